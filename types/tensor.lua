@@ -10,6 +10,8 @@
 -- | `T`, `mT` | views with all dimensions reversed, and with the last two swapped |
 -- | `requires_grad`, `grad` | readable and writable |
 -- | `data` | `t:detach()` |
+--
+-- `tocha.pi`, `tocha.e`, `tocha.inf` and `tocha.nan` are Lua numbers.
 
 ---@alias tocha.Dtype "bool"|"uint8"|"int8"|"int16"|"int32"|"int64"|"float16"|"bfloat16"|"float32"|"float64"
 ---@alias tocha.Device "cpu"|"cuda"|"cuda:0"|"cuda:1"|string
@@ -61,6 +63,10 @@
 
 ---@class tocha: tocha.Operations
 ---@field __version__ string
+---@field pi number
+---@field e number
+---@field inf number
+---@field nan number
 ---@field autograd tocha.autograd
 ---@field cuda tocha.cuda
 ---@field io tocha.io

@@ -30,6 +30,13 @@ function arguments.check_tensor(name, value)
   arguments.call_as(name, core.identify, value)
 end
 
+--- Whether a value is a function, or stands for one, as a module or a spy does.
+---@param value any
+---@return boolean
+function arguments.is_callable(value)
+  return type(value) == "function" or rawget(debug.getmetatable(value) or {}, "__call") ~= nil
+end
+
 --- Raises for a table with a hole or a named key, whose items a loop over the sequence would miss.
 ---@param name string the public function
 ---@param items string what the sequence should hold

@@ -6,6 +6,7 @@ local printing = require "tocha.printing"
 local tocha = core.tocha
 
 tocha.__version__ = "0.1.0"
+tocha.pi, tocha.e, tocha.inf, tocha.nan = math.pi, math.exp(1), math.huge, math.abs(0 / 0)
 tocha.help = core.keeping_caller(function(...) print(require("tocha.help")(...)) end)
 tocha.info = require "tocha.info"
 tocha.to = require("tocha.move").to
