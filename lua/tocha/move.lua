@@ -41,7 +41,7 @@ function move.each(value, device, on_tensor)
   local moved, shapes, unfilled = {}, {}, {}
   local function convert(item)
     if tocha.is_tensor(item) then return on_tensor(item) end
-    if type(item.to) == "function" then return device and item:to(device) or item end
+    if arguments.is_callable(item.to) then return device and item:to(device) or item end
     if device and shape_of(item, 1, shapes) then
       return arguments.call_as("to", tocha.tensor, item, { device = device })
     end

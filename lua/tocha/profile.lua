@@ -161,7 +161,7 @@ end
 ---@return tocha.Profile
 ---@return any ...
 local function profile(fn, ...)
-  if type(fn) ~= "function" and not rawget(debug.getmetatable(fn) or {}, "__call") then
+  if not arguments.is_callable(fn) then
     arguments.fail("profile", "expected a function to call, not %s", arguments.describe(fn))
   end
   local recording <close> = core.start_recording()

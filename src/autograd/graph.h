@@ -63,6 +63,7 @@ struct tc_node {
   tc_companion *companion;
   bool defers;                                /* its gradients may be deferred tensors, both ways */
   bool spent;                                 /* a backward pass has let go of the saved tensors or the companion */
+  bool unowned;                               /* the leaf is an nn.Parameter that no module has been seen to hold */
   int input_count, output_count, saved_count; /* a leaf's node has no inputs */
   tc_edge *inputs;
   tc_slot *outputs;

@@ -7,7 +7,7 @@ local tocha = core.tocha
 local callbacks = {}
 
 --- Another handle to the same tensor, which lives on when the program frees its own.
-local function new_handle(t) return t:to() end
+local function new_handle(t) return t:to(t) end
 
 --- The hooks of one output. Removing one makes a new list, so that a pass which is under way is not disturbed.
 local function add_hook_list(box, output)
@@ -40,7 +40,7 @@ end
 ---@return {remove: fun()} handle
 function callbacks.register_hook(t, fn)
   arguments.check_tensor("register_hook", t)
-  if type(fn) ~= "function" then
+  if not arguments.is_callable(fn) then
     arguments.fail("register_hook", "expected a function, got %s", arguments.describe(fn))
   end
   local box, output = core.box_of(t)
@@ -168,7 +168,7 @@ end
 ---@return table
 function callbacks.Function(definition)
   local given = arguments.options(NAME, { "forward", "backward" }, definition)
-  if type(given.forward) ~= "function" or type(given.backward) ~= "function" then
+  if not (arguments.is_callable(given.forward) and arguments.is_callable(given.backward)) then
     arguments.fail(NAME, "expected {forward = function(ctx, ...), backward = function(ctx, ...)}")
   end
   local operation = { apply = core.without_yield(function(...) return apply(given, ...) end) }

@@ -70,11 +70,6 @@ local function check_uses_argument(results, original, which)
   arguments.fail("gradcheck", "the function uses input %d without taking it from its arguments", which)
 end
 
-local function is_callable(value)
-  local class = getmetatable(value)
-  return type(value) == "function" or type(class) == "table" and rawget(class, "__call") ~= nil
-end
-
 local function read_options(...)
   local options = arguments.options("gradcheck", { "eps", "atol", "rtol", "raise_exception" }, ...)
   for name, default in pairs { eps = 1e-6, atol = 1e-5, rtol = 1e-3, raise_exception = true } do
@@ -92,7 +87,7 @@ end
 ---@param given any a tensor, or a sequence of the function's arguments
 ---@return boolean, string?
 local function gradcheck(fn, given, ...)
-  if not is_callable(fn) or type(given) ~= "table" and not tocha.is_tensor(given) then
+  if not arguments.is_callable(fn) or type(given) ~= "table" and not tocha.is_tensor(given) then
     arguments.fail(
       "gradcheck",
       "expected a function and its inputs, got %s and %s",

@@ -69,13 +69,7 @@ local function find_images(path, seen, found)
   return found
 end
 
---- A module will do as well as a function.
-local CALLABLE = settings.kind(
-  "a function",
-  function(value) return type(value) == "function" or (debug.getmetatable(value) or {}).__call end
-)
-
-local SETTINGS = { { "root", settings.STRING }, { "transform", CALLABLE, optional = true } }
+local SETTINGS = { { "root", settings.STRING }, { "transform", settings.FUNCTION, optional = true } }
 
 return function(...)
   local self = settings.read(NAME, SETTINGS, ...)

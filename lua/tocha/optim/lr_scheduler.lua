@@ -162,9 +162,11 @@ end
 function lr_scheduler.LambdaLR(optimizer, ...)
   local given, lambdas = arguments.options("LambdaLR", { "lr_lambda", "last_epoch" }, ...), {}
   for g = 1, is_optimizer(optimizer) and #optimizer.param_groups or 0 do
-    local is_list = type(given.lr_lambda) == "table" and #given.lr_lambda == #optimizer.param_groups
+    local is_list = type(given.lr_lambda) == "table"
+      and not arguments.is_callable(given.lr_lambda)
+      and #given.lr_lambda == #optimizer.param_groups
     lambdas[g] = is_list and given.lr_lambda[g] or given.lr_lambda
-    if type(lambdas[g]) ~= "function" then
+    if not arguments.is_callable(lambdas[g]) then
       fail("LambdaLR", "lr_lambda must be a function, or one for each parameter group")
     end
   end
