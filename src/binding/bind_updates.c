@@ -1,4 +1,5 @@
 /* What lua/tocha/optim builds its steps from. A compiled program is a userdata. */
+#include "binding/interrupt.h"
 #include "binding/read.h"
 #include "ops/update.h"
 
@@ -40,7 +41,8 @@ static int is_placed_like(tc_frame *f) {
 }
 
 void tc_open_updates(lua_State *L, tc_module *module, const tc_tables *tables) {
-  static const luaL_Reg functions[] = {{"compile", compile}, {"update", update}, {0}};
+  static const luaL_Reg functions[] = {
+      {"compile", compile}, {"update", update}, {"uninterrupted", tc_uninterrupted}, {0}};
   static const tc_function rows[] = {
       {"identify", "_input:tensor -> integer", identify, 0},
       {"is_placed_like", "_state:tensor _parameter:tensor -> boolean", is_placed_like, 0},

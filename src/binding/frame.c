@@ -22,7 +22,7 @@ bool tc_find_caller(lua_State *L, const tc_module *module, lua_Debug *caller) {
   for (int level = 1; lua_getstack(L, level, caller) && lua_getinfo(L, "Sl", caller); level++)
     if (caller->currentline >= 0 && (!own_length || strncmp(caller->source, module->own_sources, own_length) != 0))
       return true;
-  return false;
+  return L == module->critical_thread && tc_find_caller(module->critical_caller, module, caller);
 }
 
 int tc_raise(lua_State *L, const tc_module *module, const char *message) {

@@ -14,7 +14,12 @@ static bool is_handled(void) {
   return sigaction(SIGINT, NULL, &action) == 0 && action.sa_handler != SIG_DFL;
 }
 
-void tc_prepare_interrupts(tc_module *module) { module->host_handles_interrupts = is_handled(); }
+void tc_prepare_interrupts(lua_State *L, tc_module *module) {
+  module->host_handles_interrupts = is_handled();
+  module->critical_thread = lua_newthread(L);
+  lua_sethook(module->critical_thread, NULL, 0, 0);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &module->critical_thread);
+}
 
 /* The interpreter's handler removes itself before it sets its hook, which tells that hook from a debugger's.
    Hooks wait while a finalizer runs, where lua_gc gives -1 and an error would be lost. */
@@ -22,7 +27,7 @@ bool tc_is_interrupted(const tc_state *state) {
   const tc_module *module = (const tc_module *)state;
   lua_State *L = module->main_thread;
   return (lua_gethookmask(L) & EVENTS) == EVENTS && lua_gethookcount(L) == 1 && module->host_handles_interrupts &&
-         !is_handled() && lua_gc(L, LUA_GCISRUNNING) >= 0;
+         !module->critical_caller && !is_handled() && lua_gc(L, LUA_GCISRUNNING) >= 0;
 }
 
 void tc_raise_if_interrupted(lua_State *L, tc_module *module) {
@@ -40,4 +45,21 @@ static void stop(lua_State *L, lua_Debug *event) {
 void tc_keep_interrupt(lua_State *L, const tc_module *module) {
   bool was_hook = lua_type(L, -1) == LUA_TSTRING && strstr(lua_tostring(L, -1), MESSAGE);
   if (was_hook && module->host_handles_interrupts && !is_handled()) lua_sethook(module->main_thread, stop, EVENTS, 1);
+}
+
+/* A hook belongs to one thread, so the function runs on a thread that has none. `critical_caller` is the thread that
+   waits for it, and keeps our own C code from acting in the hook's place. */
+int tc_uninterrupted(lua_State *L) {
+  tc_module *module = lua_touserdata(L, lua_upvalueindex(1));
+  lua_State *thread = module->critical_thread, *outer = module->critical_caller;
+  int count = lua_gettop(L);
+  luaL_checkany(L, 1);
+  if (!lua_checkstack(thread, count)) return tc_raise(L, module, "not enough memory");
+  lua_xmove(L, thread, count);
+  if (!outer) module->critical_caller = L;
+  int status = lua_pcall(thread, count - 1, 0, 0);
+  module->critical_caller = outer;
+  if (status == LUA_OK) return 0;
+  lua_xmove(thread, L, 1);
+  return lua_error(L);
 }

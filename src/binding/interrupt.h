@@ -5,7 +5,7 @@
 
 #include "binding/module.h"
 
-void tc_prepare_interrupts(tc_module *module);
+void tc_prepare_interrupts(lua_State *L, tc_module *module);
 
 /* Whether Ctrl-C has been pressed and Lua has not yet acted on it. This is tc_state's `interrupted`. */
 bool tc_is_interrupted(const tc_state *state);
@@ -16,5 +16,10 @@ void tc_raise_if_interrupted(lua_State *L, tc_module *module);
 /* For a protected call that has failed, with its error on the stack, and whose error is not passed on: if the hook has
    fired inside it, sets one again. */
 void tc_keep_interrupt(lua_State *L, const tc_module *module);
+
+/* core.uninterrupted(fn, ...), whose upvalue is the module: a critical section for our own Lua code. It calls `fn`,
+   drops its results and passes its error on. Ctrl-C takes effect afterwards. `fn` cannot yield, and sees no coroutine's
+   modes. */
+int tc_uninterrupted(lua_State *L);
 
 #endif

@@ -71,7 +71,7 @@ static tc_module *module_of(lua_State *L) {
   find_own_sources(L, module);
   tc_prepare_companions(L, module);
   tc_prepare_guards(L);
-  tc_prepare_interrupts(module);
+  tc_prepare_interrupts(L, module);
   tc_prepare_shapes(L);
   tc_prepare_closing(L);
   lua_rawsetp(L, LUA_REGISTRYINDEX, &module_key);

@@ -49,6 +49,7 @@ typedef struct tc_module {
   bool coroutines_have_modes;
   bool closed; /* see closing.h */
   bool host_handles_interrupts;
+  lua_State *critical_thread, *critical_caller; /* see interrupt.c */
   tc_device current_gpu;
   struct tc_recording *recordings; /* of the profiles that are being taken */
   char own_sources[512];           /* how the chunk names of tocha's Lua files begin; empty when unknown */

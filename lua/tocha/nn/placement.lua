@@ -65,6 +65,16 @@ local function add_other_handles(moves)
   end
 end
 
+local function commit(moves)
+  for i = 1, #moves do
+    core.exchange(moves[i].handle, moves[i].other)
+  end
+  for _, done in ipairs(moves) do
+    if done.box then hand_over(done.box, done.handle) end
+    done.other:free()
+  end
+end
+
 --- Takes what `t:to` takes. Every copy is made before anything changes.
 local function move(module, ...)
   -- This checks the arguments for a module that has no tensors.
@@ -78,13 +88,7 @@ local function move(module, ...)
     end
   end
   add_other_handles(moves)
-  for i = 1, #moves do
-    core.exchange(moves[i].handle, moves[i].other)
-  end
-  for _, done in ipairs(moves) do
-    if done.box then hand_over(done.box, done.handle) end
-    done.other:free()
-  end
+  core.uninterrupted(commit, moves)
   return module
 end
 

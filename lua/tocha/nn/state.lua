@@ -1,7 +1,9 @@
 -- A module's tensors as a flat table with PyTorch's keys, and back.
 local arguments = require "tocha.arguments"
-local tocha = require("tocha.core").tocha
+local core = require "tocha.core"
 local tree = require "tocha.nn.tree"
+
+local tocha = core.tocha
 
 local NAME = "load_state_dict"
 local MOST_KEYS_SHOWN = 5
@@ -86,11 +88,13 @@ function state.load_state_dict(module, given, ...)
       writes[#writes + 1] = { target, tocha.empty_like(target):copy_(source:detach()) }
     end
   end
-  for _, write in ipairs(writes) do
-    local target <close> = write[1]
-    local staged <close> = write[2]
-    target:copy_(staged)
-  end
+  core.uninterrupted(function()
+    for _, write in ipairs(writes) do
+      local target <close> = write[1]
+      local staged <close> = write[2]
+      target:copy_(staged)
+    end
+  end)
   return missing, unexpected
 end
 
