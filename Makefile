@@ -2,7 +2,7 @@
 # make demo       classifies Fashion-MNIST; ARGS="--limit 1000" goes to the example
 # make test       runs the specs on the CPU and the stand-in GPU; SPECS=spec/io narrows them
 # make test-gpu   runs them on the real driver
-# make test-sanitize, test-threads, fuzz, bench, bench-gpu, lint, format, reference, install, rock, clean
+# make test-sanitize, test-threads, fuzz, bench, bench-gpu, lint, format, reference, install, rock, rockspec, clean
 #
 # demo, the tests, fuzz, bench, lint and format first install what they need and do not find (see tools/dependencies).
 BUILD ?= build
@@ -10,24 +10,42 @@ CFLAGS ?= -O2 -g
 DEVICE ?= cpu
 SPECS ?= spec
 PREFIX ?= /usr/local
-LUADIR ?= $(PREFIX)/share/lua/5.4
-LIBDIR ?= $(PREFIX)/lib/lua/5.4
+LUADIR ?= $(PREFIX)/share/lua/$(LUA_VERSION)
+LIBDIR ?= $(PREFIX)/lib/lua/$(LUA_VERSION)
 INCDIR ?= $(PREFIX)/include
+LIBFLAG ?= -shared
 
-LUA ?= $(shell tools/dependencies lua)
-ifndef LUA_INCDIR
-LUA_INCDIR := $(shell CC='$(CC)' tools/dependencies lua-headers)
+quote = '$(subst ','\'',$1)'
+
+ifndef LUA
+LUA := $(shell LUA_INCDIR=$(call quote,$(LUA_INCDIR)) tools/dependencies lua)
 endif
+ifndef LUA_INCDIR
+LUA_INCDIR := $(shell CC=$(call quote,$(CC)) LUA=$(call quote,$(LUA)) tools/dependencies lua-headers)
+endif
+LUA_VERSION = $(shell $(DEPENDENCIES) lua-version)
+
+# As in LuaRocks, JPEG_DIR is a library's prefix, and JPEG_INCDIR and JPEG_LIBDIR are its two folders. Headers and
+# libraries are searched in one order, and the system's folders stay last, so each header meets its own library.
+LIBRARIES = JPEG PNG ZIP JANSSON ZLIB
+SYSTEM_FOLDERS = /include /usr/include /lib /lib64 /lib/% /usr/lib /usr/lib64 /usr/lib/%-linux-gnu
+folder = $(or $($1_$2),$(if $(or $($1_DIR),$(DEPS_DIR)),$(or $($1_DIR),$(DEPS_DIR))/$3))
+folder_flag = $(if $(filter-out $(SYSTEM_FOLDERS),$2),$1$(call quote,$2))
+folder_flags = $(foreach name,$(LIBRARIES),$(call folder_flag,$1,$(call folder,$(name),$2,$3)))
+RPATH = -Wl,-rpath,
+HEADER_FLAGS := $(call folder_flags,-I,INCDIR,include) $(CPPFLAGS)
+LIBRARY_FLAGS := $(call folder_flags,-L,LIBDIR,lib) $(call folder_flags,$(RPATH),LIBDIR,lib)
 
 TC_CFLAGS = -std=c11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fno-plt -fwrapv -fno-math-errno -ffp-contract=off \
-  -Wall -Wextra -Wshadow -Isrc -I. -I$(BUILD)/generated $(addprefix -isystem ,$(LUA_INCDIR))
+  -Wall -Wextra -Wshadow -Isrc -I. -I$(BUILD)/generated $(HEADER_FLAGS)
 # Without nodelete, closing a Lua state would unload code that OpenMP's threads are still running.
-TC_LDFLAGS = -shared -Wl,-z,nodelete
-TC_LIBS = -lm -lpthread -lz -lpng -ljpeg -ljansson -lzip
+TC_LDFLAGS = $(LIBFLAG) -Wl,-z,nodelete
+TC_LIBS = $(LIBRARY_FLAGS) -lm -lpthread -lz -lpng -ljpeg -ljansson -lzip
 
 MODULE = $(BUILD)/tocha/core.so
 OBJECTS = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(patsubst %,src/%/*.c,core autograd ops io binding)))
 SPEC_MODULES = $(patsubst spec/support/%.c,$(BUILD)/spec/%.so,$(wildcard spec/support/*.c))
+LUA_HEADERS = $(addprefix $(BUILD)/generated/,lua.h lauxlib.h lualib.h)
 
 all: $(MODULE)
 
@@ -50,16 +68,25 @@ $(BUILD)/obj/%.o: %.c
 	$(CC) $(CFLAGS) $(TC_CFLAGS) -MMD -MP -c -o $@ $<
 
 # These stand outside the product, and one replaces malloc, so they take no sanitizer from CFLAGS.
-$(BUILD)/spec/%.so: spec/support/%.c $(BUILD)/flags
+$(BUILD)/spec/%.so: spec/support/%.c $(BUILD)/flags $(LUA_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) -O2 -g $(filter -Werror,$(CFLAGS)) $(TC_CFLAGS) -fvisibility=default -shared -o $@ $< -ldl
 
+# LUA_INCDIR may hold other libraries' headers too, as under conda, so it stays off the search path. Each of these files
+# includes one of Lua's.
+LUA_INCLUDE = $(if $(LUA_INCDIR),include "$(shell realpath -m $(call quote,$(LUA_INCDIR)))/$(@F)",include_next <$(@F)>)
+$(LUA_HEADERS): FORCE
+	@mkdir -p $(@D)
+	@text=$$(printf '#pragma GCC system_header\n#%s' $(call quote,$(LUA_INCLUDE))); \
+	  echo "$$text" | cmp -s - $@ || echo "$$text" > $@
+lua-headers: $(LUA_HEADERS)
+
 # The file changes when the flags do, and everything is built again.
-quote = '$(subst ','\'',$1)'
-FLAGS := $(CC) $(CFLAGS) $(TC_CFLAGS) $(TC_LDFLAGS) $(LDFLAGS) $(TC_LIBS)
-DEPENDENCIES = CC=$(call quote,$(CC)) LUA_INCDIR=$(call quote,$(LUA_INCDIR)) BUILD=$(BUILD) \
-  FLAGS=$(call quote,$(CFLAGS) $(LDFLAGS)) tools/dependencies
-$(OBJECTS): $(BUILD)/flags $(wildcard src/cpu/cpu.mk cuda/cuda.mk)
+FLAGS := $(CC) $(CFLAGS) $(TC_CFLAGS) $(TC_LDFLAGS) $(LDFLAGS) $(TC_LIBS) $(LUA_INCDIR) $(OPENBLAS_PATH)
+DEPENDENCIES = CC=$(call quote,$(CC)) LUA=$(call quote,$(LUA)) LUA_INCDIR=$(call quote,$(LUA_INCDIR)) BUILD=$(BUILD) \
+  OPENBLAS_PATH=$(call quote,$(OPENBLAS_PATH)) \
+  FLAGS=$(call quote,$(CFLAGS) $(HEADER_FLAGS) $(filter-out -shared,$(LIBFLAG)) $(LDFLAGS) $(LIBRARY_FLAGS)) tools/dependencies
+$(OBJECTS): $(BUILD)/flags $(LUA_HEADERS) $(wildcard src/cpu/cpu.mk cuda/cuda.mk)
 $(BUILD)/flags: FORCE
 	@mkdir -p $(@D)
 	@echo $(call quote,$(FLAGS)) | cmp -s - $@ || { $(DEPENDENCIES) check build && echo $(call quote,$(FLAGS)) > $@; }
@@ -68,8 +95,8 @@ spec-modules: $(SPEC_MODULES)
 
 # A second make builds after the installation, because this one has already looked for the headers.
 BUILD_AGAIN = $(MAKE) --no-print-directory -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell getconf _NPROCESSORS_ONLN))
-IN_CHECKOUT = env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 LUA_PATH="lua/?.lua;lua/?/init.lua;$${LUA_PATH:-;}" \
-  LUA_CPATH="$(BUILD)/?.so;$${LUA_CPATH:-;}"
+IN_CHECKOUT = env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 -u LUA_PATH_5_5 -u LUA_CPATH_5_5 \
+  LUA=$(call quote,$(LUA)) LUA_PATH="lua/?.lua;lua/?/init.lua;$${LUA_PATH:-;}" LUA_CPATH="$(BUILD)/?.so;$${LUA_CPATH:-;}"
 
 needs-%: FORCE
 	@$(DEPENDENCIES) install $(subst +, ,$*)
@@ -112,6 +139,7 @@ $(BUILD)/bench/limits: bench/limits.c
 	$(CC) -O2 $(filter -Werror,$(CFLAGS)) -std=c11 -D_GNU_SOURCE -Wall -Wextra -march=native -ffp-contract=fast -o $@ $< -lm -lpthread
 
 lint: needs-build+lua+lint
+	+@$(BUILD_AGAIN) lua-headers
 	+@PATH="$$PATH:$(abspath $(BUILD))/lint/bin" BUILD=$(BUILD) tools/lint check
 
 format: needs-lint
@@ -122,6 +150,13 @@ reference: needs-lua
 	@$(LUA) -e 'io.write(dofile("tools/reference.lua").markdown())' > $(BUILD)/reference.md && mv $(BUILD)/reference.md docs
 
 install: $(MODULE)
+	+@$(MAKE) --no-print-directory install-built
+
+# LuaRocks' two passes.
+in-parallel:
+	+@$(BUILD_AGAIN) all
+
+install-built:
 	install -d $(call quote,$(DESTDIR)$(LIBDIR)/tocha)
 	install -m 755 $(MODULE) $(call quote,$(DESTDIR)$(LIBDIR)/tocha)
 	install -D -m 644 src/tocha.h $(call quote,$(DESTDIR)$(INCDIR)/tocha.h)
@@ -131,14 +166,19 @@ install: $(MODULE)
 # A source rock is a zip of the rockspec and its archive. `luarocks pack` would want an address to fetch that from.
 rock: needs-rock
 	@mkdir -p $(BUILD)
-	tar -czf $(BUILD)/tocha-dev.tar.gz --transform 's,^,tocha-dev/,' \
-	  Makefile LICENSE README.md cuda docs examples lua rockspec src tools types
-	zip -q -j -FS $(BUILD)/tocha-dev-1.src.rock rockspec/tocha-dev-1.rockspec $(BUILD)/tocha-dev.tar.gz
+	tar -czf $(BUILD)/tocha.tar.gz --transform 's,^,tocha/,' \
+	  Makefile CHANGELOG.md LICENSE README.md cuda docs examples lua rockspec src tools types
+	for file in rockspec/*.rockspec; do \
+	  zip -q -j -FS $(BUILD)/$$(basename $$file .rockspec).src.rock $$file $(BUILD)/tocha.tar.gz || exit; done
+
+rockspec:
+	@tools/rockspec $(if $(URL),$(BUILD) $(call quote,$(URL)) $(call quote,$(TAG)),rockspec)
 
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all spec-modules demo test test-gpu test-sanitize test-threads bench bench-gpu lint format reference install rock clean FORCE
+.PHONY: all spec-modules demo test test-gpu test-sanitize test-threads bench bench-gpu lint format reference
+.PHONY: lua-headers install in-parallel install-built rock rockspec clean FORCE
 .DELETE_ON_ERROR:
 
 -include $(OBJECTS:.o=.d)

@@ -2,11 +2,11 @@ rockspec_format = "3.0"
 package = "tocha"
 version = "dev-1"
 
--- `make rock` writes this archive and packs it; `luarocks make` builds from the checkout.
-source = { url = "tocha-dev.tar.gz", dir = "tocha-dev" }
+-- `luarocks make` builds from the checkout, `make rock` packs an archive, and `make rockspec URL=...` names an address.
+source = { url = "tocha.tar.gz" }
 
 description = {
-  summary = "Tensors and automatic differentiation for Lua 5.4, on the CPU and on CUDA GPUs",
+  summary = "Tensors, gradients and neural networks, on the CPU and on CUDA GPUs",
   detailed = [[
     PyTorch's names and results, with positions counted from 1. One build serves every machine:
     CUDA is loaded when a GPU is first asked for, and is not needed to build.]],
@@ -15,18 +15,38 @@ description = {
 }
 
 supported_platforms = { "linux" }
-dependencies = { "lua >= 5.4, < 5.5" }
+dependencies = { "lua >= 5.4, < 5.6" }
 
--- The Makefile looks for the C libraries as the compiler does, and names the package of one that is missing.
+external_dependencies = {
+  JANSSON = { header = "jansson.h", library = "jansson" },
+  JPEG = { header = "jpeglib.h", library = "jpeg" },
+  PNG = { header = "png.h", library = "png" },
+  ZIP = { header = "zip.h", library = "zip" },
+  ZLIB = { header = "zlib.h", library = "z" },
+  -- It has several names, so the Makefile looks for it.
+  OPENBLAS = {},
+}
+
 build = {
   type = "make",
-  variables = {
-    BUILD = "build/rock",
+  build_target = "in-parallel",
+  install_target = "install-built",
+  variables = { BUILD = "build/rock", LUA_INCDIR = "$(LUA_INCDIR)" },
+  build_variables = {
     CFLAGS = "$(CFLAGS)",
-    LUA_INCDIR = "$(LUA_INCDIR)",
-    LIBDIR = "$(LIBDIR)",
-    LUADIR = "$(LUADIR)",
-    INCDIR = "$(PREFIX)/include",
+    LIBFLAG = "$(LIBFLAG) $(LDFLAGS)",
+    JANSSON_INCDIR = "$(JANSSON_INCDIR)",
+    JANSSON_LIBDIR = "$(JANSSON_LIBDIR)",
+    JPEG_INCDIR = "$(JPEG_INCDIR)",
+    JPEG_LIBDIR = "$(JPEG_LIBDIR)",
+    PNG_INCDIR = "$(PNG_INCDIR)",
+    PNG_LIBDIR = "$(PNG_LIBDIR)",
+    ZIP_INCDIR = "$(ZIP_INCDIR)",
+    ZIP_LIBDIR = "$(ZIP_LIBDIR)",
+    ZLIB_INCDIR = "$(ZLIB_INCDIR)",
+    ZLIB_LIBDIR = "$(ZLIB_LIBDIR)",
+    OPENBLAS_LIBDIR = "$(OPENBLAS_LIBDIR)",
   },
+  install_variables = { LIBDIR = "$(LIBDIR)", LUADIR = "$(LUADIR)", INCDIR = "$(PREFIX)/include" },
   copy_directories = { "docs", "examples", "types" },
 }

@@ -1,11 +1,11 @@
--- Tensors for Lua 5.4, on the CPU and on CUDA GPUs: the C module, and the parts that are best written in Lua.
+-- Tensors for Lua, on the CPU and on CUDA GPUs: the C module, and the parts that are best written in Lua.
 local core = require "tocha.core"
 local legacy = require "tocha.legacy"
 local printing = require "tocha.printing"
 
 local tocha = core.tocha
 
-tocha.__version__ = "0.1.0"
+tocha.__version__ = "0.2.0"
 tocha.pi, tocha.e, tocha.inf, tocha.nan = math.pi, math.exp(1), math.huge, math.abs(0 / 0)
 tocha.help = core.keeping_caller(function(...) print(require("tocha.help")(...)) end)
 tocha.info = require "tocha.info"

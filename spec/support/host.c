@@ -33,7 +33,11 @@ static int cap(lua_State *L) {
 static int in_new_state(lua_State *L) {
   const char *source = luaL_checkstring(L, 1);
   budget b = {0, SIZE_MAX};
+#if LUA_VERSION_NUM >= 505
+  lua_State *other = lua_newstate(allocate, &b, 0);
+#else
   lua_State *other = lua_newstate(allocate, &b);
+#endif
   if (!other) return luaL_error(L, "no memory for a state");
   luaL_openlibs(other);
   lua_register(other, "cap", cap);

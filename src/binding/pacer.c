@@ -28,6 +28,13 @@ enum {
   WORK_PER_PAUSE = 4
 };
 
+/* The argument of LUA_GCSTEP, whose type nothing checks. */
+#if LUA_VERSION_NUM >= 505
+#define ONE_STEP ((size_t)0)
+#else
+#define ONE_STEP 0
+#endif
+
 static size_t larger(size_t a, size_t b) { return a > b ? a : b; }
 
 static double seconds(void) {
@@ -52,7 +59,7 @@ static const double HANDLE_SECONDS = 200e-9;
 /* Gives the time from which the next collection of its kind may start. */
 static double run_collector(lua_State *L, const tc_module *module, int what) {
   double start = seconds(), handles = (double)module->handle_count;
-  lua_gc(L, what, 0);
+  lua_gc(L, what, ONE_STEP);
   double end = seconds(), owed = (handles - (double)module->handle_count) * HANDLE_SECONDS;
   return end + WORK_PER_PAUSE * (end - start - owed);
 }
@@ -124,7 +131,7 @@ static void collect_fully_if_due(lua_State *L, tc_module *module, size_t full_gr
 
 void tc_collect_if_due(lua_State *L, tc_module *module) {
   module->state.allocated = 0;
-  /* Inside a finalizer this gives -1. */
+  /* It is not running inside a finalizer either. */
   if (lua_gc(L, LUA_GCISRUNNING) != 1) return;
   size_t heap = (size_t)lua_gc(L, LUA_GCCOUNT) << 10;
   size_t full_growth = larger(larger(LEAST_FULL_GROWTH, heap * 4), module->pacer.after_full / 8);
@@ -138,7 +145,7 @@ void tc_collect_each_round(lua_State *L, tc_module *module, size_t reserved) {
   if (reserved > module->pacer.reserved && (size_t)lua_gc(L, LUA_GCCOUNT) << 10 < CHEAP_HEAP)
     collect_fully(L, module);
   else
-    lua_gc(L, LUA_GCSTEP, 0);
+    lua_gc(L, LUA_GCSTEP, ONE_STEP);
   module->pacer.reserved = reserved;
   module->pacer.looks = 0;
 }

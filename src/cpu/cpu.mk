@@ -22,10 +22,12 @@ CPU_KERNEL_FLAGS := -fopenmp-simd -fno-trapping-math -fno-strict-aliasing -falig
 # GNU's OpenMP runtime under either compiler, because it is the one that OpenBLAS uses.
 TC_LIBS += -l:libgomp.so.1 -ldl
 
-# OpenBLAS is loaded on first use: from OPENBLAS_LIBDIR if it is there, else wherever the loader finds it.
-# Debian keeps the OpenMP build here, whichever build its alternatives prefer.
-OPENBLAS_LIBDIR ?= /usr/lib/$(shell $(CC) -dumpmachine 2>/dev/null | sed 's/-pc-/-/; s/-unknown-/-/')/openblas-openmp
-$(BUILD)/obj/src/cpu/blas.o: TC_CFLAGS += -DTC_OPENBLAS_LIBDIR='"$(OPENBLAS_LIBDIR)"'
+# OpenBLAS is loaded on first use, and looked for in these folders too. Debian keeps the OpenMP build in the second,
+# whichever build its alternatives prefer.
+MULTIARCH := $(shell $(CC) -dumpmachine 2>/dev/null | sed 's/-pc-/-/; s/-unknown-/-/; s/-conda-/-/')
+OPENBLAS_PATH := $(call folder,OPENBLAS,LIBDIR,lib):/usr/lib/$(MULTIARCH)/openblas-openmp
+$(BUILD)/obj/src/cpu/openblas.o: TC_CFLAGS += -DTC_OPENBLAS_PATH=$(call quote,"$(OPENBLAS_PATH)")
+$(BUILD)/obj/src/cpu/blas.o: TC_CFLAGS += -DTC_OPENBLAS_LIBDIR='"/usr/lib/$(MULTIARCH)/openblas-openmp"'
 
 OBJECTS += $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard src/cpu/*.c))
 

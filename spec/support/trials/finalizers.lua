@@ -25,6 +25,9 @@ return function(device)
   local entries, interruptions, computed = calls.all(device), 0, 0
   -- With no pause and the largest steps, each allocation of Lua's runs a whole cycle.
   collectgarbage("incremental", 1, 1000, 40)
+  for name, value in pairs(_VERSION == "Lua 5.4" and {} or { pause = 0, stepmul = 1000, stepsize = 0 }) do
+    collectgarbage("param", name, value)
+  end
   for _, entry in ipairs(entries) do
     io.write(entry.name, " ")
     for _, list in ipairs(entry.lists) do
