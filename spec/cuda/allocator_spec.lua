@@ -69,6 +69,15 @@ helpers.each_gpu("the caching allocator", function(gpu)
     end
     assert.equal(3, tocha.ones(3, { device = gpu }):sum():item())
   end)
+
+  it("empties the cache and collects dead tensors before it refuses", function()
+    collectgarbage("stop")
+    finally(function() collectgarbage("restart") end)
+    bytes(16 * MB, gpu):free()
+    bytes(2 * MB, gpu)
+    helpers.fails(function() bytes(tocha.cuda.get_device_properties(gpu).total_memory + MB, gpu) end, "out of memory")
+    assert.equal(0, reserved())
+  end)
 end)
 
 helpers.with_standin("the caching allocator", function(standin, gpu)

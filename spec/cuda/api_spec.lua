@@ -1,12 +1,17 @@
 local helpers = require "spec.support.helpers"
 local support = require "spec.cuda.support"
 
-local CHECKS = [[
+local HEADERS = [[
 #include <cublas_v2.h>
 #include <cuda.h>
 #include <cudnn.h>
 #include <cusolverDn.h>
 #include <nvrtc.h>
+_Static_assert(CUDA_VERSION >= 12080, "too old");
+]]
+
+local CHECKS = HEADERS
+  .. [[
 /* Drivers before 12.8 have only the first version, whose parameters are the same. */
 #undef cuEventElapsedTime
 extern __typeof__(cuEventElapsedTime_v2) cuEventElapsedTime;
@@ -26,23 +31,28 @@ local function compile(declarations)
   return support.shell("cc -fsyntax-only -isystem %s %s", support.toolkit() .. "/include", folder.path .. "/api.c")
 end
 
-helpers.with_standin("our declarations of CUDA", function()
-  local declarations = support.read("cuda/api.def")
+support.with_compiler(
+  HEADERS,
+  "a C compiler and the headers of CUDA 12.8 or later",
+  "our declarations of CUDA",
+  function()
+    local declarations = support.read("cuda/api.def")
 
-  it("match the toolkit's headers", function() assert.equal("", compile(declarations)) end)
+    it("match the toolkit's headers", function() assert.equal("", compile(declarations)) end)
 
-  it("would not if a type, a constant, a parameter or a symbol's version were wrong", function()
-    local wrong = declarations
-      :gsub("CUdeviceptr, unsigned long long", "CUdeviceptr, unsigned")
-      :gsub("CUDA_R_16BF, 14", "CUDA_R_16BF, 15")
-      :gsub("cuInit, %(unsigned%)", "cuInit, (size_t)")
-      :gsub("cuMemFree_v2", "cuMemFree")
-    helpers.fails(
-      function() compile(wrong) end,
-      "CUdeviceptr differs",
-      "16BF differs",
-      "cuInit differs",
-      "cuMemFree differs"
-    )
-  end)
-end)
+    it("would not if a type, a constant, a parameter or a symbol's version were wrong", function()
+      local wrong = declarations
+        :gsub("CUdeviceptr, unsigned long long", "CUdeviceptr, unsigned")
+        :gsub("CUDA_R_16BF, 14", "CUDA_R_16BF, 15")
+        :gsub("cuInit, %(unsigned%)", "cuInit, (size_t)")
+        :gsub("cuMemFree_v2", "cuMemFree")
+      helpers.fails(
+        function() compile(wrong) end,
+        "CUdeviceptr differs",
+        "16BF differs",
+        "cuInit differs",
+        "cuMemFree differs"
+      )
+    end)
+  end
+)

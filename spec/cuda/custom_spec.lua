@@ -149,7 +149,8 @@ helpers.with_gpus(1, "tocha.cuda.kernel", function(gpu)
       "count"
     )
     local out = zeros(1, "int32")
-    count({ grid = { 1, 3, 2 }, block = { 4, 2 }, shared_mem = 60000 }, out, 14999)
+    local shared = tocha.cuda.get_device_properties(gpu).major >= 7 and 60000 or 48000 -- older GPUs stop at the default
+    count({ grid = { 1, 3, 2 }, block = { 4, 2 }, shared_mem = shared }, out, shared // 4 - 1)
     helpers.same({ 60 }, out)
     for message, shape in pairs {
       ["at most 64"] = { grid = 1, block = { 16, 8 } },
@@ -187,12 +188,17 @@ helpers.with_gpus(1, "tocha.cuda.kernel", function(gpu)
   end)
 end)
 
-helpers.with_standin("a kernel of one's own", function(standin, first, second)
-  it("is loaded once, costs one launch and no wait, and takes tensors of one GPU", function()
+helpers.with_gpus(2, "a kernel of one's own", function(first, second)
+  it("takes tensors of one GPU", function()
     local x, far = tocha.ones(1, { device = first }), tocha.ones(1, { device = second })
-    kernel(SAXPY, "saxpy")
-    local counts = standin.count(function() kernel(SAXPY, "saxpy")(ONE, 1, x, x, 1) end)
-    assert.same({ 0, 1, 0 }, { counts.modules, counts.launches, counts.waits })
     fails(function() kernel(SAXPY, "saxpy")(ONE, 1, x, far, 1) end, "argument 3 is on " .. second, "runs on " .. first)
+  end)
+end)
+
+helpers.with_standin("a kernel of one's own", function(_, gpu)
+  it("is loaded once, and costs one launch and no wait", function()
+    local x = tocha.ones(1, { device = gpu })
+    kernel(SAXPY, "saxpy")
+    helpers.costs({ modules = 0, launches = 1, waits = 0 }, function() kernel(SAXPY, "saxpy")(ONE, 1, x, x, 1) end)
   end)
 end)

@@ -3,6 +3,32 @@ local tocha = require "tocha"
 
 local linalg = tocha.linalg
 
+before_each(function() tocha.manual_seed(6) end)
+
+helpers.with_gpus(1, "linear algebra on a GPU", function(gpu)
+  it("cuts a batch that is too long for one call", function()
+    local a = tocha.range(1, 66000):float():view(-1, 1, 1)
+    a[65999] = 0
+    helpers.fails(function() linalg.inv(a:to(gpu)) end, "matrix {65999} of the batch is singular")
+  end)
+
+  it("takes a batch one matrix at a time where the matrices are too large for so few", function()
+    local a, b = tocha.randn(2, 48, 48) + 20 * tocha.eye(48), tocha.randn(2, 48, 2)
+    local on_gpu = a:to(gpu)
+    helpers.costs(
+      { blas_calls = 2 },
+      function() helpers.close(linalg.det(a / 20), linalg.det(on_gpu / 20):cpu(), 1e-4) end
+    )
+    helpers.close(linalg.solve(a, b), linalg.solve(on_gpu, b:to(gpu)):cpu(), 1e-5)
+    local options = { upper = true }
+    helpers.close(
+      linalg.solve_triangular(a, b, options),
+      linalg.solve_triangular(on_gpu, b:to(gpu), options):cpu(),
+      1e-5
+    )
+  end)
+end)
+
 helpers.with_standin("linear algebra on a GPU", function(standin, gpu)
   local function batch(count) return (tocha.rand(count, 2, 2) * 0.5 + 2 * tocha.eye(2)):to(gpu) end
 
@@ -23,21 +49,6 @@ helpers.with_standin("linear algebra on a GPU", function(standin, gpu)
     assert.equal(0, standin.count(linalg.det, a).copies_to_host)
     assert.equal(0, standin.count(linalg.qr, a).copies_to_host)
     assert.equal(0, standin.count(function() x:sum():backward() end).copies_to_host)
-  end)
-
-  it("cuts a batch that is too long for one call", function()
-    local a = tocha.range(1, 66000):float():view(-1, 1, 1)
-    a[65999] = 0
-    helpers.fails(function() linalg.inv(a:to(gpu)) end, "matrix {65999} of the batch is singular")
-  end)
-
-  it("takes a batch one matrix at a time where the matrices are too large for so few", function()
-    local a, b = tocha.randn(2, 48, 48) + 20 * tocha.eye(48), tocha.randn(2, 48, 2)
-    local on_gpu = a:to(gpu)
-    assert.equal(2, standin.count(linalg.det, on_gpu).blas_calls)
-    helpers.close(linalg.solve(a, b), linalg.solve(on_gpu, b:to(gpu)):cpu())
-    local options = { upper = true }
-    helpers.close(linalg.solve_triangular(a, b, options), linalg.solve_triangular(on_gpu, b:to(gpu), options):cpu())
   end)
 
   it("tries a matrix alone when it does not converge in its batch, and names one that fails again", function()

@@ -2,13 +2,25 @@
 local support = require "spec.cuda.support"
 local tocha = require "tocha"
 
-local function check(label, compute, ...)
+local faults, log
+
+local function compare(compute, ...)
   local on_gpu = {}
   for i, input in ipairs { ... } do
     on_gpu[i] = input:cuda()
   end
   local expected, actual = compute(...), compute(table.unpack(on_gpu))
-  assert(actual.is_cuda and tocha.allclose(actual:cpu():double(), expected:double(), { atol = 1e-4 }), label)
+  assert(actual.is_cuda, "the result left the GPU")
+  actual, expected = actual:cpu():double(), expected:double()
+  if not tocha.allclose(actual, expected, { atol = 1e-4 }) then
+    error(("differs from the CPU by up to %g"):format((actual - expected):abs():max():item()), 0)
+  end
+end
+
+local function check(label, ...)
+  if log then log:write(label, "; "):flush() end
+  local ok, message = pcall(compare, ...)
+  if not ok then faults[#faults + 1] = label .. ": " .. tostring(message) end
 end
 
 local function derivative_of(fn, order)
@@ -88,8 +100,11 @@ local function run_families()
   end, rows)
 end
 
-return function()
+--- Goes on after a fault, and raises them all at the end. Each check is named in `file` first, in case it crashes.
+return function(file)
+  faults, log = {}, file
   tocha.manual_seed(5)
   run_rows()
   run_families()
+  if #faults > 0 then error("\n" .. table.concat(faults, "\n"), 0) end
 end

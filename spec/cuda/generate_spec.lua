@@ -1,4 +1,5 @@
 local helpers = require "spec.support.helpers"
+local support = require "spec.cuda.support"
 local tocha = require "tocha"
 
 local MAKERS = {
@@ -15,7 +16,7 @@ helpers.with_gpus(1, "a sequence made on a GPU", function(gpu)
   for _, maker in ipairs(MAKERS) do
     local name, dtype, make, tolerance = table.unpack(maker)
     it(("by %s in %s is the CPU's, across groups, blocks and the grid"):format(name, dtype), function()
-      for _, n in ipairs { 1, 3, 5, 1025, 131075 } do
+      for _, n in ipairs { 1, 3, 5, 1025, 4 * support.grid(gpu) + 3 } do
         tocha.manual_seed(n)
         local expected = make(n, { dtype = dtype })
         tocha.manual_seed(n)

@@ -8,14 +8,15 @@ before_each(function() tocha.manual_seed(3) end)
 
 helpers.with_gpus(1, "indexing by a tensor on a GPU", function(gpu)
   it("gathers and scatters more elements than a grid has threads, in every size of element", function()
-    local rows = tocha.arange(5000) * 7 % 5000 + 1
-    rows[{ { 1, -1, step = 2 } }]:sub_(5001)
+    local count = support.grid(gpu) // 49 * 7 + 318 -- of rows; no multiple of 7
+    local rows = tocha.arange(count) * 7 % count + 1
+    rows[{ { 1, -1, step = 2 } }]:sub_(count + 1)
     for _, dtype in ipairs { "bool", "int16", "float32", "float64" } do
       agree(gpu, dtype, function(x, positions)
         local y = tocha.zeros_like(x)
         y[positions] = x
         return y, x[positions], x.T[{ {}, positions }]
-      end, numbers({ 5000, 7 }, dtype), rows)
+      end, numbers({ count, 7 }, dtype), rows)
     end
   end)
 

@@ -9,7 +9,7 @@ before_each(function() tocha.manual_seed(1) end)
 
 helpers.with_gpus(1, "an elementwise kernel", function(gpu)
   it("is right on both sides of a block, of the large kernels' threshold and of a whole grid", function()
-    local grid = tocha.cuda.get_device_properties(0).multi_processor_count * 32 * 256
+    local grid = support.grid(gpu)
     for _, dtype in ipairs(ONE_OF_EACH_SIZE) do
       local width = 16 // #tocha.zeros(1, { dtype = dtype }):tobytes()
       for _, n in ipairs { 1, 255, 256, 257, LARGE - 1, LARGE, LARGE + width - 1, (grid + 1) * width + 1 } do
@@ -112,7 +112,7 @@ helpers.with_gpus(1, "a view whose offsets pass 2^32", function(gpu)
       tocha.cuda.empty_cache()
       if memory then helpers.standin.set("memory", memory) end
     end)
-    if tocha.cuda.mem_get_info(tonumber(gpu:match("%d+"))) < 5 << 30 then pending("the GPU has less than 5 GB free") end
+    if tocha.cuda.mem_get_info(gpu) < 5 << 30 then pending("(skipped: they need 5 GB free on the GPU)") end
     local whole <close> = tocha.empty(35, (1 << 27) + 16, { dtype = "uint8", device = gpu })
     for _, columns in ipairs { 7, 1008 } do
       local x = numbers({ 35, columns }, "uint8", 255)

@@ -1,6 +1,7 @@
 -- Copies that overlap other work give what blocking ones do. On the stand-in, a missing wait for the host gives old
 -- values, and a missing one between streams is a fault.
 local helpers = require "spec.support.helpers"
+local support = require "spec.cuda.support"
 local tocha = require "tocha"
 
 local N = 300
@@ -103,6 +104,21 @@ helpers.with_gpus(1, "a non_blocking upload", function(gpu)
     end)
   end
 
+  it("is right while the GPU is far behind the host", function()
+    -- A real GPU keeps up with small work, which would hide a missing wait.
+    local busy, sums = tocha.ones(helpers.is_standin(gpu) and 1 or 4 * support.grid(gpu), { device = gpu }), {}
+    for i = 1, 20 do
+      for _ = 1, 10 do
+        busy:sin_()
+      end
+      local host <close> = pinned(i)
+      local moved <close> = later(host, gpu)
+      sums[i] = later(moved:sum(), "cpu")
+      host:zero_()
+    end
+    helpers.same(tocha.range(1, 20) * N, tocha.stack(sums))
+  end)
+
   it("outlives emptying the caches", function()
     local host = pinned(3)
     local moved = later(host, gpu)
@@ -149,7 +165,7 @@ helpers.with_gpus(1, "a non_blocking download", function(gpu)
   end)
 
   it("precedes the writing of its target to a file, and its use in a fused function", function()
-    local folder <close> = require("spec.cuda.support").folder()
+    local folder <close> = support.folder()
     for _, name in ipairs { "/x.npy", "/x.npz", "/x.safetensors" } do
       local host = later(computed(3), "cpu")
       tocha.save(name == "/x.npy" and host or { x = host }, folder.path .. name)
@@ -223,7 +239,7 @@ helpers.with_gpus(1, "a non_blocking download", function(gpu)
     local host = pinned(0)
     local address = host:data_ptr()
     host:copy_(computed(3), true)
-    if helpers.standin then assert.equal(3, (string.unpack("j", require("standin_foreign").peek(address, 8)))) end
+    assert.equal(3, (string.unpack("j", require("spec.embedder").read(address, 8))))
     holds(3, host)
   end)
 
@@ -242,7 +258,7 @@ helpers.with_gpus(1, "a non_blocking download", function(gpu)
   end)
 end)
 
-helpers.with_gpus(2, "non_blocking copies", function(first, second)
+helpers.with_gpus(1, "non_blocking copies", function(first, second)
   it("give a blocking copy's values, dtype and strides, for any layout", function()
     local routes = { { "pinned", first }, { "cpu", first }, { first, "pinned" }, { first, "cpu" }, { first, second } }
     local function on(place, t) return place == "pinned" and t:pin_memory() or t:to(place) end
@@ -272,33 +288,6 @@ helpers.with_gpus(2, "non_blocking copies", function(first, second)
         end
       end
     end
-  end)
-
-  it("between GPUs follow and precede the work on both", function()
-    local x = filled(1, first)
-    for _ = 1, 5 do
-      local source = x + 1
-      x = later(later(source, second) * 2, first)
-      source:zero_()
-    end
-    holds(94, x)
-  end)
-
-  it("between GPUs outlive emptying the caches", function()
-    local source = filled(6, first)
-    local moved = later(source, second)
-    source:free()
-    tocha.cuda.empty_cache()
-    holds(6, moved)
-  end)
-
-  it("from two GPUs into one tensor report the checks of each", function()
-    local host = pinned(0, 2 * N):view(2, N)
-    host[1]:copy_(filled(1, first) // filled(0, first), true)
-    helpers.fails(function()
-      host[2]:copy_(filled(1, second) // filled(1, second), true)
-      host:totable()
-    end, "integer division by zero", first)
   end)
 
   --- A random program of copies, writes, frees and reads, beside a model of it in plain numbers.
@@ -346,10 +335,43 @@ helpers.with_gpus(2, "non_blocking copies", function(first, second)
   end)
 end)
 
+helpers.with_gpus(2, "non_blocking copies", function(first, second)
+  it("between GPUs follow and precede the work on both", function()
+    local x = filled(1, first)
+    for _ = 1, 5 do
+      local source = x + 1
+      x = later(later(source, second) * 2, first)
+      source:zero_()
+    end
+    holds(94, x)
+  end)
+
+  it("between GPUs outlive emptying the caches", function()
+    local source = filled(6, first)
+    local moved = later(source, second)
+    source:free()
+    tocha.cuda.empty_cache()
+    holds(6, moved)
+  end)
+
+  it("from two GPUs into one tensor report the checks of each", function()
+    local host = pinned(0, 2 * N):view(2, N)
+    host[1]:copy_(filled(1, first) // filled(0, first), true)
+    helpers.fails(function()
+      host[2]:copy_(filled(1, second) // filled(1, second), true)
+      host:totable()
+    end, "integer division by zero", first)
+  end)
+end)
+
 helpers.with_standin("non_blocking copies", function(standin, gpu, second)
   local OUT_OF_MEMORY, NOT_READY, UNKNOWN = 2, 600, 999
 
-  before_each(function() tocha.cuda.empty_cache() end)
+  before_each(function()
+    tocha.cuda.synchronize(gpu)
+    tocha.cuda.synchronize(second)
+    tocha.cuda.empty_cache()
+  end)
   after_each(standin.reset)
 
   it("make the host wait for nothing, with a cast or without", function()

@@ -47,14 +47,24 @@ function support.write(path, text)
   assert(file:write(text))
 end
 
---- The CUDA toolkit that the stand-in was built from.
+--- The folder of the CUDA toolkit, or nil. The stand-in always has one, and a machine with a GPU may not.
 function support.toolkit()
   for _, folder in ipairs { os.getenv("CUDA_HOME") or "", os.getenv("CUDA_PATH") or "", "/usr/local/cuda" } do
     local header <close> = io.open(folder .. "/include/cublas_v2.h")
     if header then return folder end
   end
-  error("there is no CUDA toolkit")
 end
+
+--- Like `describe`, for specs that need a C compiler that accepts `source`. `what` names all that this takes.
+function support.with_compiler(source, what, name, declare)
+  local flags = support.toolkit() and "-isystem " .. helpers.quote(support.toolkit() .. "/include") or ""
+  local command = "echo %%s | cc $(tools/dependencies lua-headers | sed 's/^./-I&/') %s -fsyntax-only -x c -"
+  local compiles = pcall(support.shell, command:format(flags), source)
+  helpers.provided(compiles, "they need " .. what, name, declare)
+end
+
+--- The most threads that a kernel is launched with. Each takes several elements of a longer tensor.
+function support.grid(gpu) return tocha.cuda.get_device_properties(gpu).multi_processor_count * 32 * 256 end
 
 --- The kernels in a cache folder: the `source` that each was compiled from, its `family`, and its `ptx`.
 function support.kernels(folder)
@@ -62,15 +72,33 @@ function support.kernels(folder)
   for i, path in ipairs(support.files(folder)) do
     local file = support.read(path)
     -- Line information leaves the PTX in the machine code's file, with a zero byte after each line.
-    local ptx = file:match("%.version [%z\t\n -~]*"):match("^.*%z}%z")
+    -- For a GPU that is newer than NVRTC, the file holds PTX alone.
+    local ptx = file:match("%.version [%z\t\n -~]*"):match("^.*[%z\n]}[%z\n]")
     local source, family = file:match('.*(NVRTC %d+ .*#include "cuda/kernels/([%w_]+)%.cu")')
     kernels[i] = { source = source, family = family, ptx = ptx:gsub("%z", "\n") }
   end
   return kernels
 end
 
---- Asserts that ptxas keeps all of each kernel's values in registers.
+--- Whether the toolkit's ptxas takes these kernels. On a real GPU there may be none, or one that is older than NVRTC.
+local function can_assemble(kernels)
+  if helpers.standin then return true end
+  local folder <close> = support.folder()
+  local empty = folder.path .. "/empty.ptx"
+  support.write(empty, kernels[1].ptx:match("%.version.-%.address_size %d+"))
+  return support.toolkit()
+    and pcall(
+      support.shell,
+      "%s/bin/ptxas -arch %s -o /dev/null %s",
+      support.toolkit(),
+      kernels[1].ptx:match("%.target (sm_%d+)"),
+      empty
+    )
+end
+
+--- Asserts that ptxas keeps all of each kernel's values in registers. Returns whether there is a ptxas to ask.
 function support.assert_no_spills(kernels)
+  if not can_assemble(kernels) then return false end
   local folder <close> = support.folder()
   local input, output = folder.path .. "/kernel.ptx", folder.path .. "/kernel.cubin"
   for _, kernel in ipairs(kernels) do
@@ -81,6 +109,7 @@ function support.assert_no_spills(kernels)
     assert(report:find("bytes spill stores"), report)
     assert(not report:find("[1-9]%d* bytes spill"), report .. kernel.source)
   end
+  return true
 end
 
 local ROW_DTYPES = { LOOP = { "float32", "int64" }, REAL = { "float32" }, LIBM = { "float32" }, WHOLE = { "int64" } }

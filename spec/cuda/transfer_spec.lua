@@ -43,9 +43,9 @@ helpers.with_standin("a copy between GPUs", function(standin, first, second)
   end)
 end)
 
-helpers.with_gpus(1, "a large pageable copy", function(gpu)
-  local function bytes(count) return tocha.randint(0, 256, { count }, { dtype = "uint8" }) end
+local function bytes(count) return tocha.randint(0, 256, { count }, { dtype = "uint8" }) end
 
+helpers.with_gpus(1, "a large pageable copy", function(gpu)
   it("arrives whole both ways, whatever is left for the last piece", function()
     for _, count in ipairs { (2 << 20) - 1, 2 << 20, (2 << 20) + 1, (5 << 20) + 12345 } do
       local source = bytes(count + 3)[{ { 4, -1 } }]
@@ -58,23 +58,27 @@ helpers.with_gpus(1, "a large pageable copy", function(gpu)
     end
   end)
 
-  if not helpers.standin then return end
-  local standin = helpers.standin
+  it("arrives whole in more pieces than there are buffers", function()
+    local source, moved = bytes((1 << 20) - 1):tile(72), nil
+    helpers.costs({ copies_to_device = 9 }, function() moved = source:to(gpu) end)
+    helpers.costs({ copies_to_host = 9 }, function() assert.is_true(moved:cpu() == source) end)
+  end)
 
-  it("goes in pieces through pinned memory that is used again", function()
+  it("is one copy when the host's end is pinned already", function()
+    local source, target = bytes(4 << 20):pin_memory(), bytes(4 << 20):pin_memory()
+    local once = { copies_to_device = 1, copies_to_host = 1, host_allocations = 0 }
+    helpers.costs(once, function() assert.is_true(target:copy_(source:to(gpu)) == source) end)
+  end)
+end)
+
+helpers.with_standin("a large pageable copy", function(standin, gpu)
+  it("goes through pinned memory that is used again", function()
     tocha.cuda.empty_cache()
     local source = bytes(1 << 20):tile(72)
     local moved
     local up = standin.count(function() moved = source:to(gpu) end)
-    local down = standin.count(function() assert.is_true(moved:cpu() == source) end)
-    assert.same({ 9, 9 }, { up.copies_to_device, down.copies_to_host })
+    local down = standin.count(moved.cpu, moved)
     assert.is_true(up.host_allocations >= 2 and up.host_allocations <= 4 and down.host_allocations <= 2)
-  end)
-
-  it("is one copy when the host's end is pinned already", function()
-    local host = bytes(4 << 20):pin_memory()
-    local used = standin.count(function() host:copy_(host:to(gpu)) end)
-    assert.same({ 1, 1, 0 }, { used.copies_to_device, used.copies_to_host, used.host_allocations })
   end)
 
   it("works when pinned memory runs out", function()

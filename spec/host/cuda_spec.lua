@@ -6,7 +6,10 @@ local tocha = require "tocha"
 
 local NO_WAIT, NON_BLOCKING = embedder.NO_WAIT, 1
 
-helpers.with_standin("a host with a CUDA context of its own", function(standin, gpu, other_gpu)
+local standin = helpers.standin
+
+helpers.with_gpus(1, "a host with a CUDA context of its own", function(gpu, other_gpu)
+  local ordinal = tonumber(gpu:match("%d+"))
   local device, own, primary, stream = support.DEVICES[gpu], nil, nil, nil
 
   local function in_primary(fn, ...)
@@ -38,25 +41,24 @@ helpers.with_standin("a host with a CUDA context of its own", function(standin, 
 
   lazy_setup(function()
     driver.call("cuInit", 0)
-    own, primary = driver.get("cuCtxCreate_v2", 0, 0), driver.get("cuDevicePrimaryCtxRetain", 0)
+    own, primary = driver.get("cuCtxCreate_v2", 0, ordinal), driver.get("cuDevicePrimaryCtxRetain", ordinal)
     stream = in_primary(driver.get, "cuStreamCreate", NON_BLOCKING)
   end)
 
   after_each(function()
     assert.equal(0, support.on_loan())
     assert.equal(own, driver.get("cuCtxGetCurrent"))
-    assert.is_nil(standin.last_error())
+    assert.is_nil(standin and standin.last_error())
   end)
 
   it("wraps memory of the primary context with no copy, and has it back once the work on it is done", function()
     local data = upload { 1, 2, 3, 4 }
-    local counts = standin.count(function()
+    helpers.costs({ copies_to_device = 0, copies_on_device = 0, allocations = 0 }, function()
       local t <close> = embedder.wrap { data = data, device = device, shape = { 2, 2 } }
       assert.equal(gpu, t.device)
       t:mul_(10)
-      assert.is_true(standin.pending() > 0)
+      assert.is_true(not standin or standin.pending() > 0)
     end)
-    assert.same({ 0, 0, 0 }, { counts.copies_to_device, counts.copies_on_device, counts.allocations })
     assert.same({ 0, { 10, 20, 30, 40 } }, { embedder.on_loan(), peek(data, 4) })
   end)
 
@@ -67,8 +69,9 @@ helpers.with_standin("a host with a CUDA context of its own", function(standin, 
     end
     refuses { data = upload_here { 1, 2 } }
     refuses(support.view { 1, 2 })
-    refuses { data = upload { 1, 2 }, shape = { 3 } }
-    refuses { data = upload { 1, 2 }, device = support.DEVICES[other_gpu] }
+    -- A real driver may round an allocation up.
+    refuses { data = upload { 1, 2 }, shape = { standin and 3 or 1 << 36 } }
+    if other_gpu ~= gpu then refuses { data = upload { 1, 2 }, device = support.DEVICES[other_gpu] } end
     assert.equal(2, tocha.ones(2, { device = gpu }):sum():item())
   end)
 
@@ -84,21 +87,24 @@ helpers.with_standin("a host with a CUDA context of its own", function(standin, 
   it("gets new memory that no queued work will write to", function()
     tocha.ones(2, { device = gpu }):free()
     embedder.push { device = device, shape = { 2 } }
-    assert.equal(0, standin.pending())
+    assert.equal(0, in_primary(driver.try, "cuStreamQuery", 0))
+    assert.is_true(not standin or standin.pending() == 0)
   end)
 
   it("never waits when it says that it works on the default stream", function()
     local data, target = upload { 1, 2 }, upload { 0, 0 }
-    local counts = standin.count(function()
+    helpers.costs({ waits = 0 }, function()
       local t <close> = embedder.wrap { data = data, device = device, shape = { 2 }, flags = NO_WAIT }
       local result <close> = embedder.from_dlpack(embedder.to_dlpack(t * 3, false, NO_WAIT), false, NO_WAIT)
       embedder.push { device = device, shape = { 2 }, flags = NO_WAIT }
       in_primary(driver.call, "cuMemcpyDtoDAsync_v2", target, embedder.check(result, NO_WAIT).data, 8, 0)
     end)
-    -- This look races with the work on purpose, to show that it is still to come.
-    local races = standin.set("races", 0)
-    finally(function() standin.set("races", races) end)
-    assert.same({ 0, { 0, 0 } }, { counts.waits, peek(target, 2) })
+    if standin then
+      -- This look races with the work on purpose, to show that it is still to come.
+      local races = standin.set("races", 0)
+      finally(function() standin.set("races", races) end)
+      assert.same({ 0, 0 }, peek(target, 2))
+    end
     assert.same({ 3, 6 }, in_primary(driver.download, "f", target, 2))
   end)
 

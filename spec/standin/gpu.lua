@@ -1,11 +1,12 @@
 --- CUDA's C interface from Lua, with none of the product in between, for the stand-in's own specs.
 local busted = require "busted"
 local assert = require "luassert"
+local skip = require "spec.support.skip"
 
 local gpu = {}
 
 local available, standin = pcall(require, "standin")
-local foreign = available and require "standin_foreign" or nil
+local foreign = require(available and "standin_foreign" or "spec.foreign")
 gpu.standin, gpu.foreign = standin, foreign
 
 --- The driver's results that the specs name.
@@ -65,7 +66,7 @@ function gpu.try(name, ...) return foreign.call(gpu.symbol(name), ...) end
 --- Calls a function that must succeed.
 function gpu.call(name, ...)
   local status = gpu.try(name, ...)
-  if status ~= 0 then error(("%s returned %d: %s"):format(name, status, standin.last_error()), 2) end
+  if status ~= 0 then error(("%s returned %d: %s"):format(name, status, available and standin.last_error()), 2) end
 end
 
 local function word(buffer) return (string.unpack("j", foreign.peek(buffer, 8))) end
@@ -194,8 +195,8 @@ end
 
 --- Busted's `describe`. Each spec starts in a new context on device 0, and leaves the stand-in as it was.
 function gpu.describe(name, body)
+  if not available then return skip(name, "they are about the stand-in GPU itself", body) end
   busted.describe(name, function()
-    if not available then return busted.pending "(skipped: the driver is not the stand-in)" end
     local settings
     busted.before_each(function()
       settings = { quiet = standin.set("quiet", 1), memory = standin.get "memory", watchdog = standin.get "watchdog" }

@@ -3,6 +3,7 @@
 -- TOCHA_SPEC_DEVICES=cpu,cuda:1 narrows the devices. TOCHA_SPEC_NO_GPU says why there is no GPU.
 local busted = require "busted"
 local compare = require "spec.support.compare"
+local skip_each = require "spec.support.skip"
 local tocha = require "tocha"
 
 local helpers = {}
@@ -40,29 +41,30 @@ local has_standin, standin = pcall(require, "standin")
 --- The stand-in GPU's control module, or nil on a real driver or none.
 helpers.standin = has_standin and standin or nil
 
---- Whether work on `device` is interpreted, and so too slow for large cases.
-function helpers.is_standin(device) return has_standin and device ~= "cpu" end
+--- Whether work on `device` is interpreted, and so too slow for large cases. It holds with the controls hidden too.
+function helpers.is_standin(device)
+  return device ~= "cpu" and tocha.cuda.get_device_name(device):find("^Stand%-in") ~= nil
+end
 
--- In CI nothing may be skipped, except on request.
-local function skip(name, reason)
+-- In CI nothing may be skipped, except on request. With no `declare`, the group counts as one spec.
+local function skip(name, reason, declare)
   if os.getenv("CI") == "true" and (unavailable or not narrowed) then
-    busted.it(name, function() error("CI must run the GPU specs: " .. reason, 0) end)
+    busted.it(name, function() error("CI must run every spec: " .. reason, 0) end)
+  elseif declare then
+    skip_each(name, reason, declare)
   else
     busted.pending(name .. " (skipped: " .. reason .. ")")
   end
 end
 
-local function shortage(count)
-  return unavailable
-    or narrowed and "TOCHA_SPEC_DEVICES is " .. narrowed
-    or ("%d GPUs are needed and there is %d"):format(count, #gpus)
-end
+-- A group's own code may use its GPU, so with none it is not even declared.
+local function skip_without_gpu(name) skip(name, unavailable or "TOCHA_SPEC_DEVICES is " .. narrowed) end
 
 local function describe_each(devices, name, declare)
   for _, device in ipairs(devices) do
     busted.describe(name .. " on " .. device, function() declare(device) end)
   end
-  if #gpus == 0 then skip(name .. " on a GPU", shortage(1)) end
+  if #gpus == 0 then skip_without_gpu(name .. " on a GPU") end
 end
 
 --- Like `describe`, once for each device: `declare(device)` declares the specs.
@@ -71,17 +73,36 @@ function helpers.each_device(name, declare) describe_each(helpers.devices, name,
 --- Like `describe`, once for each GPU: `declare(gpu)` declares the specs.
 function helpers.each_gpu(name, declare) describe_each(gpus, name, declare) end
 
---- Like `describe`, for specs that need `count` GPUs: `declare(first_gpu, second_gpu)` runs once.
-function helpers.with_gpus(count, name, declare)
-  if #gpus < count then return skip(name, shortage(count)) end
-  busted.describe(name, function() declare(table.unpack(gpus)) end)
+--- Like `describe`, for specs that need more of the machine, such as a compiler. `reason` says what is missing.
+function helpers.provided(condition, reason, name, declare)
+  if condition then return busted.describe(name, declare) end
+  skip(name, reason, declare)
 end
 
---- Like `describe`, for specs that need the stand-in's controls: `declare(standin, first_gpu, second_gpu)` runs once.
+--- Like `describe`, for specs that need `count` GPUs: `declare(first_gpu, second_gpu)` runs once.
+--- Where there is one GPU, it is the second too.
+function helpers.with_gpus(count, name, declare)
+  if #gpus == 0 then return skip_without_gpu(name) end
+  helpers.provided(#gpus >= count, "they need two GPUs", name, function() declare(gpus[1], gpus[2] or gpus[1]) end)
+end
+
+local NO_STANDIN = setmetatable({}, {
+  __index = function()
+    return function() end
+  end,
+})
+
+--- Like `describe`, for specs that are only about injected faults or the stand-in's counters:
+--- `declare(standin, first_gpu, second_gpu)` runs once. Check values in `with_gpus`, which runs on real GPUs too.
 function helpers.with_standin(name, declare)
-  if #gpus < 2 then return skip(name, shortage(2)) end
-  if not has_standin then return skip(name, "the driver is not the stand-in") end
-  busted.describe(name, function() declare(standin, table.unpack(gpus)) end)
+  if has_standin or #gpus == 0 then
+    return helpers.with_gpus(2, name, function(...) declare(standin, ...) end)
+  end
+  skip(
+    name,
+    "they inject a fault into the stand-in GPU or read its counters",
+    function() declare(NO_STANDIN, gpus[1], gpus[2] or gpus[1]) end
+  )
 end
 
 local function plain(value)
@@ -122,6 +143,19 @@ function helpers.fails(fn, ...)
     fail_if(not message:find(text, 1, true) and ("expected %q in the error: %s"):format(text, message))
   end
   return message
+end
+
+--- Calls `fn(...)`, which checks values on any driver. On the stand-in, also asserts what the call added to some of
+--- the counters, such as `{launches = 1, waits = 0}`.
+function helpers.costs(expected, fn, ...)
+  if not has_standin then
+    fn(...)
+    return
+  end
+  local counted = standin.count(fn, ...)
+  for name, count in pairs(expected) do
+    fail_if(compare.difference(count, counted[name], 0, name))
+  end
 end
 
 --- A word for the shell.

@@ -65,6 +65,7 @@ CUresult si_report(CUresult code, const char *format, ...) SI_PRINTF(2);
 /* Makes `times` calls of `function` return `code`, once `after` more have succeeded. Negative times never end. */
 bool si_inject(const char *function, int code, int64_t after, int64_t times);
 int si_injected(const char *function);
+bool si_was_called(const char *function);
 void si_clear_injections(void);
 
 /* Zeroed host memory for the stand-in's own use. Aborts when there is none. */

@@ -78,7 +78,24 @@ bool si_inject(const char *function, int code, int64_t after, int64_t times) {
   return true;
 }
 
+/* The entry points that have been called. Each always passes the same string. */
+static const char *called[512];
+static size_t called_count;
+
+static void note_call(const char *function) {
+  for (size_t i = 0; i < called_count; i++)
+    if (called[i] == function) return;
+  if (called_count < SI_COUNT(called)) called[called_count++] = function;
+}
+
+bool si_was_called(const char *function) {
+  for (size_t i = 0; i < called_count; i++)
+    if (strcmp(called[i], function) == 0) return true;
+  return false;
+}
+
 int si_injected(const char *function) {
+  note_call(function);
   struct injection *injection = find_injection(function);
   if (!injection || injection->times == 0 || injection->after-- > 0) return 0;
   injection->times--;

@@ -95,6 +95,14 @@ static int fail(lua_State *L) {
   return added ? 0 : luaL_error(L, "too many injected failures: call standin.reset()");
 }
 
+static int was_called(lua_State *L) {
+  const char *function = luaL_checkstring(L, 1);
+  bool called;
+  LOCKED(called = si_was_called(function));
+  lua_pushboolean(L, called);
+  return 1;
+}
+
 static int last_error(lua_State *L) {
   char text[SI_MESSAGE_SIZE];
   LOCKED(memcpy(text, si_last_report, sizeof text));
@@ -116,16 +124,10 @@ static int reset(lua_State *L) {
 }
 
 int luaopen_standin(lua_State *L) {
-  static const luaL_Reg functions[] = {{"counters", counters},
-                                       {"count", count},
-                                       {"get", get},
-                                       {"set", set},
-                                       {"memory_used", memory_used},
-                                       {"pending", pending},
-                                       {"fail", fail},
-                                       {"last_error", last_error},
-                                       {"reset", reset},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"counters", counters},       {"count", count},     {"get", get},   {"set", set},
+      {"memory_used", memory_used}, {"pending", pending}, {"fail", fail}, {"was_called", was_called},
+      {"last_error", last_error},   {"reset", reset},     {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }
