@@ -31,28 +31,25 @@ local function compile(declarations)
   return support.shell("cc -fsyntax-only -isystem %s %s", support.toolkit() .. "/include", folder.path .. "/api.c")
 end
 
-support.with_compiler(
-  HEADERS,
-  "a C compiler and the headers of CUDA 12.8 or later",
-  "our declarations of CUDA",
-  function()
-    local declarations = support.read("cuda/api.def")
+local MISSING = "they need a compiler, and the headers of CUDA 12.8 or later"
 
-    it("match the toolkit's headers", function() assert.equal("", compile(declarations)) end)
+helpers.provided(support.compiles(HEADERS), MISSING, "our declarations of CUDA", function()
+  local declarations = support.read("cuda/api.def")
 
-    it("would not if a type, a constant, a parameter or a symbol's version were wrong", function()
-      local wrong = declarations
-        :gsub("CUdeviceptr, unsigned long long", "CUdeviceptr, unsigned")
-        :gsub("CUDA_R_16BF, 14", "CUDA_R_16BF, 15")
-        :gsub("cuInit, %(unsigned%)", "cuInit, (size_t)")
-        :gsub("cuMemFree_v2", "cuMemFree")
-      helpers.fails(
-        function() compile(wrong) end,
-        "CUdeviceptr differs",
-        "16BF differs",
-        "cuInit differs",
-        "cuMemFree differs"
-      )
-    end)
-  end
-)
+  it("match the toolkit's headers", function() assert.equal("", compile(declarations)) end)
+
+  it("would not if a type, a constant, a parameter or a symbol's version were wrong", function()
+    local wrong = declarations
+      :gsub("CUdeviceptr, unsigned long long", "CUdeviceptr, unsigned")
+      :gsub("CUDA_R_16BF, 14", "CUDA_R_16BF, 15")
+      :gsub("cuInit, %(unsigned%)", "cuInit, (size_t)")
+      :gsub("cuMemFree_v2", "cuMemFree")
+    helpers.fails(
+      function() compile(wrong) end,
+      "CUdeviceptr differs",
+      "16BF differs",
+      "cuInit differs",
+      "cuMemFree differs"
+    )
+  end)
+end)

@@ -55,12 +55,10 @@ function support.toolkit()
   end
 end
 
---- Like `describe`, for specs that need a C compiler that accepts `source`. `what` names all that this takes.
-function support.with_compiler(source, what, name, declare)
-  local flags = support.toolkit() and "-isystem " .. helpers.quote(support.toolkit() .. "/include") or ""
-  local command = "echo %%s | cc $(tools/dependencies lua-headers | sed 's/^./-I&/') %s -fsyntax-only -x c -"
-  local compiles = pcall(support.shell, command:format(flags), source)
-  helpers.provided(compiles, "they need " .. what, name, declare)
+--- Whether there is a C compiler that accepts this source, given the headers of Lua and of the CUDA toolkit.
+function support.compiles(source)
+  local command = 'echo %s | cc -I"$(tools/dependencies lua-headers)/" -I%s/include -fsyntax-only -x c -'
+  return (pcall(support.shell, command, source, support.toolkit() or ""))
 end
 
 --- The most threads that a kernel is launched with. Each takes several elements of a longer tensor.

@@ -4,7 +4,7 @@ local shell = require "spec.cuda.support"
 
 local STRICT = " -Wall -Wextra -Wshadow -Wconversion -pedantic -Werror -Isrc "
 
-describe("tocha.h", function()
+compiler.describe("tocha.h", function()
   local scratch = require("spec.support.scratch")()
 
   it("compiles alone as C99 and as C++, and beside dlpack.h in either order", function()
@@ -53,7 +53,7 @@ describe("tocha.h", function()
   end)
 end)
 
-describe("examples/embed", function()
+compiler.describe("examples/embed", function()
   local scratch = require("spec.support.scratch")()
 
   local function run(script)

@@ -43,10 +43,9 @@ describe("a view of several pieces", function()
   end)
 end)
 
-helpers.with_standin("a large tensor on a GPU", function(_, gpu)
+helpers.with_gpus(1, "a large tensor on a GPU", function(gpu)
   local scratch = require("spec.support.scratch")()
 
-  -- The stand-in's memory is the process's own, so the one copy counts.
   local SCRIPT = [[
     local tocha, gpu, path = require "tocha", %q, %q
     local function peak() return io.open("/proc/self/status"):read("a"):match("VmHWM:%%s*(%%d+)") * 1024 end
@@ -64,7 +63,8 @@ helpers.with_standin("a large tensor on a GPU", function(_, gpu)
       local path = scratch.folder .. "/large" .. extension
       tocha.save(wrapped(t, extension), path)
       local growth = tonumber(helpers.output_of(SCRIPT:format(gpu, path)))
-      assert.is_true(growth < 1.6 * 8 * t:numel())
+      -- The stand-in's memory is the process's own, so the one copy counts there.
+      assert.is_true(growth < (helpers.is_standin(gpu) and 1.6 or 0.9) * 8 * t:numel())
       files.identical(wrapped(t, extension), tocha.load(path))
     end
   end)

@@ -175,7 +175,7 @@ describe("a .npz file", function()
     refuses(lying_archive(member:sub(1, -2), true, #member, 1), "damaged")
   end)
 
-  helpers.with_standin("that declares much and holds little", function(_, gpu)
+  helpers.with_gpus(1, "that declares much and holds little", function(gpu)
     it("is refused before the tensor is allocated", function()
       local header = npy_of("|u1", "(50000000,)")
       local noise = tocha.randint(0, 256, { 60000 }, { dtype = "uint8" }):tobytes()

@@ -29,7 +29,7 @@ describe("tocha.info", function()
         local info = tocha.info()
         assert(#info.gpus == 0 and info.no_gpu == select(2, tocha.cuda.is_available()))
         print(info)]],
-      { LD_LIBRARY_PATH = helpers.standin and "" or nil, CUDA_VISIBLE_DEVICES = "" }
+      { STANDIN_DEVICES = "0", CUDA_VISIBLE_DEVICES = "" }
     )
     assert.matches("\nno GPU        .*CUDA", output)
   end)

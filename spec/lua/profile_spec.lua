@@ -205,6 +205,12 @@ helpers.each_gpu("profile", function(gpu)
     assert.same({ [lines.copy] = { 400, 0 }, [lines.read] = { 0, 1 } }, found)
   end)
 
+  it("gives each operation a share of the GPU's time", function()
+    local profile = tocha.profile(tocha.exp, tocha.ones(100000, { device = gpu }))
+    local on_gpu = each(profile, "gpu_seconds")
+    assert(on_gpu.exp > 0 and on_gpu.exp <= profile.gpu_seconds, tostring(profile))
+  end)
+
   it("leaves a failed check for the program's own next wait", function()
     local x = tocha.ones(2, { device = gpu })
     tocha.profile(tocha.index_select, x, 1, tocha.tensor({ 3 }, { device = gpu }))
@@ -212,7 +218,14 @@ helpers.each_gpu("profile", function(gpu)
   end)
 end)
 
-helpers.with_standin("profile", function(standin, gpu, other)
+helpers.with_gpus(2, "profile", function(gpu, other)
+  it("counts a copy between GPUs as no wait", function()
+    local place = tocha.profile(tocha.to, tocha.ones(2, { device = gpu }), other).places[1]
+    assert.same({ gpu, other, 1, 0 }, { place.from, place.to, place.copies, place.waits })
+  end)
+end)
+
+helpers.with_standin("profile", function(standin, gpu)
   it("charges GPU time to the operation that queued the work, and not to the one that waits for it", function()
     local x = tocha.ones(100000, { device = gpu })
     local function run() return x:exp()[1] end
@@ -235,11 +248,6 @@ helpers.with_standin("profile", function(standin, gpu, other)
     end
     waits_in(1)
     assert.equal(waits_in(1), waits_in(1500))
-  end)
-
-  it("counts a copy between GPUs as no wait", function()
-    local place = tocha.profile(tocha.to, tocha.ones(2, { device = gpu }), other).places[1]
-    assert.same({ gpu, other, 1, 0 }, { place.from, place.to, place.copies, place.waits })
   end)
 
   it("reports an event that the driver refuses, rather than a wrong time", function()

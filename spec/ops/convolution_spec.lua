@@ -160,12 +160,18 @@ describe("oneDNN", function()
     ]]
     assert.equal(3, count(log, "exec,cpu,convolution"))
   end)
+end)
 
-  it("is declared as its headers declare it", function()
-    local folder <close> = support.folder()
-    support.write(
-      folder.path .. "/api.c",
-      [[
+helpers.provided(
+  support.compiles("#include <dnnl.h>"),
+  "they need a compiler, and oneDNN's headers",
+  "oneDNN",
+  function()
+    it("is declared as its headers declare it", function()
+      local folder <close> = support.folder()
+      support.write(
+        folder.path .. "/api.c",
+        [[
       #include "cpu/onednn_api.h"
       #include <dnnl.h>
       #define CONSTANT(name, value) _Static_assert(name == value, #name " differs");
@@ -177,10 +183,11 @@ describe("oneDNN", function()
       _Static_assert(sizeof(dnnl_convolution_desc_t) <= TC_DNNL_OPERATION_BYTES, "operation");
       #endif
     ]]
-    )
-    assert.equal("", support.shell("cc -fsyntax-only -Isrc %s", folder.path .. "/api.c"))
-  end)
-end)
+      )
+      assert.equal("", support.shell("cc -fsyntax-only -Isrc %s", folder.path .. "/api.c"))
+    end)
+  end
+)
 
 helpers.each_gpu("convolution", function(gpu)
   it("agrees with a model", function() convolutions.check_random(15, 1, 5, "float32", gpu) end)

@@ -156,7 +156,17 @@ describe("a scatter on the CPU", function()
   end)
 end)
 
-helpers.with_standin("indexing on a GPU", function(standin, gpu, other_gpu)
+helpers.with_gpus(2, "indexing on a GPU", function(gpu, other_gpu)
+  it("refuses a mask, an index or a source from another GPU", function()
+    local t, there = tocha.zeros(2, { device = gpu }), tocha.ones(2, { device = other_gpu })
+    helpers.fails(function() return t[there:bool()] end, gpu, other_gpu)
+    helpers.fails(function() t[there:bool()] = 1 end, gpu, other_gpu)
+    helpers.fails(function() return t:gather(1, there:long()) end, gpu, other_gpu)
+    helpers.fails(function() return t:index_add(1, tocha.tensor { 1, 2 }, there) end, gpu, other_gpu)
+  end)
+end)
+
+helpers.with_standin("indexing on a GPU", function(standin, gpu)
   -- The first run fills the allocator's cache.
   local function counted(work)
     work()
@@ -192,13 +202,5 @@ helpers.with_standin("indexing on a GPU", function(standin, gpu, other_gpu)
       end).instructions
     end
     assert.is_true(instructions(80) < 11 * instructions(8))
-  end)
-
-  it("refuses a mask, an index or a source from another GPU", function()
-    local t, there = tocha.zeros(2, { device = gpu }), tocha.ones(2, { device = other_gpu })
-    helpers.fails(function() return t[there:bool()] end, gpu, other_gpu)
-    helpers.fails(function() t[there:bool()] = 1 end, gpu, other_gpu)
-    helpers.fails(function() return t:gather(1, there:long()) end, gpu, other_gpu)
-    helpers.fails(function() return t:index_add(1, tocha.tensor { 1, 2 }, there) end, gpu, other_gpu)
   end)
 end)
