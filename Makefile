@@ -2,6 +2,7 @@
 # make demo       classifies Fashion-MNIST; ARGS="--limit 1000" goes to the example
 # make test       runs the specs on the CPU and the stand-in GPU; SPECS=spec/io narrows them
 # make test-gpu   runs them on the real driver
+# make gpu-check  tries a real GPU for ten minutes at most, and writes a report; gpu-kit packs that for a bare machine
 # make test-sanitize, test-threads, fuzz, bench, bench-gpu, lint, format, reference, install, rock, rockspec, clean
 #
 # demo, the tests, fuzz, bench, lint and format first install what they need and do not find (see tools/dependencies).
@@ -103,7 +104,7 @@ needs-%: FORCE
 
 built-for-%: needs-build+lua+%
 	@echo "Building $(MODULE)"
-	+@$(BUILD_AGAIN) all $(if $(filter specs,$*),spec-modules)
+	+@$(BUILD_AGAIN) all $(if $(filter specs%,$*),spec-modules)
 
 demo: built-for-demo
 	@$(IN_CHECKOUT) $(LUA) examples/nearest_neighbours.lua $(ARGS)
@@ -112,8 +113,13 @@ test: built-for-specs
 	@$(IN_CHECKOUT) tools/run-specs --standin $(SPECS)
 
 test-gpu: built-for-specs
-	@$(IN_CHECKOUT) $(LUA) -e 'assert(require("tocha").cuda.is_available())'
-	@$(IN_CHECKOUT) tools/run-specs $(SPECS)
+	@$(IN_CHECKOUT) tools/run-specs --gpu $(SPECS)
+
+gpu-check: built-for-specs+demo
+	@$(IN_CHECKOUT) tools/gpu-check --report $(BUILD)/gpu-check.txt $(ARGS)
+
+gpu-kit: built-for-specs+demo+kit
+	@$(IN_CHECKOUT) tools/gpu-kit $(BUILD)
 
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
 test-sanitize: needs-build
@@ -178,7 +184,7 @@ clean:
 	rm -rf $(BUILD)
 
 .PHONY: all spec-modules demo test test-gpu test-sanitize test-threads bench bench-gpu lint format reference
-.PHONY: lua-headers install in-parallel install-built rock rockspec clean FORCE
+.PHONY: gpu-check gpu-kit lua-headers install in-parallel install-built rock rockspec clean FORCE
 .DELETE_ON_ERROR:
 
 -include $(OBJECTS:.o=.d)

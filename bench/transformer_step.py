@@ -11,23 +11,24 @@ CHARACTERS, BATCH, CONTEXT, LAYERS, HEADS, WIDTH = 65, 16, 64, 2, 4, 64
 
 
 class Attention(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, width: int, heads: int) -> None:
         super().__init__()
-        self.in_proj_weight = nn.Parameter(torch.empty(3 * WIDTH, WIDTH))
-        self.in_proj_bias = nn.Parameter(torch.empty(3 * WIDTH))
-        self.out_proj = nn.Linear(WIDTH, WIDTH)
+        self.heads = heads
+        self.in_proj_weight = nn.Parameter(torch.empty(3 * width, width))
+        self.in_proj_bias = nn.Parameter(torch.empty(3 * width))
+        self.out_proj = nn.Linear(width, width)
 
     def forward(self, x: Tensor) -> Tensor:
         parts = F.linear(x, self.in_proj_weight, self.in_proj_bias).chunk(3, 2)
-        heads = [part.unflatten(2, (HEADS, -1)).transpose(1, 2) for part in parts]
+        heads = [part.unflatten(2, (self.heads, -1)).transpose(1, 2) for part in parts]
         return self.out_proj(F.scaled_dot_product_attention(*heads, is_causal=True).transpose(1, 2).flatten(2))
 
 
 class Block(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, width: int, heads: int) -> None:
         super().__init__()
-        self.norm1, self.attention, self.norm2 = nn.LayerNorm(WIDTH), Attention(), nn.LayerNorm(WIDTH)
-        self.mlp = nn.Sequential(nn.Linear(WIDTH, 4 * WIDTH), nn.GELU(), nn.Linear(4 * WIDTH, WIDTH))
+        self.norm1, self.attention, self.norm2 = nn.LayerNorm(width), Attention(width, heads), nn.LayerNorm(width)
+        self.mlp = nn.Sequential(nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width))
 
     def forward(self, x: Tensor) -> Tensor:
         x = x + self.attention(self.norm1(x))
@@ -35,19 +36,19 @@ class Block(nn.Module):
 
 
 class Transformer(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, context: int, layers: int, heads: int, width: int) -> None:
         super().__init__()
-        self.characters = nn.Embedding(CHARACTERS, WIDTH)
-        self.places = nn.Parameter(torch.empty(CONTEXT, WIDTH))
-        self.blocks = nn.Sequential(*(Block() for _ in range(LAYERS)))
-        self.norm, self.head = nn.LayerNorm(WIDTH), nn.Linear(WIDTH, CHARACTERS)
+        self.characters = nn.Embedding(CHARACTERS, width)
+        self.places = nn.Parameter(torch.empty(context, width))
+        self.blocks = nn.Sequential(*(Block(width, heads) for _ in range(layers)))
+        self.norm, self.head = nn.LayerNorm(width), nn.Linear(width, CHARACTERS)
 
     def forward(self, ids: Tensor) -> Tensor:
         return self.head(self.norm(self.blocks(self.characters(ids) + self.places[: ids.size(1)])))
 
 
 def make_step(data: Callable[..., Tensor], positions: Callable[..., Tensor], device: str) -> Callable[[], Tensor]:
-    model = Transformer().to(device)
+    model = Transformer(CONTEXT, LAYERS, HEADS, WIDTH).to(device)
     for name, parameter in model.named_parameters():
         wave = (data(len(name), *parameter.shape) * 1000).sin()
         parameter.data.copy_(1 + wave / 8 if re.search("norm.*weight", name) else wave / 8)
