@@ -1,5 +1,6 @@
 /* What tocha.help and tocha.info need from C. */
 #include "binding/module.h"
+#include "cpu/limits.h"
 
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -33,7 +34,7 @@ static int platform(lua_State *L) {
   lua_newtable(L);
   lua_pushfstring(L, "%s %s %s%s%s", system.sysname, system.release, system.machine, *libc ? ", " : "", libc);
   lua_setfield(L, -2, "system");
-  lua_pushinteger(L, (lua_Integer)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  lua_pushinteger(L, (lua_Integer)tc_cpu_limits()->memory);
   lua_setfield(L, -2, "memory");
   set_string(L, "compiler", COMPILER);
   set_string(L, "lua", LUA_RELEASE);

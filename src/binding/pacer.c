@@ -7,11 +7,13 @@
    In incremental mode steps free nothing, and a cycle that they have begun makes a full collection dearer, so they
    are tried only now and then.
 
-   A full collection costs time in proportion to Lua's heap, so it waits for growth in proportion to that heap. */
+   A full collection costs time in proportion to Lua's heap, so it waits for growth in proportion to that heap.
+   Near the end of memory it does not wait: there no allocation fails, and the system kills the process. */
 #include "binding/pacer.h"
 
 #include "binding/frame.h"
 #include "binding/interrupt.h"
+#include "cpu/limits.h"
 
 #include <time.h>
 
@@ -120,11 +122,17 @@ static void step_if_due(lua_State *L, tc_module *module, size_t full_growth) {
   learn_from_step(pacer, growth, before > pacer->after_step ? before - pacer->after_step : 0, full_growth);
 }
 
-static void collect_fully_if_due(lua_State *L, tc_module *module, size_t full_growth) {
+/* Whether what may be garbage has come to half of the room that is left. */
+static bool is_crowded(size_t growth, size_t heap) {
+  uint64_t memory = tc_cpu_limits()->memory;
+  return growth > memory / 64 && tc_memory_allocated(TC_CPU) + heap + 2 * (uint64_t)growth > memory;
+}
+
+static void collect_fully_if_due(lua_State *L, tc_module *module, size_t full_growth, size_t heap) {
   tc_pacer *pacer = &module->pacer;
   size_t growth = growth_since(&pacer->after_full, live_bytes(module));
-  if (growth <= full_growth) return;
-  if (growth <= full_growth + larger(GRACE, pacer->after_full / 4) && seconds() < pacer->next_full) return;
+  bool is_overdue = growth > full_growth + larger(GRACE, pacer->after_full / 4) || is_crowded(growth, heap);
+  if (!is_overdue && (growth <= full_growth || seconds() < pacer->next_full)) return;
   collect_fully(L, module);
   if (pacer->fulls_to_wait) pacer->fulls_to_wait--;
 }
@@ -136,7 +144,7 @@ void tc_collect_if_due(lua_State *L, tc_module *module) {
   size_t heap = (size_t)lua_gc(L, LUA_GCCOUNT) << 10;
   size_t full_growth = larger(larger(LEAST_FULL_GROWTH, heap * 4), module->pacer.after_full / 8);
   step_if_due(L, module, full_growth);
-  collect_fully_if_due(L, module, full_growth);
+  collect_fully_if_due(L, module, full_growth, heap);
 }
 
 /* A full collection is for when steps have not kept the allocator from growing, and the heap makes it cheap. */

@@ -1,116 +1,62 @@
 #include "cpu/blas.h"
 
-#include "cpu/cpu.h"
+#include "cpu/limits.h"
 #include "cpu/memory.h"
+#include "cpu/openblas.h"
 #include "cpu/threads.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <sys/resource.h>
-
-#ifndef TC_OPENBLAS_LIBDIR
-#define TC_OPENBLAS_LIBDIR "/usr/lib"
-#endif
-#define LIBRARY "libopenblas.so.0"
 
 enum { ROW_MAJOR = 101, AS_IS = 111, TRANSPOSED = 112 }; /* CBLAS's values */
-enum { USES_PTHREADS = 1 };                              /* of openblas_get_parallel */
-enum { BUFFER_BYTES = 129 << 20 };                       /* that OpenBLAS maps for each thread, and for each caller */
 
-#define GEMM(T)                                                                                                        \
-  (int order, int a_form, int b_form, int m, int n, int k, T alpha, const void *a, int lda, const void *b, int ldb,    \
-   T beta, void *out, int ldc)
-#define GEMV(T)                                                                                                        \
-  (int order, int form, int m, int n, T alpha, const void *a, int lda, const void *x, int x_stride, T beta, void *y,   \
-   int y_stride)
-#define DOT (int n, const void *x, int x_stride, const void *y, int y_stride)
-
-#define FUNCTIONS(X)                                                                                                   \
-  X(void, cblas_sgemm, GEMM(float))                                                                                    \
-  X(void, cblas_dgemm, GEMM(double))                                                                                   \
-  X(void, cblas_sgemv, GEMV(float))                                                                                    \
-  X(void, cblas_dgemv, GEMV(double))                                                                                   \
-  X(double, cblas_dsdot, DOT)                                                                                          \
-  X(double, cblas_ddot, DOT)                                                                                           \
-  X(char *, openblas_get_config, (void))                                                                               \
-  X(int, openblas_get_parallel, (void))                                                                                \
-  X(int, openblas_get_num_threads, (void))                                                                             \
-  X(void, openblas_set_num_threads, (int threads))
-
-static struct {
-#define MEMBER(result, name, parameters) result(*name) parameters;
-  FUNCTIONS(MEMBER)
-  void *library;
-  bool loaded, has_own_threads;
-  char description[256];
-} blas;
-
-static void load(void) {
-  void *library = dlopen(TC_OPENBLAS_LIBDIR "/" LIBRARY, RTLD_LAZY | RTLD_LOCAL);
-  if (!library) library = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
-  bool found = library != NULL;
-#define FIND(result, name, parameters) found = found && (*(void **)&blas.name = dlsym(library, #name)) != NULL;
-  FUNCTIONS(FIND)
-  if (!found) {
-    (void)snprintf(blas.description, sizeof blas.description, "none, so large products are slow (%s)", dlerror());
-    return;
-  }
-  (void)snprintf(blas.description, sizeof blas.description, "%s", blas.openblas_get_config());
-  blas.has_own_threads = blas.openblas_get_parallel() == USES_PTHREADS;
-  blas.library = library;
-  blas.loaded = true;
-}
-
-void *tc_blas_symbol(const char *name) { return dlsym(blas.library, name); }
-
-static bool is_limited(int resource) {
-  struct rlimit limit;
-  return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
-}
-
-static bool address_space_is_limited;
-static void read_limits(void) { address_space_is_limited = is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA); }
-
-/* OpenBLAS tries for ever to map a buffer that the system refuses, as it loads and later. */
-static bool has_room(int threads) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, read_limits);
-  return !address_space_is_limited || tc_cpu_has_room((size_t)(omp_get_max_threads() + threads + 1) * BUFFER_BYTES);
-}
-
-bool tc_blas_ready(int threads) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  if (!has_room(threads)) return false;
-  pthread_once(&once, load);
-  return blas.loaded;
-}
-
-const char *tc_cpu_blas(void) {
-  return tc_blas_ready(1) || *blas.description ? blas.description
-                                               : "none: the memory limit leaves no room for OpenBLAS";
-}
-
-/* OpenBLAS keeps one set of buffers for its team, and resizes it when the number of threads changes. A forked child
-   has one thread, and so never waits for this lock. */
+/* OpenBLAS keeps one set of buffers for its team, and resizes it when the number of threads changes. */
 static pthread_mutex_t team = PTHREAD_MUTEX_INITIALIZER;
+static void reset_lock(void) { pthread_mutex_init(&team, NULL); }
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, reset_lock); }
 
-/* The OpenMP build follows the calling thread's OpenMP setting. The other has a setting for the whole process. */
-static void set_threads(int threads) {
-  (blas.has_own_threads ? blas.openblas_set_num_threads : omp_set_num_threads)(threads);
+/* Buffers are never unmapped, so they get a quarter of the room that is left at most. */
+static int threads_with_room(int threads) {
+  while (threads > 1 && !tc_cpu_has_room(4 * (size_t)threads * TC_OPENBLAS_BUFFER_BYTES)) threads /= 2;
+  return threads > 1 || tc_openblas.has_buffer || tc_cpu_has_room(TC_OPENBLAS_BUFFER_BYTES) ? threads : 0;
+}
+
+/* The build with threads of its own waits for ever on one that it could not start. It ends none. */
+static int threads_that_start(int threads) {
+  static int asked, started;
+  pthread_mutex_lock(&team);
+  if (!started) asked = started = tc_openblas.get_threads();
+  if (threads > asked) {
+    asked = threads;
+    started += tc_spare_threads(threads - started);
+  }
+  if (threads > started) threads = started;
+  pthread_mutex_unlock(&team);
+  return threads;
+}
+
+int tc_blas_threads(int wanted) {
+  if (!tc_openblas_ready()) return 0;
+  int threads = tc_openblas.threading == TC_SERIAL ? 1 : wanted;
+  if (tc_cpu_limits()->address_space) threads = threads_with_room(threads);
+  return threads > 1 && tc_openblas.threading == TC_PTHREADS ? threads_that_start(threads) : threads;
+}
+
+/* A serial build may have no locks, and under a limit there may be only one caller's buffer. */
+static bool takes_turns(int threads) {
+  return threads > 1 || tc_openblas.threading == TC_SERIAL || tc_openblas.has_buffer;
 }
 
 tc_blas_use tc_blas_begin(int threads) {
-  if (threads > 1) pthread_mutex_lock(&team);
-  tc_blas_use use = {threads, blas.has_own_threads ? blas.openblas_get_num_threads() : omp_get_max_threads()};
-  if (threads != use.previous) set_threads(threads);
+  if (takes_turns(threads)) pthread_mutex_lock(&team);
+  tc_blas_use use = {threads, tc_openblas.get_threads()};
+  if (threads != use.previous) tc_openblas.set_threads(threads);
   return use;
 }
 
 void tc_blas_end(tc_blas_use use) {
-  if (use.threads != use.previous) set_threads(use.previous);
-  if (use.threads > 1) pthread_mutex_unlock(&team);
+  if (use.threads != use.previous) tc_openblas.set_threads(use.previous);
+  if (takes_turns(use.threads)) pthread_mutex_unlock(&team);
 }
 
 /* A matrix as BLAS sees it: `lines` contiguous lines of `length`, `stride` apart, which are rows unless transposed. */
@@ -128,14 +74,14 @@ static layout layout_of(const tc_plane *p, int64_t rows, int64_t columns) {
 }
 
 #define CALL(p, function, ...)                                                                                         \
-  ((p)->dtype == TC_FLOAT32 ? blas.cblas_s##function(__VA_ARGS__) : blas.cblas_d##function(__VA_ARGS__))
+  ((p)->dtype == TC_FLOAT32 ? tc_openblas.cblas_s##function(__VA_ARGS__) : tc_openblas.cblas_d##function(__VA_ARGS__))
 
 /* The distance between the elements of a matrix with one row or one column. */
 static int vector_stride(layout l) { return l.lines == 1 ? 1 : (int)l.stride; }
 
 static void dot(const tc_product *p, layout a, layout b) {
-  double sum = (p->dtype == TC_FLOAT32 ? blas.cblas_dsdot : blas.cblas_ddot)((int)p->k, p->a.data, vector_stride(a),
-                                                                             p->b.data, vector_stride(b));
+  double sum = (p->dtype == TC_FLOAT32 ? tc_openblas.cblas_dsdot : tc_openblas.cblas_ddot)(
+      (int)p->k, p->a.data, vector_stride(a), p->b.data, vector_stride(b));
   if (p->accumulate) sum += tc_scalar_load(p->out.data, p->dtype).real;
   tc_scalar_store(p->out.data, p->dtype, tc_real(sum));
 }

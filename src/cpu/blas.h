@@ -1,14 +1,12 @@
-/* OpenBLAS, loaded when it is first needed. */
+/* Calling OpenBLAS: on how many threads, and with matrices of any size. */
 #ifndef TC_CPU_BLAS_H
 #define TC_CPU_BLAS_H
 
 #include "cpu/kernels.h"
 
-/* Whether the library is there, and has the memory to work on that many threads. Must precede the rest. */
-bool tc_blas_ready(int threads);
-
-/* Another of the library's functions, or NULL. */
-void *tc_blas_symbol(const char *name);
+/* How many of that many threads may work in the library, be they its own or callers: 0 when it cannot be used, for
+   the reason that tc_cpu_blas gives. Must precede the rest. */
+int tc_blas_threads(int wanted);
 
 /* What tc_blas_end puts back. */
 typedef struct tc_blas_use {

@@ -6,7 +6,8 @@
 
 extern const tc_backend tc_cpu_backend;
 
-/* How many threads the state's operations use: what it has set, else OpenMP's default; one in a forked child. */
+/* How many threads the state's operations use: what it has set, else OpenMP's default within the CPU quota. Fewer once
+   the system has refused some, and one in a forked child. */
 int tc_cpu_threads(const tc_state *state);
 /* The vector instructions in use, such as "avx512". */
 const char *tc_cpu_instructions(void);

@@ -27,7 +27,6 @@ TC_LIBS += -l:libgomp.so.1 -ldl
 MULTIARCH := $(shell $(CC) -dumpmachine 2>/dev/null | sed 's/-pc-/-/; s/-unknown-/-/; s/-conda-/-/')
 OPENBLAS_PATH := $(call folder,OPENBLAS,LIBDIR,lib):/usr/lib/$(MULTIARCH)/openblas-openmp
 $(BUILD)/obj/src/cpu/openblas.o: TC_CFLAGS += -DTC_OPENBLAS_PATH=$(call quote,"$(OPENBLAS_PATH)")
-$(BUILD)/obj/src/cpu/blas.o: TC_CFLAGS += -DTC_OPENBLAS_LIBDIR='"/usr/lib/$(MULTIARCH)/openblas-openmp"'
 
 OBJECTS += $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard src/cpu/*.c))
 

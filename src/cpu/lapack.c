@@ -1,8 +1,11 @@
 /* Linear algebra by the LAPACK inside OpenBLAS. */
 #include "cpu/blas.h"
+#include "cpu/cpu.h"
 #include "cpu/jobs.h"
+#include "cpu/openblas.h"
 #include "cpu/threads.h"
 
+#include <dlfcn.h>
 #include <float.h>
 #include <limits.h>
 #include <pthread.h>
@@ -34,8 +37,8 @@ static bool found = true;
 
 static void find_routines(void) {
 #define FIND(name, parameters)                                                                                         \
-  found = found && (*(void **)&lapack[0].name = tc_blas_symbol("s" #name "_")) != NULL &&                              \
-          (*(void **)&lapack[1].name = tc_blas_symbol("d" #name "_")) != NULL;
+  found = found && (*(void **)&lapack[0].name = dlsym(tc_openblas.library, "s" #name "_")) != NULL &&                  \
+          (*(void **)&lapack[1].name = dlsym(tc_openblas.library, "d" #name "_")) != NULL;
   ROUTINES(FIND)
 }
 
@@ -95,10 +98,11 @@ static void run_shares(void *context, int64_t begin, int64_t end) {
   }
 }
 
-static bool load(tc_call *c, int threads) {
+/* Garbage and cached blocks may be what leaves no room for it. */
+static bool load(tc_call *c) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  if (!tc_blas_ready(threads))
-    return tc_fail(c, "needs OpenBLAS, which is not installed or has no room in memory; see tocha.info()");
+  if (!tc_blas_threads(1)) tc_reclaim(c);
+  if (!tc_blas_threads(1)) return tc_fail(c, "needs OpenBLAS, and has %s", tc_cpu_blas());
   pthread_once(&once, find_routines);
   return found || tc_fail(c, "the OpenBLAS that was found has no LAPACK; install a build that has");
 }
@@ -112,7 +116,8 @@ bool tc_cpu_dense(tc_call *c, tc_device device, const tc_dense_job *job) {
   double each = (double)job->m * tc_dense_depth(job) * (job->k ? job->k : job->n);
   int64_t work = (int64_t)fmin((each + 256) * (double)job->batch, 0x1p62);
   int threads = work < TC_GRAIN ? 1 : tc_team_size(c->state);
-  if (!load(c, threads)) return false;
+  if (!load(c)) return false;
+  threads = (int)tc_most(1, tc_blas_threads(threads));
   bool by_matrix = each < SHARED || job->batch >= threads;
   plan p = {job, by_matrix ? tc_least(threads, job->batch) : 1, workspace_length(job), 0, 0, NULL};
   p.real_bytes = whole_lines((size_t)p.length * tc_dtype_size(job->dtype));

@@ -1,6 +1,7 @@
 /* Matrix products: who computes them, on how many threads, and in what dtype. */
 #include "cpu/blas.h"
 #include "cpu/jobs.h"
+#include "cpu/openblas.h"
 #include "cpu/threads.h"
 #include "cpu/tiles.h"
 
@@ -91,13 +92,15 @@ static void multiply_with_blas(void *context, int64_t begin, int64_t end) {
   }
 }
 
-/* Threads take whole products of a batch, unless those are large or too few. */
+/* Our kernels are the faster when it has fewer threads, or is for older instructions; but not for a vector, whose speed
+   is memory's. Threads take whole products of a batch, unless those are large or too few. */
 static bool try_blas(tc_call *c, const tc_matmul_job *job) {
-  int64_t least = job->m == 1 || job->n == 1 ? TINY : tc_most(TINY, tc_cpu_kernels.fastest_up_to);
+  bool has_vector = job->m == 1 || job->n == 1;
+  int64_t least = has_vector ? TINY : tc_most(TINY, tc_cpu_kernels.fastest_up_to);
   if (!tc_is_float(job->dtype) || multiplications(job) <= (double)least) return false;
   int64_t work = work_of(job);
   int threads = work < TC_GRAIN ? 1 : tc_team_size(c->state);
-  if (!tc_blas_ready(threads)) return false;
+  if (tc_blas_threads(threads) < threads || (tc_openblas.is_outdated && !has_vector)) return false;
   bool by_product = job->batch >= threads && (multiplications(job) < LARGE || job->batch % threads == 0);
   tc_blas_use use = tc_blas_begin(by_product ? 1 : threads);
   tc_parallel(c->state, by_product ? work : 0, job->batch, multiply_with_blas, (void *)job);

@@ -2,10 +2,11 @@
    size class is reused first, while it is still in the processor's caches, and the oldest of all is dropped first. */
 #include "cpu/memory.h"
 
+#include "cpu/limits.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/sysinfo.h>
 
 /* These do nothing unless AddressSanitizer is on. With it, only the bytes of a live storage may be touched. */
 #if __has_include(<sanitizer/asan_interface.h>)
@@ -42,19 +43,22 @@ typedef struct list {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static list classes[CLASS_COUNT], all;
 static size_t cached, live, peak; /* capacities, under the mutex */
-static size_t most_cached = MOST_CACHED, largest_block = SIZE_MAX / 4;
+static size_t most_cached;
+static size_t most_held;   /* in blocks, live and cached, while there are cached ones to drop */
+static size_t most_in_use; /* by storages */
 
 static void lock(void) { pthread_mutex_lock(&mutex); }
 static void unlock(void) { pthread_mutex_unlock(&mutex); }
 
-/* A system that overcommits would grant a block larger than its memory, and kill the process that fills it. */
+static size_t smaller(uint64_t a, size_t b) { return a < b ? (size_t)a : b; }
+
+/* A system that overcommits would grant more than its memory, or a container's, and kill the process that fills it. */
 __attribute__((constructor)) static void prepare(void) {
   pthread_atfork(lock, unlock, unlock);
-  struct sysinfo system;
-  if (sysinfo(&system) != 0) return;
-  uint64_t memory = (uint64_t)system.totalram * system.mem_unit, swap = (uint64_t)system.totalswap * system.mem_unit;
-  if (memory / 8 < most_cached) most_cached = (size_t)(memory / 8);
-  if (memory + swap < largest_block) largest_block = (size_t)(memory + swap);
+  const tc_limits *limits = tc_cpu_limits();
+  most_cached = smaller(limits->memory / 8, MOST_CACHED);
+  most_held = smaller(limits->memory / 4 * 3, SIZE_MAX / 4);
+  most_in_use = smaller(limits->memory_and_swap, SIZE_MAX / 4);
 }
 
 static char *map_pages(size_t bytes, int flags) {
@@ -161,11 +165,13 @@ static void count_live(size_t capacity) {
   if (live > peak) peak = live;
 }
 
-/* The cache gives way first, so that it never takes the process far beyond the most that it has had in use. */
+/* The cache gives way first, so that it never takes the process far beyond the most that it has had in use, nor
+   near the end of memory. */
 static block *grow(size_t capacity, int size_class) {
   lock();
   size_t needed = live + capacity, most = needed > peak ? needed : peak;
-  block *evicted = evict(most + most / 8 + SLACK - needed);
+  size_t held = smaller(most + most / 8 + SLACK, most_held);
+  block *evicted = evict(held > needed ? held - needed : 0);
   unlock();
   free_blocks(evicted);
   block *b = new_block(capacity, size_class);
@@ -189,13 +195,13 @@ static block *reuse(int size_class) {
 
 bool tc_cpu_allocate(tc_call *c, tc_storage *s) {
   (void)c;
-  if (s->bytes > largest_block) return false;
+  if (s->bytes > most_in_use) return false;
   size_t last = (s->bytes - 1) | (s->bytes <= ALIGNMENT << STEP_BITS ? ALIGNMENT << STEP_BITS : 0);
   int shift = 63 - __builtin_clzll(last) - STEP_BITS;
   size_t steps = last >> shift;
   int size_class = (shift << STEP_BITS) + (int)steps;
   block *b = reuse(size_class);
-  if (!b) b = grow((steps + 1) << shift, size_class);
+  if (!b && tc_memory_allocated(TC_CPU) + s->bytes <= most_in_use) b = grow((steps + 1) << shift, size_class);
   if (!b) return false;
   ASAN_UNPOISON_MEMORY_REGION(b->data, s->bytes);
   s->data = b->data;

@@ -52,11 +52,10 @@ static void *filter_layout(const tc_conv_shape *s, bool plain) {
   return tc_dnnl_layout(5 - first, sizes + first, plain ? strides + first : NULL);
 }
 
-/* The library falls back on reference loops, which are far slower than ours. */
+/* The library falls back on reference loops, which are far slower than ours: "ref:any", or "gemm:ref" on Arm. */
 static bool is_tuned(const void *descriptor) {
   const char *name = NULL;
-  return !tc_dnnl.primitive_desc_query(descriptor, dnnl_query_impl_info_str, 0, (void *)&name) &&
-         strncmp(name, "ref", 3) != 0;
+  return !tc_dnnl.primitive_desc_query(descriptor, dnnl_query_impl_info_str, 0, (void *)&name) && !strstr(name, "ref");
 }
 
 static bool make_reorder(plan *p, const void *from, const void *to) {

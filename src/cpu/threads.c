@@ -2,29 +2,114 @@
 
 #include "cpu/cpu.h"
 #include "cpu/kernels.h"
-#include "cpu/memory.h"
+#include "cpu/limits.h"
 
+#include <ctype.h>
 #include <pthread.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
-enum { LARGEST_TEAM = 256, STACK_BYTES = 16 << 20 };
+enum {
+  LARGEST_TEAM = 256,
+  ARENA_BYTES = 64 << 20 /* of address space, which glibc's malloc takes for each thread */
+};
 
 /* OpenMP's threads do not survive a fork, and a child that waits for them hangs. */
 static bool forked;
 static void note_fork(void) { forked = true; }
-__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, note_fork); }
 
-int tc_cpu_threads(const tc_state *state) {
-  if (forked) return 1;
-  return state->threads > 0 ? state->threads : omp_get_max_threads();
+static int most_by_default;
+static size_t stack_bytes; /* of OpenMP's threads; 0 for the system's default */
+
+/* A number of kilobytes, unless a unit follows. */
+static size_t read_stack_size(const char *text) {
+  static const char units[] = "bkmg";
+  char *end;
+  size_t count = strtoull(text, &end, 10);
+  end += strspn(end, " ");
+  const char *unit = strchr(units, *end ? tolower((unsigned char)*end) : 'k');
+  return unit ? count << 10 * (unit - units) : 0;
 }
 
-/* OpenMP ends the process when it cannot start a thread, so a team grows only if there is room for its stacks. */
+__attribute__((constructor)) static void prepare(void) {
+  pthread_atfork(NULL, NULL, note_fork);
+  const char *count = getenv("OMP_NUM_THREADS"), *stack = getenv("OMP_STACKSIZE");
+  most_by_default = count && *count ? INT32_MAX : tc_cpu_limits()->cores;
+  if (stack) stack_bytes = read_stack_size(stack);
+}
+
+typedef struct trial_thread {
+  pthread_t handle;
+  long id;
+  pthread_mutex_t *gate;
+} trial_thread;
+
+static void *wait_at_gate(void *data) {
+  trial_thread *thread = data;
+  thread->id = syscall(SYS_gettid);
+  pthread_mutex_lock(thread->gate);
+  pthread_mutex_unlock(thread->gate);
+  return NULL;
+}
+
+/* A thread counts against limits for a moment after it has been joined. Under a debugger that may be for long. */
+static void wait_until_gone(const trial_thread *threads, int count) {
+  int naps = 1000;
+  for (int i = 0; i < count; i++) {
+    pthread_join(threads[i].handle, NULL);
+    while (syscall(SYS_tgkill, getpid(), threads[i].id, 0) == 0 && naps-- > 0) usleep(50);
+  }
+}
+
+/* Limits on processes count those of the user or of the container, which we cannot see, so we try. */
+int tc_spare_threads(int wanted) {
+  trial_thread threads[2 * LARGEST_TEAM];
+  pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  size_t bytes = stack_bytes;
+  if (!bytes) pthread_attr_getstacksize(&attributes, &bytes);
+  pthread_attr_setstacksize(&attributes, bytes + (tc_cpu_limits()->address_space ? ARENA_BYTES : 0));
+  int count = 0;
+  pthread_mutex_lock(&gate);
+  for (; count < 2 * tc_least(wanted, LARGEST_TEAM); count++) {
+    threads[count].gate = &gate;
+    if (pthread_create(&threads[count].handle, &attributes, wait_at_gate, &threads[count]) != 0) break;
+  }
+  pthread_mutex_unlock(&gate);
+  wait_until_gone(threads, count);
+  pthread_attr_destroy(&attributes);
+  return count / 2;
+}
+
+/* Each thread that computes has its own. */
+static _Thread_local struct { int asked, size; } team = {1, 1};
+
+static int wanted_threads(const tc_state *state) {
+  if (forked) return 1;
+  return state->threads > 0 ? state->threads : (int)tc_least(omp_get_max_threads(), most_by_default);
+}
+
+int tc_cpu_threads(const tc_state *state) {
+  int wanted = wanted_threads(state);
+  return tc_least(wanted, LARGEST_TEAM) == team.asked && team.size < team.asked ? team.size : wanted;
+}
+
+static void do_nothing(void *data) { (void)data; }
+
+/* OpenMP ends the process when it cannot start a thread. So a team grows only by threads that can be had, and at once,
+   before another process takes them. */
 int tc_team_size(const tc_state *state) {
-  static _Thread_local int started = 1;
-  int wanted = (int)tc_least(tc_cpu_threads(state), LARGEST_TEAM);
-  if (wanted > started && tc_cpu_has_room((size_t)(wanted - started) * STACK_BYTES)) started = wanted;
-  return (int)tc_least(wanted, started);
+  int wanted = (int)tc_least(wanted_threads(state), LARGEST_TEAM);
+  if (wanted == 1) return 1;
+  if (wanted != team.asked) {
+    team.asked = wanted;
+    team.size = wanted <= team.size ? wanted : team.size + tc_spare_threads(wanted - team.size);
+    GOMP_parallel(do_nothing, NULL, (unsigned)team.size, 0);
+  }
+  return team.size;
 }
 
 /* On a busy machine a thread of the team may have no core, and the others spin until the scheduler gives it one:

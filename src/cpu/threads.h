@@ -10,8 +10,12 @@ enum { TC_GRAIN = 32768 };
 /* Does items begin to end - 1, which are at least one. What it computes must not depend on how items are divided. */
 typedef void tc_task(void *context, int64_t begin, int64_t end);
 
-/* The size of the state's team: tc_cpu_threads, or fewer when the system could not start that many. */
+/* The size of the state's team, which this starts: what was asked for, or fewer when the system has not that many. */
 int tc_team_size(const tc_state *state);
+
+/* How many of `wanted` further threads may be started: half of those that the system would allow, at most, so that
+   the program can still start others. Takes tens of microseconds for each. */
+int tc_spare_threads(int wanted);
 
 void tc_share(const tc_state *state, int64_t work, int64_t count, tc_task *task, void *context);
 
