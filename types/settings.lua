@@ -81,7 +81,8 @@ function tocha.get_float32_matmul_precision() end
 ---@param count integer
 function tocha.set_num_threads(count) end
 
---- The number of threads for work on the CPU. It starts as OpenMP's default, which `OMP_NUM_THREADS` sets.
+--- The number of threads for work on the CPU. It starts as `OMP_NUM_THREADS`, else as the number of cores or a
+--- container's CPU quota, and is lower once the system has refused some.
 ---
 --- ```lua
 --- tocha.get_num_threads() >= 1 --> true

@@ -14,7 +14,7 @@ local tocha = core.tocha
 ---@field gpus table[] the properties of each GPU, with its `device`
 ---@field no_gpu? string why there is none
 ---@field processor? string
----@field memory integer the machine's, in bytes
+---@field memory integer the machine's, or its container's limit, in bytes
 ---@field system string the kernel, the architecture and the C library
 ---@field lua string the release that the module was built for
 ---@field compiler string

@@ -171,7 +171,9 @@ end
 
 --- The shell's command for a new interpreter that finds the same modules. In `environment`, false unsets a variable.
 function helpers.lua_command(environment)
-  local variables = { LUA_PATH = package.path, LUA_CPATH = package.cpath, LUA_PATH_5_4 = false, LUA_CPATH_5_4 = false }
+  local variables = { LUA_PATH = package.path, LUA_CPATH = package.cpath }
+  local suffix = _VERSION:sub(4):gsub("%D", "_")
+  variables["LUA_PATH" .. suffix], variables["LUA_CPATH" .. suffix] = false, false
   for name, value in pairs(environment or {}) do
     variables[name] = value
   end

@@ -1,5 +1,6 @@
 #include "binding/interrupt.h"
 
+#include "binding/closing.h"
 #include "binding/frame.h"
 
 #include <signal.h>
@@ -22,12 +23,12 @@ void tc_prepare_interrupts(lua_State *L, tc_module *module) {
 }
 
 /* The interpreter's handler removes itself before it sets its hook, which tells that hook from a debugger's.
-   Hooks wait while a finalizer runs, where lua_gc gives -1 and an error would be lost. */
+   Hooks wait while a finalizer runs, where an error would be lost. */
 bool tc_is_interrupted(const tc_state *state) {
   const tc_module *module = (const tc_module *)state;
   lua_State *L = module->main_thread;
   return (lua_gethookmask(L) & EVENTS) == EVENTS && lua_gethookcount(L) == 1 && module->host_handles_interrupts &&
-         !module->critical_caller && !is_handled() && lua_gc(L, LUA_GCISRUNNING) >= 0;
+         !module->critical_caller && !is_handled() && !tc_in_finalizer(L);
 }
 
 void tc_raise_if_interrupted(lua_State *L, tc_module *module) {
