@@ -42,6 +42,19 @@ describe("gpu-check", function()
     assert.matches("\ncublas +%d+ s  ok\npytorch +%d+ s  skipped\n0 of 2 steps failed\n$", report)
   end)
 
+  it("fails for what compute-sanitizer finds, and not where that cannot run", function()
+    local sanitizer = scratch.folder .. "/compute-sanitizer"
+    for script, ending in pairs {
+      ['[ "$2" != racecheck ] || { echo a race; exit 1; }'] = "\na race\nsynccheck.* s  FAILED\n1 of",
+      ['[ "$1" != --tool ] || { echo Device not supported; exit 1; }'] = " s  skipped\n0 of",
+      ["exit 1"] = "cannot run any program.* s  skipped\n0 of",
+      ["exit 0"] = " s  ok\n0 of",
+    } do
+      support.shell("echo %s > %s; chmod +x %s", "#!/bin/sh\n" .. script, sanitizer, sanitizer)
+      assert.matches(ending, (check("", ('PATH=%s:"$PATH"'):format(helpers.quote(scratch.folder)), "sanitizer")))
+    end
+  end)
+
   it("keeps the start and the end of a flood, and the home folder's name out", function()
     local report = check("echo $HOME/kernels; seq 100000", "HOME=/home/ada", "cublas")
     assert.matches("== cublas\n~/kernels\n1\n.*\n%.%.%.\n.*\n100000\n%-%- cublas", report)
