@@ -31,8 +31,7 @@ static bool launch(tc_call *c, const tc_gpu *gpu, tc_norm_arguments *a, int step
   a->lanes = (uint32_t)lanes;
   a->threads = (uint64_t)(groups * lanes);
   bool wide = job->outer * job->channels * job->inner > INT32_MAX / 4;
-  bool doubles = step != TC_NORM_FINISH && job->doubles;
-  tc_kernel kernel = {&family, NULL, wide, {(int8_t)step, (int8_t)doubles, (int8_t)run.along, (int8_t)run.across}};
+  tc_kernel kernel = {&family, NULL, wide, {(int8_t)step, (int8_t)job->doubles, (int8_t)run.along, (int8_t)run.across}};
   return tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, groups * lanes), a);
 }
 
@@ -44,8 +43,8 @@ static bool sum_parts(tc_call *c, const tc_gpu *gpu, tc_norm_arguments *a, run_s
   int64_t span = tc_ceil_divide(tc_ceil_divide(count, wanted), round) * round, parts = tc_ceil_divide(count, span);
   a->span = (uint64_t)span;
   a->parts = (uint64_t)parts;
-  a->sums = tc_workspace(c, gpu->device, (size_t)(parts * a->job.channels) * sizeof *a->sums);
-  return a->sums && launch(c, gpu, a, TC_NORM_SUM, run, parts * channels, lanes);
+  a->found = tc_workspace(c, gpu->device, (size_t)(parts * a->job.channels) * TC_NORM_PART_BYTES);
+  return a->found && launch(c, gpu, a, a->job.g ? TC_NORM_SUM : TC_NORM_MEASURE, run, parts * channels, lanes);
 }
 
 bool tc_gpu_normalize(tc_call *c, tc_device device, const tc_norm_job *job) {

@@ -6,7 +6,8 @@
 
 enum { RUN_LENGTH = 8 };
 
-static const tc_kernel_family family = {"summarize", {"STATISTIC", "DTYPE", "WIDTH"}, NULL};
+static const tc_kernel_family exponentials = {"summarize", {"STATISTIC", "DTYPE", "WIDTH"}, NULL},
+                              moments = {"variance", {"STATISTIC", "DTYPE", "WIDTH"}, NULL};
 
 /* Lines that are read twice get as many lanes as they can use, so that few are under way and those stay in the cache.
  */
@@ -36,7 +37,8 @@ bool tc_gpu_statistic(tc_call *c, tc_device device, const tc_statistic_job *job)
   int64_t lines = job->lines.outer * job->lines.inner;
   tc_plan p = make_plan(job);
   bool wide = lines * job->lines.length > INT32_MAX;
-  tc_kernel kernel = {&family, NULL, wide, {(int8_t)job->statistic, (int8_t)job->dtype, (int8_t)vector_width(job)}};
+  const tc_kernel_family *family = TC_IS_MOMENT(job->statistic) ? &moments : &exponentials;
+  tc_kernel kernel = {family, NULL, wide, {(int8_t)job->statistic, (int8_t)job->dtype, (int8_t)vector_width(job)}};
   tc_statistic_arguments a = {.team = tc_team_for(p),
                               .in = job->in,
                               .other = job->other,
@@ -49,7 +51,7 @@ bool tc_gpu_statistic(tc_call *c, tc_device device, const tc_statistic_job *job)
   tc_grid grid = tc_grid_for(gpu, p, lines);
   if (p.splits == 1) return tc_gpu_launch(c, gpu, &kernel, grid, &a);
   tc_scope scope = tc_scope_open(c);
-  a.partials = tc_workspace(c, device, (size_t)(lines * p.splits) * sizeof(tc_summary));
+  a.partials = tc_workspace(c, device, (size_t)(lines * p.splits) * TC_PARTIAL_BYTES);
   bool done = a.partials && tc_gpu_launch(c, gpu, &kernel, grid, &a);
   a.reads_partials = true;
   if (!TC_IS_ELEMENTWISE(job->statistic)) grid.y = 1;

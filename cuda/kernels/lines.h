@@ -16,11 +16,14 @@ typedef struct tc_scan_arguments {
   bool reverse;
 } tc_scan_arguments;
 
+/* Room for what a block finds of a line: at most the six doubles of moments.cuh. */
+enum { TC_PARTIAL_BYTES = 6 * sizeof(double) };
+
 typedef struct tc_statistic_arguments {
   tc_gpu_team team;
   const char *in, *other;
   char *out;
-  tc_summary *partials; /* if not NULL, `splits` for each line, which one launch writes and the next reads */
+  void *partials; /* if not NULL, `splits` for each line, which one launch writes and the next reads */
   uint64_t lines, length, inner;
   double divisor;
   uint32_t splits;

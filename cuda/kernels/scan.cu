@@ -3,19 +3,38 @@
    REDUCER  TC_SUM or TC_PROD
    DTYPE    of the results
    INPUT    the input's dtype, or TC_NO_DTYPE to read it at run time */
+#include "cuda/kernels/compensated.cuh"
 #include "cuda/kernels/layout.cuh"
 #include "cuda/kernels/lines.h"
 
 using T = stored<DTYPE>;
+/* Of a chunk's total in memory. */
 using total_t = either<is_real<T>, double, uint64_t>;
-/* A sum of one warp's elements needs no double unit, of which many GPUs have few. */
-using run_t = either<REDUCER == TC_SUM && is_real<T>, T, total_t>;
+/* A float32 sum takes no float64 instruction for an element: a warp adds plainly, and the running total is compensated.
+ */
+constexpr bool compensates = REDUCER == TC_SUM && is_same<T, float>;
+using run_t = either<compensates, float, total_t>;
 
 constexpr int identity = REDUCER == TC_PROD;
 /* Loads that a thread has in flight. */
 constexpr int run_length = INPUT == TC_NO_DTYPE ? 1 : 8;
 
 template <class V> TC_INLINE V join(V a, V b) { return REDUCER == TC_SUM ? a + b : a * b; }
+
+/* The total of all that a thread's line has had so far. Its error stays 0 unless the kernel compensates. */
+using running_t = compensated<run_t>;
+
+template <class V> TC_INLINE compensated<V> carry_on(compensated<V> total, V x) {
+  if constexpr (compensates)
+    return add(total, x);
+  else
+    return {join(total.value, x), 0};
+}
+
+TC_INLINE running_t resume(total_t total) {
+  run_t value = (run_t)total;
+  return {value, compensates && isfinite((float)value) ? (run_t)(total - value) : 0};
+}
 
 TC_INLINE run_t scan_lanes(run_t x, unsigned lane, unsigned lanes) {
 #pragma unroll 1
@@ -34,7 +53,9 @@ TC_INLINE void scan_chunk(const tc_scan_arguments &a, index_t thread) {
   index_t first = chunk * span, count = thread < (index_t)a.threads ? min(span, length - first) : 0;
   index_t start = (outer * length + (a.reverse ? length - 1 - first : first)) * inner + column;
   index_t step = a.reverse ? 0 - inner : inner;
-  total_t *totals = (total_t *)a.totals, total = a.out && chunk && count ? totals[group - inner] : identity;
+  total_t *totals = (total_t *)a.totals;
+  running_t total = {identity, 0};
+  if (a.out && chunk && count) total = resume(totals[group - inner]);
 #pragma unroll 1
   for (index_t done = 0; done < span; done += run_length * lanes) {
     run_t x[run_length];
@@ -47,12 +68,14 @@ TC_INLINE void scan_chunk(const tc_scan_arguments &a, index_t thread) {
     for (int j = 0; j < run_length; j++) {
       if (done + j * lanes >= span) break;
       index_t i = done + j * lanes + lane;
-      total = join<total_t>(total, scan_lanes(x[j], lane, lanes));
-      if (a.out && i < count) ((T *)a.out)[start + i * step] = (T)total;
-      if (lanes > 1) total = __shfl_sync(~0U, total, threadIdx.x | (lanes - 1));
+      total = carry_on(total, scan_lanes(x[j], lane, lanes));
+      if (a.out && i < count) ((T *)a.out)[start + i * step] = (T)total.value;
+      if (lanes == 1) continue;
+      total.value = __shfl_sync(~0U, total.value, threadIdx.x | (lanes - 1));
+      if (compensates) total.error = __shfl_sync(~0U, total.error, threadIdx.x | (lanes - 1));
     }
   }
-  if (!a.out && lane == 0 && count) totals[group] = total;
+  if (!a.out && lane == 0 && count) totals[group] = compensates ? (total_t)total.value + total.error : total.value;
 }
 
 extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_scan(const tc_scan_arguments a) {

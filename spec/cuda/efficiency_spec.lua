@@ -79,7 +79,7 @@ helpers.with_gpus(1, "a kernel over large contiguous tensors", function()
     end
     assert.same({
       ["summarize reads writes"] = 3,
-      ["summarize reads"] = 1,
+      ["variance reads"] = 1,
       ["normalize reads"] = 2,
       ["normalize"] = 1, -- works on a few numbers for each channel
       ["normalize reads writes"] = 2,

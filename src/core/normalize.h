@@ -78,9 +78,9 @@ TC_INLINE void tc_norm_note_statistics(const tc_norm_job *job, int64_t channel, 
   *variance = spread < 0 ? 0 : spread;
 }
 
-/* Writes all that the job gives for the channel itself, and sets the terms for its elements. */
-TC_INLINE void tc_norm_finish(const tc_norm_job *job, int64_t channel, tc_norm_sums sums, double *term) {
-  if (!job->g) tc_norm_note_statistics(job, channel, sums);
+/* Once the channel has its statistics: writes the gradients of its weight and bias, and sets the terms for its
+   elements. The sums count only when there is a g. */
+TC_INLINE void tc_norm_set_terms(const tc_norm_job *job, int64_t channel, tc_norm_sums sums, double *term) {
   double mean = job->statistics[channel], scale = 1 / sqrt(job->statistics[job->channels + channel] + job->eps);
   term[TC_SLOPE] = term[TC_GAIN] = job->weight ? scale * tc_norm_load(job, job->weight, channel) : scale;
   term[TC_SHIFT] = job->bias ? tc_norm_load(job, job->bias, channel) : 0;
@@ -96,6 +96,11 @@ TC_INLINE void tc_norm_finish(const tc_norm_job *job, int64_t channel, tc_norm_s
   /* What float32 cannot hold of the mean goes into the shift. */
   term[TC_CENTER] = job->doubles ? mean : (float)mean;
   if (term[TC_CENTER] != mean) term[TC_SHIFT] += (term[TC_CENTER] - mean) * term[TC_SLOPE];
+}
+
+TC_INLINE void tc_norm_finish(const tc_norm_job *job, int64_t channel, tc_norm_sums sums, double *term) {
+  if (!job->g) tc_norm_note_statistics(job, channel, sums);
+  tc_norm_set_terms(job, channel, sums, term);
 }
 
 #endif

@@ -40,7 +40,7 @@ enum { SI_BLOCK_REGISTERS = 65536, SI_MAX_BLOCK_Z = 64, SI_MAX_GRID_YZ = 65535 }
   X(quiet,           0,                true)
 
 #define SI_COUNTERS(X) \
-  X(launches) X(blas_calls) X(memsets) X(waits) X(modules) X(instructions) X(errors) \
+  X(launches) X(blas_calls) X(memsets) X(waits) X(modules) X(instructions) X(float64_instructions) X(errors) \
   X(copies_to_device) X(copies_to_host) X(copies_on_device) X(copies_between_devices) \
   X(dnn_calls) X(dnn_rankings) X(tensor_core_products) \
   X(bytes_to_device) X(bytes_to_host) X(allocations) X(frees) X(host_allocations) X(host_frees)

@@ -217,6 +217,8 @@ void si_decode_instruction(si_decoder *d, si_instruction *in) {
   in->flow = operation->flow;
   in->run = operation->typed[operation->typed[SI_NO_TYPE] ? SI_NO_TYPE : in->type];
   if (!is_supported(in, operation, &form)) si_reject(p, "unsupported form of instruction");
+  bool only_moves = accesses_memory(operation) || !strcmp(name, "ld") || !strcmp(name, "mov") || !strcmp(name, "selp");
+  in->takes_float64_unit = (in->type == SI_F64 || in->from == SI_F64) && !only_moves;
   if (strncmp(name, "setp", 4) == 0) in->type = SI_PRED;
   if (in->rounding != FE_TONEAREST || in->ftz || in->sat) {
     in->inner = in->run;

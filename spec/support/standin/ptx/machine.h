@@ -44,6 +44,7 @@ struct si_instruction {
   int rounding; /* as fenv.h names it */
   uint8_t operand_count, width;
   bool unless, inverted, integral, ftz, sat; /* @!p; an operand !p; rounding to an integer */
+  bool takes_float64_unit;
   const char *text;
 };
 

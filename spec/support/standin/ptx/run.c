@@ -94,6 +94,7 @@ static void run_group(si_warp *w, uint32_t group, uint32_t pc, uint32_t next) {
     const si_instruction *in = &code[pc];
     uint32_t mask = in->guard ? guarded(w, in) & group : group;
     si_counters.instructions += lane_count;
+    if (in->takes_float64_unit && mask) si_counters.float64_instructions += SI_LANES;
     if (!mask || in->flow == SI_PLAIN) {
       if (mask) in->run(w, in, mask);
       pc++;

@@ -1,0 +1,62 @@
+/* Variances, standard deviations and Euclidean lengths of lines, in one reading. Settings: those of lines.cuh, and
+   STATISTIC, a tc_statistic that is a moment. */
+#include "cuda/kernels/lines.cuh"
+#include "cuda/kernels/moments.cuh"
+
+static_assert(sizeof(moments<T>) <= TC_PARTIAL_BYTES);
+
+TC_INLINE moments<T> gather(const tc_statistic_arguments &a, const share &s, unsigned lane) {
+  moments<T> mine = {};
+  if (a.reads_partials) {
+    const moments<T> *partials = (const moments<T> *)a.partials + s.line * a.splits;
+#pragma unroll 1
+    for (unsigned i = lane; s.length && i < a.splits; i += a.team.lanes) mine = join(mine, partials[i]);
+    return mine;
+  }
+#pragma unroll 1
+  for (index_t i = s.next; s.has(i); i += loads * s.step) {
+    T x[run_length];
+    int count = 0;
+    s.read(a.in, i, 0, x);
+#pragma unroll
+    for (int j = 0; j < loads; j++) count += s.has(i + j * s.step) ? WIDTH : 0;
+    mine = join(mine, moments_of(x, count, STATISTIC != TC_LENGTH));
+  }
+  return mine;
+}
+
+/* Every thread of the block calls this. The first of a line's lanes gets the whole. */
+TC_INLINE moments<T> join_lanes(const tc_gpu_team &team, moments<T> mine) {
+  __shared__ moments<T> of_thread[TC_BLOCK];
+#pragma unroll 1
+  for (unsigned distance = team.lanes * team.lane_step / 2; distance >= team.lane_step; distance /= 2) {
+    moments<T> other;
+    if (distance >= TC_WARP) {
+      of_thread[threadIdx.x] = mine;
+      __syncthreads();
+      other = of_thread[threadIdx.x ^ distance];
+      __syncthreads();
+    } else {
+      other = shuffle(mine, distance);
+    }
+    mine = join(mine, other);
+  }
+  return mine;
+}
+
+TC_INLINE T result_of(moments<T> m, T divisor) {
+  T squares = STATISTIC == TC_LENGTH ? m.squares.value : m.squares.value / divisor;
+  return STATISTIC == TC_VARIANCE ? squares * m.unit * m.unit : sqrt(squares) * m.unit;
+}
+
+extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_variance(const tc_statistic_arguments a) {
+  T divisor = a.divisor;
+  each_share(a, [&](const share &s, unsigned lane) {
+    moments<T> whole = join_lanes(a.team, gather(a, s, lane));
+    if (lane != 0 || s.length == 0) return;
+    if (a.partials && !a.reads_partials)
+      ((moments<T> *)a.partials)[s.line * a.splits + blockIdx.y] = whole;
+    else
+      ((S *)a.out)[s.line] = convert<S>(result_of(whole, divisor));
+  });
+}
