@@ -81,7 +81,6 @@ helpers.with_gpus(1, "tocha.cuda.kernel", function(gpu)
     local store = kernel(
       [[#include <cuda_fp16.h>
         #include <cuda_bf16.h>
-        #include <cuda/std/cstdint>
         #define T double
         #define OUT(name) volatile T *__restrict__ const name
         typedef const __half *halves;
@@ -89,7 +88,7 @@ helpers.with_gpus(1, "tocha.cuda.kernel", function(gpu)
         // __global__ void store(int decoy)
         namespace mine {
         template <class U> __global__ void store(OUT(out), /* int *, */ halves in, const void *any, U u, signed char c,
-                                                 Mode m, bool b, __nv_bfloat16 h, cuda::std::int64_t n, T t) {
+                                                 Mode m, bool b, __nv_bfloat16 h, int64_t n, T t) {
           out[0] = __half2float(in[0]), out[1] = *(const unsigned char *)any, out[2] = u, out[3] = c;
           out[4] = (short)m, out[5] = b, out[6] = __bfloat162float(h), out[7] = n, out[8] = t;
         }}]],
@@ -102,6 +101,20 @@ helpers.with_gpus(1, "tocha.cuda.kernel", function(gpu)
     fails(function() store(ONE, out, half, byte, -1, 0, 0, true, 0, 0, 0) end, "from 0 to 4294967295")
     fails(function() store(ONE, out, half, byte, 0, 128, 0, true, 0, 0, 0) end, "from -128 to 127")
     fails(function() store(ONE, out, half, byte, 0, 0, 0, 1, 0, 0, 0) end, "argument 7")
+  end)
+
+  it("may include CUDA's C++ library", function()
+    local source =
+      "#include <cuda/std/cstdint>\n__global__ void f(cuda::std::int64_t *out, cuda::std::int64_t n) { *out = n; }"
+    local compiled, store = pcall(kernel, source, "f")
+    -- It is a package of its own in pip, which PyTorch does not bring.
+    if not compiled and not helpers.standin and store:find('cannot open source file "cuda/std/cstdint"') then
+      pending("(skipped: they need the headers of CUDA's C++ library)")
+    end
+    assert(compiled, store)
+    local out = zeros(1, "int64")
+    store(ONE, out, -1 << 40)
+    helpers.same({ -1 << 40 }, out)
   end)
 
   it("shows NVRTC's log, and says what it cannot pass", function()
