@@ -9,14 +9,21 @@ local callbacks = {}
 --- Another handle to the same tensor, which lives on when the program frees its own.
 local function new_handle(t) return t:to(t) end
 
---- The hooks of one output. Removing one makes a new list, so that a pass which is under way is not disturbed.
+--- The hooks of one output are a ring, with a head that has no `fn`, so that adding and removing take constant time.
 local function add_hook_list(box, output)
+  local head = {}
+  head.previous, head.next = head, head
   box.hooks = box.hooks or {}
-  box.hooks[output] = {}
+  box.hooks[output] = head
   box[output] = function(create_graph, gradient)
     local _ <close> = tocha.set_grad_enabled(create_graph)
-    for _, hook in ipairs(box.hooks[output]) do
-      local replaced = hook.fn(new_handle(gradient))
+    -- A hook may add or remove hooks, which takes effect in the next pass.
+    local due, hook = {}, head.next
+    while hook ~= head do
+      due[#due + 1], hook = hook.fn, hook.next
+    end
+    for _, fn in ipairs(due) do
+      local replaced = fn(new_handle(gradient))
       if replaced ~= nil and not tocha.is_tensor(replaced) then
         arguments.fail("backward", "a hook must return a tensor or nothing, not %s", arguments.describe(replaced))
       end
@@ -26,12 +33,10 @@ local function add_hook_list(box, output)
   end
 end
 
-local function without(list, unwanted)
-  local rest = {}
-  for _, item in ipairs(list) do
-    if item ~= unwanted then rest[#rest + 1] = item end
-  end
-  return rest
+local function remove(hook)
+  if not hook.fn then return end
+  hook.previous.next, hook.next.previous = hook.next, hook.previous
+  hook.fn, hook.previous, hook.next = nil, nil, nil
 end
 
 --- Calls `fn(gradient)` whenever the tensor's gradient is computed. A tensor that it returns replaces the gradient.
@@ -45,10 +50,10 @@ function callbacks.register_hook(t, fn)
   end
   local box, output = core.box_of(t)
   if not box[output] then add_hook_list(box, output) end
-  local hook = { fn = fn }
-  box.hooks[output] = without(box.hooks[output])
-  table.insert(box.hooks[output], hook)
-  return { remove = function() box.hooks[output] = without(box.hooks[output], hook) end }
+  local head = box.hooks[output]
+  local hook = { fn = fn, previous = head.previous, next = head }
+  head.previous.next, head.previous = hook, hook
+  return { remove = function() remove(hook) end }
 end
 
 local NAME = "autograd.Function"
