@@ -88,13 +88,56 @@ static tc_tensor *as_batch(tc_call *c, tc_tensor *t, const tc_ints *batch) {
   return tc_flatten(c, tc_expand(c, t, &shape), 0, -3);
 }
 
+/* A matrix for each of the batch's places that `summed` leaves out. Those that it has join the rows of t's matrices if
+   `side` is -2, or their columns if it is -1. */
+static tc_tensor *folded(tc_call *c, tc_tensor *t, const tc_ints *batch, int summed, int side) {
+  if (!t) return NULL;
+  tc_ints whole = tc_with_matrix(*batch, tc_height(t), tc_width(t)), order = {0};
+  tc_ints shape = {3, {1, tc_height(t), tc_width(t)}};
+  for (int d = 0; d < batch->count; d++) {
+    shape.at[summed >> d & 1 ? 3 + side : 0] *= batch->at[d];
+    if (!(summed >> d & 1)) order.at[order.count++] = d;
+  }
+  if (side == -1) order.at[order.count++] = -2;
+  for (int d = 0; d < batch->count; d++)
+    if (summed >> d & 1) order.at[order.count++] = d;
+  if (side == -2) order.at[order.count++] = -2;
+  order.at[order.count++] = -1;
+  return tc_reshape(c, tc_permute(c, tc_expand(c, t, &whole), &order), &shape);
+}
+
+/* The sum over the dimensions that a factor was broadcast along is part of the product's own, and so is in float32. */
+static tc_tensor *broadcast_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  const tc_slot *slot = tc_input_slot(node, input);
+  tc_ints batch = tc_batch_of(g[0]), shape = {.count = slot->ndim};
+  memcpy(shape.at, slot->shape, (size_t)slot->ndim * sizeof(int64_t));
+  int summed = 0, added = g[0]->ndim - slot->ndim;
+  for (int d = 0; d < batch.count; d++) summed |= (d < added || shape.at[d - added] != batch.at[d]) << d;
+  tc_tensor *other = tc_mT(c, tc_saved_tensor(c, node, input));
+  tc_tensor *left = folded(c, input == 0 ? g[0] : other, &batch, summed, -1);
+  return tc_reshape(c, product(c, left, folded(c, input == 0 ? other : g[0], &batch, summed, -2)), &shape);
+}
+
+static bool sums_halves(const tc_call *c, const tc_tensor *t, const tc_ints *batch) {
+  int64_t count = 1;
+  for (int d = 0; d < batch->count; d++) count *= batch->at[d];
+  return tc_is_recorded(c, t) && t->dtype != tc_compute_dtype(t->dtype) && count > 1 && t->numel > 0 &&
+         t->numel / tc_height(t) / tc_width(t) < count;
+}
+
 static tc_tensor *batched(tc_call *c, tc_tensor *a, tc_tensor *b) {
   if (!a || !b || (a->ndim == 2 && b->ndim == 2)) return product(c, a, b);
   tc_ints batch;
   if (!tc_common_batch(c, a, b, &batch)) return NULL;
   tc_ints shape = tc_with_matrix(batch, a->shape[a->ndim - 2], b->shape[b->ndim - 1]);
   if (b->ndim == 2) return tc_view(c, product(c, tc_flatten(c, a, 0, -2), b), &shape);
-  return tc_view(c, product(c, as_batch(c, a, &batch), as_batch(c, b, &batch)), &shape);
+  if (!sums_halves(c, a, &batch) && !sums_halves(c, b, &batch))
+    return tc_view(c, product(c, as_batch(c, a, &batch), as_batch(c, b, &batch)), &shape);
+  tc_tensor *y = tc_alias(c, batched(c, tc_alias(c, a), tc_alias(c, b)));
+  return tc_record(c, y,
+                   &(tc_recipe){.gradient = broadcast_gradient,
+                                TC_INPUTS(a, b),
+                                TC_SAVE(tc_requires_grad(a) ? b : NULL, tc_requires_grad(b) ? a : NULL)});
 }
 
 tc_tensor *tc_matmul(tc_call *c, tc_tensor *a, tc_tensor *b) {
