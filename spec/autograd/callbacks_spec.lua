@@ -136,6 +136,77 @@ describe("a hook", function()
     end))
   end)
 
+  it("is collected with its own tensor when an autograd.Function has saved that", function()
+    for _, is_leaf in ipairs { true, false } do
+      assert.is_true(is_collected(function(witness)
+        local x = is_leaf and leaf() or leaf() * 2
+        x:register_hook(function() witness.x = x end)
+        witness.y = square(x)
+      end))
+    end
+  end)
+
+  it("is collected with a module that it refers to, and that keeps its last loss", function()
+    for _, way in ipairs { "no backward", "backward", "late hook" } do
+      assert.is_true(
+        is_collected(function(witness)
+          local layer = tocha.nn.Linear(2, 2)
+          local function add_hook()
+            layer.weight:register_hook(function() witness.layer = layer end)
+          end
+          if way ~= "late hook" then add_hook() end
+          witness.pieces = layer(tocha.ones(3, 2)):relu_():unbind()
+          witness.loss = witness.pieces[1]:sum()
+          if way == "late hook" then
+            witness.pieces = nil
+            add_hook()
+          end
+          if way ~= "no backward" then witness.loss:backward() end
+        end),
+        way
+      )
+    end
+  end)
+
+  it("lasts for as long as any tensor leads to it", function()
+    for name, lead_to in pairs {
+      ["a stale view"] = function(y)
+        local buffer = tocha.zeros(2, { dtype = "float64" })
+        local view = buffer[{ {} }]
+        buffer:copy_(y)
+        return view
+      end,
+      ["a write through a view"] = function(y) return y:clone()[{ {} }]:mul_(1) end,
+      ["a second handle"] = function(y) return y:clone():to() end,
+      ["a piece"] = function(y) return y:unsqueeze(1):unbind()[1] end,
+      ["a grad"] = function(y)
+        local other = leaf()
+        other.grad = y
+        return setmetatable({}, { __index = { sum = function() return other.grad:sum() end } })
+      end,
+    } do
+      local x = leaf()
+      local result = (function()
+        local y = x * 1
+        y:register_hook(function(g) return g * 5 end)
+        return lead_to(y)
+      end)()
+      collectgarbage()
+      collectgarbage()
+      result:sum():backward()
+      same({ 5, 5 }, x.grad, name)
+    end
+  end)
+
+  it("may return the result of an autograd.Function, which outlives its handle", function()
+    local x = leaf()
+    local middle = x * 1
+    middle:register_hook(square)
+    local slope = tocha.autograd.grad((middle * x:log()):sum(), middle, { create_graph = true })[1]
+    collectgarbage()
+    helpers.close({ 0, math.log(2) }, tocha.autograd.grad(slope:sum(), x)[1])
+  end)
+
   it("runs for autograd.grad, and is recorded under create_graph alone", function()
     local x, modes = leaf(), {}
     x:register_hook(function() table.insert(modes, tocha.is_grad_enabled()) end)

@@ -31,6 +31,17 @@ end
 --- Contiguous, but not aligned for vector loads.
 function layouts.offset(t) return junk({ t:numel() + 2 }, t):narrow(1, 2, t:numel()):view(t.shape):copy_(t) end
 
+--- Contiguous to a program, but with its channels last in memory, as a convolution's result is on the CPU. With fewer
+--- than four dimensions, the channels are the first.
+function layouts.hidden(t)
+  if t.ndim < 2 or t:numel() == 0 then return t end
+  local images, channels = t.ndim > 3 and t:size(1) or 1, t:size(t.ndim > 3 and 2 or 1)
+  local options = { dtype = "float64", device = "cpu" }
+  local image = tocha.zeros({ images, 1, 1, t:numel() // images // channels }, options)
+  local result = tocha.nn.functional.conv2d(image, tocha.zeros({ channels, 1, 1, 1 }, options))
+  return tocha.empty_like(result:view(t.shape), { dtype = t.dtype, device = t.device }):copy_(t)
+end
+
 --- Its first slice along `dim`, repeated with a stride of zero. This changes the values.
 function layouts.expanded(t, dim)
   if t.ndim == 0 or t:numel() == 0 then return t end

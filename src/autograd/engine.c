@@ -1,6 +1,8 @@
+/* A backward pass: the order of its nodes, and the sums of the gradients that reach each. */
 #include "autograd/engine.h"
 
 #include "core/deferred.h"
+#include "core/layout.h"
 #include "core/observer.h"
 
 #include <stdlib.h>
@@ -18,6 +20,13 @@ typedef struct task {
   int64_t first_gradient;
   const struct task *behind; /* while gradients are gathered for that task, this one still has a gradient to come */
   int inputs_seen;
+  int64_t sources, awaited; /* how many gradients may reach it, and how many of those have not yet */
+  /* The parts that wait to be added to its gradients, and how many elements they have: see add_parts. */
+  struct task *parts;
+  int64_t part_elements;
+  /* While it is a part itself. It owns its gradient, and the tensor that this goes into. */
+  struct task *next_part;
+  tc_tensor *gradient, *whole;
   bool is_target, runs; /* it runs when a wanted gradient lies beyond it */
 } task;
 
@@ -57,20 +66,28 @@ static bool grow(engine *e) {
 }
 
 static bool add_task(engine *e, tc_node *node, int64_t parent) {
-  node->references++;
+  tc_node_retain(node);
   if ((!e->tasks || e->count == e->capacity) && !grow(e)) {
     tc_node_release(node);
     return false;
   }
-  e->tasks[e->count] = (task){.node = node, .parent = parent, .first_gradient = e->gradient_count};
+  e->tasks[e->count] =
+      (task){.node = node, .parent = parent, .first_gradient = e->gradient_count, .sources = 1, .awaited = 1};
   e->gradient_count += node->output_count;
   *table_entry(e, node) = e->count++;
   return true;
 }
 
+/* Counts one more source for the node's task, if it has one. */
+static bool meet_again(const engine *e, const tc_node *node) {
+  task *t = find(e, node);
+  if (t) t->awaited = ++t->sources;
+  return t;
+}
+
 /* Depth first. Each task goes to the front when it is left, so it runs before all that it feeds. */
 static bool explore(engine *e, tc_node *root) {
-  if (!root || find(e, root)) return true;
+  if (!root || meet_again(e, root)) return true;
   if (!add_task(e, root, NONE)) return false;
   for (int64_t at = e->count - 1; at != NONE;) {
     task *t = &e->tasks[at];
@@ -81,7 +98,7 @@ static bool explore(engine *e, tc_node *root) {
       continue;
     }
     tc_node *input = t->node->inputs[t->inputs_seen++].node;
-    if (!input || find(e, input)) continue;
+    if (!input || meet_again(e, input)) continue;
     if (!add_task(e, input, at)) return false;
     at = e->count - 1;
   }
@@ -124,6 +141,8 @@ static bool plan(engine *e) {
   reverse_order(e);
   for (int64_t at = e->first; at != NONE; at = e->tasks[at].next) {
     task *t = &e->tasks[at];
+    /* A hook may be newer than the nodes that lead to it. */
+    tc_follow_proxies(e->c, t->node);
     for (int i = 0; i < t->node->input_count && !t->runs; i++) t->runs = wanted(e, t->node->inputs[i].node);
     if (t->runs && !tc_check_saved(e->c, t->node)) return false;
   }
@@ -138,16 +157,133 @@ static tc_tensor **gradient_of(const engine *e, tc_edge edge) {
   return t ? &e->gradients[t->first_gradient + edge.output] : NULL;
 }
 
-static bool send(engine *e, tc_edge edge, tc_tensor *g) {
-  tc_tensor **sum = gradient_of(e, edge);
-  if (!g || !sum) return !e->c->failed;
-  g = e->pass->math->conform(e->c, g, &edge.node->outputs[edge.output]);
-  if (g && *sum) g = e->pass->math->add(e->c, *sum, g);
+/* Makes `place` own g, unless that is NULL after a failure. */
+static bool store(tc_tensor **place, tc_tensor *g) {
   if (!g) return false;
   tc_retain(g);
-  tc_release(*sum);
-  *sum = g;
+  tc_release(*place);
+  *place = g;
   return true;
+}
+
+/* Whether the program never sees the gradient of a task that has one output. */
+static bool is_unobserved(const task *t) {
+  return !t->node->has_callbacks && !t->is_target && !t->node->outputs[0].sink;
+}
+
+static bool takes_wide_gradient(const task *t) { return t->node->sums && is_unobserved(t); }
+
+/* Halves are summed in float32, and rounded when the last term has come. */
+static tc_tensor *add_halves(engine *e, const task *t, const tc_slot *slot, tc_tensor *sum, tc_tensor *g) {
+  const tc_gradient_math *math = e->pass->math;
+  bool stays_wide = t->awaited > 0 || t->parts || takes_wide_gradient(t);
+  bool fits = g->dtype == slot->dtype && tc_has_shape(g, slot->ndim, slot->shape);
+  g = math->conform(e->c, g, slot, !fits && (sum || stays_wide) ? TC_FLOAT32 : slot->dtype);
+  if (!g || !sum) return g;
+  if (stays_wide) sum = math->conform(e->c, sum, slot, TC_FLOAT32);
+  sum = sum ? math->add(e->c, sum, g) : NULL;
+  return !sum || stays_wide ? sum : math->conform(e->c, sum, slot, slot->dtype);
+}
+
+static bool send(engine *e, tc_edge edge, tc_tensor *g) {
+  task *t = find(e, edge.node);
+  if (!g || !t) return !e->c->failed;
+  t->awaited--;
+  tc_tensor **sum = &e->gradients[t->first_gradient + edge.output];
+  const tc_slot *slot = &edge.node->outputs[edge.output];
+  if (tc_compute_dtype(slot->dtype) != slot->dtype) return store(sum, add_halves(e, t, slot, *sum, g));
+  g = e->pass->math->conform(e->c, g, slot, slot->dtype);
+  return store(sum, g && *sum ? e->pass->math->add(e->c, *sum, g) : g);
+}
+
+/* Parts. Were the gradient of a row a whole tensor of zeros with that row filled in, a loop over n rows would take n^2
+   work. So the task of a view or a selection waits, as a part of its input's task, and is added in place once the whole
+   gradients are in. A view that gets nothing but parts, as x.T does in x.T[i], waits too, with its parts below it. */
+
+static int64_t elements_of(const tc_slot *slot) {
+  int64_t count = 1;
+  for (int d = 0; d < slot->ndim; d++) count *= slot->shape[d];
+  return count;
+}
+
+static task *push(task *stack, task *t) {
+  t->next_part = stack;
+  return t;
+}
+
+/* Adds a part's gradient to part->whole. Gives the stack, with the parts below it on top. */
+static task *add_part(engine *e, task *part, task *stack) {
+  tc_call *c = e->c;
+  const tc_gradient_math *math = e->pass->math;
+  tc_node *node = part->node;
+  tc_tensor *view = node->view_of ? node->view_of(c, node, part->whole) : NULL;
+  if (c->failed) return NULL;
+  bool comes_again = !view && part->parts;
+  if (comes_again) {
+    view = math->writable(c, NULL, &node->outputs[0], part->whole->dtype);
+    if (!store(&part->gradient, view)) return NULL;
+    stack = push(stack, part);
+  } else if (node->add_to) {
+    node->add_to(c, node, part->whole, part->gradient);
+  } else if (part->gradient) {
+    math->add_in_place(c, view ? view : part->whole,
+                       view ? part->gradient : node->gradient(c, node, &part->gradient, 0));
+  }
+  for (task *below = part->parts; below; below = part->parts) {
+    part->parts = below->next_part;
+    store(&below->whole, view);
+    stack = push(stack, below);
+  }
+  if (comes_again || c->failed) return stack;
+  tc_release(part->gradient);
+  tc_release(part->whole);
+  part->gradient = part->whole = NULL;
+  if (!e->pass->retain_graph) tc_spend_saved(node);
+  return stack;
+}
+
+/* Halves are widened for a sum of several terms, unless that would cost far more than the terms do. */
+static tc_dtype dtype_of_sum(const task *t, const tc_slot *slot, const tc_tensor *sum) {
+  if (sum && t->part_elements < elements_of(slot) / 8) return sum->dtype;
+  return t->sources > 1 || t->parts->parts ? tc_compute_dtype(slot->dtype) : slot->dtype;
+}
+
+static bool add_parts(engine *e, task *t) {
+  tc_call *c = e->c;
+  const char *op = c->op;
+  while (t->parts && !c->failed) {
+    task *part = t->parts;
+    tc_tensor **sum = gradient_of(e, part->node->inputs[0]);
+    const tc_slot *slot = tc_input_slot(part->node, 0);
+    tc_dtype dtype = dtype_of_sum(t, slot, *sum);
+    t->parts = part->next_part;
+    for (task *stack = push(NULL, part), *top; stack && !c->failed;) {
+      top = stack;
+      tc_scope scope = tc_scope_open(c);
+      c->op = top->node->name;
+      TC_OBSERVE(c->state, enter, c, c->op, true);
+      if (top->whole || (store(sum, e->pass->math->writable(c, *sum, slot, dtype)) && store(&top->whole, *sum)))
+        stack = add_part(e, top, top->next_part);
+      TC_OBSERVE(c->state, leave, c);
+      tc_scope_close(c, scope, NULL);
+    }
+  }
+  c->op = op;
+  t->part_elements = 0;
+  return !c->failed;
+}
+
+/* Parts wait only until they are larger than the whole, which bounds their memory. */
+static bool wait_as_part(engine *e, task *t, tc_tensor *g) {
+  task *input = find(e, t->node->inputs[0].node);
+  input->awaited--;
+  input->parts = push(input->parts, t);
+  input->part_elements += store(&t->gradient, g) ? g->numel : t->part_elements;
+  return input->part_elements <= elements_of(tc_input_slot(t->node, 0)) || add_parts(e, input);
+}
+
+static bool is_part(const tc_node *node, const tc_tensor *g) {
+  return (node->view_of || node->add_to) && g->numel < elements_of(tc_input_slot(node, 0));
 }
 
 static void differentiate_each(engine *e, const tc_node *node, tc_tensor *const *g) {
@@ -205,25 +341,34 @@ static bool deposit(engine *e, tc_tensor *sink, tc_tensor *g) {
 
 static bool run_hooks(engine *e, const tc_node *node, int output, tc_tensor **g) {
   tc_scope scope = tc_scope_open(e->c);
-  tc_tensor *replaced = node->companion->hook(e->c, node, output, *g);
-  if (replaced) {
-    tc_retain(replaced);
-    tc_release(*g);
-    *g = replaced;
-  }
+  tc_tensor *replaced = node->proxies->run_hooks(e->c, node, output, *g);
+  bool done = store(g, replaced);
   tc_scope_close(e->c, scope, NULL);
-  return replaced;
+  return done;
 }
 
-static bool run_task(engine *e, const task *t) {
+/* Rounds a sum of halves that was left wide, for terms that did not come. */
+static bool round_sum(engine *e, const tc_slot *slot, tc_tensor **g) {
+  tc_scope scope = tc_scope_open(e->c);
+  bool done = store(g, e->pass->math->conform(e->c, *g, slot, slot->dtype));
+  tc_scope_close(e->c, scope, NULL);
+  return done;
+}
+
+static bool run_task(engine *e, task *t) {
   tc_node *node = t->node;
   tc_tensor **g = &e->gradients[t->first_gradient];
+  if (t->parts && !g[0] && node->view_of && is_unobserved(t)) return wait_as_part(e, t, NULL);
+  if (t->parts && !add_parts(e, t)) return false;
   bool reached = false;
   for (int k = 0; k < node->output_count; k++) {
-    reached |= g[k] != NULL;
-    if (g[k] && node->companion && !run_hooks(e, node, k, &g[k])) return false;
+    if (!g[k]) continue;
+    reached = true;
+    if (g[k]->dtype != node->outputs[k].dtype && !takes_wide_gradient(t) && !round_sum(e, &node->outputs[k], &g[k]))
+      return false;
+    if (node->has_callbacks && !run_hooks(e, node, k, &g[k])) return false;
   }
-  if (reached && t->runs && !differentiate(e, t, g)) return false;
+  if (reached && t->runs && !(is_part(node, g[0]) ? wait_as_part(e, t, g[0]) : differentiate(e, t, g))) return false;
   for (int k = 0; k < node->output_count && !t->is_target; k++) {
     if (!e->pass->target_count && !deposit(e, node->outputs[k].sink, g[k])) return false;
     tc_release(g[k]);
@@ -233,10 +378,7 @@ static bool run_task(engine *e, const task *t) {
 }
 
 /* Whether a task only hands its gradient on, so that it may take a deferred one. */
-static bool continues_chain(const task *t) {
-  const tc_node *node = t->node;
-  return node->defers && !node->companion && !t->is_target && !node->outputs[0].sink;
-}
+static bool continues_chain(const task *t) { return t->node->defers && is_unobserved(t); }
 
 static int list_deferred(const engine *e, const task *t, tc_tensor **list, int count) {
   for (int k = 0; k < t->node->output_count && count < LOOKAHEAD; k++) {
@@ -266,7 +408,7 @@ static bool compute_gradients(engine *e, task *due) {
   if (count == 0) return true;
   hold_back_inputs(e, due, due);
   task *last = due;
-  for (int seen = 0; seen < LOOKAHEAD && last->next != NONE && !last->node->companion; seen++) {
+  for (int seen = 0; seen < LOOKAHEAD && last->next != NONE && !last->node->has_callbacks; seen++) {
     task *t = &e->tasks[last->next];
     if (continues_chain(t) && can_run_early(e, t, due)) {
       last->next = t->next;
@@ -307,7 +449,11 @@ bool tc_run_pass(tc_call *c, const tc_pass *pass) {
   bool done = plan(&e) && run(&e);
   c->grad_enabled = grad_enabled;
   for (int64_t i = 0; e.gradients && i < e.gradient_count; i++) tc_release(e.gradients[i]);
-  for (int64_t i = 0; i < e.count; i++) tc_node_release(e.tasks[i].node);
+  for (int64_t i = 0; i < e.count; i++) {
+    tc_release(e.tasks[i].gradient);
+    tc_release(e.tasks[i].whole);
+    tc_node_release(e.tasks[i].node);
+  }
   free(e.gradients);
   free(e.table);
   free(e.tasks);

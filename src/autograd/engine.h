@@ -6,10 +6,13 @@
 
 /* The arithmetic that the engine borrows from the operations above it. */
 typedef struct tc_gradient_math {
-  /* Sums, casts and moves g until it fits the slot. */
-  tc_tensor *(*conform)(tc_call *c, tc_tensor *g, const tc_slot *slot);
+  /* Sums, moves and casts g until it has the slot's shape and device, and that dtype. */
+  tc_tensor *(*conform)(tc_call *c, tc_tensor *g, const tc_slot *slot, tc_dtype dtype);
   /* sum + g. The caller's reference to `sum` may be its only one, and then it may be overwritten. */
   tc_tensor *(*add)(tc_call *c, tc_tensor *sum, tc_tensor *g);
+  /* `sum` or a copy of it, or zeros for NULL: a tensor of that dtype that fits the slot, and that nobody else sees. */
+  tc_tensor *(*writable)(tc_call *c, tc_tensor *sum, const tc_slot *slot, tc_dtype dtype);
+  bool (*add_in_place)(tc_call *c, tc_tensor *sum, tc_tensor *g);
   /* Adds g to sink->grad, and likewise may take g's memory. */
   bool (*deposit)(tc_call *c, tc_tensor *sink, tc_tensor *g);
 } tc_gradient_math;

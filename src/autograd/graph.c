@@ -3,34 +3,73 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void tell(const tc_node *node, tc_news news) {
-  if (node->companion) node->companion->tell(node->companion, news);
+/* Follows each change to the count of references, or of tied ones. */
+static void review(tc_node *node) {
+  if (!node->proxies || node->kept == (node->references > node->tied)) return;
+  node->kept = !node->kept;
+  node->proxies->keep(node);
+}
+
+void tc_node_retain(tc_node *node) {
+  node->references++;
+  review(node);
 }
 
 static tc_edge retain_edge(tc_edge edge) {
-  if (!edge.node) return edge;
-  edge.node->references++;
-  tell(edge.node, TC_HELD_MORE);
+  if (edge.node) tc_node_retain(edge.node);
   return edge;
 }
 
-static void drop(tc_node *node, tc_node **dead) {
-  if (node && node->references == 2) tell(node, TC_HELD_ONCE);
-  if (!node || --node->references) return;
+void tc_tie_edge(tc_edge *edge) {
+  edge->tied = true;
+  edge->node->tied++;
+  review(edge->node);
+}
+
+void tc_tie_history(tc_tensor *t) {
+  t->tied = true;
+  tc_node_of(t)->tied++;
+  review(tc_node_of(t));
+}
+
+void tc_untie_history(tc_tensor *t) {
+  if (!t->tied) return;
+  t->tied = false;
+  tc_node_of(t)->tied--;
+  review(tc_node_of(t));
+}
+
+void tc_follow_proxies(tc_call *c, tc_node *node) {
+  for (int i = 0; i < node->input_count + node->saved_count; i++) {
+    const tc_edge *edge = tc_edge_at(node, i);
+    if (!tc_can_tie(node, edge)) continue;
+    edge->node->proxies->tie_edges(c, node);
+    return;
+  }
+}
+
+static void drop(tc_edge edge, tc_node **dead) {
+  tc_node *node = edge.node;
+  if (!node) return;
+  node->tied -= edge.tied;
+  if (--node->references) {
+    review(node);
+    return;
+  }
   node->next_dead = *dead;
   *dead = node;
 }
 
 static void drop_saved(tc_node *node, tc_node **dead) {
-  tell(node, TC_FINISHED);
-  node->spent |= node->companion != NULL;
-  node->companion = NULL;
+  if (node->has_callbacks) node->proxies->drop_callbacks(node);
+  node->spent |= node->has_callbacks;
+  node->has_callbacks = false;
   for (int i = 0; i < node->saved_count; i++) {
     tc_saved *saved = &node->saved[i];
     if (!saved->value) continue;
     tc_release(saved->value);
-    if (saved->edge.node != node) drop(saved->edge.node, dead);
-    saved->value = NULL;
+    if (saved->edge.node != node) drop(saved->edge, dead);
+    *saved = (tc_saved){0};
     node->spent = true;
   }
 }
@@ -41,14 +80,15 @@ static void bury(tc_node *dead) {
     tc_node *node = dead;
     dead = node->next_dead;
     drop_saved(node, &dead);
-    for (int i = 0; i < node->input_count; i++) drop(node->inputs[i].node, &dead);
+    if (node->proxies) node->proxies->drop_proxy(node);
+    for (int i = 0; i < node->input_count; i++) drop(node->inputs[i], &dead);
     free(node);
   }
 }
 
 void tc_node_release(tc_node *node) {
   tc_node *dead = NULL;
-  drop(node, &dead);
+  drop((tc_edge){.node = node}, &dead);
   bury(dead);
 }
 
@@ -60,7 +100,7 @@ void tc_spend_saved(tc_node *node) {
 
 static void forget(tc_tensor *t) {
   tc_node *node = tc_node_of(t);
-  if (node->input_count || node->outputs[0].sink == t) tell(node, TC_DISOWNED);
+  tc_untie_history(t);
   if (node->outputs[t->output].sink == t) node->outputs[t->output].sink = NULL;
   t->history = NULL;
   t->frozen = false;
@@ -97,7 +137,10 @@ static tc_node *new_node(tc_call *c, const tc_recipe *r, int output_count, tc_te
                     .name = c->op,
                     .gradient = r->gradient,
                     .gradients = r->gradients,
-                    .defers = r->defers};
+                    .view_of = r->view_of,
+                    .add_to = r->add_to,
+                    .defers = r->defers,
+                    .sums = r->sums};
   node->inputs = carve(&at, r->input_count, sizeof(tc_edge));
   node->saved = carve(&at, r->saved_count, sizeof(tc_saved));
   node->outputs = carve(&at, output_count, sizeof(tc_slot));
@@ -121,10 +164,9 @@ static bool save(tc_call *c, tc_node *node, tc_tensor *t, tc_tensor *const *outp
     tc_tensor *alias = tc_alias(c, t);
     if (!alias) return false;
     alias->saved = true;
-    alias->storage->saved_references++;
     int k = 0;
     while (k < node->output_count && outputs[k] != t) k++;
-    tc_edge edge = k < node->output_count ? (tc_edge){node, k} : retain_edge(tc_edge_of(t));
+    tc_edge edge = k < node->output_count ? (tc_edge){.node = node, .output = k} : retain_edge(tc_edge_of(t));
     *saved = (tc_saved){tc_retain(alias), t->storage->version, edge};
   }
   node->saved_count++;
@@ -137,7 +179,8 @@ bool tc_node_attach(tc_call *c, const tc_recipe *recipe, int output_count, tc_te
   bool whole = true;
   for (int i = 0; whole && i < recipe->saved_count; i++) whole = save(c, node, recipe->saved[i], outputs);
   for (int k = 0; whole && k < output_count; k++)
-    if (tc_is_float(outputs[k]->dtype)) set_history(outputs[k], (tc_edge){node, k});
+    if (tc_is_float(outputs[k]->dtype)) set_history(outputs[k], (tc_edge){.node = node, .output = k});
+  if (whole) tc_follow_proxies(c, node);
   tc_node_release(node);
   return whole;
 }

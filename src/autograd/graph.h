@@ -17,25 +17,34 @@ typedef tc_tensor *tc_gradient_fn(tc_call *c, const tc_node *node, tc_tensor *co
 typedef bool tc_gradients_fn(tc_call *c, const tc_node *node, tc_tensor *const *g, const bool *wanted,
                              tc_tensor **results);
 
-/* What a node tells its companion about who holds the node. */
-typedef enum tc_news {
-  TC_HELD_ONCE,
-  TC_HELD_MORE,
-  TC_DISOWNED, /* a tensor has let go of it, so a last holder may be another node */
-  TC_FINISHED  /* the companion is of no more use, and must free itself */
-} tc_news;
+/* Where a node's output is a view of its one input: the same view of `whole`, which has the input's shape. NULL with
+   no failure when the strides of `whole` allow none. */
+typedef tc_tensor *tc_view_fn(tc_call *c, const tc_node *node, tc_tensor *whole);
 
-/* The program's own code on a node: hooks, or the body of an autograd.Function. */
-typedef struct tc_companion tc_companion;
-struct tc_companion {
-  void (*tell)(tc_companion *self, tc_news news);
+/* Where it is a copy of some of that input's elements: adds their gradient g to their places in `whole`. */
+typedef bool tc_add_fn(tc_call *c, const tc_node *node, tc_tensor *whole, tc_tensor *g);
+
+/* A node may have callbacks in Lua: hooks, or the backward of an autograd.Function. They often refer to tensors that
+   lead back to the node, and Lua's collector can free such a cycle only if it sees all of it. So that node, and each
+   that leads to it, has a proxy: a Lua object that holds its callbacks. A reference to a node is *tied* when whatever
+   holds it also holds the proxy. While a node has any other reference, its proxy is kept alive regardless.
+
+   These functions are the binding's. Only the first two may run Lua code. */
+typedef struct tc_proxies {
   /* Gives what takes the place of an output's gradient. */
-  tc_tensor *(*hook)(tc_call *c, const tc_node *node, int output, tc_tensor *g);
-};
+  tc_tensor *(*run_hooks)(tc_call *c, const tc_node *node, int output, tc_tensor *g);
+  /* Gives the node a proxy, and ties its edges to those that have one, as far as memory allows. */
+  void (*tie_edges)(tc_call *c, tc_node *node);
+  /* Makes it so that the proxy is kept alive if node->kept says so. */
+  void (*keep)(const tc_node *node);
+  void (*drop_callbacks)(const tc_node *node);
+  void (*drop_proxy)(const tc_node *node);
+} tc_proxies;
 
 typedef struct tc_edge {
   tc_node *node; /* NULL for an input that needs no gradient */
   int output;
+  bool tied;
 } tc_edge;
 
 /* One output of a node: what its gradient must look like, and the tensor, if any, whose .grad receives it. */
@@ -60,9 +69,14 @@ struct tc_node {
   const char *name;
   tc_gradient_fn *gradient; /* one of these two is set, except in a leaf's node */
   tc_gradients_fn *gradients;
-  tc_companion *companion;
+  tc_view_fn *view_of; /* with either of these, a gradient costs as much as the output, however large the input */
+  tc_add_fn *add_to;
+  const tc_proxies *proxies; /* NULL unless it has a proxy */
+  size_t tied;               /* how many of the references are */
+  bool kept, has_callbacks;
+  bool sums;                                  /* its gradient is summed, so it is better not rounded to a half first */
   bool defers;                                /* its gradients may be deferred tensors, both ways */
-  bool spent;                                 /* a backward pass has let go of the saved tensors or the companion */
+  bool spent;                                 /* a backward pass has let go of the saved tensors or the callbacks */
   bool unowned;                               /* the leaf is an nn.Parameter that no module has been seen to hold */
   int input_count, output_count, saved_count; /* a leaf's node has no inputs */
   tc_edge *inputs;
@@ -79,7 +93,9 @@ typedef struct tc_recipe {
   const void *data;
   size_t data_size;
   tc_gradients_fn *gradients; /* in place of `gradient` */
-  bool defers;
+  bool defers, sums;
+  tc_view_fn *view_of;
+  tc_add_fn *add_to;
 } tc_recipe;
 
 #define TC_COUNT_OF(...) (int)(sizeof((tc_tensor *[]){__VA_ARGS__}) / sizeof(tc_tensor *))
@@ -88,7 +104,9 @@ typedef struct tc_recipe {
 #define TC_DATA(value) .data = &(value), .data_size = sizeof(value)
 
 static inline tc_node *tc_node_of(const tc_tensor *t) { return (tc_node *)t->history; }
-static inline tc_edge tc_edge_of(const tc_tensor *t) { return (tc_edge){t->frozen ? NULL : tc_node_of(t), t->output}; }
+static inline tc_edge tc_edge_of(const tc_tensor *t) {
+  return (tc_edge){.node = t->frozen ? NULL : tc_node_of(t), .output = t->output};
+}
 
 /* What an input looked like. Only for one whose gradient is being asked for. */
 static inline const tc_slot *tc_input_slot(const tc_node *node, int input) {
@@ -97,7 +115,24 @@ static inline const tc_slot *tc_input_slot(const tc_node *node, int input) {
 
 /* Makes a node the history of `outputs`, which have none. */
 bool tc_node_attach(tc_call *c, const tc_recipe *recipe, int output_count, tc_tensor *const *outputs);
+void tc_node_retain(tc_node *node);
 void tc_node_release(tc_node *node);
+
+/* The edges of the inputs, then those of the saved tensors. */
+static inline tc_edge *tc_edge_at(const tc_node *node, int i) {
+  return i < node->input_count ? &node->inputs[i] : &node->saved[i - node->input_count].edge;
+}
+static inline bool tc_can_tie(const tc_node *node, const tc_edge *edge) {
+  return edge->node && edge->node->proxies && !edge->tied && edge->node != node;
+}
+
+/* Each records that a reference to a node with a proxy has been tied: an edge, or a tensor's history. */
+void tc_tie_edge(tc_edge *edge);
+void tc_tie_history(tc_tensor *t);
+/* For when t may be reached in some way that does not hold the proxy. */
+void tc_untie_history(tc_tensor *t);
+/* Ties the node's edges, if one of them leads to a proxy. It may run finalizers. */
+void tc_follow_proxies(tc_call *c, tc_node *node);
 
 /* Gives t the history of another tensor. A gradient that t retains follows it. */
 void tc_take_history(tc_tensor *t, const tc_tensor *from);

@@ -10,7 +10,7 @@ static int box_of(tc_frame *f) {
   tc_tensor *t = f->arg[0].tensor;
   if (!tc_requires_grad(t))
     return tc_return(f, tc_fail(&f->call, "the tensor does not require grad, so it gets no gradient"));
-  if (!tc_refresh(&f->call, t) || !tc_return_box(f, f->arg[0].index, t)) return 0;
+  if (!tc_refresh(&f->call, t) || !tc_return_box(f, t)) return 0;
   return 1 + tc_return_integer(f, t->output + 1);
 }
 
@@ -53,7 +53,9 @@ static int record(tc_frame *f) {
       if (saved.at[i] == raw) saved.at[i] = outputs.at[k];
   }
   tc_recipe recipe = {NULL, inputs.count, saved.count, inputs.at, saved.at, .gradients = tc_call_backward};
-  return tc_record_many(c, outputs.count, outputs.at, &recipe) ? tc_return_tensors(f, outputs.count, outputs.at) : 0;
+  if (!tc_record_many(c, outputs.count, outputs.at, &recipe)) return 0;
+  if (outputs.count && outputs.at[0]->history) tc_give_proxy(f, tc_node_of(outputs.at[0]));
+  return tc_return_tensors(f, outputs.count, outputs.at);
 }
 
 static int call_upvalue(lua_State *L) {

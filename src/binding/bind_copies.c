@@ -2,6 +2,7 @@
 #include "binding/interrupt.h"
 #include "binding/read.h"
 #include "ops/copy.h"
+#include "ops/relayout.h"
 
 enum { TO_POSITIONALS = 4, TO_DEVICE = 1 + TO_POSITIONALS, TO_DTYPE, TO_NON_BLOCKING, TO_COPY };
 
@@ -84,7 +85,7 @@ static int type_as(tc_frame *f) {
 }
 
 static int duplicate(tc_frame *f) { return tc_return(f, tc_clone(&f->call, f->arg[0].tensor)); }
-static int contiguous(tc_frame *f) { return return_converted(f, tc_contiguous(&f->call, f->arg[0].tensor)); }
+static int contiguous(tc_frame *f) { return return_converted(f, tc_contiguous_as_shown(&f->call, f->arg[0].tensor)); }
 static int copy(tc_frame *f) {
   return tc_return(f, (f->arg[2].flag ? tc_copy_later_ : tc_copy_)(&f->call, f->arg[0].tensor, f->arg[1].tensor));
 }

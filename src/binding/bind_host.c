@@ -1,4 +1,5 @@
 /* The table of functions that tocha.h declares. */
+#include "binding/closing.h"
 #include "binding/host.h"
 #include "binding/read.h"
 #include "core/deferred.h"
@@ -49,7 +50,7 @@ tc_tensor *tc_host_tensor(tc_frame *f, int index) {
 }
 
 bool tc_host_expose(tc_call *c, tc_tensor *t, int flags) {
-  if (!tc_before_write(c, t)) return false;
+  if (!tc_reveal_layout(c, t, !tc_in_finalizer(((tc_frame *)c)->L)) || !tc_before_write(c, t)) return false;
   tc_storage_expose(t->storage);
   c->state->cuda->report_waits(c);
   return !c->failed && (t->device == TC_CPU || flags & TOCHA_NO_WAIT || tc_gpu_synchronize(c, t->device));
@@ -95,10 +96,8 @@ static bool check_host_write(tc_call *c, const tc_tensor *t) {
   return tc_check_writable(c, t);
 }
 
-/* As with :view, a convolution's result gets the layout that a program expects. lua_gc gives -1 in a finalizer. */
 static bool check_contiguous(tc_frame *f, tc_tensor *t) {
-  int collecting = tc_is_contiguous(t) ? -1 : lua_gc(f->L, LUA_GCISRUNNING);
-  if (collecting >= 0 && !tc_put_channels_first(&f->call, t, collecting)) return false;
+  if (!tc_reveal_as_contiguous(&f->call, t, !tc_in_finalizer(f->L))) return false;
   return tc_is_contiguous(t) ||
          tc_fail(&f->call, "needs a contiguous tensor, not shape %s with strides %s; use :contiguous()",
                  tc_shape_text(t).s, tc_sizes_text(t->ndim, t->stride).s);

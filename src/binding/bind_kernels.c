@@ -1,5 +1,6 @@
 /* tocha.cuda.kernel, and the function that it gives. */
 #include "binding/arguments.h"
+#include "binding/closing.h"
 #include "binding/read.h"
 #include "core/layout.h"
 #include "cuda/custom.h"
@@ -128,9 +129,8 @@ static bool read_arguments(tc_frame *f, const tc_custom_kernel *kernel, int coun
 static bool make_contiguous(tc_frame *f, int count, const argument *arguments) {
   for (int i = 0; i < count; i++) {
     tc_tensor *t = arguments[i].tensor;
-    if (!t || tc_is_contiguous(t)) continue;
-    int collecting = lua_gc(f->L, LUA_GCISRUNNING);
-    if (collecting >= 0 && !tc_put_channels_first(&f->call, t, collecting)) return false;
+    if (!t) continue;
+    if (!tc_reveal_as_contiguous(&f->call, t, !tc_in_finalizer(f->L))) return false;
     if (!tc_is_contiguous(t))
       return tc_fail(&f->call,
                      "argument %d, of shape %s and strides %s, is not contiguous; pass t:contiguous(), which is a copy",

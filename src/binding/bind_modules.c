@@ -25,20 +25,14 @@ static int keeping_caller(lua_State *L) {
   return 1;
 }
 
-/* A node's hooks may be hanging from the handle that is about to let go of it (see companion.c). */
-static void disown(const tc_tensor *t) {
-  tc_companion *companion = t->history ? tc_node_of(t)->companion : NULL;
-  if (companion) companion->tell(companion, TC_DISOWNED);
-}
-
 /* Gives each of two handles the other's tensor, and allocates nothing. No tensor changes, so views, graphs and
    operations that are under way stay true. */
 static int exchange(lua_State *L) {
   tc_handle *a = tc_to_handle(L, 1), *b = tc_to_handle(L, 2);
   if (!a || !b || !a->tensor || !b->tensor) return luaL_error(L, "exchange takes two live tensors");
   tc_tensor *first = a->tensor;
-  disown(first);
-  disown(b->tensor);
+  tc_untie_history(first);
+  tc_untie_history(b->tensor);
   a->tensor = b->tensor;
   b->tensor = first;
   return 0;

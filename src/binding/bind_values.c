@@ -1,4 +1,5 @@
 /* What a tensor is and holds, as plain Lua values; and packed bytes, both ways. */
+#include "binding/closing.h"
 #include "binding/factory.h"
 #include "binding/read.h"
 #include "binding/shape.h"
@@ -6,7 +7,9 @@
 #include "core/compute.h"
 #include "core/deferred.h"
 #include "core/layout.h"
+#include "core/movable.h"
 #include "ops/copy.h"
+#include "ops/relayout.h"
 #include "ops/views.h"
 
 #include <string.h>
@@ -14,16 +17,16 @@
 typedef enum fact { DIM, NUMEL, ELEMENT_SIZE, DATA_PTR, IS_CONTIGUOUS, IS_FLOATING_POINT } fact;
 
 static int tell(tc_frame *f) {
-  const tc_tensor *t = f->arg[0].tensor;
+  tc_tensor *t = f->arg[0].tensor, scratch;
   switch ((fact)f->variant) {
   case DIM: return tc_return_integer(f, t->ndim);
   case NUMEL: return tc_return_integer(f, t->numel);
   case ELEMENT_SIZE: return tc_return_integer(f, (int64_t)tc_dtype_size(t->dtype));
   case DATA_PTR:
-    if (!tc_before_write(&f->call, t)) return 0;
+    if (!tc_reveal_layout(&f->call, t, !tc_in_finalizer(f->L)) || !tc_before_write(&f->call, t)) return 0;
     t->storage->address_given = true;
     return tc_return_integer(f, t->numel ? (intptr_t)tc_data(t) : 0);
-  case IS_CONTIGUOUS: return tc_return_boolean(f, tc_is_contiguous(t));
+  case IS_CONTIGUOUS: return tc_return_boolean(f, tc_is_contiguous(tc_as_shown(t, &scratch)));
   default: return tc_return_boolean(f, tc_is_float(t->dtype));
   }
 }
@@ -31,7 +34,8 @@ static int tell(tc_frame *f) {
 /* The variant says whether strides are wanted. */
 static int size(tc_frame *f) {
   const tc_tensor *t = f->arg[0].tensor;
-  const int64_t *values = f->variant ? t->stride : t->shape;
+  tc_tensor scratch;
+  const int64_t *values = f->variant ? tc_as_shown(t, &scratch)->stride : t->shape;
   if (!tc_given(f, 1)) return tc_return_sizes(f, t->ndim, values);
   if (t->ndim == 0) return tc_return(f, tc_fail(&f->call, "a 0-d tensor has no dimensions"));
   int d = tc_wrap_dim(&f->call, f->arg[1].integer, t->ndim);

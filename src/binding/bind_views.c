@@ -1,4 +1,5 @@
 /* Views, and joining. */
+#include "binding/closing.h"
 #include "binding/frame.h"
 #include "core/layout.h"
 #include "ops/join.h"
@@ -7,18 +8,15 @@
 
 typedef enum reshaping { VIEW, RESHAPE, EXPAND, PERMUTE } reshaping;
 
-/* lua_gc gives 0 when the host has stopped the collector, and -1 inside a finalizer. */
-static tc_tensor *view(tc_frame *f, tc_tensor *t, const tc_ints *shape) {
-  tc_call *c = &f->call;
-  int collecting = t->ndim == 4 && tc_strides_forbid_view(c, t, shape) ? lua_gc(f->L, LUA_GCISRUNNING) : -1;
-  return collecting < 0 || tc_put_channels_first(c, t, collecting) ? tc_view(c, t, shape) : NULL;
+static tc_tensor *reshape(tc_frame *f, tc_tensor *t, const tc_ints *shape, bool may_copy) {
+  if (t->storage->channels) return tc_reshape_as_shown(&f->call, t, shape, may_copy, !tc_in_finalizer(f->L));
+  return (may_copy ? tc_reshape : tc_view)(&f->call, t, shape);
 }
 
 static int rearrange(tc_frame *f, const tc_ints *ints) {
-  static tc_tensor *(*const ways[])(tc_call *, tc_tensor *,
-                                    const tc_ints *) = {[RESHAPE] = tc_reshape, tc_expand, tc_permute};
-  if (f->variant == VIEW) return tc_return(f, view(f, f->arg[0].tensor, ints));
-  return tc_return(f, ways[f->variant](&f->call, f->arg[0].tensor, ints));
+  tc_tensor *t = f->arg[0].tensor;
+  if (f->variant == VIEW || f->variant == RESHAPE) return tc_return(f, reshape(f, t, ints, f->variant == RESHAPE));
+  return tc_return(f, (f->variant == EXPAND ? tc_expand : tc_permute)(&f->call, t, ints));
 }
 
 static int by_list(tc_frame *f) { return rearrange(f, &f->arg[1].ints); }
@@ -29,7 +27,10 @@ static int as_other(tc_frame *f) {
 }
 
 static int flatten(tc_frame *f) {
-  return tc_return(f, tc_flatten(&f->call, f->arg[0].tensor, f->arg[1].integer, tc_integer_or(f, 2, -1)));
+  tc_tensor *t = f->arg[0].tensor;
+  tc_ints shape;
+  if (!tc_flattened_shape(&f->call, t, f->arg[1].integer, tc_integer_or(f, 2, -1), &shape)) return 0;
+  return tc_return(f, reshape(f, t, &shape, true));
 }
 static int squeeze(tc_frame *f) {
   return tc_return(f, tc_squeeze(&f->call, f->arg[0].tensor, tc_given(f, 1) ? &f->arg[1].ints : NULL));

@@ -1,9 +1,9 @@
-/* Lua cannot see that one node holds another, so a box must be kept alive from the registry for as long as its node
-   lives. But a hook often refers to its own tensor, and then neither would ever die. So while one handle is the only
-   way to the node, the box hangs from that handle alone, and the collector can take both.
+/* The proxies of autograd nodes (see autograd/graph.h), and the calls of their callbacks.
 
-   The three tables lie on the stack of a thread of their own, so that news can be acted on at any moment. Their keys
-   exist from the start, so acting on it allocates nothing. */
+   A proxy is a table: the node's box or false, then the proxies of the nodes that its tied edges lead to.
+
+   Three tables lie on the stack of a thread of their own, so that the graph can use them at any moment. A node's keys
+   exist from the start, so that allocates nothing. */
 #include "binding/companion.h"
 
 #include "binding/interrupt.h"
@@ -12,50 +12,45 @@
 #include "ops/backward.h"
 #include "ops/factories.h"
 
-#include <stdlib.h>
-
 enum {
-  FOUND = 1, /* companion to box, with weak values */
-  KEPT,      /* companion to box, or to false while the handle is enough */
-  OWNED      /* handle to box, with weak keys */
+  FOUND = 1, /* node to proxy, with weak values */
+  KEPT,      /* node to proxy, or to false while all the node's references are tied */
+  TIED,      /* handle to proxy, with weak keys */
+  METHODS    /* the userdata that node->proxies points to */
 };
 
-typedef struct companion {
-  tc_companion methods;
+enum { BOX = 1 };
+
+typedef struct methods {
+  tc_proxies of_graph;
   tc_module *module;
-  bool kept, always_kept;
-} companion;
+} methods;
 
-void tc_prepare_companions(lua_State *L, tc_module *module) {
-  module->keeper = lua_newthread(L);
-  tc_push_weak_table(L, "v");
-  lua_newtable(L);
-  tc_push_weak_table(L, "k");
-  lua_xmove(L, module->keeper, OWNED);
-  lua_rawsetp(L, LUA_REGISTRYINDEX, &module->keeper);
+static tc_module *module_of(const tc_node *node) { return ((const methods *)node->proxies)->module; }
+
+static void keep(const tc_node *node) {
+  lua_State *K = module_of(node)->keeper;
+  if (!node->kept || lua_rawgetp(K, FOUND, node) == LUA_TNIL) lua_pushboolean(K, false);
+  lua_rawsetp(K, KEPT, node);
+  lua_settop(K, METHODS);
 }
 
-static void keep(companion *self, bool kept) {
-  if (kept == self->kept) return;
-  lua_State *K = self->module->keeper;
-  if (!kept || lua_rawgetp(K, FOUND, self) == LUA_TNIL) lua_pushboolean(K, false);
-  lua_rawsetp(K, KEPT, self);
-  lua_settop(K, OWNED);
-  self->kept = kept;
-}
-
-static void tell(tc_companion *methods, tc_news news) {
-  companion *self = (companion *)methods;
-  if (news != TC_FINISHED) {
-    self->always_kept |= news == TC_DISOWNED;
-    keep(self, self->always_kept || news == TC_HELD_MORE);
-    return;
+static void drop_callbacks(const tc_node *node) {
+  lua_State *K = module_of(node)->keeper;
+  if (lua_rawgetp(K, FOUND, node) != LUA_TNIL) {
+    lua_pushboolean(K, false);
+    lua_rawseti(K, -2, BOX);
   }
+  lua_settop(K, METHODS);
+}
+
+static void drop_proxy(const tc_node *node) {
+  tc_module *module = module_of(node);
   for (int table = FOUND; table <= KEPT; table++) {
-    lua_pushnil(self->module->keeper);
-    lua_rawsetp(self->module->keeper, table, self);
+    lua_pushnil(module->keeper);
+    lua_rawsetp(module->keeper, table, node);
   }
-  free(self);
+  module->proxy_count--;
 }
 
 static void push_table(lua_State *L, const tc_module *module, int table) {
@@ -63,10 +58,120 @@ static void push_table(lua_State *L, const tc_module *module, int table) {
   lua_xmove(module->keeper, L, 1);
 }
 
-static void push_box(lua_State *L, const tc_module *module, const tc_node *node) {
-  push_table(L, module, FOUND);
-  if (lua_rawgetp(L, -1, node->companion) == LUA_TNIL) luaL_error(L, "the hooks of %s have been collected", node->name);
+/* Pushes nil, and gives false, for one that was collected: a finalizer can bring its node back from the dead. */
+static bool push_proxy(lua_State *L, const tc_node *node) {
+  lua_State *K = module_of(node)->keeper;
+  bool found = lua_rawgetp(K, FOUND, node) != LUA_TNIL;
+  lua_xmove(K, L, 1);
+  return found;
+}
+
+static void push_box(lua_State *L, const tc_node *node) {
+  if (!push_proxy(L, node) || lua_rawgeti(L, -1, BOX) != LUA_TTABLE)
+    luaL_error(L, "the hooks of %s have been collected", node->name);
   lua_remove(L, -2);
+}
+
+/* As push_proxy, and makes one if the node has none. It may raise. */
+static bool push_new_proxy(lua_State *L, tc_module *module, tc_node *node) {
+  if (node->proxies) return push_proxy(L, node);
+  lua_createtable(L, BOX + node->input_count, 0);
+  /* That may have run a finalizer, and that made one. */
+  if (node->proxies) {
+    lua_pop(L, 1);
+    return push_proxy(L, node);
+  }
+  lua_pushboolean(L, false);
+  lua_rawseti(L, -2, BOX);
+  for (int table = FOUND; table <= KEPT; table++) {
+    push_table(L, module, table);
+    lua_pushvalue(L, -2);
+    lua_rawsetp(L, -2, node);
+    lua_pop(L, 1);
+  }
+  node->proxies = lua_touserdata(module->keeper, METHODS);
+  node->kept = true;
+  module->proxy_count++;
+  return true;
+}
+
+/* Calls a function with two pointers and the value at `index`, or nil for 0. What it cannot tie is kept alive
+   regardless, so its failure is no failure of the call's. */
+static bool try_to(lua_State *L, tc_module *module, lua_CFunction function, void *object, int index) {
+  if (!lua_checkstack(L, 2 * LUA_MINSTACK)) return false;
+  lua_pushcfunction(L, function);
+  lua_pushlightuserdata(L, module);
+  lua_pushlightuserdata(L, object);
+  index ? lua_pushvalue(L, index) : lua_pushnil(L);
+  bool done = lua_pcall(L, 3, 1, 0) == LUA_OK;
+  if (!done) tc_keep_interrupt(L, module);
+  done = done && lua_toboolean(L, -1);
+  lua_pop(L, 1);
+  return done;
+}
+
+static int link_proxies(lua_State *L) {
+  tc_node *node = lua_touserdata(L, 2);
+  if (!push_new_proxy(L, lua_touserdata(L, 1), node)) return 0;
+  int proxy = lua_gettop(L);
+  for (int i = 0; i < node->input_count + node->saved_count; i++) {
+    tc_edge *edge = tc_edge_at(node, i);
+    lua_settop(L, proxy);
+    if (!tc_can_tie(node, edge) || !push_proxy(L, edge->node)) continue;
+    lua_rawseti(L, proxy, (lua_Integer)lua_rawlen(L, proxy) + 1);
+    tc_tie_edge(edge);
+  }
+  return 0;
+}
+
+static void tie_edges(tc_call *c, tc_node *node) {
+  tc_frame *f = (tc_frame *)c;
+  try_to(f->L, f->module, link_proxies, node, 0);
+}
+
+void tc_give_proxy(tc_frame *f, tc_node *node) { tie_edges(&f->call, node); }
+
+/* Whether the handle is the only way to its tensor's history. A view's own history leads there too, unless it is stale,
+   which takes a write. */
+static bool is_only_way(const tc_tensor *t) { return t->references == 1 + (size_t)(t->rewrites ? 0 : t->views); }
+
+static int link_handle(lua_State *L) {
+  tc_tensor *t = ((tc_handle *)lua_touserdata(L, 2))->tensor;
+  if (!t || !t->history || !tc_node_of(t)->proxies || !(t->tied || is_only_way(t))) return 0;
+  push_table(L, lua_touserdata(L, 1), TIED);
+  lua_pushvalue(L, 3);
+  if (!push_proxy(L, tc_node_of(t))) return 0;
+  lua_rawset(L, -3);
+  if (!t->tied) tc_tie_history(t);
+  return 1;
+}
+
+void tc_tie_new_handle(lua_State *L, int index) {
+  tc_handle *handle = tc_to_handle(L, index);
+  if (!try_to(L, handle->module, link_handle, handle, lua_absindex(L, index)) && handle->tensor)
+    tc_untie_history(handle->tensor);
+}
+
+/* False for a value that is no handle. */
+static bool tie_handle(lua_State *L, tc_module *module, int index) {
+  tc_handle *handle = tc_to_handle(L, index);
+  const tc_tensor *t = handle ? handle->tensor : NULL;
+  if (t && t->history && tc_node_of(t)->proxies && !t->tied && is_only_way(t))
+    try_to(L, module, link_handle, handle, index);
+  return handle;
+}
+
+void tc_tie_handles(lua_State *L, tc_module *module, int results) {
+  int top = lua_gettop(L);
+  /* A host's stack may be of any height. */
+  for (int index = top; index > 0 && index > top - 2 * TC_MAX_PARAMETERS; index--) tie_handle(L, module, index);
+  if (results == 0 || !lua_istable(L, top) || !lua_checkstack(L, 1)) return;
+  for (lua_Integer i = 1;; i++) {
+    lua_rawgeti(L, top, i);
+    bool is_handle = tie_handle(L, module, top + 1);
+    lua_pop(L, 1);
+    if (!is_handle) return;
+  }
 }
 
 /* One call from a backward pass into Lua. */
@@ -89,7 +194,7 @@ static void push_sequence(lua_State *L, tc_module *module, int count, tc_tensor 
 static int call_box(lua_State *L) {
   const callback *b = lua_touserdata(L, 1);
   tc_module *module = b->f->module;
-  push_box(L, module, b->node);
+  push_box(L, b->node);
   if ((b->output < 0 ? lua_getfield(L, -1, "backward") : lua_geti(L, -1, b->output + 1)) == LUA_TNIL) return 1;
   lua_pushboolean(L, b->f->call.grad_enabled);
   if (b->output < 0) {
@@ -115,19 +220,27 @@ static int run(const callback *b) {
 
 /* A box that has been collected counts, so that the call reports it. */
 static bool has_hooks(const tc_node *node, int output) {
-  lua_State *K = ((const companion *)node->companion)->module->keeper;
-  bool found = lua_rawgetp(K, FOUND, node->companion) == LUA_TNIL || lua_rawgeti(K, -1, output + 1) != LUA_TNIL;
-  lua_settop(K, OWNED);
+  lua_State *K = module_of(node)->keeper;
+  bool found = lua_rawgetp(K, FOUND, node) == LUA_TNIL ||
+               (lua_rawgeti(K, -1, BOX) == LUA_TTABLE && lua_rawgeti(K, -1, output + 1) != LUA_TNIL);
+  lua_settop(K, METHODS);
   return found;
 }
 
-static tc_tensor *hook(tc_call *c, const tc_node *node, int output, tc_tensor *g) {
+/* The pass goes on holding what a callback returns, and is no handle. */
+static bool read_result(tc_frame *f, int index, const char *name, tc_argument *out) {
+  if (!tc_read_tensor(f, index, name, out)) return false;
+  tc_untie_history(out->tensor);
+  return true;
+}
+
+static tc_tensor *run_hooks(tc_call *c, const tc_node *node, int output, tc_tensor *g) {
   tc_frame *f = (tc_frame *)c;
   if (!has_hooks(node, output)) return g;
   g = tc_writable_gradient(c, g);
   int index = g ? run(&(callback){f, node, output, &g, NULL}) : 0;
   tc_argument result = {.tensor = g};
-  if (!index || (!lua_isnil(f->L, index) && !tc_read_tensor(f, index, "what a hook returns", &result))) return NULL;
+  if (!index || (!lua_isnil(f->L, index) && !read_result(f, index, "what a hook returns", &result))) return NULL;
   lua_pop(f->L, 1);
   const tc_tensor *t = result.tensor;
   if (tc_same_shape(t, g) && t->dtype == g->dtype && t->device == g->device) return result.tensor;
@@ -139,7 +252,7 @@ static tc_tensor *hook(tc_call *c, const tc_node *node, int output, tc_tensor *g
 /* The value at the top of the stack, as the gradient of an input. */
 static tc_tensor *read_gradient(tc_frame *f, const tc_node *node, int input) {
   tc_argument g;
-  if (lua_isnil(f->L, -1) || !tc_read_tensor(f, lua_gettop(f->L), "what backward returns", &g)) return NULL;
+  if (lua_isnil(f->L, -1) || !read_result(f, lua_gettop(f->L), "what backward returns", &g)) return NULL;
   const tc_slot *slot = tc_input_slot(node, input);
   tc_ints shape = tc_shape_of(g.tensor);
   if (tc_broadcast_with(&shape, slot->ndim, slot->shape) && tc_has_shape(g.tensor, shape.count, shape.at))
@@ -171,55 +284,34 @@ bool tc_call_backward(tc_call *c, const tc_node *node, tc_tensor *const *g, cons
   return !c->failed;
 }
 
-/* Takes a companion and a handle. KEPT comes last, so that a failure leaves nothing in it. */
-static int make_box(lua_State *L) {
-  const companion *self = lua_touserdata(L, 1);
-  lua_newtable(L);
-  push_table(L, self->module, OWNED);
-  lua_pushvalue(L, 2);
-  lua_pushvalue(L, 3);
-  lua_rawset(L, -3);
-  for (int table = FOUND; table <= KEPT; table++) {
-    push_table(L, self->module, table);
-    lua_pushvalue(L, 3);
-    lua_rawsetp(L, -2, self);
-  }
-  lua_settop(L, 3);
-  return 1;
-}
-
 static int find_box(lua_State *L) {
   const callback *b = lua_touserdata(L, 1);
-  push_box(L, b->f->module, b->node);
+  tc_node *node = (tc_node *)b->node;
+  lua_newtable(L);
+  if (push_new_proxy(L, b->f->module, node) && !node->has_callbacks) {
+    lua_insert(L, -2);
+    lua_rawseti(L, -2, BOX);
+    node->has_callbacks = true;
+  }
+  push_box(L, node);
   return 1;
 }
 
-static bool add_companion(tc_frame *f, int index, const tc_tensor *t, tc_node *node) {
-  companion *self = tc_malloc(&f->call, sizeof *self);
-  if (!self) return false;
-  *self = (companion){{tell, hook}, f->module, .kept = true};
-  lua_pushcfunction(f->L, make_box);
-  lua_pushlightuserdata(f->L, self);
-  lua_pushvalue(f->L, index);
-  bool made = lua_pcall(f->L, 2, 1, 0) == LUA_OK;
-  if (!made) tc_keep_interrupt(f->L, f->module);
-  /* A finalizer may have done anything meanwhile, even this. */
-  if (!made || node->companion) {
-    tell(&self->methods, TC_FINISHED);
-    return made || tc_fail(&f->call, "not enough memory");
-  }
-  node->companion = &self->methods;
-  bool one_handle = t->references == 2 && tc_node_of(t) == node && tc_to_handle(f->L, index)->tensor;
-  tell(node->companion, one_handle ? TC_HELD_MORE : TC_DISOWNED);
-  return true;
-}
-
-int tc_return_box(tc_frame *f, int index, const tc_tensor *t) {
+int tc_return_box(tc_frame *f, const tc_tensor *t) {
   tc_node *node = tc_node_of(t);
-  node->references++;
-  int count = node->companion || add_companion(f, index, t, node)
-                  ? tc_protect(f, find_box, &(callback){.f = f, .node = node})
-                  : 0;
+  tc_node_retain(node);
+  int count = tc_protect(f, find_box, &(callback){.f = f, .node = node});
   tc_node_release(node);
   return count;
+}
+
+void tc_prepare_companions(lua_State *L, tc_module *module) {
+  module->keeper = lua_newthread(L);
+  tc_push_weak_table(L, "v");
+  lua_newtable(L);
+  tc_push_weak_table(L, "k");
+  methods *m = lua_newuserdatauv(L, sizeof *m, 0);
+  *m = (methods){{run_hooks, tie_edges, keep, drop_callbacks, drop_proxy}, module};
+  lua_xmove(L, module->keeper, METHODS);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &module->keeper);
 }

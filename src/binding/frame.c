@@ -2,6 +2,7 @@
 
 #include "binding/arguments.h"
 #include "binding/closing.h"
+#include "binding/companion.h"
 #include "binding/guard.h"
 #include "binding/interrupt.h"
 #include "binding/pacer.h"
@@ -43,12 +44,11 @@ static tc_handle *push_handle(lua_State *L, tc_module *module) {
   return handle;
 }
 
-static void fill(tc_handle *handle, tc_tensor *t) {
+/* The handle is at the top of the stack. */
+static void fill(lua_State *L, tc_handle *handle, tc_tensor *t) {
   handle->tensor = tc_retain(t);
   handle->module->handle_count++;
-  /* The companion may be hanging from another handle alone (see companion.c). */
-  tc_companion *companion = t->history ? tc_node_of(t)->companion : NULL;
-  if (companion) companion->tell(companion, TC_DISOWNED);
+  if (t->tied) tc_tie_new_handle(L, -1);
 }
 
 /* Collecting comes first, so that the new handle does not start its life by surviving a collection. */
@@ -84,6 +84,7 @@ int tc_frame_close(tc_frame *f, int results) {
     return f->error_index ? lua_error(f->L) : tc_raise(f->L, f->module, f->call.message);
   }
   if (f->result && f->result->tensor && f->result->tensor->base) tc_settle(f->result->tensor);
+  if (f->module->proxy_count) tc_tie_handles(f->L, f->module, results);
   return results;
 }
 
@@ -137,7 +138,7 @@ typedef struct tensor_list {
 void tc_push_tensor(lua_State *L, tc_module *module, tc_tensor *t) {
   tc_handle *handle = push_handle(L, module);
   luaL_setmetatable(L, TC_TENSOR_METATABLE);
-  fill(handle, t);
+  fill(L, handle, t);
 }
 
 static int push_tensors(lua_State *L) {
@@ -162,8 +163,8 @@ int tc_return(tc_frame *f, tc_tensor *t) {
   }
   if (t->is_number) t = tc_alias_as(&f->call, t, 0, NULL, NULL, 0);
   if (!t || !f->result || f->result->tensor) return tc_protect(f, push_tensors, &(tensor_list){f->module, -1, &t});
-  fill(f->result, t);
   lua_pushvalue(f->L, f->result_index);
+  fill(f->L, f->result, t);
   return 1;
 }
 

@@ -41,7 +41,7 @@ typedef struct tc_pacer {
 
 typedef struct tc_module {
   tc_state state;
-  size_t handle_count;
+  size_t handle_count, proxy_count;
   tc_pacer pacer;
   lua_State *main_thread;
   lua_State *keeper; /* see companion.c */

@@ -2,6 +2,7 @@
 
 #include "core/compute.h"
 #include "core/layout.h"
+#include "core/movable.h"
 
 tc_ints tc_conv_sizes(const tc_conv_shape *s, tc_conv_part part) {
   const tc_conv_axis *a = s->axis;
@@ -30,17 +31,19 @@ bool tc_conv_is_ordinary(const tc_conv_shape *s) {
   return true;
 }
 
-tc_tensor *tc_empty_images(tc_call *c, const int64_t *shape, const tc_tensor *like, bool channels_last) {
+tc_tensor *tc_empty_images(tc_call *c, const int64_t *shape, const tc_tensor *like, tc_image_layout layout) {
   tc_tensor *t = tc_empty(c, 4, shape, like->dtype, like->device);
-  if (!t || !channels_last || t->numel == 0) return t;
+  if (!t || layout == TC_CHANNELS_FIRST || t->numel == 0) return t;
   t->stride[1] = 1;
   t->stride[2] = shape[3] * shape[1];
   t->stride[3] = shape[1];
+  tc_make_movable(t, shape[1], shape[2] * shape[3], layout == TC_CHANNELS_HIDDEN);
   return t;
 }
 
 tc_tensor *tc_conv_result(tc_call *c, const tc_conv_job *job, bool channels_last) {
-  return tc_empty_images(c, tc_conv_sizes(&job->shape, job->wanted).at, tc_conv_known(job), channels_last);
+  return tc_empty_images(c, tc_conv_sizes(&job->shape, job->wanted).at, tc_conv_known(job),
+                         channels_last ? TC_CHANNELS_HIDDEN : TC_CHANNELS_FIRST);
 }
 
 tc_tensor *tc_conv_bias(tc_call *c, const tc_conv_job *job) {
@@ -48,19 +51,9 @@ tc_tensor *tc_conv_bias(tc_call *c, const tc_conv_job *job) {
   return tc_alias_as(c, b, 3, (int64_t[]){b->numel, 1, 1}, (int64_t[]){b->stride[0], 1, 1}, b->offset);
 }
 
-bool tc_has_channels_last(const tc_tensor *t) {
-  static const int order[] = {1, 3, 2, 0};
-  int64_t stride = 1;
-  for (int i = 0; i < 4; i++) {
-    if (t->shape[order[i]] != 1 && t->stride[order[i]] != stride) return false;
-    stride *= t->shape[order[i]];
-  }
-  return true;
-}
-
 tc_tensor *tc_conv_laid_out(tc_call *c, tc_tensor *t, bool channels_last) {
   if (!t || (channels_last ? tc_has_channels_last(t) : tc_is_contiguous(t))) return t;
-  tc_tensor *copy = tc_empty_images(c, t->shape, t, channels_last);
+  tc_tensor *copy = tc_empty_images(c, t->shape, t, channels_last ? TC_CHANNELS_LAST : TC_CHANNELS_FIRST);
   return copy && tc_copy_elements(c, copy, t) ? copy : NULL;
 }
 

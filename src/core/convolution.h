@@ -57,10 +57,11 @@ bool tc_conv_parts(tc_call *c, const tc_conv_job *job, bool channels_last, bool 
 /* The job's bias, with the shape {K, 1, 1} that broadcasts over a response. */
 tc_tensor *tc_conv_bias(tc_call *c, const tc_conv_job *job);
 
-/* Of a tensor with four dimensions: it is dense, with its second dimension innermost. */
-bool tc_has_channels_last(const tc_tensor *t);
-/* Four dimensions, contiguous or with the channels last, on the device and of the dtype of `like`. */
-tc_tensor *tc_empty_images(tc_call *c, const int64_t *shape, const tc_tensor *like, bool channels_last);
+/* Hidden channels lie last, and a program sees them first: see movable.h. */
+typedef enum tc_image_layout { TC_CHANNELS_FIRST, TC_CHANNELS_LAST, TC_CHANNELS_HIDDEN } tc_image_layout;
+
+/* Four dimensions, on the device and of the dtype of `like`. */
+tc_tensor *tc_empty_images(tc_call *c, const int64_t *shape, const tc_tensor *like, tc_image_layout layout);
 /* t, or a copy of it, contiguous or with its channels last. Nothing is recorded. */
 tc_tensor *tc_conv_laid_out(tc_call *c, tc_tensor *t, bool channels_last);
 

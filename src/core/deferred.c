@@ -41,10 +41,9 @@ typedef struct deferral {
 
 static deferral *deferral_of(const tc_tensor *t) { return tc_is_deferred(t) ? t->storage->owner : NULL; }
 
-/* The alias counts as saved, since it is no view of the program's. */
+/* The alias counts as saved: it is no view of the program's, and stays behind when the elements are moved. */
 static void start_reading(tc_reading *r, tc_tensor *alias) {
   tc_storage *s = alias->storage;
-  s->saved_references += !alias->saved;
   alias->saved = true;
   *r = (tc_reading){tc_retain(alias), s->readers, &s->readers};
   if (r->next) r->next->link = &r->next;

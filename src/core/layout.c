@@ -21,6 +21,16 @@ bool tc_is_dense(const tc_tensor *t) {
   return tc_is_contiguous(t) || (tc_extent(t) == t->numel && !tc_overlaps_itself(t));
 }
 
+bool tc_has_channels_last(const tc_tensor *t) {
+  static const int order[] = {1, 3, 2, 0};
+  int64_t stride = 1;
+  for (int i = 0; i < 4; i++) {
+    if (t->shape[order[i]] != 1 && t->stride[order[i]] != stride) return false;
+    stride *= t->shape[order[i]];
+  }
+  return true;
+}
+
 bool tc_is_expanded(const tc_tensor *t) {
   for (int d = 0; d < t->ndim; d++)
     if (t->stride[d] == 0 && t->shape[d] > 1) return t->numel > 0;

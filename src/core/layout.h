@@ -19,6 +19,8 @@ tc_ints tc_shape_of(const tc_tensor *t);
 bool tc_is_contiguous(const tc_tensor *t);
 /* Contiguous in some order of its dimensions. */
 bool tc_is_dense(const tc_tensor *t);
+/* Of a tensor with four dimensions: it is dense, with its second dimension innermost. */
+bool tc_has_channels_last(const tc_tensor *t);
 /* A stride of 0 repeats some element. */
 bool tc_is_expanded(const tc_tensor *t);
 /* The dimensions from the smallest stride to the largest; among equals, later dimensions first. */

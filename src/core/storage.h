@@ -19,7 +19,6 @@ typedef struct tc_pending {
 
 struct tc_storage {
   size_t references;
-  size_t saved_references;     /* those among them that graphs hold, for gradients */
   char *data;                  /* reached through tc_storage_data; on a GPU, NULL when there are no bytes */
   tc_pending *_Atomic pending; /* or NULL; `release` takes it over */
   size_t bytes;
@@ -29,6 +28,9 @@ struct tc_storage {
   bool address_given;             /* by data_ptr, which has the same effect on copies and fusion only */
   bool read_only;                 /* a host program's memory, which it lent for reading */
   bool deferred;                  /* it has no bytes until they are computed: see deferred.h */
+  bool hidden;                    /* it is movable, and programs see it as if it had been moved */
+  int64_t channels, pixels;       /* 0 unless it is movable: see movable.h */
+  tc_tensor *tensors;             /* all that lie in a movable storage */
   atomic_size_t holds;            /* from outside the library, of an exposed storage */
   tc_reading *readers;            /* deferred storages that have yet to read this one */
   uint64_t version;               /* counts writes, for autograd */

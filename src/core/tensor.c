@@ -2,6 +2,7 @@
 
 #include "core/cells.h"
 #include "core/layout.h"
+#include "core/movable.h"
 
 _Static_assert(sizeof(tc_tensor) <= TC_CELL_BYTES, "a header is one cell");
 
@@ -10,9 +11,9 @@ void tc_destroy(tc_tensor *t) {
   do {
     tc_tensor *grad = t->grad;
     if (t->history) t->history->forget(t);
-    t->storage->saved_references -= t->saved;
+    if (t->link) tc_leave_list(t);
     tc_storage_release(t->storage);
-    tc_release(t->base);
+    tc_drop_base(t);
     tc_cell_free(t, sizeof *t, 0);
     t = grad;
   } while (t && --t->references == 0);
@@ -30,11 +31,13 @@ static inline tc_tensor *new_header(tc_call *c, tc_storage *storage, tc_dtype dt
   t->offset = 0;
   t->dtype = dtype;
   t->device = storage->device;
-  t->is_number = t->untracked = t->frozen = t->saved = false;
+  t->is_number = t->untracked = t->frozen = t->saved = t->tied = false;
   t->history = NULL;
   t->output = 0;
-  t->rewrites = 0;
+  t->rewrites = t->views = 0;
   t->grad = t->base = NULL;
+  t->link = NULL;
+  if (storage->channels) tc_join_list(t);
   return tc_hold(c, t);
 }
 
@@ -79,7 +82,7 @@ tc_tensor *tc_empty(tc_call *c, int ndim, const int64_t *shape, tc_dtype dtype, 
 }
 
 static inline tc_tensor *ordered_like(tc_tensor *t, const tc_tensor *like) {
-  if (!t || t->ndim < 2 || tc_is_contiguous(like) || tc_is_expanded(like)) return t;
+  if (!t || t->ndim < 2 || (tc_is_contiguous(like) && !like->storage->hidden) || tc_is_expanded(like)) return t;
   int order[TC_MAX_DIMS];
   tc_stride_order(like, order);
   int64_t stride = 1;
@@ -87,6 +90,7 @@ static inline tc_tensor *ordered_like(tc_tensor *t, const tc_tensor *like) {
     t->stride[order[i]] = stride;
     stride *= t->shape[order[i]];
   }
+  tc_make_movable_like(t, like);
   return t;
 }
 

@@ -9,9 +9,6 @@ enum { TC_MAX_DIMS = 16 };
 /* Sizes in bytes, and sums of a few of them, stay inside int64. */
 #define TC_MAX_ELEMENTS (INT64_C(1) << 59)
 
-/* Sizes in bytes, and sums of a few of them, stay inside int64. */
-#define TC_MAX_ELEMENTS (INT64_C(1) << 59)
-
 /* A shape, or a list of dimensions. */
 typedef struct tc_ints {
   int count;
@@ -41,6 +38,10 @@ struct tc_tensor {
   uint32_t rewrites;   /* how often a write has changed `history`; in a view, the base's count when it last looked */
   tc_tensor *grad;
   tc_tensor *base; /* of a view; never a view itself */
+  uint32_t views;  /* how many of the references are those of its views */
+  bool tied;       /* each of its handles keeps the proxy of `history` alive; see autograd/graph.h */
+
+  tc_tensor *next, **link; /* its place in the list of a movable storage; `link` is NULL when it has none */
 
   int64_t shape[TC_MAX_DIMS], stride[TC_MAX_DIMS];
 };
@@ -55,6 +56,15 @@ static inline void tc_release(tc_tensor *t) {
   if (t && --t->references == 0) tc_destroy(t);
 }
 
+/* Makes a view a tensor in its own right. */
+static inline void tc_drop_base(tc_tensor *t) {
+  if (!t->base) return;
+  t->base->views--;
+  tc_release(t->base);
+  t->base = NULL;
+  t->untracked = false;
+}
+
 /* The address of the first element, on the tensor's device. Waits as tc_storage_data does. */
 static inline char *tc_data(const tc_tensor *t) {
   char *data = tc_storage_data(t->storage);
@@ -63,7 +73,7 @@ static inline char *tc_data(const tc_tensor *t) {
 
 /* A contiguous tensor whose elements are not set. Refuses a shape that is negative or too large. */
 tc_tensor *tc_empty(tc_call *c, int ndim, const int64_t *shape, tc_dtype dtype, tc_device device);
-/* The same with the shape of `like`, and its order of strides. */
+/* The same with the shape of `like`, and its order of strides, which is hidden if that of `like` is. */
 tc_tensor *tc_empty_like(tc_call *c, const tc_tensor *like, tc_dtype dtype, tc_device device);
 /* The same, for a `like` that is not empty, with memory from that source (see tc_storage_from). */
 tc_tensor *tc_empty_from(tc_call *c, const tc_tensor *like, tc_dtype dtype, tc_device device, tc_allocate *source);

@@ -9,23 +9,42 @@
 #include "ops/record.h"
 #include "ops/reduce.h"
 
-static tc_tensor *conform(tc_call *c, tc_tensor *g, const tc_slot *slot) {
+static tc_tensor *conform(tc_call *c, tc_tensor *g, const tc_slot *slot, tc_dtype dtype) {
+  bool defers = c->defers;
   if (!tc_has_shape(g, slot->ndim, slot->shape)) {
-    bool defers = c->defers;
-    g = tc_stop_deferring(c, 1, &g) ? tc_sum_to(c, g, slot->ndim, slot->shape) : NULL;
-    c->defers = defers;
+    g = tc_stop_deferring(c, 1, &g) ? tc_cast(c, g, tc_promote(g->dtype, dtype)) : NULL;
+    g = tc_sum_to(c, g, slot->ndim, slot->shape);
   }
-  return tc_to(c, g, slot->device, slot->dtype);
+  c->defers = defers || (g && tc_is_deferred(g));
+  g = tc_to(c, g, slot->device, dtype);
+  c->defers = defers;
+  return g;
 }
 
 /* Whether nobody but the holder of this one reference can see g's memory. */
-static bool is_private(const tc_tensor *g) {
+static bool is_unshared(const tc_tensor *g) {
   bool hidden_base = g->base && g->base->references == 1;
   return g->references == 1 && g->storage->references == 1 + (size_t)hidden_base && !g->storage->exposed &&
-         !g->history && tc_is_dense(g) && g->storage->bytes == (size_t)g->numel * tc_dtype_size(g->dtype);
+         tc_is_dense(g) && g->storage->bytes == (size_t)g->numel * tc_dtype_size(g->dtype);
+}
+
+static bool is_private(const tc_tensor *g) { return !g->history && is_unshared(g); }
+
+bool tc_may_overwrite(const tc_call *c, const tc_tensor *g) {
+  const tc_tensor *base = g->base ? g->base : g;
+  if (!c->grad_enabled) return is_private(g);
+  return is_unshared(g) && !g->untracked && !(base->history && tc_is_leaf(base));
 }
 
 tc_tensor *tc_writable_gradient(tc_call *c, tc_tensor *g) { return is_private(g) ? g : tc_clone(c, g); }
+
+static tc_tensor *writable(tc_call *c, tc_tensor *sum, const tc_slot *slot, tc_dtype dtype) {
+  if (!sum) return tc_zeros(c, slot->ndim, slot->shape, dtype, slot->device);
+  if (!tc_computed(c, sum)) return NULL;
+  return sum->dtype == dtype && tc_may_overwrite(c, sum) ? sum : tc_copy_to(c, sum, TC_NO_DEVICE, dtype);
+}
+
+static bool add_in_place(tc_call *c, tc_tensor *sum, tc_tensor *g) { return TC_APPLY_(c, add, sum, g); }
 
 static tc_tensor *add(tc_call *c, tc_tensor *sum, tc_tensor *g) {
   bool defers = c->defers;
@@ -50,7 +69,8 @@ static bool deposit(tc_call *c, tc_tensor *sink, tc_tensor *g) {
   tc_tensor *old = sink->grad ? tc_hold(c, tc_retain(sink->grad)) : NULL;
   if (old && !c->grad_enabled && !old->history && !tc_overlaps_itself(old)) return TC_APPLY_(c, add, old, g);
   if (old) return store_grad(c, sink, TC_APPLY(c, add, old, g));
-  if (is_private(g) && tc_same_strides(g, sink)) return store_grad(c, sink, g);
+  bool hidden = g->storage->hidden || sink->storage->hidden;
+  if (is_private(g) && tc_same_strides(g, sink) && !hidden) return store_grad(c, sink, g);
   return store_grad(c, sink, tc_copy_(c, tc_empty_like(c, sink, sink->dtype, sink->device), g));
 }
 
@@ -76,7 +96,7 @@ static bool check_tracked(tc_call *c, const char *what, int count, tc_tensor *co
 }
 
 bool tc_differentiate(tc_call *c, tc_pass pass) {
-  static const tc_gradient_math math = {conform, add, deposit};
+  static const tc_gradient_math math = {conform, add, writable, add_in_place, deposit};
   if (!check_tracked(c, "output", pass.root_count, pass.roots) ||
       !check_tracked(c, "input", pass.target_count, pass.targets))
     return false;
@@ -103,9 +123,7 @@ bool tc_set_requires_grad(tc_call *c, tc_tensor *t, bool required) {
   tc_take_history(t, leaf);
   tc_node_of(t)->outputs[0].sink = t;
   /* A leaf's gradient stops at it, so it is nobody's view. */
-  tc_release(t->base);
-  t->base = NULL;
-  t->untracked = false;
+  tc_drop_base(t);
   return true;
 }
 

@@ -55,9 +55,11 @@ tc_tensor *tc_to(tc_call *c, tc_tensor *t, tc_device device, tc_dtype dtype) {
   return copy(c, t, device, dtype, TC_MEMORY_ORDER);
 }
 
-tc_tensor *tc_contiguous(tc_call *c, tc_tensor *t) {
-  return !t || tc_is_contiguous(t) ? t : copy(c, t, TC_NO_DEVICE, TC_NO_DTYPE, TC_LOGICAL_ORDER);
+tc_tensor *tc_contiguous_copy(tc_call *c, tc_tensor *t) {
+  return t ? copy(c, t, TC_NO_DEVICE, TC_NO_DTYPE, TC_LOGICAL_ORDER) : NULL;
 }
+
+tc_tensor *tc_contiguous(tc_call *c, tc_tensor *t) { return !t || tc_is_contiguous(t) ? t : tc_contiguous_copy(c, t); }
 
 /* Inputs: the target as it was, and the source. */
 static tc_tensor *overwrite_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {

@@ -12,6 +12,8 @@ tc_tensor *tc_contiguous(tc_call *c, tc_tensor *t);
 /* Each always copies, and keeps t's order of strides. */
 tc_tensor *tc_copy_to(tc_call *c, tc_tensor *t, tc_device device, tc_dtype dtype);
 static inline tc_tensor *tc_clone(tc_call *c, tc_tensor *t) { return tc_copy_to(c, t, TC_NO_DEVICE, TC_NO_DTYPE); }
+/* Always copies. */
+tc_tensor *tc_contiguous_copy(tc_call *c, tc_tensor *t);
 
 /* Broadcasts, casts and crosses devices. A number must fit the target's dtype. */
 tc_tensor *tc_copy_(tc_call *c, tc_tensor *target, tc_tensor *source);

@@ -79,13 +79,19 @@ static tc_tensor *new_result(tc_call *c, int count, tc_tensor *const *operands, 
                    : tc_empty(c, shape.count, shape.at, dtype, device);
 }
 
+/* A Lua number stops being one, since a step among numbers alone would be taken in the default dtype. */
+static tc_tensor *as_register(tc_call *c, tc_tensor *t, tc_dtype dtype) {
+  t = tc_cast(c, t, dtype);
+  return t && t->is_number ? tc_alias_as(c, t, 0, NULL, NULL, 0) : t;
+}
+
 /* Runs a program as recorded operations, one for each step. */
 static tc_tensor *replay(tc_call *c, const tc_program *program, tc_tensor *const *inputs, tc_dtype dtype) {
   tc_tensor *registers[TC_REGISTER_COUNT] = {0};
   if (!tc_compute_deferred(c, program->input_count, inputs)) return NULL;
-  for (int i = 0; i < program->input_count; i++) registers[i] = tc_cast(c, inputs[i], dtype);
+  for (int i = 0; i < program->input_count; i++) registers[i] = as_register(c, inputs[i], dtype);
   for (int i = 0; i < program->constant_count; i++)
-    registers[TC_FIRST_CONSTANT + i] = tc_cast(c, tc_float(c, program->constant[i]), dtype);
+    registers[TC_FIRST_CONSTANT + i] = as_register(c, tc_float(c, program->constant[i]), dtype);
   for (int i = 0; i < program->step_count; i++) {
     const uint8_t *from = program->step[i].operand;
     tc_tensor *operands[TC_MAX_ARITY] = {registers[from[0]], registers[from[1]], registers[from[2]]};
@@ -112,7 +118,8 @@ static tc_tensor *row_gradient(tc_call *c, const tc_node *node, tc_tensor *const
   }
   /* Halves are kept wide until the engine has summed them. */
   const tc_slot *slot = tc_input_slot(node, input);
-  tc_dtype dtype = tc_has_shape(g[0], slot->ndim, slot->shape) ? slot->dtype : a->compute;
+  bool is_summed = !tc_has_shape(g[0], slot->ndim, slot->shape) || node->inputs[input].node->sums;
+  tc_dtype dtype = is_summed ? a->compute : slot->dtype;
   operands[0] = new_result(c, 1 + program->input_count, operands, dtype, g[0]->device);
   if (!operands[0]) return NULL;
   bool done =
@@ -241,5 +248,7 @@ tc_tensor *tc_apply(tc_call *c, tc_row_id row, tc_tensor *const *given, bool in_
   tc_tensor *saved[TC_VAR_G] = {0};
   tc_recipe recipe = recipe_for(&a, operands, all[0], saved);
   recipe.defers = c->defers;
+  /* An operand that was rounded to a half gets its gradient unrounded. */
+  recipe.inputs = given;
   return tc_record(c, all[0], &recipe);
 }

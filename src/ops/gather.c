@@ -2,6 +2,7 @@
 
 #include "core/compute.h"
 #include "core/layout.h"
+#include "ops/backward.h"
 #include "ops/copy.h"
 #include "ops/elementwise.h"
 #include "ops/factories.h"
@@ -54,12 +55,20 @@ static tc_tensor *gather_gradient(tc_call *c, const tc_node *node, tc_tensor *co
                         tc_saved_tensor(c, node, 0), g[0], true);
 }
 
+static bool add_gathered(tc_call *c, const tc_node *node, tc_tensor *whole, tc_tensor *g) {
+  return tc_scatter_add(c, whole, *(const int *)node->data, tc_saved_tensor(c, node, 0), tc_cast(c, g, whole->dtype),
+                        true);
+}
+
 tc_tensor *tc_gather(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *index) {
   tc_selection s;
   int d = select_along(c, t, dim, index, &s);
   tc_tensor *out = d < 0 ? NULL : tc_empty(c, index->ndim, index->shape, t->dtype, t->device);
   if (!out || !tc_gather_elements(c, out, &s)) return NULL;
-  return tc_record(c, out, &(tc_recipe){.gradient = gather_gradient, TC_INPUTS(t), TC_SAVE(s.positions), TC_DATA(d)});
+  return tc_record(
+      c, out,
+      &(tc_recipe){
+          .gradient = gather_gradient, .add_to = add_gathered, TC_INPUTS(t), TC_SAVE(s.positions), TC_DATA(d)});
 }
 
 typedef struct scattering {
@@ -68,11 +77,14 @@ typedef struct scattering {
 } scattering;
 
 /* Inputs: the target as it was, and the part of the source that moved. */
-static tc_tensor *scatter_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+static bool scatter_gradients(tc_call *c, const tc_node *node, tc_tensor *const *g, const bool *wanted,
+                              tc_tensor **results) {
   const scattering *how = node->data;
-  if (input == 0 && how->accumulate) return g[0];
+  bool in_place = tc_may_overwrite(c, g[0]);
   tc_tensor *index = tc_saved_tensor(c, node, 0);
-  return input == 0 ? tc_scatter(c, g[0], how->dim, index, tc_int(c, 0), false) : tc_gather(c, g[0], how->dim, index);
+  if (wanted[1]) results[1] = tc_gather(c, g[0], how->dim, index);
+  if (wanted[0]) results[0] = how->accumulate ? g[0] : tc_scatter(c, g[0], how->dim, index, tc_int(c, 0), in_place);
+  return !c->failed;
 }
 
 static bool check_source(tc_call *c, const tc_tensor *t, const tc_tensor *source) {
@@ -94,14 +106,30 @@ static tc_tensor *moved_part(tc_call *c, const tc_tensor *t, tc_tensor *source, 
   return tc_to(c, source, t->device, TC_NO_DTYPE);
 }
 
+/* As only_those_kept in take.c. The source has the shape of the index. */
+static tc_tensor *only_those_kept(tc_call *c, const tc_tensor *t, int dim, tc_tensor *index, tc_tensor *source) {
+  int64_t count = index->shape[dim];
+  tc_ints shape = tc_shape_of(index), line = tc_kept_shape(index->ndim, index->shape, ~(1 << dim)), places = shape;
+  places.at[dim] = size_along(t, dim);
+  tc_tensor *ordinals = tc_expand(c, tc_view(c, tc_positions(c, count, t->device), &line), &shape);
+  tc_tensor *trial = tc_empty(c, places.count, places.at, TC_INT64, t->device);
+  if (c->failed) return NULL;
+  tc_tensor *kept =
+      tc_kept_ordinals(c, tc_gather(c, tc_scatter(c, trial, dim, index, ordinals, true), dim, index), count);
+  return TC_APPLY(c, where, TC_APPLY(c, eq, kept, ordinals), source, tc_gather(c, tc_alias(c, source), dim, kept));
+}
+
 static tc_tensor *scatter_(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *index, tc_tensor *source,
                            bool accumulate) {
   tc_selection s;
   scattering how = {source ? select_along(c, t, dim, index, &s) : -1, accumulate};
   source = how.dim < 0 ? NULL : moved_part(c, t, source, index);
+  if (source && !accumulate && tc_is_recorded(c, source) && index->numel && size_along(index, how.dim) > 1)
+    source = only_those_kept(c, t, how.dim, s.positions, source);
   if (!source) return NULL;
   tc_tensor *plan = tc_plan_write(
-      c, t, NULL, &(tc_recipe){.gradient = scatter_gradient, TC_INPUTS(t, source), TC_SAVE(s.positions), TC_DATA(how)});
+      c, t, NULL,
+      &(tc_recipe){.gradients = scatter_gradients, TC_INPUTS(t, source), TC_SAVE(s.positions), TC_DATA(how)});
   tc_tensor *dense = plan ? tc_apart_from(c, corner(c, source, index, -1), t) : NULL;
   s.positions = dense ? tc_apart_from(c, s.positions, t) : NULL;
   return s.positions && tc_scatter_elements(c, &s, dense, accumulate) ? tc_commit_write(t, plan) : NULL;

@@ -59,13 +59,13 @@ static tc_tensor *batched_as(tc_call *c, tc_tensor *y, const tc_tensor *input) {
 
 typedef struct windows {
   tc_conv_axis axis[2];
-  bool channels_last;
+  tc_image_layout layout;
 } windows;
 
 static bool run(tc_call *c, const windows *w, tc_tensor *image, tc_tensor *response, tc_tensor *positions,
                 bool backward) {
   if (!image || !response || !positions) return false;
-  int64_t inner = w->channels_last ? image->shape[1] : 1;
+  int64_t inner = w->layout == TC_CHANNELS_FIRST ? 1 : image->shape[1];
   tc_pool_job job = {.outer = image->shape[0] * image->shape[1] / inner,
                      .inner = inner,
                      .down = w->axis[0],
@@ -89,8 +89,8 @@ static tc_tensor *unpool_gradient(tc_call *c, const tc_node *node, tc_tensor *co
 static tc_tensor *max_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   const windows *w = node->data;
   tc_tensor *positions = tc_saved_tensor(c, node, 0);
-  tc_tensor *image = tc_empty_images(c, tc_input_slot(node, input)->shape, g[0], w->channels_last);
-  if (!run(c, w, image, tc_conv_laid_out(c, g[0], w->channels_last), positions, true)) return NULL;
+  tc_tensor *image = tc_empty_images(c, tc_input_slot(node, input)->shape, g[0], w->layout);
+  if (!run(c, w, image, tc_conv_laid_out(c, g[0], w->layout != TC_CHANNELS_FIRST), positions, true)) return NULL;
   return tc_record(c, image, &(tc_recipe){unpool_gradient, TC_INPUTS(g[0]), TC_SAVE(positions)});
 }
 
@@ -105,11 +105,10 @@ tc_tensor *tc_max_pool(tc_call *c, tc_tensor *input, const tc_pool_options *o, t
                    INT32_MAX);
   tc_tensor *x = tc_cast(c, batched(c, input), tc_compute_dtype(input->dtype));
   if (!x) return NULL;
-  w.channels_last = tc_prefers_channels_last(x);
+  w.layout = tc_nearest_layout(x);
   int64_t shape[] = {x->shape[0], x->shape[1], w.axis[0].response, w.axis[1].response};
-  tc_tensor *y = tc_empty_images(c, shape, x, w.channels_last),
-            *at = y ? tc_empty_like(c, y, TC_INT32, x->device) : NULL;
-  if (!run(c, &w, tc_conv_laid_out(c, x, w.channels_last), y, at, false)) return NULL;
+  tc_tensor *y = tc_empty_images(c, shape, x, w.layout), *at = y ? tc_empty_like(c, y, TC_INT32, x->device) : NULL;
+  if (!run(c, &w, tc_conv_laid_out(c, x, w.layout != TC_CHANNELS_FIRST), y, at, false)) return NULL;
   if (positions) *positions = batched_as(c, tc_cast(c, at, TC_INT64), input);
   y = tc_record(c, y, &(tc_recipe){max_gradient, TC_INPUTS(x), TC_SAVE(at), TC_DATA(w)});
   return batched_as(c, tc_cast(c, y, input->dtype), input);
@@ -138,15 +137,15 @@ tc_tensor *tc_avg_pool(tc_call *c, tc_tensor *input, const tc_pool_options *o, b
 static tc_tensor *plane_mean_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   const int64_t *shape = tc_input_slot(node, input)->shape;
   tc_tensor *share = TC_APPLY(c, div, g[0], tc_int(c, shape[2] * shape[3]));
-  return tc_copy_(c, tc_empty_images(c, shape, g[0], *(const bool *)node->data), share);
+  return tc_copy_(c, tc_empty_images(c, shape, g[0], *(const tc_image_layout *)node->data), share);
 }
 
 /* A reduction, whose gradient has the layout of its input. */
 static tc_tensor *plane_means(tc_call *c, tc_tensor *x) {
   if (!x) return NULL;
-  bool channels_last = tc_prefers_channels_last(x);
+  tc_image_layout layout = tc_nearest_layout(x);
   tc_tensor *y = tc_mean(c, tc_alias(c, x), 1 << 2 | 1 << 3, true, TC_NO_DTYPE);
-  return tc_record(c, y, &(tc_recipe){plane_mean_gradient, TC_INPUTS(x), TC_DATA(channels_last)});
+  return tc_record(c, y, &(tc_recipe){plane_mean_gradient, TC_INPUTS(x), TC_DATA(layout)});
 }
 
 tc_tensor *tc_adaptive_avg_pool(tc_call *c, tc_tensor *input, const tc_ints *size) {

@@ -9,7 +9,8 @@ bool tc_refresh(tc_call *c, tc_tensor *t) {
   if (!t || !tc_is_stale(t)) return true;
   tc_placing placing = tc_placing_of(t);
   tc_tensor *fresh = tc_alias(c, t);
-  tc_recipe recipe = {.gradient = tc_stale_view_gradient, TC_INPUTS(t->base), TC_DATA(placing)};
+  tc_recipe recipe = {
+      .gradient = tc_stale_view_gradient, .view_of = tc_stale_view_of, TC_INPUTS(t->base), TC_DATA(placing)};
   if (!fresh || !tc_node_attach(c, &recipe, 1, &fresh)) return false;
   tc_take_history(t, fresh);
   t->rewrites = t->base ? t->base->rewrites : 0;
@@ -76,7 +77,7 @@ tc_tensor *tc_plan_write(tc_call *c, tc_tensor *target, tc_tensor *after, const 
   if (!base) return after;
   tc_placing placing = tc_placing_of(target);
   return tc_record(c, tc_alias(c, base),
-                   &(tc_recipe){.gradient = tc_overlay_gradient, TC_INPUTS(base, after), TC_DATA(placing)});
+                   &(tc_recipe){.gradients = tc_overlay_gradients, TC_INPUTS(base, after), TC_DATA(placing)});
 }
 
 tc_tensor *tc_commit_write(tc_tensor *target, const tc_tensor *plan) {
@@ -98,14 +99,12 @@ tc_tensor *tc_new_view(tc_call *c, tc_tensor *t, int ndim, const int64_t *shape,
   tc_tensor *view = tc_alias_as(c, t, ndim, shape, stride, offset);
   if (!view) return NULL;
   view->base = tc_retain(t->base ? t->base : t);
+  view->base->views++;
   view->rewrites = view->base->rewrites;
   view->untracked = t->untracked || !c->grad_enabled;
   return view;
 }
 
 void tc_settle(tc_tensor *t) {
-  if (!t->base || t->base->references > 1 || tc_is_stale(t)) return;
-  tc_release(t->base);
-  t->base = NULL;
-  t->untracked = false;
+  if (t->base && t->base->references == 1 && !tc_is_stale(t)) tc_drop_base(t);
 }

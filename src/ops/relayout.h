@@ -1,13 +1,19 @@
-/* A convolution's result may have its channels last, and so may what is made from it, where a program expects a
-   contiguous tensor. */
+/* What a program asks of a tensor's layout, answered so that a hidden one never shows (see core/movable.h).
+
+   An operation that is under way may hold addresses and strides. So only the binding calls these, and it passes
+   `may_move` as false inside a finalizer, which may have interrupted an operation. */
 #ifndef TC_RELAYOUT_H
 #define TC_RELAYOUT_H
 
 #include "core/tensor.h"
 
-/* Moves a tensor that has its channels last to contiguous memory, keeping its values, identity and history. Any other
-   tensor is left as it is, and so is one that other views or a host program would lose sight of. False after a failure.
-   Nobody may be holding an address in t's memory, so this is not for a finalizer, which may interrupt an operation. */
-bool tc_put_channels_first(tc_call *c, tc_tensor *t, bool may_collect);
+/* tc_view, or with `may_copy` tc_reshape. The result is a view exactly when the strides that are shown allow one. */
+tc_tensor *tc_reshape_as_shown(tc_call *c, tc_tensor *t, const tc_ints *asked, bool may_copy, bool may_move);
+tc_tensor *tc_contiguous_as_shown(tc_call *c, tc_tensor *t);
+
+/* Both must precede giving t's address to outside code, and its memory then stays where it is. The first makes the
+   strides that are shown true, and the second makes t contiguous if a move can. False after a failure. */
+bool tc_reveal_layout(tc_call *c, tc_tensor *t, bool may_move);
+bool tc_reveal_as_contiguous(tc_call *c, tc_tensor *t, bool may_move);
 
 #endif

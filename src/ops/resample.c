@@ -13,7 +13,8 @@
 typedef struct pass {
   tc_filter filter;
   int dim;
-  bool transposed, channels_last;
+  bool transposed;
+  tc_image_layout layout;
 } pass;
 
 /* The tables of a tc_resample_job on the host, in one block: the starts, then the taps. */
@@ -23,9 +24,10 @@ typedef struct table {
   size_t bytes;
 } table;
 
-bool tc_prefers_channels_last(const tc_tensor *t) {
+tc_image_layout tc_nearest_layout(const tc_tensor *t) {
   int across = t->shape[3] > 1 ? 3 : 2;
-  return t->shape[1] > 1 && t->shape[across] > 1 && t->stride[1] && t->stride[1] < t->stride[across];
+  bool last = t->shape[1] > 1 && t->shape[across] > 1 && t->stride[1] && t->stride[1] < t->stride[across];
+  return !last ? TC_CHANNELS_FIRST : t->storage->hidden ? TC_CHANNELS_HIDDEN : TC_CHANNELS_LAST;
 }
 
 bool tc_check_planes(tc_call *c, const tc_tensor *input, int channel_dim) {
@@ -105,8 +107,8 @@ static tc_tensor *apply(tc_call *c, tc_tensor *x, pass p) {
   tc_scope scope = tc_scope_open(c);
   tc_ints shape = tc_shape_of(x);
   shape.at[p.dim] = p.transposed ? p.filter.axis.image : p.filter.axis.response;
-  tc_tensor *source = tc_conv_laid_out(c, x, p.channels_last);
-  tc_tensor *y = source ? tc_empty_images(c, shape.at, x, p.channels_last) : NULL;
+  tc_tensor *source = tc_conv_laid_out(c, x, p.layout != TC_CHANNELS_FIRST);
+  tc_tensor *y = source ? tc_empty_images(c, shape.at, x, p.layout) : NULL;
   if (y && y->numel && !run(c, &p, source, y)) y = NULL;
   return tc_scope_close(c, scope, tc_record(c, y, &(tc_recipe){pass_gradient, TC_INPUTS(x), TC_DATA(p)}));
 }
@@ -124,9 +126,9 @@ tc_tensor *tc_resample(tc_call *c, tc_tensor *images, const tc_filter *filters) 
   int64_t shape[] = {images->shape[0], images->shape[1], filters[0].axis.response, filters[1].axis.response};
   if (tc_count_elements(c, 4, shape) < 0) return NULL;
   if (!filters[0].rule && !filters[1].rule) return tc_clone(c, images);
-  bool channels_last = tc_prefers_channels_last(images);
+  tc_image_layout layout = tc_nearest_layout(images);
   int first = filters[0].axis.response > filters[0].axis.image;
   tc_tensor *y = tc_cast(c, images, tc_compute_dtype(images->dtype));
-  for (int i = 0; i < 2; i++) y = apply(c, y, (pass){filters[i ^ first], 2 + (i ^ first), false, channels_last});
+  for (int i = 0; i < 2; i++) y = apply(c, y, (pass){filters[i ^ first], 2 + (i ^ first), false, layout});
   return tc_cast(c, y, images->dtype);
 }

@@ -2,6 +2,7 @@
 #ifndef TC_RESAMPLE_H
 #define TC_RESAMPLE_H
 
+#include "core/convolution.h"
 #include "core/pool.h"
 #include "core/tensor.h"
 
@@ -18,8 +19,8 @@ struct tc_filter {
   bool align_corners, counts_padding;
 };
 
-/* For {batch, channels, height, width}: whether the channels are, or are nearest to being, innermost. */
-bool tc_prefers_channels_last(const tc_tensor *t);
+/* For {batch, channels, height, width}: the layout that is nearest to t's. */
+tc_image_layout tc_nearest_layout(const tc_tensor *t);
 /* Fails unless the input holds floats, and has no size of 0 from its channels on. */
 bool tc_check_planes(tc_call *c, const tc_tensor *input, int channel_dim);
 

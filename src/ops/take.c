@@ -3,6 +3,7 @@
 #include "core/compute.h"
 #include "core/layout.h"
 #include "core/short.h"
+#include "ops/backward.h"
 #include "ops/copy.h"
 #include "ops/elementwise.h"
 #include "ops/factories.h"
@@ -78,10 +79,14 @@ static bool saved_positions(tc_call *c, const tc_node *node, tc_tensor **by_dim)
   return !c->failed;
 }
 
-static tc_tensor *take_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+static bool add_taken(tc_call *c, const tc_node *node, tc_tensor *whole, tc_tensor *g) {
   tc_tensor *by_dim[TC_MAX_DIMS] = {0};
-  return saved_positions(c, node, by_dim) ? tc_put_(c, tc_zeros_for(c, tc_input_slot(node, input)), by_dim, g[0], true)
-                                          : NULL;
+  return saved_positions(c, node, by_dim) && tc_put_(c, whole, by_dim, g, true);
+}
+
+static tc_tensor *take_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  tc_tensor *whole = tc_zeros_for(c, tc_input_slot(node, input));
+  return add_taken(c, node, whole, g[0]) ? whole : NULL;
 }
 
 static bool picks_rows(const tc_tensor *t, tc_tensor *const *by_dim) {
@@ -103,16 +108,48 @@ static tc_tensor *gathered(tc_call *c, tc_tensor *t, tc_tensor *const *by_dim) {
 tc_tensor *tc_take(tc_call *c, tc_tensor *t, tc_tensor *const *by_dim) {
   tc_tensor *out = t ? gathered(c, t, by_dim) : NULL;
   if (!out) return NULL;
-  return tc_record(c, out,
-                   &(tc_recipe){.gradient = take_gradient, TC_INPUTS(t), .saved_count = t->ndim, .saved = by_dim});
+  return tc_record(
+      c, out,
+      &(tc_recipe){
+          .gradient = take_gradient, .add_to = add_taken, TC_INPUTS(t), .saved_count = t->ndim, .saved = by_dim});
 }
 
 /* Inputs: the target as it was, and the values. */
-static tc_tensor *put_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
-  if (input == 0 && *(const bool *)node->data) return g[0];
+static bool put_gradients(tc_call *c, const tc_node *node, tc_tensor *const *g, const bool *wanted,
+                          tc_tensor **results) {
   tc_tensor *by_dim[TC_MAX_DIMS] = {0};
-  if (!saved_positions(c, node, by_dim)) return NULL;
-  return input == 0 ? tc_put_(c, tc_clone(c, g[0]), by_dim, tc_int(c, 0), false) : tc_take(c, g[0], by_dim);
+  bool accumulate = *(const bool *)node->data, in_place = tc_may_overwrite(c, g[0]);
+  if (!saved_positions(c, node, by_dim)) return false;
+  if (wanted[1]) results[1] = tc_take(c, g[0], by_dim);
+  if (wanted[0])
+    results[0] = accumulate ? g[0] : tc_put_(c, in_place ? g[0] : tc_clone(c, g[0]), by_dim, tc_int(c, 0), false);
+  return !c->failed;
+}
+
+tc_tensor *tc_kept_ordinals(tc_call *c, tc_tensor *found, int64_t count) {
+  return TC_APPLY(c, clamp, found, tc_int(c, 1), tc_int(c, count));
+}
+
+/* Of the values for a position that is repeated, one is kept, and only that one must get the gradient. A trial with
+   their ordinals chooses it. The others become constants that equal it, since a GPU may keep any. */
+static tc_tensor *only_those_kept(tc_call *c, const tc_tensor *t, tc_tensor *const *by_dim, const tc_selection *s,
+                                  tc_tensor *values) {
+  tc_ints places = tc_shape_of(t), each = tc_shape_of(s->positions), shape = tc_shape_of(s->first);
+  int first = place_of_positions(t, by_dim), last = first + s->first->ndim - 1;
+  for (int d = 0; d < t->ndim; d++) {
+    if (by_dim[d]) continue;
+    places.at[d] = 1;
+    last--;
+  }
+  int64_t count = s->positions->numel;
+  tc_tensor *ordinals = tc_view(c, tc_positions(c, count, t->device), &each);
+  tc_tensor *trial = tc_put_(c, tc_empty(c, t->ndim, places.at, TC_INT64, t->device), by_dim, ordinals, false);
+  tc_tensor *kept = tc_kept_ordinals(c, tc_take(c, trial, by_dim), count), *along[TC_MAX_DIMS] = {0};
+  values = tc_expand(c, tc_to(c, values, t->device, TC_NO_DTYPE), &shape);
+  along[first] = tc_flatten(c, kept, 0, -1);
+  if (c->failed) return NULL;
+  tc_tensor *equals = tc_reshape(c, tc_take(c, tc_flatten(c, tc_alias(c, values), first, last), along), &shape);
+  return TC_APPLY(c, where, TC_APPLY(c, eq, kept, ordinals), values, equals);
 }
 
 tc_tensor *tc_put_(tc_call *c, tc_tensor *t, tc_tensor *const *by_dim, tc_tensor *values, bool accumulate) {
@@ -124,8 +161,10 @@ tc_tensor *tc_put_(tc_call *c, tc_tensor *t, tc_tensor *const *by_dim, tc_tensor
   if (!tc_broadcasts_to(values, s.first->ndim, s.first->shape))
     return tc_fail(c, "shape %s does not broadcast to the target's %s", tc_shape_text(values).s,
                    tc_shape_text(s.first).s);
+  if (!accumulate && s.positions->numel > 1 && s.first->numel && tc_is_recorded(c, values) && tc_is_float(t->dtype))
+    values = only_those_kept(c, t, by_dim, &s, values);
   tc_tensor *plan = tc_plan_write(c, t, NULL,
-                                  &(tc_recipe){.gradient = put_gradient,
+                                  &(tc_recipe){.gradients = put_gradients,
                                                TC_INPUTS(t, values),
                                                .saved_count = t->ndim,
                                                .saved = by_dim,

@@ -1,6 +1,7 @@
 #include "ops/views.h"
 
 #include "core/layout.h"
+#include "core/movable.h"
 #include "ops/copy.h"
 #include "ops/factories.h"
 #include "ops/record.h"
@@ -12,14 +13,24 @@ bool tc_check_ndim(tc_call *c, int ndim) {
   return ndim <= TC_MAX_DIMS || tc_fail(c, "a tensor has at most %d dimensions, not %d", TC_MAX_DIMS, ndim);
 }
 
-static tc_tensor *reshape_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
-  const tc_slot *slot = tc_input_slot(node, input);
+static tc_ints shape_in(const tc_slot *slot) {
   tc_ints shape = {.count = slot->ndim};
   memcpy(shape.at, slot->shape, (size_t)slot->ndim * sizeof(int64_t));
+  return shape;
+}
+
+static tc_tensor *reshape_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  tc_ints shape = shape_in(tc_input_slot(node, input));
   return tc_reshape(c, g[0], &shape);
 }
 
-static bool infer_size(tc_call *c, const tc_tensor *t, const tc_ints *asked, tc_ints *shape) {
+static tc_tensor *reshaped(tc_call *c, const tc_node *node, tc_tensor *whole) {
+  tc_ints shape = shape_in(&node->outputs[0]);
+  int64_t stride[TC_MAX_DIMS];
+  return tc_view_strides(whole, &shape, stride) ? tc_view(c, whole, &shape) : NULL;
+}
+
+bool tc_infer_shape(tc_call *c, const tc_tensor *t, const tc_ints *asked, tc_ints *shape) {
   *shape = *asked;
   int unknown = 0;
   while (unknown < shape->count && shape->at[unknown] != -1) unknown++;
@@ -39,37 +50,37 @@ static bool infer_size(tc_call *c, const tc_tensor *t, const tc_ints *asked, tc_
 static tc_tensor *reshape(tc_call *c, tc_tensor *t, const tc_ints *asked, bool may_copy) {
   tc_ints shape;
   int64_t stride[TC_MAX_DIMS];
-  if (!t || !infer_size(c, t, asked, &shape)) return NULL;
+  if (!t || !tc_infer_shape(c, t, asked, &shape)) return NULL;
   if (tc_view_strides(t, &shape, stride))
     return tc_record(c, tc_new_view(c, t, shape.count, shape.at, stride, t->offset),
-                     &(tc_recipe){.gradient = reshape_gradient, TC_INPUTS(t)});
+                     &(tc_recipe){.gradient = reshape_gradient, .view_of = reshaped, TC_INPUTS(t)});
   if (may_copy) return reshape(c, tc_contiguous(c, t), &shape, false);
+  tc_tensor scratch;
+  const int64_t *shown = tc_as_shown(t, &scratch)->stride;
   return tc_fail(c, "shape %s with strides %s cannot be viewed as %s; use :reshape, which copies when it must",
-                 tc_shape_text(t).s, tc_sizes_text(t->ndim, t->stride).s, tc_sizes_text(shape.count, shape.at).s);
+                 tc_shape_text(t).s, tc_sizes_text(t->ndim, shown).s, tc_sizes_text(shape.count, shape.at).s);
 }
 
 tc_tensor *tc_view(tc_call *c, tc_tensor *t, const tc_ints *shape) { return reshape(c, t, shape, false); }
 tc_tensor *tc_reshape(tc_call *c, tc_tensor *t, const tc_ints *shape) { return reshape(c, t, shape, true); }
 
-bool tc_strides_forbid_view(tc_call *c, const tc_tensor *t, const tc_ints *shape) {
-  tc_ints inferred;
-  int64_t stride[TC_MAX_DIMS];
-  return infer_size(c, t, shape, &inferred) && !tc_view_strides(t, &inferred, stride);
+bool tc_flattened_shape(tc_call *c, const tc_tensor *t, int64_t first, int64_t last, tc_ints *shape) {
+  int from = tc_wrap_dim(c, first, t->ndim), to = tc_wrap_dim(c, last, t->ndim);
+  if (from < 0 || to < 0) return false;
+  if (from > to) return tc_fail(c, "start_dim %d comes after end_dim %d", from + 1, to + 1);
+  *shape = (tc_ints){.count = t->ndim ? 0 : 1, .at = {1}};
+  for (int d = 0; d < t->ndim; d++) {
+    if (d > from && d <= to)
+      shape->at[from] *= t->shape[d];
+    else
+      shape->at[shape->count++] = t->shape[d];
+  }
+  return true;
 }
 
 tc_tensor *tc_flatten(tc_call *c, tc_tensor *t, int64_t first, int64_t last) {
-  if (!t) return NULL;
-  int from = tc_wrap_dim(c, first, t->ndim), to = tc_wrap_dim(c, last, t->ndim);
-  if (from < 0 || to < 0) return NULL;
-  if (from > to) return tc_fail(c, "start_dim %d comes after end_dim %d", from + 1, to + 1);
-  tc_ints shape = {.count = t->ndim ? 0 : 1, .at = {1}};
-  for (int d = 0; d < t->ndim; d++) {
-    if (d > from && d <= to)
-      shape.at[from] *= t->shape[d];
-    else
-      shape.at[shape.count++] = t->shape[d];
-  }
-  return tc_reshape(c, t, &shape);
+  tc_ints shape;
+  return t && tc_flattened_shape(c, t, first, last, &shape) ? tc_reshape(c, t, &shape) : NULL;
 }
 
 tc_tensor *tc_squeeze(tc_call *c, tc_tensor *t, const tc_ints *dims) {
@@ -83,7 +94,7 @@ tc_tensor *tc_squeeze(tc_call *c, tc_tensor *t, const tc_ints *dims) {
     stride[ndim++] = t->stride[d];
   }
   return tc_record(c, tc_new_view(c, t, ndim, shape, stride, t->offset),
-                   &(tc_recipe){.gradient = reshape_gradient, TC_INPUTS(t)});
+                   &(tc_recipe){.gradient = reshape_gradient, .view_of = reshaped, TC_INPUTS(t)});
 }
 
 tc_tensor *tc_unsqueeze(tc_call *c, tc_tensor *t, int64_t dim) {
@@ -97,7 +108,7 @@ tc_tensor *tc_unsqueeze(tc_call *c, tc_tensor *t, int64_t dim) {
   shape[at] = 1;
   stride[at] = at < t->ndim ? t->shape[at] * t->stride[at] : 1;
   return tc_record(c, tc_new_view(c, t, t->ndim + 1, shape, stride, t->offset),
-                   &(tc_recipe){.gradient = reshape_gradient, TC_INPUTS(t)});
+                   &(tc_recipe){.gradient = reshape_gradient, .view_of = reshaped, TC_INPUTS(t)});
 }
 
 typedef struct permutation {
@@ -105,6 +116,7 @@ typedef struct permutation {
 } permutation;
 
 static tc_gradient_fn permute_gradient;
+static tc_view_fn permuted;
 
 static tc_tensor *permute(tc_call *c, tc_tensor *t, const permutation *p) {
   int64_t shape[TC_MAX_DIMS], stride[TC_MAX_DIMS];
@@ -113,8 +125,10 @@ static tc_tensor *permute(tc_call *c, tc_tensor *t, const permutation *p) {
     stride[d] = t->stride[p->from[d]];
   }
   return tc_record(c, tc_new_view(c, t, t->ndim, shape, stride, t->offset),
-                   &(tc_recipe){.gradient = permute_gradient, TC_INPUTS(t), TC_DATA(*p)});
+                   &(tc_recipe){.gradient = permute_gradient, .view_of = permuted, TC_INPUTS(t), TC_DATA(*p)});
 }
+
+static tc_tensor *permuted(tc_call *c, const tc_node *node, tc_tensor *whole) { return permute(c, whole, node->data); }
 
 static tc_tensor *permute_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   (void)input;
@@ -164,7 +178,7 @@ tc_tensor *tc_expand(tc_call *c, tc_tensor *t, const tc_ints *asked) {
                    tc_sizes_text(asked->count, asked->at).s);
   if (tc_count_elements(c, shape.count, shape.at) < 0) return NULL;
   return tc_record(c, tc_new_view(c, t, shape.count, shape.at, stride, t->offset),
-                   &(tc_recipe){.gradient = tc_pass_gradient, TC_INPUTS(t)});
+                   &(tc_recipe){.gradient = tc_pass_gradient, .sums = true, TC_INPUTS(t)});
 }
 
 void tc_whole_box(tc_box *box, const tc_tensor *t) {
@@ -176,9 +190,11 @@ void tc_whole_box(tc_box *box, const tc_tensor *t) {
   }
 }
 
+static tc_tensor *sliced(tc_call *c, const tc_node *node, tc_tensor *whole) { return tc_slice(c, whole, node->data); }
+
 static tc_tensor *slice_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   tc_tensor *whole = tc_zeros_for(c, tc_input_slot(node, input));
-  return tc_copy_(c, tc_slice(c, whole, node->data), g[0]) ? whole : NULL;
+  return tc_copy_(c, sliced(c, node, whole), g[0]) ? whole : NULL;
 }
 
 tc_tensor *tc_slice(tc_call *c, tc_tensor *t, const tc_box *box) {
@@ -192,8 +208,9 @@ tc_tensor *tc_slice(tc_call *c, tc_tensor *t, const tc_box *box) {
     stride[ndim++] = t->stride[d] * (box->dim[d].length > 1 ? box->dim[d].step : 1);
   }
   size_t used = offsetof(tc_box, dim) + (size_t)t->ndim * sizeof box->dim[0];
-  return tc_record(c, tc_new_view(c, t, ndim, shape, stride, offset),
-                   &(tc_recipe){.gradient = slice_gradient, TC_INPUTS(t), .data = box, .data_size = used});
+  return tc_record(
+      c, tc_new_view(c, t, ndim, shape, stride, offset),
+      &(tc_recipe){.gradient = slice_gradient, .view_of = sliced, TC_INPUTS(t), .data = box, .data_size = used});
 }
 
 /* Starts a box for work along one dimension, and gives that dimension or -1. */

@@ -7,9 +7,10 @@
 /* One size may be -1. tc_reshape copies where tc_view fails. */
 tc_tensor *tc_view(tc_call *c, tc_tensor *t, const tc_ints *shape);
 tc_tensor *tc_reshape(tc_call *c, tc_tensor *t, const tc_ints *shape);
-/* Whether the shape fits t's elements, and only its strides are in the way of tc_view. */
-bool tc_strides_forbid_view(tc_call *c, const tc_tensor *t, const tc_ints *shape);
 tc_tensor *tc_flatten(tc_call *c, tc_tensor *t, int64_t first, int64_t last);
+/* The shapes that those give. */
+bool tc_infer_shape(tc_call *c, const tc_tensor *t, const tc_ints *asked, tc_ints *shape);
+bool tc_flattened_shape(tc_call *c, const tc_tensor *t, int64_t first, int64_t last, tc_ints *shape);
 /* With NULL, every dimension of size 1. */
 tc_tensor *tc_squeeze(tc_call *c, tc_tensor *t, const tc_ints *dims);
 tc_tensor *tc_unsqueeze(tc_call *c, tc_tensor *t, int64_t dim);

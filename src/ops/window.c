@@ -1,6 +1,7 @@
 #include "ops/window.h"
 
 #include "core/layout.h"
+#include "ops/backward.h"
 #include "ops/copy.h"
 #include "ops/factories.h"
 #include "ops/record.h"
@@ -46,9 +47,34 @@ tc_tensor *tc_stale_view_gradient(tc_call *c, const tc_node *node, tc_tensor *co
   return look(c, spread(c, g[0], &p->view, p->extent), &p->base);
 }
 
-tc_tensor *tc_overlay_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+static bool has_strides_of(const tc_tensor *t, const tc_window *w) {
+  for (int d = 0; d < t->ndim; d++)
+    if (t->shape[d] > 1 && t->stride[d] != w->stride[d]) return false;
+  return true;
+}
+
+/* The view's place in `whole`, which has the strides of the base. */
+static tc_tensor *view_in(tc_call *c, tc_tensor *whole, const tc_placing *p) {
+  if (!whole) return NULL;
+  const tc_window *w = &p->view;
+  tc_recipe recipe = {.gradient = tc_stale_view_gradient, .view_of = tc_stale_view_of, TC_INPUTS(whole), TC_DATA(*p)};
+  return tc_record(c, tc_new_view(c, whole, w->shape.count, w->shape.at, w->stride, whole->offset + w->offset),
+                   &recipe);
+}
+
+tc_tensor *tc_stale_view_of(tc_call *c, const tc_node *node, tc_tensor *whole) {
   const tc_placing *p = node->data;
-  tc_tensor *flat = spread(c, g[0], &p->base, p->extent), *part = look(c, flat, &p->view);
-  if (input == 1) return tc_clone(c, part);
-  return tc_fill_(c, part, tc_integer(0)) ? look(c, flat, &p->base) : NULL;
+  tc_tensor *view = has_strides_of(whole, &p->base) ? view_in(c, whole, p) : NULL;
+  return view && !tc_overlaps_itself(view) ? view : NULL;
+}
+
+/* In a run of writes one tensor goes from each overlay to the one before, and each touches only its own window. */
+bool tc_overlay_gradients(tc_call *c, const tc_node *node, tc_tensor *const *g, const bool *wanted,
+                          tc_tensor **results) {
+  const tc_placing *p = node->data;
+  bool will_do = has_strides_of(g[0], &p->base) && (!wanted[0] || tc_may_overwrite(c, g[0]));
+  results[0] = will_do ? g[0] : look(c, spread(c, g[0], &p->base, p->extent), &p->base);
+  tc_tensor *part = view_in(c, results[0], p);
+  results[1] = wanted[1] ? tc_clone(c, part) : NULL;
+  return !c->failed && (!wanted[0] || tc_fill_(c, part, tc_integer(0)));
 }

@@ -17,7 +17,10 @@ typedef struct tc_placing {
 
 tc_placing tc_placing_of(const tc_tensor *view);
 
-/* Both have a tc_placing as their data. The first has the input (base); the second (base, the view's new value). */
-tc_gradient_fn tc_stale_view_gradient, tc_overlay_gradient;
+/* All have a tc_placing as their data. A stale view has the input (base), and an overlay (base, the view's new value).
+ */
+tc_gradient_fn tc_stale_view_gradient;
+tc_view_fn tc_stale_view_of;
+tc_gradients_fn tc_overlay_gradients;
 
 #endif
