@@ -5,11 +5,14 @@ local tocha = core.tocha
 
 local arguments = {}
 
---- Raises "name: cause" at the nearest line outside tocha.
+-- `core.raise` escapes every other character that could command a terminal.
+local ESCAPES = { ["\0"] = "\\x00", ["\t"] = "\\x09", ["\n"] = "\\x0a" }
+
+--- Raises "name: cause", on one line, at the nearest line outside tocha.
 ---@param name string the public function
 ---@param cause string a format for the values that follow
 ---@return any never so that `value or fail(...)` has the value's type
-function arguments.fail(name, cause, ...) return core.raise(name .. ": " .. cause:format(...)) end
+function arguments.fail(name, cause, ...) return core.raise(name .. ": " .. cause:format(...):gsub(".", ESCAPES)) end
 
 --- A value as a message shows it. No metamethod runs.
 ---@param value any

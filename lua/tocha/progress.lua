@@ -35,8 +35,8 @@ local function line_of(self, elapsed, fields, width)
   local cells = ("#"):rep(filled) .. ("-"):rep(CELLS - filled)
   local line = ("%s[%s] %d/%d  %s%s%s")
     :format(self.label, cells, self.done, self.total, clock_text(elapsed), left, fields_text(fields))
-    :gsub("%c", " ")
-  return line:sub(1, (utf8.len(line) and utf8.offset(line, width) or width) - 1)
+  line = require("tocha.plot.screen").caption(line)
+  return line:sub(1, (utf8.offset(line, width) or #line + 1) - 1)
 end
 
 --- Counts one step. `fields` are shown by name; a tensor among them is read only when the bar is drawn.

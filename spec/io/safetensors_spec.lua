@@ -99,7 +99,7 @@ describe("a .safetensors file", function()
     for _, offsets in ipairs { "1,0", "-1,0", "0", "0,1,2" } do
       refuses(file_of({ entry("a", "U8", "1", offsets) }, "1"), '"a" needs data_offsets')
     end
-    refuses(file_of { '"\\u001b[2J' .. ("x"):rep(5000) .. '":7' }, '"?[2Jxx', 'x..." has no dtype')
+    refuses(file_of { '"\\u001b[2J' .. ("x"):rep(5000) .. '":7' }, '"\\x1b[2Jxx', 'x..." has no dtype')
   end)
 
   it("is refused when its header is not a JSON object", function()

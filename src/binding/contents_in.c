@@ -3,7 +3,6 @@
 #include "binding/contents.h"
 #include "binding/read.h"
 #include "binding/shape.h"
-#include "io/json.h"
 #include "io/safetensors.h"
 #include "io/tree.h"
 

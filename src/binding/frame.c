@@ -26,12 +26,25 @@ bool tc_find_caller(lua_State *L, const tc_module *module, lua_Debug *caller) {
   return L == module->critical_thread && tc_find_caller(module->critical_caller, module, caller);
 }
 
+/* A message may quote a name from a file, which must not command the terminal that shows it. */
+static const char *push_escaped(lua_State *L, const char *message) {
+  luaL_Buffer buffer;
+  luaL_buffinit(L, &buffer);
+  for (const char *at = message, *end = at + strlen(at); at < end;) {
+    char shown[TC_LONGEST_ESCAPE];
+    if (*at == '\n' || *at == '\t')
+      luaL_addchar(&buffer, *at++);
+    else
+      luaL_addlstring(&buffer, shown, tc_escape(&at, end, shown));
+  }
+  luaL_pushresult(&buffer);
+  return lua_tostring(L, -1);
+}
+
 int tc_raise(lua_State *L, const tc_module *module, const char *message) {
+  message = push_escaped(L, message);
   lua_Debug caller;
-  if (tc_find_caller(L, module, &caller))
-    lua_pushfstring(L, "%s:%d: %s", caller.short_src, caller.currentline, message);
-  else
-    lua_pushstring(L, message);
+  if (tc_find_caller(L, module, &caller)) lua_pushfstring(L, "%s:%d: %s", caller.short_src, caller.currentline, message);
   return lua_error(L);
 }
 

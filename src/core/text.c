@@ -54,3 +54,59 @@ tc_text tc_bytes_text(size_t bytes) {
   snprintf(text.s, sizeof text.s, "%zu %s", bytes >> (10 * unit), units[unit]);
   return text;
 }
+
+/* The length of the UTF-8 character at `text`, or 0 if there is none. */
+static int decode_utf8(const char *text, const char *end, uint32_t *code) {
+  static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
+  uint8_t lead = (uint8_t)*text;
+  *code = lead;
+  if (lead < 0x80) return 1;
+  int more = lead >= 0xf0 ? 3 : lead >= 0xe0 ? 2 : 1;
+  if (lead < 0xc0 || lead > 0xf4 || end - text <= more) return 0;
+  *code &= 0x3fU >> more;
+  for (int i = 1; i <= more; i++) {
+    if ((text[i] & 0xc0) != 0x80) return 0;
+    *code = *code << 6 | (text[i] & 0x3fU);
+  }
+  bool is_surrogate = *code >= 0xd800 && *code < 0xe000;
+  return *code < least[more] || *code > 0x10ffff || is_surrogate ? 0 : more + 1;
+}
+
+/* ASCII is passed over eight bytes at a time. */
+bool tc_is_utf8(const char *bytes, size_t length) {
+  for (const char *at = bytes, *end = at + length; at < end;) {
+    for (uint64_t word = 0; end - at > 8; at += 8) {
+      memcpy(&word, at, sizeof word);
+      if (word & 0x8080808080808080) break;
+    }
+    uint32_t code = 0;
+    int step = decode_utf8(at, end, &code);
+    if (!step) return false;
+    at += step;
+  }
+  return true;
+}
+
+/* The C1 controls, the line and paragraph separators, and the overrides and isolates of bidirectional text. */
+static bool is_unicode_control(uint32_t code) {
+  return (code >= 0x80 && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+}
+
+size_t tc_escape(const char **text, const char *end, char shown[TC_LONGEST_ESCAPE]) {
+  const char *at = *text;
+  uint32_t code = 0;
+  int length = decode_utf8(at, end, &code);
+  *text += length ? length : 1;
+  if (!length || code < ' ' || code == 0x7f) return (size_t)snprintf(shown, TC_LONGEST_ESCAPE, "\\x%02x", (uint8_t)*at);
+  if (is_unicode_control(code)) return (size_t)snprintf(shown, TC_LONGEST_ESCAPE, "\\u{%x}", (uint16_t)code);
+  memcpy(shown, at, (size_t)length);
+  return (size_t)length;
+}
+
+tc_text tc_escaped_text(const char *text, const char *end, size_t most) {
+  tc_text shown;
+  size_t length = 0;
+  while (text < end && length < most) length += tc_escape(&text, end, shown.s + length);
+  stpcpy(shown.s + length, text < end ? "..." : "");
+  return shown;
+}

@@ -1,5 +1,7 @@
 #include "io/csv_cells.h"
 
+#include <stdio.h>
+
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define NARROW_NO_BREAK_SPACE "\xe2\x80\xaf"
 #define THIN_SPACE "\xe2\x80\x89"
@@ -150,12 +152,8 @@ bool tc_has_letter(tc_cell cell) {
 
 tc_text tc_cell_text(tc_cell cell) {
   enum { MOST_SHOWN = 40 };
-  tc_text text = {"\""};
-  const char *end = cell.end - cell.at > MOST_SHOWN ? cell.at + MOST_SHOWN : cell.end;
-  while (end > cell.at && end < cell.end && (*end & 0xc0) == 0x80) end--;
-  char *to = text.s + 1;
-  for (const char *at = cell.at; at < end; at++) *to++ = (char)((uint8_t)*at < ' ' ? ' ' : *at);
-  stpcpy(to, end < cell.end ? "...\"" : "\"");
+  tc_text text;
+  (void)snprintf(text.s, sizeof text.s, "\"%.100s\"", tc_escaped_text(cell.at, cell.end, MOST_SHOWN).s);
   return text;
 }
 

@@ -20,17 +20,12 @@ void *tc_fail_file(tc_call *c, const char *path, const char *format, ...) {
   (void)vsnprintf(fault, sizeof fault, format, arguments);
   va_end(arguments);
   size_t length = strlen(path), cut = length > LONGEST_PATH_SHOWN ? length - LONGEST_PATH_SHOWN : 0;
-  return tc_fail(c, "%s%s: %s", cut ? "..." : "", path + cut, fault);
+  char shown[LONGEST_PATH_SHOWN + TC_LONGEST_ESCAPE], *to = shown;
+  for (const char *at = path + cut; *at && to < shown + LONGEST_PATH_SHOWN;) to += tc_escape(&at, path + length, to);
+  return tc_fail(c, "%s%.*s: %s", cut ? "..." : "", (int)(to - shown), shown, fault);
 }
 
-tc_text tc_quoted(const char *text) {
-  tc_text quoted;
-  (void)snprintf(quoted.s, sizeof quoted.s, "%.*s%s", LONGEST_QUOTE, text,
-                 strnlen(text, LONGEST_QUOTE + 1) > LONGEST_QUOTE ? "..." : "");
-  for (char *at = quoted.s; *at; at++)
-    if ((uint8_t)*at < ' ' || *at == 0x7f) *at = '?';
-  return quoted;
-}
+tc_text tc_quoted(const char *text) { return tc_escaped_text(text, text + strlen(text), LONGEST_QUOTE); }
 
 static bool fail_system(tc_call *c, const char *path, int error) {
   return tc_fail_file(c, path, "%s", strerror(error));

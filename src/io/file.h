@@ -11,7 +11,7 @@
 /* Fails with "path: fault". A long path loses its start, so that the fault fits in the message. */
 void *tc_fail_file(tc_call *c, const char *path, const char *format, ...) __attribute__((format(printf, 3, 4), cold));
 
-/* Text from a file, for a message: shortened, and with a question mark for each control character. */
+/* Text from a file, for a message: shortened and escaped. */
 tc_text tc_quoted(const char *text);
 
 /* Whether the path ends with `extension`, such as ".npy", in either case. */

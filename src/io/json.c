@@ -149,20 +149,3 @@ char *tc_json_text(tc_call *c, const json_t *value) {
   free(s.text);
   return tc_fail_memory(c);
 }
-
-bool tc_is_utf8(const char *bytes, size_t length) {
-  static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
-  for (const uint8_t *at = (const uint8_t *)bytes, *end = at + length; at < end;) {
-    uint32_t code = *at++;
-    if (code < 0x80) continue;
-    int more = code >= 0xf0 ? 3 : code >= 0xe0 ? 2 : 1;
-    if (code < 0xc0 || code > 0xf4 || end - at < more) return false;
-    code &= 0x3fu >> more;
-    for (int i = 0; i < more; i++, at++) {
-      if ((*at & 0xc0) != 0x80) return false;
-      code = code << 6 | (*at & 0x3fu);
-    }
-    if (code < least[more] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000)) return false;
-  }
-  return true;
-}

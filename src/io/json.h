@@ -19,7 +19,4 @@ bool tc_json_read_members(const tc_input *in, const char *what, int64_t offset, 
 /* With no spaces. The caller frees it. */
 char *tc_json_text(tc_call *c, const json_t *value);
 
-/* Whether JSON can hold the bytes as a string. */
-bool tc_is_utf8(const char *bytes, size_t length);
-
 #endif

@@ -1,7 +1,5 @@
 #include "io/tree.h"
 
-#include "io/json.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

@@ -4,6 +4,8 @@ local core = require "tocha.core"
 local screen = {}
 
 local STDOUT, WIDEST = 1, 80
+-- In UTF-8: the C0 and C1 controls, and what ends a line or turns it around.
+local CONTROLS = { "[\0-\31\127]", "\194[\128-\159]", "\226\128[\168-\174]", "\226\129[\166-\169]" }
 
 local function variable(name)
   local value = os.getenv(name)
@@ -30,7 +32,10 @@ function screen.width() return math.min(core.terminal_width(STDOUT) or WIDEST, W
 ---@return string
 function screen.caption(text)
   if not utf8.len(text) then text = text:gsub("[\128-\255]", "?") end
-  return (text:gsub("[\0-\31\127]", " "):gsub("\194[\128-\159]", " "):gsub("\239\191[\190\191]", "?"))
+  for _, control in ipairs(CONTROLS) do
+    text = text:gsub(control, " ")
+  end
+  return (text:gsub("\239\191[\190\191]", "?"))
 end
 
 return screen
