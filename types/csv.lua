@@ -6,8 +6,9 @@
 local io = {}
 
 --- Reads a table of numbers as a 2-d tensor, float64 and on the CPU by default, then the names of its columns or nil.
---- It finds the encoding, separator, decimal mark, titles and header by itself. Empty cells are NaN. `skip` counts
---- lines, and `columns` picks by name or position.
+--- It finds the encoding, separator, decimal mark, titles and header by itself. Empty cells are NaN, as are those
+--- in `na_values`. `skip` counts lines, `columns` picks by name or position, `comment` is what opens a line to pass
+--- over, and `keep_empty_rows` reads empty rows as NaNs.
 ---
 --- ```lua
 --- local path = os.tmpname()
@@ -17,7 +18,7 @@ local io = {}
 --- os.remove(path)
 --- ```
 ---@param path string
----@param options? {sep?: string, decimal?: "."|",", header?: boolean, skip?: integer, columns?: (string|integer)[]|string|integer, dtype?: tocha.Dtype, device?: tocha.Device}
+---@param options? {sep?: string, decimal?: "."|",", header?: boolean, skip?: integer, columns?: (string|integer)[]|string|integer, comment?: string|false, na_values?: (string|number)[]|string|number, keep_empty_rows?: boolean, dtype?: tocha.Dtype, device?: tocha.Device}
 ---@return tocha.Tensor
 ---@return string[]? names
 function io.read_csv(path, options) end

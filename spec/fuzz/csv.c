@@ -8,8 +8,12 @@
 /* The options come from the size, so that an input is a plain file. */
 static tc_csv_options options_for(size_t size) {
   static const tc_csv_column last[] = {{.position = -1}}, named[] = {{.name = "speed"}};
+  static const char *const markers[] = {"?", "-9"};
   static const tc_csv_options choices[] = {
-      {.dtype = TC_FLOAT64},
+      {.dtype = TC_FLOAT64, .exact = true},
+      {.dtype = TC_BFLOAT16, .keep_empty_rows = true, .na_count = 2, .na_values = markers},
+      {.dtype = TC_FLOAT32, .comment = "%"},
+      {.dtype = TC_FLOAT64, .comment = ""},
       {.dtype = TC_FLOAT32, .header = TC_HEADER_PRESENT},
       {.dtype = TC_INT64, .header = TC_HEADER_ABSENT},
       {.dtype = TC_FLOAT16, .sep = ' ', .decimal = ','},

@@ -57,11 +57,51 @@ describe("the numbers of a CSV file", function()
 
   it("are rounded once to a narrower float", function()
     local tie = "1.000000059604644775390625"
-    local numerals = { tie, tie .. "0001", "16777217", "16777219", "1e-45", "3.4028235e38", "3.4028236e38" }
+    local numerals = { tie, tie .. "0001", "16777217", "16777219", "1e-45", "3.4028235e38", "1e999" }
     local expected = { 1, 1 + 2 ^ -23, 16777216, 16777220, 2 ^ -149, 2 ^ 128 - 2 ^ 104, math.huge }
     helpers.same(expected, read(numerals, "float32"))
-    helpers.same({ 2048, 2050, -2050, math.huge }, read({ "2049", "2049.00001", "-2050.99999", "1e99" }, "float16"))
+    helpers.same({ 2048, 2050, -2050, math.huge }, read({ "2049", "2049.00001", "-2050.99999", "inf" }, "float16"))
     helpers.same({ 256, 258 }, read({ "257", "257.000001" }, "bfloat16"))
+  end)
+
+  it("are an error where a narrower float would make them infinite", function()
+    for _, case in ipairs {
+      { "1e6", "float16", "float32" },
+      { "-65520", "float16", "float32" },
+      { "1e99", "float16", "float64" },
+      { "3.4e38", "bfloat16", "float32" },
+      { "3.4028236e38", "float32", "float64" },
+      { "2147483648", "int32", "int64" },
+    } do
+      local numeral, dtype, wider = table.unpack(case)
+      local message = ('line 2, column 1: %s cannot hold "%s"; give {dtype = "%s"}'):format(dtype, numeral, wider)
+      helpers.fails(function() read({ "1", numeral }, dtype) end, message)
+    end
+    helpers.same({ 65504 }, read({ "65519" }, "float16"))
+  end)
+
+  it("are an error where an integer would be rounded, and no dtype was asked for", function()
+    local cause = 'line 2, column 1: "9007199254740993" would be rounded'
+    helpers.fails(function() read { "9007199254740992", "9007199254740993" } end, cause, '{dtype = "int64"}')
+    helpers.fails(function() read { "-1700000000123456789" } end, "would be rounded")
+    helpers.same({ 2 ^ 53 }, read({ "9007199254740993" }, "float64"))
+    local exact = { "9007199254740994", "-9223372036854775808", "9.007199254740993e15", "100000000000000000000000" }
+    helpers.same({ 2 ^ 53 + 2, -2 ^ 63, 2 ^ 53, 1e23 }, read(exact))
+  end)
+
+  it("are an error where two integers of a column would become one", function()
+    for _, case in ipairs {
+      { "bfloat16", "256", "257", '{dtype = "float64"}' },
+      { "float16", "-2049", "-2048", '{dtype = "float64"}' },
+      { "float32", "1700000001", "1700000002", '{dtype = "float64"}' },
+      { "float64", "9007199254740992", "9007199254740993", '{dtype = "int64"}' },
+      { false, "18446744073709551614", "18446744073709551615", "leave the column out" },
+    } do
+      local dtype, first, second, cure = table.unpack(case)
+      local place = ('line 4, column 1: "%s" and the "%s" of line 1 would be one number'):format(second, first)
+      helpers.fails(function() read({ first, "1", "60000", second }, dtype or nil) end, place, cure)
+      assert.equal(4, #read({ first .. "," .. second, first .. "," .. second }, dtype or nil))
+    end
   end)
 
   it("are exact as integers, or an error", function()

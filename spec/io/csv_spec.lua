@@ -64,8 +64,8 @@ describe("read_csv", function()
     for _, pattern in ipairs { "<I2", ">I2", "<I4", ">I4" } do
       reads(encoded(pattern, "\u{FEFF}" .. text), VALUES, names)
     end
-    reads(encoded("<I2", text), VALUES, names)
-    reads(encoded(">I2", text), VALUES, names)
+    refuses(encoded("<I2", text), nil, "UTF-16 with no byte-order mark", "save it as UTF-8")
+    reads("\xc3\xa9,\xe9\x81\n1,2\n", { { 1, 2 } }, { "Ã©", "é?" })
     reads("Gr\xf6\xdfe;\x80\n1\xa0500;2\n", { { 1500, 2 } }, { "Größe", "€" })
     refuses(encoded("<I2", "\u{FEFF}1\n2\n") .. "3", nil, "line 3", "UTF-16LE text is damaged or cut short")
   end)
@@ -86,10 +86,96 @@ describe("read_csv", function()
       { { 1, NAN, 3 }, { NAN, NAN, 6 }, { NAN, NAN, NAN } },
       { "a", "b", "c" }
     )
+    reads("<NA>,None,#NA,1\n-1.#IND,1.#QNAN,#N/A N/A,2\n", { { NAN, NAN, NAN, 1 }, { NAN, NAN, NAN, 2 } })
     reads("1,\n2,3\n", { { 1, NAN }, { 2, 3 } })
     reads("a,b\n1,\n", { { 1, NAN } }, { "a", "b" })
     reads('Na\n1\n""\n\n2\n', { { 1 }, { NAN }, { 2 } }, { "Na" })
     same({ { 1, NAN }, { 1, 2 } }, read(("1,\n"):rep(500) .. "1,2\n")[{ { -2, -1 } }])
+  end)
+
+  it("reads na_values as NaN, as text or as numbers, from the first row on", function()
+    reads(
+      "missing,missing\n1, ? \nNA,4\n",
+      { { NAN, NAN }, { 1, NAN }, { NAN, 4 } },
+      nil,
+      { na_values = { "?", "missing" } }
+    )
+    for _, marker in ipairs { -999, -999.0, "-999" } do
+      local expected = { { NAN, 999 }, { NAN, -999.5 }, { NAN, -9990 } }
+      reads("a;b\n-999;999\n-999,00;-999,5\n-9,99e2;-9990\n", expected, { "a", "b" }, { na_values = { marker } })
+    end
+    reads("0,inf\n-0.0,1\n", { { NAN, NAN }, { NAN, 1 } }, nil, { na_values = { 0, math.huge } })
+    reads("1,-\n", { { 1, NAN } }, nil, { na_values = "-" })
+    refuses("1,2\n3,?\n", nil, 'line 2, column 2: "?" is not a number', "{na_values =")
+    refuses("1\n-1\n", { na_values = { -1 }, dtype = "int64" }, 'line 2, column 1: int64 cannot hold "-1"')
+  end)
+
+  it("keeps empty rows as NaN when asked, so that rows stay in line with another file's", function()
+    local keep = { keep_empty_rows = true }
+    local gap = { NAN, NAN }
+    for _, line_end in ipairs { "\n", "\r\n", "\r", "\r\r\n" } do
+      local text = ("Title\n\na,b\n\n1,2\n,\n# note\n3,4\n\n"):gsub("\n", line_end)
+      reads(text, { gap, { 1, 2 }, gap, { 3, 4 }, gap }, { "a", "b" }, keep)
+    end
+    reads("\n2\n\n4", { { NAN }, { 2 }, { NAN }, { 4 } }, nil, keep)
+    reads("Title\n\n1;2\n", { { 1, 2 } }, nil, keep)
+    assert.equal(0, #read("a,b", keep))
+    refuses("1\n\n2\n", { keep_empty_rows = true, dtype = "int64" }, "line 2", "an empty cell")
+  end)
+
+  it("passes over the comments that it is told of", function()
+    reads("%title, 1\nmass,speed\n1.5,2\n%9,9\n-3.25,4\n", VALUES, NAMES, { comment = "%" })
+    reads("//mass speed\n1.5 2\n-3.25 4\n//", VALUES, NAMES, { comment = "//" })
+    refuses("1,2\n# 3,4\n", { comment = false }, 'line 2, column 1: "# 3"')
+  end)
+
+  it("takes no row whose label starts with # for a comment", function()
+    for text, line in pairs {
+      ["rank,score\n# 1,9.5\n# 2,8.5\n"] = 2,
+      ["# 1,9.5\nlast,8.5\n"] = 1,
+      ["Title\n# 1,9.5\nlast,8.5\n"] = 2,
+      ["rank\tscore\nfirst\t9.5\n#\t8.5\n"] = 3,
+    } do
+      refuses(text, { columns = 2 }, "line " .. line .. ", column 1", '{comment = "#"}', "{comment = false}")
+      same({ { 9.5 }, { 8.5 } }, (read(text, { columns = 2, comment = false })))
+    end
+    refuses("rank,score\n" .. ("a,1\n"):rep(999) .. "# 2,NA\n", { columns = { "score" } }, "line 1001", "{comment =")
+    refuses("# 1,9.5\n# 2,8.5\n", { columns = 2 }, "only comments", "{comment = false}")
+    reads("rank,score\na,1\n# b,2\n", { { 1 } }, { "score" }, { columns = 2, comment = "#" })
+    reads("rank,score\n# first, second\na,1\n# the end\n", { { 1 } }, { "score" }, { columns = 2 })
+  end)
+
+  it("finds the header of a matrix from pandas, whose names and labels count from 0", function()
+    reads(",0,1\n0,7,0\n1,0,7\n", { { 0, 7, 0 }, { 1, 0, 7 } }, { "", "0", "1" })
+    reads('"";0\r\n0;0,5\r\n', { { 0.5 } }, { "0" }, { columns = 2 })
+    reads(",0,1\n0,7,0\n", { { NAN, 0, 1 }, { 0, 7, 0 } }, nil, { header = false })
+    reads(",0,1\n0,7,0\n2,0,7\n", { { NAN, 0, 1 }, { 0, 7, 0 }, { 2, 0, 7 } })
+    reads(",0,2\n0,7,0\n", { { NAN, 0, 2 }, { 0, 7, 0 } })
+    refuses("0,1,2\n0.5,1.0,-2.5\n", nil, "line 1", "counts from 0", "{header = true}")
+    reads("0,1,2\n1,0.5,2.5\n", { { 0, 1, 2 }, { 1, 0.5, 2.5 } })
+    refuses(",2019,2020\nChad,7,8\n", { columns = { 2, 3 } }, "line 1", "no label", "{header = true}")
+  end)
+
+  it("drops no header that fits the table", function()
+    for _, text in ipairs { "# mass speed\n1.5 2\n-3.25 4\n", "# mass, speed\n1.5,2\n-3.25,4\n" } do
+      reads(text, VALUES, NAMES)
+    end
+    reads("# mass\n1.5\n", { { 1.5 } }, { "mass" })
+    reads("#\tmass\n1\t1.5\n", { { 1, 1.5 } }, { "#", "mass" })
+    reads("mass,\n1.5,2\n", { { 1.5, 2 } }, { "mass", "" })
+    refuses("a b c\n 2.5 1\n1.5  2\n", nil, "line 2", "the row has 2 cells, and line 1 has 3")
+    refuses('"a" "b"\n"1" 5 6\n"2" 7 8\n', nil, "line 2", "the row has 3 cells, and line 1 has 2")
+    for _, text in ipairs { "a,b\n\nkg,m\n1,2\n", ",a,b\nunit,kg,m\n0,1,2\n", "a b\n# in\nkg m\n1 2\n" } do
+      refuses(text, nil, "line 1 both have text", "{skip =")
+    end
+  end)
+
+  it("drops no row that fits the table", function()
+    for _, text in ipairs { "x,1\n\ny,oops\nz,3\n", "x,\n\ny,3\n", "x,NA\ny,NA\n", "A1,\n17,3\n" } do
+      refuses(text, { columns = 2 }, "line 1, column 1", "{header = false}")
+    end
+    reads("A1,\n\n17,3\n", { { NAN }, { 3 } }, nil, { columns = 2, header = false })
+    reads("x,NA\ny,NA\n", { { NAN }, { NAN } }, nil, { columns = 2, header = false })
   end)
 
   it("reads infinities and truth values", function()
@@ -129,6 +215,16 @@ describe("read_csv", function()
     reads("5.1,3.5,setosa\n4.9,3,setosa\n", { { 5.1, 3.5 }, { 4.9, 3 } }, nil, { columns = { 1, 2 } })
     reads("Item 12,5\nItem 13,6\n", { { 5 }, { 6 } }, nil, { columns = 2 })
     reads("land,2019\nChad,7\n", { { 7 } }, { "2019" }, { columns = { "2019" } })
+  end)
+
+  it("picks each of 30,000 names, in any order and case", function()
+    local names, numbers, picks = {}, {}, {}
+    for i = 1, 30000 do
+      names[i], numbers[i], picks[30001 - i] = "gene" .. i, i, (i % 2 == 0 and "GENE" or "gene") .. i
+    end
+    local t = read(table.concat(names, ",") .. "\n" .. table.concat(numbers, ","), { columns = picks })
+    assert(t[1]:long() == tocha.range(30000, 1, -1))
+    refuses("ab,x,Ab\n1,2,3\n", { columns = "AB" }, "is named", "too")
   end)
 
   it("keeps a first row that has a label and lacks its numbers", function()
@@ -241,6 +337,8 @@ describe("read_csv", function()
       ["sep must be one character"] = { sep = ", " },
       ['decimal must be "." or ","'] = { decimal = ";" },
       ["skip must be a number of lines"] = { skip = -1 },
+      ["comment must be false, or the text"] = { comment = "1" },
+      ["na_values[2] must be a string or a number"] = { na_values = { "?", true } },
       ["columns is empty"] = { columns = {} },
       ["columns[2] must be a column's name or position"] = { columns = { 1, true } },
       ["positions start at 1"] = { columns = { 0 } },
@@ -258,6 +356,7 @@ describe("read_csv", function()
     }
     local pieces = { "", "\0", "\n", "\r", '"', ",", ";", " ", "\t", ".", "e", "-", "9", "#", "'", "\xc2", "\xff" }
     local choices = { {}, { dtype = "int8" }, { columns = { -1 } }, { header = true }, { sep = " ", decimal = "," } }
+    table.insert(choices, { comment = "#", keep_empty_rows = true, na_values = { 2, "e" } })
     local accepted = 0
     math.randomseed(5)
     for _ = 1, 4000 do
@@ -310,7 +409,9 @@ helpers.each_device("write_csv and read_csv", function(device)
     local text = written(t:to(device))
     local back = tocha.io.read_csv(scratch.write("long.csv", text .. ",\n,\n"), { device = device })
     assert(t == back:cpu())
-    same({ { 1, 2 } }, (tocha.io.read_csv(scratch.write("gaps.csv", "1,2\n,\n,\n,\n"), { device = device })))
+    local gaps = scratch.write("gaps.csv", "1,2\n,\n,\n,\n")
+    same({ { 1, 2 } }, (tocha.io.read_csv(gaps, { device = device })))
+    same({ NAN, NAN }, tocha.io.read_csv(gaps, { device = device, keep_empty_rows = true })[4])
   end)
 
   it("keep names as text in a spreadsheet, and give them back", function()

@@ -1,5 +1,5 @@
 /* tocha.io.read_csv and write_csv. */
-#include "binding/read.h"
+#include "binding/strings.h"
 #include "io/csv.h"
 
 #include <string.h>
@@ -18,12 +18,22 @@ static char separator(tc_frame *f, int i) {
                    "one character, such as \",\", \";\", \"\\t\", \"|\" or \" \"");
 }
 
-/* A copy, because a finalizer may take the string out of its table. */
-static bool read_name(tc_frame *f, int index, const char *name, tc_argument *out) {
-  if (!tc_read_string(f, index, name, out)) return false;
-  size_t bytes = strlen(out->string) + 1;
-  char *copy = tc_workspace(&f->call, TC_CPU, bytes);
-  return (out->string = copy ? memcpy(copy, out->string, bytes) : NULL);
+/* A row that starts like a number is read with no look for a comment. */
+static const char *comment_mark(tc_frame *f, int i) {
+  if (!tc_given(f, i)) return NULL;
+  int index = f->arg[i].index;
+  if (lua_isboolean(f->L, index) && !lua_toboolean(f->L, index)) return "";
+  const char *mark = lua_type(f->L, index) == LUA_TSTRING ? lua_tostring(f->L, index) : "";
+  if (!strchr("0123456789", mark[*mark == '-']) && !strpbrk(mark, "\r\n")) return mark;
+  return tc_fail_type(f, index, "comment", "false, or the text that opens a comment, such as \"#\"");
+}
+
+static bool read_na_value(tc_frame *f, int index, const char *name, tc_argument *out) {
+  tc_scalar number;
+  if (lua_type(f->L, index) == LUA_TSTRING) return tc_read_kept_string(f, index, name, out);
+  if (lua_type(f->L, index) != LUA_TNUMBER || !tc_to_scalar(f->L, index, &number))
+    return tc_fail_type(f, index, name, "a string or a number");
+  return (out->string = tc_kept_string(&f->call, tc_scalar_text(number).s));
 }
 
 /* Leaves out->index at 0 for a position. */
@@ -31,7 +41,7 @@ static bool read_column(tc_frame *f, int index, const char *name, tc_argument *o
   int type = lua_type(f->L, index);
   out->index = type == LUA_TSTRING;
   if (type != LUA_TSTRING && type != LUA_TNUMBER) return tc_fail_type(f, index, name, "a column's name or position");
-  return (type == LUA_TSTRING ? read_name : tc_read_position)(f, index, name, out);
+  return (type == LUA_TSTRING ? tc_read_kept_string : tc_read_position)(f, index, name, out);
 }
 
 static bool read_columns(tc_frame *f, int index, tc_csv_options *options) {
@@ -69,14 +79,19 @@ static int push_names(lua_State *L) {
 }
 
 static int read_csv(tc_frame *f) {
-  enum { PATH, SEP, DECIMAL, HEADER, SKIP, COLUMNS, DTYPE, DEVICE };
+  enum { PATH, SEP, DECIMAL, HEADER, SKIP, COLUMNS, COMMENT, NA_VALUES, KEEP_EMPTY_ROWS, DTYPE, DEVICE };
   tc_csv_options options = {.sep = separator(f, SEP),
                             .decimal = character(f, DECIMAL, "decimal", ".,", "\".\" or \",\""),
                             .skip = tc_integer_or(f, SKIP, 0),
+                            .comment = comment_mark(f, COMMENT),
+                            .keep_empty_rows = f->arg[KEEP_EMPTY_ROWS].flag,
+                            .exact = !tc_given(f, DTYPE),
                             .dtype = tc_dtype_or(f, DTYPE, TC_FLOAT64),
                             .device = tc_device_or(f, DEVICE, TC_CPU)};
   if (tc_given(f, HEADER)) options.header = f->arg[HEADER].flag ? TC_HEADER_PRESENT : TC_HEADER_ABSENT;
   if (options.skip < 0) tc_fail_type(f, f->arg[SKIP].index, "skip", "a number of lines, from 0");
+  if (!f->call.failed && tc_given(f, NA_VALUES))
+    options.na_values = tc_read_strings(f, f->arg[NA_VALUES].index, "na_values", read_na_value, &options.na_count);
   if (f->call.failed || (tc_given(f, COLUMNS) && !read_columns(f, f->arg[COLUMNS].index, &options))) return 0;
   const char *names = NULL;
   tc_tensor *t = tc_read_csv(&f->call, f->arg[PATH].string, &options, &names);
@@ -85,17 +100,11 @@ static int read_csv(tc_frame *f) {
 
 static const char **read_header(tc_frame *f, int index, int64_t width) {
   if (!lua_istable(f->L, index)) return tc_fail_type(f, index, "header", "a sequence of names");
-  lua_Integer count = tc_sequence_length(f, index, "header");
-  if (count != width)
-    return tc_fail(&f->call, "header has %lld name%s for %lld column%s", count, count == 1 ? "" : "s", (long long)width,
-                   width == 1 ? "" : "s");
-  const char **names = tc_workspace(&f->call, TC_CPU, (size_t)count * sizeof *names);
-  for (lua_Integer i = 0; names && i < count; i++) {
-    tc_argument item;
-    if (!tc_read_item(f, index, i + 1, "header", read_name, &item)) return NULL;
-    names[i] = item.string;
-  }
-  return names;
+  int64_t count = 0;
+  const char **names = tc_read_strings(f, index, "header", tc_read_kept_string, &count);
+  if (!names || count == width) return names;
+  return tc_fail(&f->call, "header has %lld name%s for %lld column%s", (long long)count, count == 1 ? "" : "s",
+                 (long long)width, width == 1 ? "" : "s");
 }
 
 static int write_csv(tc_frame *f) {
@@ -110,7 +119,8 @@ static int write_csv(tc_frame *f) {
 
 static const tc_function functions[] = {
     {"read_csv",
-     "path:string | sep:string? decimal:string? header:boolean? skip:integer? columns:any? dtype:dtype? device:device?",
+     "path:string | sep:string? decimal:string? header:boolean? skip:integer? columns:any? comment:any? "
+     "na_values:any? keep_empty_rows:boolean? dtype:dtype? device:device?",
      read_csv, 0},
     {"write_csv", "input:tensor path:string | sep:string? header:any? -> nothing", write_csv, 0},
     {0},

@@ -8,7 +8,7 @@
 #include "binding/module.h"
 #include "core/tensor.h"
 
-enum { TC_MAX_PARAMETERS = 10 };
+enum { TC_MAX_PARAMETERS = 11 };
 
 typedef struct tc_tensors {
   int count;

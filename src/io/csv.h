@@ -18,6 +18,11 @@ typedef struct tc_csv_options {
   int64_t skip;
   int64_t column_count; /* 0 for all */
   const tc_csv_column *columns;
+  const char *comment; /* what opens one: NULL for "# ", which may be in doubt, or "" for nothing */
+  int64_t na_count;
+  const char *const *na_values;
+  bool keep_empty_rows;
+  bool exact; /* nobody asked for the dtype, so it may round no integer */
   tc_dtype dtype;
   tc_device device;
 } tc_csv_options;

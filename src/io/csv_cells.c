@@ -47,7 +47,7 @@ bool tc_next_cell(tc_cursor *cursor, tc_cell *cell) {
 }
 
 /* A lone "" is how a program writes an empty cell in a file of one column, so it is no empty row. */
-static const char *past_empty_row(tc_cursor cursor) {
+const char *tc_past_empty_row(tc_cursor cursor) {
   tc_cell cell;
   int64_t count = 0;
   for (bool more = true; more; count++) {
@@ -57,9 +57,15 @@ static const char *past_empty_row(tc_cursor cursor) {
   return count == 1 && cell.quoted && cursor.sep == TC_NO_SEP ? NULL : cursor.at;
 }
 
+size_t tc_comment_mark(const tc_cursor *cursor) {
+  const char *at = cursor->at, *mark = cursor->comment;
+  if (!mark) return at[0] == '#' && (tc_is_blank(at[1]) || tc_ends_line(at[1]) || at + 1 == cursor->end);
+  return strncmp(at, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
+}
+
 bool tc_next_row(tc_cursor *cursor) {
   while (cursor->at < cursor->end) {
-    const char *next = tc_is_comment(cursor->at) ? tc_next_line(cursor->at, cursor->end) : past_empty_row(*cursor);
+    const char *next = tc_comment_mark(cursor) ? tc_next_line(cursor->at, cursor->end) : tc_past_empty_row(*cursor);
     if (!next) return true;
     cursor->at = next;
   }
@@ -116,10 +122,17 @@ static bool is_word(tc_cell cell, const char *word, bool in_any_case) {
   return cell.at == cell.end && !*word;
 }
 
+/* With NaN and an empty cell, these are what pandas takes for a missing value. */
+static bool is_missing(tc_cell cell) {
+  static const char *const words[] = {"NA",   "N/A",  "n/a",    "#N/A",    "#N/A N/A", "#NA",      "<NA>", "NULL",
+                                      "null", "None", "1.#IND", "-1.#IND", "1.#QNAN",  "-1.#QNAN", NULL};
+  for (const char *const *word = words; *word; word++)
+    if (is_word(cell, *word, false)) return true;
+  return false;
+}
+
 static tc_cell_kind read_word(tc_cell cell, tc_decimal *value) {
-  static const char *const missing[] = {"NA", "N/A", "n/a", "#N/A", "NULL", "null", NULL};
-  for (const char *const *word = missing; *word; word++)
-    if (is_word(cell, *word, false)) return TC_CELL_NAN;
+  if (is_missing(cell)) return TC_CELL_NAN;
   *value = (tc_decimal){.digits = is_word(cell, "true", true)};
   return value->digits || is_word(cell, "false", true) ? TC_CELL_TRUTH : TC_CELL_TEXT;
 }
@@ -131,8 +144,9 @@ tc_cell_kind tc_cell_value(tc_cell cell, char point, tc_decimal *value) {
   tc_cell rest = {cell.at + (tc_is_digit(*cell.at) ? 0 : edge_length(cell, signs, false)), cell.end, false};
   tc_cell_kind kind = TC_CELL_TEXT;
   if (tc_is_digit(*rest.at) || *rest.at == '.' || *rest.at == ',') {
-    if ((point != ',' && read_unsigned(rest, '.', value)) || (point != '.' && read_unsigned(rest, ',', value)))
-      kind = TC_CELL_NUMBER;
+    if (!(point != ',' && read_unsigned(rest, '.', value)) && !(point != '.' && read_unsigned(rest, ',', value)))
+      return read_word(cell, value);
+    kind = TC_CELL_NUMBER;
   } else if (is_word(rest, "nan", true)) {
     kind = TC_CELL_NAN;
   } else if (is_word(rest, "inf", true) || is_word(rest, "infinity", true)) {
@@ -142,6 +156,18 @@ tc_cell_kind tc_cell_value(tc_cell cell, char point, tc_decimal *value) {
   }
   value->negative = rest.at > cell.at && *cell.at != '+';
   return kind;
+}
+
+bool tc_is_na_value(const tc_csv_options *options, tc_cell cell, const tc_decimal *number) {
+  for (int64_t i = 0; i < options->na_count; i++) {
+    const char *text = options->na_values[i];
+    tc_decimal listed;
+    if (is_word(cell, text, false) || is_word(trimmed(cell), text, false)) return true;
+    if (number && tc_cell_value((tc_cell){text, text + strlen(text), false}, 0, &listed) == TC_CELL_NUMBER &&
+        tc_decimal_equal(number, &listed))
+      return true;
+  }
+  return false;
 }
 
 bool tc_has_letter(tc_cell cell) {

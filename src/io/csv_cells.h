@@ -3,6 +3,7 @@
 #define TC_CSV_CELLS_H
 
 #include "core/text.h"
+#include "io/csv.h"
 #include "io/decimal.h"
 #include "io/file.h"
 
@@ -29,7 +30,13 @@ int64_t tc_csv_line_of(const tc_csv_text *text, const char *at);
 typedef struct tc_cursor {
   const char *at, *end;
   char sep;
+  const char *comment; /* as in tc_csv_options */
 } tc_cursor;
+
+static inline tc_cursor tc_cursor_at(tc_cursor cursor, const char *at) {
+  cursor.at = at;
+  return cursor;
+}
 
 /* Without its quotes, or else without the blanks around it. */
 typedef struct tc_cell {
@@ -46,7 +53,10 @@ static inline const char *tc_past_line_end(const char *at) {
 }
 
 const char *tc_next_line(const char *at, const char *end);
-static inline bool tc_is_comment(const char *at) { return at[0] == '#' && (tc_is_blank(at[1]) || tc_ends_line(at[1])); }
+/* The length of the mark that opens a comment at the cursor, or 0. */
+size_t tc_comment_mark(const tc_cursor *cursor);
+/* Where the row at the cursor ends if all its cells are empty, or else NULL. */
+const char *tc_past_empty_row(tc_cursor cursor);
 
 /* Moves past a cell and what ends it. False for the last of its row. */
 bool tc_next_cell(tc_cursor *cursor, tc_cell *cell);
@@ -64,6 +74,8 @@ typedef enum tc_cell_kind {
 
 /* `point` is '.', ',' or 0 for either. Sets *value for a number or a truth value, and its sign for an infinity. */
 tc_cell_kind tc_cell_value(tc_cell cell, char point, tc_decimal *value);
+/* Whether the cell is one of `na_values`, as text or, if `number` is not NULL, as that number. */
+bool tc_is_na_value(const tc_csv_options *options, tc_cell cell, const tc_decimal *number);
 bool tc_has_letter(tc_cell cell);
 /* In quotes, and cut short, for a message. */
 tc_text tc_cell_text(tc_cell cell);

@@ -2,13 +2,13 @@
 #ifndef TC_CSV_LAYOUT_H
 #define TC_CSV_LAYOUT_H
 
-#include "io/csv.h"
 #include "io/csv_cells.h"
 
 typedef struct tc_csv_layout {
-  tc_cursor data;      /* at the first row of numbers */
+  tc_cursor data;      /* at the rows of numbers, and at any comments and empty rows before the first */
   const char *header;  /* or NULL */
   int64_t first, last; /* the table's columns, from `first` up to `last`: those around them are empty */
+  bool has_labels;     /* the file's first column is not one of numbers */
 } tc_csv_layout;
 
 bool tc_csv_find_layout(const tc_csv_text *text, const tc_csv_options *options, tc_csv_layout *layout);

@@ -1,5 +1,7 @@
+/* The rows of a CSV file, as a tensor. */
 #include "core/compute.h"
-#include "io/csv_layout.h"
+#include "io/csv_columns.h"
+#include "io/csv_integers.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -11,102 +13,26 @@ typedef struct reader {
   tc_csv_text text;
   const tc_csv_options *options;
   tc_csv_layout layout;
-  const char **names; /* of the file's columns, up to layout.last; or NULL */
-  int64_t *slots;     /* where each of those goes in a row of the result, or -1 */
-  int64_t width;
-  char point; /* 0 until a number needs it */
+  tc_csv_columns columns;
+  char point;           /* 0 until a number needs it */
+  uint64_t first_large; /* of the integers that need a closer look */
+  bool lists_numbers;   /* among na_values, so that every cell needs one */
+  tc_large_integers large;
 } reader;
 
-static bool read_names(reader *r) {
-  tc_cursor cursor = {r->layout.header, r->text.end, r->layout.data.sep};
-  size_t count = (size_t)r->layout.last;
-  r->names = tc_workspace(r->text.call, TC_CPU, count * (sizeof(char *) + 1) + (size_t)(r->layout.data.at - cursor.at));
-  if (!r->names) return false;
-  char *to = (char *)(r->names + count);
-  for (size_t column = 0; column < count; column++) {
-    tc_cell cell;
-    tc_next_cell(&cursor, &cell);
-    r->names[column] = to;
-    to = tc_cell_name(cell, to);
-  }
-  return true;
+/* `value` is NULL for a cell that is no number. */
+static bool fail_dtype(const reader *r, tc_cell cell, int64_t column, const tc_decimal *value) {
+  tc_dtype dtype = r->options->dtype, wider = tc_is_float(dtype) ? TC_FLOAT32 : TC_INT64;
+  tc_element ignored;
+  if (!value || !tc_decimal_store(value, wider, &ignored)) wider = TC_FLOAT64;
+  return tc_csv_fail(&r->text, cell.at, column, "%s cannot hold %s; give {dtype = \"%s\"}", tc_dtype_name(dtype),
+                     cell.at == cell.end ? "an empty cell" : tc_cell_text(cell).s, tc_dtype_name(wider));
 }
 
-static tc_text name_text(const char *name) { return tc_cell_text((tc_cell){name, name + strlen(name), false}); }
-
-static bool fail_unknown_name(const reader *r, const char *name) {
-  char list[320] = "";
-  int64_t column = r->layout.first;
-  for (size_t length = 0; column < r->layout.last && length < sizeof list - 64; column++)
-    length += (size_t)snprintf(list + length, sizeof list - length, "%s%.50s", length ? ", " : "",
-                               name_text(r->names[column]).s);
-  return tc_fail_file(r->text.call, r->text.path, "no column is named %s; line %lld has %s%s", name_text(name).s,
-                      (long long)tc_csv_line_of(&r->text, r->layout.header), list,
-                      column < r->layout.last ? ", ..." : "");
-}
-
-static int lower_case(char letter) { return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter; }
-
-static int compare_in_any_case(const char *a, const char *b) {
-  while (*a && lower_case(*a) == lower_case(*b)) a++, b++;
-  return lower_case(*a) - lower_case(*b);
-}
-
-static bool find_named(const reader *r, const char *name, int64_t *found) {
-  if (!r->names)
-    return tc_fail(r->text.call, "columns has the name %s, but header is false; give positions", name_text(name).s);
-  *found = -1;
-  int (*compare)(const char *, const char *) = compare_in_any_case;
-  for (int64_t column = r->layout.first; column < r->layout.last; column++)
-    if (strcmp(r->names[column], name) == 0) compare = strcmp;
-  for (int64_t column = r->layout.first; column < r->layout.last; column++) {
-    if (compare(r->names[column], name) != 0) continue;
-    if (*found >= 0)
-      return tc_csv_fail(&r->text, r->layout.header, column,
-                         "column %lld is named %s too; pick one by its position, as in {columns = {%lld}}",
-                         (long long)*found + 1, name_text(name).s, (long long)column + 1);
-    *found = column;
-  }
-  return *found >= 0 || fail_unknown_name(r, name);
-}
-
-static bool pick_columns(reader *r) {
-  int64_t last = r->layout.last, picked = r->options->column_count;
-  r->slots = tc_workspace(r->text.call, TC_CPU, (size_t)last * sizeof *r->slots);
-  if (!r->slots) return false;
-  r->width = picked ? picked : last - r->layout.first;
-  for (int64_t column = 0; column < last; column++)
-    r->slots[column] = picked || column < r->layout.first ? -1 : column - r->layout.first;
-  for (int64_t slot = 0; slot < picked; slot++) {
-    const tc_csv_column *pick = &r->options->columns[slot];
-    int64_t column = pick->position < 0 ? pick->position + last : pick->position;
-    if (pick->name && !find_named(r, pick->name, &column)) return false;
-    if (column < 0 || column >= last)
-      return tc_fail_file(r->text.call, r->text.path, "columns has the position %lld, but the last column is %lld",
-                          (long long)pick->position + (pick->position >= 0), (long long)last);
-    if (r->slots[column] >= 0) return tc_fail(r->text.call, "columns picks column %lld twice", (long long)column + 1);
-    r->slots[column] = slot;
-  }
-  return true;
-}
-
-static const char *picked_names(const reader *r) {
-  const char **picked = tc_workspace(r->text.call, TC_CPU, (size_t)r->width * sizeof *picked);
-  size_t bytes = 0;
-  for (int64_t column = 0; picked && column < r->layout.last; column++)
-    if (r->slots[column] >= 0) bytes += strlen(picked[r->slots[column]] = r->names[column]) + 1;
-  char *all = picked ? tc_workspace(r->text.call, TC_CPU, bytes) : NULL, *to = all;
-  for (int64_t slot = 0; all && slot < r->width; slot++) to = stpcpy(to, picked[slot]) + 1;
-  return all;
-}
-
-static bool fail_cell(const reader *r, tc_cell cell, int64_t column, tc_cell_kind kind) {
-  tc_text shown = tc_cell_text(cell), name = {"the column"};
+static bool fail_text(const reader *r, tc_cell cell, int64_t column) {
+  tc_text shown = tc_cell_text(cell);
+  tc_text name = r->columns.names ? tc_csv_name_text(r->columns.names[column]) : (tc_text){"the column"};
   tc_decimal ignored;
-  if (r->names) (void)snprintf(name.s, sizeof name.s, "%.50s", name_text(r->names[column]).s);
-  if (kind != TC_CELL_TEXT)
-    return tc_csv_fail(&r->text, cell.at, column, "%s cannot hold %s; give {dtype = \"float64\"}",
-                       tc_dtype_name(r->options->dtype), kind == TC_CELL_EMPTY ? "an empty cell" : shown.s);
   if (tc_cell_value(cell, 0, &ignored) == TC_CELL_NUMBER)
     return tc_csv_fail(&r->text, cell.at, column, "%s is not a number with {decimal = \"%c\"}, %s", shown.s, r->point,
                        r->options->decimal ? "but is with the other mark" : "which other cells need; use one mark");
@@ -114,16 +40,20 @@ static bool fail_cell(const reader *r, tc_cell cell, int64_t column, tc_cell_kin
     return tc_csv_fail(&r->text, cell.at, column, "a quote opens the cell and none closes it");
   if (r->layout.last == 1)
     return tc_csv_fail(&r->text, cell.at, column,
-                       "%s is not a number; give {sep = ...} if it is several cells, or {skip = ...} to start below it",
+                       "%s is not a number; give {sep = ...} if it is several cells, {na_values = ...} if it marks a "
+                       "missing value, or {skip = ...} to start below it",
                        shown.s);
   return tc_csv_fail(
       &r->text, cell.at, column,
-      "%s is not a number; leave %s out with {columns = ...}, or start below this line with {skip = ...}", shown.s,
-      name.s);
+      "%s is not a number; leave %s out with {columns = ...}, list it in {na_values = ...} if it marks a missing "
+      "value, or start below this line with {skip = ...}",
+      shown.s, name.s);
 }
 
 static bool fail_width(const reader *r, const char *row, int64_t cells) {
-  const char *model = r->layout.header ? r->layout.header : r->layout.data.at;
+  tc_cursor first_row = r->layout.data;
+  tc_next_row(&first_row);
+  const char *model = r->layout.header ? r->layout.header : first_row.at;
   int64_t last = r->layout.last;
   bool may_be_decimal = r->layout.data.sep == ',' && cells <= 2 && last <= 2;
   return tc_csv_fail(&r->text, row, cells < last ? cells : last,
@@ -142,14 +72,19 @@ static bool store_cell(reader *r, const char *row, tc_cell cell, int64_t column,
   tc_dtype dtype = r->options->dtype;
   tc_decimal value = {0};
   tc_cell_kind kind = tc_cell_value(cell, r->point, &value);
+  if (tc_is_na_value(r->options, cell, NULL)) kind = TC_CELL_NAN;
   if (!r->point && kind == TC_CELL_NUMBER && has_mark(cell)) {
-    r->point =
-        tc_csv_find_decimal(&r->text, (tc_cursor){row, r->text.end, r->layout.data.sep}, r->slots, r->layout.last);
+    r->point = tc_csv_find_decimal(&r->text, tc_cursor_at(r->layout.data, row), r->columns.slots, r->layout.last);
     if (!r->point) return false;
     kind = tc_cell_value(cell, r->point, &value);
   }
-  if (kind >= TC_CELL_TRUTH) return tc_decimal_store(&value, dtype, element) || fail_cell(r, cell, column, kind);
-  if (kind == TC_CELL_TEXT || !tc_is_float(dtype)) return fail_cell(r, cell, column, kind);
+  if (kind == TC_CELL_NUMBER && r->lists_numbers && tc_is_na_value(r->options, cell, &value)) kind = TC_CELL_NAN;
+  if (kind == TC_CELL_TEXT) return fail_text(r, cell, column);
+  if (kind >= TC_CELL_TRUTH) {
+    if (!tc_decimal_store(&value, dtype, element)) return fail_dtype(r, cell, column, &value);
+    return tc_note_large_integer(&r->large, &r->text, r->options, cell, column, r->point, &value, element);
+  }
+  if (!tc_is_float(dtype)) return fail_dtype(r, cell, column, NULL);
   tc_scalar_store(element, dtype, tc_real(kind != TC_CELL_INFINITY ? NAN : value.negative ? -INFINITY : INFINITY));
   return true;
 }
@@ -160,7 +95,7 @@ __attribute__((noinline)) static bool read_cell(reader *r, tc_cursor *cursor, co
   tc_cell cell;
   *more = tc_next_cell(cursor, &cell);
   if (column < r->layout.last) {
-    int64_t slot = r->slots[column];
+    int64_t slot = r->columns.slots[column];
     return slot < 0 || store_cell(r, row, cell, column, out + (size_t)slot * tc_dtype_size(r->options->dtype));
   }
   if (cell.at == cell.end) return true;
@@ -176,15 +111,17 @@ static bool read_row(reader *r, tc_cursor *cursor, char *out) {
   const char *row = cursor->at, *at = row, *end = cursor->end, sep = cursor->sep;
   const tc_dtype dtype = r->options->dtype;
   const size_t size = tc_dtype_size(dtype);
-  const int64_t last = r->layout.last, *slots = r->slots;
+  const int64_t last = r->layout.last, quick = r->lists_numbers ? 0 : last, *slots = r->columns.slots;
+  const uint64_t first_large = r->first_large;
   int64_t column = 0;
   for (bool more = true; more; column++) {
     tc_decimal value;
     char point = (char)(r->point && r->point != sep ? r->point : NO_POINT);
     const char *next =
-        column < last && slots[column] >= 0 ? tc_scan_decimal(at + (*at == ' '), end, point, &value) : NULL;
+        column < quick && slots[column] >= 0 ? tc_scan_decimal(at + (*at == ' '), end, point, &value) : NULL;
     bool ends_row = next && tc_ends_line(*next);
     if (next && (ends_row || (*next == sep && (sep != ' ' || next[1] > ' '))) &&
+        (value.exponent < 0 || value.digits < first_large) &&
         tc_decimal_store(&value, dtype, out + (size_t)slots[column] * size)) {
       more = !ends_row;
       at = ends_row ? tc_past_line_end(next) : next + 1;
@@ -200,12 +137,59 @@ static bool read_row(reader *r, tc_cursor *cursor, char *out) {
   return column >= last || fail_width(r, row, column);
 }
 
+/* In a table with labels, such as "# 1", a line that reads as a row is not passed over unless the caller says so. */
+static bool check_comment(const reader *r, tc_cursor cursor) {
+  if (r->options->comment || !r->layout.has_labels) return true;
+  const char *line = cursor.at;
+  int64_t column = 0;
+  for (bool more = true; more; column++) {
+    tc_cell cell;
+    tc_decimal ignored;
+    more = tc_next_cell(&cursor, &cell);
+    bool is_read = column > 0 && column < r->layout.last && r->columns.slots[column] >= 0;
+    if (column >= r->layout.last && cell.at < cell.end) return true;
+    if (is_read && tc_cell_value(cell, 0, &ignored) == TC_CELL_TEXT && !tc_is_na_value(r->options, cell, NULL))
+      return true;
+  }
+  return column < 2 || column < r->layout.last ||
+         tc_csv_fail(&r->text, line, 0,
+                     "this line may be a comment, or a row whose label starts with #; give {comment = \"#\"} to pass "
+                     "over such lines, or {comment = false} to read them");
+}
+
+static bool store_empty_row(reader *r, const char *row, char *out) {
+  size_t size = tc_dtype_size(r->options->dtype);
+  for (int64_t column = 0; column < r->layout.last; column++) {
+    int64_t slot = r->columns.slots[column];
+    if (slot >= 0 && !store_cell(r, row, (tc_cell){row, row, false}, column, out + (size_t)slot * size)) return false;
+  }
+  return true;
+}
+
+/* Passes over what is no row, and reads one. False at the end of the text, and after a failure. */
+static bool read_next_row(reader *r, tc_cursor *cursor, char *out) {
+  while (!tc_is_digit(cursor->at[*cursor->at == '-'])) {
+    const char *line = cursor->at;
+    if (line == cursor->end) return false;
+    if (tc_comment_mark(cursor)) {
+      if (!check_comment(r, *cursor)) return false;
+      cursor->at = tc_next_line(line, cursor->end);
+      continue;
+    }
+    const char *next = tc_past_empty_row(*cursor);
+    if (!next) break;
+    cursor->at = next;
+    if (r->options->keep_empty_rows) return store_empty_row(r, line, out);
+  }
+  return read_row(r, cursor, out);
+}
+
 /* Gives how many rows were read, up to `most`. */
 static int64_t read_rows(reader *r, tc_cursor *cursor, char *out, int64_t most) {
-  size_t row_bytes = (size_t)r->width * tc_dtype_size(r->options->dtype);
+  size_t row_bytes = (size_t)r->columns.width * tc_dtype_size(r->options->dtype);
   int64_t count = 0;
-  while (count < most && (tc_is_digit(cursor->at[*cursor->at == '-']) || tc_next_row(cursor)) &&
-         (count % 1024 || tc_may_go_on(r->text.call)) && read_row(r, cursor, out + (size_t)count * row_bytes))
+  while (count < most && (count % 1024 || tc_may_go_on(r->text.call)) &&
+         read_next_row(r, cursor, out + (size_t)count * row_bytes))
     count++;
   return count;
 }
@@ -229,7 +213,7 @@ static int64_t fill(reader *r, const tc_tensor *t) {
   tc_call *c = r->text.call;
   tc_cursor cursor = r->layout.data;
   if (t->device == TC_CPU) return read_rows(r, &cursor, tc_data(t), t->shape[0]);
-  size_t row_bytes = (size_t)r->width * tc_dtype_size(t->dtype);
+  size_t row_bytes = (size_t)r->columns.width * tc_dtype_size(t->dtype);
   int64_t done = 0, most = (int64_t)(STAGE_BYTES / row_bytes + 1);
   char *stage = tc_workspace(c, TC_CPU, (size_t)most * row_bytes);
   for (int64_t count = 0; stage && (count = read_rows(r, &cursor, stage, most)) && !c->failed; done += count)
@@ -240,32 +224,51 @@ static int64_t fill(reader *r, const tc_tensor *t) {
 }
 
 /* A whole row takes a byte for each cell, so the file's size bounds the tensor's, with one row more to find a fault. */
+static int64_t most_rows(const reader *r) {
+  const tc_cursor *data = &r->layout.data;
+  if (r->options->keep_empty_rows)
+    return tc_csv_line_of(&r->text, data->end) - tc_csv_line_of(&r->text, data->at) + !tc_ends_line(data->end[-1]);
+  int64_t lines = count_lines(data->at, data->end), room = (data->end - data->at + 1) / r->layout.last + 1;
+  return lines < room ? lines : room;
+}
+
 static tc_tensor *read_table(reader *r) {
   tc_call *c = r->text.call;
-  const tc_cursor *data = &r->layout.data;
-  int64_t most = count_lines(data->at, data->end), room = (data->end - data->at + 1) / r->layout.last + 1;
-  int64_t shape[] = {most < room ? most : room, r->width};
+  int64_t shape[] = {most_rows(r), r->columns.width};
   tc_tensor *t = tc_empty(c, 2, shape, r->options->dtype, r->options->device);
   if (!t || !t->numel) return t;
   shape[0] = fill(r, t);
-  if (c->failed) return NULL;
+  if (c->failed || !tc_check_large_integers(&r->large, &r->text, t->dtype, r->point)) return NULL;
   if (shape[0] == t->shape[0]) return t;
   tc_tensor *filled = tc_alias_as(c, t, 2, shape, t->stride, 0);
   bool wasteful = shape[0] < t->shape[0] - t->shape[0] / 8;
   return filled && wasteful ? tc_copy_of(c, filled, t->dtype, t->device, TC_LOGICAL_ORDER) : filled;
 }
 
+static bool lists_numbers(const tc_csv_options *options) {
+  for (int64_t i = 0; i < options->na_count; i++) {
+    const char *text = options->na_values[i];
+    tc_decimal ignored;
+    if (tc_cell_value((tc_cell){text, text + strlen(text), false}, 0, &ignored) == TC_CELL_NUMBER) return true;
+  }
+  return false;
+}
+
 tc_tensor *tc_read_csv(tc_call *c, const char *path, const tc_csv_options *options, const char **names) {
   tc_csv_options implied = *options;
   for (int64_t i = 0; i < options->column_count; i++)
     if (options->columns[i].name && options->header == TC_HEADER_UNKNOWN) implied.header = TC_HEADER_PRESENT;
-  reader r = {.options = &implied, .point = options->decimal};
+  reader r = {.options = &implied,
+              .point = options->decimal,
+              .first_large = tc_first_large_integer(options->dtype),
+              .lists_numbers = lists_numbers(options)};
   if (!tc_csv_load(&r.text, c, path)) return NULL;
   tc_decimal_prepare();
   bool ready =
-      tc_csv_find_layout(&r.text, &implied, &r.layout) && (!r.layout.header || read_names(&r)) && pick_columns(&r);
-  *names = ready && r.names ? picked_names(&r) : NULL;
-  tc_tensor *t = ready && !c->failed ? read_table(&r) : NULL;
+      tc_csv_find_layout(&r.text, &implied, &r.layout) && tc_csv_pick_columns(&r.text, &implied, &r.layout, &r.columns);
+  *names = r.columns.picked;
+  tc_tensor *t = ready ? read_table(&r) : NULL;
+  free(r.large.items);
   free(r.text.block);
   return t;
 }

@@ -36,48 +36,26 @@ static const signature *match(const tc_csv_text *text, const signature *s) {
   return s;
 }
 
-static size_t head_length(const tc_csv_text *text) {
-  return text->end - text->start < HEAD_BYTES ? (size_t)(text->end - text->start) : HEAD_BYTES;
+/* The five bytes that Windows-1252 lacks would stop iconv, and the numbers of a file in another code page are good. */
+static void replace_undefined(char *at, const char *end) {
+  for (; at < end; at++)
+    if (*at & 0x80 && strchr("\x81\x8d\x8f\x90\x9d", *at)) *at = '?';
 }
 
-/* The first character beyond ASCII decides: Windows-1252 hardly ever looks like UTF-8. */
-static bool is_utf8(const char *at, const char *end) {
-  for (uint64_t word = 0; end - at >= 8; at += 8) {
-    memcpy(&word, at, sizeof word);
-    if (word & 0x8080808080808080) break;
-  }
-  while (at < end && !(*at & 0x80)) at++;
-  if (at == end) return true;
-  uint8_t lead = (uint8_t)*at;
-  for (int more = lead < 0xe0 ? 1 : lead < 0xf0 ? 2 : 3; more; more--)
-    if ((*++at & 0xc0) != 0x80) return false;
-  return lead >= 0xc2 && lead <= 0xf4;
-}
-
-/* In UTF-16, every other byte of digits and separators is zero. */
-static const char *unmarked_encoding(const tc_csv_text *text) {
-  size_t zeros[2] = {0, 0}, length = head_length(text);
-  for (size_t i = 0; i < length; i++) zeros[i % 2] += !text->start[i];
-  if (zeros[1] > length / 4 && zeros[0] <= length / 16) return "UTF-16LE";
-  if (zeros[0] > length / 4 && zeros[1] <= length / 16) return "UTF-16BE";
-  return is_utf8(text->start, text->end) ? "UTF-8" : "CP1252";
-}
-
-/* Text that turns out not to be Windows-1252 stays as it is: only its names can suffer. */
 static bool convert(tc_csv_text *text, const char *encoding) {
-  bool guessed = strcmp(encoding, "CP1252") == 0;
-  size_t left = (size_t)(text->end - text->start), room = guessed ? 3 * left : left + left / 2;
+  bool is_narrow = strcmp(encoding, "CP1252") == 0;
+  size_t left = (size_t)(text->end - text->start), room = is_narrow ? 3 * left : left + left / 2;
   char *source = (char *)text->start, *block = tc_malloc(text->call, room + 1), *target = block;
   if (!block) return false;
+  if (is_narrow) replace_undefined(source, text->end);
   iconv_t converter = iconv_open("UTF-8", encoding);
-  bool opened = (intptr_t)converter != -1;
-  bool converted = opened && iconv(converter, &source, &left, &target, &room) != (size_t)-1;
-  int error = errno;
-  if (opened) iconv_close(converter);
-  if (!converted && (guessed || !opened)) {
+  if ((intptr_t)converter == -1) {
+    tc_fail_file(text->call, text->path, "cannot convert from %s: %s; save it as UTF-8", encoding, strerror(errno));
     free(block);
-    return guessed || tc_fail_file(text->call, text->path, "cannot convert from %s: %s", encoding, strerror(error));
+    return false;
   }
+  bool converted = iconv(converter, &source, &left, &target, &room) != (size_t)-1;
+  iconv_close(converter);
   *target = 0;
   free(text->block);
   text->start = text->block = block;
@@ -86,14 +64,17 @@ static bool convert(tc_csv_text *text, const char *encoding) {
                                    (long long)tc_csv_line_of(text, target), encoding);
 }
 
+/* The encoding is the byte-order mark's, or else UTF-8, or else Windows-1252. */
 static bool decode(tc_csv_text *text) {
   const signature *other = match(text, other_formats), *mark = match(text, marks);
   if (other->bytes) return tc_fail_file(text->call, text->path, "not a CSV file: %s", other->meaning);
   text->start += mark->length;
-  const char *encoding = mark->bytes ? mark->meaning : unmarked_encoding(text);
+  const char *encoding = mark->meaning;
+  if (!encoding) encoding = tc_is_utf8(text->start, (size_t)(text->end - text->start)) ? "UTF-8" : "CP1252";
   if (strcmp(encoding, "UTF-8") != 0 && !convert(text, encoding)) return false;
-  if (memchr(text->start, 0, head_length(text)))
-    return tc_fail_file(text->call, text->path, "not a CSV file: it has zero bytes, which text does not");
+  if (memchr(text->start, 0, text->end - text->start < HEAD_BYTES ? (size_t)(text->end - text->start) : HEAD_BYTES))
+    return tc_fail_file(text->call, text->path,
+                        "not a CSV file: it has zero bytes; if it is UTF-16 with no byte-order mark, save it as UTF-8");
   if (text->end > text->start && text->end[-1] == DOS_END_OF_FILE) text->block[--text->end - text->block] = 0;
   return true;
 }

@@ -64,6 +64,19 @@ tc_decimal tc_decimal_of(bool negative, const char *first, const char *last, int
   return d;
 }
 
+static tc_decimal without_last_zeros(tc_decimal d) {
+  for (; d.digits && d.digits % 10 == 0; d.digits /= 10) d.exponent++;
+  return d.digits ? d : (tc_decimal){0};
+}
+
+bool tc_decimal_equal(const tc_decimal *a, const tc_decimal *b) {
+  tc_decimal x = without_last_zeros(*a), y = without_last_zeros(*b);
+  if (x.digits != y.digits || x.exponent != y.exponent || x.negative != y.negative || x.truncated != y.truncated)
+    return false;
+  return !x.truncated ||
+         (x.last - x.first == y.last - y.first && !memcmp(x.first, y.first, (size_t)(x.last - x.first)));
+}
+
 /* A numeral with no decimal point means the same in every locale. */
 __attribute__((noinline)) static double round_by_library(const tc_decimal *d, bool single) {
   char text[DECIDING_DIGITS + TC_NUMERAL_SIZE];
@@ -134,17 +147,21 @@ static bool to_integer(const tc_decimal *d, int64_t *value) {
   return !d->truncated && size <= (uint64_t)INT64_MAX + d->negative;
 }
 
+/* Such a numeral, as 1e999, is how some programs write an infinity. */
+__attribute__((noinline, cold)) static bool beyond_double(const tc_decimal *d) { return isinf(to_double(d)); }
+
 __attribute__((noinline)) static bool store_narrow(const tc_decimal *d, tc_dtype dtype, void *element) {
   tc_scalar value = tc_is_float(dtype) ? tc_real(to_odd_float(d)) : tc_integer(0);
   if (!tc_is_float(dtype) && !(to_integer(d, &value.integer) && tc_scalar_fits(value, dtype))) return false;
   tc_scalar_store(element, dtype, value);
+  if (tc_is_float(dtype)) return !isinf(tc_scalar_load(element, dtype).real) || beyond_double(d);
   return dtype != TC_BOOL || (uint64_t)value.integer <= 1;
 }
 
 bool tc_decimal_store(const tc_decimal *d, tc_dtype dtype, void *element) {
   switch (dtype) {
   case TC_FLOAT64: *(double *)element = to_double(d); return true;
-  case TC_FLOAT32: *(float *)element = to_float(d); return true;
+  case TC_FLOAT32: return !isinf(*(float *)element = to_float(d)) || beyond_double(d);
   case TC_INT64: return to_integer(d, element);
   default: return store_narrow(d, dtype, element);
   }
@@ -171,8 +188,7 @@ static tc_decimal shortest_decimal(double x, bool single) {
     d.exponent = all.exponent + length - count;
     if ((single ? to_float(&d) : to_double(&d)) == x) break;
   }
-  for (; d.digits % 10 == 0; d.digits /= 10) d.exponent++;
-  return d;
+  return without_last_zeros(d);
 }
 
 static int count_digits(uint64_t value) {

@@ -78,10 +78,14 @@ static inline const char *tc_scan_decimal(const char *at, const char *end, char 
   return at;
 }
 
+/* Whether two numerals are the same number. Those that are truncated must have the same text. */
+bool tc_decimal_equal(const tc_decimal *a, const tc_decimal *b);
+
 /* Builds the table that the functions below need. */
 void tc_decimal_prepare(void);
 
-/* Stores the nearest float, or the same integer. False when an integer dtype or bool does not have the value. */
+/* Stores the nearest float, or the same integer. False when only a wider float is finite, or when an integer dtype or
+   bool does not have the value. */
 bool tc_decimal_store(const tc_decimal *d, tc_dtype dtype, void *element);
 
 /* Writes an element with no more digits than it takes to read it back, and no zero byte. Gives the length. */
