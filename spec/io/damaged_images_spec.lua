@@ -41,12 +41,28 @@ describe("read_image", function()
     helpers.fails(function() tocha.io.read_image(scratch.folder .. "/absent") end, "/absent: No such file")
   end)
 
-  it("refuses a file that is cut anywhere", function()
-    for _, name in ipairs { "jpeg/turned-6.jpg", "jpeg/progressive.jpg", "png/palette.png" } do
+  it("refuses a file that is cut anywhere but in a JPEG's end marker", function()
+    for _, name in ipairs { "jpeg/turned-6.jpg", "jpeg/progressive.jpg", "jpeg/restarts.jpg", "png/palette.png" } do
       local bytes = sample(name)
-      for length = 1, #bytes - 1 do
+      for length = 1, #bytes - (name:find("jpg") and 3 or 1) do
         refuses(bytes:sub(1, length), length >= 4 and "cut short" or nil)
       end
+    end
+  end)
+
+  it("reads a JPEG that has all its pixels and no end marker", function()
+    for _, name in ipairs { "jpeg/turned-6.jpg", "jpeg/progressive.jpg", "jpeg/restarts.jpg", "jpeg/444.jpg" } do
+      for lost = 1, 2 do
+        local path = scratch.write("unended.jpg", sample(name):sub(1, -1 - lost))
+        assert(tocha.io.read_image("spec/io/images/" .. name) == tocha.io.read_image(path), name)
+      end
+    end
+  end)
+
+  it("refuses a JPEG whose end is zeros, as an unfinished download's is", function()
+    local bytes = sample("jpeg/444.jpg")
+    for lost = 3, 200 do
+      refuses(bytes:sub(1, -1 - lost) .. ("\0"):rep(lost), "cut short")
     end
   end)
 

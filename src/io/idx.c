@@ -38,13 +38,14 @@ static bool fail_size(const reader *r, const char *how) {
   return fail(r, fault);
 }
 
-/* True when all the bytes came. The end of the data is not a failure here; anything else that stops it is. */
+/* True when all the bytes came. The end of the data is not a failure here; anything else that stops it is. zlib may
+   find a fault while it reads ahead, and report it only once. */
 static bool read_bytes(const reader *r, void *target, size_t bytes) {
-  if (gzfread(target, 1, bytes, r->file) == bytes) return true;
+  size_t got = gzfread(target, 1, bytes, r->file);
   int system_error = errno, status = Z_OK;
   gzerror(r->file, &status);
   switch (status) {
-  case Z_OK: return false;
+  case Z_OK: return got == bytes;
   case Z_ERRNO: return fail(r, strerror(system_error));
   case Z_MEM_ERROR: return fail(r, "out of memory");
   case Z_BUF_ERROR: return fail(r, "the gzip data are cut short");

@@ -5,8 +5,10 @@
 #include <setjmp.h>
 #include <stdio.h>
 
-#include <jerror.h>
 #include <jpeglib.h>
+
+/* This comes second: the numbers of its codes depend on the version that jpeglib.h defines. */
+#include <jerror.h>
 
 enum {
   MAX_SCANS = 100, /* each is a pass over the whole image, and may take only a few bytes; encoders write about 10 */
@@ -18,6 +20,7 @@ typedef struct session {
   tc_call *call;
   const char *path, *fault;
   int orientation;
+  bool ran_out; /* of bytes, before the end marker */
   tc_output *out;
   JOCTET buffer[1 << 14];
   struct jpeg_error_mgr errors;
@@ -28,7 +31,8 @@ static void on_error(j_common_ptr codec) {
   session *s = codec->client_data;
   char message[JMSG_LENGTH_MAX];
   codec->err->format_message(codec, message);
-  switch (codec->err->msg_code) {
+  int code = codec->err->msg_code;
+  switch (s->ran_out && code != JERR_OUT_OF_MEMORY ? JWRN_JPEG_EOF : code) {
   case JERR_OUT_OF_MEMORY: tc_fail_file(s->call, s->path, "out of memory"); break;
   case JWRN_JPEG_EOF: tc_fail_file(s->call, s->path, "the JPEG data are cut short"); break;
   case JERR_BAD_PRECISION:
@@ -38,12 +42,15 @@ static void on_error(j_common_ptr codec) {
   longjmp(s->escape, 1);
 }
 
-/* After most warnings libjpeg makes up pixels. These are quirks of real cameras and editors, which lose none. */
+/* After most warnings libjpeg makes up pixels. These are quirks of real cameras and editors, which lose none. Where the
+   bytes run out it supplies the end marker, and warns again if a scan lacks data or has bytes to spare. */
 static void on_message(j_common_ptr codec, int level) {
+  session *s = codec->client_data;
   int code = codec->err->msg_code;
   bool harmless = code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM ||
-                  code == JWRN_NOT_SEQUENTIAL;
-  if (level < 0 && !harmless) on_error(codec);
+                  code == JWRN_NOT_SEQUENTIAL || code == JWRN_JPEG_EOF;
+  if (level < 0 && (s->ran_out || !harmless)) on_error(codec);
+  s->ran_out |= code == JWRN_JPEG_EOF;
 }
 
 static struct jpeg_error_mgr *errors_of(session *s) {
@@ -96,6 +103,18 @@ static void read_rows(j_decompress_ptr jpeg, const tc_tensor *raster) {
   }
 }
 
+/* Of the faults that libjpeg does not warn of: whole scans that are missing, arithmetic coding that stops anywhere, and
+   the zeros that stand for the rest of an unfinished download. With an end marker, a file may leave out fine detail. */
+static bool has_all_pixels(j_decompress_ptr jpeg, const tc_decoding *d) {
+  const session *s = jpeg->client_data;
+  for (int i = 0; i < jpeg->num_components; i++) {
+    if (!jpeg->comp_info[i].quant_table) return false;
+    for (int k = 0; s->ran_out && jpeg->progressive_mode && k < DCTSIZE2; k++)
+      if (jpeg->coef_bits[i][k] != 0) return false;
+  }
+  return !s->ran_out || (!jpeg->arith_code && (d->bytes[d->size - 1] || d->bytes[d->size - 2]));
+}
+
 static void read_image(j_decompress_ptr jpeg, tc_decoding *d) {
   struct jpeg_progress_mgr progress = {.progress_monitor = count_scans};
   jpeg_create_decompress(jpeg);
@@ -111,6 +130,8 @@ static void read_image(j_decompress_ptr jpeg, tc_decoding *d) {
   jpeg_start_decompress(jpeg);
   jpeg->progress = NULL;
   read_rows(jpeg, d->raster);
+  while (!jpeg_input_complete(jpeg) && jpeg_consume_input(jpeg) != JPEG_SUSPENDED) continue;
+  if (!has_all_pixels(jpeg, d)) ERREXIT(jpeg, JWRN_JPEG_EOF);
   jpeg_finish_decompress(jpeg);
 }
 
