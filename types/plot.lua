@@ -6,8 +6,8 @@
 ---@class tocha.plot
 local plot = {}
 
---- Joins points in their order: `line(y)` against the positions, or `line(x, y)`. Each column of a matrix `y` is a line,
---- up to 8, and `legend` names them. NaN and the infinities leave gaps.
+--- Joins points in their order: `line(y)` against the positions, or `line(x, y)`. Each column of a matrix `y`, or each
+--- vector of a sequence, is a line, up to 8, and `legend` names them. NaN and the infinities leave gaps.
 ---
 --- ```lua
 --- local name = os.tmpname()
@@ -19,7 +19,8 @@ local plot = {}
 ---@param options? {file?: string, title?: string, xlabel?: string, ylabel?: string, width?: integer, height?: integer, legend?: string[]}
 function plot.line(x, y, options) end
 
---- A dot for each point. Each column of a matrix `y` is a series, up to 8, and `legend` names them.
+--- A dot for each point. Each column of a matrix `y`, or each vector of a sequence, is a series, up to 8, and `legend`
+--- names them.
 ---
 --- ```lua
 --- local name = os.tmpname()

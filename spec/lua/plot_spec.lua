@@ -35,6 +35,27 @@ local PEAK = [[
 helpers.each_device("a plot in the terminal", function(device)
   local function on(data, dtype) return tocha.tensor(data, { device = device, dtype = dtype }) end
 
+  it("draws a series for each vector of a sequence, of any lengths", function()
+    local a, b = { 0, 4, 1, 2 }, { 3, 0, 0, 4 }
+    local expected = printed(plot.line, on({ a, b }).T, small())
+    for _, y in ipairs { { on(a), on(b) }, { a, b }, { on(a):unsqueeze(2), b }, on({ a, b }).T:totable() } do
+      assert.equal(expected, printed(plot.line, y, small()))
+      assert.equal(expected, printed(plot.line, { 1, 2, 3, 4 }, y, small()))
+    end
+    assert.equal(printed(plot.scatter, a, on({ a, b }).T), printed(plot.scatter, a, { on(a), on(b) }))
+    local ragged = printed(plot.line, { on { 3, 0 }, on { 0.5, 4, 1, 2 } }, small())
+    assert.equal(
+      printed(plot.line, on { { 3, 0.5 }, { 0, 4 }, { NAN, 1 }, { NAN, 2 } }, small()):match("(.*)\n"),
+      ragged
+    )
+    assert.equal(
+      printed(plot.line, on { a }, { legend = { "a", "b", "c", "d" } }),
+      printed(plot.line, { a }, { legend = { "a", "b", "c", "d" } })
+    )
+    helpers.fails(function() plot.line(tocha.ones(9, 2):unbind(1)) end, "9 series", "tocha.stack")
+    helpers.fails(function() plot.line(a, { a, { 1 } }) end, "{4} and {1}")
+  end)
+
   it("joins the points of a tensor, of a view, or of a table of losses", function()
     local leaf = on { 0.0, 4.0, 0.0 }:requires_grad_()
     assert.equal(PEAK, printed(plot.line, leaf, small()))
@@ -160,6 +181,7 @@ describe("a plot", function()
   it("refuses what it cannot draw, at the caller's line", function()
     helpers.fails(function() plot.line({ 1, 2 }, { 1, 2, 3 }) end, "plot_spec.lua", "plot.line: ", "{2} and {3}")
     helpers.fails(function() plot.line(tocha.ones(2, 100)) end, "up to 8 columns", "{2, 100}")
+    helpers.fails(function() plot.title = "loss" end, "would change nothing", "{title =")
     helpers.fails(function() plot.line { 1, "2" } end, "plot.line: ", "data[2]")
     helpers.fails(function() plot.scatter { 1, 2 } end, "plot.scatter: expected a tensor or a sequence")
     helpers.fails(function() plot.line({ 1 }, { legend = { "a", "b" } }) end, "2 names for 1 series")

@@ -46,6 +46,7 @@ end
 --- A figure with axes that hold every finite point, and no series yet; then the number of those points.
 local function framed(kind, x, columns)
   local across, up, finite, total = no_bounds(), no_bounds(), 0, 0
+  local longest, all_whole = 0, true
   for _, y in ipairs(columns) do
     for xs, ys, good in pieces(x, y, PIECE) do
       local kept = ys[good]
@@ -53,11 +54,11 @@ local function framed(kind, x, columns)
       widen(up, kept)
       finite = finite + #kept
     end
-    total = total + #y
+    total, longest, all_whole = total + #y, math.max(longest, #y), all_whole and is_whole(y)
   end
   -- A loss that turns to NaN should be seen to stop.
-  if not x and total > 0 then across = { 1, #columns[1] } end
-  local x_axis, y_axis = Axis.new(across[1], across[2], is_whole(x)), Axis.new(up[1], up[2], is_whole(columns[1]))
+  if not x and total > 0 then across = { 1, longest } end
+  local x_axis, y_axis = Axis.new(across[1], across[2], is_whole(x)), Axis.new(up[1], up[2], all_whole)
   return { kind = kind, x = x_axis, y = y_axis, series = {}, note = note_of(finite, total) }, finite
 end
 

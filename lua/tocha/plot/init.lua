@@ -72,21 +72,55 @@ local function read_data(name, data)
   return is_whole and values:long() or values
 end
 
---- x as a vector, and the columns of y, each as long as it.
-local function read_series(name, x, y, options)
+local function is_vector(value) return type(value) == "table" or tocha.is_tensor(value) and value.ndim > 0 end
+
+--- Lua's nested sequences may be the rows of a matrix, as a log of {train, test} for each epoch is. They are when x or
+--- the legend says so, or else when there are no fewer of them than each has numbers.
+local function are_rows(y, x, legend)
+  for _, row in ipairs(y) do
+    if type(row) ~= "table" or #row ~= #y[1] then return false end
+  end
+  if x then return #x == #y end
+  if legend then return #legend == #y[1] end
+  return #y >= #y[1]
+end
+
+--- The series in y: a vector, the columns of a matrix, or the vectors of a sequence.
+local function series_in(name, y, x, legend)
+  if type(y) == "table" and is_vector(rawget(y, 1)) and not are_rows(y, x, legend) then
+    arguments.check_sequence(name, "series", y)
+    local series = {}
+    for i, item in ipairs(y) do
+      local data = read_data(name, item)
+      series[i] = data.ndim == 2 and data:size(2) == 1 and data:squeeze(2) or data
+      if series[i].ndim ~= 1 then
+        arguments.fail(name, "series %d has the shape %s, and is no vector", i, data.shape)
+      end
+    end
+    local cause = "there are %d series, and at most %d fit; tocha.stack makes them the rows of a matrix"
+    return #series <= MOST_LINES and series or arguments.fail(name, cause, #series, MOST_LINES)
+  end
+  y = read_data(name, y)
   if y.ndim < 1 or y.ndim > 2 or y.ndim == 2 and y:size(2) > MOST_LINES then
     local cause = "y must be a vector, or a matrix of up to %d columns with a series in each, but has the shape %s"
     arguments.fail(name, cause, MOST_LINES, y.shape)
   end
+  return y.ndim == 1 and { y } or y:unbind(2)
+end
+
+--- x as a vector, and the series of y, each as long as it.
+local function read_series(name, x, y, options)
   if x and x.ndim == 2 and x:size(2) == 1 then x = x:squeeze(2) end
-  if x and (x.ndim ~= 1 or #x ~= #y) then
-    arguments.fail(name, "x must be a vector as long as y, but their shapes are %s and %s", x.shape, y.shape)
+  local series = series_in(name, y, x and x.ndim == 1 and x, options.legend)
+  for _, one in ipairs(series) do
+    if x and (x.ndim ~= 1 or #x ~= #one) then
+      arguments.fail(name, "x must be a vector as long as y, but their shapes are %s and %s", x.shape, one.shape)
+    end
   end
-  local columns = y.ndim == 1 and { y } or y:unbind(2)
-  if options.legend and rawlen(options.legend) ~= #columns then
-    arguments.fail(name, "the legend has %d names for %d series", rawlen(options.legend), #columns)
+  if options.legend and rawlen(options.legend) ~= #series then
+    arguments.fail(name, "the legend has %d names for %d series", rawlen(options.legend), #series)
   end
-  return x, columns
+  return x, series
 end
 
 local function show(name, kind, options, ...)
@@ -106,15 +140,11 @@ end
 local plot = {}
 
 function plot.line(first, second, ...)
-  local data = read_data("plot.line", first)
-  if second == nil or is_options(second) and ... == nil then return show_series("line", nil, data, second or ...) end
-  show_series("line", data, read_data("plot.line", second), ...)
+  if second == nil or is_options(second) and ... == nil then return show_series("line", nil, first, second or ...) end
+  show_series("line", read_data("plot.line", first), second, ...)
 end
 
-function plot.scatter(x, y, ...)
-  local name = "plot.scatter"
-  show_series("scatter", read_data(name, x), read_data(name, y), ...)
-end
+function plot.scatter(x, y, ...) show_series("scatter", read_data("plot.scatter", x), y, ...) end
 
 function plot.hist(values, ...)
   local data = read_data("plot.hist", values)
@@ -143,4 +173,13 @@ for name, draw in pairs(plot) do
   plot[name] = core.keeping_caller(draw)
 end
 
-return plot
+--- matplotlib keeps a current figure, which takes a title and is shown later. Here one call draws a whole picture.
+local function set_field(self, key, value)
+  if type(value) ~= "function" then
+    local cause = 'setting %s would change nothing; options go with the call, as in plot.line(y, {title = "loss"})'
+    arguments.fail("plot", cause, arguments.describe(key))
+  end
+  rawset(self, key, value)
+end
+
+return setmetatable(plot, { __newindex = set_field })
