@@ -1,6 +1,7 @@
 ---@meta
 -- # Data and models
--- A dataset is anything with `#d` and `d:get(i)`, which returns the values of sample `i`.
+-- A dataset is anything with `#d` and `d:get(i)`, which returns the values of sample `i`. `pairs` of one of these
+-- datasets gives each position, then those values.
 
 ---@class tocha.data
 local data = {}
@@ -52,7 +53,8 @@ function data.random_split(dataset, lengths, generator, options) end
 
 --- Batches of a dataset; `#loader` counts them. Each value of the samples is stacked on its own. A `collate_fn` gets a
 --- sequence of packed samples instead, and returns the batch's values. With `device`, batches are moved there, beside
---- the GPU's work. With `pin_memory` and a GPU, those that stay on the CPU are pinned.
+--- the GPU's work. With `pin_memory` and a GPU, those that stay on the CPU are pinned. Its settings are
+--- fields: `loader.batch_size = 8` holds from the next pass on.
 ---
 --- ```lua
 --- #tocha.data.DataLoader(tocha.data.TensorDataset(tocha.ones(10)), {batch_size = 4}) --> 3

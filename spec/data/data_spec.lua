@@ -75,6 +75,47 @@ describe("a loader of any dataset", function()
     same({ { true, false }, { "n1", "n2" }, { 1, 2 } }, { flags:totable(), texts, record.id:totable() })
   end)
 
+  it("stacks a sequence field by field, unless it is an array of numbers", function()
+    local function batch_of(get) return select(2, data.DataLoader(made_by(2, get), 2):iter()()) end
+    for _, case in ipairs {
+      { function(i) return { tocha.full({ 3 }, i), -i } end, { { { 1, 1, 1 }, { 2, 2, 2 } }, { -1, -2 } } },
+      { function(i) return table.pack(tocha.tensor(i), tocha.tensor(-i)) end, { { 1, 2 }, { -1, -2 } } },
+      { function(i) return { { i, i }, -i } end, { { { 1, 1 }, { 2, 2 } }, { -1, -2 } } },
+      { function(i) return { i, weight = -i } end, { { 1, 2 }, weight = { -1, -2 } } },
+    } do
+      local found = {}
+      for key, field in pairs(batch_of(case[1])) do
+        found[key] = field:totable()
+      end
+      assert.same(case[2], found)
+    end
+    assert.same({ "n1", "n2" }, batch_of(function(i) return { i, "n" .. i } end)[2])
+    same({ { { 1 }, { 0 } }, { { 2 }, { 0 } } }, batch_of(function(i) return { { i }, { 0 } } end):totable())
+  end)
+
+  local function first_batch(samples)
+    return data.DataLoader(made_by(#samples, function(i) return samples[i] end), #samples):iter()
+  end
+
+  it("drops no field that only some samples have", function()
+    fails(first_batch { { x = 1 }, { x = 2, weight = 3 } }, 'sample 2 of a batch has a value at "weight"')
+    fails(first_batch { { x = 1, weight = 3 }, { x = 2 } }, 'sample 2 of a batch has no value at "weight"')
+    fails(first_batch { { a = { x = 1 } }, { a = { x = 2, y = 3 } } }, 'a value at "y"')
+    fails(first_batch { { tocha.ones(1) }, { tocha.ones(1), 2 } }, "a value at 2")
+    fails(first_batch { {}, { 1 } }, "a value at 1")
+    fails(first_batch { { x = 1 }, 2 }, "sample 2 of a batch is 2")
+  end)
+
+  it("refuses numbers that differ by 1 or more and would become equal, or infinite", function()
+    fails(first_batch { 1700000001.5, 1700000002.5 }, "1700000001.5 and 1700000002.5", "float32", '"float64"')
+    fails(first_batch { { t = { 0 / 0, 16777216 } }, { t = { 0.5, 16777217 } } }, "16777216 and 16777217")
+    fails(first_batch { 8388609.5, 8388610.5 }, "one number")
+    fails(first_batch { 1e39 }, "float32 cannot hold")
+    for _, samples in ipairs { { 1700000001.5, 1700000001.75, 1e30, -math.huge }, { 1700000001, 1700000002 } } do
+      same(tocha.tensor(samples), select(2, first_batch(samples)()))
+    end
+  end)
+
   it("gives packed samples to a collate_fn", function()
     local function collate(samples) return samples, #samples end
     local loader = data.DataLoader(made_by(2, function(i) return i, nil end), { batch_size = 2, collate_fn = collate })
@@ -108,6 +149,14 @@ describe("random_split", function()
     local all = tocha.cat { parts[1].indices, parts[3].indices }
     same(tocha.range(1, 10), (all:sort()))
     assert.is_false(all == tocha.range(1, 10))
+  end)
+
+  it("may give an empty part, which has no batches", function()
+    local empty = data.random_split(dataset, { 0.99, 0.01 })[2]
+    for _, none in ipairs { empty, data.Subset(empty, {}), data.TensorDataset(tocha.ones(0, 3)), made_by(0, error) } do
+      local loader = data.DataLoader(none, 4, true)
+      same({ 0, 0, 0 }, { #loader, #batches(loader), #data.random_split(none, { 0.5, 0.5 })[1] })
+    end
   end)
 
   it("takes shares, and deals out what is left from the first", function()

@@ -54,6 +54,17 @@ describe("ImageFolder", function()
     same({ 3, 6 }, ImageFolder(root, { transform = tocha.nn.Flatten() }):get(1).shape)
   end)
 
+  it("loses no picture to a strange name, and no folder to a broken link", function()
+    add { "a/1.png", "a/IMG_0002", "b/1.png" }
+    helpers.fails(function() return ImageFolder(root) end, "a/IMG_0002 is a picture", "rename it")
+    shell("rm a/IMG_0002 && mkfifo a/pipe && ln -s unmounted a/2024")
+    helpers.fails(function() return ImageFolder(root) end, "ImageFolder: ", "a/2024: No such file")
+    shell("mv a/2024 aa")
+    helpers.fails(function() return ImageFolder(root) end, "/aa: No such file")
+    shell("rm aa")
+    assert.equal(2, #ImageFolder(root))
+  end)
+
   it("takes any case of ending, any name and any depth", function()
     local paths =
       { "été/IMG 1.JPG", "été/b.Jpeg", "été/c.jfif", "été/it's\n100%.png", "été/2024/may.png/a.png" }

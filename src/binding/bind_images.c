@@ -46,6 +46,16 @@ static int list_folder(tc_frame *f) {
   return results;
 }
 
+static int starts_as_image(tc_frame *f) {
+  lua_pushboolean(f->L, tc_starts_as_image(&f->call, f->arg[0].string));
+  return 1;
+}
+
+static const tc_function private_functions[] = {
+    {"starts_as_image", "_path:string -> ...", starts_as_image, 0},
+    {0},
+};
+
 static const tc_function functions[] = {
     {"read_image", "path:string mode:string?", read_image, 0},
     {"write_image", "input:tensor path:string -> ...", write_image, 0},
@@ -57,6 +67,7 @@ static const tc_function listing_function = {"ImageFolder", "root:string -> ..."
 
 void tc_open_images(lua_State *L, tc_module *module, const tc_tables *tables) {
   tc_register(L, module, functions, tables->io, 0);
+  tc_register(L, module, private_functions, tables->core, 0);
   tc_push_function(L, module, &listing_function);
   lua_setfield(L, tables->core, "list_folder");
 }

@@ -6,8 +6,12 @@
 #include "ops/repeat.h"
 #include "ops/views.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { MAX_FILE_BYTES = 1 << 30, SIGNATURE_BYTES = 16 };
 
@@ -42,10 +46,27 @@ static const format formats[] = {
     {"a Git LFS pointer", "version https://", NULL},
 };
 
+/* The first few are pictures, and no other file starts as they do. */
+enum { CERTAIN_FORMATS = 7 };
+
 static bool matches(const char *signature, const char *bytes, size_t size) {
   for (size_t i = 0; signature[i]; i++)
     if (i == size || (signature[i] != '?' && signature[i] != bytes[i])) return false;
   return true;
+}
+
+/* Only a regular file is opened, because opening a pipe would wait for its writer. */
+bool tc_starts_as_image(tc_call *c, const char *path) {
+  struct stat status;
+  if (stat(path, &status) != 0) return tc_fail_file(c, path, "%s; if it is a link, mend or remove it", strerror(errno));
+  int descriptor = S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+  if (descriptor < 0) return false;
+  char start[SIGNATURE_BYTES];
+  ssize_t size = read(descriptor, start, sizeof start);
+  close(descriptor);
+  for (int i = 0; i < CERTAIN_FORMATS && size > 0; i++)
+    if (matches(formats[i].signature, start, (size_t)size)) return true;
+  return false;
 }
 
 static decoder *decoder_for(const tc_input *in, const char *bytes, size_t size) {

@@ -9,5 +9,7 @@ tc_tensor *tc_read_image(tc_call *c, const char *path, int channels);
 
 /* The extension picks the format. The tensor may be on any device, and may leave out a lone channel's dimension. */
 bool tc_write_image(tc_call *c, tc_tensor *t, const char *path);
+/* Whether a file's first bytes are those of a common kind of picture, whatever its name. A broken link fails. */
+bool tc_starts_as_image(tc_call *c, const char *path);
 
 #endif

@@ -1,5 +1,6 @@
 -- Datasets: anything with `#d` and `d:get(i)`.
 local arguments = require "tocha.arguments"
+local class = require "tocha.data.class"
 local settings = require "tocha.settings"
 local tocha = require("tocha.core").tocha
 
@@ -18,20 +19,67 @@ function datasets.length(name, dataset)
   if not can_be_indexed or not get then
     fail(name, "expected a dataset, which has #d and d:get(i), got %s with no get", describe(dataset))
   end
-  if type(dataset) ~= "table" and not debug.getmetatable(dataset).__len then
+  -- A plain table that is empty has more likely forgotten its __len than its samples.
+  if not (debug.getmetatable(dataset) or {}).__len and (type(dataset) ~= "table" or #dataset == 0) then
     fail(name, "the dataset has no length; it needs a __len that counts its samples")
   end
-  local length = settings.COUNT.read(#dataset)
-  return length
-    or fail(name, "the dataset's length is %s; it needs samples, and a __len that counts them", describe(#dataset))
+  local length = #dataset
+  return settings.SIZE.read(length)
+    or fail(name, "the dataset's length is %s; it needs a __len that counts its samples", describe(length))
 end
 
-local TensorDataset = { __name = "TensorDataset" }
-TensorDataset.__index = TensorDataset
+local function next_sample(dataset, i)
+  if i < #dataset then return i + 1, dataset:get(i + 1) end
+end
 
-function TensorDataset:__len() return #self.tensors[1] end
+--- A class of datasets. `pairs` gives each sample's position, then its values.
+---@param name string
+---@param setters table<string, function>
+---@param advice string
+---@return table
+function datasets.class(name, setters, advice)
+  local usage = "sample i is dataset:get(i), and the loop is `for i, x, y in pairs(dataset)`"
+  local Class = class.new(name, { usage = usage, setters = setters, advice = advice })
+  function Class:__pairs() return next_sample, self, 0 end
+  return Class
+end
+
+--- Raises for `dataset.get(i)`.
+function datasets.check_get(self) class.check_self(self, "get", "on a dataset, with a colon: d:get(i)") end
+
+local function checked_tensors(tensors, count)
+  for i = 1, math.max(count, 1) do
+    local t = tensors[i]
+    arguments.check_tensor("TensorDataset", t)
+    if t.ndim == 0 or #t ~= #tensors[1] then
+      local first = i > 1 and (", and tensor 1 %s"):format(tensors[1].shape) or ""
+      local cause = "each tensor needs one row for each sample, but tensor %d has the shape %s%s"
+      fail("TensorDataset", cause, i, t.shape, first)
+    end
+  end
+  return tensors
+end
+
+local function set_tensors(tensors)
+  if type(tensors) ~= "table" then fail("TensorDataset", "tensors must be a sequence, not %s", describe(tensors)) end
+  arguments.check_sequence("TensorDataset", "tensors", tensors)
+  return checked_tensors(tensors, #tensors)
+end
+
+local TensorDataset =
+  datasets.class("TensorDataset", { tensors = set_tensors }, "change its tensors, or write a dataset with its own get")
+
+-- A program may have replaced one of the tensors, and the longer ones would lose their last rows.
+function TensorDataset:__len()
+  local tensors = self.tensors
+  for k = 2, #tensors do
+    if #tensors[k] ~= #tensors[1] then checked_tensors(tensors, #tensors) end
+  end
+  return #tensors[1]
+end
 
 function TensorDataset:get(i)
+  datasets.check_get(self)
   local rows = {}
   for k, t in ipairs(self.tensors) do
     rows[k] = arguments.call_as("get", t.select, t, 1, i)
@@ -41,47 +89,44 @@ end
 
 --- Sample `i` is row `i` of each tensor.
 function datasets.TensorDataset(...)
-  local tensors = { ... }
-  for i = 1, math.max(select("#", ...), 1) do
-    local t = tensors[i]
-    arguments.check_tensor("TensorDataset", t)
-    if t.ndim == 0 or #t ~= #tensors[1] then
-      local first = i > 1 and (", and tensor 1 %s"):format(tensors[1].shape) or ""
-      fail(
-        "TensorDataset",
-        "each tensor needs one row for each sample, but tensor %d has the shape %s%s",
-        i,
-        t.shape,
-        first
-      )
-    end
-  end
-  return setmetatable({ tensors = tensors }, TensorDataset)
+  return class.instance(TensorDataset, { tensors = checked_tensors({ ... }, select("#", ...)) })
 end
 
-local Subset = { __name = "Subset" }
-Subset.__index = Subset
-
-function Subset:__len() return #self.indices end
-
-function Subset:get(i) return self.dataset:get(arguments.call_as("get", tocha.item, self.indices, i)) end
-
---- The samples of `dataset` at `indices`, a sequence or a tensor of positions.
-function datasets.Subset(dataset, indices)
+--- The indices as positions from 1, on the CPU.
+local function positions_in(dataset, indices)
   local all = tocha.range(1, datasets.length("Subset", dataset), { device = "cpu" })
-  if type(indices) == "table" then
+  if type(indices) == "table" and type(rawget(indices, 1)) ~= "boolean" then
     indices = arguments.call_as("Subset", tocha.tensor, indices, { dtype = "int64", device = "cpu" })
   end
   if not tocha.is_tensor(indices) or indices.ndim ~= 1 or indices.dtype ~= "int64" and indices.dtype ~= "int32" then
-    fail("Subset", "indices must be a sequence or a vector of integer positions")
+    fail(
+      "Subset",
+      "indices must be a sequence or a vector of integer positions; for a mask, give mask:nonzero():flatten()"
+    )
   end
-  local positions = arguments.call_as("Subset", function() return all[indices:cpu()] end)
-  return setmetatable({ dataset = dataset, indices = positions }, Subset)
+  return arguments.call_as("Subset", function() return all[indices:cpu()] end)
+end
+
+local Subset = datasets.class("Subset", {
+  indices = function(indices, fields) return positions_in(fields.dataset, indices) end,
+  dataset = function(dataset, fields) return positions_in(dataset, fields.indices) and dataset end,
+}, "its samples come from subset.dataset, which other subsets may share")
+
+function Subset:__len() return #self.indices end
+
+function Subset:get(i)
+  datasets.check_get(self)
+  return self.dataset:get(arguments.call_as("get", tocha.item, self.indices, i))
+end
+
+--- The samples of `dataset` at `indices`, a sequence or a tensor of positions.
+function datasets.Subset(dataset, indices)
+  return class.instance(Subset, { dataset = dataset, indices = positions_in(dataset, indices) })
 end
 
 --- For a dataset whose samples are rows of tensors: those tensors, and the rows of the samples at `positions`.
 function datasets.rows_of(dataset, positions)
-  if dataset.get == TensorDataset.get then return dataset.tensors, positions end
+  if dataset.get == TensorDataset.get then return set_tensors(dataset.tensors), positions end
   if dataset.get == Subset.get then return datasets.rows_of(dataset.dataset, dataset.indices[positions]) end
 end
 

@@ -1,6 +1,8 @@
 -- tocha.data.ImageFolder: a dataset of pictures, with a folder for each class.
 local arguments = require "tocha.arguments"
+local class = require "tocha.data.class"
 local core = require "tocha.core"
+local datasets = require "tocha.data.datasets"
 local settings = require "tocha.settings"
 
 local NAME = "ImageFolder"
@@ -15,17 +17,51 @@ end
 
 local READABLE = set_of "png jpg jpeg jpe jfif"
 -- Passing over these would lose samples without a word.
-local UNREADABLE = set_of "avif bmp gif heic heif jxl pgm ppm tif tiff webp"
+local UNREADABLE = set_of "arw avif bmp cr2 cr3 dcm dng exr gif heic heif jp2 jxl nef pbm pgm pnm ppm tga tif tiff webp"
 -- Hidden in all but name: what macOS adds to a zip, and a Synology's thumbnails.
 local CLUTTER = set_of "__MACOSX @eaDir"
 
-local ImageFolder = { __name = NAME }
-ImageFolder.__index = ImageFolder
+local TRANSFORM = { "transform", settings.FUNCTION, optional = true }
+
+local function set_transform(value) return settings.read(NAME, { TRANSFORM }, { transform = value }).transform end
+
+--- The targets follow.
+local function set_samples(samples, fields)
+  local targets = {}
+  if type(samples) ~= "table" then
+    arguments.fail(NAME, "samples must be a sequence, not %s", arguments.describe(samples))
+  end
+  arguments.check_sequence(NAME, "samples", samples)
+  for i, sample in ipairs(samples) do
+    targets[i] = type(sample) == "table" and type(sample[1]) == "string" and sample[2]
+      or arguments.fail(NAME, "sample %d must be a pair of a path and a label", i)
+  end
+  fields.targets = targets
+  return samples
+end
+
+local ADVICE = "what it gives comes from its samples, which are pairs of a path and a label, and its transform"
+
+--- The labels are the samples', so only an assignment that agrees with them is true.
+local function set_targets(targets, fields)
+  local agrees = type(targets) == "table" and #targets == #fields.samples
+  for i, sample in ipairs(fields.samples) do
+    agrees = agrees and targets[i] == sample[2]
+  end
+  return agrees and targets or arguments.fail(NAME, 'setting "targets" would change nothing; %s', ADVICE)
+end
+
+local ImageFolder = datasets.class(NAME, {
+  transform = set_transform,
+  samples = set_samples,
+  targets = set_targets,
+  root = function() arguments.fail(NAME, "its folder has been listed; make a new ImageFolder for another root") end,
+}, ADVICE)
 
 function ImageFolder:__len() return #self.samples end
 
 function ImageFolder:get(i)
-  if getmetatable(self) ~= ImageFolder then arguments.fail("get", "call it on a dataset, with a colon: d:get(i)") end
+  datasets.check_get(self)
   local position, count = settings.INTEGER.read(i) or 0, #self.samples
   local sample = self.samples[position < 0 and count + 1 + position or position]
     or arguments.fail("get", "there is no sample %s; positions start at 1 and end at %d", arguments.describe(i), count)
@@ -45,11 +81,22 @@ local function contents(path)
   return files, folders, identities
 end
 
+--- Raises for a broken link, which may have led to a folder of pictures.
+local function starts_as_image(path) return arguments.call_as(NAME, core.starts_as_image, path) end
+
 local function is_image(path)
   -- string.lower follows the host's locale, which may have another small I.
   local extension = (path:match("%.(%w+)$") or ""):gsub("[A-Z]", function(c) return string.char(c:byte() + 32) end)
   if UNREADABLE[extension] then
     arguments.fail(NAME, "%s: only PNG and JPEG are read; convert it, or move it out of the folder", path)
+  end
+  -- Downloads leave such names as IMG_0002 and cat.jpg.1.
+  if not extension:find("[a-z]") and starts_as_image(path) then
+    arguments.fail(
+      NAME,
+      "%s is a picture, but is not named .png or .jpg; rename it, or move it out of the folder",
+      path
+    )
   end
   return READABLE[extension]
 end
@@ -69,29 +116,33 @@ local function find_images(path, seen, found)
   return found
 end
 
-local SETTINGS = { { "root", settings.STRING }, { "transform", settings.FUNCTION, optional = true } }
+local SETTINGS = { { "root", settings.STRING }, TRANSFORM }
 
 return function(...)
   local self = settings.read(NAME, SETTINGS, ...)
-  local _, classes, identities = contents(self.root)
+  local files, classes, identities = contents(self.root)
+  -- A file here has no class, but a broken link may be a class that is missing.
+  for _, name in ipairs(files) do
+    starts_as_image(self.root .. "/" .. name)
+  end
   if #classes == 0 then
     arguments.fail(NAME, "%s holds no folders; it needs one for each class, with the images inside", self.root)
   end
   -- Some file systems list no ".".
   local seen = { [identities["."] or "."] = true }
-  for _, class in ipairs(classes) do
-    seen[identities[class]] = true
+  for _, name in ipairs(classes) do
+    seen[identities[name]] = true
   end
   self.classes, self.class_to_idx, self.samples, self.targets = classes, {}, {}, {}
-  for label, class in ipairs(classes) do
-    local folder = self.root:gsub("/$", "") .. "/" .. class
+  for label, name in ipairs(classes) do
+    local folder = self.root:gsub("/$", "") .. "/" .. name
     local paths = find_images(folder, setmetatable({}, { __index = seen }), {})
     if #paths == 0 then arguments.fail(NAME, "%s holds no PNG or JPEG file; add some, or remove it", folder) end
-    self.class_to_idx[class] = label
+    self.class_to_idx[name] = label
     for _, path in ipairs(paths) do
       table.insert(self.samples, { path, label })
       table.insert(self.targets, label)
     end
   end
-  return setmetatable(self, ImageFolder)
+  return class.instance(ImageFolder, self)
 end

@@ -1,5 +1,7 @@
 -- tocha.data.DataLoader: a dataset's samples in batches.
 local arguments = require "tocha.arguments"
+local class = require "tocha.data.class"
+local collate = require "tocha.data.collate"
 local core = require "tocha.core"
 local datasets = require "tocha.data.datasets"
 local move = require "tocha.move"
@@ -9,70 +11,48 @@ local tocha = core.tocha
 
 local NAME = "DataLoader"
 
-local DataLoader = { __name = NAME }
-DataLoader.__index = DataLoader
+local SETTINGS = {
+  { "batch_size", settings.COUNT, 1 },
+  { "shuffle", settings.FLAG, false },
+  { "collate_fn", settings.FUNCTION, optional = true },
+  { "drop_last", settings.FLAG, false },
+  { "generator", settings.ANY, optional = true },
+  { "pin_memory", settings.FLAG, false },
+  { "device", settings.STRING, optional = true },
+}
+
+local function read_settings(...)
+  local values = settings.read(NAME, SETTINGS, ...)
+  values.device = values.device and arguments.call_as(NAME, tocha.device, values.device)
+  return values
+end
+
+local SETTERS = { dataset = function(dataset) return datasets.length(NAME, dataset) and dataset end }
+for _, setting in ipairs(SETTINGS) do
+  local key = setting[1]
+  SETTERS[key] = function(value) return read_settings({ [key] = value })[key] end
+end
+
+local DataLoader = class.new(NAME, {
+  usage = "the loop is `for i, x, y in loader:iter()`, and the first batch `loader:iter()()`",
+  setters = SETTERS,
+  advice = "its settings are dataset, batch_size, shuffle, collate_fn, drop_last, generator, pin_memory and device",
+})
 
 function DataLoader:__len()
   local samples = datasets.length(NAME, self.dataset)
   return self.drop_last and samples // self.batch_size or (samples - 1) // self.batch_size + 1
 end
 
-local function column_of(rows, key)
-  local column = {}
-  for i, row in ipairs(rows) do
-    column[i] = type(row) == "table" and row[key]
-    if type(row) ~= "table" or row[key] == nil then
-      arguments.fail(NAME, "sample %d of a batch has no value at %s", i, arguments.describe(key))
-    end
-  end
-  return column
-end
-
---- One value of each sample, as a tensor. Strings stay a sequence, and a table with names is stacked name by name.
-local function stack(column)
-  local first = column[1]
-  if type(first) == "string" then return column end
-  if type(first) ~= "table" or first[1] ~= nil then
-    return (tocha.is_tensor(first) and tocha.stack or tocha.tensor)(column)
-  end
-  local stacked = {}
-  for key in pairs(first) do
-    stacked[key] = stack(column_of(column, key))
-  end
-  return stacked
-end
-
-local function collate(samples)
-  local batch = {}
-  for _, sample in ipairs(samples) do
-    if sample.n ~= samples[1].n or sample.n == 0 then
-      arguments.fail(
-        NAME,
-        "get must return as many values for every sample, and some, not %d and %d",
-        samples[1].n,
-        sample.n
-      )
-    end
-  end
-  for k = 1, samples[1].n do
-    local ok, stacked = pcall(stack, column_of(samples, k))
-    local cause = not ok and tostring(stacked):gsub("^.-:%d+: ", "")
-    if cause == "interrupted!" then error(stacked, 0) end
-    batch[k] = ok and stacked
-      or arguments.fail(NAME, "value %d of the samples does not stack (%s); give a collate_fn", k, cause)
-  end
-  return table.unpack(batch)
-end
-
 --- A function that gives the batch of `count` samples from the `first` in `order`, by calling `get` for each.
-local function by_samples(self, order)
+local function by_samples(pass, order)
   local positions = order:totable()
   return function(first, count)
     local samples = {}
     for i = 1, count do
-      samples[i] = table.pack(self.dataset:get(positions[first + i - 1]))
+      samples[i] = table.pack(pass.dataset:get(positions[first + i - 1]))
     end
-    return (self.collate_fn or collate)(samples)
+    return (pass.collate_fn or collate)(samples)
   end
 end
 
@@ -94,11 +74,11 @@ end
 local function pinned(t) return t.is_cuda and t or t:pin_memory() end
 
 --- A batch's values, packed, where the loader is to put them.
-local function delivered(self, ...)
-  local values, device, place = table.pack(...), self.device, nil
+local function delivered(pass, ...)
+  local values, device, place = table.pack(...), pass.device, nil
   if device and device ~= "cpu" then
     place = function(t) return t:to(device, true) end
-  elseif self.pin_memory and tocha.cuda.is_available() then
+  elseif pass.pin_memory and tocha.cuda.is_available() then
     place = function(t) return pinned(device and t:cpu() or t) end
   elseif device then
     place = core.methods.cpu
@@ -112,8 +92,8 @@ end
 
 --- A text that stays the same for as long as a batch of these tensors' rows would. It is nil when that cannot be known,
 --- and when no row has a GPU to go to.
-local function stamp_of(self, tensors)
-  local device = self.device == "cuda" and "cuda:" .. tocha.cuda.current_device() or self.device
+local function stamp_of(pass, tensors)
+  local device = pass.device == "cuda" and "cuda:" .. tocha.cuda.current_device() or pass.device
   if not device or device == "cpu" then return nil end
   local stamp, travels = device, false
   for _, t in ipairs(tensors) do
@@ -133,10 +113,10 @@ end
 
 --- `batch`, made to start each next batch on its way early. That is sound for rows of tensors alone: a `get` could draw
 --- random numbers, or depend on the step. A batch that went stale, or failed, is made again when its turn comes.
-local function ahead_of_time(self, tensors, batch, batches)
+local function ahead_of_time(pass, tensors, batch, batches)
   local early, early_number, early_stamp
   return function(number)
-    local stamp = attempt(stamp_of, self, tensors)
+    local stamp = attempt(stamp_of, pass, tensors)
     local values = stamp and stamp == early_stamp and number == early_number and early or batch(number)
     early = nil
     if stamp and number < batches then
@@ -148,21 +128,24 @@ end
 
 --- One pass over the dataset: an iterator of the batch's number, then its values.
 function DataLoader:iter()
-  if getmetatable(self) ~= DataLoader then
-    arguments.fail("iter", "call it on a loader, with a colon: loader:iter()")
+  class.check_self(self, "iter", "on a loader, with a colon: loader:iter()")
+  -- A setting that changes takes effect from the next pass.
+  local pass = {}
+  for key in pairs(SETTERS) do
+    pass[key] = self[key]
   end
-  local samples, batches, size, number = #self.dataset, #self, self.batch_size, 0
-  local order = self.shuffle
-      and arguments.call_as(NAME, tocha.randperm, samples, { generator = self.generator, device = "cpu" })
+  local batches, samples, size, number = #self, #pass.dataset, pass.batch_size, 0
+  local order = pass.shuffle
+      and arguments.call_as(NAME, tocha.randperm, samples, { generator = pass.generator, device = "cpu" })
     or tocha.range(1, samples, { device = "cpu" })
-  local tensors, rows = datasets.rows_of(self.dataset, order)
-  local is_gathered = tensors and not self.collate_fn
-  local fetch = is_gathered and by_rows(tensors, rows) or by_samples(self, order)
+  local tensors, rows = datasets.rows_of(pass.dataset, order)
+  local is_gathered = tensors and not pass.collate_fn
+  local fetch = is_gathered and by_rows(tensors, rows) or by_samples(pass, order)
   local function batch(n)
     local done = (n - 1) * size
-    return delivered(self, fetch(done + 1, math.min(size, samples - done)))
+    return delivered(pass, fetch(done + 1, math.min(size, samples - done)))
   end
-  local give = is_gathered and self.device and ahead_of_time(self, tensors, batch, batches) or batch
+  local give = is_gathered and pass.device and ahead_of_time(pass, tensors, batch, batches) or batch
   return function()
     if number == batches then return nil end
     number = number + 1
@@ -173,25 +156,14 @@ end
 
 DataLoader.__pairs = DataLoader.iter
 
-local SETTINGS = {
-  { "batch_size", settings.COUNT, 1 },
-  { "shuffle", settings.FLAG, false },
-  { "collate_fn", settings.FUNCTION, optional = true },
-  { "drop_last", settings.FLAG, false },
-  { "generator", settings.ANY, optional = true },
-  { "pin_memory", settings.FLAG, false },
-  { "device", settings.STRING, optional = true },
-}
-
 local function new(dataset, ...)
-  local self = settings.read(NAME, SETTINGS, ...)
+  local fields = read_settings(...)
   -- PyTorch has other arguments in the places after these two.
   if select("#", ...) > 3 or select("#", ...) == 3 and type(select(3, ...)) ~= "table" then
     arguments.fail(NAME, "only batch_size and shuffle go by position; give the rest by name")
   end
-  datasets.length(NAME, dataset)
-  self.dataset, self.device = dataset, self.device and arguments.call_as(NAME, tocha.device, self.device)
-  return setmetatable(self, DataLoader)
+  fields.dataset = SETTERS.dataset(dataset)
+  return class.instance(DataLoader, fields)
 end
 
 return new
