@@ -22,15 +22,20 @@ local tocha = {}
 function tocha.save(value, path, options) end
 
 --- Reads a `.safetensors`, `.npy` or `.npz` file, and runs no code. Tensors are on the CPU unless `device` is given.
+--- Floats are cast to `dtype` while they are read, and with `keys` only those are. uint16 widens to int32, uint32 and
+--- uint64 to int64, and float8 to bfloat16.
 ---
 --- ```lua
 --- local base = os.tmpname()
 --- tocha.save(tensor{1, 2}, base .. ".npy")
 --- tocha.load(base .. ".npy") --> tensor({1, 2})
+--- tocha.save({w = tensor{0.5}, unused = tensor{1}}, base .. ".npz")
+--- tocha.load(base .. ".npz", {keys = {"w"}, dtype = "float16"}).w.dtype --> float16
+--- os.remove(base .. ".npz")
 --- os.remove(base .. ".npy")
 --- os.remove(base)
 --- ```
 ---@param path string
----@param options? {device?: tocha.Device}
+---@param options? {device?: tocha.Device, dtype?: tocha.Dtype, keys?: string[]|string}
 ---@return any
 function tocha.load(path, options) end

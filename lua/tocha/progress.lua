@@ -33,8 +33,15 @@ local function line_of(self, elapsed, fields, width)
       and (", %s left"):format(clock_text(elapsed / self.done * (self.total - self.done)))
     or ""
   local cells = ("#"):rep(filled) .. ("-"):rep(CELLS - filled)
-  local line = ("%s[%s] %d/%d  %s%s%s")
-    :format(self.label, cells, self.done, self.total, clock_text(elapsed), left, fields_text(fields))
+  local line = ("%s[%s] %d/%d  %s%s%s"):format(
+    self.label,
+    cells,
+    self.done,
+    self.total,
+    clock_text(elapsed),
+    left,
+    fields_text(fields)
+  )
   line = require("tocha.plot.screen").caption(line)
   return line:sub(1, (utf8.offset(line, width) or #line + 1) - 1)
 end

@@ -91,7 +91,6 @@ describe("a .npy file", function()
     files.refuses(recorded("fields.npy"), "structured")
     files.refuses(recorded("text.npy"), "<U2 holds text")
     files.refuses(recorded("complex.npy"), "<c8 is complex")
-    files.refuses(recorded("uint16.npy"), "<u2", 'astype("int64")')
     files.refuses(recorded("dates.npy"), "dates")
     refuses(npy_of("<V2", "()", "12"), "bfloat16")
     refuses(npy_of("", "()"), "unknown")
@@ -156,6 +155,18 @@ describe("a .npz file", function()
     files.refuses(recorded("twice.npz"), "a: ", "two arrays")
     local objects = files.read(recorded("objects.npy"))
     refuses(lying_archive(objects, true, #objects, 1), "1.npy: the dtype |O")
+  end)
+
+  it("is not written with a name that would unpack outside its folder, or would not load", function()
+    local path = scratch.write("kept.npz", "old")
+    for _, name in ipairs { "../x", "a/../../x", "/etc/x", "..\\x", "\\x", "C:\\x", "c:/x", "__MACOSX/._x" } do
+      helpers.fails(function() tocha.save({ [name] = tocha.ones(1) }, path) end, name, "rename it")
+    end
+    assert.equal("old", files.read(path))
+    local harmless =
+      { ["W:0"] = tocha.ones(1), ["a..b/..c"] = tocha.ones(2), [".."] = tocha.ones(3), [""] = tocha.ones(4) }
+    tocha.save(harmless, path)
+    files.identical(harmless, tocha.load(path))
   end)
 
   it("is refused when a bit of its data has changed, or its end is missing", function()

@@ -1,13 +1,21 @@
 /* Files of tensors, and files that Lua code writes. */
 #include "binding/contents.h"
-#include "binding/read.h"
+#include "binding/strings.h"
 #include "io/file.h"
 #include "io/formats.h"
 
 static int load(tc_frame *f) {
+  enum { PATH, DEVICE, DTYPE, KEYS };
+  tc_load_options options = {.device = tc_device_or(f, DEVICE, TC_CPU),
+                             .float_dtype = tc_dtype_or(f, DTYPE, TC_NO_DTYPE)};
+  if (tc_given(f, DTYPE) && !tc_is_float(options.float_dtype))
+    return !!tc_fail_type(f, f->arg[DTYPE].index, "dtype", "a float dtype, for only floats are cast");
+  if (tc_given(f, KEYS))
+    options.keys = tc_read_strings(f, f->arg[KEYS].index, "keys", tc_read_kept_string, &options.key_count);
+  if (f->call.failed) return 0;
   tc_contents contents = {0};
-  tc_load(&f->call, f->arg[0].string, tc_device_or(f, 1, TC_CPU), &contents);
-  int results = tc_return_contents(f, f->arg[0].string, &contents);
+  tc_load(&f->call, f->arg[PATH].string, &options, &contents);
+  int results = tc_return_contents(f, f->arg[PATH].string, &contents);
   tc_contents_free(&contents);
   return results;
 }
@@ -29,7 +37,7 @@ static int write_file(tc_frame *f) {
 }
 
 static const tc_function functions[] = {
-    {"load", "path:string | device:device? -> value", load, 0},
+    {"load", "path:string | device:device? dtype:dtype? keys:any? -> value", load, 0},
     {"save", "_value:data path:string | compress:boolean? -> nothing", save, 0},
     {0},
 };

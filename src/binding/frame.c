@@ -44,7 +44,8 @@ static const char *push_escaped(lua_State *L, const char *message) {
 int tc_raise(lua_State *L, const tc_module *module, const char *message) {
   message = push_escaped(L, message);
   lua_Debug caller;
-  if (tc_find_caller(L, module, &caller)) lua_pushfstring(L, "%s:%d: %s", caller.short_src, caller.currentline, message);
+  if (tc_find_caller(L, module, &caller))
+    lua_pushfstring(L, "%s:%d: %s", caller.short_src, caller.currentline, message);
   return lua_error(L);
 }
 

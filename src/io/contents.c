@@ -1,6 +1,8 @@
 #include "io/contents.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 void *tc_fail_memory(tc_call *c) { return tc_fail(c, "out of memory on cpu"); }
 
@@ -36,4 +38,26 @@ void tc_contents_free(tc_contents *contents) {
   json_decref(contents->places);
   free(contents->names);
   free(contents->tensors);
+}
+
+tc_text tc_keys_text(json_t *object) {
+  enum { LONGEST_KEY = 100, ENOUGH = 200 };
+  tc_text text = {"none"};
+  size_t length = 0;
+  void *item = json_object_iter(object);
+  for (; item && length < ENOUGH; item = json_object_iter_next(object, item)) {
+    const char *key = json_object_iter_key(item);
+    length += (size_t)snprintf(text.s + length, sizeof text.s - length, "%s\"%.120s\"", length ? ", " : "",
+                               tc_escaped_text(key, key + strlen(key), LONGEST_KEY).s);
+  }
+  if (item) stpcpy(text.s + length, ", ...");
+  return text;
+}
+
+bool tc_check_keys(const tc_input *in, const tc_request *request, json_t *offered) {
+  for (void *item = json_object_iter(request->keys); item; item = json_object_iter_next(request->keys, item))
+    if (!json_object_get(offered, json_object_iter_key(item)))
+      return tc_fail_file(in->call, in->path, "the file has no key \"%s\"; its keys are %s",
+                          tc_quoted(json_object_iter_key(item)).s, tc_keys_text(offered).s);
+  return true;
 }

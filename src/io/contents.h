@@ -3,6 +3,7 @@
 #define TC_CONTENTS_H
 
 #include "core/tensor.h"
+#include "io/file.h"
 
 #include <jansson.h>
 
@@ -23,6 +24,21 @@ bool tc_contents_add(tc_call *c, tc_contents *contents, const char *name, tc_ten
 /* NULL when there is none. */
 tc_tensor *tc_contents_find(const tc_contents *contents, const char *name);
 void tc_contents_free(tc_contents *contents);
+
+/* What a file's reader is asked for. */
+typedef struct tc_request {
+  tc_device device;
+  tc_dtype float_dtype; /* or TC_NO_DTYPE, for the file's own */
+  json_t *keys;         /* an object with the keys to read; NULL for all */
+} tc_request;
+
+static inline bool tc_is_requested(const tc_request *request, const char *key) {
+  return !request->keys || json_object_get(request->keys, key);
+}
+/* Fails unless each requested key is among those of the object `offered`. */
+bool tc_check_keys(const tc_input *in, const tc_request *request, json_t *offered);
+/* The first few keys of an object, in quotes, for a message. */
+tc_text tc_keys_text(json_t *object);
 
 /* For an allocation that failed inside a library. */
 void *tc_fail_memory(tc_call *c);

@@ -33,11 +33,14 @@ int64_t tc_bytes_declared(const tc_ints *shape, tc_dtype dtype) {
   for (size_t i = 0; i < (bytes) / ((bits) / 8); i++)                                                                  \
   ((uint##bits##_t *)(data))[i] = __builtin_bswap##bits(((uint##bits##_t *)(data))[i])
 
-void tc_normalize_bytes(void *data, size_t bytes, tc_dtype dtype, bool swapped) {
-  size_t width = swapped ? tc_dtype_size(dtype) : 1;
+void tc_swap_bytes(void *data, size_t bytes, size_t width) {
   if (width == 2) SWAP_BYTES(16, data, bytes);
   if (width == 4) SWAP_BYTES(32, data, bytes);
   if (width == 8) SWAP_BYTES(64, data, bytes);
+}
+
+void tc_normalize_bytes(void *data, size_t bytes, tc_dtype dtype, bool swapped) {
+  if (swapped) tc_swap_bytes(data, bytes, tc_dtype_size(dtype));
   if (dtype != TC_BOOL) return;
   uint8_t *flags = data, all = 0;
   for (size_t i = 0; i < bytes; i++) all |= flags[i];

@@ -10,6 +10,8 @@ static inline int64_t tc_bytes_of(const tc_tensor *t) { return t->numel * (int64
 /* The same for a shape that a file declares, with no negative size; -1 when no tensor can have it. */
 int64_t tc_bytes_declared(const tc_ints *shape, tc_dtype dtype);
 
+/* Turns around each group of `width` bytes. */
+void tc_swap_bytes(void *data, size_t bytes, size_t width);
 /* Makes elements of a file's bytes. `swapped` says that the high byte comes first. Any bool but 0 becomes 1. */
 void tc_normalize_bytes(void *data, size_t bytes, tc_dtype dtype, bool swapped);
 

@@ -21,27 +21,38 @@ static format format_of(const char *path) {
   return tc_has_extension(path, ".pt") || tc_has_extension(path, ".pth") ? PYTORCH : UNKNOWN;
 }
 
-static bool read_lone(const tc_input *in, tc_device device, tc_contents *contents) {
-  if (!tc_contents_add(in->call, contents, TC_LONE_TENSOR, tc_read_npy(in, device))) return false;
+static bool read_lone(const tc_input *in, const tc_request *request, tc_contents *contents) {
+  if (request->keys) return tc_fail_file(in->call, in->path, "a .npy file holds one tensor, and has no keys");
+  if (!tc_contents_add(in->call, contents, TC_LONE_TENSOR, tc_read_npy(in, request))) return false;
   contents->tree = tc_tree_tensor(TC_LONE_TENSOR);
   return contents->tree || tc_fail_memory(in->call);
 }
 
-static bool read_file(const tc_input *in, tc_device device, tc_contents *contents) {
+static bool read_file(const tc_input *in, const tc_request *request, tc_contents *contents) {
   if (in->size < 0) return tc_fail_file(in->call, in->path, "a pipe or a device cannot be loaded; copy it to a file");
   switch (format_of(in->path)) {
-  case SAFETENSORS: return tc_read_safetensors(in, device, contents);
-  case NPY: return read_lone(in, device, contents);
-  case NPZ: return tc_read_npz(in, device, contents);
+  case SAFETENSORS: return tc_read_safetensors(in, request, contents);
+  case NPY: return read_lone(in, request, contents);
+  case NPZ: return tc_read_npz(in, request, contents);
   case PYTORCH: return tc_fail_pytorch(in);
   default: return tc_fail_foreign(in, EXTENSIONS);
   }
 }
 
-bool tc_load(tc_call *c, const char *path, tc_device device, tc_contents *contents) {
+static json_t *set_of_keys(tc_call *c, const tc_load_options *options) {
+  json_t *keys = json_object();
+  if (!keys) return tc_fail_memory(c);
+  for (int64_t i = 0; i < options->key_count; i++)
+    if (json_object_set_new_nocheck(keys, options->keys[i], json_null()) != 0) tc_fail_memory(c);
+  return keys;
+}
+
+bool tc_load(tc_call *c, const char *path, const tc_load_options *options, tc_contents *contents) {
   tc_input in;
   if (!tc_input_open(&in, c, path)) return false;
-  bool done = read_file(&in, device, contents);
+  tc_request request = {options->device, options->float_dtype, options->keys ? set_of_keys(c, options) : NULL};
+  bool done = !c->failed && read_file(&in, &request, contents);
+  json_decref(request.keys);
   tc_input_close(&in);
   return done;
 }

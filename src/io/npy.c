@@ -27,6 +27,12 @@ static const char *const codes[TC_DTYPE_COUNT] = {
     [TC_INT64] = "i8", [TC_FLOAT16] = "f2", [TC_FLOAT32] = "f4", [TC_FLOAT64] = "f8"};
 
 static const struct {
+  const char *code;
+  tc_dtype dtype;
+  tc_encoding encoding;
+} widened[] = {{"u2", TC_INT32, TC_AS_UINT16}, {"u4", TC_INT64, TC_AS_UINT32}, {"u8", TC_INT64, TC_AS_UINT64}};
+
+static const struct {
   const char *kinds, *advice;
 } lacking[] = {
     {"O", "holds Python objects as a pickle, which can run code; save arrays of numbers"},
@@ -34,7 +40,6 @@ static const struct {
     {"V", "holds raw bytes, as NumPy saves bfloat16; convert with astype(\"float32\"), or use safetensors"},
     {"Mm", "holds dates or durations; convert with astype(\"int64\")"},
     {"c", "is complex, which tocha lacks; save the real and imaginary parts"},
-    {"u", "is unsigned and wider than a byte, which tocha lacks; convert with astype(\"int64\")"},
     {"f", "is a float that tocha lacks; convert with astype(\"float64\")"},
 };
 
@@ -80,9 +85,14 @@ static bool parse_dtype(parser *p, tc_npy_array *array) {
   const char *descr = parse_string(p);
   if (!descr) return false;
   const char *code = descr + (*descr && strchr("<>|=", *descr));
-  array->swapped = *descr == '>';
-  for (array->dtype = 0; array->dtype < TC_DTYPE_COUNT; array->dtype++)
-    if (codes[array->dtype] && strcmp(strcmp(code, "?") ? code : "b1", codes[array->dtype]) == 0) return true;
+  array->stored = (tc_stored){.swapped = *descr == '>'};
+  for (tc_dtype *dtype = &array->stored.dtype; *dtype < TC_DTYPE_COUNT; ++*dtype)
+    if (codes[*dtype] && strcmp(strcmp(code, "?") ? code : "b1", codes[*dtype]) == 0) return true;
+  for (size_t i = 0; i < sizeof widened / sizeof *widened; i++) {
+    array->stored.dtype = widened[i].dtype;
+    array->stored.encoding = widened[i].encoding;
+    if (strcmp(code, widened[i].code) == 0) return true;
+  }
   bool sized = *code && (code[1] >= '0' && code[1] <= '9');
   for (size_t i = 0; i < sizeof lacking / sizeof *lacking; i++)
     if ((sized || *code == 'O') && strchr(lacking[i].kinds, *code))
@@ -151,12 +161,12 @@ static bool parse_header(parser *p, tc_npy_array *array) {
 }
 
 static bool check_size(const parser *p, const tc_npy_array *array, int64_t available) {
-  int64_t bytes = tc_bytes_declared(&array->shape, array->dtype);
+  int64_t bytes = tc_stored_bytes(&array->shape, array->stored);
   if (bytes == available) return true;
   tc_text shape = tc_sizes_text(array->shape.count, array->shape.at);
   if (bytes < 0 || bytes > available)
-    return FAIL(p, "the file is cut short: its %" PRId64 " bytes of data cannot hold %s of shape %s", available,
-                tc_dtype_name(array->dtype), shape.s);
+    return FAIL(p, "the file is cut short: its %" PRId64 " bytes of data cannot hold an array of shape %s", available,
+                shape.s);
   return FAIL(p, "the file goes on for %" PRId64 " bytes after its array of shape %s; for several, use numpy.savez",
               available - bytes, shape.s);
 }
@@ -185,22 +195,26 @@ bool tc_npy_read_header(tc_call *c, const char *name, int64_t size, tc_byte_sour
   return valid;
 }
 
-tc_tensor *tc_npy_empty(tc_call *c, const tc_npy_array *array, tc_device device) {
-  tc_tensor *t = tc_empty(c, array->shape.count, array->shape.at, array->dtype, device);
+tc_tensor *tc_npy_empty(tc_call *c, const tc_npy_array *array, const tc_request *request) {
+  tc_dtype dtype = tc_loaded_dtype(array->stored, request->float_dtype);
+  tc_tensor *t = tc_empty(c, array->shape.count, array->shape.at, dtype, request->device);
   for (int d = 0; t && t->numel && array->fortran_order && d < t->ndim; d++)
     t->stride[d] = d ? t->stride[d - 1] * t->shape[d - 1] : 1;
   return t;
 }
 
-tc_tensor *tc_read_npy(const tc_input *in, tc_device device) {
+tc_tensor *tc_read_npy(const tc_input *in, const tc_request *request) {
   char signature[SIGNATURE_BYTES] = {0};
   if (in->size >= SIGNATURE_BYTES && !tc_input_read_at(in, signature, sizeof signature, 0)) return NULL;
   if (memcmp(signature, SIGNATURE, sizeof signature) != 0) return tc_fail_foreign(in, NOT_NPY);
   tc_cursor cursor = {in, 0};
   tc_npy_array array = {0};
   if (!tc_npy_read_header(in->call, in->path, in->size, tc_read_on, &cursor, &array)) return NULL;
-  tc_tensor *t = tc_npy_empty(in->call, &array, device);
-  return t && tc_read_consecutive(in, cursor.offset, array.swapped, 1, &t) ? t : NULL;
+  tc_tensor *t = tc_npy_empty(in->call, &array, request);
+  if (!t) return NULL;
+  if (tc_needs_conversion(array.stored, t))
+    return tc_read_stored(in->call, in->path, t, array.stored, tc_read_on, &cursor) ? t : NULL;
+  return tc_read_consecutive(in, cursor.offset, array.stored.swapped, 1, &t) ? t : NULL;
 }
 
 #define APPEND(h, ...) ((h).size += (size_t)snprintf((h).bytes + (h).size, sizeof(h).bytes - (h).size, __VA_ARGS__))

@@ -2,25 +2,26 @@
 #ifndef TC_NPY_H
 #define TC_NPY_H
 
-#include "io/elements.h"
+#include "io/contents.h"
+#include "io/stored.h"
 
-tc_tensor *tc_read_npy(const tc_input *in, tc_device device);
+tc_tensor *tc_read_npy(const tc_input *in, const tc_request *request);
 /* Of any dtype but bfloat16. */
 bool tc_write_npy(tc_output *out, tc_tensor *t);
 
 /* The rest serves the members of an archive. */
 
 typedef struct tc_npy_array {
-  tc_dtype dtype;
+  tc_stored stored;
   tc_ints shape;
-  bool swapped, fortran_order;
+  bool fortran_order;
 } tc_npy_array;
 
 /* Reads the header of `size` bytes in all, and checks that the elements fill the rest. Messages start with `name`. */
 bool tc_npy_read_header(tc_call *c, const char *name, int64_t size, tc_byte_source *source, void *context,
                         tc_npy_array *array);
 /* A new dense tensor, whose memory has the order of the file. */
-tc_tensor *tc_npy_empty(tc_call *c, const tc_npy_array *array, tc_device device);
+tc_tensor *tc_npy_empty(tc_call *c, const tc_npy_array *array, const tc_request *request);
 
 typedef struct tc_npy_header {
   size_t size;

@@ -5,9 +5,12 @@
 #include "io/contents.h"
 #include "io/file.h"
 
-bool tc_read_npz(const tc_input *in, tc_device device, tc_contents *contents);
+bool tc_read_npz(const tc_input *in, const tc_request *request, tc_contents *contents);
 /* Of contents with no tree. */
 bool tc_write_npz(tc_output *out, const tc_contents *contents, bool compress);
+
+/* Whether a member is what an archiver adds when arrays are zipped again: a folder, or the Finder's notes. */
+bool tc_is_zip_litter(const char *name);
 
 /* Whether libzip's error is an allocation that failed. */
 struct zip_error;

@@ -20,8 +20,10 @@ enum {
 typedef struct member {
   const tc_input *in;
   zip_t *archive;
+  json_t *offered; /* an object with the keys of all the members */
   zip_stat_t stat;
   zip_file_t *file;
+  char *key;                              /* its name, less the .npy */
   char label[PATH_MAX + sizeof(tc_text)]; /* what stands for the path in a message */
 } member;
 
@@ -73,28 +75,27 @@ static bool prove_size(member *m) {
   return sound;
 }
 
-static tc_tensor *read_array(member *m, tc_device device) {
+/* Adds to the failure of a member that is no array of numbers. */
+static void *offer_others(const member *m) {
+  tc_call *c = m->in->call;
+  size_t length = strlen(c->message);
+  json_object_del(m->offered, m->key);
+  if (json_object_size(m->offered))
+    (void)snprintf(c->message + length, sizeof c->message - length, "; {keys = {%s}} loads the rest",
+                   tc_keys_text(m->offered).s);
+  return NULL;
+}
+
+static tc_tensor *read_array(member *m, const tc_request *request) {
   tc_call *c = m->in->call;
   tc_npy_array array = {0};
-  if (!prove_size(m) || !open_member(m) ||
-      !tc_npy_read_header(c, m->label, (int64_t)m->stat.size, read_member, m, &array))
-    return NULL;
-  tc_tensor *t = tc_npy_empty(c, &array, device);
-  return t && tc_read_elements(c, t, array.swapped, read_member, m) && read_end(m) ? t : NULL;
+  if (!prove_size(m) || !open_member(m)) return NULL;
+  if (!tc_npy_read_header(c, m->label, (int64_t)m->stat.size, read_member, m, &array)) return offer_others(m);
+  tc_tensor *t = tc_npy_empty(c, &array, request);
+  return t && tc_read_stored(c, m->label, t, array.stored, read_member, m) && read_end(m) ? t : NULL;
 }
 
-static bool add_member(member *m, tc_device device, tc_contents *contents) {
-  size_t length = strlen(m->stat.name);
-  char *name = strndup(m->stat.name, tc_has_extension(m->stat.name, ".npy") ? length - strlen(".npy") : length);
-  if (!name) return tc_fail_memory(m->in->call);
-  bool added = tc_contents_find(contents, name) ? FAIL(m, "the archive has two arrays of this name") != NULL
-                                                : tc_contents_add(m->in->call, contents, name, read_array(m, device));
-  free(name);
-  return added;
-}
-
-/* What an archiver adds when arrays are zipped again: folders, and the Finder's notes. */
-static bool is_litter(const char *name) {
+bool tc_is_zip_litter(const char *name) {
   return tc_has_extension(name, "/") || tc_has_extension(name, ".ds_store") ||
          (strncmp(name, "__MACOSX/", strlen("__MACOSX/")) == 0 && strstr(name, "/._"));
 }
@@ -102,14 +103,27 @@ static bool is_litter(const char *name) {
 static bool turn_to(member *m, int64_t index) {
   if (zip_stat_index(m->archive, (zip_uint64_t)index, 0, &m->stat) != 0)
     return fail_zip(m->in->call, m->in->path, zip_get_error(m->archive));
-  (void)snprintf(m->label, sizeof m->label, "%s: %s", m->in->path, tc_quoted(m->stat.name).s);
-  return true;
+  const char *name = m->stat.name;
+  (void)snprintf(m->label, sizeof m->label, "%s: %s", m->in->path, tc_quoted(name).s);
+  free(m->key);
+  m->key = strndup(name, strlen(name) - (tc_has_extension(name, ".npy") ? strlen(".npy") : 0));
+  return m->key || tc_fail_memory(m->in->call);
+}
+
+static bool is_requested(const member *m, const tc_request *request) {
+  return !tc_is_zip_litter(m->stat.name) && tc_is_requested(request, m->key);
+}
+
+static bool offer_key(const member *m) {
+  if (tc_has_extension(m->stat.name, "/data.pkl")) return tc_fail_pytorch(m->in);
+  if (tc_is_zip_litter(m->stat.name)) return true;
+  if (json_object_get(m->offered, m->key)) return FAIL(m, "the archive has two arrays of this name");
+  return json_object_set_new_nocheck(m->offered, m->key, json_null()) == 0 || tc_fail_memory(m->in->call);
 }
 
 /* `room` is what the members so far have left of the file. Members that share their bytes run out of it. */
 static bool check_member(const member *m, uint64_t *room) {
   const zip_stat_t *s = &m->stat;
-  if (tc_has_extension(s->name, "/data.pkl")) return tc_fail_pytorch(m->in);
   if (s->encryption_method != ZIP_EM_NONE) return FAIL(m, "the member is encrypted; zip it again with no password");
   if (s->comp_method != ZIP_CM_STORE && s->comp_method != ZIP_CM_DEFLATE)
     return FAIL(m, "the member has compression method %d, not deflate; save it with numpy.savez_compressed",
@@ -121,43 +135,70 @@ static bool check_member(const member *m, uint64_t *room) {
               tc_bytes_text(s->comp_size).s, tc_bytes_text(s->size).s);
 }
 
-static zip_t *fail_to_open(const tc_input *in, int code) {
-  zip_error_t error;
-  zip_error_init_with_code(&error, code);
+/* Newer versions of libzip have a code of its own for an archive that starts well and has no directory. */
+static bool lacks_directory(int code) {
+#ifdef ZIP_ER_TRUNCATED_ZIP
+  if (code == ZIP_ER_TRUNCATED_ZIP) return true;
+#endif
+  return code == ZIP_ER_NOZIP;
+}
+
+static void fail_to_open(const tc_input *in, zip_error_t *error) {
   char start[4] = {0};
-  if (code != ZIP_ER_NOZIP)
-    fail_zip(in->call, in->path, &error);
+  if (!lacks_directory(zip_error_code_zip(error)))
+    fail_zip(in->call, in->path, error);
   else if (in->size >= 4 && tc_input_read_at(in, start, 4, 0) && memcmp(start, "PK\3\4", 4) == 0)
     tc_fail_file(in->call, in->path, "the file is cut short: the archive's directory, which comes last, is missing");
   else
     tc_fail_foreign(in, "not a .npz file");
-  zip_error_fini(&error);
-  return NULL;
 }
 
-/* libzip takes an empty file for an empty archive, and closes the descriptor that it is given. */
+/* libzip takes an empty file for an empty archive, and closes the stream that it is given. zip_fdopen would give only
+   half of its error, and leave in errno what may be no system's error. */
 static zip_t *open_archive(const tc_input *in) {
-  if (in->size == 0) return fail_to_open(in, ZIP_ER_NOZIP);
-  int code = ZIP_ER_OPEN, descriptor = fcntl(in->descriptor, F_DUPFD_CLOEXEC, 0);
+  if (in->size == 0) return tc_fail_foreign(in, "not a .npz file");
+  int descriptor = fcntl(in->descriptor, F_DUPFD_CLOEXEC, 0);
   if (descriptor < 0) return tc_fail_file(in->call, in->path, "%s", strerror(errno));
-  errno = 0;
-  zip_t *archive = zip_fdopen(descriptor, 0, &code);
-  if (archive) return archive;
-  fail_to_open(in, errno == ENOMEM ? ZIP_ER_MEMORY : code);
-  close(descriptor);
-  return NULL;
+  FILE *stream = fdopen(descriptor, "rb");
+  if (!stream) {
+    close(descriptor);
+    return tc_fail_memory(in->call);
+  }
+  zip_error_t error;
+  zip_error_init(&error);
+  zip_source_t *source = zip_source_filep_create(stream, 0, in->size, &error);
+  if (!source) (void)fclose(stream);
+  zip_t *archive = source ? zip_open_from_source(source, ZIP_RDONLY, &error) : NULL;
+  if (!archive) {
+    fail_to_open(in, &error);
+    zip_source_free(source);
+  }
+  zip_error_fini(&error);
+  return archive;
 }
 
-bool tc_read_npz(const tc_input *in, tc_device device, tc_contents *contents) {
-  member m = {.in = in, .archive = open_archive(in)};
-  if (!m.archive) return false;
-  int64_t count = zip_get_num_entries(m.archive, 0);
-  uint64_t room = (uint64_t)in->size;
-  bool sound = true;
-  for (int64_t i = 0; sound && i < count; i++) sound = turn_to(&m, i) && check_member(&m, &room);
-  for (int64_t i = 0; sound && i < count; i++)
-    sound = turn_to(&m, i) && (is_litter(m.stat.name) || add_member(&m, device, contents));
+static bool read_members(member *m, const tc_request *request, tc_contents *contents) {
+  tc_call *c = m->in->call;
+  int64_t count = zip_get_num_entries(m->archive, 0);
+  for (int64_t i = 0; i < count; i++)
+    if (!turn_to(m, i) || !offer_key(m)) return false;
+  if (!tc_check_keys(m->in, request, m->offered)) return false;
+  uint64_t room = (uint64_t)m->in->size;
+  for (int64_t i = 0; i < count; i++)
+    if (!turn_to(m, i) || (is_requested(m, request) && !check_member(m, &room))) return false;
+  for (int64_t i = 0; i < count; i++) {
+    if (!turn_to(m, i)) return false;
+    if (is_requested(m, request) && !tc_contents_add(c, contents, m->key, read_array(m, request))) return false;
+  }
+  return true;
+}
+
+bool tc_read_npz(const tc_input *in, const tc_request *request, tc_contents *contents) {
+  member m = {.in = in, .archive = open_archive(in), .offered = json_object()};
+  bool sound = m.archive && read_members(&m, request, contents);
+  json_decref(m.offered);
+  free(m.key);
   if (m.file) zip_fclose(m.file);
-  zip_discard(m.archive);
+  if (m.archive) zip_discard(m.archive);
   return sound;
 }

@@ -108,15 +108,30 @@ static zip_t *open_archive(tc_output *out) {
   return archive;
 }
 
+/* Some unpackers follow a name from the root, from a drive or through "..", with either kind of slash. */
+static bool leaves_folder(const char *name) {
+  if (*name == '/' || *name == '\\' || (*name && name[1] == ':' && (name[2] == '/' || name[2] == '\\'))) return true;
+  for (const char *slash = NULL; (slash = strpbrk(name, "/\\")); name = slash + 1)
+    if (slash == name + 2 && name[0] == '.' && name[1] == '.') return true;
+  return false;
+}
+
 static bool add_member(zip_t *archive, member *m, const char *name, bool compress) {
   tc_output *out = m->writer->out;
   size_t size = strlen(name) + sizeof ".npy";
   if (size - 1 > LONGEST_NAME)
     return tc_fail_file(out->call, out->path, "the name \"%s\" is too long for a zip archive", tc_quoted(name).s);
+  if (leaves_folder(name))
+    return tc_fail_file(out->call, out->path,
+                        "the name \"%s\" would unpack outside the archive's folder; rename it, or use .safetensors",
+                        tc_quoted(name).s);
   char *file_name = tc_malloc(out->call, size);
   if (!file_name) return false;
   (void)snprintf(file_name, size, "%s.npy", name);
-  zip_source_t *source = zip_source_function(archive, serve_member, m);
+  if (tc_is_zip_litter(file_name))
+    tc_fail_file(out->call, out->path, "the name \"%s\" is that of the Finder's notes, which are not loaded; rename it",
+                 tc_quoted(name).s);
+  zip_source_t *source = out->call->failed ? NULL : zip_source_function(archive, serve_member, m);
   zip_int64_t index = source ? zip_file_add(archive, file_name, source, ZIP_FL_ENC_UTF_8) : -1;
   free(file_name);
   if (index < 0) zip_source_free(source);

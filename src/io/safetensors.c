@@ -3,12 +3,13 @@
    and strings under "__metadata__". The ranges cover the rest of the file exactly. */
 #include "io/safetensors.h"
 
-#include "io/elements.h"
 #include "io/foreign.h"
 #include "io/json.h"
+#include "io/stored.h"
 #include "io/tree.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,9 +25,24 @@ static const struct {
                            {"BF16", TC_BFLOAT16}, {"F16", TC_FLOAT16}, {"I16", TC_INT16},   {"I8", TC_INT8},
                            {"U8", TC_UINT8},      {"BOOL", TC_BOOL}};
 
+/* These are only read. */
+static const struct {
+  const char *code;
+  tc_dtype dtype;
+  tc_encoding encoding;
+} widened[] = {{"U16", TC_INT32, TC_AS_UINT16},
+               {"U32", TC_INT64, TC_AS_UINT32},
+               {"U64", TC_INT64, TC_AS_UINT64},
+               {"F8_E4M3", TC_BFLOAT16, TC_AS_E4M3},
+               {"F8_E5M2", TC_BFLOAT16, TC_AS_E5M2},
+               {"F8_E4M3FNUZ", TC_BFLOAT16, TC_AS_E4M3_FNUZ},
+               {"F8_E5M2FNUZ", TC_BFLOAT16, TC_AS_E5M2_FNUZ},
+               {"F8_E8M0", TC_BFLOAT16, TC_AS_E8M0}};
+
 typedef struct entry {
   const char *name;
-  tc_dtype dtype;
+  char code[16];
+  tc_stored stored; /* with TC_NO_DTYPE for a code that tocha lacks, which matters only if it is to be read */
   int64_t begin, end;
   tc_ints shape;
 } entry;
@@ -54,29 +70,30 @@ static bool to_counts(const json_t *array, tc_ints *counts) {
   return true;
 }
 
-static bool read_dtype(const tc_input *in, const char *code, entry *e) {
-  if (!code) return FAIL_ENTRY(in, e, "has no %s", "dtype");
-  for (int i = 0; i < TC_DTYPE_COUNT; i++) {
-    e->dtype = codes[i].dtype;
-    if (strcmp(code, codes[i].code) == 0) return true;
-  }
-  return FAIL_ENTRY(in, e,
-                    "has the dtype %s, which tocha lacks; save it as a signed integer or a float of 16 bits or more",
-                    tc_quoted(code).s);
+static tc_stored stored_as(const char *code) {
+  for (int i = 0; i < TC_DTYPE_COUNT; i++)
+    if (strcmp(code, codes[i].code) == 0) return (tc_stored){.dtype = codes[i].dtype};
+  for (size_t i = 0; i < sizeof widened / sizeof *widened; i++)
+    if (strcmp(code, widened[i].code) == 0)
+      return (tc_stored){.dtype = widened[i].dtype, .encoding = widened[i].encoding};
+  return (tc_stored){.dtype = TC_NO_DTYPE};
 }
 
 static bool read_entry(const tc_input *in, const json_t *description, entry *e) {
   tc_ints range;
-  if (!read_dtype(in, json_string_value(json_object_get(description, "dtype")), e)) return false;
+  const char *code = json_string_value(json_object_get(description, "dtype"));
+  if (!code) return FAIL_ENTRY(in, e, "has no %s", "dtype");
+  *(char *)mempcpy(e->code, code, strnlen(code, sizeof e->code - 1)) = 0;
+  e->stored = stored_as(code);
   if (!to_counts(json_object_get(description, "shape"), &e->shape))
     return FAIL_ENTRY(in, e, "needs a shape of at most %d integers from 0 up", TC_MAX_DIMS);
   if (!to_counts(json_object_get(description, "data_offsets"), &range) || range.count != 2 || range.at[0] > range.at[1])
     return FAIL_ENTRY(in, e, "needs %s of two integers from 0 up, in order", "data_offsets");
   e->begin = range.at[0];
   e->end = range.at[1];
-  return tc_bytes_declared(&e->shape, e->dtype) == e->end - e->begin ||
-         FAIL_ENTRY(in, e, "has %" PRId64 " bytes, which is not the size of %s of shape %s", e->end - e->begin,
-                    tc_dtype_name(e->dtype), tc_sizes_text(e->shape.count, e->shape.at).s);
+  return e->stored.dtype == TC_NO_DTYPE || tc_stored_bytes(&e->shape, e->stored) == e->end - e->begin ||
+         FAIL_ENTRY(in, e, "has %" PRId64 " bytes, which is not the size of %s of shape %s", e->end - e->begin, e->code,
+                    tc_sizes_text(e->shape.count, e->shape.at).s);
 }
 
 static int by_range(const void *left, const void *right) {
@@ -155,18 +172,65 @@ static json_t *read_tree(const tc_input *in, const json_t *metadata, json_t *nam
   return tree;
 }
 
-bool tc_read_safetensors(const tc_input *in, tc_device device, tc_contents *contents) {
-  tc_call *c = in->call;
+/* The names of the tensors that go with the requested keys, as the keys of a new object. */
+static json_t *requested_tensors(const header *h, const tc_request *request, json_t *tree) {
+  if (!tree) return tc_check_keys(h->in, request, h->names) ? json_incref(request->keys) : NULL;
+  json_t *names = json_object();
+  if (!names || json_object_update(names, h->names) != 0)
+    tc_fail_memory(h->in->call);
+  else
+    tc_prune_tree(h->in, tree, request, names);
+  return names;
+}
+
+/* Leaves an entry for each of the new tensors, and no other. */
+static void make_tensors(header *h, const tc_request *request, tc_contents *contents) {
+  tc_call *c = h->in->call;
+  json_t *names = request->keys ? requested_tensors(h, request, contents->tree) : NULL;
+  for (size_t i = 0; i < h->count && !c->failed; i++) {
+    if (names && !json_object_get(names, h->entries[i].name)) continue;
+    entry *e = memmove(&h->entries[contents->count], &h->entries[i], sizeof *e);
+    tc_dtype dtype = tc_loaded_dtype(e->stored, request->float_dtype);
+    if (dtype == TC_NO_DTYPE)
+      FAIL_ENTRY(h->in, e, "has the dtype %s, which tocha lacks; {keys = ...} loads the rest", tc_quoted(e->code).s);
+    else
+      tc_contents_add(c, contents, e->name, tc_empty(c, e->shape.count, e->shape.at, dtype, request->device));
+  }
+  json_decref(names);
+}
+
+static bool read_converted(const header *h, const entry *e, tc_tensor *t) {
+  char name[PATH_MAX + sizeof(tc_text) + sizeof ": tensor \"\""];
+  (void)snprintf(name, sizeof name, "%s: tensor \"%s\"", h->in->path, tc_quoted(e->name).s);
+  return tc_read_stored(h->in->call, name, t, e->stored, tc_read_on, &(tc_cursor){h->in, h->data_start + e->begin});
+}
+
+/* Neighbours in the file that need no conversion are read together, straight into their tensors. */
+static bool read_tensors(const header *h, size_t count, tc_tensor *const *tensors) {
+  const entry *e = h->entries;
+  for (size_t first = 0, next = 0; first < count; first = next) {
+    while (next < count && !tc_needs_conversion(e[next].stored, tensors[next]) &&
+           (next == first || e[next].begin == e[next - 1].end))
+      next++;
+    if (next > first) {
+      if (!tc_read_consecutive(h->in, h->data_start + e[first].begin, false, next - first, tensors + first))
+        return false;
+    } else if (!read_converted(h, &e[first], tensors[next++])) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool tc_read_safetensors(const tc_input *in, const tc_request *request, tc_contents *contents) {
   header h = {.in = in, .names = json_object()};
   if (read_header(&h)) contents->tree = read_tree(in, h.metadata, h.names);
-  for (size_t i = 0; i < h.count && !c->failed; i++) {
-    const entry *e = &h.entries[i];
-    tc_contents_add(c, contents, e->name, tc_empty(c, e->shape.count, e->shape.at, e->dtype, device));
-  }
-  free(h.entries);
+  if (!in->call->failed) make_tensors(&h, request, contents);
   json_decref(h.metadata);
+  bool done = !in->call->failed && read_tensors(&h, contents->count, contents->tensors);
+  free(h.entries);
   json_decref(h.names);
-  return !c->failed && tc_read_consecutive(in, h.data_start, false, contents->count, contents->tensors);
+  return done;
 }
 
 static json_t *counts_as_json(int count, const int64_t *counts) {

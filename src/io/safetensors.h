@@ -11,7 +11,7 @@
 enum { TC_LONGEST_HEADER = 100000000 }; /* the safetensors package's own limit */
 
 /* The tree, if there is one, has been checked. */
-bool tc_read_safetensors(const tc_input *in, tc_device device, tc_contents *contents);
+bool tc_read_safetensors(const tc_input *in, const tc_request *request, tc_contents *contents);
 bool tc_write_safetensors(tc_output *out, const tc_contents *contents);
 
 /* For contents that would make a longer header. */

@@ -107,3 +107,29 @@ bool tc_check_tree(const tc_input *in, json_t *tree, json_t *unclaimed) {
          (json_object_size(unclaimed) == 0 ||
           FAIL(in, "tensor \"%s\" has no place in it", tc_quoted(json_object_iter_key(json_object_iter(unclaimed))).s));
 }
+
+static const char *name_of_pair(const json_t *pair) {
+  tc_tree_node key = tc_tree_open(json_array_get(pair, 0));
+  return key.kind == TC_TREE_TEXT && strlen(key.text) == key.length ? key.text : NULL;
+}
+
+bool tc_prune_tree(const tc_input *in, json_t *tree, const tc_request *request, json_t *tensors) {
+  tc_tree_node node = tc_tree_open(tree);
+  if (node.kind != TC_TREE_TABLE)
+    return tc_fail_file(in->call, in->path, "the file holds one tensor or a sequence, and has no keys");
+  json_t *offered = json_object();
+  size_t kept = 0;
+  for (size_t i = 0; i < node.length; i++) {
+    json_t *pair = json_array_get(node.items, i);
+    const char *name = name_of_pair(pair);
+    if (name && json_object_set_new_nocheck(offered, name, json_null()) != 0) tc_fail_memory(in->call);
+    if (name && tc_is_requested(request, name))
+      json_array_set(node.items, kept++, pair);
+    else
+      check(in, json_array_get(pair, 1), tensors, 1);
+  }
+  for (size_t length = node.length; length > kept; length--) json_array_remove(node.items, length - 1);
+  bool found = !in->call->failed && tc_check_keys(in, request, offered);
+  json_decref(offered);
+  return found;
+}

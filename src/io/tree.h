@@ -10,9 +10,7 @@
 #ifndef TC_TREE_H
 #define TC_TREE_H
 
-#include "io/file.h"
-
-#include <jansson.h>
+#include "io/contents.h"
 
 #define TC_TREE_VERSION "1"
 
@@ -51,5 +49,9 @@ json_t *tc_tree_table(void);
 /* Whether the whole tree is valid, and names once each of the tensors that are the keys of `unclaimed`.
    It removes those that it meets. */
 bool tc_check_tree(const tc_input *in, json_t *tree, json_t *unclaimed);
+
+/* Leaves only the requested keys in the outermost table of a valid tree, and removes from the object `tensors` the
+   names of the tensors that go with the others. */
+bool tc_prune_tree(const tc_input *in, json_t *tree, const tc_request *request, json_t *tensors);
 
 #endif

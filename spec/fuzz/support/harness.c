@@ -65,7 +65,11 @@ int fuzz_load(const uint8_t *data, size_t size, const char *extension) {
   fuzz_trial trial;
   tc_contents contents = {0};
   fuzz_open(&trial, data, size, extension);
-  bool loaded = tc_load(&trial.call, trial.path, TC_CPU, &contents);
+  /* The options come from the size, so that an input is a plain file. */
+  static const char *const keys[] = {"a", "model"};
+  tc_load_options options = {.device = TC_CPU, .float_dtype = size % 3 ? TC_NO_DTYPE : TC_FLOAT16, .key_count = 1};
+  if (size % 5 == 0) options.keys = keys + size % 2;
+  bool loaded = tc_load(&trial.call, trial.path, &options, &contents);
   tc_contents_free(&contents);
   return fuzz_close(&trial, loaded);
 }
