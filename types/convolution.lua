@@ -1,8 +1,7 @@
 ---@meta
 -- # Convolution
 -- Inputs hold floats, and have the shape `{batch, channels, ...}` or, for one sample, `{channels, ...}`. A stride, padding
--- or dilation is one integer for all spatial dimensions, or a sequence with one for each. A result with four dimensions
--- may be laid out with its channels last; `view` works on it all the same, unless it already has other views.
+-- or dilation is one integer for all spatial dimensions, or a sequence with one for each. A result is contiguous.
 
 ---@diagnostic disable: missing-return
 

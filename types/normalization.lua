@@ -6,8 +6,8 @@
 ---@class tocha.nn.functional
 local functional = {}
 
---- Normalizes each channel of `{batch, channels, ...}`, and keeps the input's layout. With `training`, it uses the
---- batch's own statistics, and moves the running ones, if given, towards its mean and unbiased variance by the share
+--- Normalizes each channel of `{batch, channels, ...}`. With `training`, it uses the batch's
+--- own statistics, and moves the running ones, if given, towards its mean and unbiased variance by the share
 --- `momentum` (default 0.1). Otherwise it uses the running ones.
 ---
 --- ```lua

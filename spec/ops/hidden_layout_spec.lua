@@ -131,6 +131,36 @@ helpers.each_device("a convolution's result", function(device)
   end)
 end)
 
+helpers.each_device("an operation whose result PyTorch makes contiguous", function(device)
+  local at = tocha.tensor({ 2, 1 }, { device = device })
+  for name, operation in pairs {
+    tril = tocha.tril,
+    masked_fill = function(t) return t:masked_fill(t:gt(5), 0) end,
+    scatter = function(t) return t:scatter(1, t:gt(-1):long(), 0) end,
+    index_copy = function(t) return t:index_copy(1, at, t) end,
+    index_add = function(t) return t:index_add(1, at, t) end,
+    tile = function(t) return t:tile(1) end,
+    pad = function(t) return F.pad(t, { 0, 0 }, "reflect") end,
+    batch_norm = function(t) return F.batch_norm(t, nil, nil, { training = true }) end,
+    layer_norm = function(t) return F.layer_norm(t, { t:size(-1) }) end,
+    group_norm = function(t) return F.group_norm(t, 1) end,
+    max_pool2d = function(t) return F.max_pool2d(t.ndim == 2 and t:unsqueeze(1) or t, 1) end,
+    einsum = function(t) return tocha.einsum("ij,kj->ki", t:flatten(2), t:flatten(2)) end,
+    nonzero = function(t) return t:nonzero({ as_tuple = true })[1] end,
+  } do
+    it("gives a contiguous " .. name .. " of a transposed tensor", function()
+      for _, shape in ipairs { { 2, 12 }, { 2, 3, 2, 2 } } do
+        local t = tocha.arange(24.0, { device = device }):view(shape)
+        local y = operation(layouts.reversed(t))
+        assert.is_true(y:is_contiguous())
+        helpers.close(operation(t):view(-1), y:view(-1))
+        y:flatten():zero_()
+        assert.is_false(y:any())
+      end
+    end)
+  end
+end)
+
 --- A random way to make one tensor from another, which may share its elements.
 local function random_step(draw, t)
   local a, b = draw(1, t.ndim), draw(1, t.ndim)

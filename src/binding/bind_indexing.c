@@ -1,8 +1,10 @@
 /* Reading and writing by index tensors and masks; diagonals and triangles. */
 #include "binding/frame.h"
+#include "ops/copy.h"
 #include "ops/diagonal.h"
 #include "ops/gather.h"
 #include "ops/mask.h"
+#include "ops/relayout.h"
 #include "ops/views.h"
 
 /* The variant says whether whole slices are picked. */
@@ -18,13 +20,18 @@ static int take_along_dim(tc_frame *f) {
   return tc_return(f, tc_gather(c, tc_flatten(c, t, 0, -1), 0, tc_flatten(c, index, 0, -1)));
 }
 
+/* For the functions that change their input, or a contiguous copy of it. */
+static int return_changed(tc_frame *f, tc_tensor *t) {
+  return tc_return(f, f->in_place ? t : tc_contiguous_result(&f->call, t));
+}
+
 typedef enum placing { SCATTER, SCATTER_ADD, INDEX_COPY } placing;
 
 static int write_source(tc_frame *f, tc_tensor *source) {
   static tc_tensor *(*const ways[])(tc_call *, tc_tensor *, int64_t, tc_tensor *, tc_tensor *,
                                     bool) = {tc_scatter, tc_scatter_add, tc_index_copy};
   const tc_argument *a = f->arg;
-  return tc_return(f, ways[f->variant](&f->call, a[0].tensor, a[1].integer, a[2].tensor, source, f->in_place));
+  return return_changed(f, ways[f->variant](&f->call, a[0].tensor, a[1].integer, a[2].tensor, source, f->in_place));
 }
 
 static int place(tc_frame *f) { return write_source(f, f->arg[3].tensor); }
@@ -37,7 +44,8 @@ static int scatter(tc_frame *f) {
 static int index_add(tc_frame *f) {
   const tc_argument *a = f->arg;
   tc_tensor *alpha = tc_given(f, 4) ? tc_number(&f->call, a[4].number) : NULL;
-  return tc_return(f, tc_index_add(&f->call, a[0].tensor, a[1].integer, a[2].tensor, a[3].tensor, alpha, f->in_place));
+  return return_changed(
+      f, tc_index_add(&f->call, a[0].tensor, a[1].integer, a[2].tensor, a[3].tensor, alpha, f->in_place));
 }
 
 static int masked_select(tc_frame *f) {
@@ -45,7 +53,7 @@ static int masked_select(tc_frame *f) {
 }
 
 static int masked_fill(tc_frame *f) {
-  return tc_return(f, tc_masked_fill(&f->call, f->arg[0].tensor, f->arg[1].tensor, f->arg[2].tensor, f->in_place));
+  return return_changed(f, tc_masked_fill(&f->call, f->arg[0].tensor, f->arg[1].tensor, f->arg[2].tensor, f->in_place));
 }
 
 /* The sequence of as_tuple is a key for the same elements. */
@@ -53,7 +61,9 @@ static int nonzero(tc_frame *f) {
   tc_call *c = &f->call;
   tc_tensor *t = f->arg[0].tensor, *by_dim[TC_MAX_DIMS];
   if (!f->arg[1].flag) return tc_return(f, tc_nonzero(c, t));
-  return tc_return_tensors(f, tc_nonzero_by_dim(c, t, by_dim), by_dim);
+  int count = tc_nonzero_by_dim(c, t, by_dim);
+  for (int d = 0; d < count; d++) by_dim[d] = tc_contiguous(c, by_dim[d]);
+  return tc_return_tensors(f, count, by_dim);
 }
 
 static int diagonal(tc_frame *f) {
@@ -65,7 +75,8 @@ static int diag(tc_frame *f) { return tc_return(f, tc_diag(&f->call, f->arg[0].t
 
 /* The variant says whether it is the upper one. */
 static int triangle(tc_frame *f) {
-  return tc_return(f, (f->variant ? tc_triu : tc_tril)(&f->call, f->arg[0].tensor, f->arg[1].integer, f->in_place));
+  return return_changed(f,
+                        (f->variant ? tc_triu : tc_tril)(&f->call, f->arg[0].tensor, f->arg[1].integer, f->in_place));
 }
 
 static int one_hot(tc_frame *f) {

@@ -1,5 +1,6 @@
 /* Products of vectors and matrices. */
 #include "binding/read.h"
+#include "core/movable.h"
 #include "ops/cdist.h"
 #include "ops/copy.h"
 #include "ops/einsum.h"
@@ -30,7 +31,10 @@ static int addmm(tc_frame *f) {
 }
 
 static int einsum(tc_frame *f) {
-  return tc_return(f, tc_einsum(&f->call, f->arg[0].string, f->arg[1].tensors.count, f->arg[1].tensors.at));
+  tc_tensor *y = tc_einsum(&f->call, f->arg[0].string, f->arg[1].tensors.count, f->arg[1].tensors.at);
+  /* Where the result is a product's transpose, PyTorch exchanges the factors. */
+  if (y && f->arg[1].tensors.count > 1) tc_hide_order(y);
+  return tc_return(f, y);
 }
 
 static int cdist(tc_frame *f) {

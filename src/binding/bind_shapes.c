@@ -3,6 +3,7 @@
 #include "ops/arrange.h"
 #include "ops/elementwise.h"
 #include "ops/pad.h"
+#include "ops/relayout.h"
 #include "ops/repeat.h"
 #include "ops/split.h"
 #include "ops/views.h"
@@ -43,8 +44,12 @@ static int unbind(tc_frame *f) { return return_pieces(f, tc_unbind(&f->call, f->
 
 typedef enum listing { BROADCAST, TILE, FLIP } listing;
 
+static tc_tensor *tile(tc_call *c, tc_tensor *t, const tc_ints *times) {
+  return tc_contiguous_result(c, tc_tile_copies(c, t, times));
+}
+
 static int with_list(tc_frame *f) {
-  static tc_tensor *(*const ways[])(tc_call *, tc_tensor *, const tc_ints *) = {tc_expand, tc_tile_copies, tc_flip};
+  static tc_tensor *(*const ways[])(tc_call *, tc_tensor *, const tc_ints *) = {tc_expand, tile, tc_flip};
   return tc_return(f, ways[f->variant](&f->call, f->arg[0].tensor, &f->arg[1].ints));
 }
 
@@ -69,7 +74,7 @@ static tc_tensor *repeat_input(tc_frame *f) {
   if (a[1].tensor->is_number)
     a[1].tensor = tc_read_integer(f, a[1].index, "repeats", &a[1]) ? tc_int(c, a[1].integer) : NULL;
   tc_tensor *t = tc_given(f, 2) ? a[0].tensor : tc_flatten(c, a[0].tensor, 0, -1);
-  return tc_repeat_interleave(c, t, a[1].tensor, a[2].integer);
+  return tc_contiguous_result(c, tc_repeat_interleave(c, t, a[1].tensor, a[2].integer));
 }
 
 /* A tensor that comes alone holds the repeats, of its own positions. */
@@ -102,7 +107,9 @@ static int pad(tc_frame *f) {
     return tc_return(f, tc_fail(&f->call, "only the mode \"constant\" takes a value"));
   int64_t count = 0;
   const int64_t *amounts = read_integers(f, a[1].index, "pad", &count);
-  return amounts ? tc_return(f, tc_pad(&f->call, a[0].tensor, count, amounts, (tc_pad_mode)mode, value)) : 0;
+  if (!amounts) return 0;
+  return tc_return(
+      f, tc_contiguous_result(&f->call, tc_pad(&f->call, a[0].tensor, count, amounts, (tc_pad_mode)mode, value)));
 }
 
 static const tc_function operations[] = {

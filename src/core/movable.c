@@ -21,7 +21,7 @@ void tc_make_movable(tc_tensor *t, int64_t channels, int64_t pixels, bool hidden
   t->storage->channels = channels;
   t->storage->pixels = pixels;
   t->storage->hidden = hidden;
-  tc_join_list(t);
+  if (!t->link) tc_join_list(t);
 }
 
 void tc_make_movable_like(tc_tensor *t, const tc_tensor *like) {
@@ -73,6 +73,23 @@ bool tc_geometry_after_move(const tc_tensor *t, tc_tensor *moved) {
     moved->stride[d] = t->shape[d] > 1 ? after_move(t->storage, t->stride[d]) : contiguous;
     contiguous = moved->stride[d] * t->shape[d];
   }
+  return true;
+}
+
+bool tc_hide_order(tc_tensor *t) {
+  tc_tensor trial = *t;
+  if (tc_is_contiguous(tc_as_shown(t, &trial))) return true;
+  if (!tc_is_dense(t)) return false;
+  tc_storage memory = {.pixels = 1};
+  for (int d = t->ndim - 1; d >= 0 && (t->shape[d] == 1 || t->stride[d] >= memory.channels); d--) {
+    if (!memory.channels && t->shape[d] > 1) memory.channels = t->stride[d];
+    memory.pixels *= t->shape[d];
+  }
+  trial = *t;
+  trial.storage = &memory;
+  if (memory.channels == 1 || !tc_geometry_after_move(&trial, &trial) || !tc_is_contiguous(&trial)) return false;
+  tc_make_movable(t, memory.channels, memory.pixels, true);
+  if (t->base && !t->base->link) tc_join_list(t->base);
   return true;
 }
 

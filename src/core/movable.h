@@ -16,6 +16,10 @@ void tc_leave_list(tc_tensor *t);
 void tc_make_movable(tc_tensor *t, int64_t channels, int64_t pixels, bool hidden);
 void tc_make_movable_like(tc_tensor *t, const tc_tensor *like);
 
+/* For a result that fills a new storage. Makes it seem contiguous if a move would make it so, and says whether it does.
+ */
+bool tc_hide_order(tc_tensor *t);
+
 /* The layout stays as it is, and shows. */
 static inline void tc_make_immovable(tc_storage *s) {
   s->hidden = false;

@@ -74,6 +74,10 @@ tc_tensor *tc_contiguous_as_shown(tc_call *c, tc_tensor *t) {
   return tc_is_contiguous(tc_as_shown(t, &scratch)) ? t : tc_contiguous_copy(c, t);
 }
 
+tc_tensor *tc_contiguous_result(tc_call *c, tc_tensor *result) {
+  return !result || tc_hide_order(result) ? result : tc_contiguous_copy(c, result);
+}
+
 static bool reveal(tc_call *c, const tc_tensor *t, bool moves) {
   if (moves && !move(c, t)) return false;
   tc_make_immovable(t->storage);

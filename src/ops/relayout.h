@@ -10,6 +10,8 @@
 /* tc_view, or with `may_copy` tc_reshape. The result is a view exactly when the strides that are shown allow one. */
 tc_tensor *tc_reshape_as_shown(tc_call *c, tc_tensor *t, const tc_ints *asked, bool may_copy, bool may_move);
 tc_tensor *tc_contiguous_as_shown(tc_call *c, tc_tensor *t);
+/* For a new result that follows its input's strides, where PyTorch's is contiguous. It is copied only if it must be. */
+tc_tensor *tc_contiguous_result(tc_call *c, tc_tensor *result);
 
 /* Both must precede giving t's address to outside code, and its memory then stays where it is. The first makes the
    strides that are shown true, and the second makes t contiguous if a move can. False after a failure. */

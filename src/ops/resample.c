@@ -27,7 +27,11 @@ typedef struct table {
 tc_image_layout tc_nearest_layout(const tc_tensor *t) {
   int across = t->shape[3] > 1 ? 3 : 2;
   bool last = t->shape[1] > 1 && t->shape[across] > 1 && t->stride[1] && t->stride[1] < t->stride[across];
-  return !last ? TC_CHANNELS_FIRST : t->storage->hidden ? TC_CHANNELS_HIDDEN : TC_CHANNELS_LAST;
+  if (!last) return TC_CHANNELS_FIRST;
+  /* PyTorch's result has its channels last only if the rows and the images are in their usual order too. */
+  bool in_order =
+      (t->shape[2] == 1 || t->stride[across] <= t->stride[2]) && (t->shape[0] == 1 || t->stride[across] < t->stride[0]);
+  return in_order && !t->storage->hidden ? TC_CHANNELS_LAST : TC_CHANNELS_HIDDEN;
 }
 
 bool tc_check_planes(tc_call *c, const tc_tensor *input, int channel_dim) {
@@ -125,8 +129,8 @@ tc_tensor *tc_resample(tc_call *c, tc_tensor *images, const tc_filter *filters) 
   if (!images || c->failed) return NULL;
   int64_t shape[] = {images->shape[0], images->shape[1], filters[0].axis.response, filters[1].axis.response};
   if (tc_count_elements(c, 4, shape) < 0) return NULL;
-  if (!filters[0].rule && !filters[1].rule) return tc_clone(c, images);
   tc_image_layout layout = tc_nearest_layout(images);
+  if (!filters[0].rule && !filters[1].rule) return tc_copy_(c, tc_empty_images(c, shape, images, layout), images);
   int first = filters[0].axis.response > filters[0].axis.image;
   tc_tensor *y = tc_cast(c, images, tc_compute_dtype(images->dtype));
   for (int i = 0; i < 2; i++) y = apply(c, y, (pass){filters[i ^ first], 2 + (i ^ first), false, layout});
