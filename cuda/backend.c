@@ -1,7 +1,12 @@
-#include "cuda/context.h"
+#include "cuda/fault.h"
 #include "cuda/jobs.h"
 
 static bool open_device(tc_call *c, tc_device device) { return tc_gpu_open(c, device); }
+
+static bool verify(tc_call *c, tc_device device) {
+  const tc_gpu *gpu = tc_gpu_open(c, device);
+  return gpu && tc_gpu_verify(c, gpu);
+}
 
 const tc_backend tc_cuda_backend = {
     .open = open_device,
@@ -13,6 +18,10 @@ const tc_backend tc_cuda_backend = {
     .transfer_pinned = tc_gpu_transfer_pinned,
     .transfer_later = tc_gpu_transfer_later,
     .report_waits = tc_gpu_report_waits,
+    .verify = verify,
+    .make_gate = tc_gpu_make_gate,
+    .load_gated_map = tc_gpu_load_gated_map,
+    .gated_map = tc_gpu_gated_map,
     .check = tc_gpu_check,
     .map = tc_gpu_map,
     .reduce = tc_gpu_reduce,

@@ -58,7 +58,8 @@ bool tc_gpu_event_wait(tc_call *c, const tc_gpu_event *e) {
   TC_OBSERVE(c->state, waits, c->state, e->gpu->device);
   CUresult result = TC_IN_CONTEXT(e->gpu, tc_cuda.cuEventSynchronize(e->event));
   if (!result) result = tc_mark_wait(e->witness);
-  return tc_gpu_ok(c, e->gpu, result) && (!tc_gpu_accuses(e->witness) || tc_gpu_verify(c, e->gpu));
+  if (!tc_gpu_ok(c, e->gpu, result)) return false;
+  return !e->witness || !tc_gpu_suspects(e->witness, e->witness->gpu) || tc_gpu_verify(c, e->gpu);
 }
 
 bool tc_gpu_event_elapsed(tc_call *c, const tc_gpu_event *start, const tc_gpu_event *end, float *milliseconds) {

@@ -26,8 +26,12 @@ bool tc_gpu_describe(tc_call *c, tc_device device, tc_gpu_properties *properties
 bool tc_gpu_synchronize(tc_call *c, tc_device device);
 bool tc_gpu_memory_info(tc_call *c, tc_device device, size_t *free_bytes, size_t *total_bytes);
 
-/* For a state that is closing: drops the checks that no wait has reported on. */
-void tc_gpu_forget_checks(tc_state *state);
+/* Downloads as `transfer` does, but reports no check. */
+bool tc_gpu_peek(tc_call *c, tc_device device, void *target, const void *source, size_t bytes);
+/* For a state that is closing: reports on the checks of one GPU that no wait has reported on, and lets go of them. */
+bool tc_gpu_finish_checks(tc_call *c, tc_device device);
+/* The GPU through which to pin memory: any that is open already, or else `current`. */
+tc_device tc_gpu_for_pinning(tc_device current);
 
 /* Fails unless the GPU's kernels can use both ends of a host program's memory. */
 bool tc_gpu_check_reach(tc_call *c, tc_device device, const void *data, size_t bytes);

@@ -11,6 +11,9 @@ bool tc_gpu_transfer(tc_call *c, tc_device to, void *target, tc_device from, con
 bool tc_gpu_transfer_pinned(tc_call *c, tc_device to, void *target, tc_device from, const void *source, size_t bytes);
 bool tc_gpu_transfer_later(tc_call *c, tc_tensor *target, tc_tensor *source, bool fresh);
 void tc_gpu_report_waits(tc_call *c);
+bool tc_gpu_make_gate(tc_call *c, tc_device device, uint64_t gpus, tc_gate *gate);
+bool tc_gpu_load_gated_map(tc_call *c, tc_device device, const tc_map_job *job);
+bool tc_gpu_gated_map(tc_call *c, tc_device device, const tc_map_job *job, const tc_gate *gate);
 bool tc_gpu_check(tc_call *c, tc_device device, const tc_check_job *job);
 bool tc_gpu_map(tc_call *c, tc_device device, const tc_map_job *job);
 bool tc_gpu_reduce(tc_call *c, tc_device device, const tc_reduce_job *job);

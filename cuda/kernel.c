@@ -116,11 +116,17 @@ static CUresult start(const tc_gpu *gpu, CUfunction function, tc_grid grid, void
       gpu, tc_cuda.cuLaunchKernel(function, grid.x, grid.y, 1, grid.threads, 1, 1, 0, gpu->stream, &arguments, NULL));
 }
 
-bool tc_gpu_launch(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel, tc_grid grid, void *arguments) {
+static const entry *find(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel) {
   _Atomic(entry *) *bucket = bucket_for(gpu->device, kernel);
   const entry *e = *bucket;
   while (e && !(e->device == gpu->device && is_same(&e->kernel, kernel))) e = e->next;
-  if (!e) e = add(c, gpu, kernel, bucket);
+  return e ? e : add(c, gpu, kernel, bucket);
+}
+
+bool tc_gpu_load_kernel(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel) { return find(c, gpu, kernel); }
+
+bool tc_gpu_launch(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel, tc_grid grid, void *arguments) {
+  const entry *e = find(c, gpu, kernel);
   if (!e) return false;
   CUresult result = start(gpu, e->function, grid, arguments);
   /* The driver may need memory for the threads' stacks. */

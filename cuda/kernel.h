@@ -44,6 +44,8 @@ unsigned tc_gpu_blocks(const tc_gpu *gpu, int64_t wanted);
 /* A thread for each item, within the same limit. */
 tc_grid tc_gpu_cover(const tc_gpu *gpu, int64_t items);
 
+/* Compiles and loads a kernel ahead of its launch. */
+bool tc_gpu_load_kernel(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel);
 bool tc_gpu_launch(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel, tc_grid grid, void *arguments);
 
 static inline int64_t tc_ceil_divide(int64_t a, int64_t b) { return (a - 1) / b + 1; }

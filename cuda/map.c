@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 /* A kernel's settings. Each operand has a dtype and a tc_gpu_access. */
-enum { COMPUTE, WIDTH, FLAT, FIRST_DTYPE, FIRST_ACCESS = FIRST_DTYPE + TC_MAX_OPERANDS };
+enum { COMPUTE, WIDTH, FLAT, GATED, FIRST_DTYPE, FIRST_ACCESS = FIRST_DTYPE + TC_MAX_OPERANDS };
 _Static_assert(FIRST_ACCESS + TC_MAX_OPERANDS <= TC_SETTING_COUNT, "every operand has its settings");
 _Static_assert(sizeof(tc_map_arguments) <= 4096, "every GPU takes the parameters");
 
@@ -46,7 +46,7 @@ static void write_program(FILE *out, const tc_kernel *kernel) {
   fputc('\n', out);
 }
 
-static const tc_kernel_family map_family = {"map", {"COMPUTE", "WIDTH", "FLAT"}, write_program};
+static const tc_kernel_family map_family = {"map", {"COMPUTE", "WIDTH", "FLAT", "GATED"}, write_program};
 static const tc_kernel_family transpose_family = {"transpose", {"DTYPE"}, NULL};
 
 /* Whether every run of `width` elements along dimension 0 is one aligned access, or one repeated element. */
@@ -117,24 +117,46 @@ static bool transpose(tc_call *c, const tc_gpu *gpu, const tc_iter *iter, int ac
   return tc_gpu_launch(c, gpu, &kernel, (tc_grid){tc_gpu_blocks(gpu, (int64_t)a.tiles.count), 1, TC_BLOCK}, &a);
 }
 
+/* Chooses the kernel, and sets its arguments but for the guard and the gate. */
+static tc_kernel plan(const tc_map_job *job, bool is_gated, tc_map_arguments *a) {
+  tc_kernel kernel = {&map_family, job->program, tc_gpu_is_wide(&job->iter), {(int8_t)job->compute, 1}};
+  kernel.setting[GATED] = (int8_t)is_gated;
+  a->guard = (tc_gpu_guard){0};
+  a->gate = (tc_gpu_gate){0};
+  a->tail = 0;
+  tc_gpu_lay_out(&job->iter, kernel.wide, &a->shape, a->operand);
+  if (is_plain_copy(job)) {
+    a->operand[0].dtype = a->operand[1].dtype = tc_gpu_bits_dtype(a->operand[0].dtype);
+    kernel.setting[COMPUTE] = (int8_t)tc_compute_dtype(a->operand[0].dtype);
+  }
+  memset(&kernel.setting[FIRST_DTYPE], TC_NO_DTYPE, TC_MAX_OPERANDS);
+  if (job->iter.numel >= TC_GPU_LARGE) specialise(job, a, &kernel);
+  return kernel;
+}
+
 bool tc_gpu_map(tc_call *c, tc_device device, const tc_map_job *job) {
   const tc_gpu *gpu = tc_gpu_open(c, device);
   if (!gpu) return false;
-  bool is_copy = is_plain_copy(job);
-  int across = is_copy && !job->guard ? dimension_to_tile(&job->iter) : 0;
+  int across = is_plain_copy(job) && !job->guard ? dimension_to_tile(&job->iter) : 0;
   if (across) return transpose(c, gpu, &job->iter, across);
 
   tc_map_arguments a;
-  a.guard = (tc_gpu_guard){0};
-  a.tail = 0;
+  tc_kernel kernel = plan(job, false, &a);
   if (job->guard && !tc_gpu_start_check(c, gpu, job->guard, &a.guard)) return false;
-  tc_kernel kernel = {&map_family, job->program, tc_gpu_is_wide(&job->iter), {(int8_t)job->compute, 1}};
-  tc_gpu_lay_out(&job->iter, kernel.wide, &a.shape, a.operand);
-  if (is_copy) {
-    a.operand[0].dtype = a.operand[1].dtype = tc_gpu_bits_dtype(a.operand[0].dtype);
-    kernel.setting[COMPUTE] = (int8_t)tc_compute_dtype(a.operand[0].dtype);
-  }
-  memset(&kernel.setting[FIRST_DTYPE], TC_NO_DTYPE, TC_MAX_OPERANDS);
-  if (job->iter.numel >= TC_GPU_LARGE) specialise(job, &a, &kernel);
   return tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, (int64_t)a.shape.count), &a);
+}
+
+bool tc_gpu_load_gated_map(tc_call *c, tc_device device, const tc_map_job *job) {
+  const tc_gpu *gpu = tc_gpu_open(c, device);
+  tc_map_arguments a;
+  tc_kernel kernel = plan(job, true, &a);
+  return gpu && tc_gpu_load_kernel(c, gpu, &kernel);
+}
+
+bool tc_gpu_gated_map(tc_call *c, tc_device device, const tc_map_job *job, const tc_gate *gate) {
+  const tc_gpu *gpu = tc_gpu_open(c, device);
+  tc_map_arguments a;
+  tc_kernel kernel = plan(job, true, &a);
+  a.gate = (tc_gpu_gate){.flags = gate->flags, .flag_count = gate->flag_count, .skips = gate->skips};
+  return gpu && tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, (int64_t)a.shape.count), &a);
 }

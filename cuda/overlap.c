@@ -13,8 +13,8 @@ static void wait_for_copy(tc_storage *s) {
   if (s->device == TC_CPU) TC_OBSERVE(mark->state, waits, mark->state, mark->gpu->device);
   if (!gpu || (s->device == TC_CPU ? tc_mark_wait(mark) : tc_mark_follow(gpu, TC_WORK, mark)))
     mark->state->lost_gpus |= (uint64_t)1 << mark->gpu->device;
-  else if (s->device == TC_CPU && tc_gpu_accuses(mark->witness))
-    mark->state->suspect_gpus |= (uint64_t)1 << mark->witness->gpu->device;
+  else if (s->device == TC_CPU)
+    mark->state->suspect_gpus |= tc_gpu_suspects(mark->witness, mark->gpu);
   s->pending = NULL;
   tc_mark_release(mark);
 }
@@ -58,13 +58,19 @@ static CUresult follow_work(const copy *x, const end *e) {
   return result;
 }
 
-/* The host's values answer for the checks that preceded their download. A storage remembers those of one GPU. */
+/* The host's values answer for the checks that preceded their download. A storage remembers one chain of witnesses, and
+   an upload hands them on to its GPU. */
 static CUresult find_witness(tc_call *c, const copy *x, tc_mark **witness) {
   tc_storage *host = !x->to.gpu ? x->to.storage : !x->from.gpu ? x->from.storage : NULL;
   CUresult result = x->to.gpu ? CUDA_SUCCESS : tc_gpu_witness(c, x->gpu, witness);
   tc_mark *earlier = host && host->pending ? tc_mark_of(host)->witness : NULL;
-  if (earlier && !*witness) *witness = tc_mark_retain(earlier);
-  if (earlier && earlier->gpu != (*witness)->gpu) tc_storage_wait(host);
+  if (x->to.gpu && x->from.gpu) tc_gpu_inherit_checks(c->state, x->to.gpu->device, x->from.gpu->device);
+  for (const tc_mark *m = earlier; m && x->to.gpu; m = m->witness)
+    tc_gpu_inherit_checks(c->state, x->to.gpu->device, m->gpu->device);
+  if (earlier && !*witness)
+    *witness = tc_mark_retain(earlier);
+  else if (earlier && (earlier->witness || earlier->gpu != (*witness)->gpu))
+    tc_storage_wait(host);
   return result;
 }
 

@@ -3,6 +3,7 @@
 #include "cuda/pinned.h"
 
 #include "cuda/classes.h"
+#include "cuda/gpu.h"
 #include "cuda/jobs.h"
 
 #include <pthread.h>
@@ -87,6 +88,11 @@ static const tc_gpu *any_gpu(void) {
   const tc_gpu *gpu = NULL;
   for (tc_device device = 0; !gpu && device < TC_MAX_GPUS; device++) gpu = tc_gpu_if_open(device);
   return gpu;
+}
+
+tc_device tc_gpu_for_pinning(tc_device current) {
+  const tc_gpu *gpu = any_gpu();
+  return gpu ? gpu->device : current;
 }
 
 /* Errors go unreported, as in the trimming of a GPU's own memory. */

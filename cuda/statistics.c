@@ -47,7 +47,8 @@ bool tc_gpu_statistic(tc_call *c, tc_device device, const tc_statistic_job *job)
                               .length = (uint64_t)job->lines.length,
                               .inner = (uint64_t)job->lines.inner,
                               .divisor = job->divisor,
-                              .splits = (uint32_t)p.splits};
+                              .splits = (uint32_t)p.splits,
+                              .gives_float64 = job->gives_float64};
   tc_grid grid = tc_grid_for(gpu, p, lines);
   if (p.splits == 1) return tc_gpu_launch(c, gpu, &kernel, grid, &a);
   tc_scope scope = tc_scope_open(c);

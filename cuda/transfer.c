@@ -3,6 +3,7 @@
 
 #include "core/observer.h"
 #include "cuda/fault.h"
+#include "cuda/gpu.h"
 #include "cuda/jobs.h"
 #include "cuda/staging.h"
 
@@ -56,6 +57,7 @@ static bool transfer(tc_call *c, tc_device to, void *target, tc_device from, con
     return tc_gpu_verify(c, gpu) && tc_gpu_ok(c, gpu, download(c, target, gpu, tc_gpu_address(source), bytes, staged));
   if (from == TC_CPU) return tc_gpu_ok(c, gpu, upload(c, gpu, tc_gpu_address(target), source, bytes, staged));
   const tc_gpu *origin = tc_gpu_open(c, from);
+  if (origin) tc_gpu_inherit_checks(c->state, to, from);
   return origin &&
          tc_gpu_ok(c, origin, copy_between(gpu, tc_gpu_address(target), origin, tc_gpu_address(source), bytes));
 }
@@ -66,6 +68,12 @@ bool tc_gpu_transfer(tc_call *c, tc_device to, void *target, tc_device from, con
 
 bool tc_gpu_transfer_pinned(tc_call *c, tc_device to, void *target, tc_device from, const void *source, size_t bytes) {
   return transfer(c, to, target, from, source, bytes, false);
+}
+
+bool tc_gpu_peek(tc_call *c, tc_device device, void *target, const void *source, size_t bytes) {
+  const tc_gpu *gpu = tc_gpu_open(c, device);
+  if (gpu) TC_OBSERVE(c->state, waits, c->state, device);
+  return gpu && tc_gpu_ok(c, gpu, download(c, target, gpu, tc_gpu_address(source), bytes, false));
 }
 
 bool tc_gpu_synchronize(tc_call *c, tc_device device) {

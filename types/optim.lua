@@ -3,7 +3,8 @@
 -- `params` is a sequence of leaf tensors, or of groups such as `{params = head:parameters(), lr = 0.1}`. Settings and their
 -- defaults are PyTorch's. An optimizer has `step([closure])`, `zero_grad([set_to_none])`, `add_param_group(group)`,
 -- `state_dict()`, `load_state_dict(state)` and the fields `param_groups`, `defaults` and `state`. A scheduler has `step()`,
--- `get_last_lr()`, `state_dict()` and `load_state_dict(state)`.
+-- `get_last_lr()`, `state_dict()` and `load_state_dict(state)`. The learning rate is `param_groups[i].lr`. State is float32
+-- unless the parameter is float64, and for a half it has a `master_weight`.
 
 ---@class tocha.Optimizer
 ---@field param_groups table[]
@@ -49,6 +50,7 @@ local lr_scheduler = {}
 function optim.SGD(params, lr, momentum, dampening, weight_decay, nesterov, maximize, options) end
 
 --- Adam adds its weight decay to the gradient; AdamW shrinks the parameter itself, by 0.01 unless told otherwise.
+--- `decoupled_weight_decay` says which, and is saved with the state.
 ---
 --- ```lua
 --- local x = tensor({1.0}, {requires_grad = true})
@@ -63,9 +65,10 @@ function optim.SGD(params, lr, momentum, dampening, weight_decay, nesterov, maxi
 ---@param weight_decay? number
 ---@param amsgrad? boolean
 ---@param maximize? boolean
----@param options? {lr?: number, betas?: number[], eps?: number, weight_decay?: number, amsgrad?: boolean, maximize?: boolean}
+---@param decoupled_weight_decay? boolean
+---@param options? {lr?: number, betas?: number[], eps?: number, weight_decay?: number, amsgrad?: boolean, maximize?: boolean, decoupled_weight_decay?: boolean}
 ---@return tocha.Optimizer
-function optim.Adam(params, lr, betas, eps, weight_decay, amsgrad, maximize, options) end
+function optim.Adam(params, lr, betas, eps, weight_decay, amsgrad, maximize, decoupled_weight_decay, options) end
 optim.AdamW = optim.Adam
 
 --- Divides each gradient by the root of its running mean square.

@@ -27,7 +27,7 @@ typedef struct tc_statistic_arguments {
   uint64_t lines, length, inner;
   double divisor;
   uint32_t splits;
-  bool reads_partials;
+  bool reads_partials, gives_float64;
 } tc_statistic_arguments;
 
 #endif

@@ -56,6 +56,8 @@ extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_variance(const tc_stat
     if (lane != 0 || s.length == 0) return;
     if (a.partials && !a.reads_partials)
       ((moments<T> *)a.partials)[s.line * a.splits + blockIdx.y] = whole;
+    else if (STATISTIC == TC_LENGTH && a.gives_float64)
+      ((double *)a.out)[s.line] = (double)sqrt(whole.squares.value) * whole.unit;
     else
       ((S *)a.out)[s.line] = convert<S>(result_of(whole, divisor));
   });

@@ -1,5 +1,7 @@
 -- tocha.to: moves whatever a value holds to a device.
 local arguments = require "tocha.arguments"
+local is_scheduler = require("tocha.optim.lr_scheduler").is_scheduler
+local owner_of = require("tocha.optim.optimizer").owner_of
 local tocha = require("tocha.core").tocha
 
 local MAX_DIMS = 16
@@ -28,6 +30,12 @@ local function shape_of(value, depth, known)
   return known[value]
 end
 
+--- Whether a field holds the settings in an optimizer's or a scheduler's state dict, whose numbers are no data.
+local function holds_settings(source, key)
+  if key == "param_groups" then return rawget(source, "state") ~= nil end
+  return (key == "base_lrs" or key == "_last_lr") and rawget(source, "last_epoch") ~= nil
+end
+
 local move = {}
 
 --- Replaces each tensor in a value by what `on_tensor` gives, mapping over tables. With a `device`, it also moves a
@@ -38,19 +46,21 @@ local move = {}
 ---@param on_tensor fun(t: any): any
 ---@return any
 function move.each(value, device, on_tensor)
-  local moved, shapes, unfilled = {}, {}, {}
-  local function convert(item)
+  local moved, shapes, unfilled, in_settings = {}, {}, {}, {}
+  local function convert(item, is_setting)
     if tocha.is_tensor(item) then return on_tensor(item) end
     if arguments.is_callable(item.to) then return device and item:to(device) or item end
-    if device and shape_of(item, 1, shapes) then
+    -- An optimizer's state follows its parameters.
+    if owner_of(item) or is_scheduler(item) then return item end
+    if device and not is_setting and shape_of(item, 1, shapes) then
       return arguments.call_as("to", tocha.tensor, item, { device = device })
     end
-    unfilled[#unfilled + 1] = item
+    unfilled[#unfilled + 1], in_settings[item] = item, is_setting
     return {}
   end
-  local function visit(item)
+  local function visit(item, is_setting)
     if type(item) ~= "table" and not tocha.is_tensor(item) then return item end
-    moved[item] = moved[item] or convert(item)
+    moved[item] = moved[item] or convert(item, is_setting)
     return moved[item]
   end
 
@@ -59,7 +69,7 @@ function move.each(value, device, on_tensor)
     local source = table.remove(unfilled)
     local copy, class = moved[source], getmetatable(source)
     for key, item in next, source do
-      copy[key] = visit(item)
+      copy[key] = visit(item, in_settings[source] or holds_settings(source, key))
     end
     if type(class) == "table" then setmetatable(copy, class) end
   end

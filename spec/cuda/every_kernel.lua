@@ -34,6 +34,13 @@ local function derivative_of(fn, order)
   end
 end
 
+local function after_adam(a, b)
+  local x = a:clone():requires_grad_()
+  x.grad = b
+  tocha.optim.Adam({ x }, 1):step()
+  return x:detach()
+end
+
 -- The rows that are not Lua functions of the same name and operands, or that need other values.
 local CALLS = {
   trunc_divide = function(a, b) return a:div(b, { rounding_mode = "trunc" }) end,
@@ -47,6 +54,8 @@ local CALLS = {
   gelu_slope = derivative_of(tocha.nn.functional.gelu, 1),
   as_float16 = tocha.fuse(function(a) return (a / 7):half():float() end),
   as_bfloat16 = tocha.fuse(function(a) return (a / 7):bfloat16():float() end),
+  mean_square = after_adam,
+  root_of_mean = function(a) return after_adam(a, -a) end,
   real_pow = tocha.pow,
   integer_pow = tocha.pow,
   where = function(a, b) return tocha.where(a:gt(b), a, b) end,

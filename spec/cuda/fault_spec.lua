@@ -63,11 +63,83 @@ helpers.each_gpu("a check that fails", function(gpu)
 end)
 
 helpers.with_gpus(2, "a check that fails on one GPU", function(first, second)
-  it("waits for that GPU", function()
-    local x = tocha.tensor({ 1, 0 }, { device = first })
-    local _ = x // x
-    assert.same({ 1, 0 }, x:to(second):totable())
-    helpers.fails(function() x:cpu() end, "division by zero", first)
+  local scratch = require("spec.support.scratch")()
+  local function garbage()
+    local x = tocha.tensor({ 1, 0 }, { device = second })
+    return x // x
+  end
+
+  it("waits for that GPU, if none of its data has left", function()
+    local other = tocha.ones(2):to(second):to(first)
+    garbage()
+    assert.same({ 1, 1 }, other:totable())
+    helpers.fails(function() tocha.cuda.synchronize(second) end, "division by zero", second)
+  end)
+
+  local moves = {
+    ["a copy"] = function(t) return t:to(first) end,
+    ["a non_blocking copy"] = function(t) return t:to(first, true) end,
+    ["a copy into a strided tensor"] = function(t) return tocha.zeros(2, 2, { device = first }).T[1]:copy_(t) end,
+    ["non_blocking copies through the CPU"] = function(t) return t:to("cpu", true):to(first, true) end,
+  }
+  local waits = {
+    tocha.totable,
+    function(t) return t:to("cpu", true):totable() end,
+    function() tocha.cuda.synchronize(first) end,
+    function()
+      local event = tocha.cuda.Event()
+      tocha.cuda.device(first, function() event:record() end)
+      event:synchronize()
+    end,
+  }
+  for name, move in pairs(moves) do
+    it("follows " .. name .. " to another, and is reported once", function()
+      for _, wait in ipairs(waits) do
+        local moved = move(garbage()) + 1
+        helpers.fails(function() wait(moved) end, "division by zero", second)
+        tocha.cuda.synchronize(second)
+        tocha.cuda.synchronize(first)
+      end
+    end)
+  end
+
+  it("is reported before a failure that its result causes on another", function()
+    local zeros = tocha.ones(2, { dtype = "int64", device = second })[tocha.tensor({ 9 }, { device = second })]
+    local _ = 1 // zeros:to(first)
+    helpers.fails(function() tocha.cuda.synchronize(first) end, "index 9")
+    tocha.cuda.synchronize(first)
+  end)
+
+  it("leaves a file as it was, by whichever way the data comes", function()
+    local writers = { safetensors = tocha.save, npy = tocha.save, npz = tocha.save, csv = tocha.io.write_csv }
+    for ending, write in pairs(writers) do
+      for _, move in ipairs { moves["a copy"], function(t) return t:to("cpu", true) end } do
+        local path, t = scratch.write("good." .. ending, "good"), move(garbage())
+        local value = (ending == "npz" or ending == "safetensors") and { t = t } or t
+        helpers.fails(function() write(value, path) end, "division by zero")
+        local file <close> = assert(io.open(path))
+        assert.equal("good", file:read("a"))
+      end
+    end
+  end)
+
+  it("is reported on stderr when the state closes, if nothing has waited for it", function()
+    local source = ("local x = require('tocha').tensor({1, 5}, {device = %q}) "):format(second)
+    assert.matches("^tocha: index: index 5 is out of range.*" .. second, helpers.output_of(source .. "local _ = x[x]"))
+    assert.equal("", helpers.output_of(source .. "local _ = x // x"))
+  end)
+end)
+
+helpers.with_standin("pinning memory", function(_, first, second)
+  it("opens no GPU but the one in use", function()
+    for _, use in ipairs { "tocha.cuda.set_device(%q)", "tocha.ones(1, {device = %q})" } do
+      local source = ("local tocha = require 'tocha'; " .. use .. "; tocha.ones(9):pin_memory()"):format(second)
+      local opening = ("; print((pcall(tocha.ones, 1, {device = %q})))"):format(first)
+      assert.equal(
+        "false\n",
+        helpers.output_of(source .. opening, { STANDIN_FAIL = "cuDevicePrimaryCtxRetain:46:1:9" })
+      )
+    end
   end)
 end)
 

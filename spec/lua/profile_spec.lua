@@ -56,7 +56,7 @@ helpers.each_device("profile", function(device)
     step()
     local calls = each(tocha.profile(step), "calls")
     same({ 2, 2, 1, 1, 1 }, { calls.tanh, calls["tanh backward"], calls["sum backward"], calls.backward, calls.step })
-    assert.is_nil(calls.identify or calls.is_placed_like)
+    assert.is_nil(calls.identify or calls.stepped_as or calls.is_state_for)
   end)
 
   it("gives each moment to the innermost operation alone", function()

@@ -1,6 +1,7 @@
 /* Copies, casts and moves between devices. */
 #include "binding/interrupt.h"
 #include "binding/read.h"
+#include "cuda/gpu.h"
 #include "ops/copy.h"
 #include "ops/relayout.h"
 
@@ -69,7 +70,9 @@ static int to(tc_frame *f) {
 
 static int to_cpu(tc_frame *f) { return return_converted(f, tc_to(&f->call, f->arg[0].tensor, TC_CPU, TC_NO_DTYPE)); }
 static int to_gpu(tc_frame *f) { return move(f, tc_device_or(f, 1, f->gpu), TC_NO_DTYPE, f->arg[2].flag, false); }
-static int pin_memory(tc_frame *f) { return return_converted(f, tc_pin(&f->call, f->arg[0].tensor, f->gpu)); }
+static int pin_memory(tc_frame *f) {
+  return return_converted(f, tc_pin(&f->call, f->arg[0].tensor, tc_gpu_for_pinning(f->gpu)));
+}
 static int is_pinned(tc_frame *f) { return tc_return_boolean(f, f->arg[0].tensor->storage->pinned); }
 
 /* Nothing for a storage that outside code can write, unseen. */

@@ -3,6 +3,7 @@
 #include "binding/foreign.h"
 #include "cuda/gpu.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* A host that links Lua statically may not export it. */
@@ -13,6 +14,15 @@ bool tc_lua_hides_finalizers(void) { return !lua_ident || strverscmp(lua_ident, 
 /* Its address is the registry key of a set of handles, with weak keys. */
 static const char late_key;
 
+/* There is nobody left to raise an error to. */
+static void report_checks(tc_state *state) {
+  for (tc_device device = 0; state->unverified_gpus && device < TC_MAX_GPUS; device++) {
+    tc_call c;
+    tc_call_begin(&c, state, "the end of the program");
+    if (!tc_gpu_finish_checks(&c, device)) fprintf(stderr, "tocha: %s\n", c.message);
+  }
+}
+
 static int close_module(lua_State *L) {
   tc_module *module = lua_touserdata(L, 1);
   /* One whose loading ran out of memory is garbage. */
@@ -21,7 +31,7 @@ static int close_module(lua_State *L) {
   lua_rawgetp(L, LUA_REGISTRYINDEX, &late_key);
   for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) tc_free_handle(tc_to_handle(L, -2));
   tc_return_borrowed(&module->state);
-  tc_gpu_forget_checks(&module->state);
+  report_checks(&module->state);
   return 0;
 }
 

@@ -39,6 +39,19 @@ TC_DEFINE_REAL_ARITHMETIC(double, )
 #define TC_REAL(name, a, b)                                                                                            \
   (sizeof(a) == 4 ? (T)tc_real_##name##f((float)(a), (float)(b), TC_QUICK) : (T)tc_real_##name(a, b, TC_QUICK))
 
+/* An optimizer's running mean of squares, which may be too large for its type though its root is not. Such a mean is
+   stored negated and divided by SCALE squared, where SCALE is the root of the first power of two that overflows. */
+#define TC_DEFINE_MEAN_SQUARE(T, f, SCALE)                                                                             \
+  TC_INLINE T tc_mean_square##f(T mean, T x, T share) {                                                                \
+    T down = (mean < 0) | (fabs##f(x) > (SCALE) / 2) ? 1 / (SCALE) : 1;                                                \
+    T old = mean < 0 ? -mean : mean * down * down, scaled = x * down;                                                  \
+    T blend = old - share * old + share * (scaled * scaled);                                                           \
+    return down == 1 ? blend : blend < 1 ? blend * (SCALE) * (SCALE) : -blend;                                         \
+  }                                                                                                                    \
+  TC_INLINE T tc_root_of_mean##f(T mean) { return sqrt##f(fabs##f(mean)) * (mean < 0 ? (SCALE) : 1); }
+TC_DEFINE_MEAN_SQUARE(float, f, 0x1p64f)
+TC_DEFINE_MEAN_SQUARE(double, , 0x1p512)
+
 /* A zero divisor is reported by a check of its own. -1 is set apart because the lowest integer over it traps. */
 #define TC_QUICK_DIVIDE(a, b) (int32_t)((double)(int32_t)(a) / (double)(int32_t)(b))
 #define TC_TRUNC_DIVIDE(a, b) (TC_QUICK ? TC_QUICK_DIVIDE(a, b) : (b) == 0 ? 0 : (b) + 1 == 0 ? 0 - (a) : (a) / (b))

@@ -35,6 +35,13 @@ typedef struct tc_map_job {
   const tc_check_job *guard; /* if not NULL, is checked first, and nothing is written unless it holds */
 } tc_map_job;
 
+/* What holds a GPU's map back while a failed check awaits its report. Both addresses are on that GPU. */
+typedef struct tc_gate {
+  const void *flags; /* uint64s, of which any that is not 0 closes the gate */
+  int flag_count;
+  void *skips; /* NULL, or an int64 that counts each map that is held back */
+} tc_gate;
+
 /* NaN wins TC_MIN and TC_MAX. Among equals, and among NaNs, the first position wins. */
 typedef enum tc_reducer { TC_SUM, TC_PROD, TC_MIN, TC_MAX, TC_ANY, TC_ALL } tc_reducer;
 
@@ -109,7 +116,7 @@ struct tc_backend {
      as soon as this returns; a copy to the CPU is a wait. */
   bool (*transfer)(tc_call *c, tc_device to, void *target, tc_device from, const void *source, size_t bytes);
 
-  /* The next five are the GPU backend's alone. The first two are as `allocate`: for pinned host memory, once some GPU
+  /* The next nine are the GPU backend's alone. The first two are as `allocate`: for pinned host memory, once some GPU
      is open, and for a GPU's memory that `transfer_later` is about to fill. */
   tc_allocate *allocate_pinned, *allocate_arrival;
   /* As `transfer`, where the host's end is pinned. */
@@ -119,6 +126,14 @@ struct tc_backend {
   bool (*transfer_later)(tc_call *c, tc_tensor *target, tc_tensor *source, bool fresh);
   /* Fails the call with what waits for such copies have noted in its state. */
   void (*report_waits)(tc_call *c);
+  /* Reports a failed check of that GPU, or of one whose data has reached it. It waits only if there are checks. */
+  bool (*verify)(tc_call *c, tc_device device);
+  /* Gives `device` a gate for the checks so far that `verify` would report for any of `gpus`, which has a bit for each.
+     It does not wait, and the gate lasts until the scope closes. */
+  bool (*make_gate)(tc_call *c, tc_device device, uint64_t gpus, tc_gate *gate);
+  /* The second is `map` behind a gate. The first compiles its kernel, after which only the driver can fail it. */
+  bool (*load_gated_map)(tc_call *c, tc_device device, const tc_map_job *job);
+  bool (*gated_map)(tc_call *c, tc_device device, const tc_map_job *job, const tc_gate *gate);
 
   bool (*check)(tc_call *c, tc_device device, const tc_check_job *job);
   bool (*map)(tc_call *c, tc_device device, const tc_map_job *job);

@@ -7,8 +7,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+bool tc_report_waits(tc_call *c) {
+  if (!(c->state->lost_gpus | c->state->suspect_gpus)) return true;
+  c->state->cuda->report_waits(c);
+  return !c->failed;
+}
+
 void tc_call_end(tc_call *c) {
-  if (c->state->lost_gpus | c->state->suspect_gpus) c->state->cuda->report_waits(c);
+  tc_report_waits(c);
   while (c->held_count) tc_release(c->held[--c->held_count]);
   if (c->held != c->first_held) free(c->held);
 }

@@ -38,6 +38,9 @@ typedef struct tc_state {
   tc_generator generator;
   size_t allocated;         /* bytes asked for, on any device, since the collector last looked */
   uint64_t unverified_gpus; /* a bit for each GPU with a check that no wait has yet reported on */
+  /* For each GPU, those of the unverified ones whose data has reached it. A wait for it reports on them too. */
+  uint64_t gpu_sources[TC_MAX_GPUS];
+  uint64_t failed_checks; /* how many waits have found one */
   /* Notes from waits for overlapped copies: the GPUs where one failed, and where a check had failed before one. */
   _Atomic uint64_t lost_gpus, suspect_gpus;
   const tc_observer *observer; /* NULL unless a profile is being taken */
@@ -72,9 +75,14 @@ void tc_call_end(tc_call *c);
 /* Records the failure, unless there is one already. Returns NULL, which is also false. */
 void *tc_fail(tc_call *c, const char *format, ...) __attribute__((format(printf, 2, 3), cold));
 
-/* Fails if the user has asked to stop. Long work asks now and then, where a failure leaves every argument as it was.
-   Allocating a tensor is such a place, and asks by itself. */
-static inline bool tc_may_go_on(tc_call *c) { return !c->state->interrupted(c->state) || tc_fail(c, "interrupted"); }
+/* Fails if an overlapped copy that the call has waited for has failed, or has brought a failed check's results. */
+bool tc_report_waits(tc_call *c);
+
+/* Fails likewise, or if the user has asked to stop. Long work asks now and then, where a failure leaves every argument
+   as it was. Allocating a tensor is such a place, and asks by itself. */
+static inline bool tc_may_go_on(tc_call *c) {
+  return tc_report_waits(c) && (!c->state->interrupted(c->state) || tc_fail(c, "interrupted"));
+}
 
 /* Takes over one reference to t, and returns t. */
 tc_tensor *tc_hold_more(tc_call *c, tc_tensor *t);

@@ -33,7 +33,7 @@ tc_tensor *tc_map_lines(tc_call *c, tc_statistic statistic, tc_tensor *t, tc_ten
   g = contiguous(c, g);
   if (c->failed) return NULL;
   tc_statistic_job job = {
-      statistic, tc_lines_of(t, dim, dim), t->dtype, tc_data(t), g ? tc_data(g) : NULL, tc_data(out), 1};
+      statistic, tc_lines_of(t, dim, dim), t->dtype, tc_data(t), g ? tc_data(g) : NULL, tc_data(out), 1, false};
   bool done = tc_backend_of(c, t->device)->statistic(c, t->device, &job);
   tc_scope_close(c, scope, NULL);
   return done ? out : NULL;
@@ -87,6 +87,7 @@ static bool fold_lines(tc_call *c, tc_statistic_job *job, tc_tensor *t, tc_tenso
 
 bool tc_fold_lines(tc_call *c, tc_statistic statistic, tc_tensor *t, tc_tensor *out, double divisor) {
   tc_statistic_job job = {.statistic = statistic, .dtype = t->dtype, .out = tc_data(out), .divisor = divisor};
+  job.gives_float64 = out->dtype == TC_FLOAT64;
   tc_scope scope = tc_scope_open(c);
   bool done = fold_lines(c, &job, t, out);
   tc_scope_close(c, scope, NULL);

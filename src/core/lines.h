@@ -26,7 +26,7 @@ struct tc_scan_job {
 /* A new contiguous tensor of a dtype that the job takes. Nothing is recorded. */
 tc_tensor *tc_scan(tc_call *c, tc_reducer reducer, tc_tensor *t, int dim, bool reverse, tc_dtype dtype);
 
-/* Every operand has one float dtype, and `out` is apart from the others. Sums are in an order that the shape decides.
+/* The operands have one float dtype, and `out` is apart from the others. Sums are in an order that the shape decides.
  */
 struct tc_statistic_job {
   tc_statistic statistic;
@@ -36,13 +36,14 @@ struct tc_statistic_job {
   /* For a gradient, the incoming one. For a variance, a centre for each line, or NULL to take its first element. */
   const char *other;
   char *out;
-  double divisor; /* of a variance */
+  double divisor;     /* of a variance */
+  bool gives_float64; /* a TC_LENGTH is stored in that, whatever the dtype */
 };
 
 /* An elementwise statistic, as a new contiguous tensor. `g` is for the gradients alone. Nothing is recorded. */
 tc_tensor *tc_map_lines(tc_call *c, tc_statistic statistic, tc_tensor *t, tc_tensor *g, int dim);
 /* Any other, of a tensor that is not empty. `out` is contiguous, and has t's shape with a 1 for each folded dimension.
- */
+   It has t's dtype, or for TC_LENGTH perhaps float64. */
 bool tc_fold_lines(tc_call *c, tc_statistic statistic, tc_tensor *t, tc_tensor *out, double divisor);
 
 #endif

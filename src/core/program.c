@@ -51,7 +51,7 @@ void tc_program_finish(tc_program *program) {
 
 /* A recursive-descent compiler for formulas. Each function gives the register that holds what it read. */
 
-enum { UNBOUND = -1, MAX_NAMES = 16 };
+enum { UNBOUND = -1, MAX_NAMES = 24 };
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
 
@@ -209,7 +209,9 @@ bool tc_program_parse_statements(tc_program *program, const char *input_names, i
   parser p = start(program, input_names, 0);
   p.names = &known;
   while (*p.at && !p.failed && known.count < TC_MAX_INPUTS) variable(&p, declare(&p, &known));
-  if (*p.at || output_count < 1 || output_count > TC_MAX_OUTPUTS || output_count > known.count) return false;
+  if (*p.at || output_count < 1 || output_count > TC_MAX_REWRITTEN || output_count > known.count ||
+      output_count + known.count > TC_MAX_OUTPUTS + TC_MAX_INPUTS)
+    return false;
   p.at = statements;
   do {
     int which = declare(&p, &known);

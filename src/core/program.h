@@ -10,6 +10,8 @@
 #include <stdint.h>
 
 enum { TC_MAX_INPUTS = 20, TC_MAX_OUTPUTS = 4, TC_MAX_CONSTANTS = 16, TC_MAX_STEPS = 120 };
+/* Statements may have more outputs, where they have as many inputs fewer. */
+enum { TC_MAX_REWRITTEN = 8 };
 
 /* Registers are numbered: inputs from 0, then constants, then the result of each step. */
 enum {
@@ -31,7 +33,7 @@ typedef struct tc_step {
 typedef struct tc_program {
   uint64_t hash; /* of all that follows */
   uint8_t input_count, output_count, constant_count, step_count;
-  uint8_t output[TC_MAX_OUTPUTS];
+  uint8_t output[TC_MAX_REWRITTEN];
   uint8_t variable[TC_MAX_INPUTS]; /* the tc_variable that each input stands for */
   tc_step step[TC_MAX_STEPS];
   double constant[TC_MAX_CONSTANTS];

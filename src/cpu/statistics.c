@@ -145,14 +145,14 @@ static void sum_gradient(bundle *b, int64_t begin, int64_t end) {
   }
 }
 
-static tc_plane plane_of_lines(const bundle *b, const char *data) {
-  return (tc_plane){(char *)data + b->line * (int64_t)tc_dtype_size(b->p->job->dtype), b->line_stride, 0};
+static tc_plane plane_of_lines(const bundle *b, const char *data, tc_dtype dtype) {
+  return (tc_plane){(char *)data + b->line * (int64_t)tc_dtype_size(dtype), b->line_stride, 0};
 }
 
 static void sum_moments(bundle *b, int64_t begin, int64_t end) {
   const tc_statistic_job *job = b->p->job;
   _Alignas(64) double centre[WIDEST];
-  tc_plane centres = job->other ? plane_of_lines(b, job->other) : plane_of(b, job->in, 0);
+  tc_plane centres = job->other ? plane_of_lines(b, job->other, job->dtype) : plane_of(b, job->in, 0);
   if (job->statistic == TC_LENGTH)
     memset(centre, 0, (size_t)b->columns * sizeof *centre);
   else
@@ -213,8 +213,9 @@ static void write_lines(bundle *b) {
   for (int64_t j = 0; j < b->columns; j++)
     b->sum[j] =
         tc_line_result(job->statistic, (tc_summary){b->first[j], b->sum[j]}, (double)job->lines.length, job->divisor);
-  tc_plane to = plane_of_lines(b, job->out);
-  tc_unpack(&to, job->dtype, b->sum, TC_FLOAT64, b->columns, 1);
+  tc_dtype dtype = job->gives_float64 ? TC_FLOAT64 : job->dtype;
+  tc_plane to = plane_of_lines(b, job->out, dtype);
+  tc_unpack(&to, dtype, b->sum, TC_FLOAT64, b->columns, 1);
 }
 
 static void finish(bundle *b, int64_t begin, int64_t end) {

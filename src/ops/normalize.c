@@ -9,6 +9,7 @@
 #include "ops/operands.h"
 #include "ops/record.h"
 #include "ops/reduce.h"
+#include "ops/update.h"
 #include "ops/views.h"
 
 #include <inttypes.h>
@@ -163,24 +164,19 @@ static bool check_running(tc_call *c, const tc_tensor *input, const tc_running *
   return tc_check_writable(c, r->mean) && tc_check_writable(c, r->variance);
 }
 
-/* One pass writes both, so a failure changes neither. The running variance is the unbiased one. */
+/* One pass writes both, so a failure changes neither, nor does a batch that a GPU made from a bad position.
+   The running variance is the unbiased one. */
 static bool update_running(tc_call *c, const tc_running *r, tc_tensor *statistics, int64_t count) {
   tc_program program;
   tc_program_parse_statements(&program, "m v mean variance keep k unbiased", 2,
                               "m = m * keep + mean * k; v = v * keep + variance * unbiased");
-  tc_tensor *operands[] = {r->mean,
-                           r->variance,
-                           r->mean,
-                           r->variance,
-                           tc_select(c, statistics, 0, MEAN),
-                           tc_select(c, statistics, 0, VARIANCE),
-                           tc_float(c, 1 - r->momentum),
-                           tc_float(c, r->momentum),
-                           tc_float(c, r->momentum * (double)count / (double)(count - 1))};
-  if (c->failed || !tc_map(c, &program, TC_FLOAT64, operands, NULL)) return false;
-  r->mean->storage->version++;
-  r->variance->storage->version++;
-  return true;
+  tc_update update = {
+      .program = &program,
+      .compute = TC_FLOAT64,
+      .tensor_count = 4,
+      .tensors = {r->mean, r->variance, tc_select(c, statistics, 0, MEAN), tc_select(c, statistics, 0, VARIANCE)},
+      .settings = {1 - r->momentum, r->momentum, r->momentum * (double)count / (double)(count - 1)}};
+  return !c->failed && tc_run_updates(c, 1, &update);
 }
 
 tc_tensor *tc_batch_norm(tc_call *c, tc_tensor *input, const tc_running *running, tc_affine affine) {

@@ -1,15 +1,26 @@
 -- Schedules for an optimizer's learning rates. As in PyTorch, StepLR and CosineAnnealingLR scale the rate that they
 -- find, so they combine with each other and with changes made by hand.
+--
+-- An optimizer's own `load_state_dict` knows the rates best, since several schedulers may have had a hand in them. So
+-- until the run goes on, it keeps for each group the `rate` that is `restored`, and the last one that was `seen` there.
+local Changes = require "tocha.optim.changes"
 local arguments = require "tocha.arguments"
-local is_optimizer = require("tocha.optim.optimizer").is_optimizer
+local owner_of = require("tocha.optim.optimizer").owner_of
+local slips = require "tocha.optim.slips"
 
 local describe, fail = arguments.describe, arguments.fail
 
 local Scheduler = {}
 Scheduler.__index = Scheduler
 
---- For each scheduler: its name, the names of its settings, and `rate(self, epoch, lr, g)` for group g.
+--- For each scheduler: its name, the names of its settings, `read(given)`, which checks them, and
+--- `rate(self, settings, epoch, lr, base_lr, g)` for group g.
 local kinds = setmetatable({}, { __mode = "k" })
+
+local ALL_SETTINGS = { "step_size", "gamma", "T_max", "eta_min" }
+for _, name in ipairs(ALL_SETTINGS) do
+  slips.know(name)
+end
 
 local function kind_of(self, method)
   return kinds[self] or fail(method, "call it on a scheduler, with a colon: scheduler:%s()", method)
@@ -17,25 +28,75 @@ end
 
 local function copy(list) return table.move(list, 1, #list, 1, {}) end
 
-local function set_rates(self, rates)
-  self._last_lr = rates
-  for g, rate in ipairs(rates) do
-    local group = self.optimizer.param_groups[g]
-    group.lr, group.initial_lr = rate, group.initial_lr or self.base_lrs[g]
+function Scheduler:__newindex(key, value)
+  local kind = kind_of(self, "step")
+  if slips.meant(key) == "lr" then slips.refuse(kind.name, key, { "lr" }, "optimizer.param_groups[i]") end
+  slips.refuse(
+    kind.name,
+    key,
+    { "last_epoch", "base_lrs", kind.settings[1] or "lr_lambdas", kind.settings[2] },
+    "scheduler"
+  )
+  rawset(self, key, value)
+end
+
+function Scheduler:__tostring()
+  local kind, rates = kind_of(self, "__tostring"), {}
+  for g, rate in ipairs(self._last_lr) do
+    rates[g] = describe(rate)
   end
+  return ("%s at epoch %s: lr = {%s}"):format(kind.name, describe(self.last_epoch), table.concat(rates, ", "))
+end
+
+--- A group that was added later starts from the rate that it came with.
+local function base_rates(self)
+  local rates = {}
+  for g, group in ipairs(self.optimizer.param_groups) do
+    rates[g] = self.base_lrs[g] or group.initial_lr or group.lr
+  end
+  return rates
+end
+
+--- Notes that the groups are to have `rates`, or with `stands` any that the optimizer has restored.
+local function set_rates(self, rates, base_lrs, changes, stands)
+  local restored = owner_of(self.optimizer).restored or {}
+  changes:set(self, "_last_lr", rates)
+  for g, group in ipairs(self.optimizer.param_groups) do
+    local rate, earlier = rates[g], restored[group]
+    if earlier then
+      -- A rate that has been set by hand since then stands in its turn.
+      local standing = group.lr == earlier.seen and earlier.rate or group.lr
+      rate = stands and standing or rate
+      changes:set(restored, group, { rate = standing, seen = rate })
+    end
+    changes:set(group, "lr", rate)
+    changes:set(group, "initial_lr", group.initial_lr or base_lrs[g])
+  end
+end
+
+--- Gives the changes that move on by one epoch.
+local function advance(self, kind)
+  if math.type(self.last_epoch) ~= "integer" then fail(kind.name, "last_epoch must be an integer from -1 up") end
+  local changes, settings, base_lrs, rates = Changes(), kind.read(self), base_rates(self), {}
+  for g, group in ipairs(self.optimizer.param_groups) do
+    if type(group.lr) ~= "number" then fail(kind.name, "lr must be a number, not %s", describe(group.lr)) end
+    rates[g] = kind.rate(self, settings, self.last_epoch + 1, group.lr, base_lrs[g], g)
+  end
+  for g = #self.base_lrs + 1, #base_lrs do
+    changes:set(self.base_lrs, g, base_lrs[g])
+  end
+  changes:set(self, "last_epoch", self.last_epoch + 1)
+  set_rates(self, rates, base_lrs, changes)
+  return changes
 end
 
 --- Moves on by one epoch.
 function Scheduler:step(...)
-  local kind, rates = kind_of(self, "step"), {}
+  local kind = kind_of(self, "step")
   if select("#", ...) > 0 then fail(kind.name, "step takes no arguments") end
-  for g, group in ipairs(self.optimizer.param_groups) do
-    -- A group that was added later starts from the rate that it came with.
-    self.base_lrs[g] = self.base_lrs[g] or group.initial_lr or group.lr
-    rates[g] = kind.rate(self, self.last_epoch + 1, group.lr, g)
-  end
-  self.last_epoch = self.last_epoch + 1
-  set_rates(self, rates)
+  local changes = advance(self, kind)
+  changes:set(owner_of(self.optimizer), "restored", false)
+  changes:commit()
 end
 
 --- The rate that each group was last given.
@@ -50,7 +111,10 @@ function Scheduler:state_dict()
   for _, name in ipairs(kind_of(self, "state_dict").settings) do
     saved[name] = self[name]
   end
-  saved.last_epoch, saved.base_lrs, saved._last_lr = self.last_epoch, copy(self.base_lrs), copy(self._last_lr)
+  saved.last_epoch, saved.base_lrs, saved._last_lr = self.last_epoch, base_rates(self), {}
+  for g, group in ipairs(self.optimizer.param_groups) do
+    saved._last_lr[g] = self._last_lr[g] or group.lr
+  end
   return saved
 end
 
@@ -62,7 +126,8 @@ local function is_rates(value, count)
   return true
 end
 
---- Takes what `state_dict` gave, and sets the optimizer's rates to match. Nothing changes when it fails.
+--- Takes what `state_dict` gave, and sets the optimizer's rates to match unless it has just restored its own. Nothing
+--- changes when it fails.
 function Scheduler:load_state_dict(saved)
   local kind, count = kind_of(self, "load_state_dict"), #self.optimizer.param_groups
   local whole = type(saved) == "table"
@@ -70,12 +135,18 @@ function Scheduler:load_state_dict(saved)
     and is_rates(saved.base_lrs, count)
     and is_rates(saved._last_lr, count)
   if not whole then fail("load_state_dict", "expected the state of a %s with %d parameter groups", kind.name, count) end
-  local settings = kind.read(saved)
-  for _, name in ipairs(kind.settings) do
-    self[name] = settings[name]
+  local changes, settings = Changes(), kind.read(saved)
+  for _, name in ipairs(ALL_SETTINGS) do
+    if settings[name] then
+      changes:set(self, name, settings[name])
+    elseif saved[name] ~= nil then
+      fail("load_state_dict", "the state has a %s, so it is not a %s's", name, kind.name)
+    end
   end
-  self.last_epoch, self.base_lrs = saved.last_epoch, copy(saved.base_lrs)
-  set_rates(self, copy(saved._last_lr))
+  changes:set(self, "last_epoch", saved.last_epoch)
+  changes:set(self, "base_lrs", copy(saved.base_lrs))
+  set_rates(self, copy(saved._last_lr), saved.base_lrs, changes, true)
+  changes:commit()
 end
 
 local function number(name, given, key, default)
@@ -92,7 +163,7 @@ end
 
 --- A `last_epoch` other than -1 resumes an optimizer whose groups have their `initial_lr`.
 local function start(kind, optimizer, self, last_epoch)
-  if not is_optimizer(optimizer) then fail(kind.name, "expected an optimizer, got %s", describe(optimizer)) end
+  if not owner_of(optimizer) then fail(kind.name, "expected an optimizer, got %s", describe(optimizer)) end
   self.optimizer, self.base_lrs = optimizer, {}
   self.last_epoch = last_epoch == nil and -1 or type(last_epoch) == "number" and math.tointeger(last_epoch)
   if not self.last_epoch or self.last_epoch < -1 then fail(kind.name, "last_epoch must be an integer from -1 up") end
@@ -103,7 +174,7 @@ local function start(kind, optimizer, self, last_epoch)
     end
   end
   kinds[setmetatable(self, Scheduler)] = kind
-  self:step()
+  advance(self, kind):commit()
   return self
 end
 
@@ -116,23 +187,31 @@ end
 
 local lr_scheduler = {}
 
+local function step_rate(self, settings, epoch, lr, base_lr)
+  if epoch == 0 or epoch % settings.step_size ~= 0 then return lr end
+  -- An optimizer that is resumed by `last_epoch` may have been saved with this epoch's rate already.
+  local due = base_lr * settings.gamma ^ (epoch // settings.step_size)
+  return not self._last_lr and math.abs(lr - due) <= 1e-9 * due and lr or lr * settings.gamma
+end
+
 lr_scheduler.StepLR = constructor {
   name = "StepLR",
   settings = { "step_size", "gamma" },
   read = function(given)
     return { step_size = count("StepLR", given, "step_size"), gamma = number("StepLR", given, "gamma", 0.1) }
   end,
-  rate = function(self, epoch, lr) return epoch > 0 and epoch % self.step_size == 0 and lr * self.gamma or lr end,
+  rate = step_rate,
 }
 
-local function cosine_rate(self, epoch, lr, g)
-  local function height(at) return (1 + math.cos(math.pi * at / self.T_max)) / 2 end
-  local range = self.base_lrs[g] - self.eta_min
+local function cosine_rate(self, settings, epoch, lr, base_lr)
+  local T_max, eta_min = settings.T_max, settings.eta_min
+  local function height(at) return (1 + math.cos(math.pi * at / T_max)) / 2 end
+  local range = base_lr - eta_min
   if epoch == 0 then return lr end
-  if not self._last_lr then return self.eta_min + range * height(epoch) end
+  if not self._last_lr then return eta_min + range * height(epoch) end
   -- From the bottom there is nothing to scale.
-  if (epoch - 1 - self.T_max) % (2 * self.T_max) == 0 then return lr + range * height(epoch) end
-  return self.eta_min + (lr - self.eta_min) * height(epoch) / height(epoch - 1)
+  if (epoch - 1 - T_max) % (2 * T_max) == 0 then return lr + range * height(epoch) end
+  return eta_min + (lr - eta_min) * height(epoch) / height(epoch - 1)
 end
 
 lr_scheduler.CosineAnnealingLR = constructor {
@@ -149,11 +228,11 @@ lr_scheduler.CosineAnnealingLR = constructor {
 
 local LAMBDA = { name = "LambdaLR", settings = {}, read = function() return {} end }
 
-function LAMBDA.rate(self, epoch, _, g)
+function LAMBDA.rate(self, _, epoch, _, base_lr, g)
   if not self.lr_lambdas[g] then fail("LambdaLR", "group %d was added later; append its function to lr_lambdas", g) end
   local factor = self.lr_lambdas[g](epoch)
   if type(factor) ~= "number" then fail("LambdaLR", "lr_lambda must return a number, not %s", describe(factor)) end
-  return self.base_lrs[g] * factor
+  return base_lr * factor
 end
 
 --- Scales the first rates by `lr_lambda(epoch)`, from epoch 0. It may be a sequence with a function for each group.
@@ -161,7 +240,7 @@ end
 ---@return table
 function lr_scheduler.LambdaLR(optimizer, ...)
   local given, lambdas = arguments.options("LambdaLR", { "lr_lambda", "last_epoch" }, ...), {}
-  for g = 1, is_optimizer(optimizer) and #optimizer.param_groups or 0 do
+  for g = 1, owner_of(optimizer) and #optimizer.param_groups or 0 do
     local is_list = type(given.lr_lambda) == "table"
       and not arguments.is_callable(given.lr_lambda)
       and #given.lr_lambda == #optimizer.param_groups
@@ -173,4 +252,8 @@ function lr_scheduler.LambdaLR(optimizer, ...)
   return start(LAMBDA, optimizer, { lr_lambdas = lambdas }, given.last_epoch)
 end
 
-return lr_scheduler
+---@param value any
+---@return boolean
+local function is_scheduler(value) return kinds[value] ~= nil end
+
+return { constructors = lr_scheduler, is_scheduler = is_scheduler }

@@ -1,25 +1,63 @@
--- The optimizers. Each step is one elementwise program, and so one pass over a parameter and its state.
+-- The optimizers: their settings, their state and their formulas. Each step is one elementwise program, and so one pass
+-- over a parameter and its state. A mean of squares is kept by `mean_square` and read by `root_of_mean`, which do not
+-- overflow (see src/core/arithmetic.h).
 local core = require "tocha.core"
 
-local update = core.update
+local tocha = core.tocha
 
-local compiled = {}
+---@class tocha.optim.Setting
+---@field [1] string its name
+---@field [2] number|boolean|number[] its default, which also gives its type
+---@field below? number what each number must stay under
+---@field optional? boolean a saved group may lack it
 
---- Compiles the statements that are not false. In them p is the parameter and g its gradient. The inputs are
---- `written`, which the program changes, then g, then `numbers`.
-local function program(written, numbers, ...)
+---@class tocha.optim.Rule
+---@field name string
+---@field settings tocha.optim.Setting[] in PyTorch's order
+---@field state_names table<string, "plain"|"squares"> the tensors that it may keep for a parameter
+---@field required string[] what no state that has been stepped lacks
+---@field counts_steps? boolean whether a state has a `step`
+---@field check? fun(group: table): string? what is wrong with a combination of settings
+---@field plan fun(group: table, dtype: string): tocha.optim.Plan, fun(state: table): ... the latter gives the numbers
+---@field mend? fun(state: table, group: table, saved: table) makes up for what a loaded state has lost
+
+---@class tocha.optim.Plan
+---@field program userdata
+---@field names string[] the tensors of a parameter's state that it writes
+
+local IS_HALF = { float16 = true, bfloat16 = true }
+
+local plans = {}
+
+--- Compiles the statements that are not false, over the parameter p, its gradient g, and the names in `state` and in
+--- `numbers`. A half parameter is a rounding of its float32 master weight, which is what is stepped; but an element
+--- that is no longer that rounding has been written by the program, and is taken as it is.
+---@return tocha.optim.Plan
+local function plan(dtype, state, numbers, ...)
   local statements = {}
   for i = 1, select("#", ...) do
     statements[#statements + 1] = select(i, ...) or nil
   end
-  local names, source = written .. " g " .. numbers, table.concat(statements, "; ")
-  local key = names .. ":" .. source
-  compiled[key] = compiled[key] or core.compile(names, select(2, written:gsub("%S+", "")), source)
-  return compiled[key]
+  local source = table.concat(statements, "; ")
+  if IS_HALF[dtype] then
+    state = state .. " master_weight"
+    source = ("p = where(as_%s(master_weight) == p, master_weight, p); %s; master_weight = p"):format(dtype, source)
+  end
+  if not plans[source] then
+    local names = {}
+    for name in state:gmatch("%S+") do
+      names[#names + 1] = name
+    end
+    plans[source] = { program = core.compile(("p %s g %s"):format(state, numbers), 1 + #names, source), names = names }
+  end
+  return plans[source]
 end
 
 local function ascent(group) return group.maximize and "g = -g" end
 local function penalty(group) return group.weight_decay ~= 0 and "g = g + decay * p" end
+
+--- At least the root of the smallest float: a mean of squares that has underflowed to 0 may have been that large.
+local function safe_eps(eps, dtype) return math.max(eps, dtype == "float64" and 2 ^ -537 or 2 ^ -74.5) end
 
 --- Each is a tocha.optim.Rule.
 local rules = {}
@@ -34,7 +72,8 @@ rules.SGD = {
     { "nesterov", false },
     { "maximize", false },
   },
-  state_names = { momentum_buffer = true },
+  state_names = { master_weight = "plain", momentum_buffer = "plain" },
+  required = {},
 }
 
 function rules.SGD.check(group)
@@ -43,27 +82,66 @@ function rules.SGD.check(group)
   end
 end
 
-function rules.SGD.kept(group) return { group.momentum ~= 0 and "momentum_buffer" or nil } end
-
-function rules.SGD.stepper(group)
+function rules.SGD.plan(group, dtype)
   local lr, decay, momentum = group.lr, group.weight_decay, group.momentum
-  if momentum == 0 then
-    local plain = program("p", "lr decay", ascent(group), penalty(group), "p = p - lr * g")
-    return function(p, g) update(plain, p, g, lr, decay) end
-  end
-  local move = group.nesterov and "p = p - lr * (g + momentum * v)" or "p = p - lr * v"
-  local heavy =
-    program("p v", "lr decay momentum share", ascent(group), penalty(group), "v = momentum * v + share * g", move)
-  return function(p, g, state, earlier)
-    -- The first gradient is taken whole, with no dampening.
-    local share = earlier and earlier.momentum_buffer and 1 - group.dampening or 1
-    update(heavy, p, state.momentum_buffer, g, lr, decay, momentum, share)
+  local step = plan(
+    dtype,
+    momentum ~= 0 and "momentum_buffer" or "",
+    momentum ~= 0 and "lr decay momentum share" or "lr decay",
+    ascent(group),
+    penalty(group),
+    momentum ~= 0 and "momentum_buffer = momentum * momentum_buffer + share * g",
+    momentum ~= 0 and (group.nesterov and "g = g + momentum * momentum_buffer" or "g = momentum_buffer"),
+    "p = p - lr * g"
+  )
+  -- The first gradient is taken whole, with no dampening.
+  return step, function(state) return lr, decay, momentum, state.momentum_buffer and 1 - group.dampening or 1 end
+end
+
+--- The bias corrections are folded into `rate` and `eps`.
+local function plan_adam(group, dtype)
+  local lr, beta1, beta2, decoupled = group.lr, group.betas[1], group.betas[2], group.decoupled_weight_decay
+  local decay = decoupled and 1 - lr * group.weight_decay or group.weight_decay
+  local step = plan(
+    dtype,
+    group.amsgrad and "exp_avg exp_avg_sq max_exp_avg_sq" or "exp_avg exp_avg_sq",
+    "rate eps decay beta1 share1 share2",
+    ascent(group),
+    not decoupled and penalty(group),
+    "exp_avg = beta1 * exp_avg + share1 * g",
+    "exp_avg_sq = mean_square(exp_avg_sq, g, share2); root = root_of_mean(exp_avg_sq)",
+    group.amsgrad and "most = root_of_mean(max_exp_avg_sq)",
+    group.amsgrad and "max_exp_avg_sq = where(most > root, max_exp_avg_sq, exp_avg_sq); root = maximum(most, root)",
+    decoupled and "p = p * decay",
+    "p = p - rate * (exp_avg / (root + eps))"
+  )
+  local count, rate, eps
+  return step,
+    function(state)
+      if count ~= (state.step or 0) + 1 then
+        count = (state.step or 0) + 1
+        local correction = math.sqrt(1 - beta2 ^ count)
+        rate, eps = lr * correction / (1 - beta1 ^ count), safe_eps(group.eps * correction, dtype)
+      end
+      return rate, eps, decay, beta1, 1 - beta1, 1 - beta2
+    end
+end
+
+--- In float16 a mean of squares can be 0 or infinite beside a sound mean, which would throw the weight far away. A
+--- steady gradient's takes its place.
+local function mend_adam(state, group, saved)
+  for _, name in ipairs { "exp_avg_sq", "max_exp_avg_sq" } do
+    if saved[name] and saved[name].dtype == "float16" and state.step > 0 then
+      local steady = (state.exp_avg / (1 - group.betas[1] ^ state.step)):square() * (1 - group.betas[2] ^ state.step)
+      state[name]:copy_(tocha.where(state[name]:eq(0) | state[name]:isinf(), steady, state[name]))
+    end
   end
 end
 
---- The bias corrections are folded into `rate` and `eps`. With `decoupled`, weight decay shrinks the parameter itself.
+--- With `decoupled_weight_decay`, the decay shrinks the parameter itself. It is saved with each group, so that a state
+--- means the same to Adam and to AdamW.
 local function adam(name, default_decay, decoupled)
-  local rule = {
+  return {
     name = name,
     settings = {
       { "lr", 1e-3 },
@@ -72,36 +150,14 @@ local function adam(name, default_decay, decoupled)
       { "weight_decay", default_decay },
       { "amsgrad", false },
       { "maximize", false },
+      { "decoupled_weight_decay", decoupled, optional = true },
     },
-    state_names = { exp_avg = true, exp_avg_sq = true, max_exp_avg_sq = true },
+    state_names = { master_weight = "plain", exp_avg = "plain", exp_avg_sq = "squares", max_exp_avg_sq = "squares" },
+    required = { "step", "exp_avg", "exp_avg_sq" },
+    counts_steps = true,
+    plan = plan_adam,
+    mend = mend_adam,
   }
-  function rule.kept(group) return { "exp_avg", "exp_avg_sq", group.amsgrad and "max_exp_avg_sq" or nil } end
-  function rule.stepper(group)
-    local lr, beta1, beta2, amsgrad = group.lr, group.betas[1], group.betas[2], group.amsgrad
-    local decay = decoupled and 1 - lr * group.weight_decay or group.weight_decay
-    local step = program(
-      amsgrad and "p m v most" or "p m v",
-      "rate eps decay share1 share2",
-      ascent(group),
-      decoupled and "p = p * decay" or penalty(group),
-      "m = m + share1 * (g - m); v = v + share2 * (g * g - v)",
-      amsgrad and "most = maximum(most, v); p = p - rate * (m / (sqrt(most) + eps))"
-        or "p = p - rate * (m / (sqrt(v) + eps))"
-    )
-    return function(p, g, state)
-      local count = (state.step or 0) + 1
-      local correction = math.sqrt(1 - beta2 ^ count)
-      local rate, eps = lr * correction / (1 - beta1 ^ count), group.eps * correction
-      local m, v = state.exp_avg, state.exp_avg_sq
-      if amsgrad then
-        update(step, p, m, v, state.max_exp_avg_sq, g, rate, eps, decay, 1 - beta1, 1 - beta2)
-      else
-        update(step, p, m, v, g, rate, eps, decay, 1 - beta1, 1 - beta2)
-      end
-      state.step = count
-    end
-  end
-  return rule
 end
 
 rules.Adam = adam("Adam", 0, false)
@@ -118,37 +174,48 @@ rules.RMSprop = {
     { "centered", false },
     { "maximize", false },
   },
-  state_names = { square_avg = true, grad_avg = true, momentum_buffer = true },
+  state_names = {
+    master_weight = "plain",
+    square_avg = "squares",
+    grad_avg = "plain",
+    variance = "squares",
+    momentum_buffer = "plain",
+  },
+  required = { "square_avg" },
+  counts_steps = true,
 }
 
-function rules.RMSprop.kept(group)
-  local kept = { "square_avg" }
-  kept[#kept + 1] = group.centered and "grad_avg" or nil
-  kept[#kept + 1] = group.momentum > 0 and "momentum_buffer" or nil
-  return kept
-end
+function rules.RMSprop.check(group) return group.alpha > 1 and "alpha must be at most 1" or nil end
 
-function rules.RMSprop.stepper(group)
-  local kept = rules.RMSprop.kept(group)
-  local step = program(
-    "p " .. table.concat(kept, " "),
-    "lr eps decay share momentum",
+--- The variance is square_avg - grad_avg^2. That difference cancels, so it is a running mean of its own, as in
+--- Welford's algorithm. It is square_avg wherever grad_avg is 0, as it is when a group is first centered.
+function rules.RMSprop.plan(group, dtype)
+  local centered, alpha, momentum = group.centered, group.alpha, group.momentum
+  local step = plan(
+    dtype,
+    "square_avg" .. (centered and " grad_avg variance" or "") .. (momentum > 0 and " momentum_buffer" or ""),
+    "lr eps decay momentum share alpha root_alpha",
     ascent(group),
     penalty(group),
-    "square_avg = square_avg + share * (g * g - square_avg); spread = square_avg",
-    group.centered and "grad_avg = grad_avg + share * (g - grad_avg); spread = spread - grad_avg * grad_avg",
-    "g = g / (sqrt(spread) + eps)",
-    group.momentum > 0 and "momentum_buffer = momentum * momentum_buffer + g; g = momentum_buffer",
+    centered and "variance = where(grad_avg == 0, square_avg, variance)",
+    centered and "variance = mean_square(variance, root_alpha * g - root_alpha * grad_avg, share)",
+    centered and "grad_avg = alpha * grad_avg + share * g",
+    "square_avg = mean_square(square_avg, g, share)",
+    centered and "g = g / (root_of_mean(variance) + eps)" or "g = g / (root_of_mean(square_avg) + eps)",
+    momentum > 0 and "momentum_buffer = momentum * momentum_buffer + g; g = momentum_buffer",
     "p = p - lr * g"
   )
-  return function(p, g, state)
-    local inputs = { p, g, group.lr, group.eps, group.weight_decay, 1 - group.alpha, group.momentum }
-    for i, name in ipairs(kept) do
-      table.insert(inputs, 1 + i, state[name])
-    end
-    update(step, table.unpack(inputs))
-    state.step = (state.step or 0) + 1
-  end
+  local eps = safe_eps(group.eps, dtype)
+  return step, function() return group.lr, eps, group.weight_decay, momentum, 1 - alpha, alpha, math.sqrt(alpha) end
+end
+
+local PRECISION = { float16 = 2 ^ -11, bfloat16 = 2 ^ -8, float32 = 2 ^ -24, float64 = 2 ^ -53 }
+
+--- A state with the two means alone, as PyTorch's is, gives the variance to within their rounding.
+function rules.RMSprop.mend(state, _, saved)
+  if not state.grad_avg or state.variance then return end
+  local difference = state.square_avg - state.grad_avg:square()
+  state.variance = difference:maximum(state.grad_avg:square() * (PRECISION[saved.square_avg.dtype] or 0))
 end
 
 return rules
