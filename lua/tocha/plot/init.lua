@@ -173,13 +173,4 @@ for name, draw in pairs(plot) do
   plot[name] = core.keeping_caller(draw)
 end
 
---- matplotlib keeps a current figure, which takes a title and is shown later. Here one call draws a whole picture.
-local function set_field(self, key, value)
-  if type(value) ~= "function" then
-    local cause = 'setting %s would change nothing; options go with the call, as in plot.line(y, {title = "loss"})'
-    arguments.fail("plot", cause, arguments.describe(key))
-  end
-  rawset(self, key, value)
-end
-
-return setmetatable(plot, { __newindex = set_field })
+return plot
