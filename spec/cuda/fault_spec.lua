@@ -62,16 +62,38 @@ helpers.each_gpu("a check that fails", function(gpu)
   end)
 end)
 
-helpers.with_gpus(2, "a check that fails on one GPU", function(first, second)
-  local scratch = require("spec.support.scratch")()
-  local function garbage()
-    local x = tocha.tensor({ 1, 0 }, { device = second })
-    return x // x
-  end
+local function garbage(gpu)
+  local x = tocha.tensor({ 1, 0 }, { device = gpu })
+  return x // x
+end
 
+helpers.with_gpus(1, "a check that fails", function(first, second)
+  local scratch = require("spec.support.scratch")()
+
+  it("leaves a file as it was, by whichever way the data comes", function()
+    local writers = { safetensors = tocha.save, npy = tocha.save, npz = tocha.save, csv = tocha.io.write_csv }
+    for ending, write in pairs(writers) do
+      for _, move in ipairs { function(t) return t:to(first) end, function(t) return t:to("cpu", true) end } do
+        local path, t = scratch.write("good." .. ending, "good"), move(garbage(second))
+        local value = (ending == "npz" or ending == "safetensors") and { t = t } or t
+        helpers.fails(function() write(value, path) end, "division by zero")
+        local file <close> = assert(io.open(path))
+        assert.equal("good", file:read("a"))
+      end
+    end
+  end)
+
+  it("is reported on stderr when the state closes, if nothing has waited for it", function()
+    local source = ("local x = require('tocha').tensor({1, 5}, {device = %q}) "):format(second)
+    assert.matches("^tocha: index: index 5 is out of range.*" .. second, helpers.output_of(source .. "local _ = x[x]"))
+    assert.equal("", helpers.output_of(source .. "local _ = x // x"))
+  end)
+end)
+
+helpers.with_gpus(2, "a check that fails on one GPU", function(first, second)
   it("waits for that GPU, if none of its data has left", function()
     local other = tocha.ones(2):to(second):to(first)
-    garbage()
+    garbage(second)
     assert.same({ 1, 1 }, other:totable())
     helpers.fails(function() tocha.cuda.synchronize(second) end, "division by zero", second)
   end)
@@ -95,7 +117,7 @@ helpers.with_gpus(2, "a check that fails on one GPU", function(first, second)
   for name, move in pairs(moves) do
     it("follows " .. name .. " to another, and is reported once", function()
       for _, wait in ipairs(waits) do
-        local moved = move(garbage()) + 1
+        local moved = move(garbage(second)) + 1
         helpers.fails(function() wait(moved) end, "division by zero", second)
         tocha.cuda.synchronize(second)
         tocha.cuda.synchronize(first)
@@ -108,25 +130,6 @@ helpers.with_gpus(2, "a check that fails on one GPU", function(first, second)
     local _ = 1 // zeros:to(first)
     helpers.fails(function() tocha.cuda.synchronize(first) end, "index 9")
     tocha.cuda.synchronize(first)
-  end)
-
-  it("leaves a file as it was, by whichever way the data comes", function()
-    local writers = { safetensors = tocha.save, npy = tocha.save, npz = tocha.save, csv = tocha.io.write_csv }
-    for ending, write in pairs(writers) do
-      for _, move in ipairs { moves["a copy"], function(t) return t:to("cpu", true) end } do
-        local path, t = scratch.write("good." .. ending, "good"), move(garbage())
-        local value = (ending == "npz" or ending == "safetensors") and { t = t } or t
-        helpers.fails(function() write(value, path) end, "division by zero")
-        local file <close> = assert(io.open(path))
-        assert.equal("good", file:read("a"))
-      end
-    end
-  end)
-
-  it("is reported on stderr when the state closes, if nothing has waited for it", function()
-    local source = ("local x = require('tocha').tensor({1, 5}, {device = %q}) "):format(second)
-    assert.matches("^tocha: index: index 5 is out of range.*" .. second, helpers.output_of(source .. "local _ = x[x]"))
-    assert.equal("", helpers.output_of(source .. "local _ = x // x"))
   end)
 end)
 
