@@ -36,6 +36,7 @@ const tc_backend tc_cuda_backend = {
     .convolve = tc_gpu_convolve,
     .columns = tc_gpu_columns,
     .dense = tc_gpu_dense,
+    .mend_product = tc_gpu_mend_product,
     .distances = tc_gpu_distances,
     .normalize = tc_gpu_normalize,
     .pool = tc_gpu_pool,

@@ -28,6 +28,7 @@ bool tc_gpu_matmul(tc_call *c, tc_device device, const tc_matmul_job *job);
 tc_tensor *tc_gpu_convolve(tc_call *c, tc_device device, const tc_conv_job *job);
 bool tc_gpu_columns(tc_call *c, tc_device device, const tc_columns_job *job);
 bool tc_gpu_dense(tc_call *c, tc_device device, const tc_dense_job *job);
+bool tc_gpu_mend_product(tc_call *c, tc_device device, const tc_matmul_job *job);
 bool tc_gpu_distances(tc_call *c, tc_device device, const tc_distance_job *job);
 bool tc_gpu_normalize(tc_call *c, tc_device device, const tc_norm_job *job);
 bool tc_gpu_pool(tc_call *c, tc_device device, const tc_pool_job *job);

@@ -27,3 +27,17 @@ bool tc_gpu_matmul(tc_call *c, tc_device device, const tc_matmul_job *job) {
   a.tiles = job->batch * a.tiles_down * a.tiles_across;
   return tc_gpu_launch(c, gpu, &kernel, (tc_grid){tc_gpu_blocks(gpu, a.tiles), 1, TC_MATMUL_BLOCK}, &a);
 }
+
+bool tc_gpu_mend_product(tc_call *c, tc_device device, const tc_matmul_job *job) {
+  static const tc_kernel_family mend = {"mend", {"DTYPE"}, NULL};
+  const tc_gpu *gpu = tc_gpu_open(c, device);
+  tc_kernel kernel = {&mend, NULL, true, {(int8_t)job->dtype}};
+  tc_matmul_arguments a = {.a = describe(&job->a),
+                           .b = describe(&job->b),
+                           .out = job->out,
+                           .m = job->m,
+                           .n = job->n,
+                           .k = job->k,
+                           .tiles = job->batch * job->m * job->n};
+  return gpu && tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, a.tiles), &a);
+}

@@ -374,8 +374,8 @@ function nn.GRU(
 end
 
 --- `output, weights = layer(query, key, value)`, which also takes `key_padding_mask`, `need_weights`, `attn_mask`,
---- `average_attn_weights` and `is_causal`. True in a mask hides a key. `is_causal` needs no mask beside it. As in
---- PyTorch, a query that sees no key gives NaN unless `need_weights` is false.
+--- `average_attn_weights` and `is_causal`. True in a mask hides a key. `is_causal` needs no mask beside it. A query
+--- that sees no key has weights of 0.
 ---
 --- ```lua
 --- local x = tocha.ones(2, 4)
@@ -411,7 +411,8 @@ function nn.MultiheadAttention(
 end
 
 --- For each query, the values' mean, weighted by the softmax of its scaled products with the keys. A floating-point
---- mask is added to those; in a boolean one, true lets a key through. A query that sees no key gives zeros.
+--- mask is added to those; in a boolean one, true lets a key through. A hidden key and its value have no effect, even
+--- if they hold NaN, and a query that sees no key gives zeros.
 ---
 --- ```lua
 --- local zeros = tocha.zeros(2, 1)

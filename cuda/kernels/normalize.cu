@@ -174,7 +174,7 @@ TC_INLINE void write(const tc_norm_arguments &a, index_t i) {
   for (int k = 0; k < width; k++) {
     terms term = ((const terms *)a.terms)[channel + k / ALONG];
     y[k] = (x.at[k] - term.of[TC_CENTER]) * term.of[TC_SLOPE] + term.of[TC_SHIFT];
-    if (addend) y[k] += g.at[k] * term.of[TC_GAIN];
+    if (addend) y[k] = (y[k] + g.at[k]) * term.of[TC_GAIN];
   }
   store_run<dtype>(a.job.out + i * sizeof(run_t), y);
 }

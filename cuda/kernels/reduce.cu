@@ -54,11 +54,14 @@ template <class V> TC_INLINE found<V> fold(found<V> a, found<V> b) {
   }
 }
 
-TC_INLINE found<run_t> element(T x, index_t position) { return {is_logical ? (run_t)(x != 0) : (run_t)x, position}; }
+TC_INLINE found<run_t> element(const tc_reduce_arguments &a, T x, index_t position) {
+  if constexpr (is_real_sum && is_same<T, double>) x *= a.scale;
+  return {is_logical ? (run_t)(x != 0) : (run_t)x, position};
+}
 
 TC_INLINE found<run_t> element_at(const tc_reduce_arguments &a, const char *address, index_t position) {
   if (is_extreme && a.reads_partials) position = (index_t)((const tc_gpu_partial *)address)->position;
-  return element(load<T, INPUT>(address, a.operand[0].dtype), position);
+  return element(a, load<T, INPUT>(address, a.operand[0].dtype), position);
 }
 
 /* One load. Element k along the fold for result r is x[r][k]. */
@@ -70,7 +73,7 @@ TC_INLINE void take(const tc_reduce_arguments &a, const char *start, index_t i, 
   auto loaded = load_run<INPUT, ALONG * ACROSS>(address);
 #pragma unroll
   for (int k = 0; k < ALONG * ACROSS; k++)
-    x[k / ALONG][k % ALONG] = element(convert<T>(loaded.at[k]), i * ALONG + k % ALONG);
+    x[k / ALONG][k % ALONG] = element(a, convert<T>(loaded.at[k]), i * ALONG + k % ALONG);
 #endif
 }
 
@@ -88,7 +91,17 @@ TC_INLINE void fold_runs(const tc_reduce_arguments &a, const char *start, index_
       found<run_t> part = x[0][r][0];
 #pragma unroll
       for (int j = 1; j < Length * ALONG; j++) part = fold(part, x[j / ALONG][r][j % ALONG]);
-      total[r] = fold(total[r], {part.value, part.position});
+      found<total_t> whole = {part.value, part.position};
+      if constexpr (is_real_sum && is_same<T, float> && Length * ALONG > 1) {
+        /* A run that has overflowed is added again, scaled down. */
+        if (!isfinite((float)part.value)) {
+          float scaled = 0;
+#pragma unroll
+          for (int j = 0; j < Length * ALONG; j++) scaled += x[j / ALONG][r][j % ALONG].value / 128;
+          whole.value = 128.0 * scaled;
+        }
+      }
+      total[r] = fold(total[r], whole);
     }
   }
 }

@@ -23,7 +23,7 @@ TC_INLINE summary of_run(const tc_statistic_arguments &a, const share &s, index_
   if (STATISTIC == TC_SOFTMAX_GRADIENT) s.read(a.in, first, 0, y);
 #pragma unroll
   for (int j = 0; j < run_length; j++) {
-    if (STATISTIC == TC_SOFTMAX_GRADIENT) x[j] *= y[j];
+    if (STATISTIC == TC_SOFTMAX_GRADIENT) x[j] = TC_STRONG_MUL(x[j], y[j]);
     if (TC_IS_EXPONENTIAL(STATISTIC)) run.first = j ? larger(x[j], run.first) : x[j];
   }
 #pragma unroll
@@ -74,8 +74,8 @@ TC_INLINE summary share_out(const tc_gpu_team &team, summary mine) {
 TC_INLINE T element_result(T x, T g, T largest, T v) {
   return STATISTIC == TC_SOFTMAX            ? exp(x - largest) * v
          : STATISTIC == TC_LOG_SOFTMAX      ? x - largest - v
-         : STATISTIC == TC_SOFTMAX_GRADIENT ? x * (g - v)
-                                            : g - exp(x) * v;
+         : STATISTIC == TC_SOFTMAX_GRADIENT ? TC_STRONG_MUL(x, g - v)
+                                            : g - (v == 0 ? 0 : exp(x) * v);
 }
 
 TC_INLINE void write_elements(const tc_statistic_arguments &a, const share &s, summary whole) {

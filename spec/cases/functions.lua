@@ -54,9 +54,12 @@ for _, operation in ipairs { "atan2", "hypot" } do
   case(operation, some {}, some { 2, 0 })
   case(operation, some({ 131 }, "float64"), some({ 131 }, "float64"))
   case(operation, some({ 5 }, "bfloat16"), some({ 5 }, "bfloat16")):skip("gradients")
-  case(operation, inputs.edge_pairs("float32"))
   case(operation, given { 3e30, 3e-30 }, given { 4e30, -4e-30 }):tolerance({ rtol = 2e-6 }):skip("gradients")
 end
+case("atan2", inputs.edge_pairs("float32"))
+-- At the origin our gradient is 0, as a norm's is, and PyTorch's is NaN.
+case("hypot", inputs.edge_pairs("float32", function(a, b) return a ~= 0 or b ~= 0 end))
+case("hypot", inputs.edge_pairs("float32")):skip("gradients")
 case("atan2", some({ 4 }, "int64"), some({ 4 }, "int32"))
 
 return cases

@@ -48,6 +48,8 @@ local CALLS = {
   acos = function(a) return (a / 8):acos() end,
   atanh = function(a) return (a / 8):atanh() end,
   lerp = function(a, b) return a:lerp(b, b / 4) end,
+  strong_mul = function(a) return tocha.nn.functional.leaky_relu(a - 3) end,
+  strong_zero = derivative_of(tocha.sqrt, 1),
   digamma = derivative_of(tocha.lgamma, 1),
   trigamma = derivative_of(tocha.lgamma, 2),
   gelu = tocha.nn.functional.gelu,
@@ -96,6 +98,10 @@ local function run_families()
     local F, padded = tocha.nn.functional, { padding = 4 }
     return F.conv_transpose2d(F.conv2d(image, image, padded), image, padded)
   end, x)
+  check("mend", function(t)
+    local values = tocha.cat { t[{ { 1, 2 } }], t[{ { 3, 3 } }] / 0 }
+    return tocha.nn.functional.scaled_dot_product_attention(t, t, values, { is_causal = true })[2]
+  end, tocha.randn(3, 4))
   check("distances", tocha.cdist, x[{ { 1, 3 } }]:float(), x[{ { 2, 5 } }]:float())
   check("batched factors", function(t) return select(3, tocha.linalg.svd(t)):abs() end, tocha.randn(2, 3, 2))
   check("normalize, pool and resample", function(t)

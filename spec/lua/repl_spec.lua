@@ -78,6 +78,13 @@ describe("Ctrl-C", function()
     session.check("true", "collectgarbage(); return tocha.memory_allocated() < 40e6")
   end)
 
+  it("stops an attention of many minutes, on several threads", function()
+    local session = open_session()
+    session.enter "tocha.set_num_threads(2); q = tocha.ones(1, 64):expand(1 << 19, -1); v = tocha.ones(1 << 19, 1)"
+    session.interrupt "begin(); y = tocha.nn.functional.scaled_dot_product_attention(q, q, v)"
+    session.check("nil\t1.0", "y, v[{ -1, 1 }]")
+  end)
+
   it("stops a backward pass of many minutes", function()
     local session = open_session()
     session.enter "x = tocha.tensor(3.0, {requires_grad = true}); y = x"

@@ -6,6 +6,8 @@
 #include "ops/operands.h"
 #include "ops/views.h"
 
+#include <math.h>
+
 static int linear(tc_frame *f) {
   return tc_return(f, tc_linear(&f->call, f->arg[0].tensor, f->arg[1].tensor, f->arg[2].tensor));
 }
@@ -26,11 +28,18 @@ static int dropout(tc_frame *f) {
   return tc_return(f, tc_dropout(&f->call, &f->module->state.generator, f->arg[0].tensor, p, f->in_place));
 }
 
-/* Gives false where attention must be composed. */
+/* The variant says whether the weights are a second result. */
 static int attend(tc_frame *f) {
-  tc_attention a = {f->arg[0].tensor, f->arg[1].tensor, f->arg[2].tensor, f->arg[3].tensor};
-  if (!tc_can_attend(&f->call, &a, f->arg[4].flag)) return tc_return_boolean(f, false);
-  return tc_return(f, tc_attend(&f->call, &a, f->arg[4].flag, tc_scalar_real(f->arg[5].number)));
+  tc_attention a = {.query = f->arg[0].tensor,
+                    .key = f->arg[1].tensor,
+                    .value = f->arg[2].tensor,
+                    .mask = f->arg[3].tensor,
+                    .causal = f->arg[4].flag,
+                    .dropout = tc_scalar_real(f->arg[5].number)};
+  a.scale = tc_real_or(f, 6, a.query->numel && a.query->ndim ? 1 / sqrt((double)a.query->shape[a.query->ndim - 1]) : 1);
+  tc_tensor *weights = NULL, *out = tc_attend(&f->call, a, f->variant ? &weights : NULL);
+  int count = tc_return(f, out);
+  return count && weights ? count + tc_return(f, weights) : count;
 }
 
 static int activate(tc_frame *f, tc_row_id row, tc_tensor *parameter, bool in_place) {
@@ -64,11 +73,11 @@ static const tc_function functions[] = {
     {0},
 };
 
+#define ATTENTION "query:tensor key:tensor value:tensor mask:tensor? causal:boolean? dropout:number scale:number?"
+
 void tc_open_layers(lua_State *L, tc_module *module, const tc_tables *tables) {
   static const tc_function private[] = {
-      {"scaled_dot_product_attention", "query:tensor key:tensor value:tensor mask:tensor? causal:boolean? scale:number",
-       attend, 0},
-      {0}};
+      {"attend", ATTENTION, attend, false}, {"attend_with_weights", ATTENTION, attend, true}, {0}};
   tc_register(L, module, functions, tables->functional, 0);
   tc_register(L, module, private, tables->core, 0);
 }

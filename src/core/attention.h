@@ -11,7 +11,7 @@ typedef struct tc_heads {
 } tc_heads;
 
 /* out = softmax(scale query key^T + mask) value, in float32 or float64. A query from which the mask hides every key,
-   with -inf, gives zeros. */
+   with -inf, gives zeros. An infinity or NaN that is hidden may give NaN, but no other wrong result. */
 struct tc_attention_job {
   tc_dtype dtype;
   int64_t samples, heads, queries, keys, width, value_width;

@@ -149,6 +149,8 @@ struct tc_backend {
   bool (*sort)(tc_call *c, tc_device device, const tc_sort_job *job);
   bool (*search)(tc_call *c, tc_device device, const tc_search_job *job);
   bool (*matmul)(tc_call *c, tc_device device, const tc_matmul_job *job);
+  /* After a matmul in float32 or float64: sums each NaN of `out` again, with TC_STRONG_MUL. Any strides will do. */
+  bool (*mend_product)(tc_call *c, tc_device device, const tc_matmul_job *job);
   tc_tensor *(*convolve)(tc_call *c, tc_device device, const tc_conv_job *job);
   bool (*columns)(tc_call *c, tc_device device, const tc_columns_job *job);
   bool (*dense)(tc_call *c, tc_device device, const tc_dense_job *job);

@@ -30,7 +30,8 @@ typedef struct tc_norm_sums {
   double plain, product;
 } tc_norm_sums;
 
-/* What is written is (x - center) * slope + shift, and g * gain on top when there is a g. */
+/* What is written is (x - center) * slope + shift. With an addend g it is (that + g) * gain: were the gain part of the
+   slope, that would go with the inverse square of x, and leave float32's range. */
 enum { TC_CENTER, TC_SLOPE, TC_SHIFT, TC_GAIN, TC_NORM_TERMS };
 
 TC_INLINE double tc_norm_load(const tc_norm_job *job, const char *array, int64_t i) {
@@ -87,7 +88,7 @@ TC_INLINE void tc_norm_set_terms(const tc_norm_job *job, int64_t channel, tc_nor
   if (job->weight_gradient) tc_norm_store(job, job->weight_gradient, channel, sums.product * scale);
   if (job->bias_gradient) tc_norm_store(job, job->bias_gradient, channel, sums.plain);
   if (job->g && job->measures) {
-    double share = -term[TC_GAIN] / (double)(job->outer * job->inner);
+    double share = -1 / (double)(job->outer * job->inner);
     term[TC_SLOPE] = share * sums.product * scale * scale;
     term[TC_SHIFT] = job->centers ? share * sums.plain : 0;
   } else if (job->g) {

@@ -226,6 +226,22 @@ bool tc_program_parse_statements(tc_program *program, const char *input_names, i
 
 /* One with no outputs stands for none. */
 static tc_program copy, forward[TC_ROW_COUNT], gradient[TC_ROW_COUNT][TC_MAX_ARITY];
+static tc_program gradient_without_y[TC_ROW_COUNT][TC_MAX_ARITY];
+
+static bool multiplies(const tc_program *program) {
+  for (int i = 0; i < program->step_count; i++)
+    if (program->step[i].row == TC_ROW_mul || program->step[i].row == TC_ROW_div) return true;
+  return false;
+}
+
+/* Gives whether the formula uses y. */
+static bool compile_gradient(tc_program *program, tc_row_id row, const char *formula, bool computes_y) {
+  parser p = start(program, formula, computes_y ? tc_rows[row].arity : 0);
+  if (computes_y) p.variable[TC_VAR_Y] = apply(&p, row, p.variable);
+  int result = expression(&p, 0);
+  if (multiplies(program)) result = apply(&p, TC_ROW_strong_zero, (int[TC_MAX_ARITY]){variable(&p, TC_VAR_G), result});
+  return finish(&p, result) && p.variable[TC_VAR_Y] != UNBOUND;
+}
 
 static void compile_rows(void) {
   tc_program_parse(&copy, "a", 1);
@@ -234,7 +250,9 @@ static void compile_rows(void) {
     finish(&p, apply(&p, (tc_row_id)row, p.variable));
     const char *formula = tc_rows[row].gradients;
     for (int i = 0; formula && i < tc_rows[row].arity; i++) {
-      tc_program_parse(&gradient[row][i], formula, 0);
+      if (compile_gradient(&gradient[row][i], (tc_row_id)row, formula, false) &&
+          !(tc_rows[row].rules & TC_RULE_SELECTS))
+        compile_gradient(&gradient_without_y[row][i], (tc_row_id)row, formula, true);
       formula = strchr(formula, ';');
       if (formula) formula++;
     }
@@ -249,6 +267,7 @@ void tc_programs_prepare(void) {
 const tc_program *tc_program_copy(void) { return &copy; }
 const tc_program *tc_program_forward(tc_row_id row) { return &forward[row]; }
 
-const tc_program *tc_program_gradient(tc_row_id row, int operand) {
+const tc_program *tc_program_gradient(tc_row_id row, int operand, bool rounded) {
+  if (rounded && gradient_without_y[row][operand].output_count) return &gradient_without_y[row][operand];
   return gradient[row][operand].output_count ? &gradient[row][operand] : NULL;
 }

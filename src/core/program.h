@@ -59,7 +59,8 @@ bool tc_program_parse_statements(tc_program *program, const char *names, int out
 void tc_programs_prepare(void);
 const tc_program *tc_program_copy(void);
 const tc_program *tc_program_forward(tc_row_id row);
-/* NULL when that operand has no gradient. */
-const tc_program *tc_program_gradient(tc_row_id row, int operand);
+/* NULL when that operand has no gradient. It gives 0 where g is 0, so that a result that nothing uses, such as the
+   other branch of a `where`, spreads no NaN. If the result was `rounded` to a half, it computes y again. */
+const tc_program *tc_program_gradient(tc_row_id row, int operand, bool rounded);
 
 #endif

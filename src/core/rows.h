@@ -26,7 +26,7 @@ enum tc_row_rule {
   TC_RULE_DIVIDES = 16,        /* among integers, b must not be zero */
   TC_RULE_CONDITION = 32,      /* a takes no part in promotion */
   TC_RULE_IN_PLACE = 64,       /* Lua has the form with a trailing underscore too */
-  TC_RULE_SELECTS = 128,       /* the result is one of the operands, so a number must fit its dtype */
+  TC_RULE_SELECTS = 128,       /* the result is an operand or 0: it is exact, and a number must fit its dtype */
   TC_RULE_NO_GRADIENT = 256,   /* asking for its derivative is an error */
 };
 

@@ -9,7 +9,7 @@ typedef enum tc_statistic {
   TC_SOFTMAX,
   TC_LOG_SOFTMAX,
   TC_SOFTMAX_GRADIENT,     /* y (g - sum(g y)), where the input y is what TC_SOFTMAX gave */
-  TC_LOG_SOFTMAX_GRADIENT, /* g - exp(y) sum(g) */
+  TC_LOG_SOFTMAX_GRADIENT, /* g - exp(y) sum(g); the products of both gradients are TC_STRONG_MUL */
   TC_LOGSUMEXP,
   TC_VARIANCE,  /* the sum of squared distances from the mean, over a divisor */
   TC_DEVIATION, /* the root of that */

@@ -16,6 +16,8 @@ typedef struct plan {
   char *room;            /* for each share: weights, as much again, and scaled queries */
   int64_t weights_bytes, room_bytes;
   tc_element scale;
+  const tc_state *state;
+  atomic_bool stopped; /* by Ctrl-C */
 } plan;
 
 typedef struct block {
@@ -96,6 +98,13 @@ static void hide_keys(const block *b) {
     memcpy(tc_plane_at(b->weights, (size_t)b->size, 0, b->first + i).data, hidden, (size_t)(i * b->size));
 }
 
+/* Whether the mask, which hide_keys has left in `spare`, hides every key from a query. */
+static bool is_blind(const block *b, int64_t query) {
+  int64_t key = 0;
+  while (key < b->keys && element(b, b->spare.data, key * b->queries + query) == -INFINITY) key++;
+  return key == b->keys;
+}
+
 static void weigh(const block *b) {
   const tc_attention_job *job = b->p->job;
   const tc_block_kernels *k = &tc_cpu_kernels.block[b->dtype];
@@ -108,7 +117,7 @@ static void weigh(const block *b) {
   tc_element largest[BLOCK], sum[BLOCK];
   fold(b, TC_MAX, largest, w);
   for (int64_t i = 0; job->mask.data && i < b->queries; i++)
-    if (element(b, largest, i) == -INFINITY) set_element(b, largest, i, 0);
+    if (element(b, largest, i) == -INFINITY && is_blind(b, i)) set_element(b, largest, i, 0);
   k->subtract(b->queries, b->keys, w, w, NULL, largest);
   apply(b, TC_ROW_exp, b->keys * b->queries, w, w, NULL);
   fold(b, TC_SUM, sum, w);
@@ -157,10 +166,16 @@ static block find_block(const plan *p, int64_t share, int64_t head, int64_t inde
   return b;
 }
 
+/* The first share falls to the caller's thread, which alone may ask the state. */
+static bool may_go_on(plan *p, int64_t share) {
+  if (share == 0 && p->state->interrupted(p->state)) atomic_store(&p->stopped, true);
+  return !atomic_load_explicit(&p->stopped, memory_order_relaxed);
+}
+
 /* Blocks are taken from both ends of a head in turn, because a causal one's work grows with its position. */
-static void do_item(const plan *p, int64_t share, int64_t item) {
+static void do_item(plan *p, int64_t share, int64_t item) {
   if (p->job->query_gradient.data) {
-    for (int64_t index = p->blocks - 1; index >= 0; index--) {
+    for (int64_t index = p->blocks - 1; index >= 0 && may_go_on(p, share); index--) {
       block b = find_block(p, share, item, index);
       differentiate(&b);
     }
@@ -171,17 +186,18 @@ static void do_item(const plan *p, int64_t share, int64_t item) {
   attend(&b);
 }
 
+/* No share has more items than the first, so its thread listens until the end. */
 static void do_shares(void *context, int64_t begin, int64_t end) {
-  const plan *p = context;
-  for (int64_t share = begin; share < end; share++)
-    for (int64_t item = p->items * share / p->shares; item < p->items * (share + 1) / p->shares; item++)
-      do_item(p, share, item);
+  plan *p = context;
+  int64_t last = p->items - p->items * (p->shares - end) / p->shares;
+  for (int64_t item = p->items - p->items * (p->shares - begin) / p->shares; item < last && may_go_on(p, begin); item++)
+    do_item(p, begin, item);
 }
 
 static int64_t whole_lines(int64_t bytes) { return tc_parts(bytes, CACHE_LINE) * CACHE_LINE; }
 
 bool tc_cpu_attend(tc_call *c, tc_device device, const tc_attention_job *job) {
-  plan p = {job, .blocks = tc_parts(job->queries, BLOCK)};
+  plan p = {job, .blocks = tc_parts(job->queries, BLOCK), .state = c->state};
   int64_t heads = job->samples * job->heads,
           column = tc_least(BLOCK, job->queries) * (int64_t)tc_dtype_size(job->dtype);
   double all = (double)heads * (double)job->keys * (double)(job->width + job->value_width) * (double)(job->queries + 7);
@@ -197,5 +213,5 @@ bool tc_cpu_attend(tc_call *c, tc_device device, const tc_attention_job *job) {
   p.room = tc_workspace(c, device, (size_t)(p.shares * p.room_bytes));
   if (p.room) tc_parallel(c->state, work, p.shares, do_shares, &p);
   tc_scope_close(c, scope, NULL);
-  return p.room != NULL;
+  return p.room && (!atomic_load(&p.stopped) || tc_fail(c, "interrupted"));
 }

@@ -89,6 +89,7 @@ const tc_backend tc_cpu_backend = {
     .convolve = tc_cpu_convolve,
     .columns = tc_cpu_columns,
     .dense = tc_cpu_dense,
+    .mend_product = tc_cpu_mend_product,
     .distances = tc_cpu_distances,
     .normalize = tc_cpu_normalize,
     .normalize_rows = tc_cpu_normalize_rows,

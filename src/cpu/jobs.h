@@ -18,6 +18,7 @@ bool tc_cpu_matmul(tc_call *c, tc_device device, const tc_matmul_job *job);
 tc_tensor *tc_cpu_convolve(tc_call *c, tc_device device, const tc_conv_job *job);
 bool tc_cpu_columns(tc_call *c, tc_device device, const tc_columns_job *job);
 bool tc_cpu_dense(tc_call *c, tc_device device, const tc_dense_job *job);
+bool tc_cpu_mend_product(tc_call *c, tc_device device, const tc_matmul_job *job);
 bool tc_cpu_distances(tc_call *c, tc_device device, const tc_distance_job *job);
 bool tc_cpu_normalize(tc_call *c, tc_device device, const tc_norm_job *job);
 bool tc_cpu_normalize_rows(tc_call *c, tc_device device, const tc_norm_job *job);

@@ -2,7 +2,8 @@
    of a vector, whichever follows memory. When tiles are too few to share, what folds into them is cut into pieces,
    by shape alone: the order of a sum never depends on the number of threads.
 
-   A float sum is blocked: short runs add up in the compute type, and those into a float64 total. */
+   A float sum is blocked: short runs add up in the compute type, and those into a float64 total. One that comes
+   out infinite or NaN may only have overflowed on the way, and is taken again with care. */
 #include "cpu/jobs.h"
 #include "cpu/threads.h"
 #include "cpu/tiles.h"
@@ -129,8 +130,36 @@ static void fold_piece(const reduction *r, const tc_tile *tile, const totals *t,
   (r->side_by_side ? fold_side_by_side : fold_runs)(r, &kept, t, begin, end);
 }
 
-static bool divides(const reduction *r) {
-  return r->job->reducer == TC_SUM && r->job->divisor != 1 && r->kernels->wide == TC_FLOAT64;
+static bool is_real_sum(const reduction *r) { return r->job->reducer == TC_SUM && r->kernels->wide == TC_FLOAT64; }
+
+static bool divides(const reduction *r) { return is_real_sum(r) && r->job->divisor != 1; }
+
+/* One result of a sum or a mean, from elements that are scaled down so far that nothing overflows. */
+static double careful_result(const reduction *r, char *first) {
+  static const double scale = 0x1p-64;
+  tc_tiling tiling = tc_tile_in_order(&r->job->reduced, TC_TILE);
+  const int64_t *stride = r->job->reduced.operand[0].stride;
+  double total = 0;
+  tc_buffer buffer;
+  tc_tile tile;
+  TC_FOR_TILES(&tiling, &tile, 0, tiling.count) {
+    int64_t n = tile.columns * tile.rows, offset = tc_tile_offset(&tiling, &tile, 0);
+    tc_plane p = {first + offset * (int64_t)tc_dtype_size(r->input), stride[0], stride[tiling.across]};
+    const void *run = tc_read(buffer.bytes, TC_FLOAT64, &p, r->input, tile.columns, tile.rows);
+    tc_cpu_kernels.block[TC_FLOAT64].multiply(1, n, buffer.bytes, run, NULL, &scale);
+    r->wide_kernels->fold(n, &total, buffer.bytes);
+    if (isnan(total)) break;
+  }
+  return total / (double)r->job->divisor / scale;
+}
+
+static void mend_overflows(const reduction *r, const tc_tile *tile, const totals *t) {
+  double *value = t->value, all = 0;
+  r->wide_kernels->fold(t->count, &all, value);
+  if (isfinite(all)) return;
+  tc_plane kept = tc_tile_plane(&r->kept, tile, INPUT);
+  for (int64_t i = 0; i < t->count; i++)
+    if (!isfinite(value[i])) value[i] = careful_result(r, tc_plane_at(kept, tc_dtype_size(r->input), i, 0).data);
 }
 
 static void store(const reduction *r, const tc_tile *tile, const totals *t) {
@@ -139,6 +168,7 @@ static void store(const reduction *r, const tc_tile *tile, const totals *t) {
     tc_fill(divisors.bytes, TC_FLOAT64, t->count, &(double){(double)r->job->divisor});
     tc_cpu_kernels.row[TC_ROW_div][TC_FLOAT64](t->count, t->value, t->value, divisors.bytes, NULL);
   }
+  if (is_real_sum(r)) mend_overflows(r, tile, t);
   tc_plane p = tc_tile_plane(&r->kept, tile, RESULT);
   tc_unpack(&p, r->job->kept.operand[RESULT].dtype, t->value, r->kernels->wide, t->count, 1);
   if (!r->positions) return;
@@ -260,6 +290,7 @@ static void reduce_small(const reduction *r) {
   tc_element total = r->wide_kernels->identity;
   r->kernels->fold(n, &total, tc_read(buffer.bytes, r->loaded, &p, r->input, n, 1));
   if (divides(r)) total.f64 /= (double)job->divisor;
+  if (is_real_sum(r) && !isfinite(total.f64)) total.f64 = careful_result(r, p.data);
   tc_cpu_kernels.cast[r->kernels->wide][result->dtype](1, result->data, &total);
 }
 

@@ -138,7 +138,7 @@ static void sum_gradient(bundle *b, int64_t begin, int64_t end) {
     const void *g = read_block(b, &b->gradient, job->other, row, rows);
     if (job->statistic == TC_SOFTMAX_GRADIENT) {
       const void *y = read_block(b, &b->input, job->in, row, rows);
-      tc_cpu_kernels.row[TC_ROW_mul][b->p->compute](b->columns * rows, b->work.bytes, g, y, NULL);
+      tc_cpu_kernels.row[TC_ROW_strong_mul][b->p->compute](b->columns * rows, b->work.bytes, g, y, NULL);
       g = b->work.bytes;
     }
     fold_block(b, TC_SUM, b->sum, g, rows);

@@ -10,6 +10,7 @@
 #include "ops/record.h"
 #include "ops/reduce.h"
 #include "ops/statistics.h"
+#include "ops/strong_product.h"
 
 #include <math.h>
 
@@ -93,16 +94,18 @@ static tc_tensor *slopes(tc_call *c, const pairs *s) {
 }
 
 static tc_tensor *pulls(tc_call *c, const pairs *s) {
-  return tc_sum(c, TC_APPLY(c, mul, slopes(c, s), tc_unsqueeze(c, s->g, 3)), 1 << 2, false, TC_NO_DTYPE);
+  return tc_sum(c, TC_APPLY(c, strong_mul, slopes(c, s), tc_unsqueeze(c, s->g, 3)), 1 << 2, false, TC_NO_DTYPE);
 }
 
 /* Both sides are moved by the first row of y, so that points far from the origin do not cancel. */
 static tc_tensor *pulls_by_product(tc_call *c, const pairs *s) {
   tc_tensor *origin = tc_narrow(c, tc_detach(c, s->y), 1, 0, 1);
+  origin = tc_where(c, TC_APPLY(c, isfinite, origin), origin, tc_int(c, 0));
   tc_tensor *divisors = tc_where(c, is_zero(c, s->distances), tc_float(c, INFINITY), s->distances);
-  tc_tensor *weights = TC_APPLY(c, div, s->g, divisors), *totals = tc_sum(c, weights, 1 << 2, true, TC_NO_DTYPE);
-  return TC_APPLY(c, sub, TC_APPLY(c, mul, TC_APPLY(c, sub, s->x, origin), totals),
-                  tc_bmm(c, weights, TC_APPLY(c, sub, s->y, origin)));
+  tc_tensor *weights = TC_APPLY(c, strong_zero, s->g, TC_APPLY(c, div, s->g, divisors));
+  tc_tensor *totals = tc_sum(c, weights, 1 << 2, true, TC_NO_DTYPE);
+  return TC_APPLY(c, sub, TC_APPLY(c, strong_mul, TC_APPLY(c, sub, s->x, origin), totals),
+                  tc_strong_matmul(c, weights, TC_APPLY(c, sub, s->y, origin)));
 }
 
 static tc_tensor *cdist_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {

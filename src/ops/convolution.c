@@ -148,7 +148,7 @@ static bool plan_axis(tc_call *c, const tc_tensor *input, const tc_tensor *weigh
 
 /* A length becomes the width of an image of one row. */
 static tc_tensor *as_images(tc_call *c, tc_tensor *t, int dims) {
-  if (t->ndim == dims + 1) t = tc_unsqueeze(c, t, 0);
+  if (t && t->ndim == dims + 1) t = tc_unsqueeze(c, t, 0);
   return dims == 1 ? tc_unsqueeze(c, t, 2) : t;
 }
 
@@ -160,10 +160,12 @@ tc_tensor *tc_convolution(tc_call *c, tc_tensor *input, tc_tensor *weight, tc_te
   job.shape.axis[0] = (tc_conv_axis){1, 1, 1, 1, 1, 0};
   for (int d = 0; d < o->dims; d++)
     if (!plan_axis(c, input, weight, o, d, &job.shape.axis[2 - o->dims + d])) return NULL;
-  job.part[o->transposed ? TC_RESPONSE : TC_IMAGE] = as_images(c, input, o->dims);
-  job.part[TC_FILTER] = as_images(c, weight, o->dims);
+  /* A transposed convolution's bias is a step of its own, before which a half must not be rounded. */
+  bool adds_bias = bias && o->transposed;
+  job.part[o->transposed ? TC_RESPONSE : TC_IMAGE] = as_images(c, adds_bias ? tc_widen(c, input) : input, o->dims);
+  job.part[TC_FILTER] = as_images(c, adds_bias ? tc_widen(c, weight) : weight, o->dims);
   tc_tensor *y = convolve(c, job);
-  if (bias && o->transposed) y = TC_APPLY_(c, add, y, tc_unsqueeze(c, tc_unsqueeze(c, bias, 1), 1));
+  if (adds_bias) y = tc_cast(c, TC_APPLY_(c, add, y, tc_unsqueeze(c, tc_unsqueeze(c, bias, 1), 1)), input->dtype);
   tc_ints added = {0};
   if (input->ndim == o->dims + 1) added.at[added.count++] = 0;
   if (o->dims == 1) added.at[added.count++] = 2;

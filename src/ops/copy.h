@@ -7,6 +7,10 @@
 /* Each gives t itself when there is nothing to do. TC_NO_DEVICE and TC_NO_DTYPE keep t's. */
 tc_tensor *tc_to(tc_call *c, tc_tensor *t, tc_device device, tc_dtype dtype);
 static inline tc_tensor *tc_cast(tc_call *c, tc_tensor *t, tc_dtype dtype) { return tc_to(c, t, TC_NO_DEVICE, dtype); }
+/* A half as float32, and anything else as it is: what a formula of several steps starts from. */
+static inline tc_tensor *tc_widen(tc_call *c, tc_tensor *t) {
+  return t && tc_is_float(t->dtype) ? tc_cast(c, t, tc_compute_dtype(t->dtype)) : t;
+}
 tc_tensor *tc_contiguous(tc_call *c, tc_tensor *t);
 
 /* Each always copies, and keeps t's order of strides. */

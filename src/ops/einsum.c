@@ -2,6 +2,7 @@
    repeated label, no dimension of size 1, and no label that only it needs. */
 #include "ops/einsum.h"
 
+#include "ops/copy.h"
 #include "ops/diagonal.h"
 #include "ops/elementwise.h"
 #include "ops/equation.h"
@@ -48,10 +49,15 @@ static void take_diagonals(tc_call *c, tc_term *t) {
   }
 }
 
-/* Beside other terms the sum keeps its dtype, which a product needs. */
-static void sum_own_labels(tc_call *c, const contraction *s, tc_term *t) {
+static int own_dims(const contraction *s, const tc_term *t) {
   int own = 0;
   for (int d = 0; d < t->labels.count; d++) own |= (s->holders[t->labels.at[d]] == 1) << d;
+  return own;
+}
+
+/* Beside other terms the sum keeps its dtype, which a product needs. */
+static void sum_own_labels(tc_call *c, const contraction *s, tc_term *t) {
+  int own = own_dims(s, t);
   if (!own || !t->tensor) return;
   tc_dtype dtype = s->e.count > 1 && t->tensor->dtype != TC_BOOL ? t->tensor->dtype : TC_NO_DTYPE;
   *t = (tc_term){tc_sum(c, t->tensor, own, false, dtype), without(&t->labels, own)};
@@ -165,18 +171,38 @@ static bool multiply_best_pair(tc_call *c, contraction *s) {
   return tc_scope_close(c, scope, y.tensor);
 }
 
+/* Whether a term has a label that the result lacks. */
+static bool is_summed(const contraction *s, const tc_term *t) {
+  for (int d = 0; d < t->labels.count; d++)
+    if (tc_find_label(&s->e.result, t->labels.at[d]) < 0) return true;
+  return false;
+}
+
+/* Halves that take more than one sum or product are computed in float32. Gives the dtype to round to, if any. */
+static tc_dtype widen_halves(tc_call *c, contraction *s, tc_tensor *const *operands) {
+  int steps = s->e.count - 1;
+  for (int i = 0; i < s->e.count; i++) steps += own_dims(s, &s->e.terms[i]) != 0;
+  tc_dtype common = tc_common_dtype(c, s->e.count, operands);
+  if (steps < 2 || !tc_is_float(common)) return TC_NO_DTYPE;
+  for (int i = 0; i < s->e.count; i++) s->e.terms[i].tensor = tc_widen(c, s->e.terms[i].tensor);
+  return common;
+}
+
 tc_tensor *tc_einsum(tc_call *c, const char *equation, int count, tc_tensor *const *operands) {
   contraction s = {0};
   if (c->failed || !tc_read_equation(c, equation, count, operands, &s.e) ||
       tc_common_device(c, count, operands) == TC_NO_DEVICE)
     return NULL;
+  /* A sum of integers is int64, even if each is of one element. */
+  bool sums_integers = count == 1 && !tc_is_float(operands[0]->dtype) && is_summed(&s, s.e.terms);
   count_holder(&s, &s.e.result, 1);
   for (int i = 0; i < count; i++) {
     drop_ones(c, &s.e.terms[i]);
     take_diagonals(c, &s.e.terms[i]);
     count_holder(&s, &s.e.terms[i].labels, 1);
   }
+  tc_dtype dtype = sums_integers ? TC_INT64 : widen_halves(c, &s, operands);
   for (int i = 0; i < count; i++) sum_own_labels(c, &s, &s.e.terms[i]);
   while (!c->failed && s.e.count > 1) multiply_best_pair(c, &s);
-  return c->failed ? NULL : aligned(c, &s, s.e.terms, &s.e.result);
+  return c->failed ? NULL : tc_cast(c, aligned(c, &s, s.e.terms, &s.e.result), dtype);
 }

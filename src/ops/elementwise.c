@@ -100,9 +100,13 @@ static tc_tensor *replay(tc_call *c, const tc_program *program, tc_tensor *const
   return c->failed ? NULL : registers[program->output[0]];
 }
 
+static const tc_program *gradient_program(const application *a, int operand) {
+  return tc_program_gradient(a->row, operand, a->common != a->compute);
+}
+
 static tc_tensor *row_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   const application *a = node->data;
-  const tc_program *program = tc_program_gradient(a->row, input);
+  const tc_program *program = gradient_program(a, input);
   if (tc_rows[a->row].rules & TC_RULE_NO_GRADIENT)
     return tc_fail(c, "the derivative of %s is not implemented", tc_rows[a->row].name);
   /* A comparison is recorded only in place, where it leaves floats. */
@@ -131,7 +135,7 @@ static tc_tensor *row_gradient(tc_call *c, const tc_node *node, tc_tensor *const
 static tc_recipe recipe_for(const application *a, tc_tensor *const *operands, tc_tensor *result, tc_tensor **saved) {
   int arity = tc_rows[a->row].arity;
   for (int k = 0; k < arity; k++) {
-    const tc_program *program = tc_requires_grad(operands[k]) ? tc_program_gradient(a->row, k) : NULL;
+    const tc_program *program = tc_requires_grad(operands[k]) ? gradient_program(a, k) : NULL;
     for (int i = 0; program && i < program->input_count; i++) {
       int v = program->variable[i];
       if (v != TC_VAR_G) saved[v] = v == TC_VAR_Y ? result : operands[v];

@@ -1,10 +1,12 @@
 /* Norms of matrices, traces and cross products. */
+#include "ops/copy.h"
 #include "ops/dense.h"
 #include "ops/diagonal.h"
 #include "ops/elementwise.h"
 #include "ops/join.h"
 #include "ops/operands.h"
 #include "ops/reduce.h"
+#include "ops/statistics.h"
 
 #include <math.h>
 
@@ -21,21 +23,24 @@ static tc_tensor *spectral_norm(tc_call *c, tc_tensor *t, double order, bool nuc
   for (int d = 0; d < t->ndim; d++)
     if (d != rows && d != columns) dims.at[dims.count++] = d;
   dims = tc_with_matrix(dims, rows, columns);
-  tc_tensor *parts[3];
-  if (!tc_svd(c, tc_permute(c, t, &dims), false, parts)) return NULL;
-  return nuclear ? tc_sum(c, parts[1], tc_row_dims(parts[1]), true, TC_NO_DTYPE)
-                 : extreme_size(c, parts[1], order, t->ndim - 2);
+  /* Jacobi's method, which a GPU uses, squares the elements. */
+  tc_tensor *parts[3], *matrices = tc_permute(c, t, &dims), *unit = tc_unit_of(c, matrices, 3 << (t->ndim - 2));
+  if (!tc_svd(c, TC_APPLY(c, div, matrices, unit), false, parts)) return NULL;
+  tc_tensor *norm = nuclear ? tc_sum(c, parts[1], tc_row_dims(parts[1]), true, TC_NO_DTYPE)
+                            : extreme_size(c, parts[1], order, t->ndim - 2);
+  return TC_APPLY(c, mul, tc_unsqueeze(c, norm, -1), unit);
 }
 
 tc_tensor *tc_matrix_norm(tc_call *c, tc_tensor *t, double order, bool nuclear, int rows, int columns, bool keepdim) {
   if (!t || !tc_check_float(c, t)) return NULL;
-  tc_tensor *norm;
+  tc_tensor *norm, *x = tc_widen(c, t);
+  if (!x) return NULL;
   if (nuclear || fabs(order) == 2) {
-    norm = spectral_norm(c, t, order, nuclear, rows, columns);
+    norm = spectral_norm(c, x, order, nuclear, rows, columns);
   } else if (fabs(order) == 1 || isinf(order)) {
     int summed = isinf(order) ? columns : rows;
     norm =
-        extreme_size(c, tc_sum(c, TC_APPLY(c, abs, t), 1 << summed, true, TC_NO_DTYPE), order, rows + columns - summed);
+        extreme_size(c, tc_sum(c, TC_APPLY(c, abs, x), 1 << summed, true, TC_NO_DTYPE), order, rows + columns - summed);
   } else {
     return tc_fail(c, "a matrix norm's ord is \"fro\", \"nuc\", 1, 2, math.huge or one of their negatives, not %s",
                    tc_scalar_text(tc_real(order)).s);
@@ -45,7 +50,7 @@ tc_tensor *tc_matrix_norm(tc_call *c, tc_tensor *t, double order, bool nuclear, 
     bool folded = d == rows || d == columns;
     if (!folded || keepdim) shape.at[shape.count++] = folded ? 1 : t->shape[d];
   }
-  return tc_reshape(c, norm, &shape);
+  return tc_cast(c, tc_reshape(c, norm, &shape), t->dtype);
 }
 
 tc_tensor *tc_trace(tc_call *c, tc_tensor *t) {
@@ -63,11 +68,11 @@ tc_tensor *tc_cross(tc_call *c, tc_tensor *a, tc_tensor *b, int64_t dim) {
       !tc_broadcast_with(&shape, b->ndim, b->shape))
     return tc_fail(c, "shapes %s and %s must be of one length, broadcast, and have size 3 in dimension %d",
                    tc_shape_text(a).s, tc_shape_text(b).s, d + 1);
-  tc_tensor *x[3], *y[3], *parts[3];
-  for (int i = 0; i < 3; i++) x[i] = tc_narrow(c, a, d, i, 1), y[i] = tc_narrow(c, b, d, i, 1);
+  tc_tensor *x[3], *y[3], *parts[3], *left = tc_widen(c, a), *right = tc_widen(c, b);
+  for (int i = 0; i < 3; i++) x[i] = tc_narrow(c, left, d, i, 1), y[i] = tc_narrow(c, right, d, i, 1);
   for (int i = 0; i < 3; i++) {
     int j = (i + 1) % 3, k = (i + 2) % 3;
     parts[i] = TC_APPLY(c, sub, TC_APPLY(c, mul, x[j], y[k]), TC_APPLY(c, mul, x[k], y[j]));
   }
-  return c->failed ? NULL : tc_cat(c, 3, parts, d);
+  return c->failed ? NULL : tc_cast(c, tc_cat(c, 3, parts, d), a->dtype);
 }

@@ -27,11 +27,16 @@ static double source_of(const tc_filter *f, int64_t result) {
   return f->align_corners ? f->scale * (double)result : f->scale * ((double)result + 0.5) - 0.5;
 }
 
-static double triangle(double distance) { return fmax(1 - fabs(distance), 0); }
+/* A distance that only rounding keeps from being whole is made so, and its weight is then exactly 0 or 1. */
+static double magnitude(double distance) {
+  return fabs(fabs(distance - rint(distance)) < 1e-11 ? rint(distance) : distance);
+}
+
+static double triangle(double distance) { return fmax(1 - magnitude(distance), 0); }
 
 /* Keys' cubic convolution kernel. */
 static double cubic(double distance, double a) {
-  double x = fabs(distance);
+  double x = magnitude(distance);
   return x < 1 ? ((a + 2) * x - (a + 3)) * x * x + 1 : x < 2 ? (((x - 5) * x + 8) * x - 4) * a : 0;
 }
 

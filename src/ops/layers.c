@@ -25,9 +25,11 @@ tc_tensor *tc_linear(tc_call *c, tc_tensor *t, tc_tensor *weight, tc_tensor *bia
                    "; reshape the input, or change in_features",
                    tc_shape_text(t).s, tc_shape_text(weight).s, features);
   tc_tensor *columns = tc_reverse_dims(c, weight);
-  if (!bias || weight->ndim == 1 || bias->ndim > 1) {
-    tc_tensor *product = tc_matmul(c, t, columns);
-    return bias ? TC_APPLY(c, add, product, bias) : product;
+  if (!bias) return tc_matmul(c, t, columns);
+  if (weight->ndim == 1 || bias->ndim > 1) {
+    if (!tc_check_same_dtype(c, t->dtype, weight->dtype)) return NULL;
+    tc_tensor *product = tc_matmul(c, tc_widen(c, t), tc_widen(c, columns));
+    return tc_cast(c, TC_APPLY(c, add, product, bias), tc_common_dtype(c, 2, (tc_tensor *[]){t, bias}));
   }
   if (t->ndim == 2) return tc_addmm(c, bias, t, columns, tc_integer(1), tc_integer(1));
   tc_ints shape = tc_shape_of(t);

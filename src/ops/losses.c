@@ -44,18 +44,15 @@ static tc_tensor *labels_for(tc_call *c, const tc_tensor *t, tc_tensor *target) 
   return tc_cast(c, target, TC_INT64);
 }
 
-/* Each sample's weighted sum over its classes, in the compute type, so that halves cannot overflow. */
-static tc_tensor *over_classes(tc_call *c, tc_tensor *t, tc_tensor *weight) {
-  if (!t) return NULL;
-  int dim = class_dim(t);
-  tc_dtype compute = tc_compute_dtype(t->dtype);
+/* A value for each class, under a shape that broadcasts over t. */
+static tc_tensor *by_class(tc_call *c, tc_tensor *weight, const tc_tensor *t) {
   tc_ints along = {.count = t->ndim};
-  for (int d = 0; d < t->ndim; d++) along.at[d] = d == dim ? -1 : 1;
-  return tc_sum(c, weight ? TC_APPLY(c, mul, t, tc_reshape(c, weight, &along)) : t, 1 << dim, false, compute);
+  for (int d = 0; d < t->ndim; d++) along.at[d] = d == class_dim(t) ? -1 : 1;
+  return tc_reshape(c, tc_cast(c, weight, tc_compute_dtype(t->dtype)), &along);
 }
 
-tc_tensor *tc_nll_loss(tc_call *c, tc_tensor *t, tc_tensor *target, const tc_class_loss *options) {
-  if (!check_scores(c, t, target, options->weight)) return NULL;
+/* The result has the compute type. */
+static tc_tensor *nll_of_labels(tc_call *c, tc_tensor *t, tc_tensor *target, const tc_class_loss *options) {
   int dim = class_dim(t);
   tc_dtype compute = tc_compute_dtype(t->dtype);
   tc_tensor *weight = tc_cast(c, options->weight, compute), *labels = labels_for(c, t, target);
@@ -63,31 +60,47 @@ tc_tensor *tc_nll_loss(tc_call *c, tc_tensor *t, tc_tensor *target, const tc_cla
   labels = TC_APPLY(c, where, counts, labels, tc_int(c, 1));
   if (!labels || !tc_check(c, labels, TC_LABEL, t->shape[dim])) return NULL;
 
-  tc_tensor *picked =
-      tc_cast(c, tc_squeeze(c, tc_gather(c, t, dim, tc_unsqueeze(c, labels, dim)), &(tc_ints){1, {dim}}), compute);
+  tc_tensor *picked = tc_squeeze(c, tc_gather(c, t, dim, tc_unsqueeze(c, labels, dim)), &(tc_ints){1, {dim}});
   tc_tensor *shares = weight ? TC_APPLY(c, where, counts, tc_take(c, weight, &labels), tc_int(c, 0)) : counts;
-  if (weight) picked = TC_APPLY(c, mul, picked, shares);
+  tc_tensor *losses = TC_APPLY(c, weighted_nll, tc_widen(c, picked), shares);
+  if (options->smoothing > 0) {
+    tc_tensor *every = weight ? TC_APPLY(c, strong_mul, t, by_class(c, weight, t)) : t;
+    tc_tensor *uniform = TC_APPLY(c, weighted_nll, tc_mean(c, every, 1 << dim, false, compute), counts);
+    losses = TC_APPLY(c, lerp, losses, uniform, tc_float(c, options->smoothing));
+  }
+  if (options->reduction != TC_MEAN_OF_LOSSES) return reduced(c, losses, options->reduction);
+  /* The sum may be too large for float32 where the mean is not. */
+  tc_tensor *sum = tc_sum(c, losses, TC_ALL_DIMS, false, TC_FLOAT64);
+  return tc_cast(c, TC_APPLY(c, div, sum, tc_sum(c, shares, TC_ALL_DIMS, false, TC_FLOAT64)), compute);
+}
+
+static tc_tensor *nll_of_probabilities(tc_call *c, tc_tensor *t, tc_tensor *target, const tc_class_loss *options) {
+  if (options->ignored >= 0) return tc_fail(c, "ignore_index needs labels, but the target holds probabilities");
+  int dim = class_dim(t);
+  tc_tensor *shares = tc_widen(c, target);
   if (options->smoothing > 0)
-    picked = TC_APPLY(c, add_scaled, TC_APPLY(c, mul, picked, tc_float(c, 1 - options->smoothing)),
-                      over_classes(c, t, weight), tc_float(c, options->smoothing / (double)t->shape[dim]));
-  tc_tensor *losses = TC_APPLY(c, where, counts, TC_APPLY(c, neg, picked), tc_int(c, 0));
-  if (options->reduction != TC_NO_REDUCTION) losses = reduced(c, losses, TC_SUM_OF_LOSSES);
-  if (options->reduction == TC_MEAN_OF_LOSSES)
-    losses = TC_APPLY(c, div, losses, tc_sum(c, shares, TC_ALL_DIMS, false, compute));
-  return tc_cast(c, losses, t->dtype);
+    shares = TC_APPLY(c, add_scaled, tc_float(c, options->smoothing / (double)t->shape[dim]), shares,
+                      tc_float(c, 1 - options->smoothing));
+  if (options->weight) shares = TC_APPLY(c, strong_mul, shares, by_class(c, options->weight, t));
+  return reduced(c, tc_sum(c, TC_APPLY(c, weighted_nll, t, shares), 1 << dim, false, TC_NO_DTYPE), options->reduction);
+}
+
+/* The one rounding of a loss, which is computed in float32 for halves. */
+static tc_tensor *rounded(tc_call *c, tc_tensor *loss, tc_tensor *t, tc_tensor *target) {
+  return tc_cast(c, loss, tc_common_dtype(c, 2, (tc_tensor *[]){t, target}));
+}
+
+tc_tensor *tc_nll_loss(tc_call *c, tc_tensor *t, tc_tensor *target, const tc_class_loss *options) {
+  return check_scores(c, t, target, options->weight) ? tc_cast(c, nll_of_labels(c, t, target, options), t->dtype)
+                                                     : NULL;
 }
 
 tc_tensor *tc_cross_entropy(tc_call *c, tc_tensor *logits, tc_tensor *target, const tc_class_loss *options) {
   if (!check_scores(c, logits, target, options->weight)) return NULL;
-  tc_tensor *t = tc_log_softmax(c, logits, class_dim(logits), TC_NO_DTYPE);
-  if (!t || !tc_is_float(target->dtype) || !tc_same_shape(target, t)) return tc_nll_loss(c, t, target, options);
-  if (options->ignored >= 0) return tc_fail(c, "ignore_index needs labels, but the target holds probabilities");
-  if (options->smoothing > 0)
-    target = TC_APPLY(c, add_scaled, tc_float(c, options->smoothing / (double)t->shape[class_dim(t)]), target,
-                      tc_float(c, 1 - options->smoothing));
-  tc_tensor *terms = TC_APPLY(c, mul, t, target);
-  tc_tensor *losses = reduced(c, TC_APPLY(c, neg, over_classes(c, terms, options->weight)), options->reduction);
-  return terms ? tc_cast(c, losses, terms->dtype) : NULL;
+  tc_tensor *t = tc_log_softmax(c, logits, class_dim(logits), tc_compute_dtype(logits->dtype));
+  if (!t) return NULL;
+  bool is_soft = tc_is_float(target->dtype) && tc_same_shape(target, t);
+  return rounded(c, (is_soft ? nll_of_probabilities : nll_of_labels)(c, t, target, options), logits, target);
 }
 
 static bool fail_shapes(tc_call *c, const tc_tensor *t, const tc_tensor *target) {
@@ -102,17 +115,23 @@ static bool check_reals(tc_call *c, const tc_tensor *t, const tc_tensor *target)
          fail_shapes(c, t, target);
 }
 
+/* For a mean, the squares are scaled by a power of two, so that none overflows unless the mean does. */
 tc_tensor *tc_mse_loss(tc_call *c, tc_tensor *t, tc_tensor *target, tc_reduction reduction) {
-  return check_reals(c, t, target) ? reduced(c, TC_APPLY(c, squared_error, t, target), reduction) : NULL;
+  if (!check_reals(c, t, target)) return NULL;
+  double scale = 1, count = (double)(t->numel > target->numel ? t->numel : target->numel);
+  while (reduction == TC_MEAN_OF_LOSSES && scale < count) scale *= 2;
+  tc_tensor *squares = TC_APPLY(c, squared_error, tc_widen(c, t), tc_widen(c, target), tc_float(c, 1 / scale));
+  tc_tensor *loss = reduced(c, squares, reduction);
+  return rounded(c, scale > 1 ? TC_APPLY(c, mul, loss, tc_float(c, scale)) : loss, t, target);
 }
 
 tc_tensor *tc_smooth_l1_loss(tc_call *c, tc_tensor *t, tc_tensor *target, double beta, tc_reduction reduction) {
   if (!(beta >= 0)) return tc_fail(c, "beta must not be negative or NaN");
   if (!check_reals(c, t, target)) return NULL;
-  return reduced(c,
-                 beta == 0 ? TC_APPLY(c, abs, TC_APPLY(c, sub, t, target))
-                           : TC_APPLY(c, smooth_l1, t, target, tc_float(c, beta)),
-                 reduction);
+  tc_tensor *x = tc_widen(c, t), *y = tc_widen(c, target);
+  tc_tensor *losses =
+      beta == 0 ? TC_APPLY(c, abs, TC_APPLY(c, sub, x, y)) : TC_APPLY(c, smooth_l1, x, y, tc_float(c, beta));
+  return rounded(c, reduced(c, losses, reduction), t, target);
 }
 
 static bool check_binary(tc_call *c, const tc_tensor *t, const tc_tensor *target) {
@@ -126,20 +145,23 @@ static bool check_weight(tc_call *c, const char *name, const tc_tensor *weight, 
                  tc_shape_text(t).s);
 }
 
-static bool check_probabilities(tc_call *c, tc_tensor *t) {
+/* What has a weight of 0 may hold anything. */
+static bool check_probabilities(tc_call *c, tc_tensor *t, tc_tensor *weight) {
   tc_tensor *within = TC_APPLY(c, logical_and, TC_APPLY(c, ge, t, tc_int(c, 0)), TC_APPLY(c, le, t, tc_int(c, 1)));
+  if (weight) within = TC_APPLY(c, logical_or, within, TC_APPLY(c, logical_not, weight));
   return within && tc_check(c, within, TC_PROBABILITY, 1);
 }
 
 static tc_tensor *weighted(tc_call *c, tc_tensor *losses, tc_tensor *weight) {
-  return losses && weight ? TC_APPLY(c, mul, losses, tc_cast(c, weight, losses->dtype)) : losses;
+  return losses && weight ? TC_APPLY(c, strong_mul, losses, tc_cast(c, weight, losses->dtype)) : losses;
 }
 
 tc_tensor *tc_binary_cross_entropy(tc_call *c, tc_tensor *t, tc_tensor *target, tc_tensor *weight,
                                    tc_reduction reduction) {
   if (!check_binary(c, t, target) || !check_weight(c, "weight", weight, t)) return NULL;
-  tc_tensor *losses = reduced(c, weighted(c, TC_APPLY(c, binary_entropy, t, target), weight), reduction);
-  return losses && check_probabilities(c, t) && check_probabilities(c, target) ? losses : NULL;
+  tc_tensor *losses = TC_APPLY(c, binary_entropy, tc_widen(c, t), tc_widen(c, target));
+  tc_tensor *loss = rounded(c, reduced(c, weighted(c, losses, weight), reduction), t, target);
+  return loss && check_probabilities(c, t, weight) && check_probabilities(c, target, weight) ? loss : NULL;
 }
 
 tc_tensor *tc_binary_cross_entropy_with_logits(tc_call *c, tc_tensor *t, tc_tensor *target, tc_tensor *weight,
@@ -147,6 +169,8 @@ tc_tensor *tc_binary_cross_entropy_with_logits(tc_call *c, tc_tensor *t, tc_tens
   if (!check_binary(c, t, target) || !check_weight(c, "weight", weight, t) ||
       !check_weight(c, "pos_weight", positive_weight, t))
     return NULL;
-  tc_tensor *losses = TC_APPLY(c, logit_entropy, t, target, positive_weight ? positive_weight : tc_int(c, 1));
-  return reduced(c, weighted(c, losses, weight), reduction);
+  tc_tensor *positive = positive_weight ? positive_weight : tc_int(c, 1);
+  tc_tensor *losses = TC_APPLY(c, logit_entropy, tc_widen(c, t), tc_widen(c, target), tc_widen(c, positive));
+  return tc_cast(c, reduced(c, weighted(c, losses, weight), reduction),
+                 tc_common_dtype(c, 3, (tc_tensor *[]){t, target, positive}));
 }

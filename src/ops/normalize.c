@@ -3,12 +3,14 @@
 #include "core/compute.h"
 #include "core/layout.h"
 #include "core/normalize.h"
+#include "ops/arithmetic.h"
 #include "ops/copy.h"
 #include "ops/elementwise.h"
 #include "ops/factories.h"
 #include "ops/operands.h"
 #include "ops/record.h"
 #include "ops/reduce.h"
+#include "ops/statistics.h"
 #include "ops/update.h"
 #include "ops/views.h"
 
@@ -105,8 +107,8 @@ static bool gradients(tc_call *c, const tc_node *node, tc_tensor *const *g, cons
 static tc_tensor *packed(tc_call *c, tc_tensor *t, tc_dtype dtype) { return tc_contiguous(c, tc_cast(c, t, dtype)); }
 
 /* Normalizes each channel of x, which is float32 or float64. Measures it unless statistics are `given`. */
-static tc_tensor *normalize(tc_call *c, tc_tensor *x, tc_affine affine, settings s, const tc_running *given,
-                            tc_tensor **statistics) {
+static tc_tensor *normalize_as_is(tc_call *c, tc_tensor *x, tc_affine affine, settings s, const tc_running *given,
+                                  tc_tensor **statistics) {
   if (!x) return NULL;
   tc_tensor *weight = packed(c, affine.weight, x->dtype), *bias = packed(c, affine.bias, x->dtype);
   tc_tensor *source = dense(c, x), *y = source ? tc_empty_like(c, source, x->dtype, x->device) : NULL;
@@ -124,7 +126,32 @@ static tc_tensor *normalize(tc_call *c, tc_tensor *x, tc_affine affine, settings
   return tc_record(c, y, &recipe);
 }
 
-static tc_tensor *widened(tc_call *c, tc_tensor *t) { return t ? tc_cast(c, t, tc_compute_dtype(t->dtype)) : NULL; }
+static bool has_moderate_variances(const tc_tensor *statistics, double eps) {
+  const double *variance = (const double *)tc_data(statistics) + statistics->shape[1];
+  for (int64_t i = 0; i < statistics->shape[1]; i++)
+    if (!(variance[i] < 1e200 && variance[i] + eps > 1e-200)) return false;
+  return true;
+}
+
+/* Squares of float64 have no wider type to be summed in. But where eps is as nothing beside a channel, scaling the
+   channel changes no result. The CPU can look at the variances without a wait, and scales only if they show the need.
+ */
+static tc_tensor *normalize(tc_call *c, tc_tensor *x, tc_affine affine, settings s, const tc_running *given,
+                            tc_tensor **statistics) {
+  if (!x) return NULL;
+  bool squares = x->dtype == TC_FLOAT64 && !given && x->numel;
+  if (!squares || x->device == TC_CPU) {
+    tc_tensor *y = normalize_as_is(c, x, affine, s, given, statistics);
+    if (!squares || !y || has_moderate_variances(*statistics, affine.eps)) return y;
+  }
+  tc_tensor *unit = tc_unit_of(c, x, ALL_BUT_CHANNELS), *least = tc_float(c, affine.eps > 0 ? 0 : 0x1p-300);
+  unit = TC_APPLY(c, div, unit, tc_clamp(c, unit, least, tc_float(c, 0x1p300), false));
+  tc_tensor *y = normalize_as_is(c, TC_APPLY(c, div, x, unit), affine, s, NULL, statistics);
+  if (!y) return NULL;
+  unit = tc_flatten(c, unit, 0, -1);
+  *statistics = TC_APPLY(c, mul, *statistics, unit);
+  return TC_APPLY_(c, mul, tc_select(c, *statistics, 0, VARIANCE), unit) ? y : NULL;
+}
 
 static bool check_parameter(tc_call *c, const tc_tensor *input, const char *name, const tc_tensor *t, int ndim,
                             const int64_t *shape) {
@@ -188,7 +215,7 @@ tc_tensor *tc_batch_norm(tc_call *c, tc_tensor *input, const tc_running *running
                    "larger batch, or :eval()",
                    tc_shape_text(input).s);
   tc_tensor *statistics = NULL;
-  tc_tensor *y = normalize(c, widened(c, input), affine, (settings){.job.centers = true},
+  tc_tensor *y = normalize(c, tc_widen(c, input), affine, (settings){.job.centers = true},
                            running->training ? NULL : running, &statistics);
   y = tc_cast(c, y, input->dtype);
   bool updates = y && running->training && running->mean && count;
@@ -198,12 +225,12 @@ tc_tensor *tc_batch_norm(tc_call *c, tc_tensor *input, const tc_running *running
 /* Normalizes the input as so many rows. The weight and the bias broadcast over the input. */
 static tc_tensor *normalize_rows(tc_call *c, tc_tensor *input, int64_t rows, tc_affine affine, bool centers) {
   tc_ints lines = {3, {1, rows, rows ? input->numel / rows : 0}}, shape = tc_shape_of(input);
-  tc_tensor *statistics, *x = tc_reshape(c, widened(c, input), &lines);
+  tc_tensor *statistics, *x = tc_reshape(c, tc_widen(c, input), &lines);
   tc_tensor *y = tc_reshape(
       c, normalize(c, x, (tc_affine){.eps = affine.eps}, (settings){.job.centers = centers}, NULL, &statistics),
       &shape);
   if (affine.weight && affine.bias)
-    y = TC_APPLY(c, addcmul, widened(c, affine.bias), y, widened(c, affine.weight), tc_int(c, 1));
+    y = TC_APPLY(c, addcmul, tc_widen(c, affine.bias), y, tc_widen(c, affine.weight), tc_int(c, 1));
   else if (affine.weight || affine.bias)
     y = affine.weight ? TC_APPLY(c, mul, y, affine.weight) : TC_APPLY(c, add, y, affine.bias);
   return tc_cast(c, y, input->dtype);
@@ -214,7 +241,7 @@ static tc_tensor *flat(tc_call *c, tc_tensor *t) { return tc_flatten(c, t, 0, -1
 /* The same in one step, for parameters that have the shape of a row. */
 static tc_tensor *normalize_rows_at_once(tc_call *c, tc_tensor *input, int64_t rows, tc_affine affine, bool centers) {
   tc_ints lines = {3, {1, rows, input->numel / rows}}, shape = tc_shape_of(input);
-  tc_tensor *statistics, *x = tc_view(c, tc_contiguous(c, widened(c, input)), &lines);
+  tc_tensor *statistics, *x = tc_view(c, tc_contiguous(c, tc_widen(c, input)), &lines);
   affine = (tc_affine){flat(c, affine.weight), flat(c, affine.bias), affine.eps};
   tc_tensor *y = normalize(c, x, affine, (settings){.job.centers = centers, .by_column = true}, NULL, &statistics);
   return tc_cast(c, tc_view(c, y, &shape), input->dtype);

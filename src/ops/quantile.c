@@ -19,7 +19,7 @@ static void *fail_empty(tc_call *c, const tc_tensor *t) {
 
 /* What is reduced, as contiguous rows of a matrix, and the shape of one result for each of them. */
 static tc_tensor *as_rows(tc_call *c, tc_tensor *t, const int64_t *dim, bool keepdim, tc_ints *shape) {
-  int along = dim ? tc_wrap_dim(c, *dim, t->ndim) : 0;
+  int along = !t ? -1 : dim ? tc_wrap_dim(c, *dim, t->ndim) : 0;
   if (along < 0) return NULL;
   tc_ints order = {0}, matrix = {2, {1, 1}};
   shape->count = 0;
@@ -52,7 +52,7 @@ static tc_tensor *shaped(tc_call *c, tc_tensor *t, const tc_ints *shape) {
 
 tc_tensor *tc_median_at(tc_call *c, tc_tensor *t, int64_t dim, bool keepdim, tc_tensor **positions) {
   tc_ints shape;
-  tc_tensor *rows = t ? as_rows(c, t, &dim, keepdim, &shape) : NULL, *middle = middle_of(c, rows);
+  tc_tensor *rows = as_rows(c, t, &dim, keepdim, &shape), *middle = middle_of(c, rows);
   if (!middle || !(*positions = shaped(c, middle, &shape))) return NULL;
   return shaped(c, tc_gather(c, rows, 1, middle), &shape);
 }
@@ -60,7 +60,7 @@ tc_tensor *tc_median_at(tc_call *c, tc_tensor *t, int64_t dim, bool keepdim, tc_
 static tc_tensor *median_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   (void)input;
   tc_tensor *equal = TC_APPLY(c, same_value, tc_saved_tensor(c, node, 0), tc_saved_tensor(c, node, 1));
-  tc_tensor *share = TC_APPLY(c, div, g[0], tc_sum(c, equal, TC_ALL_DIMS, false, TC_NO_DTYPE));
+  tc_tensor *share = TC_APPLY(c, div, tc_widen(c, g[0]), tc_sum(c, equal, TC_ALL_DIMS, false, TC_NO_DTYPE));
   return TC_APPLY(c, where, equal, share, tc_int(c, 0));
 }
 
@@ -111,13 +111,6 @@ static tc_tensor *values_at(tc_call *c, const ranking *r, tc_tensor *places) {
   return tc_gather(c, r->rows, 1, tc_index_select(c, r->positions, 1, columns));
 }
 
-/* Measured from the nearer end, so that both ends are exact. */
-static tc_tensor *between(tc_call *c, tc_tensor *low, tc_tensor *high, tc_tensor *weight) {
-  tc_tensor *is_low = TC_APPLY(c, lt, weight, tc_float(c, 0.5));
-  tc_tensor *step = TC_APPLY(c, where, is_low, weight, TC_APPLY(c, sub, weight, tc_int(c, 1)));
-  return TC_APPLY(c, add, TC_APPLY(c, where, is_low, low, high), TC_APPLY(c, mul, step, TC_APPLY(c, sub, high, low)));
-}
-
 static tc_tensor *interpolate(tc_call *c, const ranking *r, tc_tensor *ranks, tc_interpolation how) {
   tc_tensor *below = tc_cast(c, tc_alias(c, ranks), TC_INT64), *half = tc_float(c, 0.5);
   if (how == TC_LOWER) return values_at(c, r, below);
@@ -131,13 +124,13 @@ static tc_tensor *interpolate(tc_call *c, const ranking *r, tc_tensor *ranks, tc
   }
   tc_tensor *low = tc_cast(c, values_at(c, r, below), ranks->dtype);
   tc_tensor *high = tc_cast(c, values_at(c, r, above), ranks->dtype);
-  return tc_cast(c, between(c, low, high, how == TC_MIDPOINT ? half : weight), r->rows->dtype);
+  return tc_cast(c, TC_APPLY(c, lerp, low, high, how == TC_MIDPOINT ? half : weight), r->rows->dtype);
 }
 
 tc_tensor *tc_quantile(tc_call *c, tc_tensor *t, tc_tensor *q, const int64_t *dim, bool keepdim, tc_interpolation how) {
   if (!t || !q || !check_levels(c, t, q)) return NULL;
   tc_ints shape;
-  ranking r = {.rows = as_rows(c, t, dim, keepdim, &shape)};
+  ranking r = {.rows = as_rows(c, tc_is_recorded(c, t) ? tc_widen(c, t) : t, dim, keepdim, &shape)};
   tc_tensor *ranks = r.rows && tc_check_ndim(c, shape.count + q->ndim) ? ranks_of(c, r.rows, q) : NULL;
   if (!ranks || !rank_rows(c, ranks, &r)) return NULL;
   if (q->ndim) {
@@ -145,5 +138,5 @@ tc_tensor *tc_quantile(tc_call *c, tc_tensor *t, tc_tensor *q, const int64_t *di
     shape.at[0] = q->numel;
   }
   tc_tensor *by_level = tc_transpose(c, interpolate(c, &r, ranks, how), 0, 1);
-  return shaped(c, tc_contiguous(c, by_level), &shape);
+  return shaped(c, tc_contiguous(c, tc_cast(c, by_level, t->dtype)), &shape);
 }

@@ -104,7 +104,7 @@ static tc_tensor *prod_gradient(tc_call *c, const tc_node *node, tc_tensor *cons
     }
   tc_tensor *rows =
       tc_reshape(c, tc_permute(c, t, &order), &(tc_ints){2, {-1, tc_folded_count(t->ndim, t->shape, dims)}});
-  return TC_APPLY(c, mul, unfolded(c, node, g[0]),
+  return TC_APPLY(c, strong_mul, unfolded(c, node, g[0]),
                   tc_permute(c, tc_reshape(c, product_of_others(c, rows), &shape), &back));
 }
 
@@ -150,8 +150,9 @@ static tc_tensor *extreme_gradient(tc_call *c, const tc_node *node, tc_tensor *c
   tc_tensor *compared[] = {tc_saved_tensor(c, node, 0), unfolded(c, node, tc_saved_tensor(c, node, 1))};
   tc_tensor *wins = tc_apply(c, f->nan_wins ? TC_ROW_same_value : TC_ROW_eq, compared, false);
   tc_tensor *ties = tc_sum(c, wins, f->dims, true, tc_compute_dtype(g[0]->dtype));
-  tc_tensor *share = TC_APPLY(c, div, unfolded(c, node, g[0]), ties);
-  return f->nan_wins ? TC_APPLY(c, where, wins, share, tc_int(c, 0)) : TC_APPLY(c, mul, wins, share);
+  tc_tensor *whole = unfolded(c, node, g[0]), *rest = tc_int(c, 0);
+  if (!f->nan_wins) rest = TC_APPLY(c, strong_zero, whole, TC_APPLY(c, div, rest, ties));
+  return TC_APPLY(c, where, wins, TC_APPLY(c, div, tc_widen(c, whole), ties), rest);
 }
 
 tc_tensor *tc_extreme(tc_call *c, tc_reducer which, tc_tensor *t, int dims, bool keepdim, bool nan_wins) {

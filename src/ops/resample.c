@@ -61,13 +61,27 @@ static bool allocate(tc_call *c, table *t) {
   return true;
 }
 
+/* Leaves one tap for each source, and none of weight 0, through which an infinity would come as NaN. */
+static int64_t prune(tc_tap *taps, int64_t count) {
+  int64_t kept = 0;
+  for (int64_t k = 0; k < count; k++) {
+    tc_tap tap = taps[k];
+    while (k + 1 < count && taps[k + 1].source == tap.source) tap.weight += taps[++k].weight;
+    if (tap.weight != 0) taps[kept++] = tap;
+  }
+  return kept;
+}
+
 static bool tabulate(tc_call *c, const tc_filter *filter, table *t) {
   *t = (table){.results = filter->axis.response};
   /* Counting stops where no memory would hold the taps. */
   for (int64_t j = 0; j < t->results && t->count < MOST_TAPS; j++) t->count += filter->rule(filter, j, NULL);
   if (!allocate(c, t)) return false;
-  for (int64_t j = 0; j < t->results; j++)
-    t->starts[j + 1] = t->starts[j] + filter->rule(filter, j, t->taps + t->starts[j]);
+  for (int64_t j = 0; j < t->results; j++) {
+    tc_tap *taps = t->taps + t->starts[j];
+    t->starts[j + 1] = t->starts[j] + prune(taps, filter->rule(filter, j, taps));
+  }
+  t->count = t->starts[t->results];
   return true;
 }
 

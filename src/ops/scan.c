@@ -59,8 +59,8 @@ static tc_tensor *solve_backwards(tc_call *c, tc_tensor *a, tc_tensor *g) {
   tc_scope scope = tc_scope_open(c);
   tc_tensor *a_even = every(c, a, 0, 2, half), *a_odd = every(c, a, 1, 2, half), *g_odd = every(c, g, 1, 2, half);
   tc_tensor *even = solve_backwards(c, TC_APPLY(c, mul, a_even, a_odd),
-                                    TC_APPLY(c, add, every(c, g, 0, 2, half), TC_APPLY(c, mul, a_even, g_odd)));
-  tc_tensor *odd = TC_APPLY(c, add, g_odd, TC_APPLY(c, mul, a_odd, every(c, even, 1, 1, half)));
+                                    TC_APPLY(c, add, every(c, g, 0, 2, half), TC_APPLY(c, strong_mul, a_even, g_odd)));
+  tc_tensor *odd = TC_APPLY(c, add, g_odd, TC_APPLY(c, strong_mul, a_odd, every(c, even, 1, 1, half)));
   tc_tensor *both = tc_flatten(c, tc_stack(c, 2, (tc_tensor *[]){even, odd}, 2), 1, 2);
   return tc_scope_close(c, scope, tc_narrow(c, both, 1, 0, n));
 }
@@ -77,7 +77,7 @@ static tc_tensor *product_gradient(tc_call *c, const tc_node *node, tc_tensor *c
   if (!x) return NULL;
   tc_tensor *shifted = tc_cat(c, 2, (tc_tensor *[]){one_step_of(c, x, 1), tc_narrow(c, x, 1, 0, l.length - 1)}, 1);
   tc_tensor *after = solve_backwards(c, every(c, x, 1, 1, l.length), tc_reshape(c, tc_cast(c, g[0], dtype), &lines));
-  return tc_reshape(c, TC_APPLY(c, mul, tc_cumprod(c, shifted, 1, dtype), after), &shape);
+  return tc_reshape(c, TC_APPLY(c, strong_mul, tc_cumprod(c, shifted, 1, dtype), after), &shape);
 }
 
 static tc_tensor *accumulate(tc_call *c, tc_reducer reducer, tc_tensor *t, int64_t dim, tc_dtype dtype) {
@@ -113,7 +113,8 @@ tc_tensor *tc_diff(tc_call *c, tc_tensor *t, int64_t order, int64_t dim, tc_tens
   if (before || after) t = tc_cat(c, 1 + !!before + !!after, (tc_tensor *[]){before, t, after} + !before, d);
   if (t && (t->numel == 0 || order >= t->shape[d]))
     return difference(c, t, d, order < t->shape[d] ? order : t->shape[d]);
+  tc_tensor *y = order > 1 ? tc_widen(c, t) : t;
   tc_scope scope = tc_scope_open(c);
-  for (; t && order > 0; order--) t = tc_scope_close(c, scope, difference(c, t, d, 1));
-  return t;
+  for (; y && order > 0; order--) y = tc_scope_close(c, scope, difference(c, y, d, 1));
+  return y ? tc_cast(c, y, t->dtype) : NULL;
 }

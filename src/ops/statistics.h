@@ -10,6 +10,9 @@ tc_tensor *tc_std(tc_call *c, tc_tensor *t, int dims, bool keepdim, double corre
 /* The vector norm of order p, which may be infinite. */
 tc_tensor *tc_norm(tc_call *c, tc_tensor *t, double p, int dims, bool keepdim);
 tc_tensor *tc_logsumexp(tc_call *c, tc_tensor *t, int dims, bool keepdim);
+/* For each line, a power of two near its largest magnitude. Dividing by it is exact, and leaves squares that neither
+   overflow nor underflow. The dimensions are kept, and nothing is recorded. */
+tc_tensor *tc_unit_of(tc_call *c, tc_tensor *t, int dims);
 
 tc_tensor *tc_nansum(tc_call *c, tc_tensor *t, int dims, bool keepdim, tc_dtype dtype);
 tc_tensor *tc_nanmean(tc_call *c, tc_tensor *t, int dims, bool keepdim, tc_dtype dtype);

@@ -98,20 +98,43 @@ define_scaled(
 )
 
 local BISECTIONS = 32
+local ERFC_UNDERFLOWS = 25
 
---- Draws a uniform value of the distribution function between the bounds, and inverts that by bisection.
+-- These two draw float64 values with the density exp(-x^2), from `low` to `high`, which is -1 or more.
+
+--- Draws a uniform value of the distribution function, and inverts that by bisection. In the tail, where erf rounds
+--- to 1, the function is -erfc.
+local function draw_by_bisection(t, low, high, o)
+  local function distribution(x) return low > 1 and x:erfc():neg_() or x:erf() end
+  -- Beyond these, the density is nothing in float64 beside its greatest.
+  low, high = math.max(low, -6), math.min(high, math.sqrt(math.max(low, 0) ^ 2 + 36))
+  local ends = distribution(tocha.tensor({ low, high }, { dtype = "float64", device = "cpu" }))
+  local wanted = tocha.empty_like(t, { dtype = "float64" })
+  uniform(wanted, ends[1], ends[2], o)
+  local x, step = tocha.full_like(wanted, (low + high) / 2), (high - low) / 2
+  for _ = 1, BISECTIONS do
+    step = step / 2
+    x:sub_(distribution(x):sub_(wanted):sign_(), { alpha = step })
+  end
+  return x
+end
+
+--- Far out, the share of the tail beyond `low + d` is exp(-d (d + 2 rate)), to one part in low^4.
+local function draw_far_out(t, low, high, o)
+  local rate, shares = low + 0.5 / low, tocha.empty_like(t, { dtype = "float64" })
+  uniform(shares, 0, 1 - math.exp(-(high - low) * (high - low + 2 * rate)), o)
+  local exponent = shares:neg_():log1p_():div_(-rate)
+  return exponent:div_((exponent / rate + 1):sqrt_() + 1):add_(low)
+end
+
 local function truncated_normal(t, o)
   if o.a > o.b or o.std == 0 then arguments.fail("init", "needs a <= b, and a std above 0") end
   local unit = o.std * math.sqrt(2)
-  -- Beyond 6, erf is 1 in float64.
-  local bounds = ((tocha.tensor({ o.a, o.b }, { dtype = "float64", device = "cpu" }) - o.mean) / unit):clamp_(-6, 6)
-  local wanted = tocha.empty_like(t, { dtype = "float64" })
-  uniform(wanted, bounds:erf()[1], bounds:erf()[2], o)
-  local x, step = tocha.full_like(wanted, bounds:mean():item()), (bounds[2] - bounds[1]) / 2
-  for _ = 1, BISECTIONS do
-    step = step / 2
-    x:sub_(x:erf():sub_(wanted):sign_(), { alpha = step })
+  local low, high = (o.a - o.mean) / unit, (o.b - o.mean) / unit
+  if high < -1 then
+    unit, low, high = -unit, -high, -low
   end
+  local x = (low < ERFC_UNDERFLOWS and draw_by_bisection or draw_far_out)(t, low, high, o)
   t:copy_(x:mul_(unit):add_(o.mean):clamp_(o.a, o.b))
 end
 

@@ -2,11 +2,12 @@
 local Linear = require("tocha.nn.basic").Linear
 local arguments = require "tocha.arguments"
 local attention = require "tocha.nn.attention"
+local core = require "tocha.core"
 local init = require "tocha.nn.initializers"
 local layer = require "tocha.nn.layer"
 local settings = require "tocha.settings"
-local tocha = require("tocha.core").tocha
 
+local tocha = core.tocha
 local F = tocha.nn.functional
 local COUNT, FLAG = settings.COUNT, settings.FLAG
 local INPUTS = { "query", "key", "value" }
@@ -68,10 +69,20 @@ local function check_inputs(self, given)
   end
 end
 
---- Self-attention takes one matrix product for all three.
-local function project(self, given)
+--- Self-attention takes one matrix product for all three. Otherwise the keys and values that no query sees are zeroed
+--- first, or a NaN there would reach the gradients of the weights.
+local function project(self, given, mask)
   if self.in_proj_weight and rawequal(given[1], given[2]) and rawequal(given[1], given[3]) then
     return batch_first(self, F.linear(given[1], self.in_proj_weight, self.in_proj_bias)):chunk(3, 3)
+  end
+  if mask and tocha.is_grad_enabled() then
+    local unseen = mask:eq(-math.huge):all(mask.ndim == 4 and { 2, 3 } or 1):unsqueeze(-1)
+    if given[2].ndim == 2 then
+      unseen = unseen:reshape(#given[2], 1)
+    elseif not self.batch_first then
+      unseen = unseen.ndim == 3 and unseen:transpose(1, 2) or unseen:unsqueeze(2)
+    end
+    given = { given[1], given[2]:masked_fill(unseen, 0), given[3]:masked_fill(unseen, 0) }
   end
   local weights = self.in_proj_weight and self.in_proj_weight:chunk(3) or {}
   local biases, projected = self.in_proj_bias and self.in_proj_bias:chunk(3) or {}, {}
@@ -95,14 +106,14 @@ local function merge_masks(self, o, query, key, is_batched)
   local batch, queries, keys, mask = #query, query:size(2), key:size(2), nil
   if o.attn_mask then
     check_mask(self, "attn_mask", o.attn_mask, { queries, keys }, { batch * self.num_heads, queries, keys })
-    mask = attention.additive("attn_mask", o.attn_mask, true, query)
+    mask = attention.additive("attn_mask", o.attn_mask, true)
     if mask.ndim == 3 then mask = mask:reshape(batch, self.num_heads, queries, keys) end
   elseif o.is_causal then
     mask = attention.causal(query, key)
   end
   if not o.key_padding_mask then return mask end
   check_mask(self, "key_padding_mask", o.key_padding_mask, is_batched and { batch, keys } or { keys })
-  local padding = attention.additive("key_padding_mask", o.key_padding_mask, true, query):reshape(batch, 1, 1, keys)
+  local padding = attention.additive("key_padding_mask", o.key_padding_mask, true):reshape(batch, 1, 1, keys)
   return mask and mask + padding or padding
 end
 
@@ -125,19 +136,21 @@ local CALL = {
 local function forward(self, query, key, value, ...)
   local o, given = settings.read(self.__name, CALL, ...), { query, key, value }
   check_inputs(self, given)
-  local q, k, v = table.unpack(project(self, given))
-  local needs_mask = o.attn_mask or o.key_padding_mask or o.need_weights or self.bias_k or self.add_zero_attn
-  local mask, keys = needs_mask and merge_masks(self, o, q, k, query.ndim == 3) or nil, k:size(2)
+  local needs_mask = o.attn_mask or o.key_padding_mask or self.bias_k or self.add_zero_attn
+  local mask = needs_mask and merge_masks(self, o, batch_first(self, query), batch_first(self, key), query.ndim == 3)
+    or nil
+  local q, k, v = table.unpack(project(self, given, mask))
+  local keys = k:size(2)
   k, v = with_extra_rows(self, k, self.bias_k), with_extra_rows(self, v, self.bias_v)
   if mask and k:size(2) > keys then mask = F.pad(mask, { 0, k:size(2) - keys }) end
 
   q, k, v = split_heads(self, q), split_heads(self, k), split_heads(self, v)
   local dropout = self.training and self.dropout or 0
-  local weights = o.need_weights and attention.weights(q, k, mask, dropout) or nil
-  local heads = weights and weights:matmul(v) or attention.attend(q, k, v, mask, o.is_causal and not mask, dropout)
-  if weights and o.average_attn_weights then weights = weights:mean(2) end
+  local attend = o.need_weights and core.attend_with_weights or core.attend
+  local heads, weights = attend(q, k, v, mask, o.is_causal and not mask, dropout)
+  if weights then weights = (o.average_attn_weights and weights:mean(2) or weights):to(q.dtype) end
 
-  local joined = heads:transpose(2, 3):flatten(3)
+  local joined = heads:to(q.dtype):transpose(2, 3):flatten(3)
   if query.ndim == 2 then return self.out_proj(joined[1]), weights and weights[1] end
   return self.out_proj(batch_first(self, joined)), weights
 end

@@ -1,5 +1,7 @@
--- LSTM and GRU. The input's share of every gate is one matrix product for the whole sequence.
+-- LSTM and GRU. The input's share of every gate is one matrix product for the whole sequence. Halves are computed in
+-- float32 throughout, since a state that is rounded at each step forgets small changes.
 local arguments = require "tocha.arguments"
+local halves = require "tocha.nn.halves"
 local init = require "tocha.nn.initializers"
 local layer = require "tocha.nn.layer"
 local settings = require "tocha.settings"
@@ -54,8 +56,9 @@ end
 --- One layer in one direction, over {length, batch, features}. Gives the outputs and the last state.
 local function run_direction(self, cell, depth, direction, x, h, c)
   local suffix = suffix_of(depth, direction)
-  local from_inputs = F.linear(x, self["weight_ih" .. suffix], self["bias_ih" .. suffix]):unbind(1)
-  local weight, bias, projection = self["weight_hh" .. suffix], self["bias_hh" .. suffix], self["weight_hr" .. suffix]
+  local function parameter(name) return self[name .. suffix] and halves.widen(self[name .. suffix]) end
+  local from_inputs = F.linear(x, parameter "weight_ih", parameter "bias_ih"):unbind(1)
+  local weight, bias, projection = parameter "weight_hh", parameter "bias_hh", parameter "weight_hr"
   local outputs = {}
   for step = 1, #from_inputs do
     local t = direction == 1 and step or #from_inputs + 1 - step
@@ -108,7 +111,18 @@ local function run(self, cell, x, h, c)
   local steps = sequence_first(self, x)
   h = first_state(self, "h", h, output_size(self), x, steps)
   c = cell == lstm_cell and first_state(self, "c", c, self.hidden_size, x, steps) or nil
-  local output, last_h, last_c = run_layers(self, cell, steps, h, c)
+  local dtype = self.weight_ih_l0.dtype
+  if x.dtype ~= dtype then
+    arguments.fail(
+      self.__name,
+      "the input is %s but the weights are %s; convert it with :to(%q)",
+      x.dtype,
+      dtype,
+      dtype
+    )
+  end
+  local output, last_h, last_c = run_layers(self, cell, halves.widen(steps), halves.widen(h), c and halves.widen(c))
+  output, last_h, last_c = output:to(dtype), last_h:to(dtype), last_c and last_c:to(dtype)
   if x.ndim == 2 then return output:squeeze(2), last_h:squeeze(2), last_c and last_c:squeeze(2) end
   return self.batch_first and output:transpose(1, 2) or output, last_h, last_c
 end

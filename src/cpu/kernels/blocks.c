@@ -62,8 +62,8 @@ enum { LANES = 32, DOUBLES = LANES64 };
 #define KERNELS(T)                                                                                                     \
   BLOCK_KERNEL(subtract, T, xs[i] - v)                                                                                 \
   BLOCK_KERNEL(multiply, T, xs[i] * v)                                                                                 \
-  BLOCK_KERNEL(weigh_difference, T, xs[i] * (gs[i] - v))                                                               \
-  BLOCK_KERNEL(subtract_weighed, T, gs[i] - xs[i] * v)                                                                 \
+  BLOCK_KERNEL(weigh_difference, T, TC_STRONG_MUL(xs[i], gs[i] - v))                                                   \
+  BLOCK_KERNEL(subtract_weighed, T, gs[i] - TC_STRONG_MUL(xs[i], v))                                                   \
   MOMENTS(T)
 #define ENTRY(T)                                                                                                       \
   (tc_block_kernels) { subtract_##T, multiply_##T, weigh_difference_##T, subtract_weighed_##T, moments_##T, NULL, NULL }
@@ -120,14 +120,15 @@ __attribute__((flatten)) static void softmax(int64_t n, int64_t rows, void *out,
       softmax_of_row(n, (float *)out + start, (const float *)in + start, fresh, false);
 }
 
+TC_INLINE floats strong_mul(floats a, floats b) { return (floats)((words)(a * b) & (words)((a != 0) & (b != 0))); }
+
 TC_INLINE floats summand_at(const float *y, const float *g, bool logarithm) {
   floats summand = AT(g);
-  if (!logarithm) summand *= AT(y);
-  return summand;
+  return logarithm ? summand : strong_mul(summand, AT(y));
 }
 
 TC_INLINE floats gradient_at(const float *y, const float *g, float sum, bool logarithm) {
-  return logarithm ? (floats)(AT(g) - own_exp(AT(y)) * sum) : (floats)(AT(y) * (AT(g) - sum));
+  return logarithm ? (floats)(AT(g) - own_exp(AT(y)) * sum) : strong_mul(AT(y), AT(g) - sum);
 }
 
 TC_INLINE void gradient_of_row(int64_t n, float *out, const float *y, const float *g, words fresh, bool logarithm) {
@@ -135,6 +136,10 @@ TC_INLINE void gradient_of_row(int64_t n, float *out, const float *y, const floa
   floats sum = (floats)((words)summand_at(y + last, g + last, logarithm) & fresh);
   for (int64_t i = 0; i < last; i += LANES32) sum += summand_at(y + i, g + i, logarithm);
   float total = among_lanes(sum, false);
+  if (logarithm && total == 0) {
+    memcpy(out, g, (size_t)n * sizeof *g);
+    return;
+  }
   for (int64_t i = 0; i < last; i += LANES32) AT(out + i) = gradient_at(y + i, g + i, total, logarithm);
   AT(out + last) = gradient_at(y + last, g + last, total, logarithm);
 }

@@ -3,17 +3,24 @@
 
 #include <math.h>
 
+TC_INLINE double squared(double x) { return x * x; }
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): T is a type. */
 #define DISTANCES(T, root)                                                                                             \
-  static T exact_##T(const T *x, const T *y, int64_t k) {                                                              \
+  TC_INLINE double squares_##T(const T *x, const T *y, int64_t k, double scale) {                                      \
     enum { LANES = 16 };                                                                                               \
     double sums[LANES] = {0}, sum = 0;                                                                                 \
     int64_t whole = k - k % LANES;                                                                                     \
     for (int64_t i = 0; i < whole; i += LANES)                                                                         \
-      FOR_EACH(j, LANES) sums[j] += (double)(x[i + j] - y[i + j]) * (x[i + j] - y[i + j]);                             \
+      FOR_EACH(j, LANES) sums[j] += squared((x[i + j] - y[i + j]) * scale);                                            \
     for (int j = 0; whole && j < LANES; j++) sum += sums[j];                                                           \
-    for (int64_t i = whole; i < k; i++) sum += (double)(x[i] - y[i]) * (x[i] - y[i]);                                  \
-    return (T)sqrt(sum);                                                                                               \
+    for (int64_t i = whole; i < k; i++) sum += squared((x[i] - y[i]) * scale);                                         \
+    return sum;                                                                                                        \
+  }                                                                                                                    \
+                                                                                                                       \
+  static T exact_##T(const T *x, const T *y, int64_t k) {                                                              \
+    double sum = squares_##T(x, y, k, 1), scale = sizeof(T) == sizeof(double) ? TC_SCALE_FOR_SQUARES(sum) : 1;         \
+    return (T)(scale == 1 ? sqrt(sum) : sqrt(squares_##T(x, y, k, scale)) / scale);                                    \
   }                                                                                                                    \
                                                                                                                        \
   static void distances_##T(const tc_distance_job *job, int64_t row) {                                                 \
@@ -23,7 +30,7 @@
     int doubtful = 0;                                                                                                  \
     _Pragma("omp simd reduction(| : doubtful)") for (int64_t j = 0; j < n; j++) {                                      \
       T lengths = x_square + y_squares[j], square = lengths - 2 * out[j];                                              \
-      bool trusted = (square > lengths / TC_MOST_CANCELLATION) & (square < INFINITY);                                  \
+      bool trusted = (square > lengths / TC_MOST_CANCELLATION) & (square > TC_LEAST_SQUARE(T)) & (square < INFINITY);  \
       out[j] = trusted ? root(square) : -1;                                                                            \
       doubtful |= !trusted;                                                                                            \
     }                                                                                                                  \

@@ -81,11 +81,12 @@ TC_INLINE floats normal_share_below(floats x, floats bell) {
   return (floats)(((words)tail & negative) | ((words)(1 - tail) & ~negative));
 }
 
-static inline floats own_gelu(floats x) { return x * normal_share_below(x, bell_at(x)); }
+/* Beyond 40 the bell is 0, and must not meet an infinity. */
+static inline floats own_gelu(floats x) { return PACKED(max)(ALL(-40), x) * normal_share_below(x, bell_at(x)); }
 
 static inline floats own_gelu_slope(floats x) {
-  floats bell = bell_at(x);
-  return FMA(x * 0.3989422804f, bell, normal_share_below(x, bell));
+  floats bell = bell_at(x), bounded = PACKED(max)(ALL(-40), PACKED(min)(ALL(40), x));
+  return FMA(bounded * 0.3989422804f, bell, normal_share_below(x, bell));
 }
 
 #endif

@@ -74,7 +74,7 @@ static int64_t row_start(const tc_norm_job *job, tc_norm_rows rows, int64_t row)
       T *out = (T *)job->out + at;                                                                                     \
       if (g) {                                                                                                         \
         FOR_EACH_RESULT(i, n, out)                                                                                     \
-          out[i] = (x[i] - center[i * step]) * slope[i * step] + shift[i * step] + g[at + i] * gain[i * step];         \
+          out[i] = ((x[i] - center[i * step]) * slope[i * step] + shift[i * step] + g[at + i]) * gain[i * step];       \
       } else {                                                                                                         \
         FOR_EACH_RESULT(i, n, out) out[i] = (x[i] - center[i * step]) * slope[i * step] + shift[i * step];             \
       }                                                                                                                \

@@ -76,7 +76,7 @@ TC_INLINE double total(doubles v) {
       T gain = (T)term[row][TC_GAIN], rest = (T)(term[row][TC_CENTER] - job->statistics[first + row]);                 \
       FOR_EACH(i, n) {                                                                                                 \
         T d = x[i] - center, incoming = g[i];                                                                          \
-        out[i] = d * slope + shift + incoming * weight[i] * gain;                                                      \
+        out[i] = (d * slope + shift + incoming * weight[i]) * gain;                                                    \
         of_weight[i] += (d + rest) * gain * incoming;                                                                  \
         of_bias[i] += incoming;                                                                                        \
       }                                                                                                                \

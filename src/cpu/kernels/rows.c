@@ -146,8 +146,9 @@ enum { CHUNK = 256 };
     }                                                                                                                  \
   }
 #define GELU_KERNELS(T, type)                                                                                          \
-  CHUNKED_KERNEL(gelu, T, type, false, (T)0.5 * a[i] * twice_below[i])                                                 \
-  CHUNKED_KERNEL(gelu_slope, T, type, true, (T)0.5 * twice_below[i] + a[i] * (T)0.3989422804014326779 * bell[i])
+  CHUNKED_KERNEL(gelu, T, type, false, TC_STRONG_MUL((T)0.5 * a[i], twice_below[i]))                                   \
+  CHUNKED_KERNEL(gelu_slope, T, type, true,                                                                            \
+                 (T)0.5 * twice_below[i] + TC_STRONG_MUL(a[i] * (T)0.3989422804014326779, bell[i]))
 GELU_KERNELS(float, float32)
 GELU_KERNELS(double, float64)
 
