@@ -3,6 +3,7 @@
 #include "core/compute.h"
 #include "core/layout.h"
 #include "ops/arithmetic.h"
+#include "ops/copy.h"
 #include "ops/elementwise.h"
 #include "ops/operands.h"
 #include "ops/record.h"
@@ -82,10 +83,10 @@ bool tc_common_batch(tc_call *c, const tc_tensor *a, const tc_tensor *b, tc_ints
          tc_fail(c, "the batches of shapes %s and %s do not broadcast", tc_shape_text(a).s, tc_shape_text(b).s);
 }
 
-/* t broadcast to the batch, which becomes one dimension. */
-static tc_tensor *as_batch(tc_call *c, tc_tensor *t, const tc_ints *batch) {
-  tc_ints shape = tc_with_matrix(*batch, t->shape[t->ndim - 2], t->shape[t->ndim - 1]);
-  return tc_flatten(c, tc_expand(c, t, &shape), 0, -3);
+tc_tensor *tc_as_batch(tc_call *c, tc_tensor *t, const tc_ints *batch) {
+  if (!t) return NULL;
+  tc_ints shape = tc_with_matrix(*batch, tc_height(t), tc_width(t));
+  return batch->count ? tc_flatten(c, tc_expand(c, t, &shape), 0, -3) : tc_unsqueeze(c, t, 0);
 }
 
 /* A matrix for each of the batch's places that `summed` leaves out. Those that it has join the rows of t's matrices if
@@ -132,7 +133,7 @@ static tc_tensor *batched(tc_call *c, tc_tensor *a, tc_tensor *b) {
   tc_ints shape = tc_with_matrix(batch, a->shape[a->ndim - 2], b->shape[b->ndim - 1]);
   if (b->ndim == 2) return tc_view(c, product(c, tc_flatten(c, a, 0, -2), b), &shape);
   if (!sums_halves(c, a, &batch) && !sums_halves(c, b, &batch))
-    return tc_view(c, product(c, as_batch(c, a, &batch), as_batch(c, b, &batch)), &shape);
+    return tc_view(c, product(c, tc_as_batch(c, a, &batch), tc_as_batch(c, b, &batch)), &shape);
   tc_tensor *y = tc_alias(c, batched(c, tc_alias(c, a), tc_alias(c, b)));
   return tc_record(c, y,
                    &(tc_recipe){.gradient = broadcast_gradient,
@@ -191,6 +192,9 @@ tc_tensor *tc_addmm(tc_call *c, tc_tensor *addend, tc_tensor *a, tc_tensor *b, t
   if (!tc_broadcasts_to(addend, 2, shape))
     return tc_fail(c, "shape %s does not broadcast to the product's %s", tc_shape_text(addend).s,
                    tc_sizes_text(2, shape).s);
+  bool takes_steps = !is_exactly(alpha, 1) || !(is_exactly(beta, 1) || is_exactly(beta, 0));
+  if (takes_steps && tc_is_float(a->dtype) && a->dtype != tc_compute_dtype(a->dtype))
+    return tc_cast(c, tc_addmm(c, tc_widen(c, addend), tc_widen(c, a), tc_widen(c, b), beta, alpha), a->dtype);
   if (is_exactly(alpha, 1)) return product_plus(c, a, b, scaled(c, addend, beta));
   return TC_APPLY(c, add, scaled(c, product(c, a, b), alpha), scaled(c, addend, beta));
 }

@@ -36,5 +36,7 @@ static inline tc_ints tc_with_matrix(tc_ints batch, int64_t rows, int64_t column
 
 /* What both batches broadcast to. */
 bool tc_common_batch(tc_call *c, const tc_tensor *a, const tc_tensor *b, tc_ints *batch);
+/* t broadcast to the batch, which becomes one dimension. */
+tc_tensor *tc_as_batch(tc_call *c, tc_tensor *t, const tc_ints *batch);
 
 #endif

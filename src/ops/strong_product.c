@@ -26,17 +26,11 @@ static bool mend(tc_call *c, const tc_tensor *out, const tc_tensor *a, const tc_
   return out->numel == 0 || job.k == 0 || tc_backend_of(c, out->device)->mend_product(c, out->device, &job);
 }
 
-/* t broadcast to the batch, which becomes one dimension. */
-static tc_tensor *as_batch(tc_call *c, tc_tensor *t, const tc_ints *batch) {
-  tc_ints shape = tc_with_matrix(*batch, tc_height(t), tc_width(t));
-  return batch->count ? tc_flatten(c, tc_expand(c, t, &shape), 0, -3) : tc_unsqueeze(c, t, 0);
-}
-
 static tc_tensor *product(tc_call *c, tc_tensor *a, tc_tensor *b, bool mends) {
   tc_ints batch;
   if (!a || !b || !tc_common_batch(c, a, b, &batch)) return NULL;
-  a = as_batch(c, a, &batch);
-  b = as_batch(c, b, &batch);
+  a = tc_as_batch(c, a, &batch);
+  b = tc_as_batch(c, b, &batch);
   tc_tensor *out = tc_bmm(c, tc_alias(c, a), tc_alias(c, b));
   if (!out || (mends && !mend(c, out, a, b))) return NULL;
   tc_recipe recipe = {
