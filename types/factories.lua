@@ -14,7 +14,8 @@ local cuda = {}
 ---@class tocha.io
 local io = {}
 
---- A copy of the data. Integers give int64, any float gives the default dtype, and booleans give bool.
+--- A copy of the data. Integers give int64, any float gives the default dtype, and booleans give bool. A table of
+--- tensors is stacked, with their device and their history; given `requires_grad`, the result is a new leaf.
 ---
 --- ```lua
 --- tensor({{1, 2}, {3, 4}}, {dtype = "float32"}) --> tensor({{1.0, 2.0}, {3.0, 4.0}})

@@ -10,6 +10,9 @@ local tocha = {}
 ---@class tocha.Tensor
 local Tensor = {}
 
+---@class tocha.testing
+local testing = {}
+
 --- Whether each element equals the other, as bool.
 ---
 --- ```lua
@@ -231,3 +234,17 @@ function operations.equal(input, other) end
 ---@param options? {rtol?: number, atol?: number, equal_nan?: boolean}
 ---@return boolean
 function operations.allclose(input, other, rtol, atol, equal_nan, options) end
+
+--- Raises unless `|actual - expected| <= atol + rtol * |expected|` in every element, and says where the greatest
+--- difference is. Two tensors must have one shape, dtype and device; numbers and tables are compared too, the latter key
+--- by key. `rtol` is by default 1e-3 for float16, 1.6e-2 for bfloat16, 1.3e-6 for float32 and 1e-7 for float64, and `atol`
+--- is 1e-5, or 1e-7 for float64. Other dtypes must be equal. `msg` replaces the message, or is a function that does.
+---
+--- ```lua
+--- tocha.testing.assert_close(tensor{0.1} * 3, tensor{0.3})
+--- (pcall(tocha.testing.assert_close, tensor{1.0}, tensor{1.1})) --> false
+--- ```
+---@param actual any
+---@param expected any
+---@param options? {rtol?: number, atol?: number, equal_nan?: boolean, check_device?: boolean, check_dtype?: boolean, check_stride?: boolean, msg?: string|function}
+function testing.assert_close(actual, expected, options) end

@@ -88,7 +88,7 @@ function nn.Parameter(data, requires_grad, options) end
 function nn.Buffer(data, persistent, options) end
 
 --- Passes its input through each module in turn. It is a sequence, with `#`, positions from 1 or from the end, and
---- `:append(module)`.
+--- `:append(module)`. A range, such as `model[{{1, 2}}]`, is another Sequential of the same modules.
 ---
 --- ```lua
 --- local model = tocha.nn.Sequential(tocha.nn.ReLU()):append(tocha.nn.Flatten(1))
@@ -229,7 +229,7 @@ function Module:zero_grad(set_to_none, options) end
 function Module:requires_grad_(requires_grad, options) end
 
 --- Moves or casts parameters, gradients and buffers in place, with any arguments of `t:to`. Only floating-point tensors
---- change dtype. Nothing changes when it fails.
+--- change dtype, and those that overlap in memory still do. Nothing changes when it fails.
 ---
 --- ```lua
 --- tocha.nn.Linear(1, 1):to("cpu", "float64").weight.dtype --> float64
@@ -247,6 +247,17 @@ function Module:to(...) end
 ---@param options? {device?: integer|tocha.Device}
 ---@return tocha.Module
 function Module:cuda(device, options) end
+
+--- A deep copy, in which what was shared or tied is so again. Gradients and hooks are left behind. Functions, and tables
+--- with a metatable that are not modules, are shared with the original.
+---
+--- ```lua
+--- local layer = tocha.nn.Linear(1, 1)
+--- local copy = layer:clone()
+--- copy.weight == layer.weight, copy.weight:data_ptr() == layer.weight:data_ptr() --> true, false
+--- ```
+---@return tocha.Module
+function Module:clone() end
 
 --- Short for `to`, with that device or dtype.
 ---
@@ -268,8 +279,9 @@ Module.bfloat16 = Module.cpu
 ---@return table<string, tocha.Tensor>
 function Module:state_dict() end
 
---- Copies values into the module's tensors. Keys that do not match are an error, unless `strict` is false. Nothing
---- changes when it fails.
+--- Copies values into the module's tensors. Keys that do not match are an error, unless `strict` is false; tied
+--- weights need only one of their keys. With `assign`, the module takes the state's tensors themselves, in their dtypes
+--- and on their devices, and drops its gradients. Nothing changes when it fails.
 ---
 --- ```lua
 --- local layer = tocha.nn.Linear(1, 1)
@@ -277,10 +289,11 @@ function Module:state_dict() end
 --- ```
 ---@param state table<string, tocha.Tensor>
 ---@param strict? boolean
----@param options? {strict?: boolean}
+---@param assign? boolean
+---@param options? {strict?: boolean, assign?: boolean}
 ---@return string[] missing_keys
 ---@return string[] unexpected_keys
-function Module:load_state_dict(state, strict, options) end
+function Module:load_state_dict(state, strict, assign, options) end
 
 --- Scales the gradients so that their norm, as one vector, is at most `max_norm`, and gives the norm that they had. It
 --- waits for a GPU only with `error_if_nonfinite`.

@@ -73,6 +73,7 @@
 ---@field linalg tocha.linalg
 ---@field nn tocha.nn
 ---@field optim tocha.optim
+---@field testing tocha.testing
 ---@field data tocha.data
 ---@field models tocha.models
 ---@field bool "bool"

@@ -25,6 +25,11 @@ function arguments.describe(value)
   return tocha.is_tensor(value) and "a tensor" or "a " .. kind
 end
 
+--- Whether a value is a tensor that has not been freed.
+---@param value any
+---@return boolean
+function arguments.is_live_tensor(value) return core.share_tensor(value, value) end
+
 ---@param name string the public function
 ---@param value any
 function arguments.check_tensor(name, value)
@@ -82,10 +87,11 @@ function arguments.options(name, parameters, ...)
     count = count - 1
   end
   local named = {}
-  -- A sequence is an ordinary argument.
-  if type(given[count]) == "table" and rawlen(given[count]) == 0 then
+  -- A sequence is an ordinary argument, and so is what stands for a function.
+  if type(given[count]) == "table" and rawlen(given[count]) == 0 and not arguments.is_callable(given[count]) then
     named, count = given[count], count - 1
   end
+  if #parameters == 0 and (count > 0 or next(named)) then arguments.fail(name, "it takes no arguments") end
   if count > #parameters then
     arguments.fail(name, "too many arguments; it takes %s", table.concat(parameters, ", "))
   end

@@ -1,5 +1,9 @@
 -- Tensors for Lua, on the CPU and on CUDA GPUs: the C module, and the parts that are best written in Lua.
 local core = require "tocha.core"
+
+-- After package.loaded was cleared, require gives the same library again, so that old and new values work together.
+if core.restore_modules then return core.restore_modules() end
+
 local legacy = require "tocha.legacy"
 local printing = require "tocha.printing"
 
@@ -9,6 +13,9 @@ tocha.__version__ = "0.2.0"
 tocha.pi, tocha.e, tocha.inf, tocha.nan = math.pi, math.exp(1), math.huge, math.abs(0 / 0)
 tocha.help = core.keeping_caller(function(...) print(require("tocha.help")(...)) end)
 tocha.info = require "tocha.info"
+tocha.testing = {
+  assert_close = core.keeping_caller(function(...) return require("tocha.testing").assert_close(...) end),
+}
 tocha.to = require("tocha.move").to
 
 tocha.set_printoptions = printing.set_printoptions
@@ -34,6 +41,18 @@ core.methods.type = legacy.type
 for name, constructor in pairs(legacy.constructors.cpu) do
   tocha[name] = constructor
   tocha.cuda[name] = legacy.constructors.cuda[name]
+end
+
+local modules = {}
+for name, module in pairs(package.loaded) do
+  if type(name) == "string" and name:find("^tocha%.") then modules[name] = module end
+end
+
+function core.restore_modules()
+  for name, module in pairs(modules) do
+    package.loaded[name] = module
+  end
+  return tocha
 end
 
 return tocha

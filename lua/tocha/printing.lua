@@ -159,6 +159,7 @@ end
 ---@param t any
 ---@return string
 function printing.tostring(t)
+  if tocha.is_tensor(t) and not arguments.is_live_tensor(t) then return "a tensor that has been freed" end
   arguments.check_tensor("tostring", t)
   return tensor_text(t)
 end

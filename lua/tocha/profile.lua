@@ -33,6 +33,10 @@ local MOST_ROWS_SHOWN = 25
 
 local Profile = {}
 
+function Profile.__index(_, key)
+  if key == 1 then arguments.fail("profile", "a profile is no sequence; loop over its field operations") end
+end
+
 --- Three figures, and the unit that suits them. Each unit is `step` times the one before.
 local function scaled(value, step, units)
   local unit = 1

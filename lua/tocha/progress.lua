@@ -8,7 +8,11 @@ local CELLS = 20
 local ERASE, BACK_UP = "\r\27[J", "\r\27[A"
 
 local Bar = { __name = "progress" }
-Bar.__index = Bar
+
+function Bar.__index(_, key)
+  if key == 1 then arguments.fail("progress", "a bar is no sequence; call bar:step() in a loop of your own") end
+  return Bar[key]
+end
 
 local function clock_text(seconds)
   local whole = math.floor(math.min(seconds, 1e9))

@@ -177,7 +177,7 @@ describe("a hook", function()
         return view
       end,
       ["a write through a view"] = function(y) return y:clone()[{ {} }]:mul_(1) end,
-      ["a second handle"] = function(y) return y:clone():to() end,
+      ["a second handle"] = function(y) return y:clone():to(y) end,
       ["a piece"] = function(y) return y:unsqueeze(1):unbind()[1] end,
       ["a grad"] = function(y)
         local other = leaf()

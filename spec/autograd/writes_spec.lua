@@ -6,13 +6,11 @@ local same = helpers.same
 helpers.each_device("a write", function(device)
   local function leaf() return tocha.tensor({ 1.0, 2.0 }, { device = device, requires_grad = true }) end
 
-  it("of a table sends gradients to the tensors in it, where a factory does not", function()
+  it("of a table sends gradients to the tensors in it", function()
     local x, y = leaf(), tocha.zeros(3, { device = device })
     y[{ {} }] = { x[2] * 3, 7, x[1] }
     y:sum():backward()
     same({ 1, 3 }, x.grad)
-    assert.is_false(tocha.tensor({ x, x }).requires_grad or tocha.as_tensor({ x, x }).requires_grad)
-    assert.is_true(tocha.tensor({ x, x }, { requires_grad = true }).is_leaf)
   end)
 
   it("that repeats a position gives the gradient to the value that it keeps", function()

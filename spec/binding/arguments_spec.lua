@@ -87,6 +87,58 @@ describe("arguments", function()
   end)
 end)
 
+helpers.each_device("a slip of Lua's", function(device)
+  local t = T({ { 1.0, 5 }, { 4, 3 } }, { device = device })
+
+  it("is refused when a comparison has given an operator a boolean", function()
+    for _, operator in ipairs { "+", "-", "*", "/", "//", "%", "^", "&", "|", "~", "<<", ">>", "<", ">=" } do
+      for _, source in ipairs { "x " .. operator .. " (x ~= 1)", "(x == 1) " .. operator .. " x" } do
+        local apply = assert(load("local x = ... return " .. source))
+        fails(function() apply(t:sum():long()) end, ":ne", "flag and 1 or 0")
+      end
+    end
+    fails(function() return t[t == 1] end, ":eq")
+    fails(function() return t:masked_fill(t == 1, 0) end, ":eq")
+    same({ { 0, 5 }, { 4, 3 } }, t * t:ne(1))
+    same({ true }, T({ true }, { device = device }):eq(true))
+  end)
+
+  it("is refused when positions follow their values into an argument that may be left out", function()
+    for _, slip in ipairs {
+      function() return tocha.min(t:max(2)) end,
+      function() return tocha.max(t:median(1)) end,
+      function() return tocha.clamp(t, t:topk(1)) end,
+      function() return tocha.bincount(t[1]:long():sort()) end,
+      function() return tocha.zeros(t[1]:long():max(1)) end,
+      function() return tocha.max(tocha.nn.functional.max_pool2d(t:view(1, 2, 2), 1, { return_indices = true })) end,
+      function() return tocha.stack { t:max(2) } end,
+      function() return tocha.cat { t, t:sort() } end,
+      function() return T { t:min(1) } end,
+      function() return t[{ t[1]:gt(0):long():sort() }] end,
+    } do
+      fails(slip, "(t:max(2))")
+    end
+  end)
+
+  it("is not seen in positions that are asked for, that came with other values, or that have a name", function()
+    local values, positions = t:max(2)
+    same(4, tocha.min((t:max(2))):item())
+    same({ 2, 1 }, tocha.min(values, positions:clone()))
+    same({ 1, 2 }, tocha.min(values, (select(2, t:min(2)))))
+    same({ 10, 4 }, tocha.mul(values, positions))
+    same({ { 5, 4 }, { 2, 1 } }, tocha.stack { values, positions })
+  end)
+
+  it("is refused when a misspelt name leaves nothing to do, or a size out", function()
+    fails(function() return t:to(tocha.float6) end, "to: ", "misspelt")
+    fails(function() return t:to { dtype = tocha.float6 } end, "to: ", "misspelt")
+    fails(function() return t:view(-1, t.shape[3]) end, "view: ", "nil")
+    fails(function() return tocha.zeros(2, t.shape[{ { 1, 2 } }]) end, "table.unpack")
+    same(t, t:to(nil, { copy = true }))
+    same({ 2 }, tocha.zeros(2, nil).shape)
+  end)
+end)
+
 describe("an error", function()
   local function message_of(source)
     local chunk = assert(load("local tocha, t = ...\n" .. source, "@train.lua"))
@@ -115,7 +167,7 @@ describe("an error", function()
     "local y = tocha.FloatTensor(-1)",
     "local y = t .. {}",
     "tocha.set_printoptions { digits = 1 }",
-    "t:free() print(t)",
+    "t:free() print(t.shape)",
   } do
     it("is placed once, at the user's line, in: " .. source, function()
       local message = message_of(source)

@@ -114,6 +114,37 @@ describe("no_grad", function()
     return not tocha.is_grad_enabled()
   end)
 
+  it("prints what it is and how to end it", function()
+    local guard = tocha.no_grad()
+    local text = tostring(guard)
+    assert(load(text:match("tocha%.set_grad_enabled%b()"), "", "t", { tocha = tocha }))()
+    assert.is_true(tocha.is_grad_enabled())
+    do
+      local _ <close> = guard
+    end
+    assert.matches("guard of no_grad: no gradients.*<close>", text)
+    assert.equal("a closed guard of no_grad", tostring(guard))
+  end)
+
+  it("holds through a chain of coroutines, among many that are suspended in guards", function()
+    local suspended = {}
+    for i = 1, 100 do
+      suspended[i] = coroutine.create(tocha.no_grad)
+      coroutine.resume(suspended[i], coroutine.yield)
+    end
+    local function through(depth, fn)
+      if depth == 0 then return fn() end
+      if depth % 2 == 0 then return coroutine.wrap(through)(depth - 1, fn) end
+      return select(2, assert(coroutine.resume(coroutine.create(through), depth - 1, fn)))
+    end
+    local function inside(guard, fn)
+      return function() return guard(through, 3, fn) end
+    end
+    assert.is_true(through(3, tocha.is_grad_enabled))
+    assert.is_false(through(3, inside(tocha.no_grad, tocha.is_grad_enabled)))
+    assert.is_true(through(3, inside(tocha.no_grad, inside(tocha.enable_grad, tocha.is_grad_enabled))))
+  end)
+
   it("refuses what cannot be called", function()
     fails(function() tocha.no_grad(5) end, "no_grad: ")
   end)

@@ -62,6 +62,22 @@ describe("a Lua state", function()
     assert.equal("tensor({2.0, 2.0})\ttocha.FloatTensor\n", output)
   end)
 
+  it("keeps old and new layers working together, whichever modules were cleared", function()
+    local output = helpers.output_of [[
+      local old = require "tocha"
+      for _, kept in ipairs { "", "tocha.core" } do
+        local layer = old.nn.Linear(1, 1)
+        for name in pairs(package.loaded) do
+          if name:find("^tocha") and name ~= kept then package.loaded[name] = nil end
+        end
+        local new = require "tocha"
+        local model = new.nn.Sequential(layer, new.nn.Linear(1, 1), old.nn.Linear(1, 1)):double()
+        new.optim.lr_scheduler.StepLR(old.optim.SGD(model:parameters(), 1), 1):step()
+        io.write(#model:parameters(), " ", layer.bias.dtype, " ")
+      end]]
+    assert.equal("6 float64 6 float64 ", output)
+  end)
+
   it("may call tocha from a finalizer while it closes", function()
     local output = helpers.output_of [[
       LAST = setmetatable({}, { __gc = function()

@@ -201,3 +201,36 @@ describe("frombuffer", function()
     fails(function() tocha.frombuffer("1234", { dtype = "uint8", shape = { 5 } }) end, "frombuffer: ", "{5}")
   end)
 end)
+
+helpers.each_device("a table of tensors", function(device)
+  local function leaf() return tocha.tensor({ 1.0, 2 }, { device = device, requires_grad = true }) end
+
+  it("keeps their history and their device, as stack does", function()
+    for _, make in ipairs { tocha.tensor, tocha.as_tensor } do
+      local x = leaf()
+      local t = make { { 7, x[1] * 2 }, x * 3 }
+      t:sum():backward()
+      helpers.same({ device, { { 7, 2 }, { 3, 6 } }, { 5, 3 } }, { t.device, t:totable(), x.grad:totable() })
+    end
+  end)
+
+  it("passes gradients through a dtype and a device that are given", function()
+    local x = leaf()
+    local t = tocha.tensor({ x[2], tocha.ones {} }, { dtype = "float64", device = "cpu" })
+    t:sum():backward()
+    helpers.same({ "cpu", { 0, 1 } }, { t.device, x.grad:totable() })
+  end)
+
+  it("is a new leaf when requires_grad is given", function()
+    for _, flag in ipairs { true, false } do
+      local t = tocha.tensor({ leaf() * 2 }, { requires_grad = flag })
+      helpers.same({ true, flag, device }, { t.is_leaf, t.requires_grad, t.device })
+    end
+  end)
+
+  if device ~= "cpu" then
+    it("needs a device when they are on two", function()
+      helpers.fails(function() return tocha.tensor { leaf(), tocha.ones(2) } end, device, "cpu")
+    end)
+  end
+end)

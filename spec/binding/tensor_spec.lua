@@ -224,7 +224,7 @@ helpers.each_device("a freed handle", function(device)
     fails(function() return ones(2):add_(t) end, "freed")
     fails(function() return t.shape end, "freed")
     fails(function() return t[1] end, "freed")
-    fails(function() return tostring(t) end, "freed")
+    assert.equal("a tensor that has been freed", tostring(t))
     fails(function() return tocha.cat { t } end, "freed")
   end)
 

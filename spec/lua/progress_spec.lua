@@ -19,6 +19,10 @@ describe("a progress bar", function()
     assert.is_true(select(2, output:gsub("Epoch", "")) < 100)
   end)
 
+  it("is no sequence for ipairs", function()
+    helpers.fails(function() return ipairs {}(tocha.progress(2), 0) end, "progress: ", "bar:step()")
+  end)
+
   it("refuses a bad total or fields", function()
     helpers.fails(function() return tocha.progress(-1) end, "progress_spec.lua", "total")
     helpers.fails(function() tocha.progress(1):step(5) end, "{loss = 0.5}")

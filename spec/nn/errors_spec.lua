@@ -98,11 +98,130 @@ describe("what would be passed over", function()
   end)
 end)
 
+describe("a parameter that is cut off", function()
+  local function new() return nn.Parameter(tocha.ones(2)) end
+
+  local function made_by(init)
+    local Net = nn.Module:extend("Net")
+    Net.init = init
+    return Net
+  end
+
+  it("is refused in init, even once its handle has been collected", function()
+    for _, derive in ipairs {
+      function(p) return p * 0.1 end,
+      function(p) return p:view(2, 1) end,
+      function(p) return { { tocha.stack { tocha.ones(2), p } } } end,
+    } do
+      local Net = made_by(function(self)
+        self.w = derive(new())
+        collectgarbage()
+      end)
+      fails(function() return Net() end, "Net: w", "nn.Parameter(t * 0.1)")
+    end
+    local Net = made_by(function(self)
+      self.w = new()
+      self.w = self.w * 0.1
+    end)
+    fails(function() return Net() end, '"w" has been replaced')
+  end)
+
+  it("is refused after init, and is not stored", function()
+    local model = nn.Module()
+    fails(function() model.w = new():double() end, "Module: w", "nn.Parameter(t:to")
+    fails(function() model.w = nn.Buffer(tocha.ones(1)):double() end, "nn.Buffer(t:to")
+    fails(function() model.w = { new() + 1 } end, "w.0", "no module holds")
+    assert.is_nil(model.w)
+  end)
+
+  it("is not one that some module holds or has held, nor a plain leaf", function()
+    local model = made_by(function(self)
+      local p = new()
+      self.doubled, self.list = p * 2, { p }
+    end)()
+    table.insert(model.list, new())
+    local log, result = nn.Module(), nn.Linear(2, 1)(model.list[2])
+    collectgarbage()
+    log.result, log.half = result, model.list[1]:half()
+    log.plain = tocha.ones(1, { requires_grad = true }) * 2
+    helpers.same({ 2, 0 }, { #model:parameters(), #log:parameters() })
+  end)
+
+  it("is not what a forward keeps of its input, however that is called", function()
+    local Probe = nn.Module:extend("Probe")
+    local function keep(self, x) self.kept = x * 2 end
+    function Probe:forward(x) return keep(self, x) end
+    local called = Probe()
+    called(new())
+    function Probe:forward(x) keep(self, x) end
+    local named = Probe()
+    named:forward(new())
+    helpers.same({ 0, { 2, 2 } }, { #called:parameters(), named.kept:totable() })
+  end)
+end)
+
+describe("a habit that would do nothing to a module", function()
+  it("is refused when it assigns a setting", function()
+    local model = nn.Linear(1, 1)
+    fails(function() model.requires_grad = false end, "module:requires_grad_(false)")
+    fails(function() model.requires_grad_ = false end, "module:requires_grad_(false)")
+    fails(function() model.train = false end, "module:train(false)")
+    fails(function() model.eval = true end, "module:eval()")
+    fails(function() model.device = "cuda" end, 'module:to("cuda")')
+    fails(function() model.dtype = "float64" end, 'module:to("float64")')
+    model.device, model.dtype = "cpu", "float32"
+    helpers.same("cpu", model.device)
+  end)
+
+  it("is refused in init only when the module is not as the field says", function()
+    local Net = nn.Module:extend("Net")
+    function Net:init(freezes)
+      self.fc, self.requires_grad, self.device = nn.Linear(1, 1):requires_grad_(not freezes), false, "cuda"
+    end
+    assert.is_false(Net(true).requires_grad)
+    fails(function() return Net(false) end, "module:requires_grad_(false)")
+  end)
+
+  it("is refused when it takes children with names for a sequence", function()
+    local Net = nn.Module:extend("Net")
+    function Net:init(count)
+      self.head = nn.ReLU()
+      for _ = 1, count do
+        table.insert(self, nn.ReLU())
+      end
+    end
+    local next_item = ipairs {}
+    fails(function() return next_item(Net(0), 0) end, "Net: ", "module:children()")
+    fails(function() return #Net(0) end, "Net: ", "module:children()")
+    helpers.same({ 2, 0 }, { #Net(2), #nn.Linear(1, 1) })
+  end)
+
+  it("is refused when it passes an argument that would be ignored, a dot for a colon, or __init__", function()
+    local model, Net = nn.Sequential(nn.Linear(1, 1)), nn.Module:extend("Net")
+    fails(function() return model:eval(false) end, "eval: it takes no arguments")
+    fails(function() return model:state_dict { prefix = "a." } end, "state_dict: it takes no arguments")
+    fails(function() return model:named_parameters("a.") end, "recurse must be true or false")
+    fails(function() return model:zero_grad(0) end, "set_to_none must be true or false")
+    helpers.fails(function() return model.forward(tocha.ones(1)) end, "model(x)")
+    helpers.fails(function() return model[1].forward(tocha.ones(1)) end, "model(x)")
+    function Net:__init__() self.fc = nn.ReLU() end
+    fails(function() return Net() end, "function Net:init")
+  end)
+
+  it("is refused when a hole would cut a Sequential short", function()
+    local model = nn.Sequential(nn.ReLU(), nn.ReLU(), nn.Tanh())
+    model[2] = nil
+    assert.has_error(function() model(tocha.ones(1)) end)
+    model[2] = nn.ReLU()
+    table.remove(model, 2)
+    helpers.close({ 0.76159416 }, model(tocha.ones(1)))
+  end)
+end)
+
 describe("a freed tensor", function()
   it("is an error that names the function that was given it", function()
     local t = tocha.ones(1)
     t:free()
-    fails(function() return tostring(t) .. "" end, "tostring: ", "freed")
     fails(function() return "t is " .. t end, "concat: ", "freed")
     fails(function() return nn.Parameter(t) end, "Parameter: ", "freed")
   end)

@@ -120,6 +120,17 @@ describe("a module's methods", function()
     fails(function() return m:train(1) end, HERE, "true or false")
   end)
 
+  it("let a train of one's own put part of the module back", function()
+    local Tuned = nn.Sequential:extend("Tuned")
+    function Tuned:train(mode)
+      nn.Module.train(self, mode)
+      self[1]:eval()
+      return self
+    end
+    local m = nn.Sequential(Tuned(nn.ModuleList { nn.Dropout() }, nn.Dropout())):eval():train()
+    same({ false, true }, { m[1][1][1].training, m[1][2].training })
+  end)
+
   it("apply a function to children before their parent", function()
     local order = {}
     nn.Sequential(nn.ReLU(), nn.ModuleList { nn.Tanh() }):apply(function(m) table.insert(order, m.__name) end)
@@ -165,6 +176,33 @@ describe("Sequential and ModuleList", function()
     same(5, nn.Sequential()(5))
   end)
 
+  it("give another for a range, with the same modules", function()
+    local a, b, c = nn.ReLU(), nn.Linear(1, 1, false), nn.Tanh()
+    local model = nn.Sequential:extend("Stack")(a, b, c):eval()
+    local part = model[{ { 2, -1 } }]
+    assert.is_true(getmetatable(part) == nn.Sequential and #part == 2 and part[1] == b and not part.training)
+    same(c(b(tocha.ones(1))), part(tocha.ones(1)))
+    local list = nn.ModuleList(a, b, c)[{ { 1, 9, step = 2 } }]
+    assert.is_true(getmetatable(list) == nn.ModuleList and #list == 2 and list[2] == c)
+    same({ 0, 0 }, { #model[{ { 3, 2 } }], #nn.Sequential()[{ {} }] })
+    fails(function() return model[{ 1, 2 }] end, HERE, "Stack: ")
+    fails(function() model[{ { 1, 2 } }] = part end, HERE, "one module at a time")
+  end)
+
+  it("keep whole a lone container that has a forward of its own", function()
+    local Residual = nn.Sequential:extend("Residual")
+    function Residual:forward(x) return x + nn.Sequential.forward(self, x) end
+    same({ 2 }, nn.Sequential(Residual(nn.ReLU()))(tocha.ones(1)))
+  end)
+
+  it("give pairs their modules alone", function()
+    local relu, found = nn.ReLU(), {}
+    for key, module in pairs(nn.Sequential(relu)) do
+      found[key] = module
+    end
+    assert.is_true(found[1] == relu and next(found, 1) == nil and next(found) == 1)
+  end)
+
   it("refuse what is not a module, and position 0", function()
     fails(function() return nn.Sequential(nn.ReLU(), nn.Tanh) end, HERE, "item 2", "the class Tanh")
     fails(function() return nn.Sequential(nn.ReLU(), nil, nn.ReLU()) end, "item 2 must be a module, not nil")
@@ -174,46 +212,85 @@ describe("Sequential and ModuleList", function()
   end)
 end)
 
-helpers.each_device("load_state_dict", function(device)
-  local function fresh() return nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2), nn.Linear(2, 2)) end
+helpers.each_device("a module's clone", function(device)
+  it("has the same structure, values and ties, in memory of its own", function()
+    local m = nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2), nn.Linear(2, 2)):to(device):eval()
+    m[3].weight, m[3].bias = nn.Parameter(m[1].weight.T, false), m[1].bias
+    m[1].extra = { owner = m, plain = tocha.ones(1), [m[2]] = "norm", generator = tocha.Generator(3), fn = print }
+    m[1].cache = nn.Buffer(tocha.ones(1), false)
+    local x = tocha.ones(3, 2, { device = device })
+    m(x):sum():backward()
+    local copy = m:clone()
+    same(
+      { tostring(m), keys(m), names(m:named_buffers()) },
+      { tostring(copy), keys(copy), names(copy:named_buffers()) }
+    )
+    same(m(x), copy(x))
+    local extra = copy[1].extra
+    assert.is_true(extra.owner == copy and extra[copy[2]] == "norm" and extra.fn == print and not copy[2].training)
+    assert.is_true(rawequal(copy[1].bias, copy[3].bias) and copy[1].bias.grad == nil)
+    same(tocha.rand(2, { generator = m[1].extra.generator }), tocha.rand(2, { generator = extra.generator }))
 
-  it("copies into the parameters that are there, across devices and dtypes", function()
-    local source, target = fresh():double(), fresh():to(device)
-    local parameter = target[3].weight
-    same({ {}, {} }, { target:load_state_dict(source:state_dict()) })
-    same(source[3].weight:float(), parameter)
-    same({ device, true }, { parameter.device, parameter.requires_grad })
-  end)
-
-  it("reads the module's own tensors before it writes any", function()
-    local m = fresh():to(device)
-    local state, first, last = m:state_dict(), m[1].weight:clone(), m[3].weight:clone()
-    state["0.weight"], state["2.weight"] = state["2.weight"], state["0.weight"]
-    m:load_state_dict(state)
-    same(last, m[1].weight)
-    same(first, m[3].weight)
-  end)
-
-  it("changes nothing when it fails", function()
-    local m = fresh():to(device)
     local before = m[1].weight:clone()
-    for wanted, change in pairs {
-      ["missing keys: 2.bias"] = { "2.bias" },
-      ["unexpected keys: 3.bias"] = { "3.bias", tocha.ones(2) },
-      ["2.bias has the shape {1} in the state, but {2} in the module"] = { "2.bias", tocha.ones(1) },
-      ["2.bias is a table, not a tensor"] = { "2.bias", { 1, 2 } },
-    } do
-      local state = fresh():state_dict()
-      state[change[1]] = change[2]
-      fails(function() return m:load_state_dict(state) end, HERE, wanted)
-      same(before, m[1].weight)
+    copy[1].weight.data[{ 1, 2 }], extra.plain[1] = 9, 9
+    same({ 9, 1, device }, { copy[3].weight:item(2, 1), m[1].extra.plain[1], copy[1].weight.device })
+    same(before, m[1].weight)
+  end)
+end)
+
+describe("many modules", function()
+  --- Lua's instructions, in hundreds.
+  local function work_of(fn)
+    local thread, count = coroutine.create(fn), 0
+    debug.sethook(thread, function()
+      count = count + 1
+      assert(count < 1e5, "it does not end")
+    end, "", 100)
+    assert(coroutine.resume(thread))
+    return count
+  end
+
+  it("are each visited once when each holds them all", function()
+    local all, calls = {}, 0
+    local Node = nn.Linear:extend("Node")
+    function Node:train(mode)
+      calls = calls + 1
+      return nn.Module.train(self, mode)
     end
-    fails(function() return m:load_state_dict(fresh()) end, "state_dict()", "a module")
+    for i = 1, 14 do
+      all[i] = Node(1, 1)
+      all[i].all = all
+    end
+    local root = all[1]
+    work_of(function() return root:eval():clone():load_state_dict(root:double():state_dict()), tostring(root) end)
+    same({ 14, false, "float64" }, { calls, all[14].training, all[14].bias.dtype })
   end)
 
-  it("gives the keys that do not match when it is not strict", function()
-    local m = nn.Linear(1, 1):to(device)
-    same({ { "weight" }, { "other" } }, { m:load_state_dict({ bias = tocha.ones(1), other = 1 }, { strict = false }) })
-    same({ 1 }, m.bias)
+  it("cost no more to move, one by one, for being many", function()
+    local layers = {}
+    local function cost_among(count)
+      for i = #layers + 1, count do
+        layers[i] = nn.Linear(1, 1)
+      end
+      return work_of(function() layers[count]:double() end)
+    end
+    assert.is_true(cost_among(5) * 2 > cost_among(500))
+  end)
+
+  it("work 400 deep, and errors keep their line afterwards", function()
+    local Nest = nn.Module:extend("Nest")
+    function Nest:init(depth)
+      self.inner = depth > 0 and nn.Sequential(Nest(depth - 1), nn.Identity()) or nn.Linear(1, 1)
+    end
+    function Nest:forward(x) return self.inner(x) + 1 end
+    function Nest:train(mode) return (nn.Module.train(self, mode)) end
+    local model = Nest(400):eval():clone():double():apply(function() end)
+    model:load_state_dict(model:state_dict())
+    model(tocha.ones(1):double()):backward()
+    same({ { 1 }, false }, { model:parameters()[2].grad:totable(), model:modules()[800].training })
+    assert.matches("2 parameters$", tostring(model))
+    fails(function() return model(tocha.ones(2)) end, "Linear(1, 1)")
+    local function in_tail_position() return nn.Linear(1, 1)(tocha.ones(2)) end
+    fails(in_tail_position, HERE .. debug.getinfo(in_tail_position, "S").linedefined)
   end)
 end)

@@ -73,6 +73,33 @@ helpers.each_device("moving a module", function(device)
     fails(function() return Net("float32", "float64") end, "Net: mask", "nn.Buffer(t:to")
   end)
 
+  it("keeps views of one storage tied, and copies no more than they cover", function()
+    local model, whole = nn.Module(), tocha.arange(1000.0)
+    model.matrix = nn.Parameter(whole[{ { 11, 16 } }]:view(2, 3))
+    model.turned, model.tail = nn.Parameter(model.matrix.T), nn.Buffer(whole[{ { 16, 17 } }])
+    model.apart = nn.Parameter(whole[{ { 999 } }])
+    model:to(device, "float64").matrix.data:neg_()
+    same(
+      { { { -10, -13 }, { -11, -14 }, { -12, -15 } }, { -15, 16 } },
+      { model.turned:totable(), model.tail:totable() }
+    )
+    same({ 998, 10, device }, { model.apart:item(), whole[11], model.tail.device })
+    for _, row in ipairs(tocha.profile(model.float, model).operations) do
+      assert.is_true(row.bytes < 1000, row.name)
+    end
+  end)
+
+  it("keeps the values of tied views of a convolution's result", function()
+    local model = nn.Module()
+    local y = nn.functional.conv2d(tocha.arange(16.0):view(1, 1, 4, 4), tocha.arange(18.0):view(2, 1, 3, 3))
+    local values = y:totable()
+    model.all, model.second = nn.Buffer(y), nn.Buffer(y[{ 1, 2 }])
+    model:to(device, "float64")
+    same({ values, values[1][2] }, { model.all:totable(), model.second:totable() })
+    model:load_state_dict({ all = nn.functional.conv2d(y, tocha.eye(2):view(2, 2, 1, 1)) }, { assign = true })
+    same(values[1][2], model.second)
+  end)
+
   it("keeps hooks, of frozen parameters too, and they can still be removed", function()
     local model, calls = fresh(), 0
     local hook = model[1].weight:register_hook(function() calls = calls + 1 end)
@@ -114,6 +141,7 @@ helpers.each_device("moving a module", function(device)
   it("refuses an integer dtype or a bad device", function()
     fails(function() return fresh():to(device, "int64") end, "placement_spec.lua", "floating-point")
     fails(function() return nn.ReLU():to("gpu") end, '"gpu"')
+    fails(function() return nn.ReLU():to(tocha.float6) end, "to: ", "misspelt")
   end)
 end)
 

@@ -210,7 +210,8 @@ static bool read_tensors_alone(tc_frame *f, const tc_signature *s, int count) {
   if (count != s->leading_tensors || count < s->required_count) return false;
   for (int i = 0; i < count; i++) {
     const tc_handle *handle = tc_to_handle(f->L, i + 1);
-    if (!handle || !handle->tensor || (tc_is_deferred(handle->tensor) && !f->call.defers)) return false;
+    if (!handle || !handle->tensor || handle->pair < 0 || (tc_is_deferred(handle->tensor) && !f->call.defers))
+      return false;
     f->arg[i].index = i + 1;
     f->arg[i].tensor = tc_hold(&f->call, tc_retain(handle->tensor));
   }
@@ -218,11 +219,15 @@ static bool read_tensors_alone(tc_frame *f, const tc_signature *s, int count) {
   return true;
 }
 
+/* Whether a call would still be whole without the last of its `count` arguments. */
+static bool is_surplus(const tc_signature *s, int count) { return count > s->required_count && count > 1; }
+
 bool tc_read_arguments(tc_frame *f, const tc_signature *s, int count) {
   lua_State *L = f->L;
   if (read_tensors_alone(f, s, count)) return true;
-  int type = LUA_TNIL;
+  int type = LUA_TNIL, with_nils = count;
   while (count && (type = lua_type(L, count)) == LUA_TNIL) count--;
+  if (type == LUA_TUSERDATA && is_surplus(s, count) && !tc_check_no_spill(f, count - 1, count)) return false;
   if (type == LUA_TTABLE && s->takes_options) count = find_options(f, s, count);
   for (int i = 0; i < s->count; i++) f->arg[i].index = 0;
   for (int i = 0; i < count; i++) {
@@ -231,7 +236,9 @@ bool tc_read_arguments(tc_frame *f, const tc_signature *s, int count) {
                      s->count > i ? " by position, then a table of options" : "", tc_describe(f, i + 1).s);
     const tc_parameter *p = &s->parameter[i];
     if (types[p->type].form == SPREAD && !lua_istable(L, i + 1)) {
-      if (!read_spread(f, p, i + 1, count, &f->arg[i])) return false;
+      /* With no options to follow, a last nil is a misspelt name, as in view(-1, config.widht). */
+      bool keeps_nils = i + 1 == s->count && !p->optional && !f->options;
+      if (!read_spread(f, p, i + 1, keeps_nils ? with_nils : count, &f->arg[i])) return false;
       break;
     }
     if (p->optional && lua_isnil(L, i + 1)) continue;

@@ -7,11 +7,28 @@
 
 enum { TO_POSITIONALS = 4, TO_DEVICE = 1 + TO_POSITIONALS, TO_DTYPE, TO_NON_BLOCKING, TO_COPY };
 
-/* The registry's key for core.origins, a table with weak keys: see lua/tocha/nn/tree.lua. */
-static const char origins_key;
+/* The registry's keys for core.origins and core.aliases, tables with weak keys: see lua/tocha/nn/tree.lua. */
+static const char origins_key, aliases_key;
 
-static int set_entry(lua_State *L) {
-  lua_rawset(L, 1);
+/* Takes a handle, its origin, and whether the two have one tensor. */
+static int note_origin(lua_State *L) {
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &origins_key);
+  lua_pushvalue(L, 1);
+  lua_pushvalue(L, 2);
+  lua_rawset(L, -3);
+  if (!lua_toboolean(L, 3)) return 0;
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &aliases_key);
+  int aliases = lua_gettop(L);
+  lua_pushvalue(L, 2);
+  if (lua_rawget(L, aliases) == LUA_TNIL) {
+    tc_push_weak_table(L, "k");
+    lua_pushvalue(L, 2);
+    lua_pushvalue(L, -2);
+    lua_rawset(L, aliases);
+  }
+  lua_pushvalue(L, 1);
+  lua_pushboolean(L, true);
+  lua_rawset(L, -3);
   return 0;
 }
 
@@ -20,13 +37,16 @@ static int return_converted(tc_frame *f, tc_tensor *t) {
   lua_State *L = f->L;
   if (!tc_return(f, t)) return 0;
   int result = lua_gettop(L);
-  lua_pushcfunction(L, set_entry);
   lua_rawgetp(L, LUA_REGISTRYINDEX, &origins_key);
+  lua_pushcfunction(L, note_origin);
   lua_pushvalue(L, result);
   lua_pushvalue(L, f->arg[0].index);
-  if (lua_rawget(L, -3) != LUA_TNIL && lua_pcall(L, 3, 0, 0) != LUA_OK) {
-    tc_keep_interrupt(L, f->module);
-    tc_fail(&f->call, "not enough memory");
+  if (lua_rawget(L, result + 1) != LUA_TNIL) {
+    lua_pushboolean(L, t == f->arg[0].tensor);
+    if (lua_pcall(L, 3, 0, 0) != LUA_OK) {
+      tc_keep_interrupt(L, f->module);
+      tc_fail(&f->call, "not enough memory");
+    }
   }
   lua_settop(L, result);
   return 1;
@@ -65,6 +85,9 @@ static int to(tc_frame *f) {
   int booleans = 0;
   for (int i = 1; i <= TO_POSITIONALS; i++)
     if (tc_given(f, i) && !read_destination(f, f->arg[i].index, &booleans)) return 0;
+  if (!(tc_given(f, TO_DEVICE) || tc_given(f, TO_DTYPE) || tc_given(f, TO_NON_BLOCKING) || tc_given(f, TO_COPY)))
+    return tc_return(f,
+                     tc_fail(&f->call, "needs a device, a dtype or a tensor, but got nothing; a misspelt name is nil"));
   return move(f, f->arg[TO_DEVICE].device, f->arg[TO_DTYPE].dtype, f->arg[TO_NON_BLOCKING].flag, f->arg[TO_COPY].flag);
 }
 
@@ -134,15 +157,16 @@ static const tc_function methods[] = {
 
 static const tc_function private_functions[] = {{"writes_to", "_input:tensor -> integer", writes_to, 0}, {0}};
 
-void tc_open_copies(lua_State *L, tc_module *module, const tc_tables *tables) {
-  lua_newtable(L);
+static void add_weak_table(lua_State *L, int core, const char *name, const void *key) {
+  tc_push_weak_table(L, "k");
   lua_pushvalue(L, -1);
-  lua_rawsetp(L, LUA_REGISTRYINDEX, &origins_key);
-  lua_newtable(L);
-  lua_pushliteral(L, "k");
-  lua_setfield(L, -2, "__mode");
-  lua_setmetatable(L, -2);
-  lua_setfield(L, tables->core, "origins");
+  lua_rawsetp(L, LUA_REGISTRYINDEX, key);
+  lua_setfield(L, core, name);
+}
+
+void tc_open_copies(lua_State *L, tc_module *module, const tc_tables *tables) {
+  add_weak_table(L, tables->core, "origins", &origins_key);
+  add_weak_table(L, tables->core, "aliases", &aliases_key);
   tc_register(L, module, operations, tables->tocha, tables->methods);
   tc_register(L, module, methods, tables->methods, 0);
   tc_register(L, module, private_functions, tables->core, 0);

@@ -58,10 +58,11 @@ static int from_data(tc_frame *f) {
   int index = f->arg[0].index;
   tc_dtype dtype = f->arg[1].dtype;
   tc_tensor *t = NULL;
-  /* As in PyTorch, only as_tensor of one tensor keeps a history. */
-  c->grad_enabled &= !f->variant && lua_isuserdata(f->L, index);
-  if (!lua_isuserdata(f->L, index))
-    t = tc_from_data(f, index, "data", dtype, tc_factory_device(f, 1));
+  bool is_lone = lua_isuserdata(f->L, index);
+  /* A copy of one tensor is a new leaf, as in PyTorch, and so is whatever is given requires_grad. */
+  if (f->variant && (is_lone || tc_given(f, 3))) c->grad_enabled = false;
+  if (!is_lone)
+    t = tc_from_data(f, index, "data", dtype, f->arg[2].device);
   else if (tc_read_tensor(f, index, "data", &f->arg[0]))
     t = f->variant ? tc_copy_to(c, f->arg[0].tensor, f->arg[2].device, dtype)
                    : tc_to(c, f->arg[0].tensor, f->arg[2].device, dtype);

@@ -5,12 +5,26 @@
 #include "ops/compare.h"
 #include "ops/elementwise.h"
 
-static int row(tc_frame *f) {
-  return tc_return(
-      f, tc_apply(&f->call, (tc_row_id)f->variant, (tc_tensor *[]){f->arg[0].tensor, f->arg[1].tensor}, false));
+/* In x * (t ~= 1), a Lua boolean stands where a mask was meant. */
+static bool check_operands(tc_frame *f) {
+  for (int k = 0; k < 2; k++)
+    if (f->arg[k].tensor->is_number && f->arg[k].tensor->dtype == TC_BOOL)
+      return tc_fail(&f->call,
+                     "an operand is the Lua boolean %s; " TC_MASK_ADVICE "; for a flag, write flag and 1 or 0",
+                     tc_describe(f, f->arg[k].index).s);
+  return true;
 }
 
-static int power(tc_frame *f) { return tc_return(f, tc_pow(&f->call, f->arg[0].tensor, f->arg[1].tensor, false)); }
+static int binary(tc_frame *f) {
+  tc_tensor *operands[] = {f->arg[0].tensor, f->arg[1].tensor};
+  return check_operands(f) ? tc_return(f, tc_apply(&f->call, (tc_row_id)f->variant, operands, false)) : 0;
+}
+
+static int power(tc_frame *f) {
+  return check_operands(f) ? tc_return(f, tc_pow(&f->call, f->arg[0].tensor, f->arg[1].tensor, false)) : 0;
+}
+
+static int negate(tc_frame *f) { return tc_return(f, tc_apply(&f->call, TC_ROW_neg, &f->arg[0].tensor, false)); }
 static int invert(tc_frame *f) { return tc_return(f, tc_bitwise_not(&f->call, f->arg[0].tensor, false)); }
 
 static int length(tc_frame *f) {
@@ -32,7 +46,7 @@ static int order(tc_frame *f) {
     if (operands[k]->numel != 1)
       tc_fail(&f->call, "needs one element on each side, not shape %s; compare elementwise with :lt, :le, :gt or :ge",
               tc_shape_text(operands[k]).s);
-  return !f->call.failed &&
+  return !f->call.failed && check_operands(f) &&
          tc_return_boolean(f, tc_truth(&f->call, tc_apply(&f->call, (tc_row_id)f->variant, operands, false)));
 }
 
@@ -44,19 +58,19 @@ static const struct {
   const char *event;
   tc_function function;
 } operators[] = {
-    {"__add", {"add", BINARY, row, TC_ROW_add}},
-    {"__sub", {"sub", BINARY, row, TC_ROW_sub}},
-    {"__mul", {"mul", BINARY, row, TC_ROW_mul}},
-    {"__div", {"div", BINARY, row, TC_ROW_div}},
-    {"__idiv", {"floor_divide", BINARY, row, TC_ROW_floor_divide}},
-    {"__mod", {"remainder", BINARY, row, TC_ROW_remainder}},
+    {"__add", {"add", BINARY, binary, TC_ROW_add}},
+    {"__sub", {"sub", BINARY, binary, TC_ROW_sub}},
+    {"__mul", {"mul", BINARY, binary, TC_ROW_mul}},
+    {"__div", {"div", BINARY, binary, TC_ROW_div}},
+    {"__idiv", {"floor_divide", BINARY, binary, TC_ROW_floor_divide}},
+    {"__mod", {"remainder", BINARY, binary, TC_ROW_remainder}},
     {"__pow", {"pow", BINARY, power, 0}},
-    {"__unm", {"neg", UNARY, row, TC_ROW_neg}},
-    {"__band", {"bitwise_and", BINARY, row, TC_ROW_bitwise_and}},
-    {"__bor", {"bitwise_or", BINARY, row, TC_ROW_bitwise_or}},
-    {"__bxor", {"bitwise_xor", BINARY, row, TC_ROW_bitwise_xor}},
-    {"__shl", {"bitwise_left_shift", BINARY, row, TC_ROW_bitwise_left_shift}},
-    {"__shr", {"bitwise_right_shift", BINARY, row, TC_ROW_bitwise_right_shift}},
+    {"__unm", {"neg", UNARY, negate, 0}},
+    {"__band", {"bitwise_and", BINARY, binary, TC_ROW_bitwise_and}},
+    {"__bor", {"bitwise_or", BINARY, binary, TC_ROW_bitwise_or}},
+    {"__bxor", {"bitwise_xor", BINARY, binary, TC_ROW_bitwise_xor}},
+    {"__shl", {"bitwise_left_shift", BINARY, binary, TC_ROW_bitwise_left_shift}},
+    {"__shr", {"bitwise_right_shift", BINARY, binary, TC_ROW_bitwise_right_shift}},
     {"__bnot", {"bitwise_not", UNARY, invert, 0}},
     {"__len", {"#", UNARY " -> integer", length, 0}},
     {"__eq", {"==", "_input:any _other:any -> boolean", equal, 0}},

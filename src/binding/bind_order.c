@@ -5,15 +5,11 @@
 #include "ops/quantile.h"
 #include "ops/sort.h"
 
-static int return_pair(tc_frame *f, tc_tensor *values, tc_tensor *positions) {
-  return tc_return(f, values) ? 1 + tc_return(f, positions) : 0;
-}
-
 static const int64_t *optional_dim(const tc_frame *f, int i) { return tc_given(f, i) ? &f->arg[i].integer : NULL; }
 
 static int sort(tc_frame *f) {
   tc_tensor *at = NULL, *values = tc_sort(&f->call, f->arg[0].tensor, tc_integer_or(f, 1, -1), f->arg[2].flag, &at);
-  return return_pair(f, values, at);
+  return tc_return_with_positions(f, values, at);
 }
 
 static int argsort(tc_frame *f) {
@@ -24,7 +20,7 @@ static int topk(tc_frame *f) {
   tc_tensor *at = NULL;
   tc_tensor *values =
       tc_topk(&f->call, f->arg[0].tensor, f->arg[1].integer, tc_integer_or(f, 2, -1), tc_flag_or(f, 3, true), &at);
-  return return_pair(f, values, at);
+  return tc_return_with_positions(f, values, at);
 }
 
 static int median(tc_frame *f) {
@@ -32,7 +28,7 @@ static int median(tc_frame *f) {
   if (!tc_given(f, 1))
     return tc_return(f, tc_given(f, 2) ? tc_fail(c, "keepdim needs dim") : tc_median(c, f->arg[0].tensor));
   tc_tensor *at = NULL, *values = tc_median_at(c, f->arg[0].tensor, f->arg[1].integer, f->arg[2].flag, &at);
-  return return_pair(f, values, at);
+  return tc_return_with_positions(f, values, at);
 }
 
 static int quantile(tc_frame *f) {
@@ -47,7 +43,7 @@ static int unique(tc_frame *f) {
   tc_tensor *inverse = NULL, *counts = NULL;
   tc_tensor *values = tc_unique(&f->call, f->arg[0].tensor, optional_dim(f, 4), f->arg[2].flag ? &inverse : NULL,
                                 f->arg[3].flag ? &counts : NULL);
-  int count = return_pair(f, values, inverse);
+  int count = tc_return_with_positions(f, values, inverse);
   return count ? count + tc_return(f, counts) : 0;
 }
 

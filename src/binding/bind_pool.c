@@ -8,8 +8,7 @@ static int max_pool(tc_frame *f) {
   tc_tensor *positions = NULL;
   bool with_indices = f->arg[6].flag;
   tc_tensor *values = tc_max_pool(&f->call, f->arg[0].tensor, &o, with_indices ? &positions : NULL);
-  int count = tc_return(f, values);
-  return with_indices ? count + tc_return(f, positions) : count;
+  return tc_return_with_positions(f, values, positions);
 }
 
 static int avg_pool(tc_frame *f) {

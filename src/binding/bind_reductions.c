@@ -55,9 +55,9 @@ static int extreme(tc_frame *f) {
   if (!second) return return_extreme(f, true);
   int dims = tc_read_dims(f, second, "dim", &f->arg[1]) ? tc_folded_dims(f, 0, 1) : -1;
   tc_tensor *at = NULL;
-  if (dims < 0 || !tc_return(f, tc_extreme_at(c, (tc_reducer)f->variant, f->arg[0].tensor, dims, f->arg[2].flag, &at)))
-    return 0;
-  return 1 + tc_return(f, at);
+  if (dims < 0) return 0;
+  tc_tensor *found = tc_extreme_at(c, (tc_reducer)f->variant, f->arg[0].tensor, dims, f->arg[2].flag, &at);
+  return tc_return_with_positions(f, found, at);
 }
 
 #define FOLD "input:tensor dim:dims? keepdim:boolean?"

@@ -53,7 +53,7 @@ const char tc_handle_tag = 0;
 
 static tc_handle *push_handle(lua_State *L, tc_module *module) {
   tc_handle *handle = lua_newuserdatauv(L, sizeof *handle, 0);
-  *handle = (tc_handle){&tc_handle_tag, module, NULL};
+  *handle = (tc_handle){.tag = &tc_handle_tag, .module = module};
   if (tc_in_finalizer(L)) tc_note_late_handle(L);
   return handle;
 }
@@ -180,6 +180,14 @@ int tc_return(tc_frame *f, tc_tensor *t) {
   lua_pushvalue(f->L, f->result_index);
   fill(f->L, f->result, t);
   return 1;
+}
+
+int tc_return_with_positions(tc_frame *f, tc_tensor *values, tc_tensor *positions) {
+  if (!tc_return(f, values)) return 0;
+  if (!tc_return(f, positions)) return 1;
+  tc_to_handle(f->L, -2)->pair = ++f->module->pair_count;
+  tc_to_handle(f->L, -1)->pair = -f->module->pair_count;
+  return 2;
 }
 
 int tc_return_tensors(tc_frame *f, int count, tc_tensor *const *tensors) {

@@ -82,6 +82,9 @@ int tc_return_tensors(tc_frame *f, int count, tc_tensor *const *tensors);
 int tc_return_string(tc_frame *f, const char *bytes, size_t length);
 int tc_return_text(tc_frame *f, const char *text);
 
+/* Pushes values and, unless they are NULL, their positions, marked for tc_check_no_spill. Gives how many it pushed. */
+int tc_return_with_positions(tc_frame *f, tc_tensor *values, tc_tensor *positions);
+
 /* May raise: only for code that runs under tc_protect. */
 void tc_push_tensor(lua_State *L, tc_module *module, tc_tensor *t);
 void tc_push_scalar(lua_State *L, tc_scalar value);

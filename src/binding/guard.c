@@ -11,7 +11,8 @@ static const char coroutines_key;
 enum { MODES_VALUE = 1, THREAD_VALUE };
 
 typedef struct guard {
-  tc_modes *modes; /* NULL once closed */
+  const char *name; /* of the function that made it */
+  tc_modes *modes;  /* NULL once closed */
   tc_mode mode;
   int value, previous;
 } guard;
@@ -33,30 +34,89 @@ static lua_State *resumed_by(lua_State *thread) {
   return resumed || top == 0 ? resumed : lua_tothread(thread, 1);
 }
 
+enum { FAR = 256 }; /* beyond Lua's limit on nested resumes */
+
 /* How many resumes lie between `thread` and the running one. A resume made by a C host cannot be followed. */
 static int distance(lua_State *thread, const lua_State *running) {
-  enum { FAR = 256 }; /* beyond Lua's limit on nested resumes */
   int steps = 0;
   for (; thread && thread != running && steps < FAR; steps++) thread = resumed_by(thread);
   return thread ? steps : FAR;
 }
 
-tc_modes *tc_deciding_modes(lua_State *L, tc_module *module, tc_mode mode) {
-  tc_modes *nearest = module->main_modes.value[mode] == TC_MODE_UNSET ? NULL : &module->main_modes;
-  if (L == module->main_thread) return nearest;
-  int least = INT32_MAX;
+/* For each mode, the modes of the nearest thread so far that sets it. */
+typedef struct deciders {
+  tc_modes *modes[TC_MODE_COUNT];
+  int distance[TC_MODE_COUNT];
+} deciders;
+
+static void consider(deciders *d, tc_modes *modes, int steps) {
+  for (int mode = 0; modes && mode < TC_MODE_COUNT; mode++) {
+    if (modes->value[mode] == TC_MODE_UNSET || (d->modes[mode] && steps >= d->distance[mode])) continue;
+    d->modes[mode] = modes;
+    d->distance[mode] = steps;
+  }
+}
+
+/* Follows the resumes from the main thread, and says whether they lead to L. The coroutines' table is on L's stack. */
+static bool follow_resumes(lua_State *L, const tc_module *module, deciders *d) {
+  lua_State *thread = module->main_thread, *last = L == module->critical_thread ? module->critical_caller : L;
+  for (int steps = FAR; thread != last; steps--) {
+    thread = steps ? resumed_by(thread) : NULL;
+    if (!thread || !is_resuming(thread) || !lua_checkstack(thread, 1)) return false;
+    lua_pushthread(thread);
+    lua_xmove(thread, L, 1);
+    lua_rawget(L, -2);
+    consider(d, lua_touserdata(L, -1), steps);
+    lua_pop(L, 1);
+  }
+  return true;
+}
+
+/* Only where a C host has made one of the resumes is every coroutine with a guard asked whether it is under way. */
+static deciders find_deciders(lua_State *L, tc_module *module) {
+  deciders d = {0};
   lua_rawgetp(L, LUA_REGISTRYINDEX, &coroutines_key);
-  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
-    lua_State *thread = lua_tothread(L, -2);
-    tc_modes *modes = lua_touserdata(L, -1);
-    if (modes->value[mode] == TC_MODE_UNSET || !is_resuming(thread)) continue;
-    int steps = distance(thread, L);
-    if (steps >= least) continue;
-    least = steps;
-    nearest = modes;
+  if (!follow_resumes(L, module, &d)) {
+    d = (deciders){0};
+    for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+      lua_State *thread = lua_tothread(L, -2);
+      if (is_resuming(thread)) consider(&d, lua_touserdata(L, -1), distance(thread, L));
+    }
   }
   lua_pop(L, 1);
-  return nearest;
+  consider(&d, &module->main_modes, INT32_MAX);
+  return d;
+}
+
+tc_modes *tc_deciding_modes(lua_State *L, tc_module *module, tc_mode mode) {
+  return find_deciders(L, module).modes[mode];
+}
+
+tc_modes tc_coroutine_modes(lua_State *L, tc_module *module) {
+  deciders d = find_deciders(L, module);
+  tc_modes modes;
+  for (int mode = 0; mode < TC_MODE_COUNT; mode++)
+    modes.value[mode] = d.modes[mode] ? d.modes[mode]->value[mode] : TC_MODE_UNSET;
+  return modes;
+}
+
+/* The prompt prints a guard that nothing will close, so the text says how to undo it. */
+static int describe_guard(lua_State *L) {
+  const guard *g = luaL_checkudata(L, 1, GUARD_METATABLE);
+  if (!g->modes) {
+    lua_pushfstring(L, "a closed guard of %s", g->name);
+    return 1;
+  }
+  bool is_gpu = g->mode == TC_MODE_GPU;
+  const char *effect = is_gpu     ? lua_pushfstring(L, "cuda:%d is the current GPU", g->value)
+                       : g->value ? "gradients are recorded"
+                                  : "no gradients are recorded";
+  const char *undo = is_gpu     ? "tocha.cuda.set_device(n)"
+                     : g->value ? "tocha.set_grad_enabled(false)"
+                                : "tocha.enable_grad() or tocha.set_grad_enabled(true)";
+  lua_pushfstring(L, "a guard of %s: %s until it is closed.\nKeep it in `local _ <close> = ...`, or end it with %s",
+                  g->name, effect, undo);
+  return 1;
 }
 
 /* Drops a coroutine's entry once it sets nothing, so that the walk above stays short. */
@@ -82,6 +142,8 @@ void tc_prepare_guards(lua_State *L) {
   luaL_newmetatable(L, GUARD_METATABLE);
   lua_pushcfunction(L, close_guard);
   lua_setfield(L, -2, "__close");
+  lua_pushcfunction(L, describe_guard);
+  lua_setfield(L, -2, "__tostring");
   tc_push_weak_table(L, "k");
   lua_rawsetp(L, LUA_REGISTRYINDEX, &coroutines_key);
   lua_pop(L, 1);
@@ -107,6 +169,7 @@ static tc_modes *own_modes(lua_State *L) {
 
 typedef struct request {
   tc_module *module;
+  const char *name;
   tc_mode mode;
   int value;
 } request;
@@ -114,17 +177,17 @@ typedef struct request {
 static int push_guard(lua_State *L) {
   const request *r = lua_touserdata(L, 1);
   guard *g = lua_newuserdatauv(L, sizeof *g, 2);
-  g->modes = NULL;
+  *g = (guard){.name = r->name};
   luaL_setmetatable(L, GUARD_METATABLE);
   bool is_main = L == r->module->main_thread;
   tc_modes *modes = is_main ? &r->module->main_modes : own_modes(L);
   r->module->coroutines_have_modes |= !is_main;
-  *g = (guard){modes, r->mode, r->value, modes->value[r->mode]};
+  *g = (guard){r->name, modes, r->mode, r->value, modes->value[r->mode]};
   return 1;
 }
 
 int tc_return_guard(tc_frame *f, tc_mode mode, int value) {
-  return tc_protect(f, push_guard, &(request){f->module, mode, value});
+  return tc_protect(f, push_guard, &(request){f->module, f->call.op, mode, value});
 }
 
 /* Ctrl-C raises from a hook, at any call or return. So a mode is set only after those that make its guard. */

@@ -9,14 +9,10 @@ void tc_prepare_guards(lua_State *L);
 /* The modes whose guard sets `mode` for the running thread, or NULL. It allocates nothing. */
 tc_modes *tc_deciding_modes(lua_State *L, tc_module *module, tc_mode mode);
 
+tc_modes tc_coroutine_modes(lua_State *L, tc_module *module);
+
 static inline tc_modes tc_modes_in_force(lua_State *L, tc_module *module) {
-  tc_modes modes = module->main_modes;
-  if (!module->coroutines_have_modes || L == module->main_thread) return modes;
-  for (int mode = 0; mode < TC_MODE_COUNT; mode++) {
-    const tc_modes *deciding = tc_deciding_modes(L, module, (tc_mode)mode);
-    if (deciding) modes.value[mode] = deciding->value[mode];
-  }
-  return modes;
+  return module->coroutines_have_modes && L != module->main_thread ? tc_coroutine_modes(L, module) : module->main_modes;
 }
 
 /* Returns a guard that sets a mode when it is entered, and puts it back when it is closed. */

@@ -53,6 +53,7 @@ static bool read_part(tc_frame *f, int index, tc_key_part *part) {
   int type = lua_type(f->L, index);
   if (type == LUA_TNUMBER) return read_position(f, index, part);
   if (type == LUA_TTABLE) return read_range(f, index, part);
+  if (type == LUA_TBOOLEAN) return tc_fail(&f->call, "an index cannot be %s; " TC_MASK_ADVICE, tc_describe(f, index).s);
   part->kind = type == LUA_TUSERDATA ? TC_PART_TENSOR : TC_PART_ELLIPSIS;
   if (type != LUA_TUSERDATA)
     return is_string(f->L, index, "...") ||
@@ -74,5 +75,5 @@ bool tc_read_key(tc_frame *f, int index, tc_key *key) {
     if (!read_part(f, top + 1, &key->part[key->count])) return false;
     lua_settop(f->L, top);
   }
-  return true;
+  return length < 2 || key->part[length - 1].kind != TC_PART_TENSOR || tc_check_no_spilled_item(f, index, length);
 }

@@ -15,8 +15,8 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Its address is the registry key of the state's tc_module. */
-static const char module_key;
+/* Their addresses are the registry keys of the state's tc_module, and of tocha.core. */
+static const char module_key, core_key;
 
 static uint64_t fresh_seed(const void *unique) {
   struct timespec now;
@@ -52,7 +52,7 @@ tc_module *tc_find_module(lua_State *L) {
   return module;
 }
 
-/* A second require, after package.loaded was cleared, shares the first one's module, so that its tensors stay good. */
+/* A require that failed may have made it already. */
 static tc_module *module_of(lua_State *L) {
   tc_module *module = tc_find_module(L);
   if (module) return module;
@@ -90,11 +90,22 @@ static int subtable(lua_State *L, int parent, const char *name) {
   return lua_gettop(L);
 }
 
+/* After package.loaded was cleared, require gives the same library again, so that old and new values work together. */
+static bool push_earlier_core(lua_State *L) {
+  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &core_key) == LUA_TNIL) return false;
+  if (lua_getfield(L, -1, "restore_modules") == LUA_TNIL)
+    lua_pop(L, 1);
+  else
+    lua_call(L, 0, 0);
+  return true;
+}
+
 __attribute__((visibility("default"))) int luaopen_tocha_core(lua_State *L);
 
 int luaopen_tocha_core(lua_State *L) {
   luaL_checkversion(L);
   luaL_checkstack(L, 2 * LUA_MINSTACK, NULL);
+  if (push_earlier_core(L)) return 1;
   tc_programs_prepare();
   tc_module *module = module_of(L);
   lua_newtable(L);
@@ -116,6 +127,8 @@ int luaopen_tocha_core(lua_State *L) {
   lua_pushlightuserdata(L, module);
   lua_pushcclosure(L, raise_from_lua, 1);
   lua_setfield(L, core, "raise");
+  lua_pushvalue(L, core);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &core_key);
   lua_pushvalue(L, core);
   return 1;
 }

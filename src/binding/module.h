@@ -14,6 +14,7 @@ typedef struct tc_handle {
   const void *tag;
   struct tc_module *module;
   tc_tensor *tensor; /* NULL once it has been freed; may be deferred, unlike what tc_read_tensor gives */
+  int64_t pair;      /* n in values and -n in the positions that one call gave with them; otherwise 0 */
 } tc_handle;
 
 extern const char tc_handle_tag;
@@ -42,6 +43,7 @@ typedef struct tc_pacer {
 typedef struct tc_module {
   tc_state state;
   size_t handle_count, proxy_count;
+  int64_t pair_count; /* see tc_handle */
   tc_pacer pacer;
   lua_State *main_thread;
   lua_State *keeper; /* see companion.c */

@@ -48,6 +48,8 @@ static bool fail_no_tensor(tc_frame *f, int index, const char *name, const char 
     return tc_fail(&f->call, "%s has been freed, by :free() or at the end of its <close> block", name);
   if (lua_istable(f->L, index))
     return tc_fail(&f->call, "%s must be %s, not a table; make one with tocha.tensor", name, expected);
+  if (lua_isboolean(f->L, index))
+    return tc_fail(&f->call, "%s must be %s, not %s; " TC_MASK_ADVICE, name, expected, tc_describe(f, index).s);
   return tc_fail_type(f, index, name, expected);
 }
 
@@ -120,6 +122,43 @@ lua_Integer tc_sequence_length(tc_frame *f, int index, const char *name) {
   return length;
 }
 
+static bool are_pair(lua_State *L, int values, int positions) {
+  const tc_handle *second = tc_to_handle(L, positions);
+  const tc_handle *first = second && second->pair < 0 ? tc_to_handle(L, values) : NULL;
+  return first && first->pair == -second->pair;
+}
+
+bool tc_check_no_spill(tc_frame *f, int values, int positions) {
+  return !are_pair(f->L, values, positions) ||
+         tc_fail(&f->call, "got values and then their positions, since a call that comes last passes on all its "
+                           "results; write (t:max(2)) for the values alone, or :clone() the positions to pass both");
+}
+
+static bool is_local_variable(lua_State *L, int index) {
+  lua_Debug frame;
+  bool found = false;
+  for (int level = 1; !found && lua_getstack(L, level, &frame); level++) {
+    const char *name;
+    for (int n = 1; !found && (name = lua_getlocal(L, &frame, n)); n++) {
+      found = name[0] != '(' && lua_rawequal(L, -1, index);
+      lua_pop(L, 1);
+    }
+  }
+  return found;
+}
+
+/* Joining values with their positions has its uses, and a program that has named the positions means to. */
+bool tc_check_no_spilled_item(tc_frame *f, int table, lua_Integer length) {
+  lua_State *L = f->L;
+  int top = lua_gettop(L);
+  lua_rawgeti(L, table, length - 1);
+  lua_rawgeti(L, table, length);
+  bool sound =
+      !are_pair(L, top + 1, top + 2) || is_local_variable(L, top + 2) || tc_check_no_spill(f, top + 1, top + 2);
+  lua_settop(L, top);
+  return sound;
+}
+
 /* The item's name is only worked out for a message. */
 bool tc_read_item(tc_frame *f, int table, lua_Integer i, const char *name, tc_reader *read, tc_argument *out) {
   lua_rawgeti(f->L, table, i);
@@ -178,7 +217,7 @@ bool tc_read_tensors(tc_frame *f, int index, const char *name, tc_argument *out)
     tensors[i] = item.tensor;
   }
   out->tensors = (tc_tensors){(int)length, tensors};
-  return tensors;
+  return tensors && (length < 2 || item.tensor->dtype != TC_INT64 || tc_check_no_spilled_item(f, index, length));
 }
 
 bool tc_read_boolean(tc_frame *f, int index, const char *name, tc_argument *out) {

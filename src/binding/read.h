@@ -43,6 +43,14 @@ bool tc_is_sequence_key(lua_State *L, int table, lua_Integer length);
 /* The length of a table that has no other keys, the options aside; fails, with -1, for any other. */
 lua_Integer tc_sequence_length(tc_frame *f, int index, const char *name);
 
+/* Lua passes on all the results of a call that comes last, so the positions of t:max(2) follow its values unasked.
+   These two fail for that: at two stack indices, and at the end of the sequence at `table`. */
+bool tc_check_no_spill(tc_frame *f, int values, int positions);
+bool tc_check_no_spilled_item(tc_frame *f, int table, lua_Integer length);
+
+/* The end of a message about a Lua boolean that stands where a mask was meant. */
+#define TC_MASK_ADVICE "Lua's == and ~= give one boolean, so compare elementwise with :eq or :ne"
+
 /* The value as a message shows it: "nil", "a table", "1.5", "the string "x"". */
 tc_text tc_describe(tc_frame *f, int index);
 /* Fails with "`name` must be `expected`, not ...". */

@@ -7,6 +7,7 @@ static lua_Integer length_of(lua_State *L, int index) {
 
 static int index_from_end(lua_State *L) {
   lua_Integer length = length_of(L, 1);
+  if (lua_istable(L, 2)) return luaL_error(L, "shape: it takes no range; write table.unpack(shape, first, last)");
   if (lua_type(L, 2) != LUA_TNUMBER) return 0;
   if (lua_tonumber(L, 2) == 0)
     return luaL_error(L, "shape: the index is 0, but positions start at 1; what is counted from 0 needs + 1");

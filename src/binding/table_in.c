@@ -19,6 +19,7 @@ typedef struct walk {
   tc_dtype dtype;
   tc_device device;
   bool guessed; /* the dtype follows the data */
+  bool placed;  /* the device was given, and does not follow the data */
   bool has_tensors;
   tc_kind kind; /* the highest met */
   char *out;
@@ -46,6 +47,7 @@ static bool check_no_cycle(walk *w, int index, int depth) {
 static bool reject(walk *w, int index, int depth, const char *expected) {
   const tc_handle *handle = tc_to_handle(w->f->L, index);
   w->has_tensors = handle && handle->tensor;
+  if (w->has_tensors && !w->placed) w->device = handle->tensor->device;
   if (w->has_tensors || !check_no_cycle(w, index, depth)) return false;
   if (lua_isnil(w->f->L, index)) return tc_fail(&w->f->call, "%s is nil: the table has a hole", place(w, depth).s);
   return tc_fail_type(w->f, index, place(w, depth).s, expected);
@@ -169,7 +171,8 @@ static tc_tensor *stack_entries(walk *w, int table, int depth) {
   lua_State *L = w->f->L;
   tc_call *c = &w->f->call;
   lua_Integer length = (lua_Integer)lua_rawlen(L, table);
-  if (!enter(w, depth) || !check_keys(w, table, depth, length)) return NULL;
+  if (!enter(w, depth) || !check_keys(w, table, depth, length) || !tc_check_no_spilled_item(w->f, table, length))
+    return NULL;
   if (length == 0) return tc_empty(c, 1, (int64_t[]){0}, w->guessed ? TC_BOOL : w->dtype, w->device);
   tc_tensor **parts = length < INT32_MAX ? tc_workspace(c, TC_CPU, (size_t)length * sizeof(tc_tensor *)) : NULL;
   for (int i = 0; parts && i < length; i++) {
@@ -194,7 +197,7 @@ static tc_tensor *stack_level(walk *w, int depth) {
   if (!lua_isuserdata(w->f->L, top))
     return tc_from_data(w->f, top, place(w, depth).s, w->guessed ? TC_NO_DTYPE : w->dtype, w->device);
   if (!tc_read_tensor(w->f, top, place(w, depth).s, &entry)) return NULL;
-  return tc_to(c, entry.tensor, w->device, w->guessed ? TC_NO_DTYPE : w->dtype);
+  return tc_to(c, entry.tensor, w->placed ? w->device : TC_NO_DEVICE, w->guessed ? TC_NO_DTYPE : w->dtype);
 }
 
 static tc_tensor *read_data(walk *w, int root) {
@@ -213,7 +216,8 @@ static tc_tensor *read_data(walk *w, int root) {
 
 tc_tensor *tc_from_data(tc_frame *f, int index, const char *name, tc_dtype dtype, tc_device device) {
   if (!lua_checkstack(f->L, TC_MAX_DIMS + BATCH + LUA_MINSTACK)) return tc_fail(&f->call, "Lua's stack is full");
-  walk w = {.f = f, .name = name, .dtype = dtype, .device = device, .guessed = dtype == TC_NO_DTYPE};
+  walk w = {.f = f, .name = name, .dtype = dtype, .guessed = dtype == TC_NO_DTYPE, .placed = device != TC_NO_DEVICE};
+  w.device = w.placed ? device : tc_default_device(f);
   int top = lua_gettop(f->L);
   lua_pushvalue(f->L, index);
   tc_tensor *t = measure(&w) ? read_data(&w, top + 1) : NULL;

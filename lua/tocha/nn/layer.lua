@@ -5,6 +5,7 @@ local init = require "tocha.nn.initializers"
 local settings = require "tocha.settings"
 local tensors = require "tocha.nn.tensors"
 local tocha = require("tocha.core").tocha
+local tree = require "tocha.nn.tree"
 
 local layer = {}
 
@@ -63,6 +64,7 @@ end
 --- Passes on what pcall gave. An error gets the layer's title beside the operation that it names.
 local function named_in_errors(self, title, ok, ...)
   if ok then return ... end
+  if not tree.is_module(self) then arguments.fail("forward", "call the module itself: model(x)") end
   local message = ...
   if type(message) ~= "string" then error(message, 0) end
   local place, rest = message:match("^(.-:%d+: )(.*)")

@@ -1,7 +1,10 @@
 -- nn.Module: classes, calls, and the methods that every module has. A class is the metatable of its instances.
 local arguments = require "tocha.arguments"
+local assignment = require "tocha.nn.assignment"
+local calls = require "tocha.nn.calls"
+local clone = require "tocha.nn.clone"
 local core = require "tocha.core"
-local move = require "tocha.nn.placement"
+local move = require("tocha.nn.placement").move
 local state = require "tocha.nn.state"
 local tree = require "tocha.nn.tree"
 
@@ -10,22 +13,42 @@ local describe, fail = arguments.describe, arguments.fail
 
 local PARAMETERS, BUFFERS, MODULES = { parameter = true }, { buffer = true, transient = true }, { module = true }
 
-local construct = core.keeping_caller(function(class, ...)
+local Module = { __name = "Module", __newindex = assignment.assign, __call = calls.forward }
+
+local construct = calls.nestable(function(class, ...)
+  if class.init == Module.init and (class.__init__ or class.__init) then
+    fail(class.__name, "its constructor would never run; call it init, as in function %s:init(...)", class.__name)
+  end
   local self = tree.mark(setmetatable({ training = true }, class), "module")
-  class.init(self, ...)
-  tree.refuse_copies(self)
+  assignment.build(self, ...)
   return self
 end)
 
-local Module = setmetatable({ __name = "Module", __newindex = tree.assign }, { __call = construct })
-Module.__index = Module
-Module.__call = core.keeping_caller(function(self, ...) return self:forward(...) end)
+calls.add_class(setmetatable(Module, { __call = construct }))
+
+--- `ipairs` or `#` would find none of the children that a module holds by name.
+local function refuse_as_sequence(self)
+  for _, member in ipairs(assignment.is_building(self) and {} or tree.members(self)) do
+    if member.role == "module" then
+      fail(self.__name, "it is no sequence; loop over module:children(), or make it an nn.ModuleList")
+    end
+  end
+end
+
+function Module:__index(key)
+  if key == 1 and rawget(self, 2) == nil then refuse_as_sequence(self) end
+  return getmetatable(self)[key]
+end
+
+function Module:__len()
+  if rawlen(self) == 0 then refuse_as_sequence(self) end
+  return rawlen(self)
+end
 
 --- A subclass. Lua does not look for metamethods in a parent, so they are copied.
 ---@param name string
 function Module.extend(parent, name)
-  local class_of_parent = getmetatable(parent)
-  if type(class_of_parent) ~= "table" or class_of_parent.__call ~= construct or type(name) ~= "string" then
+  if not calls.is_class(parent) or type(name) ~= "string" then
     fail("extend", 'expected a class and a name, as in nn.Module:extend("Net")')
   end
   local class = {}
@@ -34,7 +57,7 @@ function Module.extend(parent, name)
   end
   class.__name = name
   if type(class.__index) == "table" then class.__index = class end
-  return setmetatable(class, { __index = parent, __call = construct })
+  return calls.add_class(setmetatable(class, { __index = parent, __call = getmetatable(parent).__call }))
 end
 
 function Module.init() end
@@ -47,7 +70,16 @@ end
 --- What printing shows between the brackets after the module's name.
 function Module.extra_repr() return "" end
 
-local methods = { to = move, state_dict = state.state_dict, load_state_dict = state.load_state_dict }
+local methods = { to = move, clone = clone, state_dict = state.state_dict, load_state_dict = state.load_state_dict }
+
+--- Reads a method's one argument, a flag that is true unless it is given.
+local function flag_of(name, flag, ...)
+  local value = select("#", ...) == 0 or arguments.options(name, { flag }, ...)[flag]
+  if value ~= nil and type(value) ~= "boolean" then
+    fail(name, "%s must be true or false, not %s", flag, describe(value))
+  end
+  return value ~= false
+end
 
 --- Adds `plural`, which gives a sequence, and `named_plural`, which iterates over names and values.
 local function add_listings(plural, wanted, search)
@@ -77,7 +109,7 @@ local function add_listings(plural, wanted, search)
 end
 
 local function own_or_all(self, name, ...)
-  return arguments.options(name, { "recurse" }, ...).recurse == false and tree.members(self) or tree.descendants(self)
+  return flag_of(name, "recurse", ...) and tree.descendants(self) or tree.members(self)
 end
 
 add_listings("parameters", PARAMETERS, own_or_all)
@@ -87,7 +119,7 @@ add_listings("modules", MODULES, function(self) return tree.descendants(self) en
 
 --- Calls `fn` on each module once, children before their parent.
 function methods.apply(self, fn)
-  if type(fn) ~= "function" then fail("apply", "expected a function, got %s", describe(fn)) end
+  if not arguments.is_callable(fn) then fail("apply", "expected a function, got %s", describe(fn)) end
   local seen = {}
   local function visit(module)
     seen[module] = true
@@ -100,18 +132,27 @@ function methods.apply(self, fn)
   return self
 end
 
---- The modules whose `train` is under way, which ends a cycle.
-local switching = setmetatable({}, { __mode = "k" })
+--- For each module whose `train` is under way, the pass that has reached it: a `mode`, and the modules `seen`.
+local passes = setmetatable({}, { __mode = "k" })
 
---- Goes through each child's own `train`, which a class may override.
+local function enter(module, pass)
+  local outer = passes[module]
+  local leave = setmetatable({}, { __close = function() passes[module] = outer end })
+  passes[module], pass.seen[module] = pass, true
+  return leave
+end
+
+--- Goes once through each child's own `train`, which a class may override.
 function methods.train(self, ...)
-  local mode = arguments.options("train", { "mode" }, ...).mode
-  if mode == nil then mode = true end
-  if type(mode) ~= "boolean" then fail("train", "mode must be true or false, not %s", describe(mode)) end
-  self.training, switching[self] = mode, true
-  local _ <close> = setmetatable({}, { __close = function() switching[self] = nil end })
+  local mode, pass = flag_of("train", "mode", ...), passes[self]
+  if not pass or pass.mode ~= mode then pass = { mode = mode, seen = {} } end
+  local _ <close> = enter(self, pass)
+  self.training = mode
   for _, child in ipairs(methods.children(self)) do
-    if not switching[child] then getmetatable(child).train(child, mode) end
+    if not (pass.seen[child] or passes[child]) then
+      local _ <close> = enter(child, pass)
+      getmetatable(child).train(child, mode)
+    end
   end
   return self
 end
@@ -122,7 +163,7 @@ function methods.eval(self)
 end
 
 function methods.zero_grad(self, ...)
-  local keep = arguments.options("zero_grad", { "set_to_none" }, ...).set_to_none == false
+  local keep = not flag_of("zero_grad", "set_to_none", ...)
   for _, parameter in ipairs(methods.parameters(self)) do
     local gradient = keep and parameter.grad
     parameter.grad = gradient and gradient:detach():zero_() or nil
@@ -130,7 +171,7 @@ function methods.zero_grad(self, ...)
 end
 
 function methods.requires_grad_(self, ...)
-  local flag = arguments.options("requires_grad_", { "requires_grad" }, ...).requires_grad
+  local flag = flag_of("requires_grad_", "requires_grad", ...)
   for _, parameter in ipairs(methods.parameters(self)) do
     if parameter:is_floating_point() then parameter:requires_grad_(flag) end
   end
@@ -144,22 +185,36 @@ for name, place in pairs(PLACES) do
   methods[name] = function(self) return move(self, place) end
 end
 
+local TAKES_NOTHING = {
+  children = true,
+  named_children = true,
+  modules = true,
+  named_modules = true,
+  eval = true,
+  state_dict = true,
+  clone = true,
+}
+
 for name, method in pairs(methods) do
-  Module[name] = core.keeping_caller(function(self, ...)
+  Module[name] = (name == "train" and calls.nestable or core.keeping_caller)(function(self, ...)
     if not tree.is_module(self) then fail(name, "call it on a module, with a colon: model:%s()", name) end
+    if TAKES_NOTHING[name] or PLACES[name] then arguments.options(name, {}, ...) end
     return method(self, ...)
   end)
 end
 
-local function add_lines(lines, module, indent, label, ancestors)
+--- `shown` has the modules whose children have been listed.
+local function add_lines(lines, module, indent, label, shown)
   local head = indent .. label .. module.__name
-  if ancestors[module] then return table.insert(lines, head .. " (see above)") end
+  if shown[module] then return table.insert(lines, head .. " (see above)") end
   local settings, first = module:extra_repr(), #lines + 1
-  lines[first], ancestors[module] = ("%s(%s)"):format(head, settings), true
+  lines[first] = ("%s(%s)"):format(head, settings)
   for _, member in ipairs(tree.members(module)) do
-    if member.role == "module" then add_lines(lines, member.value, indent .. "  ", member.name .. ": ", ancestors) end
+    if member.role == "module" then
+      shown[module] = true
+      add_lines(lines, member.value, indent .. "  ", member.name .. ": ", shown)
+    end
   end
-  ancestors[module] = nil
   if #lines > first and settings == "" then lines[first] = head end
 end
 
@@ -172,8 +227,10 @@ function Module:__tostring()
   local lines, total, frozen = {}, 0, 0
   add_lines(lines, self, "", "", {})
   for _, parameter in ipairs(methods.parameters(self)) do
-    total = total + parameter:numel()
-    frozen = frozen + (parameter.requires_grad and 0 or parameter:numel())
+    if arguments.is_live_tensor(parameter) then
+      total = total + parameter:numel()
+      frozen = frozen + (parameter.requires_grad and 0 or parameter:numel())
+    end
   end
   local count = ("%s parameter%s"):format(with_commas(total), total == 1 and "" or "s")
   lines[#lines + 1] = frozen > 0 and ("%s, %s frozen"):format(count, with_commas(frozen)) or count

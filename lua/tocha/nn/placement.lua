@@ -1,9 +1,12 @@
 -- Moves a module's tensors. Each handle is given a new tensor, so whoever holds the handle follows the move.
 local arguments = require "tocha.arguments"
 local core = require "tocha.core"
+local ties = require "tocha.nn.ties"
 local tree = require "tocha.nn.tree"
 
 local tocha = core.tocha
+
+local placement = {}
 
 --- The device and dtype that the arguments of `to` give a tensor. Only a floating-point one changes its dtype.
 local function destination(t, ...)
@@ -25,44 +28,17 @@ local function box_of(leaf)
   return box
 end
 
---- Leaves no other handle behind, so that the memory that a move gives up is free at once.
-local function copy_of(t, device, dtype)
-  local detached <close> = t:detach()
-  return detached:to(device, dtype)
-end
-
-local function prepare(t, role, device, dtype)
-  if not t.is_leaf then return { handle = t, other = t:to(device, dtype) } end
-  local gradient <close> = t.grad
-  local moved_gradient <close> = gradient and copy_of(gradient, device, dtype)
-  local copy = copy_of(t, device, dtype):requires_grad_(t.requires_grad)
-  copy.grad = moved_gradient
-  local can_have_hooks = t.requires_grad or role == "parameter" and t:is_floating_point()
-  return { handle = t, other = copy, box = can_have_hooks and box_of(t) }
-end
-
 local function refuse_gradient()
   arguments.fail("backward", "a parameter was moved or cast after this result was made from it; run the model again")
 end
 
 --- Hooks go to the new tensor. A gradient that reaches the old one would be lost, so it is an error.
 local function hand_over(old_box, parameter)
-  if old_box.hooks then
+  if old_box.hooks and parameter:is_floating_point() then
     local box = box_of(parameter)
     box.hooks, box[1] = old_box.hooks, old_box[1]
   end
   old_box[1] = refuse_gradient
-end
-
---- A parameter's other handles, such as an optimizer may hold, go where it goes.
-local function add_other_handles(moves)
-  local handles = tree.handles()
-  for i = 1, #moves do
-    local t, copy = moves[i].handle, moves[i].other
-    for _, handle in ipairs(handles[tree.identity(t)] or {}) do
-      if not rawequal(handle, t) then moves[#moves + 1] = { handle = handle, other = copy:to(copy) } end
-    end
-  end
 end
 
 local function commit(moves)
@@ -75,21 +51,56 @@ local function commit(moves)
   end
 end
 
---- Takes what `t:to` takes. Every copy is made before anything changes.
-local function move(module, ...)
-  -- This checks the arguments for a module that has no tensors.
-  destination(tocha.empty(0, { device = "cpu" }), ...)
+--- Gives each member's handle the tensor in its `replacement`, which is used up. All change, or none.
+---@param members {value: any, role: tocha.nn.Role, replacement: any}[]
+function placement.replace(members)
   local moves = {}
+  for _, member in ipairs(members) do
+    local t, new = member.value, member.replacement
+    local can_have_hooks = t.is_leaf and (t.requires_grad or member.role == "parameter" and t:is_floating_point())
+    moves[#moves + 1] = { handle = t, other = new, box = can_have_hooks and box_of(t) }
+    -- A parameter's other handles, such as an optimizer may hold, go where it goes.
+    for _, handle in ipairs(tree.other_handles(t)) do
+      moves[#moves + 1] = { handle = handle, other = new:to(new) }
+    end
+  end
+  core.uninterrupted(commit, moves)
+end
+
+local function copy_gradient(t, copy)
+  local gradient <close> = t.grad
+  local detached <close> = gradient and gradient:detach()
+  local moved <close> = gradient and detached:to(copy)
+  copy.grad = moved
+end
+
+--- Takes what `t:to` takes. Every copy is made before anything changes.
+function placement.move(module, ...)
+  local given = table.pack(...)
+  local function destination_of(t) return destination(t, table.unpack(given, 1, given.n)) end
+  -- This checks the arguments for a module that has no tensors.
+  destination_of(tocha.empty(0, { device = "cpu" }))
+  local members, leaves = {}, {}
   for _, member in ipairs(tree.descendants(module)) do
     if member.role ~= "module" then
       local t = member.value
-      local device, dtype = destination(t, ...)
-      if device ~= t.device or dtype ~= t.dtype then moves[#moves + 1] = prepare(t, member.role, device, dtype) end
+      local device, dtype = destination_of(t)
+      if device ~= t.device or dtype ~= t.dtype then
+        members[#members + 1] = member
+        leaves[#leaves + 1] = t.is_leaf and t or nil
+      end
     end
   end
-  add_other_handles(moves)
-  core.uninterrupted(commit, moves)
+  local copies = {}
+  for i, copy in ipairs(ties.copy(leaves, destination_of)) do
+    copy_gradient(leaves[i], copy:requires_grad_(leaves[i].requires_grad))
+    copies[leaves[i]] = copy
+  end
+  for _, member in ipairs(members) do
+    member.replacement = copies[member.value] or member.value:to(destination_of(member.value))
+  end
+  placement.replace(members)
   return module
 end
 
-return move
+return placement

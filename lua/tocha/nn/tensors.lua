@@ -1,5 +1,6 @@
 -- nn.Parameter and nn.Buffer: tensors that a module counts as its own.
 local arguments = require "tocha.arguments"
+local core = require "tocha.core"
 local tree = require "tocha.nn.tree"
 
 local tensors = {}
@@ -16,7 +17,9 @@ end
 --- A leaf that shares `data`'s elements, and that a module trains. Takes `requires_grad`.
 function tensors.Parameter(data, ...)
   local required = flag_of("Parameter", "requires_grad", data, ...)
-  return tree.mark(arguments.call_as("Parameter", data.requires_grad_, data:detach(), required), "parameter")
+  local leaf = arguments.call_as("Parameter", data.requires_grad_, data:detach(), required)
+  core.set_unowned(leaf, true)
+  return tree.mark(leaf, "parameter")
 end
 
 --- A tensor that shares `data`'s elements, and that a module moves and saves but does not train. Takes `persistent`.

@@ -25,24 +25,34 @@ local function role_of(value)
   return roles[origin and core.share_tensor(origin, value) and origin or value]
 end
 
+tree.role_of = role_of
+
+--- The role of what a converted copy was made from.
+---@return tocha.nn.Role?
+function tree.role_lost_by(value) return not role_of(value) and roles[origins[value]] or nil end
+
 --- What all handles of one parameter or buffer have in common. Anything else stands for itself.
 function tree.identity(value) return role_of(value) and origins[value] or value end
 
---- For the identity of each parameter and buffer in the program, all its handles.
----@return table<any, any[]>
-function tree.handles()
-  local handles = {}
-  for handle, origin in next, origins do
-    if core.share_tensor(origin, handle) then
-      handles[origin] = handles[origin] or {}
-      table.insert(handles[origin], handle)
-    end
+--- The handles that share a parameter's or a buffer's tensor, other than `t`.
+---@return any[]
+function tree.other_handles(t)
+  local origin, others = tree.identity(t), {}
+  local function add(handle)
+    if not rawequal(handle, t) and core.share_tensor(handle, t) then others[#others + 1] = handle end
   end
-  return handles
+  add(origin)
+  for handle in next, core.aliases[origin] or {} do
+    add(handle)
+  end
+  return others
 end
 
 --- For each module: its keys in the order of first assignment, and the role with which each key was filled, or false.
 local fields = setmetatable({}, { __mode = "k" })
+
+--- What stands for the record of a table that only has a module's metatable, such as a test library's copy.
+local NO_FIELDS = { order = {}, filled_with = {} }
 
 ---@param role tocha.nn.Role
 function tree.mark(value, role)
@@ -55,23 +65,41 @@ function tree.mark(value, role)
   return value
 end
 
+--- Makes `copy` a module whose fields have the order and the roles of another's.
+function tree.mark_like(copy, module)
+  local record = fields[tree.mark(copy, "module")]
+  for i, key in ipairs(fields[module].order) do
+    record.order[i], record.filled_with[key] = key, fields[module].filled_with[key]
+  end
+end
+
+--- An iterator of all the modules in the program.
+function tree.every_module() return next, fields end
+
+--- Every key that a module has been given, or nil for what is no module.
+---@return any[]?
+function tree.keys(module) return fields[module] and fields[module].order end
+
 ---@return boolean
 function tree.is_module(value) return roles[value] == "module" end
 
---- A module's `__newindex`. Fields are raw, so reading one costs nothing.
+--- Sets a field that is empty. Fields are raw, so reading one costs nothing.
 function tree.assign(module, key, value)
   if value == nil then return end
   rawset(module, key, value)
   local record = fields[module]
+  if not record then return end
   if record.filled_with[key] == nil then table.insert(record.order, key) end
   record.filled_with[key] = role_of(value) or false
 end
 
 --- Names count from 0, as PyTorch's do.
 local function join(prefix, key)
-  local name = math.type(key) == "integer" and tostring(key - 1) or key
+  local name = math.type(key) == "integer" and tostring(key - 1) or type(key) == "string" and key or "?"
   return prefix == "" and name or prefix .. "." .. name
 end
+
+tree.join = join
 
 local function is_nameable(key) return type(key) == "string" or math.type(key) == "integer" end
 
@@ -82,7 +110,9 @@ end
 
 local function is_plain(value) return type(value) == "table" and not getmetatable(value) end
 
---- `search` has the members that it has `found`, the tables that it has `searched`, and the `role_of` their items.
+tree.is_plain = is_plain
+
+--- `search` has the members that it has `found`, and the tables that it has `searched`.
 local function collect(search, prefix, key, value, role)
   local found = search.found
   local name, count = is_nameable(key) and join(prefix, key) or prefix, #found
@@ -92,11 +122,11 @@ local function collect(search, prefix, key, value, role)
     search.searched[value] = true
     local keys, others = {}, {}
     for inner, item in next, value do
-      if is_plain(item) or search.role_of(item) then table.insert(is_nameable(inner) and keys or others, inner) end
+      if is_plain(item) or role_of(item) then table.insert(is_nameable(inner) and keys or others, inner) end
     end
     table.sort(keys, integers_first)
     for _, inner in ipairs(table.move(others, 1, #others, #keys + 1, keys)) do
-      collect(search, name, inner, value[inner], search.role_of(value[inner]))
+      collect(search, name, inner, value[inner], role_of(value[inner]))
     end
   end
   if #found > count and not is_nameable(key) then
@@ -106,10 +136,12 @@ local function collect(search, prefix, key, value, role)
 end
 
 --- As in PyTorch, a tensor that takes a buffer's place is a buffer, and one that takes a parameter's is a mistake.
-local function role_in_field(module, key, value)
+---@param lenient? boolean gives "parameter" for that mistake
+---@return tocha.nn.Role?
+function tree.role_in_field(module, key, value, lenient)
   if role_of(value) or not is_tensor(value) then return role_of(value) end
-  local role = fields[module].filled_with[key]
-  if role == "parameter" then
+  local role = (fields[module] or NO_FIELDS).filled_with[key]
+  if role == "parameter" and not lenient then
     local text = "the parameter %s has been replaced by a plain tensor; wrap that in nn.Parameter"
     arguments.fail(module.__name, text, arguments.describe(key))
   end
@@ -119,49 +151,58 @@ end
 --- What lies in a module's own fields, and in the plain tables there.
 ---@return tocha.nn.Member[]
 function tree.members(module)
-  local search = { found = {}, searched = {}, role_of = role_of }
-  for _, key in ipairs(fields[module].order) do
+  local search = { found = {}, searched = {} }
+  for _, key in ipairs((fields[module] or NO_FIELDS).order) do
     local value = rawget(module, key)
-    collect(search, "", key, value, role_in_field(module, key, value))
+    collect(search, "", key, value, tree.role_in_field(module, key, value))
   end
   return search.found
 end
 
-local function role_lost_by(value) return not role_of(value) and roles[origins[value]] end
-
---- Raises if `init` has stored `nn.Parameter(t):to(device)` and that made a copy, which nothing would train or save.
-function tree.refuse_copies(module)
-  local search = { found = {}, searched = {}, role_of = role_lost_by }
-  for key, value in next, module do
-    if not fields[module].filled_with[key] then collect(search, "", key, value, role_lost_by(value)) end
-  end
-  local copy = search.found[1]
-  if copy then
-    local text = "%s holds a converted copy, which is a plain tensor; convert first, as in nn.%s(t:to(device))"
-    arguments.fail(module.__name, text, copy.name, copy.role == "parameter" and "Parameter" or "Buffer")
-  end
-end
-
 --- A module and all below it, depth first. What is shared comes once, or with `by_every_name` under each of its names.
+--- A module that holds one above it always comes once, since cycles give it more names than could be listed.
 ---@param by_every_name? boolean
 ---@return tocha.nn.Member[]
 function tree.descendants(root, by_every_name)
-  local found, seen = { { name = "", value = root, role = "module" } }, { [root] = true }
+  local found, seen, above = { { name = "", value = root, role = "module" } }, { [root] = true }, {}
   local function visit(module, prefix)
+    local closes_cycle = false
+    above[module] = true
     for _, member in ipairs(tree.members(module)) do
       local identity = tree.identity(member.value)
+      closes_cycle = closes_cycle or above[identity]
       if not seen[identity] then
         seen[identity] = true
         member.name = join(prefix, member.name)
         found[#found + 1] = member
-        if member.role == "module" then visit(member.value, member.name) end
-        -- Its ancestors stay seen, which ends a cycle.
-        seen[identity] = not by_every_name
+        seen[identity] = member.role == "module" and visit(member.value, member.name) or not by_every_name
       end
     end
+    above[module] = nil
+    return closes_cycle
   end
   visit(root, "")
   return found
+end
+
+--- Gives a function from any name that leads to a member of `root`, round a cycle too, to that member.
+---@return fun(name: string): tocha.nn.Member?
+function tree.finder(root)
+  local by_name = {}
+  local function find(module, name)
+    if not by_name[module] then
+      by_name[module] = {}
+      for _, member in ipairs(tree.members(module)) do
+        by_name[module][member.name] = member
+      end
+    end
+    for dot in name:gmatch("()%.") do
+      local child = by_name[module][name:sub(1, dot - 1)]
+      if child and child.role == "module" then return find(child.value, name:sub(dot + 1)) end
+    end
+    return by_name[module][name]
+  end
+  return function(name) return find(root, name) end
 end
 
 return tree
