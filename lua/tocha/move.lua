@@ -30,10 +30,10 @@ local function shape_of(value, depth, known)
   return known[value]
 end
 
---- Whether a field holds the settings in an optimizer's or a scheduler's state dict, whose numbers are no data.
-local function holds_settings(source, key)
-  if key == "param_groups" then return rawget(source, "state") ~= nil end
-  return (key == "base_lrs" or key == "_last_lr") and rawget(source, "last_epoch") ~= nil
+--- Whether a table is a parameter group or a scheduler's state, whose sequences of numbers are settings and no data.
+local function holds_settings(value)
+  local is_group = rawget(value, "params") and rawget(value, "lr") and rawget(value, "maximize") ~= nil
+  return is_group or rawget(value, "base_lrs") and rawget(value, "last_epoch")
 end
 
 local move = {}
@@ -46,7 +46,7 @@ local move = {}
 ---@param on_tensor fun(t: any): any
 ---@return any
 function move.each(value, device, on_tensor)
-  local moved, shapes, unfilled, in_settings = {}, {}, {}, {}
+  local moved, shapes, unfilled = {}, {}, {}
   local function convert(item, is_setting)
     if tocha.is_tensor(item) then return on_tensor(item) end
     if arguments.is_callable(item.to) then return device and item:to(device) or item end
@@ -55,7 +55,7 @@ function move.each(value, device, on_tensor)
     if device and not is_setting and shape_of(item, 1, shapes) then
       return arguments.call_as("to", tocha.tensor, item, { device = device })
     end
-    unfilled[#unfilled + 1], in_settings[item] = item, is_setting
+    unfilled[#unfilled + 1] = item
     return {}
   end
   local function visit(item, is_setting)
@@ -68,8 +68,9 @@ function move.each(value, device, on_tensor)
   while #unfilled > 0 do
     local source = table.remove(unfilled)
     local copy, class = moved[source], getmetatable(source)
+    local are_settings = holds_settings(source)
     for key, item in next, source do
-      copy[key] = visit(item, in_settings[source] or holds_settings(source, key))
+      copy[key] = visit(item, are_settings)
     end
     if type(class) == "table" then setmetatable(copy, class) end
   end

@@ -50,6 +50,14 @@ helpers.each_gpu("a check that fails", function(gpu)
     assert.same({ 1, 2 }, host:totable())
   end)
 
+  it("leaves a tensor as it was that is written from a non_blocking download", function()
+    for _, write in ipairs { tocha.copy_, tocha.add_ } do
+      local host, picked = tocha.tensor { 1.0, 2 }, T { 10.0, 20 }[T { 1, 9 }]:to("cpu", true)
+      helpers.fails(function() write(host, picked) end, "out of range")
+      assert.same({ 1, 2 }, host:totable())
+    end
+  end)
+
   it("is reported to the Lua state that asked, and to no other", function()
     local in_new_state = require("spec.host").in_new_state
     local prelude = ("local x = require('tocha').tensor({1, 5}, {device = %q}) "):format(gpu)

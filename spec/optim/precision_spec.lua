@@ -70,6 +70,21 @@ helpers.each_device("an optimizer's precision", function(device)
     end
   end)
 
+  it("gives the neighbours of a vast gradient the bits that they would have without it", function()
+    local function after(middle)
+      local x = tocha.linspace(-1, 1, 2001, { device = device }):requires_grad_()
+      local optimizer = optim.Adam { x }
+      for _ = 1, 3 do
+        x.grad = x:detach() * 3
+        x.grad[1001] = middle
+        optimizer:step()
+      end
+      x.data[1001] = 0
+      return x
+    end
+    same(after(1), after(1e30))
+  end)
+
   it("keeps such a mean through a change of dtype", function()
     local x, narrow = stepped("Adam", {}, "float32", { 1e30 })
     local y, wide = stepped("Adam", {}, "float64", {})

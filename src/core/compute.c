@@ -45,6 +45,9 @@ static void pass_by_value(tc_operand *operand, tc_dtype compute, tc_scalar value
   tc_scalar_store(&operand->value, compute, value);
 }
 
+/* Taking the addresses may have waited for a download that brought a failed check's results. */
+static bool inputs_are_sound(tc_call *c) { return !c->state->suspect_gpus || tc_report_waits(c); }
+
 bool tc_map(tc_call *c, const tc_program *program, tc_dtype compute, tc_tensor *const *operands, tc_tensor *divisor) {
   const tc_tensor *out = operands[0];
   if (out->numel == 0) return true;
@@ -65,7 +68,7 @@ bool tc_map(tc_call *c, const tc_program *program, tc_dtype compute, tc_tensor *
     tc_operand *input = &job.iter.operand[k];
     if (tc_is_host_scalar(operands[k])) pass_by_value(input, compute, tc_scalar_load(input->data, input->dtype));
   }
-  return tc_backend_of(c, out->device)->map(c, out->device, &job);
+  return inputs_are_sound(c) && tc_backend_of(c, out->device)->map(c, out->device, &job);
 }
 
 typedef union repeated {
@@ -95,6 +98,7 @@ bool tc_map_alike(tc_call *c, tc_row_id row, tc_tensor *const *operands) {
     is_short = is_run(t);
   }
   if (!is_short) return tc_map(c, tc_program_forward(row), out->dtype, operands, NULL);
+  if (!inputs_are_sound(c)) return false;
   backend->map_short(row, out->dtype, out->numel, tc_data(out), inputs);
   return true;
 }

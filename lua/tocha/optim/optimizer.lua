@@ -60,8 +60,10 @@ local function is_pair(value, setting)
 end
 
 local function check_settings(rule, group)
-  for _, setting in ipairs(rule.settings) do
-    local name, kind, value = setting[1], type(setting[2]), group[setting[1]]
+  for i = 1, #rule.settings do
+    local setting = rule.settings[i]
+    local name, value = setting[1], group[setting[1]]
+    local kind = value ~= setting[2] and type(setting[2])
     if kind == "boolean" and type(value) ~= "boolean" then
       fail(rule.name, "%s must be true or false, not %s", name, describe(value))
     elseif kind == "number" and not is_in_range(value, setting) then
@@ -314,7 +316,8 @@ function optimizer.constructor(rule)
       if defaults[setting[1]] == nil then defaults[setting[1]] = copy(setting[2]) end
     end
     local self = setmetatable({ defaults = defaults, param_groups = setmetatable({}, forms[rule].list) }, Optimizer)
-    owners[self] = { rule = rule, states = {}, failed_checks = core.gpu_checks(), known = {}, restored = false }
+    local known = setmetatable({}, { __mode = "kv" })
+    owners[self] = { rule = rule, states = {}, failed_checks = core.gpu_checks(), known = known, restored = false }
     if is_tensor(parameters) then fail(rule.name, "expected a sequence of parameters, got one tensor; write {t}") end
     check_list(rule.name, parameters)
     if #parameters == 0 then fail(rule.name, "there are no parameters to optimize") end

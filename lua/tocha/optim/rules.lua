@@ -27,30 +27,38 @@ local tocha = core.tocha
 
 local IS_HALF = { float16 = true, bfloat16 = true }
 
-local plans = {}
-
---- Compiles the statements that are not false, over the parameter p, its gradient g, and the names in `state` and in
---- `numbers`. A half parameter is a rounding of its float32 master weight, which is what is stepped; but an element
---- that is no longer that rounding has been written by the program, and is taken as it is.
----@return tocha.optim.Plan
-local function plan(dtype, state, numbers, ...)
-  local statements = {}
-  for i = 1, select("#", ...) do
-    statements[#statements + 1] = select(i, ...) or nil
+--- A half parameter is a rounding of its float32 master weight, which is what is stepped; but an element that is no
+--- longer that rounding has been written by the program, and is taken as it is.
+local function compile(dtype, state, numbers, ...)
+  local statements, names = {}, {}
+  for _, statement in ipairs { ... } do
+    statements[#statements + 1] = statement or nil
   end
   local source = table.concat(statements, "; ")
   if IS_HALF[dtype] then
     state = state .. " master_weight"
     source = ("p = where(as_%s(master_weight) == p, master_weight, p); %s; master_weight = p"):format(dtype, source)
   end
-  if not plans[source] then
-    local names = {}
-    for name in state:gmatch("%S+") do
-      names[#names + 1] = name
-    end
-    plans[source] = { program = core.compile(("p %s g %s"):format(state, numbers), 1 + #names, source), names = names }
+  for name in state:gmatch("%S+") do
+    names[#names + 1] = name
   end
-  return plans[source]
+  return { program = core.compile(("p %s g %s"):format(state, numbers), 1 + #names, source), names = names }
+end
+
+--- A tree with a level for each of `compile`'s arguments, so that a step builds no strings.
+local plans = {}
+
+--- Takes a dtype, the names of the state, those of the numbers, and statements over these, the parameter p and its
+--- gradient g. A statement that is false is left out.
+---@return tocha.optim.Plan
+local function plan(...)
+  local node, path = plans, { ... }
+  for i = 1, #path do
+    node[path[i]] = node[path[i]] or {}
+    node = node[path[i]]
+  end
+  node.plan = node.plan or compile(...)
+  return node.plan
 end
 
 local function ascent(group) return group.maximize and "g = -g" end
@@ -105,14 +113,14 @@ local function plan_adam(group, dtype)
   local step = plan(
     dtype,
     group.amsgrad and "exp_avg exp_avg_sq max_exp_avg_sq" or "exp_avg exp_avg_sq",
-    "rate eps decay beta1 share1 share2",
+    group.weight_decay ~= 0 and "rate eps beta1 share1 share2 decay" or "rate eps beta1 share1 share2",
     ascent(group),
     not decoupled and penalty(group),
     "exp_avg = beta1 * exp_avg + share1 * g",
     "exp_avg_sq = mean_square(exp_avg_sq, g, share2); root = root_of_mean(exp_avg_sq)",
     group.amsgrad and "most = root_of_mean(max_exp_avg_sq)",
     group.amsgrad and "max_exp_avg_sq = where(most > root, max_exp_avg_sq, exp_avg_sq); root = maximum(most, root)",
-    decoupled and "p = p * decay",
+    decoupled and group.weight_decay ~= 0 and "p = p * decay",
     "p = p - rate * (exp_avg / (root + eps))"
   )
   local count, rate, eps
@@ -123,7 +131,7 @@ local function plan_adam(group, dtype)
         local correction = math.sqrt(1 - beta2 ^ count)
         rate, eps = lr * correction / (1 - beta1 ^ count), safe_eps(group.eps * correction, dtype)
       end
-      return rate, eps, decay, beta1, 1 - beta1, 1 - beta2
+      return rate, eps, beta1, 1 - beta1, 1 - beta2, decay
     end
 end
 

@@ -152,6 +152,26 @@ enum { CHUNK = 256 };
 GELU_KERNELS(float, float32)
 GELU_KERNELS(double, float64)
 
+/* Nearly every tile of an optimizer's step has no vast mean and no vast gradient, and takes the plain formula. Nothing
+   else has asked for the next tile's means. */
+#define MEAN_SQUARE_KERNEL(type, name, Lane, limit)                                                                    \
+  static void quick_mean_square_##name(int64_t n, void *out, const void *first, const void *second,                    \
+                                       const void *third) {                                                            \
+    typedef type T;                                                                                                    \
+    const T *mean = first, *x = second;                                                                                \
+    Lane is_vast = 0;                                                                                                  \
+    _Pragma("omp simd reduction(| : is_vast)") for (int64_t i = 0; i < n; i++) is_vast |=                              \
+        -(Lane)((mean[i] < 0) | (fabs(x[i]) > (limit)));                                                               \
+    if (is_vast) {                                                                                                     \
+      mean_square_##name(n, out, first, second, third);                                                                \
+      return;                                                                                                          \
+    }                                                                                                                  \
+    fetch(mean, n *(int64_t)sizeof(T), n *(int64_t)sizeof(T));                                                         \
+    EXPRESSION_LOOP(3, a - c * a + c * (b * b), true)                                                                  \
+  }
+MEAN_SQUARE_KERNEL(float, float32, int32_t, 0x1p63f)
+MEAN_SQUARE_KERNEL(double, float64, int64_t, 0x1p511)
+
 #define REAL_ENTRIES(name) [TC_FLOAT32] = name##_float32, [TC_FLOAT64] = name##_float64
 #define WHOLE_ENTRIES(name) [TC_UINT8] = name##_uint8, [TC_INT32] = name##_int32, [TC_INT64] = name##_int64
 
@@ -165,6 +185,8 @@ void INSTALL(rows)(tc_kernels *k) {
 #include "core/rows.def"
   };
   memcpy(k->row, table, sizeof table);
+  k->row[TC_ROW_mean_square][TC_FLOAT32] = quick_mean_square_float32;
+  k->row[TC_ROW_mean_square][TC_FLOAT64] = quick_mean_square_float64;
   k->row[TC_ROW_gelu][TC_FLOAT32] = chunked_gelu_float32;
   k->row[TC_ROW_gelu][TC_FLOAT64] = chunked_gelu_float64;
   k->row[TC_ROW_gelu_slope][TC_FLOAT32] = chunked_gelu_slope_float32;
