@@ -139,3 +139,22 @@ helpers.with_standin("a step whose last kernel cannot be loaded", function(stand
     assert.same(old, runs.snapshot(run))
   end)
 end)
+
+helpers.each_gpu("a model that moves", function(gpu)
+  it("takes its optimizer's state along at once, and leaves an earlier state dict", function()
+    collectgarbage()
+    local before = tocha.cuda.memory_allocated(gpu)
+    local run = runs.start(runs.optimizers[3], "bfloat16", gpu)
+    good_id(gpu)
+    local expected = runs.snapshot(runs.train(run, 1, 2))
+    collectgarbage()
+    run.model:cpu()
+    same(before, tocha.cuda.memory_allocated(gpu))
+    assert.same(expected, runs.snapshot(run))
+    local earlier = run.optimizer:state_dict().state[1].exp_avg
+    run.model:to(gpu, "float64")
+    local average = run.optimizer.state[run.model.a].exp_avg
+    same({ "cpu", gpu, "float64" }, { earlier.device, average.device, average.dtype })
+    assert.is_nil(runs.train(run, 3, 3).optimizer.state[run.model.a].master_weight)
+  end)
+end)

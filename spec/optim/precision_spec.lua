@@ -117,7 +117,7 @@ helpers.each_device("clipping", function(device)
   end
 
   it("scales gradients whose norm is beyond their dtype", function()
-    for dtype, large in pairs { float16 = 60000, bfloat16 = 3e38, float32 = 3e38, float64 = 1e100 } do
+    for dtype, large in pairs { float16 = 60000, bfloat16 = 3e38, float32 = 3e38, float64 = 1e200 } do
       for order, each in pairs { [1] = 1 / 3, [2] = 3 ^ -0.5, [3] = 3 ^ (-1 / 3), [math.huge] = 1 } do
         local x, y = with_gradient({ large, large }, dtype), with_gradient({ large }, dtype)
         tocha.nn.utils.clip_grad_norm_({ x, y }, 1, order)

@@ -18,8 +18,7 @@ void tc_raise_if_interrupted(lua_State *L, tc_module *module);
 void tc_keep_interrupt(lua_State *L, const tc_module *module);
 
 /* core.uninterrupted(fn, ...), whose upvalue is the module: a critical section for our own Lua code. It calls `fn`,
-   drops its results and passes its error on. Ctrl-C takes effect afterwards. `fn` cannot yield, and sees no coroutine's
-   modes. */
+   drops its results and passes its error on. Ctrl-C takes effect afterwards. `fn` cannot yield. */
 int tc_uninterrupted(lua_State *L);
 
 #endif

@@ -1,6 +1,7 @@
 -- Moves a module's tensors. Each handle is given a new tensor, so whoever holds the handle follows the move.
 local arguments = require "tocha.arguments"
 local core = require "tocha.core"
+local optimizer_state = require "tocha.optim.state"
 local ties = require "tocha.nn.ties"
 local tree = require "tocha.nn.tree"
 
@@ -64,6 +65,7 @@ function placement.replace(members)
       moves[#moves + 1] = { handle = handle, other = new:to(new) }
     end
   end
+  optimizer_state.add_moves(moves)
   core.uninterrupted(commit, moves)
 end
 
