@@ -62,7 +62,7 @@ end
 function legacy.type(t, ...)
   arguments.check_tensor("type", t)
   local wanted = arguments.options("type", { "dtype" }, ...).dtype
-  if wanted == nil then return type_name(t.dtype, t.device) end
+  if select("#", ...) == 0 then return type_name(t.dtype, t.device) end
   local target = targets[wanted]
   if not target then
     arguments.fail("type", 'expected a dtype or a type such as "tocha.FloatTensor", got %s', arguments.describe(wanted))

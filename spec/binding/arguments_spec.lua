@@ -129,9 +129,26 @@ helpers.each_device("a slip of Lua's", function(device)
     same({ { 5, 4 }, { 2, 1 } }, tocha.stack { values, positions })
   end)
 
+  it("is refused when a table would keep a tensor of an autograd.Function from its gradient", function()
+    local x = t:clone():requires_grad_()
+    local function operation(forward) return tocha.autograd.Function { forward = forward, backward = print } end
+    local first = operation(function(_, list) return list.items[1] * 2 end)
+    fails(function() first { items = { x } } end, "inside argument 1")
+    same(t * 2, tocha.no_grad(first, { items = { x } }))
+    same(t * 2, first { items = { t } })
+    local boxing = operation(function(ctx, input, is_constant)
+      local boxed = input * 2
+      if is_constant then ctx:mark_non_differentiable(boxed) end
+      return input * 1, { boxed }
+    end)
+    fails(function() boxing(x) end, "inside result 2")
+    same(t * 2, select(2, boxing(x, true))[1])
+  end)
+
   it("is refused when a misspelt name leaves nothing to do, or a size out", function()
     fails(function() return t:to(tocha.float6) end, "to: ", "misspelt")
     fails(function() return t:to { dtype = tocha.float6 } end, "to: ", "misspelt")
+    fails(function() return t:type(tocha.float6) end, "type: ", "nil")
     fails(function() return t:view(-1, t.shape[3]) end, "view: ", "nil")
     fails(function() return tocha.zeros(2, t.shape[{ { 1, 2 } }]) end, "table.unpack")
     same(t, t:to(nil, { copy = true }))

@@ -221,6 +221,11 @@ helpers.each_device("a table of tensors", function(device)
     helpers.same({ "cpu", { 0, 1 } }, { t.device, x.grad:totable() })
   end)
 
+  it(
+    "keeps all the digits of a number beside a float64 tensor",
+    function() helpers.same({ 0.1, 1 }, tocha.tensor { 0.1, leaf()[1]:double() }) end
+  )
+
   it("is a new leaf when requires_grad is given", function()
     for _, flag in ipairs { true, false } do
       local t = tocha.tensor({ leaf() * 2 }, { requires_grad = flag })

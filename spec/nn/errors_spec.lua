@@ -134,6 +134,15 @@ describe("a parameter that is cut off", function()
     assert.is_nil(model.w)
   end)
 
+  it("is refused at the first search when Lua did not report its assignment", function()
+    local model = nn.Module()
+    model.list, model.later = {}, false
+    model.list[1] = new() * 0.1
+    fails(function() return nn.Sequential(model):parameters() end, "list.0", "no module holds")
+    model.list[1], model.later = nil, new():double()
+    fails(function() return model:state_dict() end, "later", "nn.Parameter(t:to")
+  end)
+
   it("is not one that some module holds or has held, nor a plain leaf", function()
     local model = made_by(function(self)
       local p = new()
@@ -156,7 +165,7 @@ describe("a parameter that is cut off", function()
     function Probe:forward(x) keep(self, x) end
     local named = Probe()
     named:forward(new())
-    helpers.same({ 0, { 2, 2 } }, { #called:parameters(), named.kept:totable() })
+    helpers.same({ 0, 0, { 2, 2 } }, { #called:parameters(), #named:parameters(), named.kept:totable() })
   end)
 end)
 
@@ -206,6 +215,13 @@ describe("a habit that would do nothing to a module", function()
     helpers.fails(function() return model[1].forward(tocha.ones(1)) end, "model(x)")
     function Net:__init__() self.fc = nn.ReLU() end
     fails(function() return Net() end, "function Net:init")
+  end)
+
+  it("is refused when a Sequential would keep a mask from a module that takes one", function()
+    local Masked, x = nn.Module:extend("Masked"), tocha.ones(1, 1)
+    function Masked.forward(_, input, mask) return mask and input * mask or input end
+    fails(function() return nn.Sequential(nn.ReLU(), Masked())(x, x) end, "Masked would not get the others")
+    helpers.same({ 1, 2 }, nn.Sequential(nn.Linear(3, 2))(nn.GRU(1, 3)(x)).shape)
   end)
 
   it("is refused when a hole would cut a Sequential short", function()

@@ -184,6 +184,7 @@ describe("Sequential and ModuleList", function()
     same(c(b(tocha.ones(1))), part(tocha.ones(1)))
     local list = nn.ModuleList(a, b, c)[{ { 1, 9, step = 2 } }]
     assert.is_true(getmetatable(list) == nn.ModuleList and #list == 2 and list[2] == c)
+    assert.is_true(model[tocha.tensor(3)] == c and model[tocha.tensor { 3, 1 }][2] == a)
     same({ 0, 0 }, { #model[{ { 3, 2 } }], #nn.Sequential()[{ {} }] })
     fails(function() return model[{ 1, 2 }] end, HERE, "Stack: ")
     fails(function() model[{ { 1, 2 } }] = part end, HERE, "one module at a time")

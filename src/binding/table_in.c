@@ -48,6 +48,11 @@ static bool reject(walk *w, int index, int depth, const char *expected) {
   const tc_handle *handle = tc_to_handle(w->f->L, index);
   w->has_tensors = handle && handle->tensor;
   if (w->has_tensors && !w->placed) w->device = handle->tensor->device;
+  /* The result will be float64, so no number may pass through a narrower dtype. */
+  if (w->has_tensors && w->guessed && handle->tensor->dtype == TC_FLOAT64) {
+    w->guessed = false;
+    w->dtype = TC_FLOAT64;
+  }
   if (w->has_tensors || !check_no_cycle(w, index, depth)) return false;
   if (lua_isnil(w->f->L, index)) return tc_fail(&w->f->call, "%s is nil: the table has a hole", place(w, depth).s);
   return tc_fail_type(w->f, index, place(w, depth).s, expected);

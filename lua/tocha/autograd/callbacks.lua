@@ -136,21 +136,41 @@ local function run_forward(definition, ctx, inputs)
   return results
 end
 
+--- Whether a plain table holds, at any depth, a tensor that passes the test.
+local function hides(value, test, searched)
+  if type(value) ~= "table" or getmetatable(value) or searched and searched[value] then return false end
+  searched = searched or {}
+  searched[value] = true
+  for _, item in next, value do
+    if arguments.is_live_tensor(item) and test(item) or hides(item, test, searched) then return true end
+  end
+  return false
+end
+
+local function requires_grad(t) return t.requires_grad and tocha.is_grad_enabled() end
+
 local function apply(definition, ...)
   local inputs, needs, any_needs = table.pack(...), {}, false
   for i = 1, inputs.n do
     needs[i] = tocha.is_grad_enabled() and tocha.is_tensor(inputs[i]) and inputs[i].requires_grad
     any_needs = any_needs or needs[i]
+    if hides(inputs[i], requires_grad) then
+      arguments.fail(NAME, "a tensor inside argument %d would get no gradient; pass it by itself, or :detach() it", i)
+    end
   end
   local ctx, request = setmetatable({ needs_input_grad = needs }, Context), { saved = { n = 0 }, constant = {} }
   requests[ctx] = request
   local results = run_forward(definition, ctx, inputs)
   requests[ctx] = nil
 
+  local function is_output(t) return any_needs and t:is_floating_point() and not request.constant[t] end
   local outputs, places = {}, {}
   for place = 1, results.n do
     local result = results[place]
-    if any_needs and tocha.is_tensor(result) and result:is_floating_point() and not request.constant[result] then
+    if hides(result, is_output) then
+      local cure = "return it by itself, or give it to ctx:mark_non_differentiable"
+      arguments.fail(NAME, "a tensor inside result %d would pass no gradient back; %s", place, cure)
+    elseif tocha.is_tensor(result) and is_output(result) then
       table.insert(outputs, result)
       table.insert(places, place)
     elseif tocha.is_tensor(result) then

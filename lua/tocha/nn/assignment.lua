@@ -87,8 +87,8 @@ local function refuse_setting(module, key, call)
 end
 
 local function check_setting(module, key, value)
-  if FLAG_METHODS[key] and type(value) == "boolean" then
-    refuse_setting(module, key, FLAG_METHODS[key]:format(value))
+  if FLAG_METHODS[key] and type(value) == "boolean" or key == "requires_grad" and value ~= nil then
+    refuse_setting(module, key, FLAG_METHODS[key]:format(value == true))
   end
   -- A program may note down where it has put a module.
   local is_place = (key == "device" or key == "dtype") and type(value) == "string"
@@ -105,8 +105,12 @@ function assignment.assign(module, key, value)
     check_setting(module, key, value)
     local may_hold = tree.is_plain(value)
       or arguments.is_live_tensor(value) and (core.origins[value] or not value.is_leaf)
-    if may_hold and not tree.role_in_field(module, key, value, true) and not calls.is_in_forward(module) then
-      check_tensors(module, { [key] = value }, false)
+    if may_hold and not tree.role_in_field(module, key, value, true) then
+      if calls.is_in_forward(module) then
+        calls.has_run[module] = true
+      else
+        check_tensors(module, { [key] = value }, false)
+      end
     end
   end
   tree.assign(module, key, value)
@@ -126,6 +130,20 @@ function assignment.build(module, ...)
   then
     refuse_setting(module, "requires_grad", "requires_grad_(false)")
   end
+end
+
+--- Lua reports no write to a plain table or to a field that is filled. Until a forward may have made them, what those
+--- hold can still be checked afterwards.
+---@param members tocha.nn.Member[] a module's descendants
+---@return tocha.nn.Member[] members
+function assignment.check_unseen(members)
+  for _, member in ipairs(members) do
+    if calls.has_run[member.value] or building[member.value] then return members end
+  end
+  for _, member in ipairs(members) do
+    if member.role == "module" then check_tensors(member.value, member.value, false) end
+  end
+  return members
 end
 
 ---@return boolean

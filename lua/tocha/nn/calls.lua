@@ -46,8 +46,15 @@ end
 ---@return boolean
 function calls.is_class(value) return holders[value] == "class" end
 
+--- The modules whose forward is known to have run.
+local has_run = setmetatable({}, { __mode = "k" })
+calls.has_run = has_run
+
 --- A module's `__call`.
-calls.forward = calls.nestable(function(self, ...) return self:forward(...) end)
+calls.forward = calls.nestable(function(self, ...)
+  has_run[self] = true
+  return self:forward(...)
+end)
 
 --- Whether some module's forward is under way.
 ---@param module table one whose forward may have been called by name

@@ -41,11 +41,12 @@ local function is_sequential(class)
   return class == Sequential or class ~= nil and is_sequential(getmetatable(class).__index)
 end
 
---- A key that is a table means what it does for a vector. A subclass's `init` is unknown, so its range is a plain one.
+--- A table or a tensor as a key means what it does for a vector. A subclass, whose `init` is unknown, gives its base.
 local function select_range(self, key)
   local all = tocha.arange(1, #self + 1, { device = "cpu" })
   local positions = arguments.call_as(self.__name, function() return all[key] end)
   if not tocha.is_tensor(positions) then return self[positions] end
+  if positions.ndim == 0 then return self[positions:item()] end
   local part = is_sequential(getmetatable(self)) and Sequential() or ModuleList()
   for _, position in ipairs(positions) do
     append(part, self[position])
@@ -56,7 +57,7 @@ end
 
 local function index(self, key)
   if type(key) == "string" then return getmetatable(self)[key] end
-  if tree.is_plain(key) then return select_range(self, key) end
+  if tree.is_plain(key) or tocha.is_tensor(key) then return select_range(self, key) end
   if key == 0 then arguments.fail(self.__name, "positions start at 1; data counted from 0 needs + 1") end
   return type(key) == "number" and key < 0 and rawget(self, #self + 1 + key) or nil
 end
@@ -94,11 +95,23 @@ local function refuse_skipped(self, keys)
   end
 end
 
+--- Further arguments are usually a call's other results. But one that a module asks for is a mask or the like.
+local function refuse_surplus(self)
+  for _, module in ipairs(Module.modules(self)) do
+    local forward = module.forward
+    if module ~= self and type(forward) == "function" and debug.getinfo(forward, "u").nparams > 2 then
+      local text = "it passes on only its first argument, so %s would not get the others; call the modules in a loop"
+      arguments.fail(self.__name, text, module.__name)
+    end
+  end
+end
+
 --- Gives all the results of the last module, such as an LSTM's state.
-function Sequential:forward(x)
+function Sequential:forward(x, ...)
   local keys = tree.keys(self)
   local count = keys and #self
   if not keys or #keys ~= count then refuse_skipped(self, keys) end
+  if ... ~= nil then refuse_surplus(self) end
   if count == 0 then return x end
   for i = 1, count - 1 do
     x = self[i](x)

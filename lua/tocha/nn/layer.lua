@@ -87,6 +87,8 @@ local function text_of(self) return ("%s(%s)"):format(self.__name, self:extra_re
 ---@param definition tocha.nn.Definition
 function layer.define(name, definition)
   local class, forward = Module:extend(name), definition.forward
+  -- A layer has no children for ipairs to miss, and a table is the quicker way to its methods.
+  class.__index = class
   local function build(self, ...)
     local options = settings.read(self.__name, definition, ...)
     for _, setting in ipairs(definition) do

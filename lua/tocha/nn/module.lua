@@ -109,7 +109,7 @@ local function add_listings(plural, wanted, search)
 end
 
 local function own_or_all(self, name, ...)
-  return flag_of(name, "recurse", ...) and tree.descendants(self) or tree.members(self)
+  return flag_of(name, "recurse", ...) and assignment.check_unseen(tree.descendants(self)) or tree.members(self)
 end
 
 add_listings("parameters", PARAMETERS, own_or_all)

@@ -1,5 +1,6 @@
 -- A module's tensors as a flat table with PyTorch's keys, and back.
 local arguments = require "tocha.arguments"
+local assignment = require "tocha.nn.assignment"
 local core = require "tocha.core"
 local placement = require "tocha.nn.placement"
 local settings = require "tocha.settings"
@@ -18,7 +19,7 @@ local function is_stored(member) return member.role == "parameter" or member.rol
 
 local function stored_members(module)
   local stored = {}
-  for _, member in ipairs(tree.descendants(module, true)) do
+  for _, member in ipairs(assignment.check_unseen(tree.descendants(module, true))) do
     if is_stored(member) then stored[#stored + 1] = member end
   end
   return stored
