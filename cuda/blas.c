@@ -120,8 +120,8 @@ bool tc_gpu_blas_matmul(tc_call *c, const tc_gpu *gpu, const tc_matmul_job *job)
   return tc_gpu_with_blas(c, gpu, multiply, &p, !job->accumulate);
 }
 
-bool tc_gpu_blas_serves(const tc_gpu *gpu, const tc_matmul_job *job) {
+bool tc_gpu_blas_serves(const tc_matmul_job *job) {
   int64_t all_bits =
       job->m | job->n | job->k | job->a.row_stride | job->a.column_stride | job->b.row_stride | job->b.column_stride;
-  return tc_is_float(job->dtype) && all_bits <= INT_MAX && (job->dtype != TC_BFLOAT16 || gpu->properties.major >= 8);
+  return tc_is_float(job->dtype) && all_bits <= INT_MAX;
 }

@@ -10,8 +10,8 @@ typedef cublasStatus_t tc_blas_work(cublasHandle_t handle, const void *job);
    after making room. */
 bool tc_gpu_with_blas(tc_call *c, const tc_gpu *gpu, tc_blas_work *work, const void *job, bool repeatable);
 
-/* False for integers, for sizes and strides beyond an int, and for a dtype that the GPU is too old for. */
-bool tc_gpu_blas_serves(const tc_gpu *gpu, const tc_matmul_job *job);
+/* False for integers, and for sizes and strides beyond an int. */
+bool tc_gpu_blas_serves(const tc_matmul_job *job);
 bool tc_gpu_blas_matmul(tc_call *c, const tc_gpu *gpu, const tc_matmul_job *job);
 
 #endif

@@ -1,6 +1,8 @@
 /* A file is named by its key's checksum. It holds the image, then the key, then the checksum of both. */
 #include "cuda/cache.h"
 
+#include "cuda/installation.h"
+
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -10,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { LARGEST_FILE = 64 << 20 };
+enum { LARGEST_FILE = 64 << 20, LARGEST_CACHE = 256 << 20, SLACK = LARGEST_CACHE / 8 };
 
 static const uint64_t first_sum = 0xcbf29ce484222325;
 
@@ -47,6 +49,7 @@ static tc_image read_file(const char *path) {
     whole.bytes = malloc((size_t)status.st_size);
   if (whole.bytes && read(file, whole.bytes, (size_t)status.st_size) == status.st_size)
     whole.size = (size_t)status.st_size;
+  futimens(file, NULL); /* its time is that of its last use */
   close(file);
   return whole;
 }
@@ -79,6 +82,37 @@ static void make_folders(char *path) {
 
 static bool write_all(int file, const void *bytes, size_t size) { return write(file, bytes, size) == (ssize_t)size; }
 
+typedef struct entry {
+  const char *path;
+  time_t used;
+  off_t size;
+} entry;
+
+static int newest_first(const void *a, const void *b) {
+  time_t first = ((const entry *)a)->used, second = ((const entry *)b)->used;
+  return (first < second) - (first > second);
+}
+
+/* Removes the kernels that have gone unused for longest, and drafts that were left behind, but no other file. */
+static void prune(const char *folder) {
+  glob_t found = {0};
+  tc_gpu_add_matches(&found, folder, "/????????????????.kernel");
+  tc_gpu_add_matches(&found, folder, "/????????????????.kernel.??????");
+  entry *entries = calloc(found.gl_pathc + 1, sizeof *entries);
+  size_t count = 0;
+  for (size_t i = 0; entries && i < found.gl_pathc; i++) {
+    struct stat status;
+    if (stat(found.gl_pathv[i], &status) == 0)
+      entries[count++] = (entry){found.gl_pathv[i], status.st_mtime, status.st_size};
+  }
+  if (entries) qsort(entries, count, sizeof *entries, newest_first);
+  off_t kept = 0;
+  for (size_t i = 0; i < count; i++)
+    if ((kept += entries[i].size) > LARGEST_CACHE - SLACK) unlink(entries[i].path);
+  free(entries);
+  globfree(&found);
+}
+
 /* The rename makes a file appear whole, to other processes too. After a power cut the checksum has to tell. */
 void tc_gpu_cache_write(const char *key, tc_image image) {
   char path[PATH_MAX], draft[PATH_MAX + 8];
@@ -91,4 +125,10 @@ void tc_gpu_cache_write(const char *key, tc_image image) {
   bool written = write_all(file, image.bytes, image.size) && write_all(file, key, strlen(key)) &&
                  write_all(file, &sum, sizeof sum);
   if (close(file) != 0 || !written || rename(draft, path) != 0) unlink(draft);
+  static size_t unchecked = SLACK; /* bytes written since the folder was pruned */
+  unchecked += image.size + strlen(key);
+  if (unchecked < SLACK) return;
+  unchecked = 0;
+  *strrchr(path, '/') = 0;
+  prune(path);
 }

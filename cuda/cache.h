@@ -15,7 +15,7 @@ typedef struct tc_image {
 /* Folds more bytes into a checksum, which may start at any value. */
 uint64_t tc_gpu_checksum(uint64_t sum, const void *bytes, size_t size);
 
-/* The key is a text that determines the image. */
+/* The key is a text that determines the image. One thread writes at a time. */
 bool tc_gpu_cache_read(const char *key, tc_image *image);
 void tc_gpu_cache_write(const char *key, tc_image image);
 

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_ARCHITECTURES = 128, FIRST_NVRTC_WITH_MINIMAL = 12040 };
+enum { MAX_ARCHITECTURES = 128, MAX_HEADER_FOLDERS = 64, FIRST_NVRTC_WITH_MINIMAL = 12040 };
 
 /* The machine code is the same with line information, which profilers and sanitizers use. Without fused
    multiply-adds, arithmetic rounds as it does on the CPU. The last option only saves time, and is left out for an
@@ -28,11 +28,12 @@ static bool choose_target(tc_call *c, const tc_gpu *gpu, target *t) {
     if (known[i] <= wanted && known[i] > best) best = known[i];
   t->is_ptx = best != wanted;
   snprintf(t->option, sizeof t->option, "--gpu-architecture=%s_%d", t->is_ptx ? "compute" : "sm", best);
-  return best || tc_fail(c,
-                         "cuda:%d (%s, compute capability %d.%d) is too old for the NVRTC of CUDA %d; install an "
-                         "older CUDA toolkit, and set CUDA_HOME to its folder",
-                         gpu->device, gpu->properties.name, gpu->properties.major, gpu->properties.minor,
-                         tc_gpu_nvrtc_version() / 1000);
+  return best ||
+         tc_fail(c,
+                 "cuda:%d (%s, compute capability %d.%d) is too old for the NVRTC of CUDA %d; set CUDA_HOME to an "
+                 "older CUDA toolkit, or run: pip install %s",
+                 gpu->device, gpu->properties.name, gpu->properties.major, gpu->properties.minor,
+                 tc_gpu_nvrtc_version() / 1000, tc_gpu_all_packages(12).s);
 }
 
 /* All that decides the image; NULL when memory is short. */
@@ -83,15 +84,24 @@ static void fail_with_log(tc_call *c, nvrtcProgram program, nvrtcResult result) 
   size_t size = 0;
   char *log = program && !tc_cuda.nvrtcGetProgramLogSize(program, &size) ? calloc(size + 1, 1) : NULL;
   if (log) tc_cuda.nvrtcGetProgramLog(program, log);
-  tc_fail(c, "CUDA could not compile a kernel (%s)\n%s", tc_cuda.nvrtcGetErrorString(result), log ? log : "");
+  bool lacks_header = log && strstr(log, "open source file");
+  tc_fail(c, "CUDA could not compile a kernel (%s)%s%s\n%s", tc_cuda.nvrtcGetErrorString(result),
+          lacks_header ? "; for CUDA's own headers, run: pip install " : "",
+          lacks_header ? tc_gpu_header_packages() : "", log ? log : "");
   free(log);
 }
 
 static bool run_nvrtc(tc_call *c, const tc_gpu_unit *unit, const target *t, tc_image *image) {
-  const char *options[1 + FIXED_OPTION_COUNT + TC_UNIT_OPTIONS] = {t->option};
+  const char *options[2 + FIXED_OPTION_COUNT + 2 * MAX_HEADER_FOLDERS] = {t->option};
   memcpy(options + 1, fixed_options, sizeof fixed_options);
   int option_count = FIXED_OPTION_COUNT + (tc_gpu_nvrtc_version() >= FIRST_NVRTC_WITH_MINIMAL);
-  for (int i = 0; i < TC_UNIT_OPTIONS && unit->options[i]; i++) options[option_count++] = unit->options[i];
+  /* Nobody sees the warnings of a success, and they would push the errors of a failure out of its message. */
+  if (unit->is_users) options[option_count++] = "--disable-warnings";
+  glob_t headers = unit->is_users ? tc_gpu_header_folders(tc_gpu_nvrtc_version() / 1000) : (glob_t){0};
+  for (size_t i = 0; i < headers.gl_pathc && i < MAX_HEADER_FOLDERS; i++) {
+    options[option_count++] = "-I";
+    options[option_count++] = headers.gl_pathv[i];
+  }
   nvrtcProgram program = NULL;
   nvrtcResult result = tc_cuda.nvrtcCreateProgram(&program, unit->source, "tocha.cu", tc_gpu_source_count,
                                                   tc_gpu_source_texts, tc_gpu_source_names);
@@ -103,6 +113,7 @@ static bool run_nvrtc(tc_call *c, const tc_gpu_unit *unit, const target *t, tc_i
     result = add_symbol(program, unit->names[i], image);
   if (result) fail_with_log(c, program, result);
   if (program) tc_cuda.nvrtcDestroyProgram(&program);
+  globfree(&headers);
   return result == NVRTC_SUCCESS;
 }
 

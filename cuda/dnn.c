@@ -1,5 +1,5 @@
-/* A plan holds the descriptors for one shape, and the first algorithm that suits us in the order of cuDNN's heuristics,
-   which run nothing on the GPU. Whatever goes wrong in cuDNN, the caller still has im2col. */
+/* A plan holds the descriptors for one shape, and its place in cuDNN's ranking of algorithms, which runs nothing on the
+   GPU. An algorithm that fails gives way to the next for good, and after the last the caller still has im2col. */
 #include "cuda/dnn.h"
 
 #include "core/compute.h"
@@ -10,11 +10,9 @@
 #include <stdio.h>
 
 enum {
-  MAJOR = 9,
-  RANKED = 16,          /* each algorithm may be listed twice: with tensor cores and without */
-  ALIGNMENT = 16,       /* of the data that cuDNN's kernels load as vectors */
-  WORKSPACE_SHARE = 16, /* a workspace takes at most this part of a GPU's memory */
-  STATUS_KIND = 1000    /* a status, rounded down to a multiple of this, is its kind */
+  RANKED = 16,         /* each algorithm may be listed twice: with tensor cores and without */
+  ALIGNMENT = 16,      /* of the data that cuDNN's kernels load as vectors */
+  WORKSPACE_SHARE = 16 /* a workspace takes at most this part of a GPU's memory */
 };
 
 static bool loaded;
@@ -25,18 +23,36 @@ static pthread_mutex_t locks[TC_MAX_GPUS] = {[0 ... TC_MAX_GPUS - 1] = PTHREAD_M
 static _Atomic(cudnnHandle_t) handles[TC_MAX_GPUS];
 static _Atomic(cudnnStatus_t) refusals[TC_MAX_GPUS];
 
-/* cuDNN opens cuBLAS and NVRTC of its own version of CUDA by name, and ends the process when one is missing. */
+/* cuDNN opens its parts when it first needs them, and ends the process if one is missing. Each comes after those that
+   it links. The last is only in recent releases. */
+static bool load_parts(tc_reason *why) {
+  static const char *const parts[] = {"libcudnn_graph.so.9",     "libcudnn_ops.so.9",
+                                      "libcudnn_cnn.so.9",       "libcudnn_engines_precompiled.so.9",
+                                      "libcudnn_heuristic.so.9", "libcudnn_engines_runtime_compiled.so.9"};
+  const void *function = *(void **)&tc_cuda.cudnnCreateTensorDescriptor;
+  for (size_t i = 0; i < sizeof parts / sizeof parts[0]; i++)
+    if (!tc_gpu_load_beside(function, parts[i], why)) return false;
+  tc_gpu_load_beside(function, "libcudnn_engines_tensor_ir.so.9", why);
+  return true;
+}
+
+/* It also opens cuBLAS and NVRTC by name, so it must be for their version of CUDA. */
 static void load(void) {
-  char why[256] = "TOCHA_CUDNN is 0";
-  bool found = !tc_switched_off("TOCHA_CUDNN") && tc_gpu_load(TC_CUDNN, MAJOR, why, sizeof why);
-  int ours = tc_gpu_nvrtc_version() / 1000, theirs = found ? (int)tc_cuda.cudnnGetCudartVersion() / 1000 : ours;
-  if (theirs != ours) snprintf(why, sizeof why, "it is for CUDA %d, and the toolkit is CUDA %d", theirs, ours);
+  if (tc_switched_off("TOCHA_CUDNN")) {
+    snprintf(description.s, sizeof description.s, "none (TOCHA_CUDNN is 0)");
+    return;
+  }
+  tc_reason why;
+  int ours = tc_gpu_nvrtc_version() / 1000;
+  bool found = tc_gpu_load(TC_CUDNN, ours, &why) && load_parts(&why);
+  int theirs = found ? (int)tc_cuda.cudnnGetCudartVersion() / 1000 : ours;
+  if (theirs != ours) snprintf(why.s, sizeof why.s, "it is for CUDA %d, and NVRTC is CUDA %d's", theirs, ours);
   loaded = found && theirs == ours;
   size_t version = loaded ? tc_cuda.cudnnGetVersion() : 0;
   if (loaded)
     snprintf(description.s, sizeof description.s, "%zu.%zu.%zu", version / 10000, version / 100 % 100, version % 100);
   else
-    snprintf(description.s, sizeof description.s, "none (%s)", why);
+    snprintf(description.s, sizeof description.s, "none (%s); run: pip install %s", why.s, tc_gpu_package(TC_CUDNN));
 }
 
 static bool is_loaded(void) {
@@ -55,33 +71,41 @@ tc_text tc_gpu_cudnn(void) {
   return text;
 }
 
+typedef struct candidate {
+  unsigned algorithm;
+  size_t workspace_bytes;
+} candidate;
+
 typedef struct plan {
   tc_plan key;
   tc_conv_part wanted;
   tc_dtype dtype;
-  bool tf32, serves;
+  bool tf32;
+  bool has_failed; /* since it last ran, and so memory has been given back for it already */
   cudnnTensorDescriptor_t image, response;
   cudnnFilterDescriptor_t filter;
   cudnnConvolutionDescriptor_t window;
-  unsigned algorithm;
-  size_t workspace_bytes;
+  candidate candidates[RANKED];
+  int count, current;
   void *data[TC_CONV_PARTS], *workspace; /* of the call that has the plan */
 } plan;
 
 typedef cudnnStatus_t step(const tc_gpu *gpu, plan *p);
 
+static cudnnStatus_t take_step(tc_call *c, const tc_gpu *gpu, step *work, plan *p) {
+  if (!tc_gpu_ok(c, gpu, tc_gpu_enter(gpu))) return CUDNN_STATUS_EXECUTION_FAILED;
+  pthread_mutex_lock(&locks[gpu->device]);
+  cudnnStatus_t status = work(gpu, p);
+  pthread_mutex_unlock(&locks[gpu->device]);
+  return tc_gpu_ok(c, gpu, tc_gpu_leave(CUDA_SUCCESS)) ? status : CUDNN_STATUS_EXECUTION_FAILED;
+}
+
 /* cuDNN takes memory of its own, so a step that fails is tried once more after we have given back what we can. */
 static cudnnStatus_t attempt(tc_call *c, const tc_gpu *gpu, step *work, plan *p) {
-  cudnnStatus_t status = CUDNN_STATUS_SUCCESS;
-  for (int round = 0; round == 0 || (round == 1 && status); round++) {
-    if (round) tc_reclaim(c);
-    if (!tc_gpu_ok(c, gpu, tc_gpu_enter(gpu))) return CUDNN_STATUS_EXECUTION_FAILED;
-    pthread_mutex_lock(&locks[gpu->device]);
-    status = work(gpu, p);
-    pthread_mutex_unlock(&locks[gpu->device]);
-    if (!tc_gpu_ok(c, gpu, tc_gpu_leave(CUDA_SUCCESS))) return CUDNN_STATUS_EXECUTION_FAILED;
-  }
-  return status;
+  cudnnStatus_t status = take_step(c, gpu, work, p);
+  if (!status || c->failed) return status;
+  tc_reclaim(c);
+  return take_step(c, gpu, work, p);
 }
 
 static cudnnStatus_t create_handle(const tc_gpu *gpu, plan *p) {
@@ -170,33 +194,53 @@ static cudnnStatus_t choose(const tc_gpu *gpu, plan *p) {
   ranking ranked[RANKED];
   int count = 0;
   cudnnStatus_t status = QUERY(handle, p, Algorithm_v7, RANKED, &count, (void *)ranked);
-  for (int i = 0; !status && i < count && !p->serves; i++) {
-    p->algorithm = ranked[i].algorithm;
-    p->serves = !ranked[i].status && !QUERY(handle, p, WorkspaceSize, p->algorithm, &p->workspace_bytes) &&
-                p->workspace_bytes <= gpu->properties.total_memory / WORKSPACE_SHARE;
+  uint32_t taken = 0; /* a bit for each algorithm */
+  for (int i = 0; !status && i < count; i++) {
+    candidate next = {ranked[i].algorithm, 0};
+    uint32_t bit = UINT32_C(1) << next.algorithm % 32;
+    if (ranked[i].status || taken & bit || QUERY(handle, p, WorkspaceSize, next.algorithm, &next.workspace_bytes) ||
+        next.workspace_bytes > gpu->properties.total_memory / WORKSPACE_SHARE)
+      continue;
+    taken |= bit;
+    p->candidates[p->count++] = next;
   }
   return status;
 }
 
 static cudnnStatus_t execute(const tc_gpu *gpu, plan *p) {
   cudnnHandle_t handle = handles[gpu->device];
+  candidate chosen = p->candidates[p->current];
   tc_element one, zero;
   tc_scalar_store(&one, tc_compute_dtype(p->dtype), tc_integer(1));
   tc_scalar_store(&zero, tc_compute_dtype(p->dtype), tc_integer(0));
   void *x = p->data[TC_IMAGE], *w = p->data[TC_FILTER], *y = p->data[TC_RESPONSE];
   if (p->wanted == TC_RESPONSE)
-    return tc_cuda.cudnnConvolutionForward(handle, &one, p->image, x, p->filter, w, p->window, p->algorithm,
-                                           p->workspace, p->workspace_bytes, &zero, p->response, y);
+    return tc_cuda.cudnnConvolutionForward(handle, &one, p->image, x, p->filter, w, p->window, chosen.algorithm,
+                                           p->workspace, chosen.workspace_bytes, &zero, p->response, y);
   if (p->wanted == TC_IMAGE)
-    return tc_cuda.cudnnConvolutionBackwardData(handle, &one, p->filter, w, p->response, y, p->window, p->algorithm,
-                                                p->workspace, p->workspace_bytes, &zero, p->image, x);
-  return tc_cuda.cudnnConvolutionBackwardFilter(handle, &one, p->image, x, p->response, y, p->window, p->algorithm,
-                                                p->workspace, p->workspace_bytes, &zero, p->filter, w);
+    return tc_cuda.cudnnConvolutionBackwardData(handle, &one, p->filter, w, p->response, y, p->window, chosen.algorithm,
+                                                p->workspace, chosen.workspace_bytes, &zero, p->image, x);
+  return tc_cuda.cudnnConvolutionBackwardFilter(handle, &one, p->image, x, p->response, y, p->window, chosen.algorithm,
+                                                p->workspace, chosen.workspace_bytes, &zero, p->filter, w);
 }
 
 static bool add_bias(tc_call *c, const tc_conv_job *job, tc_tensor *response) {
   tc_tensor *operands[] = {response, response, tc_conv_bias(c, job)};
   return operands[2] && tc_map(c, tc_program_forward(TC_ROW_add), tc_compute_dtype(response->dtype), operands, NULL);
+}
+
+/* False with no failure means that the algorithm is no use: cuDNN refuses it, or its workspace does not fit. */
+static bool run_current(tc_call *c, const tc_gpu *gpu, plan *p) {
+  size_t bytes = p->candidates[p->current].workspace_bytes;
+  tc_scope scope = tc_scope_open(c);
+  p->workspace = bytes ? tc_workspace(c, gpu->device, bytes) : NULL;
+  if (c->failed) {
+    c->failed = c->state->interrupted(c->state);
+    return false;
+  }
+  p->has_failed = (p->has_failed ? take_step : attempt)(c, gpu, execute, p) != CUDNN_STATUS_SUCCESS;
+  tc_scope_close(c, scope, NULL);
+  return !p->has_failed;
 }
 
 static tc_tensor *run(tc_call *c, const tc_gpu *gpu, const tc_conv_job *job, plan *p) {
@@ -208,12 +252,11 @@ static tc_tensor *run(tc_call *c, const tc_gpu *gpu, const tc_conv_job *job, pla
     if (!part[i]) return NULL;
     p->data[i] = tc_data(part[i]);
   }
-  p->workspace = p->workspace_bytes ? tc_workspace(c, gpu->device, p->workspace_bytes) : NULL;
-  if (c->failed) return NULL;
-  cudnnStatus_t status = attempt(c, gpu, execute, p);
-  p->serves = status / STATUS_KIND * STATUS_KIND != CUDNN_STATUS_NOT_SUPPORTED;
+  while (!run_current(c, gpu, p)) {
+    if (c->failed || ++p->current == p->count) return NULL;
+  }
   tc_tensor *result = part[job->wanted];
-  if (status || (job->bias && !add_bias(c, job, result))) return NULL;
+  if (job->bias && !add_bias(c, job, result)) return NULL;
   return job->wanted == TC_FILTER ? tc_conv_laid_out(c, result, false) : result;
 }
 
@@ -232,7 +275,7 @@ static bool is_symmetric(const tc_conv_axis *a) { return tc_conv_overhang(a) <= 
 tc_tensor *tc_gpu_dnn_convolve(tc_call *c, const tc_gpu *gpu, const tc_conv_job *job) {
   const tc_conv_shape *s = &job->shape;
   tc_dtype dtype = tc_conv_known(job)->dtype;
-  if (!tc_conv_is_ordinary(s) || !is_symmetric(&s->axis[0]) || !is_symmetric(&s->axis[1]) ||
+  if (!tc_conv_is_ordinary(s, INT32_MAX) || !is_symmetric(&s->axis[0]) || !is_symmetric(&s->axis[1]) ||
       (dtype == TC_BFLOAT16 && gpu->properties.major < 8) || !has_handle(c, gpu))
     return NULL;
   int64_t variant = ((int64_t)gpu->device * TC_DTYPE_COUNT + dtype) * TC_CONV_PARTS + job->wanted;
@@ -240,7 +283,7 @@ tc_tensor *tc_gpu_dnn_convolve(tc_call *c, const tc_gpu *gpu, const tc_conv_job 
   plan *p = (plan *)tc_take_plan(&plans, s, variant);
   if (!p) p = new_plan(c, gpu, job, variant);
   if (!p) return NULL;
-  tc_tensor *result = p->serves && !c->failed ? run(c, gpu, job, p) : NULL;
+  tc_tensor *result = p->current < p->count && !c->failed ? run(c, gpu, job, p) : NULL;
   tc_keep_plan(&plans, &p->key);
   return result;
 }

@@ -15,10 +15,15 @@ typedef struct tc_gpu_properties {
 
 /* The number of usable GPUs. With none, fails with the cause (which mentions CUDA) and the cure, and gives 0. */
 int tc_gpu_count(tc_call *c);
-/* The driver's and NVRTC's versions, such as "driver 13.0, NVRTC 13.0". Only once tc_gpu_count has found a GPU. */
-tc_text tc_gpu_versions(void);
-/* The version of cuDNN, or why there is none; likewise. */
-tc_text tc_gpu_cudnn(void);
+
+typedef struct tc_gpu_library {
+  const char *name, *path; /* no path when it was not found */
+  char version[1024];      /* or "none", and why */
+} tc_gpu_library;
+
+/* Loads the library with that index, from 0, and describes it; false after the last. Only once tc_gpu_count has
+   found a GPU. */
+bool tc_gpu_describe_library(tc_call *c, int index, tc_gpu_library *library);
 
 /* These open the device if need be. */
 bool tc_gpu_describe(tc_call *c, tc_device device, tc_gpu_properties *properties);

@@ -2,7 +2,8 @@
 #ifndef TC_GPU_LIBRARIES_H
 #define TC_GPU_LIBRARIES_H
 
-#include <stdbool.h>
+#include "cuda/installation.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -22,11 +23,24 @@ extern struct tc_cuda {
 } tc_cuda;
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-typedef enum tc_library { TC_DRIVER, TC_NVRTC, TC_CUBLAS, TC_CUSOLVER, TC_CUDNN } tc_library;
+typedef enum tc_library { TC_DRIVER, TC_NVRTC, TC_CUBLAS, TC_CUSOLVER, TC_CUDNN, TC_LIBRARIES } tc_library;
 
-/* Loads a library of the given major version, which for cuDNN is its own and otherwise CUDA's, or leaves the loader's
-   last word in `why`. Not for two threads at once with one library. */
-bool tc_gpu_load(tc_library library, int cuda_major, char *why, size_t size);
+/* Why a library could not be loaded, in the loader's words. */
+typedef struct tc_reason {
+  char s[256];
+} tc_reason;
+
+/* Loads NVRTC, and so chooses the installation that is asked first for the rest: the first that also has cuBLAS and
+   cuSOLVER, or else the first. Gives the major version of CUDA, from the range, or 0. */
+int tc_gpu_load_nvrtc(int oldest, int newest, tc_reason *why);
+/* Loads any other library, for a major version of CUDA. Not for two threads at once with one library. */
+bool tc_gpu_load(tc_library library, int cuda_major, tc_reason *why);
+/* Loads a file from the folder of the library that holds the function. */
+bool tc_gpu_load_beside(const void *function, const char *name, tc_reason *why);
+/* NULL until the library is loaded. */
+const char *tc_gpu_library_path(tc_library library);
+/* The folders of CUDA's headers, preferably those that came with NVRTC; there may be none. Release with globfree. */
+glob_t tc_gpu_header_folders(int cuda_major);
 
 static inline CUdeviceptr tc_gpu_address(const void *data) { return (uintptr_t)data; }
 static inline void *tc_gpu_pointer(CUdeviceptr address) { return (void *)(uintptr_t)address; }

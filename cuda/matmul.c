@@ -13,7 +13,7 @@ static tc_gpu_matrix describe(const tc_matrix *m) {
 bool tc_gpu_matmul(tc_call *c, tc_device device, const tc_matmul_job *job) {
   const tc_gpu *gpu = tc_gpu_open(c, device);
   if (!gpu) return false;
-  if (tc_gpu_blas_serves(gpu, job)) return tc_gpu_blas_matmul(c, gpu, job);
+  if (tc_gpu_blas_serves(job)) return tc_gpu_blas_matmul(c, gpu, job);
   tc_kernel kernel = {&family, NULL, true, {(int8_t)job->dtype}};
   tc_matmul_arguments a = {.a = describe(&job->a),
                            .b = describe(&job->b),

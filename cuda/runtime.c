@@ -1,11 +1,14 @@
 #include "cuda/runtime.h"
 
+#include "cuda/dnn.h"
+
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 /* CUDA 13 dropped the GPUs below compute capability 7.5. */
-enum { OLDEST_CUDA = 12, NEWEST_CUDA = 13, OLDEST_GPU_OF_NEWEST = 75, REASON_SIZE = 256 };
+enum { OLDEST_CUDA = 12, NEWEST_CUDA = 13, OLDEST_GPU_OF_NEWEST = 75 };
 
 atomic_bool tc_gpu_forked;
 
@@ -13,12 +16,35 @@ static pthread_once_t once = PTHREAD_ONCE_INIT;
 static atomic_bool driver_in_use;
 static int gpu_count, driver_version, nvrtc_version;
 static int cuda_major;    /* of the NVRTC that was loaded; other libraries prefer the same */
-static char refusal[768]; /* why there is no GPU */
+static char refusal[900]; /* why there is no GPU */
 
 static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 static unsigned loaded; /* a bit for each tc_library */
 
-static const char *const titles[] = {[TC_NVRTC] = "NVRTC", [TC_CUBLAS] = "cuBLAS", [TC_CUSOLVER] = "cuSOLVER"};
+/* What to ask pip for, with CUDA 12 and with CUDA 13. The headers for custom kernels come with the runtime's package.
+ */
+#define HEADERS_12 "nvidia-cuda-runtime-cu12 nvidia-cuda-cccl-cu12"
+#define HEADERS_13 "'nvidia-cuda-runtime==13.*' 'nvidia-cuda-cccl==13.*'"
+static const struct {
+  const char *title, *packages[NEWEST_CUDA - OLDEST_CUDA + 1];
+} about[] = {
+    [TC_DRIVER] = {"CUDA", {NULL}},
+    [TC_NVRTC] = {"NVRTC", {"nvidia-cuda-nvrtc-cu12", "'nvidia-cuda-nvrtc==13.*'"}},
+    [TC_CUBLAS] = {"cuBLAS", {"nvidia-cublas-cu12", "'nvidia-cublas==13.*'"}},
+    [TC_CUSOLVER] = {"cuSOLVER", {"nvidia-cusolver-cu12", "'nvidia-cusolver==12.*'"}},
+    [TC_CUDNN] = {"cuDNN", {"nvidia-cudnn-cu12", "nvidia-cudnn-cu13"}},
+};
+
+static const char *package(tc_library library, int major) { return about[library].packages[major - OLDEST_CUDA]; }
+const char *tc_gpu_package(tc_library library) { return package(library, cuda_major); }
+const char *tc_gpu_header_packages(void) { return cuda_major == OLDEST_CUDA ? HEADERS_12 : HEADERS_13; }
+
+tc_text tc_gpu_all_packages(int major) {
+  tc_text text;
+  snprintf(text.s, sizeof text.s, "%s %s %s %s", package(TC_NVRTC, major), package(TC_CUBLAS, major),
+           package(TC_CUSOLVER, major), package(TC_CUDNN, major));
+  return text;
+}
 
 __attribute__((format(printf, 1, 2))) static bool refuse(const char *format, ...) {
   va_list arguments;
@@ -54,24 +80,22 @@ static bool refuse_result(CUresult result) {
   }
 }
 
-static bool refuse_old_driver(int major) {
-  return refuse("the driver is too old: it runs CUDA %d.%d, and CUDA %d is %s; update it to version %d or later",
-                driver_version / 1000, driver_version % 1000 / 10, major,
-                major == OLDEST_CUDA ? "the oldest that tocha can use" : "what is installed",
-                major == OLDEST_CUDA ? 525 : 580);
-}
+#define OLD_DRIVER "the driver is too old: it runs CUDA %d.%d, and CUDA %d is "
 
 static bool start_driver(int *count) {
-  char why[REASON_SIZE];
-  if (!tc_gpu_load(TC_DRIVER, 0, why, sizeof why))
-    return refuse("no CUDA driver was found (%s); install NVIDIA's driver, version 525 or later, or use the CPU", why);
+  tc_reason why;
+  if (!tc_gpu_load(TC_DRIVER, 0, &why))
+    return refuse("no CUDA driver was found (%s); install NVIDIA's driver, version 525 or later, or use the CPU",
+                  why.s);
   CUresult result = tc_cuda.cuInit(0);
   if (!result) result = tc_cuda.cuDriverGetVersion(&driver_version);
   if (!result) result = tc_cuda.cuDeviceGetCount(count);
   if (!result && *count == 0) result = CUDA_ERROR_NO_DEVICE;
   if (result) return refuse_result(result);
   if (*count > TC_MAX_GPUS) *count = TC_MAX_GPUS;
-  return driver_version / 1000 >= OLDEST_CUDA || refuse_old_driver(OLDEST_CUDA);
+  return driver_version / 1000 >= OLDEST_CUDA ||
+         refuse(OLD_DRIVER "the oldest that tocha can use; update it to version 525 or later", driver_version / 1000,
+                driver_version % 1000 / 10, OLDEST_CUDA);
 }
 
 CUresult tc_gpu_read_properties(tc_device device, tc_gpu_properties *properties) {
@@ -97,25 +121,17 @@ static bool has_old_gpu(int count) {
 
 static int newest_runnable(void) { return driver_version / 1000 < NEWEST_CUDA ? driver_version / 1000 : NEWEST_CUDA; }
 
-/* Gives the major version of CUDA that was loaded, or 0 and the reason why the preferred one was not. */
-static int load(tc_library library, int preferred, char why[REASON_SIZE]) {
-  if (tc_gpu_load(library, preferred, why, REASON_SIZE)) return preferred;
-  char ignored[REASON_SIZE];
-  for (int major = newest_runnable(); major >= OLDEST_CUDA; major--)
-    if (major != preferred && tc_gpu_load(library, major, ignored, sizeof ignored)) return major;
-  return 0;
-}
-
-#define NOT_FOUND "CUDA's %s library was not found (%s); install the CUDA %d toolkit, or set CUDA_HOME to its folder"
+#define NOT_FOUND "CUDA's %s library was not found (%s); set CUDA_HOME to a toolkit of CUDA %d, or run: pip install %s"
 
 static bool start_nvrtc(int count) {
-  char why[REASON_SIZE], ignored[REASON_SIZE];
+  tc_reason why, ignored;
   int preferred = has_old_gpu(count) ? OLDEST_CUDA : newest_runnable(), major = 0, minor = 0;
-  cuda_major = load(TC_NVRTC, preferred, why);
-  if (!cuda_major) {
-    bool too_new = newest_runnable() < NEWEST_CUDA && tc_gpu_load(TC_NVRTC, NEWEST_CUDA, ignored, sizeof ignored);
-    return too_new ? refuse_old_driver(NEWEST_CUDA) : refuse(NOT_FOUND, titles[TC_NVRTC], why, preferred);
-  }
+  cuda_major = tc_gpu_load_nvrtc(OLDEST_CUDA, preferred, &why);
+  if (!cuda_major && preferred < NEWEST_CUDA) cuda_major = tc_gpu_load_nvrtc(NEWEST_CUDA, NEWEST_CUDA, &ignored);
+  if (!cuda_major) return refuse(NOT_FOUND, about[TC_NVRTC].title, why.s, preferred, tc_gpu_all_packages(preferred).s);
+  if (cuda_major > newest_runnable())
+    return refuse(OLD_DRIVER "what is installed; update it to version 580 or later, or run: pip install %s",
+                  driver_version / 1000, driver_version % 1000 / 10, cuda_major, tc_gpu_all_packages(preferred).s);
   tc_cuda.nvrtcVersion(&major, &minor);
   nvrtc_version = major * 1000 + minor * 10;
   return true;
@@ -143,20 +159,55 @@ int tc_gpu_count(tc_call *c) {
   return gpu_count;
 }
 
-bool tc_gpu_require(tc_call *c, tc_library library) {
-  char why[REASON_SIZE] = "";
-  pthread_mutex_lock(&library_lock);
-  bool found = (loaded >> library & 1) || load(library, cuda_major, why);
+/* The library of NVRTC's major version, or else of another that the driver runs. */
+static bool load(tc_library library, tc_reason *why) {
+  tc_reason ignored;
+  bool found = (loaded >> library & 1) || tc_gpu_load(library, cuda_major, why);
+  for (int major = newest_runnable(); !found && major >= OLDEST_CUDA; major--)
+    found = major != cuda_major && tc_gpu_load(library, major, &ignored);
   loaded |= (unsigned)found << library;
+  return found;
+}
+
+/* cuSOLVER links cuBLAS, which may lie in another folder. */
+bool tc_gpu_require(tc_call *c, tc_library library) {
+  tc_reason why;
+  pthread_mutex_lock(&library_lock);
+  if (library == TC_CUSOLVER) load(TC_CUBLAS, &why);
+  bool found = load(library, &why);
   pthread_mutex_unlock(&library_lock);
-  return found || tc_fail(c, NOT_FOUND, titles[library], why, cuda_major);
+  return found || tc_fail(c, NOT_FOUND, about[library].title, why.s, cuda_major, tc_gpu_package(library));
 }
 
 int tc_gpu_nvrtc_version(void) { return nvrtc_version; }
 
-tc_text tc_gpu_versions(void) {
+static tc_text version_of(tc_library library) {
   tc_text text;
-  snprintf(text.s, sizeof text.s, "driver %d.%d, NVRTC %d.%d", driver_version / 1000, driver_version % 1000 / 10,
-           nvrtc_version / 1000, nvrtc_version % 1000 / 10);
+  int number[3] = {0}, packed = library == TC_DRIVER ? driver_version : nvrtc_version;
+  for (libraryPropertyType part = MAJOR_VERSION; part <= PATCH_LEVEL; part++) {
+    if (library == TC_CUBLAS) tc_cuda.cublasGetProperty(part, &number[part]);
+    if (library == TC_CUSOLVER) tc_cuda.cusolverGetProperty(part, &number[part]);
+  }
+  if (library <= TC_NVRTC)
+    snprintf(text.s, sizeof text.s, "%d.%d", packed / 1000, packed % 1000 / 10);
+  else
+    snprintf(text.s, sizeof text.s, "%d.%d.%d", number[0], number[1], number[2]);
   return text;
+}
+
+bool tc_gpu_describe_library(tc_call *c, int index, tc_gpu_library *library) {
+  if (index >= TC_LIBRARIES) return false;
+  tc_library which = (tc_library)index;
+  *library = (tc_gpu_library){.name = about[which].title};
+  if (which == TC_CUDNN) {
+    snprintf(library->version, sizeof library->version, "%s", tc_gpu_cudnn().s);
+  } else if (which <= TC_NVRTC || tc_gpu_require(c, which)) {
+    snprintf(library->version, sizeof library->version, "%s", version_of(which).s);
+  } else {
+    snprintf(library->version, sizeof library->version, "none: %.1000s", c->message + strlen(c->op) + strlen(": "));
+    c->failed = false;
+    return true;
+  }
+  library->path = tc_gpu_library_path(which);
+  return true;
 }

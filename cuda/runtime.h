@@ -13,10 +13,15 @@ extern atomic_bool tc_gpu_forked;
 
 bool tc_gpu_fail_forked(tc_call *c);
 
-/* The next four only once tc_gpu_count has found a GPU. */
+/* The rest only once tc_gpu_count has found a GPU. */
 
 /* Loads a library of the toolkit, or fails with the cure. */
 bool tc_gpu_require(tc_call *c, tc_library library);
+/* What to give `pip install` for a library or for the headers, to go with NVRTC; or for all the libraries of a major
+   version of CUDA. */
+const char *tc_gpu_package(tc_library library);
+const char *tc_gpu_header_packages(void);
+tc_text tc_gpu_all_packages(int major);
 /* 1000 * major + 10 * minor, as the driver gives its own. */
 int tc_gpu_nvrtc_version(void);
 CUresult tc_gpu_read_properties(tc_device device, tc_gpu_properties *properties);

@@ -1,8 +1,6 @@
 #include "cuda/signature.h"
 
 #include <ctype.h>
-#include <dlfcn.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -30,14 +28,6 @@ bool tc_gpu_includes_own_file(const char *source) {
     if (at[0] != '<' || !isalpha((unsigned char)at[1])) return true;
   }
   return false;
-}
-
-/* The toolkit's headers lie beside the folder of its NVRTC. From CUDA 13, those under <cuda/std> are a level down. */
-static void write_include_option(char option[PATH_MAX], const char *subfolder) {
-  Dl_info library = {0};
-  const char *slash = dladdr(*(void **)&tc_cuda.nvrtcVersion, &library) ? strrchr(library.dli_fname, '/') : NULL;
-  int length = slash ? (int)(slash - library.dli_fname) : 0;
-  snprintf(option, PATH_MAX, "--include-path=%.*s/../include%s", length, slash ? library.dli_fname : "", subfolder);
 }
 
 static tc_dtype dtype_of(int kind, int size) {
@@ -91,15 +81,10 @@ static void clarify_failure(tc_call *c, const char *name) {
 }
 
 static bool compile(tc_call *c, const tc_gpu *gpu, const char *source, const char *name, tc_image *image) {
-  char headers[PATH_MAX], more_headers[PATH_MAX], *report = NULL, *whole = with_prelude(source, name);
-  write_include_option(headers, "");
-  write_include_option(more_headers, "/cccl");
+  char *report = NULL, *whole = with_prelude(source, name);
   if (asprintf(&report, "tocha_report<tocha_signature<decltype(&%s)>::codes>", name) < 0) report = NULL;
-  /* Nobody sees the warnings of a success, and they would push the errors of a failure out of its message. */
-  tc_gpu_unit unit = {.source = whole,
-                      .options = {headers, more_headers, "--disable-warnings"},
-                      .names = {name, report},
-                      .is_uncached = tc_gpu_includes_own_file(source)};
+  tc_gpu_unit unit = {
+      .source = whole, .is_users = true, .names = {name, report}, .is_uncached = tc_gpu_includes_own_file(source)};
   bool done = whole && report ? tc_gpu_compile_unit(c, gpu, &unit, image)
                               : tc_fail(c, "out of memory on cpu: could not prepare a CUDA kernel") != NULL;
   if (!done) clarify_failure(c, name);

@@ -99,8 +99,9 @@ function tocha.get_num_threads() end
 ---@return integer
 function tocha.memory_allocated() end
 
---- What a bug report needs, in a table that prints: the version, vector instructions, threads, BLAS, oneDNN, cuDNN,
---- each GPU or why there is none, the machine, the build, and the environment variables that bear on tocha.
+--- What a bug report needs, in a table that prints: the version, vector instructions, threads, BLAS, oneDNN, the
+--- version and path of each CUDA library, each GPU or why there is none, the machine, the build, and the environment
+--- variables that bear on tocha.
 ---
 --- ```lua
 --- tocha.info().version == tocha.__version__ --> true

@@ -3,6 +3,11 @@ local core = require "tocha.core"
 
 local tocha = core.tocha
 
+---@class tocha.CudaLibrary
+---@field name string
+---@field version string or "none", with the cause and the cure
+---@field path? string
+
 ---@class tocha.Info
 ---@field version string
 ---@field instructions string the vector instructions in use
@@ -11,6 +16,7 @@ local tocha = core.tocha
 ---@field onednn string its version, or why there is none
 ---@field cuda? string the versions of the driver and NVRTC
 ---@field cudnn? string its version, or why there is none
+---@field libraries tocha.CudaLibrary[] the driver as "CUDA", then NVRTC, cuBLAS, cuSOLVER and cuDNN; empty with no GPU
 ---@field gpus table[] the properties of each GPU, with its `device`
 ---@field no_gpu? string why there is none
 ---@field processor? string
@@ -25,7 +31,7 @@ local tocha = core.tocha
 
 local VARIABLES = [[
   TOCHA_CPU TOCHA_CACHE_DIR OMP_NUM_THREADS OMP_WAIT_POLICY OMP_PROC_BIND OPENBLAS_NUM_THREADS OPENBLAS_CORETYPE
-  CUDA_VISIBLE_DEVICES CUDA_HOME CUDA_PATH LD_LIBRARY_PATH LD_PRELOAD]]
+  CUDA_VISIBLE_DEVICES CUDA_HOME CUDA_PATH VIRTUAL_ENV CONDA_PREFIX LD_LIBRARY_PATH LD_PRELOAD]]
 
 local function environment()
   local values = {}
@@ -40,6 +46,16 @@ local function processor()
   return file and (file:read(4096) or ""):match("model name%s*: ([^\n]+)")
 end
 
+---@return tocha.CudaLibrary[]
+local function cuda_libraries()
+  local libraries = {}
+  repeat
+    local library = core.cuda_library(#libraries + 1)
+    libraries[#libraries + 1] = library
+  until not library
+  return libraries
+end
+
 local Info = {}
 
 ---@param self tocha.Info
@@ -52,8 +68,9 @@ function Info.__tostring(self)
   add("threads", self.threads)
   add("BLAS", self.blas)
   add("oneDNN", self.onednn)
-  add("CUDA", self.cuda)
-  add("cuDNN", self.cudnn)
+  for _, library in ipairs(self.libraries) do
+    add(library.name, library.version .. (library.path and ", " .. library.path or ""))
+  end
   add("no GPU", self.no_gpu)
   for _, gpu in ipairs(self.gpus) do
     add(gpu.device, ("%s, sm_%d%d, %d MiB"):format(gpu.name, gpu.major, gpu.minor, gpu.total_memory >> 20))
@@ -70,7 +87,7 @@ function Info.__tostring(self)
   return table.concat(lines, "\n")
 end
 
---- Describes the library and the machine, in a table that prints. It loads the CUDA driver, if there is one.
+--- Describes the library and the machine, in a table that prints. It loads CUDA's libraries, if there is a GPU.
 ---@return tocha.Info
 local function info()
   local available, reason = tocha.cuda.is_available()
@@ -79,15 +96,16 @@ local function info()
     gpus[i] = tocha.cuda.get_device_properties(i - 1)
     gpus[i].device = tocha.device("cuda", i - 1)
   end
-  local system, platform = core.system(), core.platform()
+  local system, platform, libraries = core.system(), core.platform(), cuda_libraries()
   return setmetatable({
     version = tocha.__version__,
     instructions = system.instructions,
     threads = tocha.get_num_threads(),
     blas = system.blas,
     onednn = system.onednn,
-    cuda = system.cuda,
-    cudnn = system.cudnn,
+    cuda = available and ("driver %s, NVRTC %s"):format(libraries[1].version, libraries[2].version) or nil,
+    cudnn = available and libraries[#libraries].version or nil,
+    libraries = libraries,
     gpus = gpus,
     no_gpu = reason,
     processor = processor(),

@@ -22,6 +22,23 @@ local function is_rewritten_by(path, action)
 end
 
 helpers.with_gpus(1, "the disk cache of kernels", function()
+  it("keeps to 256 MB by removing the kernels that have gone unused for longest, and no other file", function()
+    local folder <close> = support.folder()
+    run { TOCHA_CACHE_DIR = folder.path }
+    local used_again = only_file(folder.path)
+    support.shell("cd %s && touch -d 2001-01-01 *", folder.path)
+    local old = { "notes.txt", "0000000000000001.kernel.Ab3dEf", "0000000000000002.kernel", "0000000000000003.kernel" }
+    for i, name in ipairs(old) do
+      support.shell("cd %s && truncate -s 100M %s && touch -d %s %s", folder.path, name, 2001 + i .. "-01-01", name)
+    end
+    run { TOCHA_CACHE_DIR = folder.path }
+    helpers.output_of([[require("tocha").rand(3, {device = "cuda"}):cpu()]], { TOCHA_CACHE_DIR = folder.path })
+    local left = table.concat(support.files(folder.path), " ")
+    for _, path in ipairs { used_again, table.unpack(old) } do
+      assert.equal(path ~= old[2], left:find(path, 1, true) ~= nil, path)
+    end
+  end)
+
   it("is under TOCHA_CACHE_DIR, or else XDG_CACHE_HOME, or else the home folder", function()
     local folder <close> = support.folder()
     local environment = {

@@ -1,9 +1,10 @@
 local convolutions = require "spec.support.convolutions"
 local helpers = require "spec.support.helpers"
+local support = require "spec.cuda.support"
 local tocha = require "tocha"
 
 local F = tocha.nn.functional
-local NOT_SUPPORTED_SHAPE, INTERNAL_ERROR = 3002, 4000
+local OUT_OF_MEMORY, NOT_SUPPORTED_SHAPE, INTERNAL_ERROR = 2, 3002, 4000
 
 helpers.with_standin("convolution with cuDNN", function(standin, gpu, other_gpu)
   after_each(standin.reset)
@@ -12,7 +13,10 @@ helpers.with_standin("convolution with cuDNN", function(standin, gpu, other_gpu)
     convolutions.check(convolutions.square(2, 2, side, 3, 3, 1), "float32", device or gpu)
   end
 
-  it("is named by tocha.info", function() assert.matches("\ncuDNN +9%.%d+%.%d+\n", tostring(tocha.info())) end)
+  it(
+    "is named by tocha.info",
+    function() assert.matches("\ncuDNN +9%.%d+%.%d+, /[^\n]*libcudnn%.so%.9\n", tostring(tocha.info())) end
+  )
 
   it("gives the result and both gradients in every float dtype, on each GPU", function()
     for _, dtype in ipairs(helpers.float_dtypes) do
@@ -49,21 +53,68 @@ helpers.with_standin("convolution with cuDNN", function(standin, gpu, other_gpu)
     end
   end)
 
-  it("tries again after a failure, and goes by im2col after two", function()
+  it("makes room and tries again after a failure, and goes on to the next algorithm after two", function()
     check(4)
-    standin.fail("cudnnConvolutionForward", INTERNAL_ERROR)
-    assert.equal(3, standin.count(check, 4).dnn_calls)
-    standin.fail("cudnnConvolutionForward", INTERNAL_ERROR, 0, 2)
-    assert.equal(2, standin.count(check, 4).dnn_calls)
-    assert.equal(3, standin.count(check, 4).dnn_calls)
+    for failures = 1, 2 do
+      standin.fail("cudnnConvolutionForward", INTERNAL_ERROR, 0, failures)
+      local counts = standin.count(check, 4)
+      assert.same({ 3, 0 }, { counts.dnn_calls, counts.blas_calls })
+    end
   end)
 
-  it("remembers a shape that cuDNN does not support", function()
-    standin.fail("cudnnConvolutionBackwardData", NOT_SUPPORTED_SHAPE, 0, 2)
-    standin.fail("cudnnGetConvolutionBackwardFilterAlgorithm_v7", NOT_SUPPORTED_SHAPE, 0, 2)
+  it("goes by im2col when every algorithm fails, and then leaves cuDNN and the cache of memory alone", function()
+    local x, w = tocha.ones(1, 2, 7, 7, { device = gpu }), tocha.ones(2, 2, 3, 3, { device = gpu })
+    local function step()
+      helpers.same(tocha.full({ 1, 2, 5, 5 }, 18.0), F.conv2d(x, w))
+      collectgarbage()
+    end
+    standin.fail("cudnnConvolutionForward", INTERNAL_ERROR, 0, -1)
+    step()
+    step()
+    local counts = standin.count(step)
+    assert.same({ 0, 0, 1 }, { counts.frees, counts.allocations, counts.blas_calls })
+    standin.reset()
+    assert.equal(0, standin.count(step).dnn_calls)
+  end)
+
+  it("remembers a shape that cuDNN does not support, for that GPU", function()
+    standin.fail("cudnnConvolutionBackwardData", NOT_SUPPORTED_SHAPE, 0, -1)
+    standin.fail("cudnnGetConvolutionBackwardFilterAlgorithm_v7", NOT_SUPPORTED_SHAPE, 0, -1)
     assert.equal(1, standin.count(check, 5).dnn_calls)
+    standin.reset()
     assert.equal(1, standin.count(check, 5).dnn_calls)
     assert.equal(3, standin.count(check, 5, other_gpu).dnn_calls)
+  end)
+
+  it("goes on to an algorithm with no workspace when there is no room for one", function()
+    local x, w = tocha.ones(1, 2, 9, 9, { device = gpu }), tocha.ones(2, 2, 3, 3, { device = gpu })
+    tocha.cuda.empty_cache()
+    standin.fail("cuMemAlloc", OUT_OF_MEMORY, 1, -1) -- the result is the first
+    local y
+    assert.equal(1, standin.count(function() y = F.conv2d(x, w) end).dnn_calls)
+    standin.reset()
+    helpers.same(tocha.full({ 1, 2, 7, 7 }, 18.0), y)
+  end)
+
+  -- Nothing waits, so the stand-in checks the call and never runs it.
+  it("takes tensors of up to 2^31 elements", function()
+    local source = [[
+      local tocha, standin = require "tocha", require "standin"
+      local x = tocha.empty(1, 1, 1 << 15, (1 << 16) - 1, {device = "cuda", dtype = "float16"})
+      local w = tocha.empty(1, 1, 2, 2, {device = "cuda", dtype = "float16"})
+      print(standin.count(tocha.nn.functional.conv2d, x, w, {stride = 1024}).dnn_calls)
+      os.exit()]]
+    assert.equal("1\n", helpers.output_of(source, { STANDIN_MEMORY = "8G" }))
+  end)
+
+  it("goes by im2col when a part of cuDNN is missing, and names the part and the cure", function()
+    local source = [[
+      local convolutions = require "spec.support.convolutions"
+      convolutions.check(convolutions.square(2, 2, 3, 3, 3, 1), "float32", "cuda:0")
+      print(require("standin").counters().dnn_calls, require("tocha").info().cudnn)
+    ]]
+    local output = helpers.output_of(source, support.hiding("*libcudnn_heuristic*"))
+    assert.matches("^0\tnone .*libcudnn_heuristic.*pip install nvidia%-cudnn%-cu13", output)
   end)
 
   it("goes by im2col when cuDNN does not start, and says so", function()

@@ -2,13 +2,7 @@ local helpers = require "spec.support.helpers"
 local support = require "spec.cuda.support"
 local tocha = require "tocha"
 
-local function hiding(pattern, environment)
-  environment = environment or {}
-  local hider = assert(package.searchpath("spec.hide_library", package.cpath))
-  environment.LD_PRELOAD = (os.getenv("LD_PRELOAD") or "") .. " " .. hider
-  environment.HIDE_LIBRARY = pattern
-  return environment
-end
+local hiding = support.hiding
 
 local function assert_contains(text, ...)
   for _, part in ipairs { ... } do
@@ -49,11 +43,30 @@ describe("loading CUDA", function()
 end)
 
 helpers.with_gpus(1, "loading CUDA for a GPU", function()
-  it("says when there is no NVRTC", function() assert_refused(hiding("*libnvrtc.so*"), "NVRTC", "CUDA_HOME") end)
+  it(
+    "says when there is no NVRTC",
+    function()
+      assert_refused(
+        hiding("*libnvrtc.so*"),
+        "NVRTC",
+        "CUDA_HOME",
+        "pip install",
+        "nvidia-cuda-nvrtc",
+        "nvidia-cublas",
+        "nvidia-cusolver"
+      )
+    end
+  )
 
   it("says when there is no cuSOLVER", function()
     local source = [[local tocha = require "tocha"; print(pcall(tocha.linalg.inv, tocha.eye(2):cuda()))]]
-    assert_contains(helpers.output_of(source, hiding("*libcusolver.so*")), "inv", "cuSOLVER library was not found")
+    assert_contains(
+      helpers.output_of(source, hiding("*libcusolver.so*")),
+      "inv",
+      "cuSOLVER library was not found",
+      "pip install",
+      "nvidia-cusolver"
+    )
   end)
 
   it("needs cuBLAS only for a product of floats, and says when there is none", function()
@@ -63,7 +76,7 @@ helpers.with_gpus(1, "loading CUDA for a GPU", function()
         print(x:long():matmul(x:long()):sum():item())]],
       hiding("*libcublas.so*")
     )
-    assert_contains(output, "matmul", "CUDA's cuBLAS library was not found", "CUDA_HOME", "\n8\n")
+    assert_contains(output, "matmul", "CUDA's cuBLAS library was not found", "CUDA_HOME", "nvidia-cublas", "\n8\n")
   end)
 
   it("names an ordinal that does not exist, and those that do", function()
@@ -88,7 +101,7 @@ helpers.with_standin("loading CUDA on another machine", function()
 
   it("says when the driver is too old for the toolkit", function()
     local environment = hiding("*libnvrtc.so.12", { STANDIN_DRIVER_VERSION = "12040" })
-    assert_refused(environment, "too old", "12.4", "580")
+    assert_refused(environment, "too old", "12.4", "580", "pip install nvidia-cuda-nvrtc-cu12")
   end)
 
   it("says when the driver sees no GPU, or does not start", function()
@@ -100,28 +113,13 @@ helpers.with_standin("loading CUDA on another machine", function()
   it("says when a GPU is too old for NVRTC", function()
     local output, status = helpers.run_lua(SUM, hiding("*libnvrtc.so.12", { STANDIN_CAPABILITY = "70" }))
     assert.equal(1, status)
-    assert_contains(output, "cuda:0", "7.0", "too old", "older CUDA toolkit")
+    assert_contains(output, "cuda:0", "7.0", "too old", "older CUDA toolkit", "pip install nvidia-cuda-nvrtc-cu12")
   end)
 
   it(
     "works with a driver newer than any toolkit that it knows",
     function() assert.equal("3.0\n", helpers.output_of(SUM, { STANDIN_DRIVER_VERSION = "15000" })) end
   )
-
-  for _, variable in ipairs { "CUDA_HOME", "CUDA_PATH" } do
-    it("finds NVRTC and its built-ins off the loader's path, under " .. variable, function()
-      local folder <close> = support.folder()
-      support.shell("mkdir %s/lib && ln -sf %s/lib*/libnvrtc* %s/lib", folder.path, support.toolkit(), folder.path)
-      local environment = { CUDA_HOME = false, CUDA_PATH = false, TOCHA_CACHE_DIR = folder.path .. "/cache" }
-      environment[variable] = folder.path
-      environment.LD_DEBUG = "files"
-      assert_contains(
-        helpers.output_of(SUM, hiding("libnvrtc*", environment)),
-        folder.path .. "/lib/libnvrtc.so",
-        "\n3.0\n"
-      )
-    end)
-  end
 
   it("tries again to open a GPU that was busy", function()
     local output = helpers.output_of(

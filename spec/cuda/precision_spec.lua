@@ -57,6 +57,13 @@ describe("the precision of float32 products", function()
       end
     end)
 
+    it("gives bfloat16 to cuBLAS on a GPU that has no tensor cores for it", function()
+      local source = [[
+        local x = require("tocha").ones(3, 3, {device = "cuda", dtype = "bfloat16"})
+        print(x:matmul(x)[1][1], require("standin").counters().blas_calls)]]
+      assert.equal("3.0\t1\n", helpers.output_of(source, { STANDIN_CAPABILITY = "75" }))
+    end)
+
     it("changes nothing on a GPU that has no TF32", function()
       local source = [[
         local tocha = require "tocha"

@@ -47,6 +47,15 @@ function support.write(path, text)
   assert(file:write(text))
 end
 
+--- Adds to an environment what makes dlopen miss the files that match a ksh pattern, and returns it.
+function support.hiding(pattern, environment)
+  environment = environment or {}
+  local hider = assert(package.searchpath("spec.hide_library", package.cpath))
+  environment.LD_PRELOAD = (os.getenv("LD_PRELOAD") or "") .. " " .. hider
+  environment.HIDE_LIBRARY = pattern
+  return environment
+end
+
 --- The folder of the CUDA toolkit, or nil. The stand-in always has one, and a machine with a GPU may not.
 function support.toolkit()
   for _, folder in ipairs { os.getenv("CUDA_HOME") or "", os.getenv("CUDA_PATH") or "", "/usr/local/cuda" } do

@@ -1,4 +1,4 @@
-/* Preloaded, makes dlopen miss the files that match the pattern in HIDE_LIBRARY, unless they are loaded already. */
+/* Preloaded, makes dlopen miss the files that match the ksh pattern in HIDE_LIBRARY, unless they are loaded already. */
 #include <dlfcn.h>
 #include <fnmatch.h>
 #include <limits.h>
@@ -9,7 +9,7 @@
 void *dlopen(const char *file, int mode) {
   void *(*real)(const char *, int) = (void *(*)(const char *, int))dlsym(RTLD_NEXT, "dlopen");
   const char *pattern = getenv("HIDE_LIBRARY");
-  if (!file || !pattern || fnmatch(pattern, file, 0) != 0) return real(file, mode);
+  if (!file || !pattern || fnmatch(pattern, file, FNM_EXTMATCH) != 0) return real(file, mode);
   void *loaded = real(file, mode | RTLD_NOLOAD);
   char absent[PATH_MAX];
   snprintf(absent, sizeof absent, "/hidden/%s", file);

@@ -64,22 +64,34 @@ static void set_string(lua_State *L, int table, const char *name, const char *va
   lua_setfield(L, table, name);
 }
 
+static int push_library(lua_State *L) {
+  const tc_gpu_library *library = lua_touserdata(L, 1);
+  lua_newtable(L);
+  set_string(L, 2, "name", library->name);
+  set_string(L, 2, "version", library->version);
+  set_string(L, 2, "path", library->path);
+  return 1;
+}
+
+/* Gives nothing after the last library, or with no GPU. */
+static int describe_library(tc_frame *f) {
+  tc_gpu_library library;
+  int64_t index = f->arg[0].integer - 1;
+  bool exists = index >= 0 && index < INT32_MAX && tc_gpu_count(&f->call) &&
+                tc_gpu_describe_library(&f->call, (int)index, &library);
+  f->call.failed = false;
+  return exists ? tc_protect(f, push_library, &library) : 0;
+}
+
 static int push_system(lua_State *L) {
-  const bool *has_gpu = lua_touserdata(L, 1);
   lua_newtable(L);
   set_string(L, 2, "instructions", tc_cpu_instructions());
   set_string(L, 2, "blas", tc_cpu_blas());
   set_string(L, 2, "onednn", tc_cpu_onednn());
-  if (*has_gpu) set_string(L, 2, "cuda", tc_gpu_versions().s);
-  if (*has_gpu) set_string(L, 2, "cudnn", tc_gpu_cudnn().s);
   return 1;
 }
 
-static int describe_system(tc_frame *f) {
-  bool has_gpu = tc_gpu_count(&f->call) > 0;
-  f->call.failed = false;
-  return tc_protect(f, push_system, &has_gpu);
-}
+static int describe_system(tc_frame *f) { return tc_protect(f, push_system, NULL); }
 
 static const tc_function functions[] = {
     {"device", "type:any index:integer? -> string", device, 0},
@@ -95,7 +107,11 @@ static const tc_function functions[] = {
     {0},
 };
 
-static const tc_function private_functions[] = {{"system", "-> table", describe_system, 0}, {0}};
+static const tc_function private_functions[] = {
+    {"system", "-> table", describe_system, 0},
+    {"cuda_library", "index:integer -> table", describe_library, 0},
+    {0},
+};
 
 void tc_open_settings(lua_State *L, tc_module *module, const tc_tables *tables) {
   static const char *const aliases[TC_DTYPE_COUNT] = {

@@ -17,10 +17,10 @@ double tc_conv_multiplications(const tc_conv_shape *s) {
   return count;
 }
 
-bool tc_conv_is_ordinary(const tc_conv_shape *s) {
+bool tc_conv_is_ordinary(const tc_conv_shape *s, int64_t most_elements) {
   for (tc_conv_part part = 0; part < TC_CONV_PARTS; part++) {
     tc_ints n = tc_conv_sizes(s, part);
-    if (n.at[0] * n.at[1] * n.at[2] * n.at[3] > INT32_MAX / (int64_t)sizeof(float)) return false;
+    if (n.at[0] * n.at[1] * n.at[2] * n.at[3] > most_elements) return false;
   }
   for (const tc_conv_axis *a = s->axis; a < s->axis + 2; a++) {
     int64_t reach = (a->taps - 1) * a->dilation + 1, overhang = tc_conv_overhang(a);

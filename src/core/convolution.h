@@ -45,9 +45,9 @@ double tc_conv_multiplications(const tc_conv_shape *shape);
 static inline int64_t tc_conv_overhang(const tc_conv_axis *a) {
   return (a->response - 1) * a->stride + (a->taps - 1) * a->dilation + 1 - a->padding - a->image;
 }
-/* Whether a shape is of the kind that libraries are made for: its sizes and byte offsets fit an int, its padding is
+/* Whether a shape is of the kind that libraries are made for: no part has more than the most elements, its padding is
    shorter than its kernel, and the response has every window that the padded image holds. */
-bool tc_conv_is_ordinary(const tc_conv_shape *shape);
+bool tc_conv_is_ordinary(const tc_conv_shape *shape, int64_t most_elements);
 
 static inline tc_tensor *tc_conv_known(const tc_conv_job *job) { return job->part[job->wanted == TC_IMAGE]; }
 /* The part that is wanted, with its elements not set. */

@@ -152,7 +152,7 @@ static plan *new_plan(tc_call *c, const tc_conv_job *job, int64_t variant, int t
 }
 
 tc_tensor *tc_convolve_with_onednn(tc_call *c, const tc_conv_job *job) {
-  if (!tc_conv_is_ordinary(&job->shape)) return NULL;
+  if (!tc_conv_is_ordinary(&job->shape, INT32_MAX / sizeof(float))) return NULL;
   int threads = tc_team_size(c->state);
   int64_t variant = (threads * 2 + (job->bias != NULL)) * (int64_t)TC_CONV_PARTS + job->wanted;
   plan *p = (plan *)tc_take_plan(&plans, &job->shape, variant);

@@ -19,7 +19,15 @@ LIBRARIES := $(DRIVER) $(OUT)/libcublas.so.13 $(OUT)/libcusolver.so.12 \
 CUDNN := $(if $(wildcard $(CUDA)/include/cudnn.h),$(firstword $(wildcard $(CUDA)/lib*/libcudnn_cnn.so.9)))
 LIBRARIES += $(if $(CUDNN),$(OUT)/libcudnn.so.9)
 
-all: $(LIBRARIES)
+# The same libraries answer to their names in CUDA 12, to go with its NVRTC.
+OLDER_NAMES := $(OUT)/libcublas.so.12 $(OUT)/libcusolver.so.11
+
+all: $(LIBRARIES) $(OLDER_NAMES)
+
+$(OUT)/libcublas.so.12: | $(OUT)/libcublas.so.13
+$(OUT)/libcusolver.so.11: | $(OUT)/libcusolver.so.12
+$(OLDER_NAMES):
+	ln -sf $(notdir $|) $@
 
 $(DRIVER): $(call objects,$(wildcard ptx/*.c driver/*.c))
 $(OUT)/libcublas.so.13: $(call objects,libraries/cublas.c libraries/product.c) $(DENSE) $(DRIVER)

@@ -337,3 +337,8 @@ static cublasStatus_t queue_reporting(cublasHandle_t handle, size_t size, si_den
 
 DENSE_ROUTINES(S, float, CUDA_R_32F)
 DENSE_ROUTINES(D, double, CUDA_R_64F)
+
+cublasStatus_t cublasGetProperty(libraryPropertyType type, int *value) {
+  *value = (int[]){CUBLAS_VER_MAJOR, CUBLAS_VER_MINOR, CUBLAS_VER_PATCH}[type];
+  return CUBLAS_STATUS_SUCCESS;
+}

@@ -225,3 +225,8 @@ FACTORIZATIONS(S, float)
 FACTORIZATIONS(D, double)
 SPECTRA(S, float)
 SPECTRA(D, double)
+
+cusolverStatus_t cusolverGetProperty(libraryPropertyType type, int *value) {
+  *value = (int[]){CUSOLVER_VER_MAJOR, CUSOLVER_VER_MINOR, CUSOLVER_VER_PATCH}[type];
+  return CUSOLVER_STATUS_SUCCESS;
+}
