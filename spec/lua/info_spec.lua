@@ -18,7 +18,7 @@ describe("tocha.info", function()
       'local tocha = require "tocha"; tocha.set_default_dtype "float64"; print(tocha.info())',
       { TOCHA_CPU = "baseline", CUDA_PATH = false }
     )
-    assert.matches("\nmemory +%d+ MiB\nsystem +Linux %d.*\nbuilt +for Lua 5%.4%.%d+, with %l+ %d", output)
+    assert.matches("\nmemory +%d+ MiB\nsystem +Linux %d.*\nbuilt +for Lua 5%.[45]%.%d+, with %l+ %d", output)
     assert.matches("\nmodule .*core%.so\ndefaults +float64 on cpu\nenvironment +TOCHA_CPU=baseline\n", output)
     assert.not_matches("CUDA_PATH=", output)
   end)

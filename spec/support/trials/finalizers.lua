@@ -32,6 +32,7 @@ return function(device)
     io.write(entry.name, " ")
     for _, list in ipairs(entry.lists) do
       for steps = 0, 3 do
+        collectgarbage("stop") -- those cycles are dear, and only the call needs them
         local arguments, inside = table.pack(list()), false
         local function interrupt()
           if not inside then return end
@@ -42,6 +43,7 @@ return function(device)
         local ok, message = calls.confined(function()
           plant(steps, interrupt)
           inside = true
+          collectgarbage("restart")
           return entry.fn(table.unpack(arguments, 1, arguments.n))
         end)
         inside = false
