@@ -158,9 +158,9 @@ reference: needs-lua
 install: $(MODULE)
 	+@$(MAKE) --no-print-directory install-built
 
-# LuaRocks' two passes.
+# LuaRocks' two passes. A container may show far more cores than it has the memory to compile on.
 in-parallel:
-	+@$(BUILD_AGAIN) all
+	+@$(MAKE) --no-print-directory -s $(if $(filter -j%,$(MAKEFLAGS)),,-j4) all
 
 install-built:
 	install -d $(call quote,$(DESTDIR)$(LIBDIR)/tocha)

@@ -126,6 +126,16 @@ describe("under a limit on processes", function()
   end
 end)
 
+describe("under OpenMP's own limits", function()
+  local teams = { ["OMP_THREAD_LIMIT=2"] = 2, ["OMP_MAX_ACTIVE_LEVELS=0"] = 1, ["OMP_DYNAMIC=true"] = 4 }
+  for setting, expected in pairs(teams) do
+    it(("%s leaves a team of 4 with %d, and nothing hangs"):format(setting, expected), function()
+      local source, prelude = PRELUDE .. WORK .. "print(tocha.get_num_threads())", "ulimit -t 60; export %s;"
+      assert.equal(expected .. "\n", (helpers.run_lua(source, { OMP_NUM_THREADS = 4 }, prelude:format(setting))))
+    end)
+  end
+end)
+
 -- A sanitizer maps terabytes.
 if os.getenv("SANITIZER_RUNTIME") then return end
 

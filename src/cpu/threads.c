@@ -100,13 +100,16 @@ int tc_cpu_threads(const tc_state *state) {
 static void do_nothing(void *data) { (void)data; }
 
 /* OpenMP ends the process when it cannot start a thread. So a team grows only by threads that can be had, and at once,
-   before another process takes them. */
+   before another process takes them. OpenBLAS waits for ever on a thread that OpenMP withholds, so OpenMP's own limits
+   count too, and it may not vary the team. */
 int tc_team_size(const tc_state *state) {
   int wanted = (int)tc_least(wanted_threads(state), LARGEST_TEAM);
   if (wanted == 1) return 1;
   if (wanted != team.asked) {
     team.asked = wanted;
-    team.size = wanted <= team.size ? wanted : team.size + tc_spare_threads(wanted - team.size);
+    int allowed = omp_get_max_active_levels() ? (int)tc_least(wanted, omp_get_thread_limit()) : 1;
+    team.size = allowed <= team.size ? allowed : team.size + tc_spare_threads(allowed - team.size);
+    omp_set_dynamic(false);
     GOMP_parallel(do_nothing, NULL, (unsigned)team.size, 0);
   }
   return team.size;

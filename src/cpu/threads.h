@@ -30,9 +30,12 @@ static inline void tc_parallel(const tc_state *state, int64_t work, int64_t coun
 /* The entry points of GNU's OpenMP runtime. Pragmas would bring Clang's own runtime, and a second pool of threads
    beside the one that OpenBLAS uses. */
 void GOMP_parallel(void (*function)(void *), void *data, unsigned threads, unsigned flags);
+int omp_get_max_active_levels(void);
 int omp_get_max_threads(void);
 int omp_get_num_threads(void);
+int omp_get_thread_limit(void);
 int omp_get_thread_num(void);
+void omp_set_dynamic(int may_vary);
 void omp_set_num_threads(int threads);
 
 #endif
