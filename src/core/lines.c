@@ -69,7 +69,8 @@ static tc_tensor *as_rows(tc_call *c, tc_tensor *t, const tc_tensor *out) {
   return rows && tc_copy_elements(c, rows, t) ? rows : NULL;
 }
 
-/* Distances from any element of a float32 line have digits to spare in float64. A float64 line needs its mean. */
+/* The CPU sums squared distances from a centre in float64. Any element will do for a float32 line, which leaves digits
+   to spare; a float64 line needs its mean. */
 static bool fold_lines(tc_call *c, tc_statistic_job *job, tc_tensor *t, tc_tensor *out) {
   if (!find_lines(t, out, &job->lines)) {
     t = as_rows(c, t, out);
@@ -77,7 +78,8 @@ static bool fold_lines(tc_call *c, tc_statistic_job *job, tc_tensor *t, tc_tenso
   }
   if (!t) return false;
   job->in = tc_data(t);
-  if (t->dtype == TC_FLOAT64 && (job->statistic == TC_VARIANCE || job->statistic == TC_DEVIATION)) {
+  bool is_centred = job->statistic == TC_VARIANCE || job->statistic == TC_DEVIATION;
+  if (is_centred && t->dtype == TC_FLOAT64 && t->device == TC_CPU) {
     tc_tensor *mean = tc_empty_like(c, out, t->dtype, t->device);
     if (!mean || !tc_reduce(c, TC_SUM, t, mean, NULL, job->lines.length)) return false;
     job->other = tc_data(mean);

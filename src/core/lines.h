@@ -33,7 +33,7 @@ struct tc_statistic_job {
   tc_lines lines;
   tc_dtype dtype;
   const char *in;
-  /* For a gradient, the incoming one. For a variance, a centre for each line, or NULL to take its first element. */
+  /* For a gradient, the incoming one. For the CPU's variance, each line's centre, or NULL for its first element. */
   const char *other;
   char *out;
   double divisor;     /* of a variance */
