@@ -53,7 +53,7 @@ local function values_differ(actual, expected, options)
   local x, y = a:double(), b:double()
   -- float64 would round large integers.
   local is_exact = rtol + atol == 0 and not (a:is_floating_point() or b:is_floating_point())
-  local wrong = is_exact and a:ne(b) or ~x:isclose(y, rtol, atol, options.equal_nan)
+  local wrong = is_exact and a:ne(b) or x:isclose(y, rtol, atol, options.equal_nan):logical_not()
   if not wrong:any() then return nil end
 
   local absolute = is_exact and (a:long() - b:long()):double():abs() or (x - y):abs()

@@ -10,6 +10,10 @@ local ties = {}
 ---@field last integer the address after its last
 ---@field is_dense boolean whether its elements fill all that lies between
 
+---@class tocha.nn.Group
+---@field [integer] tocha.nn.Span
+---@field last integer the address at which the last of them ends
+
 local function starts_earlier(a, b)
   if a.first ~= b.first then return a.first < b.first end
   if a.last ~= b.last then return a.last > b.last end
@@ -19,7 +23,7 @@ end
 --- Sorts tensors into groups that overlap, each in the order of memory. Most groups have one member.
 ---@param tensors any[]
 ---@param across_storages? boolean also join those that a host program has made apart over one buffer
----@return tocha.nn.Span[][]
+---@return tocha.nn.Group[]
 function ties.groups(tensors, across_storages)
   local lists, by_place = {}, {}
   for index, t in ipairs(tensors) do
