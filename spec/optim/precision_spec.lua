@@ -133,6 +133,13 @@ helpers.each_device("clipping", function(device)
     same((tocha.tensor { 60000, 60000, 1 } * (0.01 / norm:item())):half(), x.grad:cpu())
   end)
 
+  it("scales no gradient if it cannot write one", function()
+    local x, y = with_gradient({ 3, 4 }, "float32"), with_gradient({ 1, 1 }, "float32")
+    y.grad = tocha.ones(1, { device = device }):expand(2)
+    helpers.fails(function() tocha.nn.utils.clip_grad_norm_({ x, y }, 1) end, "gradient 2", "expanded")
+    same({ 3, 4 }, x.grad)
+  end)
+
   it("counts a parameter that is listed twice once, and only measures under a limit of infinity", function()
     local x, y = with_gradient({ 3, 4 }, "float32"), with_gradient({ 1, math.huge }, "float32")
     same(5, tocha.nn.utils.clip_grad_norm_({ x, x }, 1))
