@@ -6,24 +6,11 @@ local tocha = require "tocha"
 local F = tocha.nn.functional
 local OUT_OF_MEMORY, NOT_SUPPORTED_SHAPE, INTERNAL_ERROR = 2, 3002, 4000
 
-helpers.with_standin("convolution with cuDNN", function(standin, gpu, other_gpu)
-  after_each(standin.reset)
-
-  local function check(side, device)
-    convolutions.check(convolutions.square(2, 2, side, 3, 3, 1), "float32", device or gpu)
-  end
-
-  it(
-    "is named by tocha.info",
-    function() assert.matches("\ncuDNN +9%.%d+%.%d+, /[^\n]*libcudnn%.so%.9\n", tostring(tocha.info())) end
-  )
-
-  it("gives the result and both gradients in every float dtype, on each GPU", function()
+helpers.each_gpu("convolution on a GPU", function(gpu)
+  it("gives the result and both gradients in every float dtype, by cuDNN where there is one", function()
     for _, dtype in ipairs(helpers.float_dtypes) do
-      for _, device in ipairs { gpu, other_gpu } do
-        local counts = standin.count(convolutions.check, convolutions.square(2, 2, 3, 3, 3, 2), dtype, device)
-        assert.same({ 3, 0, 0 }, { counts.dnn_calls, counts.blas_calls, counts.errors })
-      end
+      local by_cudnn = { dnn_calls = 3, blas_calls = 0, errors = 0 }
+      helpers.costs(by_cudnn, convolutions.check, convolutions.square(2, 2, 3, 3, 3, 2), dtype, gpu)
     end
   end)
 
@@ -34,8 +21,40 @@ helpers.with_standin("convolution with cuDNN", function(standin, gpu, other_gpu)
 
   it("takes views that are not aligned", function()
     local x = tocha.arange(5, { device = gpu, dtype = "float32" })[{ { 2, 5 } }]:view(1, 1, 2, 2)
-    helpers.same({ { { { 30 } } } }, F.conv2d(x, x))
+    helpers.close({ { { { 30 } } } }, F.conv2d(x, x))
   end)
+end)
+
+helpers.with_gpus(1, "cuDNN", function()
+  helpers.provided(helpers.standin or tocha.info().cudnn:find("^9"), "they need cuDNN", "that is installed", function()
+    it("is named by tocha.info, and starts", function()
+      convolutions.check(convolutions.square(2, 2, 3, 3, 3, 1), "float32", "cuda:0")
+      assert.matches("\ncuDNN +9%.%d+%.%d+, /[^\n]*libcudnn%.so%.9\n", tostring(tocha.info()))
+    end)
+
+    it("gives way to im2col when one of its parts is missing, and names the part and the cure", function()
+      local source = [[
+        local convolutions = require "spec.support.convolutions"
+        convolutions.check(convolutions.square(2, 2, 3, 3, 3, 1), "float32", "cuda:0")
+        local has_standin, standin = pcall(require, "standin")
+        assert(not has_standin or standin.counters().dnn_calls == 0)
+        print(require("tocha").info().cudnn)
+      ]]
+      local output = helpers.output_of(source, support.hiding("*libcudnn_heuristic*"))
+      assert.matches(
+        "^none .*libcudnn_heuristic.*pip install nvidia%-cudnn%-cu" .. tocha.info().cuda:match("NVRTC (%d+)"),
+        output
+      )
+    end)
+  end)
+end)
+
+helpers.with_standin("convolution with cuDNN", function(standin, gpu, other_gpu)
+  after_each(standin.reset)
+
+  local function check(side, device)
+    convolutions.check(convolutions.square(2, 2, side, 3, 3, 1), "float32", device or gpu)
+  end
 
   it("neither allocates, copies, waits nor chooses again once it is warm", function()
     local x = tocha.randn(2, 3, 6, 6, { device = gpu, requires_grad = true })
@@ -105,16 +124,6 @@ helpers.with_standin("convolution with cuDNN", function(standin, gpu, other_gpu)
       print(standin.count(tocha.nn.functional.conv2d, x, w, {stride = 1024}).dnn_calls)
       os.exit()]]
     assert.equal("1\n", helpers.output_of(source, { STANDIN_MEMORY = "8G" }))
-  end)
-
-  it("goes by im2col when a part of cuDNN is missing, and names the part and the cure", function()
-    local source = [[
-      local convolutions = require "spec.support.convolutions"
-      convolutions.check(convolutions.square(2, 2, 3, 3, 3, 1), "float32", "cuda:0")
-      print(require("standin").counters().dnn_calls, require("tocha").info().cudnn)
-    ]]
-    local output = helpers.output_of(source, support.hiding("*libcudnn_heuristic*"))
-    assert.matches("^0\tnone .*libcudnn_heuristic.*pip install nvidia%-cudnn%-cu13", output)
   end)
 
   it("goes by im2col when cuDNN does not start, and says so", function()

@@ -86,14 +86,16 @@ helpers.with_gpus(1, "loading CUDA for a GPU", function()
   end)
 end)
 
-helpers.with_standin("loading CUDA on another machine", function()
+helpers.provided(support.toolkit(), "they need the CUDA toolkit", "loading CUDA", function()
   it("tells the toolkit's stub from a driver", function()
     local folder <close> = support.folder()
     local stub = support.shell("find -L %s/lib* -path '*/stubs/libcuda.so'", support.toolkit()):match("[^\n]+")
     support.shell("ln -s %s %s/libcuda.so.1", stub, folder.path)
     assert_refused({ LD_LIBRARY_PATH = folder.path }, "stub", "LD_LIBRARY_PATH")
   end)
+end)
 
+helpers.with_standin("loading CUDA on another machine", function()
   it(
     "says when the driver is too old for tocha",
     function() assert_refused({ STANDIN_DRIVER_VERSION = "11080" }, "too old", "11.8", "525") end

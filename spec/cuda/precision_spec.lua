@@ -39,6 +39,25 @@ describe("the precision of float32 products", function()
     assert.same({ FINE, FINE }, product("cpu"))
   end)
 
+  helpers.with_gpus(1, "on a GPU", function(gpu)
+    it("is TF32's at worst while it is lowered, and whole again afterwards", function()
+      for _, name in ipairs { "high", "highest" } do
+        tocha.set_float32_matmul_precision(name)
+        -- A library may decline TF32 for small work, and a convolution by transforms rounds in the last places.
+        local tolerance = name == "high" and 2 ^ -8 or 2 ^ -18
+        helpers.close({ FINE, FINE }, product(gpu), tolerance)
+        helpers.close(FINE, convolution(gpu), tolerance)
+        assert.same({ FINE, FINE }, product(gpu, "float64"))
+      end
+    end)
+
+    it("is TF32's in a large product when it is lowered, if the GPU has that", function()
+      tocha.set_float32_matmul_precision("high")
+      local result = tocha.full({ 512, 512 }, FINE):to(gpu):matmul(tocha.eye(512):to(gpu))
+      assert.equal(tocha.cuda.get_device_properties(gpu).major >= 8 and 1 or FINE, result[{ 1, 1 }])
+    end)
+  end)
+
   helpers.with_standin("on a GPU", function(standin, gpu)
     it("allows TF32 in products and convolutions, for as long as it is lowered", function()
       for _, name in ipairs { "highest", "high", "medium", "highest" } do
