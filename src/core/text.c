@@ -72,12 +72,12 @@ static int decode_utf8(const char *text, const char *end, uint32_t *code) {
   return *code < least[more] || *code > 0x10ffff || is_surrogate ? 0 : more + 1;
 }
 
-/* ASCII is passed over eight bytes at a time. */
+/* ASCII is passed over a block at a time. */
 bool tc_is_utf8(const char *bytes, size_t length) {
   for (const char *at = bytes, *end = at + length; at < end;) {
-    for (uint64_t word = 0; end - at > 8; at += 8) {
-      memcpy(&word, at, sizeof word);
-      if (word & 0x8080808080808080) break;
+    for (uint64_t words[4]; end - at > (ptrdiff_t)sizeof words; at += sizeof words) {
+      memcpy(words, at, sizeof words);
+      if ((words[0] | words[1] | words[2] | words[3]) & 0x8080808080808080) break;
     }
     uint32_t code = 0;
     int step = decode_utf8(at, end, &code);

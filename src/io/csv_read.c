@@ -68,6 +68,13 @@ static bool has_mark(tc_cell cell) {
   return memchr(cell.at, '.', (size_t)(cell.end - cell.at)) || memchr(cell.at, ',', (size_t)(cell.end - cell.at));
 }
 
+/* Some programs write an infinity as a numeral that no float holds, such as 1e999. */
+static bool means_infinity(const tc_decimal *value) {
+  double widest = 0;
+  tc_decimal_store(value, TC_FLOAT64, &widest);
+  return isinf(widest);
+}
+
 static bool store_cell(reader *r, const char *row, tc_cell cell, int64_t column, char *element) {
   tc_dtype dtype = r->options->dtype;
   tc_decimal value = {0};
@@ -81,7 +88,8 @@ static bool store_cell(reader *r, const char *row, tc_cell cell, int64_t column,
   if (kind == TC_CELL_NUMBER && r->lists_numbers && tc_is_na_value(r->options, cell, &value)) kind = TC_CELL_NAN;
   if (kind == TC_CELL_TEXT) return fail_text(r, cell, column);
   if (kind >= TC_CELL_TRUTH) {
-    if (!tc_decimal_store(&value, dtype, element)) return fail_dtype(r, cell, column, &value);
+    if (!tc_decimal_store(&value, dtype, element) && !(tc_is_float(dtype) && means_infinity(&value)))
+      return fail_dtype(r, cell, column, &value);
     return tc_note_large_integer(&r->large, &r->text, r->options, cell, column, r->point, &value, element);
   }
   if (!tc_is_float(dtype)) return fail_dtype(r, cell, column, NULL);
@@ -106,23 +114,31 @@ __attribute__((noinline)) static bool read_cell(reader *r, tc_cursor *cursor, co
 /* A point that nothing matches, since a numeral's digits end before it. */
 #define NO_POINT '0'
 
+static char quick_point(const reader *r) {
+  return (char)(r->point && r->point != r->layout.data.sep ? r->point : NO_POINT);
+}
+
+/* False for a number that needs a closer look. */
+static inline bool store_quickly(const reader *r, const tc_decimal *value, tc_dtype dtype, void *element) {
+  if (dtype == TC_FLOAT64 && tc_short_to_double(value, element)) return true;
+  return (value->exponent < 0 || value->digits < r->first_large) && tc_decimal_store(value, dtype, element);
+}
+
 /* Most cells are a bare numeral and then a separator or the end of the line, and are read in one pass. */
 static bool read_row(reader *r, tc_cursor *cursor, char *out) {
   const char *row = cursor->at, *at = row, *end = cursor->end, sep = cursor->sep;
   const tc_dtype dtype = r->options->dtype;
   const size_t size = tc_dtype_size(dtype);
   const int64_t last = r->layout.last, quick = r->lists_numbers ? 0 : last, *slots = r->columns.slots;
-  const uint64_t first_large = r->first_large;
+  char point = quick_point(r);
   int64_t column = 0;
   for (bool more = true; more; column++) {
     tc_decimal value;
-    char point = (char)(r->point && r->point != sep ? r->point : NO_POINT);
     const char *next =
         column < quick && slots[column] >= 0 ? tc_scan_decimal(at + (*at == ' '), end, point, &value) : NULL;
     bool ends_row = next && tc_ends_line(*next);
     if (next && (ends_row || (*next == sep && (sep != ' ' || next[1] > ' '))) &&
-        (value.exponent < 0 || value.digits < first_large) &&
-        tc_decimal_store(&value, dtype, out + (size_t)slots[column] * size)) {
+        store_quickly(r, &value, dtype, out + (size_t)slots[column] * size)) {
       more = !ends_row;
       at = ends_row ? tc_past_line_end(next) : next + 1;
     } else {
@@ -131,6 +147,7 @@ static bool read_row(reader *r, tc_cursor *cursor, char *out) {
       if (!read_cell(r, cursor, row, column, out, &goes_on)) return false;
       more = goes_on;
       at = cursor->at;
+      point = quick_point(r);
     }
   }
   cursor->at = at;

@@ -108,15 +108,13 @@ static inline bool round_quickly(const tc_decimal *d, int precision, int bias, u
   return true;
 }
 
-/* A quotient of two exact doubles is rounded correctly. */
 static inline double to_double(const tc_decimal *d) {
-  static const double signs[] = {1, -1};
-  if (d->digits < (uint64_t)1 << DBL_MANT_DIG && d->exponent <= 0 && d->exponent > -TC_DECIMAL_DIGITS)
-    return (double)(int64_t)d->digits / (signs[d->negative] * (double)(int64_t)tens[-d->exponent]);
-  uint64_t bits = 0;
-  if (!round_quickly(d, DBL_MANT_DIG, DBL_MAX_EXP - 1, &bits)) return signs[d->negative] * round_by_library(d, false);
-  bits |= (uint64_t)d->negative << 63;
   double x = 0;
+  if (tc_short_to_double(d, &x)) return x;
+  uint64_t bits = 0;
+  if (!round_quickly(d, DBL_MANT_DIG, DBL_MAX_EXP - 1, &bits))
+    return (d->negative ? -1 : 1) * round_by_library(d, false);
+  bits |= (uint64_t)d->negative << 63;
   memcpy(&x, &bits, sizeof x);
   return x;
 }
@@ -147,21 +145,18 @@ static bool to_integer(const tc_decimal *d, int64_t *value) {
   return !d->truncated && size <= (uint64_t)INT64_MAX + d->negative;
 }
 
-/* Such a numeral, as 1e999, is how some programs write an infinity. */
-__attribute__((noinline, cold)) static bool beyond_double(const tc_decimal *d) { return isinf(to_double(d)); }
-
 __attribute__((noinline)) static bool store_narrow(const tc_decimal *d, tc_dtype dtype, void *element) {
   tc_scalar value = tc_is_float(dtype) ? tc_real(to_odd_float(d)) : tc_integer(0);
   if (!tc_is_float(dtype) && !(to_integer(d, &value.integer) && tc_scalar_fits(value, dtype))) return false;
   tc_scalar_store(element, dtype, value);
-  if (tc_is_float(dtype)) return !isinf(tc_scalar_load(element, dtype).real) || beyond_double(d);
+  if (tc_is_float(dtype)) return !isinf(tc_scalar_load(element, dtype).real);
   return dtype != TC_BOOL || (uint64_t)value.integer <= 1;
 }
 
 bool tc_decimal_store(const tc_decimal *d, tc_dtype dtype, void *element) {
   switch (dtype) {
   case TC_FLOAT64: *(double *)element = to_double(d); return true;
-  case TC_FLOAT32: return !isinf(*(float *)element = to_float(d)) || beyond_double(d);
+  case TC_FLOAT32: return !isinf(*(float *)element = to_float(d));
   case TC_INT64: return to_integer(d, element);
   default: return store_narrow(d, dtype, element);
   }

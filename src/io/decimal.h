@@ -5,6 +5,7 @@
 #include "core/dtype.h"
 
 #include <endian.h>
+#include <float.h>
 #include <string.h>
 
 enum {
@@ -78,13 +79,22 @@ static inline const char *tc_scan_decimal(const char *at, const char *end, char 
   return at;
 }
 
+/* The nearest double, if the digits and the power of ten are exact as doubles: their quotient is rounded correctly. */
+static inline bool tc_short_to_double(const tc_decimal *d, double *x) {
+  static const double signs[] = {1, -1}, tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
+                                                   1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
+  if (d->digits >> DBL_MANT_DIG || (uint64_t)-d->exponent >= sizeof tens / sizeof *tens) return false;
+  *x = (double)(int64_t)d->digits / (signs[d->negative] * tens[-d->exponent]);
+  return true;
+}
+
 /* Whether two numerals are the same number. Those that are truncated must have the same text. */
 bool tc_decimal_equal(const tc_decimal *a, const tc_decimal *b);
 
 /* Builds the table that the functions below need. */
 void tc_decimal_prepare(void);
 
-/* Stores the nearest float, or the same integer. False when only a wider float is finite, or when an integer dtype or
+/* Stores the nearest float, or the same integer. False when a narrow float is infinite, or when an integer dtype or
    bool does not have the value. */
 bool tc_decimal_store(const tc_decimal *d, tc_dtype dtype, void *element);
 

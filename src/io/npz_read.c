@@ -180,12 +180,10 @@ static zip_t *open_archive(const tc_input *in) {
 static bool read_members(member *m, const tc_request *request, tc_contents *contents) {
   tc_call *c = m->in->call;
   int64_t count = zip_get_num_entries(m->archive, 0);
-  for (int64_t i = 0; i < count; i++)
-    if (!turn_to(m, i) || !offer_key(m)) return false;
-  if (!tc_check_keys(m->in, request, m->offered)) return false;
   uint64_t room = (uint64_t)m->in->size;
   for (int64_t i = 0; i < count; i++)
-    if (!turn_to(m, i) || (is_requested(m, request) && !check_member(m, &room))) return false;
+    if (!turn_to(m, i) || !offer_key(m) || (is_requested(m, request) && !check_member(m, &room))) return false;
+  if (!tc_check_keys(m->in, request, m->offered)) return false;
   for (int64_t i = 0; i < count; i++) {
     if (!turn_to(m, i)) return false;
     if (is_requested(m, request) && !tc_contents_add(c, contents, m->key, read_array(m, request))) return false;
