@@ -47,6 +47,6 @@ if options.logits then program.try("", tocha.save, { logits = logits }, options.
 
 local chances, classes = logits:softmax(1):topk(math.min(options.top, #logits))
 for i, class in ipairs(classes) do
-  print(("%6.2f%%  %s"):format(100 * chances[i], names and names[class] or "class " .. class))
+  print(("%6.2f%%  %s"):format(100 * chances[i], names and program.printable(names[class]) or "class " .. class))
 end
 if not names then io.stderr:write("Classes count from 1. --names FILE gives their names, one a line.\n") end

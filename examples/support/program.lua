@@ -5,9 +5,12 @@ local program = {}
 
 local title = "example"
 
+--- Text from a file, less what could command a terminal.
+function program.printable(text) return (text:gsub("[\0-\8\11-\31\127]", "?"):gsub("\194[\128-\159]", "?")) end
+
 --- Ends the program with a message and no traceback.
 function program.stop(message)
-  io.stderr:write(title, ": ", message, "\n")
+  io.stderr:write(title, ": ", program.printable(message), "\n")
   os.exit(1)
 end
 
