@@ -24,6 +24,8 @@ const char *tc_gpu_header_packages(void);
 tc_text tc_gpu_all_packages(int major);
 /* 1000 * major + 10 * minor, as the driver gives its own. */
 int tc_gpu_nvrtc_version(void);
+int tc_gpu_driver_version(void);
+const char *tc_gpu_title(tc_library library);
 CUresult tc_gpu_read_properties(tc_device device, tc_gpu_properties *properties);
 /* The driver's name and words for an error. */
 tc_text tc_gpu_error_text(CUresult result);
