@@ -146,6 +146,20 @@ describe("a hook", function()
     end
   end)
 
+  it("is collected with its own tensor when that has had other handles, or views", function()
+    assert.is_true(is_collected(function(witness)
+      local x = leaf():cpu():contiguous()
+      x:register_hook(function() return witness end)
+      witness.x, witness.other = x, x:cpu()
+    end))
+    assert.is_true(is_collected(function(witness)
+      local x, y = leaf(), tocha.zeros(2, 2)
+      x:register_hook(function() return witness end)
+      y[1]:add_(1)
+      y[2], witness.y = x, y
+    end))
+  end)
+
   it("is collected with a module that it refers to, and that keeps its last loss", function()
     for _, way in ipairs { "no backward", "backward", "late hook" } do
       assert.is_true(
@@ -178,6 +192,12 @@ describe("a hook", function()
       end,
       ["a write through a view"] = function(y) return y:clone()[{ {} }]:mul_(1) end,
       ["a second handle"] = function(y) return y:clone():to(y) end,
+      ["an earlier handle"] = function(y)
+        local z = y * 1
+        local earlier = z:cpu()
+        z:cpu():add_(0)
+        return earlier
+      end,
       ["a piece"] = function(y) return y:unsqueeze(1):unbind()[1] end,
       ["a grad"] = function(y)
         local other = leaf()

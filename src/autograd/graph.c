@@ -33,6 +33,7 @@ void tc_tie_history(tc_tensor *t) {
 }
 
 void tc_untie_history(tc_tensor *t) {
+  t->tied_handles = 0;
   if (!t->tied) return;
   t->tied = false;
   tc_node_of(t)->tied--;
@@ -185,12 +186,13 @@ bool tc_node_attach(tc_call *c, const tc_recipe *recipe, int output_count, tc_te
   return whole;
 }
 
-bool tc_check_saved(tc_call *c, const tc_node *node) {
+/* Checks the saved tensors from `first` up to `end`. */
+static bool check_saved(tc_call *c, const tc_node *node, int first, int end) {
   if (node->spent)
     return tc_fail(c,
                    "an earlier backward freed the saved tensors and hooks of %s; give that one {retain_graph = true}",
                    node->name);
-  for (int i = 0; i < node->saved_count; i++) {
+  for (int i = first; i < end; i++) {
     const tc_tensor *t = node->saved[i].value;
     if (t && t->storage->version != node->saved[i].version)
       return tc_fail(c,
@@ -200,14 +202,16 @@ bool tc_check_saved(tc_call *c, const tc_node *node) {
   return true;
 }
 
+bool tc_check_saved(tc_call *c, const tc_node *node) { return check_saved(c, node, 0, node->saved_count); }
+
 tc_tensor *tc_saved_tensor(tc_call *c, const tc_node *node, int index) {
   const tc_saved *saved = &node->saved[index];
-  if (!tc_check_saved(c, node) || !saved->value) return NULL;
+  if (!check_saved(c, node, index, index + 1) || !saved->value) return NULL;
   tc_tensor *t = tc_hold(c, tc_retain(saved->value));
   if (!t || !c->grad_enabled || !saved->edge.node || !tc_is_float(t->dtype)) return t;
   t = tc_alias(c, t);
   /* Allocating may have run a finalizer, and that another backward. */
-  if (!t || !tc_check_saved(c, node)) return NULL;
+  if (!t || !check_saved(c, node, index, index + 1)) return NULL;
   set_history(t, saved->edge);
   return t;
 }

@@ -1,4 +1,5 @@
 /* The userdata itself: its fields, its indexing, and the end of its life. */
+#include "binding/companion.h"
 #include "binding/key.h"
 #include "binding/read.h"
 #include "binding/shape.h"
@@ -141,7 +142,10 @@ void tc_free_handle(tc_handle *handle) {
 static int let_go(lua_State *L) {
   tc_handle *handle = tc_to_handle(L, 1);
   if (!handle) return tc_raise(L, module_of(L), "free: needs a tensor; call it with a colon, as t:free()");
-  tc_free_handle(handle);
+  if (handle->module->proxy_count)
+    tc_free_handle_and_tie(L, 1);
+  else
+    tc_free_handle(handle);
   return 0;
 }
 

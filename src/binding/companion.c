@@ -131,18 +131,26 @@ static void tie_edges(tc_call *c, tc_node *node) {
 
 void tc_give_proxy(tc_frame *f, tc_node *node) { tie_edges(&f->call, node); }
 
-/* Whether the handle is the only way to its tensor's history. A view's own history leads there too, unless it is stale,
-   which takes a write. */
-static bool is_only_way(const tc_tensor *t) { return t->references == 1 + (size_t)(t->rewrites ? 0 : t->views); }
+static bool has_proxy(const tc_tensor *t) { return t && t->history && tc_node_of(t)->proxies; }
+
+/* A view's own history leads to its base's, unless it is stale, which takes a write. */
+static void tie_if_all_handles_are(tc_tensor *t) {
+  if (!t->tied && t->tied_handles && t->references == t->tied_handles + (size_t)(t->rewrites ? 0 : t->views))
+    tc_tie_history(t);
+}
 
 static int link_handle(lua_State *L) {
   tc_tensor *t = ((tc_handle *)lua_touserdata(L, 2))->tensor;
-  if (!t || !t->history || !tc_node_of(t)->proxies || !(t->tied || is_only_way(t))) return 0;
   push_table(L, lua_touserdata(L, 1), TIED);
   lua_pushvalue(L, 3);
-  if (!push_proxy(L, tc_node_of(t))) return 0;
+  if (!has_proxy(t) || !push_proxy(L, tc_node_of(t))) return 0;
+  lua_pushvalue(L, 3);
+  lua_rawget(L, -4);
+  bool is_new = !lua_rawequal(L, -1, -2);
+  lua_pop(L, 1);
   lua_rawset(L, -3);
-  if (!t->tied) tc_tie_history(t);
+  t->tied_handles += is_new && t->tied_handles < UINT16_MAX;
+  tie_if_all_handles_are(t);
   return 1;
 }
 
@@ -152,12 +160,27 @@ void tc_tie_new_handle(lua_State *L, int index) {
     tc_untie_history(handle->tensor);
 }
 
+/* The handle may have been all that kept its tensor, or that tensor's base, from being tied. */
+void tc_free_handle_and_tie(lua_State *L, int index) {
+  tc_handle *handle = tc_to_handle(L, index);
+  tc_tensor *t = handle->tensor;
+  if (!t) return;
+  if (t->tied_handles) {
+    push_table(L, handle->module, TIED);
+    lua_pushvalue(L, index);
+    t->tied_handles -= lua_rawget(L, -2) != LUA_TNIL;
+    lua_pop(L, 2);
+  }
+  tc_tensor *survivor = t->references > 1 ? t : t->base && t->base->references > 1 ? t->base : NULL;
+  if (survivor && !survivor->tied_handles) survivor = NULL;
+  tc_free_handle(handle);
+  if (survivor) tie_if_all_handles_are(survivor);
+}
+
 /* False for a value that is no handle. */
 static bool tie_handle(lua_State *L, tc_module *module, int index) {
   tc_handle *handle = tc_to_handle(L, index);
-  const tc_tensor *t = handle ? handle->tensor : NULL;
-  if (t && t->history && tc_node_of(t)->proxies && !t->tied && is_only_way(t))
-    try_to(L, module, link_handle, handle, index);
+  if (handle && has_proxy(handle->tensor) && !handle->tensor->tied) try_to(L, module, link_handle, handle, index);
   return handle;
 }
 

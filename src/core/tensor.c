@@ -34,7 +34,7 @@ static inline tc_tensor *new_header(tc_call *c, tc_storage *storage, tc_dtype dt
   t->is_number = t->untracked = t->frozen = t->saved = t->tied = false;
   t->history = NULL;
   t->output = 0;
-  t->rewrites = t->views = 0;
+  t->rewrites = t->views = t->tied_handles = 0;
   t->grad = t->base = NULL;
   t->link = NULL;
   if (storage->channels) tc_join_list(t);

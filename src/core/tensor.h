@@ -37,9 +37,10 @@ struct tc_tensor {
   int output;          /* which of that node's outputs this is */
   uint32_t rewrites;   /* how often a write has changed `history`; in a view, the base's count when it last looked */
   tc_tensor *grad;
-  tc_tensor *base; /* of a view; never a view itself */
-  uint32_t views;  /* how many of the references are those of its views */
-  bool tied;       /* each of its handles keeps the proxy of `history` alive; see autograd/graph.h */
+  tc_tensor *base;       /* of a view; never a view itself */
+  uint32_t views;        /* how many of the references are those of its views */
+  uint16_t tied_handles; /* at least so many of its handles keep the proxy of `history` alive: see autograd/graph.h */
+  bool tied;             /* they all do, and there is no other way to that node through this tensor */
 
   tc_tensor *next, **link; /* its place in the list of a movable storage; `link` is NULL when it has none */
 
