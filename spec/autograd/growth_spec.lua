@@ -34,6 +34,7 @@ local LOOPS = {
   { "reading columns of a transpose", reading(function(x, i) return x.T[{ {}, i }] end) },
   { "reading rows of a reshape", reading(function(x, i) return x:view(1, -1, WIDTH)[1][i] end) },
   { "reading by index tensors", reading(function(x, i) return x[row_number(i, x)] end) },
+  { "embedding ids", reading(function(x, i) return tocha.nn.functional.embedding(row_number(i, x), x) end) },
   { "gathering rows", reading(function(x, i) return x:gather(1, row_index(i, x)) end) },
   { "assigning rows", writing(function(y, i, row) y[i] = row end) },
   { "assigning columns of a transpose", writing(function(y, i, row) y.T[{ {}, i }] = row end) },

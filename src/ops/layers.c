@@ -6,6 +6,7 @@
 #include "ops/elementwise.h"
 #include "ops/factories.h"
 #include "ops/matmul.h"
+#include "ops/mask.h"
 #include "ops/operands.h"
 #include "ops/random.h"
 #include "ops/record.h"
@@ -37,12 +38,17 @@ tc_tensor *tc_linear(tc_call *c, tc_tensor *t, tc_tensor *weight, tc_tensor *bia
   return tc_view(c, tc_linear(c, t->ndim == 1 ? tc_unsqueeze(c, t, 0) : tc_flatten(c, t, 0, -2), weight, bias), &shape);
 }
 
-static tc_tensor *embedding_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+static bool add_embedded(tc_call *c, const tc_node *node, tc_tensor *rows, tc_tensor *g) {
   int64_t padding = *(const int64_t *)node->data;
   tc_tensor *ids = tc_saved_tensor(c, node, 0);
-  tc_tensor *rows =
-      ids ? tc_put_(c, tc_zeros_for(c, tc_input_slot(node, input)), (tc_tensor *[]){ids, NULL}, g[0], true) : NULL;
-  return padding < 0 || tc_fill_(c, tc_select(c, rows, 0, padding), tc_integer(0)) ? rows : NULL;
+  if (padding >= 0)
+    g = tc_masked_fill(c, g, tc_unsqueeze(c, TC_APPLY(c, eq, ids, tc_int(c, padding + 1)), -1), tc_int(c, 0), false);
+  return ids && tc_put_(c, rows, (tc_tensor *[]){ids, NULL}, g, true);
+}
+
+static tc_tensor *embedding_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  tc_tensor *rows = tc_zeros_for(c, tc_input_slot(node, input));
+  return add_embedded(c, node, rows, g[0]) ? rows : NULL;
 }
 
 tc_tensor *tc_embedding(tc_call *c, tc_tensor *ids, tc_tensor *weight, int64_t padding) {
@@ -52,7 +58,7 @@ tc_tensor *tc_embedding(tc_call *c, tc_tensor *ids, tc_tensor *weight, int64_t p
   if (ids->device != TC_CPU && !tc_check_same_device(c, ids->device, weight->device)) return NULL;
   if (weight->shape[0] && !tc_check(c, ids, TC_LABEL, weight->shape[0])) return NULL;
   return tc_record(c, tc_take(c, tc_alias(c, weight), (tc_tensor *[]){ids, NULL}),
-                   &(tc_recipe){.gradient = embedding_gradient, TC_INPUTS(weight), TC_SAVE(ids), TC_DATA(padding)});
+                   &(tc_recipe){.gradient = embedding_gradient, .add_to = add_embedded, TC_INPUTS(weight), TC_SAVE(ids), TC_DATA(padding)});
 }
 
 /* Only the bool mask is saved. */
