@@ -37,6 +37,8 @@ typedef struct tc_proxies {
   void (*tie_edges)(tc_call *c, tc_node *node);
   /* Makes it so that the proxy is kept alive if node->kept says so. */
   void (*keep)(const tc_node *node);
+  /* Makes the first node's proxy hold the second's, unless it has done that for another. */
+  bool (*hand_over)(const tc_node *from, const tc_node *to);
   void (*drop_callbacks)(const tc_node *node);
   void (*drop_proxy)(const tc_node *node);
 } tc_proxies;

@@ -1,6 +1,7 @@
 /* The proxies of autograd nodes (see autograd/graph.h), and the calls of their callbacks.
 
-   A proxy is a table: the node's box or false, then the proxies of the nodes that its tied edges lead to.
+   A proxy is a table: the node's box, the proxy that it has handed over to (each may be false), then the proxies of
+   the nodes that its tied edges lead to.
 
    Three tables lie on the stack of a thread of their own, so that the graph can use them at any moment. A node's keys
    exist from the start, so that allocates nothing. */
@@ -19,7 +20,7 @@ enum {
   METHODS    /* the userdata that node->proxies points to */
 };
 
-enum { BOX = 1 };
+enum { BOX = 1, SUCCESSOR };
 
 typedef struct methods {
   tc_proxies of_graph;
@@ -33,6 +34,15 @@ static void keep(const tc_node *node) {
   if (!node->kept || lua_rawgetp(K, FOUND, node) == LUA_TNIL) lua_pushboolean(K, false);
   lua_rawsetp(K, KEPT, node);
   lua_settop(K, METHODS);
+}
+
+static bool hand_over(const tc_node *from, const tc_node *to) {
+  lua_State *K = module_of(from)->keeper;
+  bool can = lua_rawgetp(K, FOUND, from) != LUA_TNIL && lua_rawgeti(K, -1, SUCCESSOR) != LUA_TTABLE &&
+             lua_rawgetp(K, FOUND, to) != LUA_TNIL;
+  if (can) lua_rawseti(K, -3, SUCCESSOR);
+  lua_settop(K, METHODS);
+  return can;
 }
 
 static void drop_callbacks(const tc_node *node) {
@@ -75,14 +85,16 @@ static void push_box(lua_State *L, const tc_node *node) {
 /* As push_proxy, and makes one if the node has none. It may raise. */
 static bool push_new_proxy(lua_State *L, tc_module *module, tc_node *node) {
   if (node->proxies) return push_proxy(L, node);
-  lua_createtable(L, BOX + node->input_count, 0);
+  lua_createtable(L, SUCCESSOR + node->input_count, 0);
   /* That may have run a finalizer, and that made one. */
   if (node->proxies) {
     lua_pop(L, 1);
     return push_proxy(L, node);
   }
-  lua_pushboolean(L, false);
-  lua_rawseti(L, -2, BOX);
+  for (int field = BOX; field <= SUCCESSOR; field++) {
+    lua_pushboolean(L, false);
+    lua_rawseti(L, -2, field);
+  }
   for (int table = FOUND; table <= KEPT; table++) {
     push_table(L, module, table);
     lua_pushvalue(L, -2);
@@ -334,7 +346,7 @@ void tc_prepare_companions(lua_State *L, tc_module *module) {
   lua_newtable(L);
   tc_push_weak_table(L, "k");
   methods *m = lua_newuserdatauv(L, sizeof *m, 0);
-  *m = (methods){{run_hooks, tie_edges, keep, drop_callbacks, drop_proxy}, module};
+  *m = (methods){{run_hooks, tie_edges, keep, hand_over, drop_callbacks, drop_proxy}, module};
   lua_xmove(L, module->keeper, METHODS);
   lua_rawsetp(L, LUA_REGISTRYINDEX, &module->keeper);
 }

@@ -106,5 +106,6 @@ tc_tensor *tc_new_view(tc_call *c, tc_tensor *t, int ndim, const int64_t *shape,
 }
 
 void tc_settle(tc_tensor *t) {
-  if (t->base && t->base->references == 1 && !tc_is_stale(t)) tc_drop_base(t);
+  /* With another handle it is no new result, and what became of it would depend on when its base was collected. */
+  if (t->base && t->references == 1 && t->base->references == 1 && !tc_is_stale(t)) tc_drop_base(t);
 }
