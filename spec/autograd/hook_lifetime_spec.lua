@@ -1,5 +1,6 @@
 -- A hook lives exactly as long as some tensor can lead a backward pass to it.
 local helpers = require "spec.support.helpers"
+local inputs = require "spec.support.inputs"
 local tocha = require "tocha"
 
 local double = tocha.autograd.Function {
@@ -28,39 +29,39 @@ local STEPS = {
 
 --- Runs a program, and gives its gradient. Its hooks are noted in `watched`. They refer to tensors of their own graph.
 local function run(seed, watched, on_result)
-  math.randomseed(seed)
+  local draw = inputs.generator(seed)
   local x = tocha.ones(2, { dtype = "float64", requires_grad = true })
+  x:register_hook(function() end)
   local held = { x * 1, x * 2, x * 3 }
   for _ = 1, 25 do
-    local a, b, factor = held[math.random(3)], held[math.random(3)], math.random(2, 3)
-    if math.random(4) == 1 then
-      local witness = { a, math.random(2) == 1 and b }
+    local a, b, factor = held[draw(1, 3)], held[draw(1, 3)], draw(2, 3)
+    if draw(1, 4) == 1 then
+      local witness = { a, draw(1, 2) == 1 and b }
       watched[witness] = true
       a:register_hook(function(g) return witness and g * factor end)
     else
-      held[math.random(3)] = on_result(STEPS[math.random(#STEPS)](a, b))
+      local place = draw(1, 3)
+      held[place] = STEPS[draw(1, #STEPS)](a, b)
+      on_result(held[place])
     end
   end
-  local loss = on_result(held[math.random(3)]:sum())
-  loss:backward { retain_graph = true }
+  held[draw(1, 3)]:sum():backward { retain_graph = true }
   return x.grad:totable()
 end
 
-describe("in random programs a hook", function()
-  it("runs whenever the collector does", function()
-    for seed = 1, 150 do
+describe("in random programs, hooks", function()
+  it("give the same gradients whenever the collector runs, and are all collected", function()
+    local watched = setmetatable({}, { __mode = "k" })
+    local mode = collectgarbage "generational"
+    finally(function() collectgarbage(mode) end)
+    for seed = 1, 100 do
       local kept = {}
-      local expected = run(seed, {}, function(t)
-        kept[#kept + 1] = t
-        return t
-      end)
-      local mode = collectgarbage "generational"
-      local _, found = pcall(run, seed, setmetatable({}, { __mode = "k" }), function(t)
-        collectgarbage "step"
-        return t
-      end)
-      collectgarbage(mode)
-      helpers.same(expected, found, "seed " .. seed)
+      local expected = run(seed, watched, function(t) kept[#kept + 1] = t end)
+      helpers.same(expected, run(seed, watched, function() collectgarbage "step" end), "seed " .. seed)
     end
+    for _ = 1, 5 do
+      collectgarbage()
+    end
+    assert.is_nil(next(watched))
   end)
 end)

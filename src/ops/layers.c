@@ -5,8 +5,8 @@
 #include "ops/copy.h"
 #include "ops/elementwise.h"
 #include "ops/factories.h"
-#include "ops/matmul.h"
 #include "ops/mask.h"
+#include "ops/matmul.h"
 #include "ops/operands.h"
 #include "ops/random.h"
 #include "ops/record.h"
@@ -57,8 +57,10 @@ tc_tensor *tc_embedding(tc_call *c, tc_tensor *ids, tc_tensor *weight, int64_t p
     return tc_fail(c, "ids must be integers, not %s; convert them with :long()", tc_dtype_name(ids->dtype));
   if (ids->device != TC_CPU && !tc_check_same_device(c, ids->device, weight->device)) return NULL;
   if (weight->shape[0] && !tc_check(c, ids, TC_LABEL, weight->shape[0])) return NULL;
-  return tc_record(c, tc_take(c, tc_alias(c, weight), (tc_tensor *[]){ids, NULL}),
-                   &(tc_recipe){.gradient = embedding_gradient, .add_to = add_embedded, TC_INPUTS(weight), TC_SAVE(ids), TC_DATA(padding)});
+  return tc_record(
+      c, tc_take(c, tc_alias(c, weight), (tc_tensor *[]){ids, NULL}),
+      &(tc_recipe){
+          .gradient = embedding_gradient, .add_to = add_embedded, TC_INPUTS(weight), TC_SAVE(ids), TC_DATA(padding)});
 }
 
 /* Only the bool mask is saved. */
