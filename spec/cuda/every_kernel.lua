@@ -50,6 +50,10 @@ local CALLS = {
   lerp = function(a, b) return a:lerp(b, b / 4) end,
   strong_mul = function(a) return tocha.nn.functional.leaky_relu(a - 3) end,
   strong_zero = derivative_of(tocha.sqrt, 1),
+  masked_score = function(a)
+    local x = a[{ { 1, 6 } }]:view(3, 2)
+    return tocha.nn.functional.scaled_dot_product_attention(x, x, x, x:gt(2)[{ {}, 1 }])
+  end,
   digamma = derivative_of(tocha.lgamma, 1),
   trigamma = derivative_of(tocha.lgamma, 2),
   gelu = tocha.nn.functional.gelu,

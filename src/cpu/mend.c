@@ -22,14 +22,12 @@ static void mend_rows(void *context, int64_t begin, int64_t end) {
   const tc_matmul_job *job = context;
   const tc_fold_kernels *max = &tc_cpu_kernels.fold[TC_MAX][job->dtype];
   int64_t size = (int64_t)tc_dtype_size(job->dtype);
-  for (int64_t row = begin; row < end; row++) {
-    char *out = job->out + row * job->n * size;
-    tc_element largest = max->identity;
-    max->fold(job->n, &largest, out);
-    if (!isnan(job->dtype == TC_FLOAT64 ? largest.f64 : largest.f32)) continue;
-    for (int64_t j = 0; j < job->n; j++)
-      if (isnan(element(job, out, j))) tc_scalar_store(out + j * size, job->dtype, tc_real(strong_dot(job, row, j)));
-  }
+  tc_element largest = max->identity;
+  max->fold((end - begin) * job->n, &largest, job->out + begin * job->n * size);
+  if (!isnan(job->dtype == TC_FLOAT64 ? largest.f64 : largest.f32)) return;
+  for (int64_t i = begin * job->n; i < end * job->n; i++)
+    if (isnan(element(job, job->out, i)))
+      tc_scalar_store(job->out + i * size, job->dtype, tc_real(strong_dot(job, i / job->n, i % job->n)));
 }
 
 bool tc_cpu_mend_product(tc_call *c, tc_device device, const tc_matmul_job *job) {

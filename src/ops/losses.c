@@ -68,10 +68,11 @@ static tc_tensor *nll_of_labels(tc_call *c, tc_tensor *t, tc_tensor *target, con
     tc_tensor *uniform = TC_APPLY(c, weighted_nll, tc_mean(c, every, 1 << dim, false, compute), counts);
     losses = TC_APPLY(c, lerp, losses, uniform, tc_float(c, options->smoothing));
   }
-  if (options->reduction != TC_MEAN_OF_LOSSES) return reduced(c, losses, options->reduction);
-  /* The sum may be too large for float32 where the mean is not. */
-  tc_tensor *sum = tc_sum(c, losses, TC_ALL_DIMS, false, TC_FLOAT64);
-  return tc_cast(c, TC_APPLY(c, div, sum, tc_sum(c, shares, TC_ALL_DIMS, false, TC_FLOAT64)), compute);
+  losses = reduced(c, losses, options->reduction);
+  /* Means, since a sum might overflow. */
+  return options->reduction == TC_MEAN_OF_LOSSES
+             ? TC_APPLY(c, div, losses, tc_mean(c, shares, TC_ALL_DIMS, false, compute))
+             : losses;
 }
 
 static tc_tensor *nll_of_probabilities(tc_call *c, tc_tensor *t, tc_tensor *target, const tc_class_loss *options) {
