@@ -156,6 +156,14 @@ helpers.each_device("what is masked or has no weight", function(device)
     check(function(x) return x:cov { fweights = T { 1, 0, 2, 1 } } end, { drawn(2, 4) }, { { {}, 2 } })
   end)
 
+  it("is a batch with a momentum of 0, or the running statistics with one of 1", function()
+    local mean, variance = T { 1.0 }, T { 2.0 }
+    F.batch_norm(T { { NAN }, { 1.0 } }, mean, variance, nil, nil, true, 0)
+    helpers.same({ 1, 2 }, tocha.cat { mean, variance })
+    F.batch_norm(T { { 2.0 }, { 4.0 } }, mean:fill_(NAN), variance:fill_(INF), nil, nil, true, 1)
+    helpers.same({ 3, 2 }, tocha.cat { mean, variance })
+  end)
+
   it("is the branch that a where does not take", function()
     check(function(x) return tocha.where(T { true, false }, x:log() / x:sqrt(), 0) end, { T { 2.0, 3.0 } }, { 2 })
   end)

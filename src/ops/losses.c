@@ -171,6 +171,7 @@ tc_tensor *tc_binary_cross_entropy_with_logits(tc_call *c, tc_tensor *t, tc_tens
       !check_weight(c, "pos_weight", positive_weight, t))
     return NULL;
   tc_tensor *positive = positive_weight ? positive_weight : tc_int(c, 1);
+  if (!positive) return NULL;
   tc_tensor *losses = TC_APPLY(c, logit_entropy, tc_widen(c, t), tc_widen(c, target), tc_widen(c, positive));
   return tc_cast(c, reduced(c, weighted(c, losses, weight), reduction),
                  tc_common_dtype(c, 3, (tc_tensor *[]){t, target, positive}));

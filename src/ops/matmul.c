@@ -175,7 +175,7 @@ static bool is_exactly(tc_scalar value, double number) { return tc_scalar_real(v
 
 /* A factor of 0 drops the NaNs too. */
 static tc_tensor *scaled(tc_call *c, tc_tensor *t, tc_scalar factor) {
-  if (is_exactly(factor, 1)) return t;
+  if (!t || is_exactly(factor, 1)) return t;
   if (is_exactly(factor, 0)) return tc_where(c, tc_number(c, tc_boolean(false)), t, tc_int(c, 0));
   return TC_APPLY(c, mul, t,
                   tc_is_float(t->dtype)

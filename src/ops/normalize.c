@@ -196,7 +196,8 @@ static bool check_running(tc_call *c, const tc_tensor *input, const tc_running *
 static bool update_running(tc_call *c, const tc_running *r, tc_tensor *statistics, int64_t count) {
   tc_program program;
   tc_program_parse_statements(&program, "m v mean variance keep k unbiased", 2,
-                              "m = m * keep + mean * k; v = v * keep + variance * unbiased");
+                              "m = strong_mul(m, keep) + strong_mul(mean, k);"
+                              "v = strong_mul(v, keep) + strong_mul(variance, unbiased)");
   tc_update update = {
       .program = &program,
       .compute = TC_FLOAT64,
