@@ -5,7 +5,7 @@
 ---@class tocha.Operations
 local operations = {}
 
---- `input + alpha * other`.
+--- Addition: `input + alpha * other`, where `alpha` is 1 by default.
 ---
 --- ```lua
 --- tensor{1, 2}:add(tensor{10, 20}, {alpha = 2}) --> tensor({21, 42})
@@ -17,7 +17,7 @@ local operations = {}
 function operations.add(input, other, options) end
 operations.add_ = operations.add
 
---- `input - alpha * other`.
+--- Subtraction: `input - alpha * other`, where `alpha` is 1 by default.
 ---
 --- ```lua
 --- tensor{1, 2}:sub(1) --> tensor({0, 1})
@@ -29,7 +29,7 @@ operations.add_ = operations.add
 function operations.sub(input, other, options) end
 operations.sub_ = operations.sub
 
---- `input * other`.
+--- Elementwise multiplication: `input * other`.
 ---
 --- ```lua
 --- tensor{1, 2}:mul(0.5) --> tensor({0.5000, 1.0000})
@@ -40,7 +40,7 @@ operations.sub_ = operations.sub
 function operations.mul(input, other) end
 operations.mul_ = operations.mul
 
---- `input / other`, which is a float unless it is rounded.
+--- Division: `input / other`, which is a float unless it is rounded.
 ---
 --- ```lua
 --- tensor{-3}:div(2), tensor{-3}:div(2, {rounding_mode = "trunc"}) --> tensor({-1.5000}), tensor({-1})
@@ -52,7 +52,7 @@ operations.mul_ = operations.mul
 function operations.div(input, other, options) end
 operations.div_ = operations.div
 
---- `input // other`. Among integers, dividing by zero is an error.
+--- Floor division: `input // other`. Among integers, dividing by zero is an error.
 ---
 --- ```lua
 --- tensor{-3, 3}:floor_divide(2) --> tensor({-2, 1})
@@ -63,7 +63,7 @@ operations.div_ = operations.div
 function operations.floor_divide(input, other) end
 operations.floor_divide_ = operations.floor_divide
 
---- `input % other`, which has the divisor's sign.
+--- The remainder (modulo): `input % other`, which has the divisor's sign.
 ---
 --- ```lua
 --- tensor{-1, 4}:remainder(3) --> tensor({2, 1})
@@ -74,7 +74,7 @@ operations.floor_divide_ = operations.floor_divide
 function operations.remainder(input, other) end
 operations.remainder_ = operations.remainder
 
---- `input ^ exponent`. Among integers it is an integer.
+--- The power: `input ^ exponent`. Among integers it is an integer.
 ---
 --- ```lua
 --- tensor{2, 3}:pow(2) --> tensor({4, 9})
@@ -85,7 +85,7 @@ operations.remainder_ = operations.remainder
 function operations.pow(input, exponent) end
 operations.pow_ = operations.pow
 
---- `-input`.
+--- Negation: `-input`.
 ---
 --- ```lua
 --- tensor{1, -2}:neg() --> tensor({-1, 2})
@@ -115,7 +115,7 @@ operations.abs_ = operations.abs
 function operations.sqrt(input) end
 operations.sqrt_ = operations.sqrt
 
---- e to the power of each element.
+--- The exponential: e to the power of each element.
 ---
 --- ```lua
 --- tensor{0, 1}:exp() --> tensor({1.0000, 2.7183})
@@ -135,7 +135,7 @@ operations.exp_ = operations.exp
 function operations.log(input) end
 operations.log_ = operations.log
 
---- The sine of radians.
+--- The sine of an angle in radians.
 ---
 --- ```lua
 --- tensor{0, 1}:sin() --> tensor({0.0000, 0.8415})
@@ -145,7 +145,7 @@ operations.log_ = operations.log
 function operations.sin(input) end
 operations.sin_ = operations.sin
 
---- The cosine of radians.
+--- The cosine of an angle in radians.
 ---
 --- ```lua
 --- tensor{0, 1}:cos() --> tensor({1.0000, 0.5403})
@@ -155,7 +155,7 @@ operations.sin_ = operations.sin
 function operations.cos(input) end
 operations.cos_ = operations.cos
 
---- The hyperbolic tangent.
+--- The hyperbolic tangent: `sinh(x) / cosh(x)`.
 ---
 --- ```lua
 --- tensor{0, 1}:tanh() --> tensor({0.0000, 0.7616})
@@ -165,7 +165,7 @@ operations.cos_ = operations.cos
 function operations.tanh(input) end
 operations.tanh_ = operations.tanh
 
---- Each element held between the limits, of which there must be at least one. NaN stays NaN.
+--- Clips each element to the range from `min` to `max`, of which there must be at least one. NaN stays NaN.
 ---
 --- ```lua
 --- tensor{-5, 5, 50}:clamp(0, 10), tensor{-5, 5}:clamp{max = 0} --> tensor({0, 5, 10}), tensor({-5, 0})
@@ -200,8 +200,8 @@ operations.clamp_min_ = operations.clamp_min
 function operations.clamp_max(input, max) end
 operations.clamp_max_ = operations.clamp_max
 
---- The matrix product, of floats or integers of one dtype. A vector counts as a row on the left and a column on the
---- right; dimensions before the last two are batches, which broadcast.
+--- Matrix multiplication: the matrix product, of floats or integers of one dtype. A vector counts as a row on the left
+--- and a column on the right; dimensions before the last two are batches, which broadcast.
 ---
 --- ```lua
 --- tensor{{1, 2}, {3, 4}}:matmul(tensor{1, 1}) --> tensor({3, 7})

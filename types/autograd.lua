@@ -10,8 +10,8 @@ local autograd = {}
 ---@class tocha
 local tocha = {}
 
---- Adds the tensor's gradient to `.grad` of every leaf that it was made from. One with several elements needs a
---- `gradient` of its own shape. Saved tensors are freed unless `retain_graph` is set.
+--- Backpropagation: adds the tensor's gradient to `.grad` of every leaf that it was made from. One with several
+--- elements needs a `gradient` of its own shape. Saved tensors are freed unless `retain_graph` is set.
 ---
 --- ```lua
 --- local x = tensor({3.0}, {requires_grad = true})
@@ -26,7 +26,8 @@ local tocha = {}
 ---@param options? {gradient?: tocha.Tensor, retain_graph?: boolean, create_graph?: boolean}
 function operations.backward(input, gradient, retain_graph, create_graph, options) end
 
---- The gradient for each input, with no `.grad` changed. With `create_graph` they can be differentiated again.
+--- The gradient (derivative) of the outputs with respect to each input, with no `.grad` changed. With `create_graph`
+--- they can be differentiated again.
 ---
 --- ```lua
 --- local x = tensor({2.0}, {requires_grad = true})
@@ -42,7 +43,7 @@ function operations.backward(input, gradient, retain_graph, create_graph, option
 ---@return tocha.Tensor[]
 function autograd.grad(outputs, inputs, grad_outputs, retain_graph, create_graph, options) end
 
---- The same elements with no history.
+--- The same elements, detached from the autograd graph: no gradient flows through the result.
 ---
 --- ```lua
 --- tensor({1.0}, {requires_grad = true}):detach().requires_grad --> false

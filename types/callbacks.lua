@@ -1,5 +1,5 @@
 ---@meta
--- # Gradients of one's own
+-- # Hooks and custom gradients
 -- Hooks and the bodies of an `autograd.Function` cannot yield.
 
 ---@class tocha.Operations
@@ -8,8 +8,8 @@ local operations = {}
 ---@class tocha.autograd
 local autograd = {}
 
---- Calls `fn(gradient)` whenever the tensor's gradient is computed; a tensor that it returns replaces the gradient. The
---- result's `remove` method ends that.
+--- A gradient hook: calls `fn(gradient)` whenever the tensor's gradient is computed; a tensor that it returns replaces
+--- the gradient. The result's `remove` method ends that.
 ---
 --- ```lua
 --- local x = tensor({1.0}, {requires_grad = true})
@@ -22,9 +22,9 @@ local autograd = {}
 ---@return table
 function operations.register_hook(input, fn) end
 
---- An operation from `{forward =, backward =}`, called directly or through `.apply`. `backward` gets a gradient for
---- each result and returns one, or nil, for each argument. `ctx` has `save_for_backward`, `saved_tensors`,
---- `needs_input_grad` and `mark_non_differentiable`, and takes fields of your own.
+--- An operation with a custom gradient, from `{forward =, backward =}`, called directly or through `.apply`. `backward`
+--- gets a gradient for each result and returns one, or nil, for each argument. `ctx` has `save_for_backward`,
+--- `saved_tensors`, `needs_input_grad` and `mark_non_differentiable`, and takes fields of your own.
 ---
 --- ```lua
 --- local reverse = tocha.autograd.Function{
@@ -39,8 +39,8 @@ function operations.register_hook(input, fn) end
 ---@return function|table
 function autograd.Function(options) end
 
---- Compares the gradient for each input that requires one with central differences, and raises where they differ. Use
---- float64.
+--- Compares the gradient for each input that requires one with central finite differences, and raises where they
+--- differ. Use float64.
 ---
 --- ```lua
 --- tocha.autograd.gradcheck(tocha.sin, {tocha.randn(3):double():requires_grad_()}) --> true

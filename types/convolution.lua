@@ -8,7 +8,7 @@
 ---@class tocha.nn.functional
 local functional = {}
 
---- Slides a weight of the shape `{out_channels, in_channels / groups, length}` along the input. The rest is as in
+--- The 1-d convolution, with a weight of the shape `{out_channels, in_channels / groups, length}`. The rest is as in
 --- `conv2d`.
 ---
 --- ```lua
@@ -26,10 +26,14 @@ local functional = {}
 ---@return tocha.Tensor
 function functional.conv1d(input, weight, bias, stride, padding, dilation, groups, options) end
 
---- Slides a weight of the shape `{out_channels, in_channels / groups, height, width}` over the input, without flipping
---- it, and adds one bias to each channel of the result. Padding adds zeros on both sides: `"valid"` adds none, and
---- `"same"`, which needs a stride of 1, keeps the input's size. With groups, the channels are cut into that many runs,
---- and each is convolved by itself.
+--- The 2-d convolution, with a weight of the shape `{out_channels, in_channels / groups, height, width}` and a bias for
+--- each output channel. The kernel is not flipped, so strictly it is a cross-correlation. Padding adds zeros on both
+--- sides: `"valid"` adds none, and `"same"`, which needs a stride of 1, keeps the input's size. With groups, the
+--- channels are cut into that many runs, and each is convolved by itself. Along each spatial dimension:
+---
+--- ```text
+--- out = (size + 2 * padding - dilation * (kernel - 1) - 1) // stride + 1
+--- ```
 ---
 --- ```lua
 --- local images, weight = tocha.ones(8, 3, 28, 28), tocha.ones(16, 3, 3, 3)
@@ -46,8 +50,14 @@ function functional.conv1d(input, weight, bias, stride, padding, dilation, group
 ---@return tocha.Tensor
 function functional.conv2d(input, weight, bias, stride, padding, dilation, groups, options) end
 
---- The gradient of `conv2d` with respect to its input, for a weight of the shape `{in_channels, out_channels / groups,
---- height, width}`. Several sizes can convolve to the same one; `output_padding` picks a larger of them.
+--- The transposed convolution (deconvolution): the gradient of `conv2d` with respect to its input, for a weight of the
+--- shape `{in_channels, out_channels / groups, height, width}`. Several sizes can convolve to the same one;
+--- `output_padding` picks a larger of them. Along each spatial dimension:
+---
+--- ```text
+--- out = (size - 1) * stride - 2 * padding + dilation * (kernel - 1) + 1
+---       + output_padding
+--- ```
 ---
 --- ```lua
 --- local images, weight = tocha.ones(8, 16, 14, 14), tocha.ones(16, 3, 3, 3)

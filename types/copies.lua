@@ -11,8 +11,8 @@ local tocha = {}
 ---@class tocha.Operations
 local operations = {}
 
---- The tensor on a device, in a dtype, or both; given a tensor, on its device and in its dtype. With `copy` it is
---- always a copy. With `non_blocking` it overlaps other work, and gives the same result.
+--- Moves the tensor to a device, casts it to a dtype, or both; given a tensor, to its device and its dtype. With `copy`
+--- it is always a copy. With `non_blocking` it overlaps other work, and gives the same result.
 ---
 --- ```lua
 --- tensor{1, 2}:to("cpu", "float64") --> tensor({1.0, 2.0}, {dtype = "float64"})
@@ -52,8 +52,8 @@ function Tensor:cpu() end
 ---@return tocha.Tensor
 function Tensor:cuda(device, non_blocking, options) end
 
---- The tensor in pinned host memory, which a GPU copies fastest, and by itself. It must be on the CPU, and there must
---- be a GPU.
+--- The tensor in pinned (page-locked) host memory, which a GPU copies fastest, and by itself. It must be on the CPU,
+--- and there must be a GPU.
 ---
 --- ```lua
 --- tensor{1, 2}:pin_memory():to{device = "cuda", non_blocking = true}:sum():item() --> 3
@@ -69,7 +69,8 @@ function Tensor:pin_memory() end
 ---@return boolean
 function Tensor:is_pinned() end
 
---- The tensor as float32; its siblings give float64, float16 and bfloat16. Values round, and overflow to infinity.
+--- Casts to float32; `double`, `half` and `bfloat16` give float64, float16 and bfloat16. Values round, and overflow to
+--- infinity.
 ---
 --- ```lua
 --- tensor{1, 2}:float() --> tensor({1.0, 2.0})
@@ -80,7 +81,8 @@ Tensor.double = Tensor.float
 Tensor.half = Tensor.float
 Tensor.bfloat16 = Tensor.float
 
---- The tensor as int64; its siblings give int32, int16, int8, uint8 and bool. Floats are truncated, and NaN gives 0.
+--- Casts to int64; `int`, `short`, `char`, `byte` and `bool` give int32, int16, int8, uint8 and bool. Floats are
+--- truncated, and NaN gives 0.
 ---
 --- ```lua
 --- tensor{1.9, -1.9}:long() --> tensor({1, -1})

@@ -1,6 +1,6 @@
 ---@meta
--- # CSV
--- [Files](files.md#csv) has the rules by which a file is read.
+-- # CSV and IDX
+-- [Files](files.md#csv) has the rules by which a CSV file is read.
 
 ---@class tocha.io
 local io = {}
@@ -35,3 +35,16 @@ function io.read_csv(path, options) end
 ---@param path string
 ---@param options? {sep?: string, header?: string[]}
 function io.write_csv(input, path, options) end
+
+--- Reads an IDX file, plain or gzip, such as those of MNIST. The tensor is on the CPU and has the file's dtype.
+---
+--- ```lua
+--- local path = os.tmpname()
+--- local file = assert(io.open(path, "wb"))
+--- file:write(string.pack(">I4I4BB", 0x801, 2, 5, 6)):close()
+--- tocha.io.read_idx(path) --> tensor({5, 6}, {dtype = "uint8"})
+--- os.remove(path)
+--- ```
+---@param path string
+---@return tocha.Tensor
+function io.read_idx(path) end

@@ -84,8 +84,8 @@ function cuda.get_device_properties(device, options) end
 ---@param options? {device?: integer|tocha.Device}
 function cuda.synchronize(device, options) end
 
---- A moment in a GPU's work, to time it or to wait for it. `enable_timing` is true by default. With `blocking`, a
---- wait sleeps rather than spins.
+--- A CUDA event: a point in a GPU's work, to time it or to wait for it. `enable_timing` is true by default. With
+--- `blocking`, a wait sleeps rather than spins.
 ---
 --- ```lua
 --- tocha.cuda.Event():query() --> true
@@ -149,7 +149,7 @@ function Event:elapsed_time(end_event, options) end
 ---@return integer
 function cuda.memory_allocated(device, options) end
 
---- The most that `memory_allocated` has been.
+--- The peak of `memory_allocated`.
 ---
 --- ```lua
 --- tocha.cuda.max_memory_allocated() >= tocha.cuda.memory_allocated() --> true
@@ -214,3 +214,17 @@ function cuda.empty_cache() end
 ---@param name string
 ---@return fun(shape: {grid: tocha.Sizes, block: tocha.Sizes, shared_mem?: integer}, ...: tocha.Operand)
 function cuda.kernel(source, name) end
+
+--- PyTorch 0.3's constructors, as `tocha.FloatTensor`, on the current GPU.
+---
+--- ```lua
+--- tocha.cuda.FloatTensor(2).device == "cuda:0" --> true
+--- ```
+---@param ... integer|table
+---@return tocha.Tensor
+function cuda.FloatTensor(...) end
+cuda.DoubleTensor = cuda.FloatTensor
+cuda.HalfTensor = cuda.FloatTensor
+cuda.LongTensor = cuda.FloatTensor
+cuda.IntTensor = cuda.FloatTensor
+cuda.ByteTensor = cuda.FloatTensor

@@ -39,7 +39,8 @@ function data.TensorDataset(...) end
 ---@return table
 function data.Subset(dataset, indices) end
 
---- A sequence of subsets that share out the samples at random. `lengths` are counts, or shares that add up to 1.
+--- Splits a dataset at random, as for training and validation, into a sequence of subsets. `lengths` are counts, or
+--- shares that add up to 1.
 ---
 --- ```lua
 --- #tocha.data.random_split(tocha.data.TensorDataset(tocha.ones(10)), {0.8, 0.2})[1] --> 8
@@ -51,10 +52,10 @@ function data.Subset(dataset, indices) end
 ---@return table[]
 function data.random_split(dataset, lengths, generator, options) end
 
---- Batches of a dataset; `#loader` counts them. Each value of the samples is stacked on its own. A `collate_fn` gets a
---- sequence of packed samples instead, and returns the batch's values. With `device`, batches are moved there, beside
---- the GPU's work. With `pin_memory` and a GPU, those that stay on the CPU are pinned. Its settings are
---- fields: `loader.batch_size = 8` holds from the next pass on.
+--- Minibatches of a dataset, shuffled if asked; `#loader` counts them. Each value of the samples is stacked on its own.
+--- A `collate_fn` gets a sequence of packed samples instead, and returns the batch's values. With `device`, batches are
+--- moved there, beside the GPU's work. With `pin_memory` and a GPU, those that stay on the CPU are pinned. Its settings
+--- are fields: `loader.batch_size = 8` holds from the next pass on.
 ---
 --- ```lua
 --- #tocha.data.DataLoader(tocha.data.TensorDataset(tocha.ones(10)), {batch_size = 4}) --> 3
@@ -66,7 +67,7 @@ function data.random_split(dataset, lengths, generator, options) end
 ---@return tocha.DataLoader
 function data.DataLoader(dataset, batch_size, shuffle, options) end
 
---- One pass: an iterator of the batch's number, then its values. `pairs(loader)` is the same.
+--- One epoch: an iterator of the batch's number, then its values. `pairs(loader)` is the same.
 ---
 --- ```lua
 --- tocha.data.DataLoader(tocha.data.TensorDataset(tensor{7, 8, 9}), 2):iter()() --> 1, tensor({7, 8})
@@ -96,7 +97,8 @@ function tocha.progress(total, label, options) end
 ---@param fields? table
 function Bar:step(fields) end
 
---- A residual network with torchvision's keys and first weights, by default for 1,000 classes and 3 channels.
+--- A residual network (ResNet) for image classification, with torchvision's keys and initialization, by default for
+--- 1,000 classes and 3 channels.
 ---
 --- ```lua
 --- tocha.models.resnet18{num_classes = 10}.fc.weight.shape --> {10, 512}

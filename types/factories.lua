@@ -8,12 +8,6 @@ local tocha = {}
 ---@class tocha.Operations
 local operations = {}
 
----@class tocha.cuda
-local cuda = {}
-
----@class tocha.io
-local io = {}
-
 --- A copy of the data. Integers give int64, any float gives the default dtype, and booleans give bool. A table of
 --- tensors is stacked, with their device and their history; given `requires_grad`, the result is a new leaf.
 ---
@@ -48,7 +42,7 @@ function tocha.as_tensor(data, dtype, device, options) end
 ---@return tocha.Tensor
 function tocha.frombuffer(buffer, options) end
 
---- A tensor whose elements are not set.
+--- An uninitialized tensor: its elements are not set.
 ---
 --- ```lua
 --- tocha.empty(2, 3).shape --> {2, 3}
@@ -167,7 +161,7 @@ function tocha.range(first, last, step, options) end
 ---@return tocha.Tensor
 function tocha.linspace(start, stop, steps, options) end
 
---- A matrix of `n` rows and `m` columns (`n` by default) with ones on its diagonal.
+--- The identity matrix, of `n` rows and `m` columns (`n` by default): ones on the diagonal, and zeros elsewhere.
 ---
 --- ```lua
 --- tocha.eye(2) --> tensor({{1.0, 0.0}, {0.0, 1.0}})
@@ -191,30 +185,3 @@ tocha.HalfTensor = tocha.FloatTensor
 tocha.LongTensor = tocha.FloatTensor
 tocha.IntTensor = tocha.FloatTensor
 tocha.ByteTensor = tocha.FloatTensor
-
---- The same constructors, on the current GPU.
----
---- ```lua
---- tocha.cuda.FloatTensor(2).device == "cuda:0" --> true
---- ```
----@param ... integer|table
----@return tocha.Tensor
-function cuda.FloatTensor(...) end
-cuda.DoubleTensor = cuda.FloatTensor
-cuda.HalfTensor = cuda.FloatTensor
-cuda.LongTensor = cuda.FloatTensor
-cuda.IntTensor = cuda.FloatTensor
-cuda.ByteTensor = cuda.FloatTensor
-
---- Reads an IDX file, plain or gzip, such as those of MNIST. The tensor is on the CPU and has the file's dtype.
----
---- ```lua
---- local path = os.tmpname()
---- local file = assert(io.open(path, "wb"))
---- file:write(string.pack(">I4I4BB", 0x801, 2, 5, 6)):close()
---- tocha.io.read_idx(path) --> tensor({5, 6}, {dtype = "uint8"})
---- os.remove(path)
---- ```
----@param path string
----@return tocha.Tensor
-function io.read_idx(path) end

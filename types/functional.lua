@@ -1,14 +1,15 @@
 ---@meta
 -- # Layers and losses as functions
--- In every loss, `reduction` is `"mean"` (the default), `"sum"` or `"none"`; `size_average` and `reduce` are PyTorch's older
--- way to say it. Labels and ids count from 1.
+-- A loss's formula is that of one sample or element, and `reduction` combines them: `"mean"` (the default), `"sum"` or
+-- `"none"`. `size_average` and `reduce` are PyTorch's older way to say it. A weight that is not given is 1. Labels and
+-- ids count from 1.
 
 ---@diagnostic disable: missing-return
 
 ---@class tocha.nn.functional
 local functional = {}
 
---- `input:matmul(weight.T) + bias`.
+--- The linear (affine) transformation of a fully connected layer: `input:matmul(weight.T) + bias`.
 ---
 --- ```lua
 --- tocha.nn.functional.linear(tensor{1, 2}, tensor{{3, 4}}, tensor{10}) --> tensor({21})
@@ -20,7 +21,7 @@ local functional = {}
 ---@return tocha.Tensor
 function functional.linear(input, weight, bias, options) end
 
---- The row of `weight` for each id. The row `padding_idx` gets no gradient.
+--- An embedding lookup: the row of `weight` for each id. The row `padding_idx` gets no gradient.
 ---
 --- ```lua
 --- tocha.nn.functional.embedding(tensor{2, 2, 1}, tensor{{0.5}, {1.5}}) --> tensor({{1.5000}, {1.5000}, {0.5000}})
@@ -32,7 +33,8 @@ function functional.linear(input, weight, bias, options) end
 ---@return tocha.Tensor
 function functional.embedding(input, weight, padding_idx, options) end
 
---- Zeroes each element with probability `p` (0.5) and scales the rest by `1 / (1 - p)`, unless `training` is false.
+--- Dropout: zeroes each element with probability `p` (0.5) and scales the rest by `1 / (1 - p)`, unless `training` is
+--- false.
 ---
 --- ```lua
 --- tocha.nn.functional.dropout(tocha.ones(100), 0.75):unique() --> tensor({0.0, 4.0})
@@ -45,7 +47,7 @@ function functional.embedding(input, weight, padding_idx, options) end
 ---@return tocha.Tensor
 function functional.dropout(input, p, training, inplace, options) end
 
---- Negative elements become 0.
+--- The rectified linear unit (ReLU) activation: `max(x, 0)`.
 ---
 --- ```lua
 --- tocha.nn.functional.relu(tensor{-1, 2}) --> tensor({0, 2})
@@ -56,7 +58,8 @@ function functional.dropout(input, p, training, inplace, options) end
 ---@return tocha.Tensor
 function functional.relu(input, inplace, options) end
 
---- Negative elements are scaled by `negative_slope` (0.01).
+--- The leaky ReLU activation: `x` where that is positive, and `negative_slope * x` elsewhere. The slope is 0.01 by
+--- default.
 ---
 --- ```lua
 --- tocha.nn.functional.leaky_relu(tensor{-1.0, 2.0}, 0.5) --> tensor({-0.5000, 2.0000})
@@ -68,7 +71,12 @@ function functional.relu(input, inplace, options) end
 ---@return tocha.Tensor
 function functional.leaky_relu(input, negative_slope, inplace, options) end
 
---- Each element times the normal distribution's probability below it.
+--- The Gaussian error linear unit (GELU) activation: `x` times the standard normal distribution function of `x`.
+---
+--- ```text
+--- "none": x * (1 + erf(x / sqrt(2))) / 2
+--- "tanh": x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) / 2
+--- ```
 ---
 --- ```lua
 --- tocha.nn.functional.gelu(tensor{-1.0, 1.0}) --> tensor({-0.1587, 0.8413})
@@ -79,7 +87,7 @@ function functional.leaky_relu(input, negative_slope, inplace, options) end
 ---@return tocha.Tensor
 function functional.gelu(input, approximate, options) end
 
---- `input * input:sigmoid()`.
+--- The sigmoid linear unit (SiLU, or swish) activation: `x * sigmoid(x)`.
 ---
 --- ```lua
 --- tocha.nn.functional.silu(tensor{-1.0, 1.0}) --> tensor({-0.2689, 0.7311})
@@ -90,7 +98,8 @@ function functional.gelu(input, approximate, options) end
 ---@return tocha.Tensor
 function functional.silu(input, inplace, options) end
 
---- The same as the tensor's method.
+--- The hyperbolic tangent activation, `tanh(x)`, and the logistic sigmoid, `1 / (1 + exp(-x))`. They are the same as
+--- the tensor's methods.
 ---
 --- ```lua
 --- tocha.nn.functional.tanh(tensor{0.0}) --> tensor({0.0})
@@ -100,8 +109,15 @@ function functional.silu(input, inplace, options) end
 function functional.tanh(input) end
 functional.sigmoid = functional.tanh
 
---- The loss of logits shaped `{batch, classes, ...}`, against a label for each sample or a probability for each class.
---- Samples labelled `ignore_index` (-100) do not count, in the mean either.
+--- The cross-entropy loss of logits shaped `{batch, classes, ...}`, against a label for each sample or a probability
+--- for each class. `weight` has a value for each of the `C` classes; with labels, the mean divides by the sum of their
+--- weights. Samples labelled `ignore_index` (-100) do not count, in the mean either.
+---
+--- ```text
+--- q = target    -- for a label, 1 at its class and 0 elsewhere
+--- q = (1 - label_smoothing) * q + label_smoothing / C
+--- loss = -sum(weight * q * log_softmax(input))    -- over the classes
+--- ```
 ---
 --- ```lua
 --- tocha.nn.functional.cross_entropy(tocha.zeros(2, 2), tensor{1, -100}) --> tensor(0.6931)
@@ -129,7 +145,11 @@ function functional.cross_entropy(
 )
 end
 
---- Like `cross_entropy` with labels, for an input that has been through `log_softmax`.
+--- The negative log-likelihood loss: `cross_entropy` with labels, for an input that has been through `log_softmax`.
+---
+--- ```text
+--- loss = -weight[label] * input[label]
+--- ```
 ---
 --- ```lua
 --- tocha.nn.functional.nll_loss(tensor{{-0.5, -1.5}}, tensor{2}) --> tensor(1.5000)
@@ -145,7 +165,8 @@ end
 ---@return tocha.Tensor
 function functional.nll_loss(input, target, weight, size_average, ignore_index, reduce, reduction, options) end
 
---- The squared difference. One of the two may broadcast to the other, but `{n, 1}` against `{n}` is an error.
+--- The mean squared error (L2) loss: `(input - target)^2`. One of the two may broadcast to the other, but `{n, 1}`
+--- against `{n}` is an error.
 ---
 --- ```lua
 --- tocha.nn.functional.mse_loss(tensor{1.0, 2.0}, tensor{1.0, 5.0}) --> tensor(4.5000)
@@ -159,7 +180,7 @@ function functional.nll_loss(input, target, weight, size_average, ignore_index, 
 ---@return tocha.Tensor
 function functional.mse_loss(input, target, size_average, reduce, reduction, options) end
 
---- The absolute difference.
+--- The mean absolute error (L1) loss: `abs(input - target)`.
 ---
 --- ```lua
 --- tocha.nn.functional.l1_loss(tensor{1.0, 2.0}, tensor{1.0, 5.0}) --> tensor(1.5000)
@@ -173,7 +194,13 @@ function functional.mse_loss(input, target, size_average, reduce, reduction, opt
 ---@return tocha.Tensor
 function functional.l1_loss(input, target, size_average, reduce, reduction, options) end
 
---- Squared for differences below `beta` (1), and absolute beyond.
+--- The smooth L1 loss: quadratic for errors below `beta` (1), and linear beyond. It is the Huber loss divided by
+--- `beta`.
+---
+--- ```text
+--- d = abs(input - target)
+--- loss = d^2 / (2 * beta) if d < beta, else d - beta / 2
+--- ```
 ---
 --- ```lua
 --- tocha.nn.functional.smooth_l1_loss(tensor{0.5, 3.0}, tocha.zeros(2), {reduction = "none"}) --> tensor({0.1250, 2.5000})
@@ -188,7 +215,11 @@ function functional.l1_loss(input, target, size_average, reduce, reduction, opti
 ---@return tocha.Tensor
 function functional.smooth_l1_loss(input, target, size_average, reduce, reduction, beta, options) end
 
---- The loss of probabilities against targets from 0 to 1. Each logarithm stops at -100.
+--- The binary cross-entropy loss of probabilities `p` against targets `y` from 0 to 1. Each logarithm stops at -100.
+---
+--- ```text
+--- loss = -weight * (y * log(p) + (1 - y) * log(1 - p))
+--- ```
 ---
 --- ```lua
 --- tocha.nn.functional.binary_cross_entropy(tensor{0.5}, tensor{1.0}) --> tensor(0.6931)
@@ -203,7 +234,13 @@ function functional.smooth_l1_loss(input, target, size_average, reduce, reductio
 ---@return tocha.Tensor
 function functional.binary_cross_entropy(input, target, weight, size_average, reduce, reduction, options) end
 
---- The same for logits, with no overflow. `pos_weight` scales the positive term.
+--- The binary cross-entropy loss of logits against targets `y`, with no overflow. `pos_weight` scales the positive
+--- term.
+---
+--- ```text
+--- p = sigmoid(input)
+--- loss = -weight * (pos_weight * y * log(p) + (1 - y) * log(1 - p))
+--- ```
 ---
 --- ```lua
 --- tocha.nn.functional.binary_cross_entropy_with_logits(tensor{-200.0}, tensor{1.0}) --> tensor(200.0)
@@ -225,6 +262,43 @@ function functional.binary_cross_entropy_with_logits(
   reduce,
   reduction,
   pos_weight,
+  options
+)
+end
+
+--- Scaled dot-product attention. `scale` is by default `1 / sqrt(query:size(-1))`. A floating-point mask is added to
+--- the scores; in a boolean one, true lets a key through. A hidden key and its value have no effect, even if they hold
+--- NaN, and a query that sees no key gives zeros. `is_causal` hides the keys after each query, and `enable_gqa`
+--- (grouped-query attention) lets several query heads share a head of the keys and values.
+---
+--- ```text
+--- weights = softmax(scale * matmul(query, key.mT) + attn_mask, -1)
+--- output = matmul(dropout(weights, dropout_p), value)
+--- ```
+---
+--- ```lua
+--- local zeros = tocha.zeros(2, 1)
+--- tocha.nn.functional.scaled_dot_product_attention(zeros, zeros, tensor{{2.0}, {4}}, {is_causal = true}) --> tensor({{2.0}, {3.0}})
+--- ```
+---@param query tocha.Tensor
+---@param key tocha.Tensor
+---@param value tocha.Tensor
+---@param attn_mask? tocha.Tensor
+---@param dropout_p? number
+---@param is_causal? boolean
+---@param scale? number
+---@param enable_gqa? boolean
+---@param options? {query?: tocha.Tensor, key?: tocha.Tensor, value?: tocha.Tensor, attn_mask?: tocha.Tensor, dropout_p?: number, is_causal?: boolean, scale?: number, enable_gqa?: boolean}
+---@return tocha.Tensor
+function functional.scaled_dot_product_attention(
+  query,
+  key,
+  value,
+  attn_mask,
+  dropout_p,
+  is_causal,
+  scale,
+  enable_gqa,
   options
 )
 end

@@ -15,7 +15,7 @@ local operations = {}
 function operations.tan(input) end
 operations.tan_ = operations.tan
 
---- The angle from -π/2 to π/2 with this sine.
+--- The arcsine (inverse sine), from -π/2 to π/2.
 ---
 --- ```lua
 --- tensor{0, 1}:asin() --> tensor({0.0000, 1.5708})
@@ -25,7 +25,7 @@ operations.tan_ = operations.tan
 function operations.asin(input) end
 operations.asin_ = operations.asin
 
---- The angle from 0 to π with this cosine.
+--- The arccosine (inverse cosine), from 0 to π.
 ---
 --- ```lua
 --- tensor{0, 1}:acos() --> tensor({1.5708, 0.0000})
@@ -35,7 +35,7 @@ operations.asin_ = operations.asin
 function operations.acos(input) end
 operations.acos_ = operations.acos
 
---- The angle from -π/2 to π/2 with this tangent.
+--- The arctangent (inverse tangent), from -π/2 to π/2.
 ---
 --- ```lua
 --- tensor{0, 1}:atan() --> tensor({0.0000, 0.7854})
@@ -45,7 +45,7 @@ operations.acos_ = operations.acos
 function operations.atan(input) end
 operations.atan_ = operations.atan
 
---- The hyperbolic sine.
+--- The hyperbolic sine: `(exp(x) - exp(-x)) / 2`.
 ---
 --- ```lua
 --- tensor{0, 1}:sinh() --> tensor({0.0000, 1.1752})
@@ -55,7 +55,7 @@ operations.atan_ = operations.atan
 function operations.sinh(input) end
 operations.sinh_ = operations.sinh
 
---- The hyperbolic cosine.
+--- The hyperbolic cosine: `(exp(x) + exp(-x)) / 2`.
 ---
 --- ```lua
 --- tensor{0, 1}:cosh() --> tensor({1.0000, 1.5431})
@@ -65,7 +65,7 @@ operations.sinh_ = operations.sinh
 function operations.cosh(input) end
 operations.cosh_ = operations.cosh
 
---- The inverse of `sinh`.
+--- The inverse hyperbolic sine.
 ---
 --- ```lua
 --- tensor{0, 1}:asinh() --> tensor({0.0000, 0.8814})
@@ -75,7 +75,7 @@ operations.cosh_ = operations.cosh
 function operations.asinh(input) end
 operations.asinh_ = operations.asinh
 
---- The inverse of `cosh`.
+--- The inverse hyperbolic cosine.
 ---
 --- ```lua
 --- tensor{1, 2}:acosh() --> tensor({0.0000, 1.3170})
@@ -85,7 +85,7 @@ operations.asinh_ = operations.asinh
 function operations.acosh(input) end
 operations.acosh_ = operations.acosh
 
---- The inverse of `tanh`.
+--- The inverse hyperbolic tangent.
 ---
 --- ```lua
 --- tensor{0, 0.5}:atanh() --> tensor({0.0000, 0.5493})
@@ -135,7 +135,7 @@ operations.log2_ = operations.log2
 function operations.log10(input) end
 operations.log10_ = operations.log10
 
---- The error function.
+--- The error function: `2 / sqrt(pi)` times the integral of `exp(-t^2)` from 0 to `x`.
 ---
 --- ```lua
 --- tensor{0, 1}:erf() --> tensor({0.0000, 0.8427})
@@ -145,7 +145,7 @@ operations.log10_ = operations.log10
 function operations.erf(input) end
 operations.erf_ = operations.erf
 
---- `1 - erf(input)`, accurate for large inputs.
+--- The complementary error function, `1 - erf(input)`, accurate for large inputs.
 ---
 --- ```lua
 --- tensor{0, 1}:erfc() --> tensor({1.0000, 0.1573})
@@ -165,7 +165,7 @@ operations.erfc_ = operations.erfc
 function operations.lgamma(input) end
 operations.lgamma_ = operations.lgamma
 
---- `1 / sqrt(input)`.
+--- The reciprocal square root: `1 / sqrt(input)`.
 ---
 --- ```lua
 --- tensor{1, 4}:rsqrt() --> tensor({1.0000, 0.5000})
@@ -175,7 +175,7 @@ operations.lgamma_ = operations.lgamma
 function operations.rsqrt(input) end
 operations.rsqrt_ = operations.rsqrt
 
---- `1 / input`.
+--- The reciprocal: `1 / input`.
 ---
 --- ```lua
 --- tensor{1, 4}:reciprocal() --> tensor({1.0000, 0.2500})
@@ -185,7 +185,7 @@ operations.rsqrt_ = operations.rsqrt
 function operations.reciprocal(input) end
 operations.reciprocal_ = operations.reciprocal
 
---- `1 / (1 + exp(-input))`.
+--- The logistic sigmoid: `1 / (1 + exp(-input))`.
 ---
 --- ```lua
 --- tensor{0, 2}:sigmoid() --> tensor({0.5000, 0.8808})
@@ -195,7 +195,7 @@ operations.reciprocal_ = operations.reciprocal
 function operations.sigmoid(input) end
 operations.sigmoid_ = operations.sigmoid
 
---- The angle, from -π to π, of the point whose y is `input` and whose x is `other`.
+--- The arctangent of two arguments: the angle, from -π to π, of the point whose y is `input` and whose x is `other`.
 ---
 --- ```lua
 --- tensor{1, -1}:atan2(tensor{1, -1}) --> tensor({0.7854, -2.3562})
@@ -206,7 +206,7 @@ operations.sigmoid_ = operations.sigmoid
 function operations.atan2(input, other) end
 operations.atan2_ = operations.atan2
 
---- `sqrt(input^2 + other^2)`, with no overflow on the way.
+--- The hypotenuse, `sqrt(input^2 + other^2)`, with no overflow on the way.
 ---
 --- ```lua
 --- tensor{3.0, 5}:hypot(tensor{4.0, 12}) --> tensor({5.0, 13.0})

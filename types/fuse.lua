@@ -5,8 +5,8 @@
 ---@class tocha
 local tocha = {}
 
---- Gives a function that does what `fn` does, with the same results and gradients, but runs each chain of elementwise
---- operations in one pass: one kernel on a GPU. `fn` is called every time, so it may do anything.
+--- Kernel fusion: gives a function that does what `fn` does, with the same results and gradients, but runs each chain
+--- of elementwise operations in one pass: one kernel on a GPU. `fn` is called every time, so it may do anything.
 ---
 --- ```lua
 --- local swish = tocha.fuse(function(x, beta) return x * (beta * x):sigmoid() end)

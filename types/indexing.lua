@@ -10,7 +10,11 @@ local operations = {}
 ---@class tocha.nn.functional
 local functional = {}
 
---- An element for each of `index`, from the same place but for its position along `dim`.
+--- Gathers along `dim`: an element for each of `index`, from the same place but for its position along `dim`.
+---
+--- ```text
+--- output[i][j] = input[i][index[i][j]]    -- for dim = 2
+--- ```
 ---
 --- ```lua
 --- tensor{{1, 2}, {3, 4}}:gather(2, tensor{{2}, {1}}) --> tensor({{2}, {3}})
@@ -33,7 +37,11 @@ function operations.gather(input, dim, index) end
 ---@return tocha.Tensor
 function operations.take_along_dim(input, indices, dim, options) end
 
---- Writes a number, or the elements of `src`, where `gather` would read.
+--- Scatters along `dim`: writes a number, or the elements of `src`, where `gather` would read.
+---
+--- ```text
+--- output[i][index[i][j]] = src[i][j]    -- for dim = 2
+--- ```
 ---
 --- ```lua
 --- tensor{0, 0, 0}:scatter(1, tensor{3, 1}, tensor{5, 6}) --> tensor({6, 0, 5})
@@ -131,8 +139,8 @@ operations.masked_fill_ = operations.masked_fill
 ---@return tocha.Tensor|tocha.Tensor[]
 function operations.nonzero(input, options) end
 
---- Adds a last dimension, in int64, with a 1 at each label. With no `num_classes`, the largest label gives its size, and
---- a GPU is waited for.
+--- One-hot encoding: adds a last dimension, in int64, with a 1 at each label. With no `num_classes`, the largest label
+--- gives its size, and a GPU is waited for.
 ---
 --- ```lua
 --- tocha.nn.functional.one_hot(tensor{3, 1}) --> tensor({{0, 0, 1}, {1, 0, 0}})

@@ -1,12 +1,12 @@
 ---@meta
--- # First weights
+-- # Initialization
 -- Each function that ends in `_` fills a tensor in place, records nothing for autograd, and returns the tensor. A weight's
 -- fan-in is its size without the first dimension, and its fan-out its size without the second.
 
 ---@class tocha.nn.init
 local init = {}
 
---- Fills with that number.
+--- Fills with zeros, or with ones.
 ---
 --- ```lua
 --- tocha.nn.init.ones_(tocha.empty(2)) --> tensor({1.0, 1.0})
@@ -16,7 +16,7 @@ local init = {}
 function init.zeros_(t) end
 init.ones_ = init.zeros_
 
---- Fills with a number.
+--- Fills with the constant `val`.
 ---
 --- ```lua
 --- tocha.nn.init.constant_(tocha.empty(2), 3) --> tensor({3.0, 3.0})
@@ -27,7 +27,7 @@ init.ones_ = init.zeros_
 ---@return tocha.Tensor
 function init.constant_(t, val, options) end
 
---- Uniform from `a` to `b`, by default 0 and 1.
+--- Draws from the uniform distribution from `a` to `b`, by default 0 and 1.
 ---
 --- ```lua
 --- tocha.nn.init.uniform_(tocha.empty(99), 2, 3):ge(2):all() --> true
@@ -40,7 +40,7 @@ function init.constant_(t, val, options) end
 ---@return tocha.Tensor
 function init.uniform_(t, a, b, generator, options) end
 
---- Normal, by default standard.
+--- Draws from the normal (Gaussian) distribution with this `mean` (0) and standard deviation `std` (1).
 ---
 --- ```lua
 --- tocha.nn.init.normal_(tocha.empty(9999), 5):mean():round() --> tensor(5.0)
@@ -53,7 +53,12 @@ function init.uniform_(t, a, b, generator, options) end
 ---@return tocha.Tensor
 function init.normal_(t, mean, std, generator, options) end
 
---- With the deviation `gain * sqrt(2 / (fan_in + fan_out))`.
+--- Xavier (Glorot) initialization, from a uniform or a normal distribution of mean 0. `gain` is 1 by default.
+---
+--- ```text
+--- std = gain * sqrt(2 / (fan_in + fan_out))
+--- bound = sqrt(3) * std    -- the uniform form draws from -bound to bound
+--- ```
 ---
 --- ```lua
 --- tocha.nn.init.xavier_uniform_(tocha.empty(100, 100), 30):std():round() --> tensor(3.0)
@@ -66,7 +71,13 @@ function init.normal_(t, mean, std, generator, options) end
 function init.xavier_uniform_(t, gain, generator, options) end
 init.xavier_normal_ = init.xavier_uniform_
 
---- With the deviation `calculate_gain(nonlinearity, a) / sqrt(fan)`, where `mode` is "fan_in" or "fan_out".
+--- Kaiming (He) initialization, from a uniform or a normal distribution of mean 0. `mode` picks the fan: "fan_in" (the
+--- default) or "fan_out". The default nonlinearity is "leaky_relu" with a slope `a` of 0, which is ReLU.
+---
+--- ```text
+--- std = calculate_gain(nonlinearity, a) / sqrt(fan)
+--- bound = sqrt(3) * std    -- the uniform form draws from -bound to bound
+--- ```
 ---
 --- ```lua
 --- tocha.nn.init.kaiming_normal_(tocha.empty(9999, 2)):std():round() --> tensor(1.0)
@@ -81,7 +92,9 @@ init.xavier_normal_ = init.xavier_uniform_
 function init.kaiming_uniform_(t, a, mode, nonlinearity, generator, options) end
 init.kaiming_normal_ = init.kaiming_uniform_
 
---- How much to scale the weights before a nonlinearity, such as "relu", "tanh" or "leaky_relu", whose slope is `param`.
+--- The gain by which to scale the initial weights before a nonlinearity: `sqrt(2)` for "relu",
+--- `sqrt(2 / (1 + param^2))` for "leaky_relu" of the slope `param` (0.01), 5/3 for "tanh", 3/4 for "selu", and 1 for
+--- "linear", "sigmoid" and convolutions, such as "conv2d".
 ---
 --- ```lua
 --- tocha.nn.init.calculate_gain("selu") --> 0.75
@@ -92,7 +105,8 @@ init.kaiming_normal_ = init.kaiming_uniform_
 ---@return number
 function init.calculate_gain(nonlinearity, param, options) end
 
---- Normal, but only from `a` to `b`, which are values, and by default -2 and 2.
+--- Draws from a truncated normal distribution: one of this `mean` (0) and standard deviation `std` (1), but only from
+--- `a` to `b`. Those are values, by default -2 and 2, and not multiples of `std`.
 ---
 --- ```lua
 --- tocha.nn.init.trunc_normal_(tocha.empty(999)):abs():le(2):all() --> true
@@ -107,7 +121,8 @@ function init.calculate_gain(nonlinearity, param, options) end
 ---@return tocha.Tensor
 function init.trunc_normal_(t, mean, std, a, b, generator, options) end
 
---- Orthogonal rows of length `gain`; or columns, if there are fewer of those. Dimensions after the first count as one.
+--- Orthogonal initialization: orthogonal rows of length `gain` (1); or columns, if there are fewer of those. Dimensions
+--- after the first count as one.
 ---
 --- ```lua
 --- tocha.nn.init.orthogonal_(tocha.empty(2, 5), 3):norm(2, 2):round() --> tensor({3.0, 3.0})

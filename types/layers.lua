@@ -1,6 +1,6 @@
 ---@meta
 -- # Layers
--- Each is a class with PyTorch's arguments, defaults, parameter names and first weights. Its settings are fields, and
+-- Each is a class with PyTorch's arguments, defaults, parameter names and initialization. Its settings are fields, and
 -- one with parameters has `:reset_parameters()`. Most call the function of the same name in `tocha.nn.functional`.
 
 ---@diagnostic disable: missing-return
@@ -8,10 +8,7 @@
 ---@class tocha.nn
 local nn = {}
 
----@class tocha.nn.functional
-local functional = {}
-
---- Gives its input, and ignores its arguments.
+--- The identity: a placeholder that returns its input, and ignores its constructor's arguments.
 ---
 --- ```lua
 --- tocha.nn.Identity(64)(tensor{1}) --> tensor({1})
@@ -20,7 +17,7 @@ local functional = {}
 ---@return tocha.Module
 function nn.Identity(...) end
 
---- Joins dimensions, by default all after the batch's.
+--- Flattens the dimensions from `start_dim` (2) to `end_dim` (-1): by default, all after the batch's.
 ---
 --- ```lua
 --- tocha.nn.Flatten()(tocha.ones(2, 3, 4)).shape --> {2, 12}
@@ -31,7 +28,8 @@ function nn.Identity(...) end
 ---@return tocha.Module
 function nn.Flatten(start_dim, end_dim, options) end
 
---- `x:matmul(weight.T) + bias`.
+--- A fully connected (dense) layer: `x:matmul(weight.T) + bias`. Both are initialized uniformly within
+--- `1 / sqrt(in_features)` of 0.
 ---
 --- ```lua
 --- tocha.nn.Linear(3, 5)(tocha.ones(2, 3)).shape --> {2, 5}
@@ -45,7 +43,8 @@ function nn.Flatten(start_dim, end_dim, options) end
 ---@return tocha.Module
 function nn.Linear(in_features, out_features, bias, device, dtype, options) end
 
---- A row of `weight` for each id, from 1. The padding row starts as zeros and gets no gradient.
+--- An embedding table: a row of `weight` for each id, from 1, initialized from the standard normal distribution. The
+--- padding row starts as zeros and gets no gradient.
 ---
 --- ```lua
 --- tocha.nn.Embedding(10, 4)(tensor{1, 10}).shape --> {2, 4}
@@ -57,7 +56,7 @@ function nn.Linear(in_features, out_features, bias, device, dtype, options) end
 ---@return tocha.Module
 function nn.Embedding(num_embeddings, embedding_dim, padding_idx, options) end
 
---- While training, zeroes a share `p` of the elements and scales up the rest.
+--- Dropout: while training, zeroes each element with probability `p` (0.5) and scales the rest by `1 / (1 - p)`.
 ---
 --- ```lua
 --- tocha.nn.Dropout(1)(tocha.ones(2)) --> tensor({0.0, 0.0})
@@ -68,7 +67,7 @@ function nn.Embedding(num_embeddings, embedding_dim, padding_idx, options) end
 ---@return tocha.Module
 function nn.Dropout(p, inplace, options) end
 
---- The activation of that name.
+--- The activations ReLU, `max(x, 0)`, and SiLU (swish), `x * sigmoid(x)`.
 ---
 --- ```lua
 --- tocha.nn.ReLU()(tensor{-1, 2}) --> tensor({0, 2})
@@ -79,7 +78,7 @@ function nn.Dropout(p, inplace, options) end
 function nn.ReLU(inplace, options) end
 nn.SiLU = nn.ReLU
 
---- The activation of that name.
+--- The activations `tanh(x)` and the logistic sigmoid, `1 / (1 + exp(-x))`.
 ---
 --- ```lua
 --- tocha.nn.Sigmoid()(tocha.zeros(1)) --> tensor({0.5000})
@@ -88,7 +87,8 @@ nn.SiLU = nn.ReLU
 function nn.Tanh() end
 nn.Sigmoid = nn.Tanh
 
---- Scales what is negative.
+--- The leaky ReLU activation: `x` where that is positive, and `negative_slope * x` elsewhere. The slope is 0.01 by
+--- default.
 ---
 --- ```lua
 --- tocha.nn.LeakyReLU(0.5)(tensor{-4.0, 2}) --> tensor({-2.0, 2.0})
@@ -99,7 +99,8 @@ nn.Sigmoid = nn.Tanh
 ---@return tocha.Module
 function nn.LeakyReLU(negative_slope, inplace, options) end
 
---- Exact, or with `approximate = "tanh"` approximate.
+--- The GELU activation: `x * (1 + erf(x / sqrt(2))) / 2`, or with `approximate = "tanh"` the approximation that
+--- `nn.functional.gelu` gives.
 ---
 --- ```lua
 --- tocha.nn.GELU()(tocha.ones(1)) --> tensor({0.8413})
@@ -109,7 +110,7 @@ function nn.LeakyReLU(negative_slope, inplace, options) end
 ---@return tocha.Module
 function nn.GELU(approximate, options) end
 
---- Probabilities along a dimension, or their logarithms.
+--- The softmax along a dimension, `exp(x) / sum(exp(x))`, which turns logits into probabilities; or its logarithm.
 ---
 --- ```lua
 --- tocha.nn.Softmax(-1)(tocha.ones(2)) --> tensor({0.5000, 0.5000})
@@ -120,7 +121,8 @@ function nn.GELU(approximate, options) end
 function nn.Softmax(dim, options) end
 nn.LogSoftmax = nn.Softmax
 
---- A convolution. `padding` may be "same" or "valid", and `padding_mode` "zeros", "reflect", "replicate" or "circular".
+--- A convolution layer, as `nn.functional.conv2d` or `conv1d`. `padding` may be "same" or "valid", and `padding_mode`
+--- "zeros", "reflect", "replicate" or "circular".
 ---
 --- ```lua
 --- tocha.nn.Conv2d(1, 8, 3, {padding = 1})(tocha.ones(2, 1, 5, 5)).shape --> {2, 8, 5, 5}
@@ -155,7 +157,7 @@ function nn.Conv2d(
 end
 nn.Conv1d = nn.Conv2d
 
---- A transposed convolution. A call may give `output_size` after the input.
+--- A transposed convolution layer, as `nn.functional.conv_transpose2d`. A call may give `output_size` after the input.
 ---
 --- ```lua
 --- tocha.nn.ConvTranspose2d(1, 8, 2, 2)(tocha.ones(2, 1, 5, 5)).shape --> {2, 8, 10, 10}
@@ -191,7 +193,7 @@ function nn.ConvTranspose2d(
 )
 end
 
---- The greatest of each window.
+--- Max pooling: the maximum of each window.
 ---
 --- ```lua
 --- tocha.nn.MaxPool2d(2)(tensor{{{1.0, 2}, {4, 3}}}) --> tensor({{{4.0}}})
@@ -206,7 +208,7 @@ end
 ---@return tocha.Module
 function nn.MaxPool2d(kernel_size, stride, padding, dilation, return_indices, ceil_mode, options) end
 
---- The mean of each window.
+--- Average pooling: the mean of each window.
 ---
 --- ```lua
 --- tocha.nn.AvgPool2d(2)(tensor{{{1.0, 2}, {4, 3}}}) --> tensor({{{2.5000}}})
@@ -221,7 +223,7 @@ function nn.MaxPool2d(kernel_size, stride, padding, dilation, return_indices, ce
 ---@return tocha.Module
 function nn.AvgPool2d(kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override, options) end
 
---- The means of windows that are chosen to give this size.
+--- Adaptive average pooling: the means of windows that are chosen to give this output size.
 ---
 --- ```lua
 --- tocha.nn.AdaptiveAvgPool2d(1)(tocha.ones(2, 3, 5, 7)).shape --> {2, 3, 1, 1}
@@ -231,7 +233,7 @@ function nn.AvgPool2d(kernel_size, stride, padding, ceil_mode, count_include_pad
 ---@return tocha.Module
 function nn.AdaptiveAvgPool2d(output_size, options) end
 
---- Resizes with `interpolate`.
+--- Upsampling: resizes with `nn.functional.interpolate`.
 ---
 --- ```lua
 --- tocha.nn.Upsample{scale_factor = 2}(tocha.ones(1, 3, 4, 5)).shape --> {1, 3, 8, 10}
@@ -246,8 +248,13 @@ function nn.AdaptiveAvgPool2d(output_size, options) end
 ---@return tocha.Module
 function nn.Upsample(size, scale_factor, mode, align_corners, recompute_scale_factor, antialias, options) end
 
---- Normalizes each channel: by the batch while training, and by running statistics otherwise. `momentum = false` is
---- PyTorch's `None`, a plain average of all batches, which waits for a GPU.
+--- Batch normalization of each channel: by the batch's mean and variance while training, and otherwise by running ones,
+--- which `momentum` (0.1) updates as in `nn.functional.batch_norm`. `momentum = false` is PyTorch's `None`, a plain
+--- average of all batches, which waits for a GPU.
+---
+--- ```text
+--- output = (x - mean) / sqrt(var + eps) * weight + bias
+--- ```
 ---
 --- ```lua
 --- local norm = tocha.nn.BatchNorm1d(1)
@@ -266,7 +273,11 @@ function nn.Upsample(size, scale_factor, mode, align_corners, recompute_scale_fa
 function nn.BatchNorm2d(num_features, eps, momentum, affine, track_running_stats, device, dtype, options) end
 nn.BatchNorm1d = nn.BatchNorm2d
 
---- Normalizes over the last dimensions.
+--- Layer normalization: by the mean and variance over the last dimensions.
+---
+--- ```text
+--- output = (x - mean) / sqrt(var + eps) * weight + bias
+--- ```
 ---
 --- ```lua
 --- tocha.nn.LayerNorm(2, 0)(tensor{1.0, 5}):detach() --> tensor({-1.0, 1.0})
@@ -281,7 +292,11 @@ nn.BatchNorm1d = nn.BatchNorm2d
 ---@return tocha.Module
 function nn.LayerNorm(normalized_shape, eps, elementwise_affine, bias, device, dtype, options) end
 
---- Normalizes each sample's groups of channels.
+--- Group normalization: by the mean and variance of each group of channels in each sample.
+---
+--- ```text
+--- output = (x - mean) / sqrt(var + eps) * weight + bias
+--- ```
 ---
 --- ```lua
 --- tocha.nn.GroupNorm(1, 2, 0, false)(tensor{{1.0, 5}}) --> tensor({{-1.0, 1.0}})
@@ -296,7 +311,11 @@ function nn.LayerNorm(normalized_shape, eps, elementwise_affine, bias, device, d
 ---@return tocha.Module
 function nn.GroupNorm(num_groups, num_channels, eps, affine, device, dtype, options) end
 
---- Divides by the root of the mean square over the last dimensions.
+--- Root mean square (RMS) normalization over the last dimensions.
+---
+--- ```text
+--- output = x / sqrt(mean(x^2) + eps) * weight
+--- ```
 ---
 --- ```lua
 --- tocha.nn.RMSNorm(2)(tensor{1.0, 7}):detach() --> tensor({0.2000, 1.4000})
@@ -310,7 +329,15 @@ function nn.GroupNorm(num_groups, num_channels, eps, affine, device, dtype, opti
 ---@return tocha.Module
 function nn.RMSNorm(normalized_shape, eps, elementwise_affine, device, dtype, options) end
 
---- Long short-term memory: `output, state = lstm(x [, state])`, where a state is the pair `{h, c}`.
+--- A long short-term memory recurrent network (RNN): `output, state = lstm(x [, state])`, where a state is the pair
+--- `{h, c}` of the hidden and the cell state. `x` is `{length, batch, features}` unless `batch_first`. At each step:
+---
+--- ```text
+--- i, f, g, o = the quarters of linear(x, weight_ih, bias_ih)
+---                            + linear(h, weight_hh, bias_hh)
+--- c = sigmoid(f) * c + sigmoid(i) * tanh(g)
+--- h = sigmoid(o) * tanh(c)    -- with proj_size, then h = linear(h, weight_hr)
+--- ```
 ---
 --- ```lua
 --- local output, state = tocha.nn.LSTM(3, 4)(tocha.ones(5, 2, 3))
@@ -343,7 +370,15 @@ function nn.LSTM(
 )
 end
 
---- Gated recurrent units: `output, h = gru(x [, h])`.
+--- A recurrent network (RNN) of gated recurrent units: `output, h = gru(x [, h])`. `x` is `{length, batch, features}`
+--- unless `batch_first`. At each step:
+---
+--- ```text
+--- xr, xz, xn = the thirds of linear(x, weight_ih, bias_ih)
+--- hr, hz, hn = the thirds of linear(h, weight_hh, bias_hh)
+--- r, z = sigmoid(xr + hr), sigmoid(xz + hz)
+--- h = (1 - z) * tanh(xn + r * hn) + z * h
+--- ```
 ---
 --- ```lua
 --- tocha.nn.GRU(3, 4, {bidirectional = true})(tocha.ones(5, 2, 3)).shape --> {5, 2, 8}
@@ -373,9 +408,10 @@ function nn.GRU(
 )
 end
 
---- `output, weights = layer(query, key, value)`, which also takes `key_padding_mask`, `need_weights`, `attn_mask`,
---- `average_attn_weights` and `is_causal`. True in a mask hides a key. `is_causal` needs no mask beside it. A query
---- that sees no key has weights of 0.
+--- Multi-head attention, as in a transformer: projects the query, key and value, applies scaled dot-product attention
+--- to each head, and projects the concatenated heads. A call is `output, weights = layer(query, key, value)`, and also
+--- takes `key_padding_mask`, `need_weights`, `attn_mask`, `average_attn_weights` and `is_causal`. True in a mask hides
+--- a key. `is_causal` needs no mask beside it. A query that sees no key has weights of 0.
 ---
 --- ```lua
 --- local x = tocha.ones(2, 4)
@@ -410,39 +446,8 @@ function nn.MultiheadAttention(
 )
 end
 
---- For each query, the values' mean, weighted by the softmax of its scaled products with the keys. A floating-point
---- mask is added to those; in a boolean one, true lets a key through. A hidden key and its value have no effect, even
---- if they hold NaN, and a query that sees no key gives zeros.
----
---- ```lua
---- local zeros = tocha.zeros(2, 1)
---- tocha.nn.functional.scaled_dot_product_attention(zeros, zeros, tensor{{2.0}, {4}}, {is_causal = true}) --> tensor({{2.0}, {3.0}})
---- ```
----@param query tocha.Tensor
----@param key tocha.Tensor
----@param value tocha.Tensor
----@param attn_mask? tocha.Tensor
----@param dropout_p? number
----@param is_causal? boolean
----@param scale? number
----@param enable_gqa? boolean
----@param options? {query?: tocha.Tensor, key?: tocha.Tensor, value?: tocha.Tensor, attn_mask?: tocha.Tensor, dropout_p?: number, is_causal?: boolean, scale?: number, enable_gqa?: boolean}
----@return tocha.Tensor
-function functional.scaled_dot_product_attention(
-  query,
-  key,
-  value,
-  attn_mask,
-  dropout_p,
-  is_causal,
-  scale,
-  enable_gqa,
-  options
-)
-end
-
---- `cross_entropy` of scores and labels from 1. In every loss, `size_average` and `reduce` are an older way to give
---- `reduction`.
+--- The cross-entropy loss of logits and labels from 1: `-log_softmax(input)[label]`, with the options of
+--- `nn.functional.cross_entropy`. In every loss, `size_average` and `reduce` are an older way to give `reduction`.
 ---
 --- ```lua
 --- tocha.nn.CrossEntropyLoss()(tocha.zeros(1, 2), tensor{2}) --> tensor(0.6931)
@@ -457,7 +462,7 @@ end
 ---@return tocha.Module
 function nn.CrossEntropyLoss(weight, size_average, ignore_index, reduce, reduction, label_smoothing, options) end
 
---- `nll_loss` of logarithms of probabilities and labels from 1.
+--- The negative log-likelihood loss of log-probabilities and labels from 1: `-weight[label] * input[label]`.
 ---
 --- ```lua
 --- tocha.nn.NLLLoss()(tensor{{-1.0, -3}}, tensor{2}) --> tensor(3.0)
@@ -471,7 +476,7 @@ function nn.CrossEntropyLoss(weight, size_average, ignore_index, reduce, reducti
 ---@return tocha.Module
 function nn.NLLLoss(weight, size_average, ignore_index, reduce, reduction, options) end
 
---- The squared difference, or the absolute one.
+--- The mean squared error loss, `(input - target)^2`, and the mean absolute error (L1) loss, `abs(input - target)`.
 ---
 --- ```lua
 --- tocha.nn.MSELoss{reduction = "sum"}(tensor{1.0, 2}, tocha.zeros(2)) --> tensor(5.0)
@@ -484,7 +489,12 @@ function nn.NLLLoss(weight, size_average, ignore_index, reduce, reduction, optio
 function nn.MSELoss(size_average, reduce, reduction, options) end
 nn.L1Loss = nn.MSELoss
 
---- Squared within `beta`, and absolute beyond.
+--- The smooth L1 loss: quadratic for errors below `beta` (1), and linear beyond.
+---
+--- ```text
+--- d = abs(input - target)
+--- loss = d^2 / (2 * beta) if d < beta, else d - beta / 2
+--- ```
 ---
 --- ```lua
 --- tocha.nn.SmoothL1Loss()(tensor{3.0}, tocha.zeros(1)) --> tensor(2.5000)
@@ -497,7 +507,11 @@ nn.L1Loss = nn.MSELoss
 ---@return tocha.Module
 function nn.SmoothL1Loss(size_average, reduce, reduction, beta, options) end
 
---- `binary_cross_entropy` of probabilities.
+--- The binary cross-entropy loss of probabilities `p` against targets `y`.
+---
+--- ```text
+--- loss = -weight * (y * log(p) + (1 - y) * log(1 - p))
+--- ```
 ---
 --- ```lua
 --- tocha.nn.BCELoss()(tensor{0.5}, tocha.ones(1)) --> tensor(0.6931)
@@ -510,7 +524,12 @@ function nn.SmoothL1Loss(size_average, reduce, reduction, beta, options) end
 ---@return tocha.Module
 function nn.BCELoss(weight, size_average, reduce, reduction, options) end
 
---- The same of scores before the sigmoid, which is more accurate.
+--- The binary cross-entropy loss of logits against targets `y`, which is more accurate than `BCELoss` after a sigmoid.
+---
+--- ```text
+--- p = sigmoid(input)
+--- loss = -weight * (pos_weight * y * log(p) + (1 - y) * log(1 - p))
+--- ```
 ---
 --- ```lua
 --- tocha.nn.BCEWithLogitsLoss()(tocha.zeros(1), tocha.ones(1)) --> tensor(0.6931)

@@ -8,8 +8,8 @@
 ---@class tocha.linalg
 local linalg = {}
 
---- `X` such that `A X = B`, or with `left = false` such that `X A = B`. `B` may be one vector, or one for each matrix.
---- A singular `A` is an error.
+--- Solves a system of linear equations: `X` such that `A X = B`, or with `left = false` such that `X A = B`. `B` may be
+--- one vector, or one for each matrix. A singular `A` is an error.
 ---
 --- ```lua
 --- tocha.linalg.solve(tensor{{2.0, 0.0}, {0.0, 4.0}}, tensor{2.0, 8.0}) --> tensor({1.0, 2.0})
@@ -20,8 +20,8 @@ local linalg = {}
 ---@return tocha.Tensor
 function linalg.solve(A, B, options) end
 
---- `solve` for matrices `B`, reading only the triangle of `A` that `upper`, which must be given, names. `unitriangular`
---- takes the diagonal to be 1. A 0 on the diagonal is an error.
+--- Solves a triangular system: `solve` for matrices `B`, reading only the triangle of `A` that `upper`, which must be
+--- given, names. `unitriangular` takes the diagonal to be 1. A 0 on the diagonal is an error.
 ---
 --- ```lua
 --- local a = tensor{{1.0, 1.0}, {0.0, 2.0}}
@@ -33,7 +33,7 @@ function linalg.solve(A, B, options) end
 ---@return tocha.Tensor
 function linalg.solve_triangular(A, B, options) end
 
---- The inverse. A singular matrix is an error.
+--- The matrix inverse. A singular matrix is an error.
 ---
 --- ```lua
 --- tocha.linalg.inv(tensor{{2.0, 0.0}, {0.0, 4.0}})[{2, 2}] --> 0.25
@@ -61,8 +61,8 @@ function linalg.det(A) end
 ---@return tocha.Tensor logabsdet
 function linalg.slogdet(A) end
 
---- The lower triangular `L` with `L L.mT = A`, from the lower triangle of `A`; with `upper`, its transpose, from the
---- upper triangle. A matrix that is not positive definite is an error.
+--- The Cholesky decomposition: the lower triangular `L` with `L L.mT = A`, from the lower triangle of `A`; with
+--- `upper`, its transpose, from the upper triangle. A matrix that is not positive definite is an error.
 ---
 --- ```lua
 --- tocha.linalg.cholesky(tensor{{4.0, 2.0}, {2.0, 10.0}}) --> tensor({{2.0, 0.0}, {1.0, 3.0}})
@@ -72,8 +72,8 @@ function linalg.slogdet(A) end
 ---@return tocha.Tensor
 function linalg.cholesky(A, options) end
 
---- `Q` with orthonormal columns and upper triangular `R`, whose product is `A`. `"complete"` makes `Q` square, and then
---- a tall matrix has no gradient. `"r"` leaves `Q` empty, and has none.
+--- The QR decomposition: `Q` with orthonormal columns and upper triangular `R`, whose product is `A`. `"complete"`
+--- makes `Q` square, and then a tall matrix has no gradient. `"r"` leaves `Q` empty, and has none.
 ---
 --- ```lua
 --- local q, r = tocha.linalg.qr(tocha.randn(5, 2))
@@ -86,8 +86,8 @@ function linalg.cholesky(A, options) end
 ---@return tocha.Tensor R
 function linalg.qr(A, mode, options) end
 
---- The eigenvalues of a symmetric matrix in ascending order, and its eigenvectors as columns. It reads the lower
---- triangle, or with `"U"` the upper.
+--- The eigendecomposition: the eigenvalues of a symmetric matrix in ascending order, and its eigenvectors as columns.
+--- It reads the lower triangle, or with `"U"` the upper.
 ---
 --- ```lua
 --- (tocha.linalg.eigh(tensor{{2.0, 0.0}, {0.0, 4.0}})) --> tensor({2.0, 4.0})
@@ -99,8 +99,8 @@ function linalg.qr(A, mode, options) end
 ---@return tocha.Tensor eigenvectors
 function linalg.eigh(A, UPLO, options) end
 
---- `U`, the singular values in descending order, and `Vh`. Unless `full_matrices` is false, `U` and `Vh` are square,
---- and the larger of them has no gradient.
+--- The singular value decomposition, `A = U diag(S) Vh`: gives `U`, the singular values `S` in descending order, and
+--- `Vh`. Unless `full_matrices` is false, `U` and `Vh` are square, and the larger of them has no gradient.
 ---
 --- ```lua
 --- local u, s, vh = tocha.linalg.svd(tocha.randn(5, 2), false)
@@ -114,8 +114,8 @@ function linalg.eigh(A, UPLO, options) end
 ---@return tocha.Tensor Vh
 function linalg.svd(A, full_matrices, options) end
 
---- The shortest `X` that brings `A X` nearest to `B`. Singular values up to `rcond` times
---- the largest count as 0; the default is as in `pinv`. `driver` says which other results are not empty: the rank for
+--- Linear least squares: the `X` of least norm that minimizes `norm(A X - B)`. Singular values up to `rcond` times the
+--- largest count as 0; the default is as in `pinv`. `driver` says which other results are not empty: the rank for
 --- `"gelsy"`, the default; the residuals of a tall matrix for `"gels"`; the rank, the singular values and, at full
 --- rank, those residuals for `"gelsd"` and `"gelss"`.
 ---
@@ -133,9 +133,9 @@ function linalg.svd(A, full_matrices, options) end
 ---@return tocha.Tensor singular_values
 function linalg.lstsq(A, B, rcond, options) end
 
---- The pseudoinverse. Singular values count as 0 up to `atol`, and up to `rtol` (or `rcond`) times the largest. Unless
---- `atol` is above 0, the default `rtol` is the dtype's epsilon times the longer side. `hermitian` reads the lower
---- triangle of a symmetric matrix.
+--- The Moore-Penrose pseudoinverse. Singular values count as 0 up to `atol`, and up to `rtol` (or `rcond`) times the
+--- largest. Unless `atol` is above 0, the default `rtol` is the dtype's epsilon times the longer side. `hermitian`
+--- reads the lower triangle of a symmetric matrix.
 ---
 --- ```lua
 --- tocha.linalg.pinv(tensor{{2.0, 0.0}})[{1, 1}] --> 0.5
@@ -147,8 +147,8 @@ function linalg.lstsq(A, B, rcond, options) end
 ---@return tocha.Tensor
 function linalg.pinv(A, rcond, hermitian, options) end
 
---- Over one dimension, the vector norm of any order. Over two, a matrix norm: `"fro"`, `"nuc"`, or 1, 2, `math.huge` or
---- their negatives. With neither `ord` nor `dim`, the length of all elements as one vector.
+--- Over one dimension, the vector norm of any order. Over two, a matrix norm: `"fro"` (Frobenius), `"nuc"` (nuclear),
+--- or 1, 2, `math.huge` or their negatives. With neither `ord` nor `dim`, the length of all elements as one vector.
 ---
 --- ```lua
 --- tocha.linalg.norm(tensor{3.0, 4.0}) --> tensor(5.0)

@@ -24,7 +24,7 @@ local testing = {}
 function operations.eq(input, other) end
 operations.eq_ = operations.eq
 
---- Whether each element differs from the other, as bool.
+--- Whether each element is not equal to the other, as bool.
 ---
 --- ```lua
 --- tensor{1, 2, 3}:ne(2) --> tensor({true, false, true})
@@ -35,7 +35,7 @@ operations.eq_ = operations.eq
 function operations.ne(input, other) end
 operations.ne_ = operations.ne
 
---- Whether each element is below the other, as bool.
+--- Whether each element is less than the other, as bool.
 ---
 --- ```lua
 --- tensor{1, 2, 3}:lt(2) --> tensor({true, false, false})
@@ -46,7 +46,7 @@ operations.ne_ = operations.ne
 function operations.lt(input, other) end
 operations.lt_ = operations.lt
 
---- Whether each element is at most the other, as bool.
+--- Whether each element is less than or equal to the other, as bool.
 ---
 --- ```lua
 --- tensor{1, 2, 3}:le(2) --> tensor({true, true, false})
@@ -57,7 +57,7 @@ operations.lt_ = operations.lt
 function operations.le(input, other) end
 operations.le_ = operations.le
 
---- Whether each element is above the other, as bool.
+--- Whether each element is greater than the other, as bool.
 ---
 --- ```lua
 --- tensor{1, 2, 3}:gt(2) --> tensor({false, false, true})
@@ -68,7 +68,7 @@ operations.le_ = operations.le
 function operations.gt(input, other) end
 operations.gt_ = operations.gt
 
---- Whether each element is at least the other, as bool.
+--- Whether each element is greater than or equal to the other, as bool.
 ---
 --- ```lua
 --- tensor{1, 2, 3}:ge(2) --> tensor({false, true, true})

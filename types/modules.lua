@@ -15,7 +15,7 @@ local Module = {}
 ---@class tocha.nn.utils
 local utils = {}
 
---- An empty module. Its field `training` is true.
+--- The base class of layers and models. Called, it gives an empty module, whose field `training` is true.
 ---
 --- ```lua
 --- tocha.nn.Module().training --> true
@@ -33,7 +33,7 @@ function nn.Module() end
 ---@return table
 function Module:extend(name) end
 
---- Define it to set a new module's fields. It need not call its parent's, unless that sets fields too.
+--- The constructor: define it to set a new module's fields. It need not call its parent's, unless that sets fields too.
 ---
 --- ```lua
 --- local Net = tocha.nn.Module:extend("Net")
@@ -43,7 +43,7 @@ function Module:extend(name) end
 ---@param ... any
 function Module:init(...) end
 
---- Define it to say what calling the module does. It may yield.
+--- The forward pass: define it to compute the module's output when it is called. It may yield.
 ---
 --- ```lua
 --- local Twice = tocha.nn.Module:extend("Twice")
@@ -62,8 +62,8 @@ function Module:forward(...) end
 ---@return string
 function Module:extra_repr() end
 
---- A leaf that shares `data`'s elements, and that a module trains, moves and saves. Store the result itself: what `:to`
---- or any other operation makes of it is a plain tensor.
+--- A trainable parameter: a leaf tensor that shares `data`'s elements, and that a module trains, moves and saves. Store
+--- the result itself: what `:to` or any other operation makes of it is a plain tensor.
 ---
 --- ```lua
 --- tocha.nn.Parameter(tocha.ones(2)).requires_grad --> true
@@ -74,7 +74,8 @@ function Module:extra_repr() end
 ---@return tocha.Tensor
 function nn.Parameter(data, requires_grad, options) end
 
---- A tensor that shares `data`'s elements, and that a module moves and, unless `persistent` is false, saves.
+--- State that is not trained, such as a running mean: a tensor that shares `data`'s elements, and that a module moves
+--- and, unless `persistent` is false, saves.
 ---
 --- ```lua
 --- local module = tocha.nn.Module()
@@ -127,7 +128,7 @@ function Module:parameters(recurse, options) end
 ---@return tocha.Tensor[]
 function Module:buffers(recurse, options) end
 
---- The modules in its own fields.
+--- The direct submodules: those in its own fields.
 ---
 --- ```lua
 --- #tocha.nn.Sequential(tocha.nn.Sequential(tocha.nn.ReLU())):children() --> 1
@@ -188,7 +189,8 @@ function Module:named_modules() end
 ---@return tocha.Module
 function Module:apply(fn) end
 
---- Sets `training` in every module, which dropout and batch normalization obey.
+--- Training mode, or with false evaluation mode: sets `training` in every module, which dropout and batch normalization
+--- obey.
 ---
 --- ```lua
 --- tocha.nn.Dropout():train(false).training --> false
@@ -198,7 +200,7 @@ function Module:apply(fn) end
 ---@return tocha.Module
 function Module:train(mode, options) end
 
---- `train(false)`. It does not switch gradients off: that is `tocha.no_grad`.
+--- Evaluation mode, for inference: `train(false)`. It does not switch gradients off: that is `tocha.no_grad`.
 ---
 --- ```lua
 --- tocha.nn.Dropout():eval()(tocha.ones(2)) --> tensor({1.0, 1.0})
@@ -218,7 +220,7 @@ function Module:eval() end
 ---@param options? {set_to_none?: boolean}
 function Module:zero_grad(set_to_none, options) end
 
---- Freezes the parameters, with false, or frees them.
+--- Freezes the parameters, with false, or unfreezes them.
 ---
 --- ```lua
 --- tocha.nn.Linear(1, 1):requires_grad_(false).weight.requires_grad --> false
@@ -271,7 +273,8 @@ Module.double = Module.cpu
 Module.half = Module.cpu
 Module.bfloat16 = Module.cpu
 
---- A flat table of parameters and buffers, with PyTorch's keys. Its tensors share the module's memory.
+--- The weights for a checkpoint: a flat table of parameters and buffers, with PyTorch's keys. Its tensors share the
+--- module's memory.
 ---
 --- ```lua
 --- tocha.nn.Sequential(tocha.nn.Linear(2, 3)):state_dict()["0.weight"].shape --> {3, 2}
@@ -295,8 +298,12 @@ function Module:state_dict() end
 ---@return string[] unexpected_keys
 function Module:load_state_dict(state, strict, assign, options) end
 
---- Scales the gradients so that their norm, as one vector, is at most `max_norm`, and gives the norm that they had. It
---- waits for a GPU only with `error_if_nonfinite`.
+--- Gradient clipping: scales the gradients so that their norm, as one vector, is at most `max_norm`, and gives the norm
+--- that they had. `norm_type` is 2 by default. It waits for a GPU only with `error_if_nonfinite`.
+---
+--- ```text
+--- grad = grad * min(1, max_norm / (norm + 1e-6))
+--- ```
 ---
 --- ```lua
 --- local x = tocha.zeros(2, {requires_grad = true})

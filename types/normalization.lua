@@ -1,14 +1,20 @@
 ---@meta
 -- # Normalization
--- Inputs hold floats. Beside an input of halves, the other tensors may also be float32. `eps` is added to the variance,
+-- Inputs hold floats. Beside an input of float16 or bfloat16, the other tensors may also be float32. `eps` is added to the variance,
 -- which is the biased one, and is 1e-5 unless said otherwise.
 
 ---@class tocha.nn.functional
 local functional = {}
 
---- Normalizes each channel of `{batch, channels, ...}`. With `training`, it uses the batch's
---- own statistics, and moves the running ones, if given, towards its mean and unbiased variance by the share
---- `momentum` (default 0.1). Otherwise it uses the running ones.
+--- Batch normalization of each channel of `{batch, channels, ...}`, over all other dimensions. With `training`, it uses
+--- the batch's own mean and variance, and updates the running ones, if given, by `momentum` (0.1). Otherwise it uses
+--- the running ones.
+---
+--- ```text
+--- output = (input - mean) / sqrt(var + eps) * weight + bias
+--- running_mean = (1 - momentum) * running_mean + momentum * mean
+--- running_var = (1 - momentum) * running_var + momentum * unbiased_var
+--- ```
 ---
 --- ```lua
 --- local mean, var = tensor{0.0}, tensor{1.0}
@@ -27,7 +33,12 @@ local functional = {}
 ---@return tocha.Tensor
 function functional.batch_norm(input, running_mean, running_var, weight, bias, training, momentum, eps, options) end
 
---- Normalizes over the last dimensions, which have `normalized_shape`, as the weight and the bias do.
+--- Layer normalization: by the mean and variance over the last dimensions, which have `normalized_shape`, as the weight
+--- and the bias do.
+---
+--- ```text
+--- output = (input - mean) / sqrt(var + eps) * weight + bias
+--- ```
 ---
 --- ```lua
 --- tocha.nn.functional.layer_norm(tensor{{1.0, 5.0}}, {2}, {eps = 0}) --> tensor({{-1.0, 1.0}})
@@ -41,8 +52,12 @@ function functional.batch_norm(input, running_mean, running_var, weight, bias, t
 ---@return tocha.Tensor
 function functional.layer_norm(input, normalized_shape, weight, bias, eps, options) end
 
---- Divides by the root mean square over the last dimensions. `eps` defaults to the machine epsilon of float64 for that
---- dtype, and of float32 for the others.
+--- Root mean square (RMS) normalization over the last dimensions. `eps` defaults to the machine epsilon of float64 for
+--- that dtype, and of float32 for the others.
+---
+--- ```text
+--- output = input / sqrt(mean(input^2) + eps) * weight
+--- ```
 ---
 --- ```lua
 --- tocha.nn.functional.rms_norm(tensor{{1.0, 7.0}}, {2}) --> tensor({{0.2000, 1.4000}})
@@ -55,8 +70,12 @@ function functional.layer_norm(input, normalized_shape, weight, bias, eps, optio
 ---@return tocha.Tensor
 function functional.rms_norm(input, normalized_shape, weight, eps, options) end
 
---- Normalizes each group of channels in each sample of `{batch, channels, ...}`. The weight and the bias have a value
---- for each channel.
+--- Group normalization: by the mean and variance of each group of channels in each sample of `{batch, channels, ...}`.
+--- The weight and the bias have a value for each channel.
+---
+--- ```text
+--- output = (input - mean) / sqrt(var + eps) * weight + bias
+--- ```
 ---
 --- ```lua
 --- tocha.nn.functional.group_norm(tensor{{1.0, 5.0, 30.0, 10.0}}, 2, {eps = 0}) --> tensor({{-1.0, 1.0, 1.0, -1.0}})

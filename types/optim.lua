@@ -4,7 +4,9 @@
 -- defaults are PyTorch's. An optimizer has `step([closure])`, `zero_grad([set_to_none])`, `add_param_group(group)`,
 -- `state_dict()`, `load_state_dict(state)` and the fields `param_groups`, `defaults` and `state`. A scheduler has `step()`,
 -- `get_last_lr()`, `state_dict()` and `load_state_dict(state)`. The learning rate is `param_groups[i].lr`. State is float32
--- unless the parameter is float64, and for a half it has a `master_weight`.
+-- unless the parameter is float64, and for float16 and bfloat16 it has a `master_weight`.
+--
+-- In the formulas, `p` is a parameter and `grad` its gradient, which `maximize` negates. Moving averages start at 0.
 
 ---@class tocha.Optimizer
 ---@field param_groups table[]
@@ -30,7 +32,14 @@ local optim = {}
 ---@class tocha.lr_scheduler
 local lr_scheduler = {}
 
---- Gradient descent, with momentum if asked.
+--- Stochastic gradient descent, with optional momentum and weight decay (an L2 penalty). The learning rate `lr` is 1e-3
+--- by default, and the other numbers are 0. Nesterov momentum needs a `momentum` and no `dampening`.
+---
+--- ```text
+--- g = grad + weight_decay * p
+--- b = momentum * b + (1 - dampening) * g  -- g at first, or with no momentum
+--- p = p - lr * b  -- nesterov: p - lr * (g + momentum * b)
+--- ```
 ---
 --- ```lua
 --- local x = tensor({1.0}, {requires_grad = true})
@@ -49,8 +58,18 @@ local lr_scheduler = {}
 ---@return tocha.Optimizer
 function optim.SGD(params, lr, momentum, dampening, weight_decay, nesterov, maximize, options) end
 
---- Adam adds its weight decay to the gradient; AdamW shrinks the parameter itself, by 0.01 unless told otherwise.
---- `decoupled_weight_decay` says which, and is saved with the state.
+--- Adam scales each step by moving averages of the gradient and of its square, with bias correction. The defaults are a
+--- learning rate `lr` of 1e-3, `betas` of `{0.9, 0.999}` and an `eps` of 1e-8. Adam adds its weight decay (0) to the
+--- gradient, as an L2 penalty; AdamW's (0.01) is decoupled, and shrinks the parameter itself. `decoupled_weight_decay`
+--- says which, and is saved with the state. `amsgrad` divides by the largest `v` so far. At step `t`, from 1:
+---
+--- ```text
+--- g = grad + weight_decay * p        -- Adam; in AdamW, g = grad
+--- p = p * (1 - lr * weight_decay)    -- AdamW only
+--- m = beta1 * m + (1 - beta1) * g
+--- v = beta2 * v + (1 - beta2) * g^2
+--- p = p - lr * m / (1 - beta1^t) / (sqrt(v / (1 - beta2^t)) + eps)
+--- ```
 ---
 --- ```lua
 --- local x = tensor({1.0}, {requires_grad = true})
@@ -71,7 +90,16 @@ function optim.SGD(params, lr, momentum, dampening, weight_decay, nesterov, maxi
 function optim.Adam(params, lr, betas, eps, weight_decay, amsgrad, maximize, decoupled_weight_decay, options) end
 optim.AdamW = optim.Adam
 
---- Divides each gradient by the root of its running mean square.
+--- RMSprop divides each gradient by the root of a moving average of its square, or with `centered` of its variance. The
+--- defaults are a learning rate `lr` of 0.01, an `alpha` of 0.99, an `eps` of 1e-8, and no momentum or weight decay.
+---
+--- ```text
+--- g = grad + weight_decay * p
+--- v = alpha * v + (1 - alpha) * g^2
+--- m = alpha * m + (1 - alpha) * g    -- only if centered; otherwise m = 0
+--- b = momentum * b + g / (sqrt(v - m^2) + eps)
+--- p = p - lr * b
+--- ```
 ---
 --- ```lua
 --- local x = tensor({1.0}, {requires_grad = true})
@@ -91,7 +119,12 @@ optim.AdamW = optim.Adam
 ---@return tocha.Optimizer
 function optim.RMSprop(params, lr, alpha, eps, weight_decay, momentum, centered, maximize, options) end
 
---- Multiplies the rates by `gamma` (0.1) every `step_size` steps.
+--- Step decay: multiplies the learning rate by `gamma` (0.1) every `step_size` steps. It scales the rate that it finds,
+--- so it combines with other changes. Alone, after `t` steps:
+---
+--- ```text
+--- lr = initial_lr * gamma^(t // step_size)
+--- ```
 ---
 --- ```lua
 --- local scheduler = tocha.optim.lr_scheduler.StepLR(tocha.optim.SGD({tocha.ones(1)}, 1), 1, 0.5)
@@ -106,7 +139,12 @@ function optim.RMSprop(params, lr, alpha, eps, weight_decay, momentum, centered,
 ---@return tocha.Scheduler
 function lr_scheduler.StepLR(optimizer, step_size, gamma, last_epoch, options) end
 
---- Brings the rates down to `eta_min` (0) along half a cosine, in `T_max` steps.
+--- Cosine annealing: brings the learning rate down to `eta_min` (0) along half a cosine, in `T_max` steps. It scales
+--- the rate that it finds, so it combines with other changes. Alone, after `t` steps:
+---
+--- ```text
+--- lr = eta_min + (initial_lr - eta_min) * (1 + cos(pi * t / T_max)) / 2
+--- ```
 ---
 --- ```lua
 --- local scheduler = tocha.optim.lr_scheduler.CosineAnnealingLR(tocha.optim.SGD({tocha.ones(1)}, 1), 2)
@@ -121,7 +159,12 @@ function lr_scheduler.StepLR(optimizer, step_size, gamma, last_epoch, options) e
 ---@return tocha.Scheduler
 function lr_scheduler.CosineAnnealingLR(optimizer, T_max, eta_min, last_epoch, options) end
 
---- Sets the rates to their first values times `lr_lambda(steps)`, starting from 0 steps.
+--- A learning rate schedule of your own, such as a warmup: one function, or one for each parameter group. After `t`
+--- steps, from 0:
+---
+--- ```text
+--- lr = initial_lr * lr_lambda(t)
+--- ```
 ---
 --- ```lua
 --- local function warm_up(steps) return math.min(1, (steps + 1) / 4) end

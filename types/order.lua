@@ -6,7 +6,7 @@
 ---@class tocha.Operations
 local operations = {}
 
---- The elements in order, and their positions. `stable` changes nothing.
+--- The elements sorted in ascending order, unless `descending`, and their positions. `stable` changes nothing.
 ---
 --- ```lua
 --- tensor{30, 10, 20}:sort() --> tensor({10, 20, 30}), tensor({2, 3, 1})
@@ -62,8 +62,9 @@ function operations.topk(input, k, dim, largest, sorted, options) end
 ---@return tocha.Tensor? indices
 function operations.median(input, dim, keepdim, options) end
 
---- The value below which the share `q` of the floats lies, among all of them or along `dim`. A vector `q` gives the
---- result a new first dimension; checking one that is on a GPU waits for it. A NaN among the elements is the result.
+--- The quantile (a percentile over 100): the value below which the fraction `q` of the floats lies, among all of them
+--- or along `dim`. A vector `q` gives the result a new first dimension; checking one that is on a GPU waits for it. A
+--- NaN among the elements is the result.
 ---
 --- ```lua
 --- tensor{0.0, 10.0}:quantile(0.25):item() --> 2.5
@@ -94,8 +95,9 @@ function operations.quantile(input, q, dim, keepdim, options) end
 ---@return tocha.Tensor? counts
 function operations.unique(input, sorted, return_inverse, return_counts, dim, options) end
 
---- The position that each value would have if it were inserted in a sorted vector, or in its own row of a sorted tensor:
---- before its equals, or with `right` after them. `sorter` holds the positions that put an unsorted sequence in order.
+--- Binary search: the position that each value would have if it were inserted in a sorted vector, or in its own row of
+--- a sorted tensor: before its equals, or with `right` after them. `sorter` holds the positions that put an unsorted
+--- sequence in order.
 ---
 --- ```lua
 --- tocha.searchsorted(tensor{10, 20}, tensor{5, 20, 25}) --> tensor({1, 2, 3})
@@ -118,8 +120,8 @@ function operations.searchsorted(sorted_sequence, input, options) end
 ---@return tocha.Tensor
 function operations.bincount(input, weights, minlength, options) end
 
---- How many floats fall in each of `bins` (100) equal bins from `min` to `max`, both included. When those are equal, as
---- by default, the range is that of the elements, and finding it waits for a GPU.
+--- A histogram: how many floats fall in each of `bins` (100) equal bins from `min` to `max`, both included. When those
+--- are equal, as by default, the range is that of the elements, and finding it waits for a GPU.
 ---
 --- ```lua
 --- tensor{0.5, 1.5, 2.0, 9.0}:histc(2, 0, 2) --> tensor({1.0, 2.0})

@@ -1,5 +1,5 @@
 ---@meta
--- # Rounding, blending and special values
+-- # Rounding, interpolation and special values
 
 ---@class tocha.Operations
 local operations = {}
@@ -56,7 +56,7 @@ operations.round_ = operations.round
 function operations.fmod(input, other) end
 operations.fmod_ = operations.fmod
 
---- `input ^ 2`.
+--- The square: `input ^ 2`.
 ---
 --- ```lua
 --- tensor{-3, 4}:square() --> tensor({9, 16})
@@ -66,7 +66,7 @@ operations.fmod_ = operations.fmod
 function operations.square(input) end
 operations.square_ = operations.square
 
---- 0 in the place of each negative element. NaN stays.
+--- The rectified linear unit (ReLU): `max(input, 0)`. NaN stays.
 ---
 --- ```lua
 --- tensor{-3, 4}:relu() --> tensor({0, 4})
@@ -76,8 +76,8 @@ operations.square_ = operations.square
 function operations.relu(input) end
 operations.relu_ = operations.relu
 
---- `input + weight * (target - input)`, for floats. Weights of 0 and 1 give the ends exactly. PyTorch calls the target
---- `end`.
+--- Linear interpolation: `input + weight * (target - input)`, for floats. Weights of 0 and 1 give the ends exactly.
+--- PyTorch calls the target `end`.
 ---
 --- ```lua
 --- tensor{0.0, 10}:lerp(tensor{4.0, 20}, 0.25) --> tensor({1.0000, 12.5000})
@@ -181,7 +181,7 @@ operations.nan_to_num_ = operations.nan_to_num
 function operations.sign(input) end
 operations.sign_ = operations.sign
 
---- The larger of each pair. NaN wins.
+--- The elementwise maximum of two tensors. NaN wins.
 ---
 --- ```lua
 --- tensor{1, 5}:maximum(tensor{3, 2}) --> tensor({3, 5})
@@ -191,7 +191,7 @@ operations.sign_ = operations.sign
 ---@return tocha.Tensor
 function operations.maximum(input, other) end
 
---- The smaller of each pair. NaN wins.
+--- The elementwise minimum of two tensors. NaN wins.
 ---
 --- ```lua
 --- tensor{1, 5}:minimum(tensor{3, 2}) --> tensor({1, 2})

@@ -10,8 +10,8 @@
 ---@class tocha.nn.functional
 local functional = {}
 
---- The greatest element of each window; NaN wins. `ceil_mode` keeps a last window that does not fit. `return_indices`
---- also gives where each is in its plane, in row-major order from 1.
+--- Max pooling: the maximum of each window; NaN wins. `ceil_mode` keeps a last window that does not fit.
+--- `return_indices` also gives where each is in its plane, in row-major order from 1.
 ---
 --- ```lua
 --- local x = tensor{{{1.0, 6.0, 3.0}, {4.0, 2.0, 7.0}}}
@@ -31,8 +31,8 @@ local functional = {}
 ---@return tocha.Tensor? indices
 function functional.max_pool2d(input, kernel_size, stride, padding, dilation, ceil_mode, return_indices, options) end
 
---- The mean of each window. The padding counts as zeros unless `count_include_pad` is false. With `divisor_override`,
---- each sum is divided by that instead.
+--- Average pooling: the mean of each window. The padding counts as zeros unless `count_include_pad` is false. With
+--- `divisor_override`, each sum is divided by that instead.
 ---
 --- ```lua
 --- tocha.nn.functional.avg_pool2d(tensor{{{1.0, 6.0, 3.0}, {4.0, 2.0, 7.0}}}, 2, 1) --> tensor({{{3.2500, 4.5000}}})
@@ -58,7 +58,8 @@ function functional.avg_pool2d(
 )
 end
 
---- The means of as many evenly spread windows as `output_size` asks for.
+--- Adaptive average pooling: the means of as many evenly spread windows as `output_size` asks for. A size of 1 is
+--- global average pooling.
 ---
 --- ```lua
 --- tocha.nn.functional.adaptive_avg_pool2d(tensor{{{1.0, 2.0}, {3.0, 6.0}}}, 1) --> tensor({{{3.0}}})
@@ -68,10 +69,11 @@ end
 ---@return tocha.Tensor
 function functional.adaptive_avg_pool2d(input, output_size) end
 
---- Resizes `{batch, channels, height, width}` or `{batch, channels, length}` to `size`, or by `scale_factor`, rounding
---- down. `mode` is "nearest" (the default), "nearest-exact" or "area"; "bilinear" or "bicubic" for images; or "linear"
---- for lengths. In the last three, `align_corners` lines up the centres of the corner elements rather than their outer
---- edges. `antialias` smooths an image as it shrinks. `recompute_scale_factor` takes the scale from the rounded size.
+--- Upsamples or downsamples by interpolation: resizes `{batch, channels, height, width}` or `{batch, channels, length}`
+--- to `size`, or by `scale_factor`, rounding down. `mode` is "nearest" (the default), "nearest-exact" or "area";
+--- "bilinear" or "bicubic" for images; or "linear" for lengths. In the last three, `align_corners` lines up the centres
+--- of the corner elements rather than their outer edges. `antialias` smooths an image as it shrinks.
+--- `recompute_scale_factor` takes the scale from the rounded size.
 ---
 --- ```lua
 --- tocha.nn.functional.interpolate(tensor{{{0.0, 4.0}}}, {scale_factor = 2, mode = "linear"}) --> tensor({{{0.0, 1.0, 3.0, 4.0}}})

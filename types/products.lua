@@ -8,7 +8,7 @@ local operations = {}
 ---@class tocha
 local tocha = {}
 
---- The dot product of two vectors.
+--- The dot (inner) product of two vectors: `sum(a * b)`.
 ---
 --- ```lua
 --- tensor{1, 2}:dot(tensor{3, 4}) --> tensor(11)
@@ -18,7 +18,7 @@ local tocha = {}
 ---@return tocha.Tensor
 function operations.dot(input, tensor) end
 
---- Each element of one vector times each of another, as a matrix.
+--- The outer product of two vectors: the matrix of `input[i] * vec2[j]`.
 ---
 --- ```lua
 --- tensor{1, 2}:outer(tensor{3, 4}) --> tensor({{3, 4}, {6, 8}})
@@ -28,7 +28,7 @@ function operations.dot(input, tensor) end
 ---@return tocha.Tensor
 function operations.outer(input, vec2) end
 
---- A matrix times a vector.
+--- The matrix-vector product.
 ---
 --- ```lua
 --- tensor{{1, 2}, {3, 4}}:mv(tensor{1, 1}) --> tensor({3, 7})
@@ -38,7 +38,7 @@ function operations.outer(input, vec2) end
 ---@return tocha.Tensor
 function operations.mv(input, vec) end
 
---- A matrix times a matrix.
+--- The matrix product of two matrices.
 ---
 --- ```lua
 --- tensor{{1, 2}}:mm(tensor{{3}, {4}}) --> tensor({{11}})
@@ -48,7 +48,7 @@ function operations.mv(input, vec) end
 ---@return tocha.Tensor
 function operations.mm(input, mat2) end
 
---- The products of two batches of matrices, of one length.
+--- The batched matrix product, of two batches of one length.
 ---
 --- ```lua
 --- tocha.ones(5, 2, 3):bmm(tocha.ones(5, 3, 4)).shape --> {5, 2, 4}
@@ -72,7 +72,7 @@ function operations.bmm(input, mat2) end
 function operations.addmm(input, mat1, mat2, options) end
 operations.addmm_ = operations.addmm
 
---- The sum of a matrix's diagonal.
+--- The trace: the sum of a matrix's diagonal.
 ---
 --- ```lua
 --- tensor{{1, 2}, {3, 4}}:trace() --> tensor(5)
@@ -81,10 +81,10 @@ operations.addmm_ = operations.addmm
 ---@return tocha.Tensor
 function operations.trace(input) end
 
---- Multiplies the operands, whose dimensions the equation names with letters, and sums over each letter that the result
---- lacks. A letter twice in one operand takes a diagonal, and `...` stands for the dimensions that are not named. With
---- no `->`, the result has `...` and then the letters that appear once, in alphabetical order. The operands may also
---- come as one sequence. Pairs are multiplied in an order that keeps their products small.
+--- Einstein summation: multiplies the operands, whose dimensions the equation names with letters, and sums over each
+--- letter that the result lacks. A letter twice in one operand takes a diagonal, and `...` stands for the dimensions
+--- that are not named. With no `->`, the result has `...` and then the letters that appear once, in alphabetical order.
+--- The operands may also come as one sequence. Pairs are multiplied in an order that keeps their products small.
 ---
 --- ```lua
 --- tocha.einsum("ij,j->i", tensor{{1, 2}, {3, 4}}, tensor{1, 1}) --> tensor({3, 7})
@@ -95,9 +95,10 @@ function operations.trace(input) end
 ---@return tocha.Tensor
 function tocha.einsum(equation, ...) end
 
---- The `p`-norm distance (2 by default) from each row of `x1` to each row of `x2`; batches broadcast. Equal rows are
---- exactly 0 apart, with a gradient of 0. Euclidean distances come from a matrix product, and those that it would get
---- wrong from the differences; with `compute_mode = "donot_use_mm_for_euclid_dist"` all come from the differences.
+--- Pairwise distances: the `p`-norm distance (2 by default) from each row of `x1` to each row of `x2`; batches
+--- broadcast. Equal rows are exactly 0 apart, with a gradient of 0. Euclidean distances come from a matrix product, and
+--- those that it would get wrong from the differences; with `compute_mode = "donot_use_mm_for_euclid_dist"` all come
+--- from the differences.
 ---
 --- ```lua
 --- tocha.cdist(tensor{{0.0, 0.0}}, tensor{{3.0, 4.0}, {0.0, 0.0}}) --> tensor({{5.0, 0.0}})

@@ -5,8 +5,8 @@
 ---@class tocha
 local tocha = {}
 
---- Calls `fn` with the arguments, and returns a table that prints the calls, time and bytes of each operation, and the
---- lines that copied between devices or waited for a GPU. The results of `fn` follow it.
+--- The profiler: calls `fn` with the arguments, and returns a table that prints the calls, time and bytes of each
+--- operation, and the lines that copied between devices or waited for a GPU. The results of `fn` follow it.
 ---
 --- ```lua
 --- local profile, y = tocha.profile(tocha.exp, tocha.zeros(2))

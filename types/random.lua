@@ -1,7 +1,8 @@
 ---@meta
 -- # Random numbers
 -- A seed gives the same numbers on the CPU and on a GPU (normal variates to rounding), with any number of threads. Each
--- function draws from the Lua state's own stream, unless it is given a `generator`. A call that fails draws nothing.
+-- function draws from the Lua state's default generator, unless it is given a `generator`. A call that fails draws
+-- nothing.
 
 ---@class tocha
 local tocha = {}
@@ -12,7 +13,8 @@ local operations = {}
 ---@class tocha.Generator
 local Generator = {}
 
---- Restarts the Lua state's stream, which serves every device. Until then it has a seed from the clock.
+--- Seeds the Lua state's random number generator, which serves every device, to make a run reproducible. Until then it
+--- has a seed from the clock.
 ---
 --- ```lua
 --- tocha.manual_seed(7)
@@ -21,7 +23,7 @@ local Generator = {}
 ---@param seed integer
 function tocha.manual_seed(seed) end
 
---- Uniform in [0, 1).
+--- Random numbers from the uniform distribution on [0, 1).
 ---
 --- ```lua
 --- tocha.rand(2, 3):lt(1):all() --> true
@@ -31,7 +33,7 @@ function tocha.manual_seed(seed) end
 ---@return tocha.Tensor
 function tocha.rand(size, options) end
 
---- Normal, with mean 0 and deviation 1.
+--- Random numbers from the standard normal (Gaussian) distribution: mean 0 and standard deviation 1.
 ---
 --- ```lua
 --- tocha.randn(2, 3).shape --> {2, 3}
@@ -41,7 +43,8 @@ function tocha.rand(size, options) end
 ---@return tocha.Tensor
 function tocha.randn(size, options) end
 
---- Integers from `low` up to but not including `high`. Without `low` they start at 0: `randint(high, size)`.
+--- Uniform random integers from `low` up to but not including `high`. Without `low` they start at 0:
+--- `randint(high, size)`.
 ---
 --- ```lua
 --- tocha.randint(4, 5, {2}) --> tensor({4, 4})
@@ -85,7 +88,7 @@ function operations.randn_like(input, options) end
 ---@return tocha.Tensor
 function operations.randint_like(input, low, high, options) end
 
---- The positions 1 to `n`, shuffled.
+--- A random permutation: the positions 1 to `n`, shuffled.
 ---
 --- ```lua
 --- (tocha.randperm(3):sort()) --> tensor({1, 2, 3})
@@ -107,7 +110,7 @@ function tocha.randperm(n, options) end
 ---@return tocha.Tensor
 function operations.uniform_(input, from, to, options) end
 
---- Fills floats with normal values, by default of mean 0 and deviation 1.
+--- Fills floats with normal values, by default of mean 0 and standard deviation 1.
 ---
 --- ```lua
 --- tocha.empty(2):normal_(5, 0) --> tensor({5.0, 5.0})
@@ -119,8 +122,9 @@ function operations.uniform_(input, from, to, options) end
 ---@return tocha.Tensor
 function operations.normal_(input, mean, std, options) end
 
---- Ones with probability `p`, and otherwise zeros, in the input's shape and dtype. Without `p`, `bernoulli` takes the
---- input as the probabilities, and `bernoulli_` takes 0.5. Checking probabilities that are on a GPU waits for it.
+--- Samples the Bernoulli distribution: ones with probability `p`, and otherwise zeros, in the input's shape and dtype.
+--- Without `p`, `bernoulli` takes the input as the probabilities, and `bernoulli_` takes 0.5. Checking probabilities
+--- that are on a GPU waits for it.
 ---
 --- ```lua
 --- tensor{0.0, 1.0}:bernoulli() --> tensor({0.0, 1.0})
@@ -132,8 +136,9 @@ function operations.normal_(input, mean, std, options) end
 function operations.bernoulli(input, p, options) end
 operations.bernoulli_ = operations.bernoulli
 
---- Positions drawn in proportion to a vector of weights, or to each row of a matrix. A weight of 0 is never drawn. It
---- is an error if a weight is negative or not finite, or too few are above 0; checking that waits for a GPU.
+--- Samples a categorical distribution: positions drawn in proportion to a vector of weights, or to each row of a
+--- matrix. A weight of 0 is never drawn. It is an error if a weight is negative or not finite, or too few are above 0;
+--- checking that waits for a GPU.
 ---
 --- ```lua
 --- tensor{0.0, 2.0, 0.0}:multinomial(3, true) --> tensor({2, 2, 2})
@@ -145,7 +150,8 @@ operations.bernoulli_ = operations.bernoulli
 ---@return tocha.Tensor
 function operations.multinomial(input, num_samples, replacement, options) end
 
---- The state of the Lua state's stream, as a uint8 vector on the CPU that a checkpoint can hold. It carries a version.
+--- The state of the default random number generator, as a uint8 vector on the CPU that a checkpoint can hold. It
+--- carries a version.
 ---
 --- ```lua
 --- tocha.get_rng_state().dtype --> uint8
@@ -153,7 +159,7 @@ function operations.multinomial(input, num_samples, replacement, options) end
 ---@return tocha.Tensor
 function tocha.get_rng_state() end
 
---- Goes on from a state that `get_rng_state` or `get_state` gave, on any device. Anything else is an error.
+--- Restores a state that `get_rng_state` or `get_state` gave, on any device. Anything else is an error.
 ---
 --- ```lua
 --- local state = tocha.get_rng_state()
@@ -164,7 +170,7 @@ function tocha.get_rng_state() end
 ---@param new_state tocha.Tensor
 function tocha.set_rng_state(new_state) end
 
---- A stream of its own, for any device. Those made without a seed all have the same one.
+--- A separate random number generator, for any device. Those made without a seed all have the same one.
 ---
 --- ```lua
 --- tocha.randperm(5, {generator = tocha.Generator(1)}) == tocha.randperm(5) --> true
@@ -174,7 +180,7 @@ function tocha.set_rng_state(new_state) end
 ---@return tocha.Generator
 function tocha.Generator(seed, options) end
 
---- Restarts the generator, and returns it.
+--- Seeds the generator again, and returns it.
 ---
 --- ```lua
 --- tocha.Generator(1):manual_seed(2):initial_seed() --> 2

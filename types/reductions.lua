@@ -1,6 +1,6 @@
 ---@meta
 -- # Reductions
--- Each folds the dimensions in `dim`, or all of them. With `keepdim` they stay, with a size of 1. A 0-d result stays on its
+-- Each reduces the dimensions in `dim`, or all of them. With `keepdim` they stay, with a size of 1. A 0-d result stays on its
 -- device, so a reduction does not wait for a GPU.
 
 ---@class tocha.Operations
@@ -18,7 +18,7 @@ local operations = {}
 ---@return tocha.Tensor
 function operations.sum(input, dim, keepdim, options) end
 
---- The mean of floats. Integers need a float `dtype`.
+--- The mean (average) of floats: `sum(x) / n`. Integers need a float `dtype`.
 ---
 --- ```lua
 --- tensor{{1, 5}, {7, 3}}:float():mean():item() --> 4.0
@@ -42,8 +42,7 @@ function operations.mean(input, dim, keepdim, options) end
 ---@return tocha.Tensor
 function operations.prod(input, dim, keepdim, options) end
 
---- The largest element; with `dim`, the largest along it and their first positions; with another tensor, `maximum`. NaN
---- wins.
+--- The maximum; with `dim`, the maxima along it and their first positions; with another tensor, `maximum`. NaN wins.
 ---
 --- ```lua
 --- tensor{{1, 5}, {7, 3}}:max(2) --> tensor({5, 7}), tensor({2, 1})
@@ -56,7 +55,7 @@ function operations.prod(input, dim, keepdim, options) end
 ---@return tocha.Tensor? indices
 function operations.max(input, dim, keepdim, options) end
 
---- Like `max`, for the smallest.
+--- The minimum, in the same forms as `max`.
 ---
 --- ```lua
 --- tensor{{1, 5}, {7, 3}}:min():item() --> 1
@@ -69,7 +68,7 @@ function operations.max(input, dim, keepdim, options) end
 ---@return tocha.Tensor? indices
 function operations.min(input, dim, keepdim, options) end
 
---- The largest elements, without their positions. Equal ones share the gradient.
+--- The maxima, without their positions. Equal ones share the gradient.
 ---
 --- ```lua
 --- tensor{{1, 5}, {7, 3}}:amax(1) --> tensor({7, 5})
@@ -81,7 +80,7 @@ function operations.min(input, dim, keepdim, options) end
 ---@return tocha.Tensor
 function operations.amax(input, dim, keepdim, options) end
 
---- Like `amax`, for the smallest.
+--- The minima, without their positions, as in `amax`.
 ---
 --- ```lua
 --- tensor{{1, 5}, {7, 3}}:amin(1) --> tensor({1, 3})
@@ -93,7 +92,7 @@ function operations.amax(input, dim, keepdim, options) end
 ---@return tocha.Tensor
 function operations.amin(input, dim, keepdim, options) end
 
---- The first position of the largest element, or of a NaN. Over several dimensions it counts in row-major order.
+--- The first position of the maximum, or of a NaN. Over several dimensions it counts in row-major order.
 ---
 --- ```lua
 --- tensor{{1, 5}, {7, 3}}:argmax(2), tensor{{1, 5}, {7, 3}}:argmax():item() --> tensor({2, 1}), 3
@@ -105,7 +104,7 @@ function operations.amin(input, dim, keepdim, options) end
 ---@return tocha.Tensor
 function operations.argmax(input, dim, keepdim, options) end
 
---- Like `argmax`, for the smallest.
+--- The first position of the minimum, as in `argmax`.
 ---
 --- ```lua
 --- tensor{{1, 5}, {7, 3}}:argmin(2) --> tensor({1, 2})

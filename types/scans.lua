@@ -1,10 +1,10 @@
 ---@meta
--- # Running sums and differences
+-- # Cumulative sums and differences
 
 ---@class tocha.Operations
 local operations = {}
 
---- The running sum along `dim`. Integers and booleans give int64. The total of floats is kept in float64.
+--- The cumulative (prefix) sum along `dim`. Integers and booleans give int64. The total of floats is kept in float64.
 ---
 --- ```lua
 --- tensor{1, 2, 3}:cumsum(1) --> tensor({1, 3, 6})
@@ -16,7 +16,7 @@ local operations = {}
 function operations.cumsum(input, dim, options) end
 operations.cumsum_ = operations.cumsum
 
---- The running product along `dim`. Integers and booleans give int64.
+--- The cumulative product along `dim`. Integers and booleans give int64.
 ---
 --- ```lua
 --- tensor{2, 3, 4}:cumprod(1) --> tensor({2, 6, 24})
@@ -28,8 +28,8 @@ operations.cumsum_ = operations.cumsum
 function operations.cumprod(input, dim, options) end
 operations.cumprod_ = operations.cumprod
 
---- Each element less the one before it, `n` times over (default 1), along `dim` (default -1). `prepend` and `append`
---- are joined to the input first.
+--- The forward difference `x[i + 1] - x[i]`, taken `n` times (default 1) along `dim` (default -1). `prepend` and
+--- `append` are joined to the input first.
 ---
 --- ```lua
 --- tensor{1, 4, 9, 16}:diff(), tensor{1, 4, 9, 16}:diff(2) --> tensor({3, 5, 7}), tensor({2, 2})

@@ -109,9 +109,10 @@ function tocha.memory_allocated() end
 ---@return table
 function tocha.info() end
 
---- Prints a function's signature, summary and example, as the reference has them. It takes the function or its name,
---- such as `"matmul"` or `"nn.Linear"`. A part of a name lists the names that have it, and a topic lists its functions.
---- With no argument it lists the topics.
+--- Prints a function's signature, summary, formula and example, as the reference has them. It takes the function or its
+--- name, such as `"matmul"` or `"nn.Linear"`, or a topic, such as `"indexing"`. A part of a name lists the names that
+--- have it, other words are searched for in the descriptions, and a misspelt name gets suggestions. With no argument it
+--- lists the topics.
 ---
 --- ```lua
 --- pcall(tocha.help, tocha.neg) --> true

@@ -69,8 +69,8 @@ function operations.movedim(input, source, destination) end
 ---@return tocha.Tensor
 function operations.unflatten(input, dim, sizes) end
 
---- A view of the windows along a dimension, `step` apart. Their elements make a last dimension. Windows that overlap
---- cannot be written.
+--- A view of the sliding windows along a dimension, `step` apart. Their elements make a last dimension. Windows that
+--- overlap cannot be written.
 ---
 --- ```lua
 --- tocha.arange(4):unfold(1, 3, 1) --> tensor({{0, 1, 2}, {1, 2, 3}})
@@ -82,7 +82,7 @@ function operations.unflatten(input, dim, sizes) end
 ---@return tocha.Tensor
 function operations.unfold(input, dimension, size, step) end
 
---- The same as `expand`.
+--- Broadcasts to a shape: the same as `expand`.
 ---
 --- ```lua
 --- tensor{1, 2}:broadcast_to{2, 2} --> tensor({{1, 2}, {1, 2}})
@@ -93,8 +93,8 @@ function operations.unfold(input, dimension, size, step) end
 ---@return tocha.Tensor
 function operations.broadcast_to(input, size, ...) end
 
---- A view of each vector, expanded along the others. With `indexing = "xy"`, the first two dimensions change places.
---- The vectors may also be separate arguments.
+--- Coordinate grids: a view of each vector, expanded along the others. With `indexing = "xy"`, the first two dimensions
+--- change places. The vectors may also be separate arguments.
 ---
 --- ```lua
 --- tocha.meshgrid(tensor{1, 2}, tensor{5, 6, 7})[1] --> tensor({{1, 1, 1}, {2, 2, 2}})
@@ -141,8 +141,8 @@ function operations.repeat_interleave(input, repeats, dim, options) end
 ---@return tocha.Tensor
 function operations.flip(input, dims, ...) end
 
---- A copy that is shifted along the dimensions, where what leaves at one end enters at the other. With no `dims`, the
---- elements move in row-major order.
+--- A circular shift: a copy that is shifted along the dimensions, where what leaves at one end enters at the other.
+--- With no `dims`, the elements move in row-major order.
 ---
 --- ```lua
 --- tensor{1, 2, 3}:roll(1) --> tensor({3, 1, 2})
@@ -154,9 +154,9 @@ function operations.flip(input, dims, ...) end
 ---@return tocha.Tensor
 function operations.roll(input, shifts, dims, options) end
 
---- Adds a border. `pad` has the widths before and after the last dimension, then those of the one before it, and so on;
---- a negative width crops. The mode is `"constant"`, which fills with `value` (0), `"reflect"`, `"replicate"` or
---- `"circular"`.
+--- Padding: adds a border. `pad` has the widths before and after the last dimension, then those of the one before it,
+--- and so on; a negative width crops. The mode is `"constant"`, which fills with `value` (0), `"reflect"`,
+--- `"replicate"` or `"circular"`.
 ---
 --- ```lua
 --- tocha.nn.functional.pad(tensor{1, 2, 3}, {2, 1}, "reflect") --> tensor({3, 2, 1, 2, 3, 2})

@@ -8,8 +8,12 @@ local operations = {}
 ---@class tocha.nn.functional
 local functional = {}
 
---- The sum of squared distances from the mean, over the count less `correction` (default 1; 0 with `unbiased = false`).
---- A boolean in the place of `dim` is `unbiased`.
+--- The variance. `correction` is 1 by default, for the unbiased sample variance; 0, or `unbiased = false`, gives the
+--- population's. A boolean in the place of `dim` is `unbiased`.
+---
+--- ```text
+--- var = sum((x - mean(x))^2) / (n - correction)
+--- ```
 ---
 --- ```lua
 --- tensor{1.0, 2, 6}:var(), tensor{{1.0, 3}, {2, 6}}:var(2, {correction = 0}) --> tensor(7.0), tensor({1.0, 4.0})
@@ -22,7 +26,11 @@ local functional = {}
 ---@return tocha.Tensor
 function operations.var(input, dim, unbiased, keepdim, options) end
 
---- The square root of `var`.
+--- The standard deviation: the square root of `var`, with the same arguments.
+---
+--- ```text
+--- std = sqrt(sum((x - mean(x))^2) / (n - correction))
+--- ```
 ---
 --- ```lua
 --- tensor{1.0, 3, 5}:std() --> tensor(2.0)
@@ -35,8 +43,8 @@ function operations.var(input, dim, unbiased, keepdim, options) end
 ---@return tocha.Tensor
 function operations.std(input, dim, unbiased, keepdim, options) end
 
---- The vector norm of order `p` (default 2, which `"fro"` also means). `math.huge` gives the largest absolute value,
---- and 0 counts the elements that are not zero.
+--- The vector norm of order `p`: `sum(abs(x)^p)^(1 / p)`. The default, 2, which `"fro"` also means, is the Euclidean
+--- length. `math.huge` gives the largest absolute value, and 0 counts the elements that are not zero.
 ---
 --- ```lua
 --- tensor{3.0, -4}:norm(), tensor{3.0, -4}:norm(1) --> tensor(5.0), tensor(7.0)
@@ -62,7 +70,8 @@ function operations.norm(input, p, dim, keepdim, dtype, options) end
 ---@return tocha.Tensor
 function operations.logsumexp(input, dim, keepdim, options) end
 
---- `exp(input)`, scaled to sum to 1 along `dim`. With `dtype`, the input is cast first.
+--- The softmax along `dim`, which turns logits into probabilities: `exp(x) / sum(exp(x))`. With `dtype`, the input is
+--- cast first.
 ---
 --- ```lua
 --- tensor{0, 0, -math.huge}:softmax(1) --> tensor({0.5000, 0.5000, 0.0000})
@@ -74,7 +83,7 @@ function operations.logsumexp(input, dim, keepdim, options) end
 ---@return tocha.Tensor
 function operations.softmax(input, dim, dtype, options) end
 
---- The logarithm of `softmax`, which stays accurate where that is too small for the dtype.
+--- The logarithm of `softmax`, `x - logsumexp(x)`, which stays accurate where a probability is too small for the dtype.
 ---
 --- ```lua
 --- tensor{0.0, -1000}:log_softmax(1) --> tensor({0.0, -1000.0})
@@ -143,8 +152,13 @@ function operations.nanmean(input, dim, keepdim, options) end
 ---@return tocha.Tensor
 function operations.count_nonzero(input, dim, options) end
 
---- The covariances of a matrix's rows, whose columns are observations. `fweights` counts how often each was seen, and
---- `aweights` gives its importance; checking either waits for a GPU. `correction` is as in `var`.
+--- The covariance matrix of variables that are rows, whose columns are observations. `fweights` counts how often each
+--- was seen, and `aweights` gives its importance; checking either waits for a GPU. `correction` is as in `var`. With no
+--- weights:
+---
+--- ```text
+--- cov(x, y) = sum((x - mean(x)) * (y - mean(y))) / (n - correction)
+--- ```
 ---
 --- ```lua
 --- tensor{{1, 2, 3}, {6, 4, 2}}:cov() --> tensor({{1.0, -2.0}, {-2.0, 4.0}})
@@ -154,7 +168,7 @@ function operations.count_nonzero(input, dim, options) end
 ---@return tocha.Tensor
 function operations.cov(input, options) end
 
---- Pearson's correlation coefficients of a matrix's rows.
+--- Pearson's correlation coefficients of a matrix's rows: `cov(x, y) / (std(x) * std(y))`.
 ---
 --- ```lua
 --- tensor{{1, 2, 3}, {1, 3, 2}}:corrcoef() --> tensor({{1.0000, 0.5000}, {0.5000, 1.0000}})

@@ -7,7 +7,8 @@ local operations = {}
 ---@class tocha
 local tocha = {}
 
---- Plain nested tables, or one value for a 0-d tensor, from any device. Integers stay exact.
+--- Plain nested Lua tables, like PyTorch's `tolist`, or one value for a 0-d tensor, from any device. Integers stay
+--- exact.
 ---
 --- ```lua
 --- tensor{{1, 2}, {3, 4}}:totable()[2][1] --> 3
@@ -46,7 +47,7 @@ function operations.tobytes(input) end
 ---@return integer[]|integer
 function operations.size(input, dim, options) end
 
---- How many elements apart neighbours lie in memory, along each dimension or along one.
+--- The strides: how many elements apart neighbours lie in memory, along each dimension or along one.
 ---
 --- ```lua
 --- tocha.zeros(2, 3).T:stride() --> {1, 3}
@@ -57,7 +58,7 @@ function operations.size(input, dim, options) end
 ---@return integer[]|integer
 function operations.stride(input, dim, options) end
 
---- The number of dimensions.
+--- The number of dimensions (the rank).
 ---
 --- ```lua
 --- tocha.zeros(2, 3):dim() --> 2

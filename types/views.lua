@@ -8,7 +8,7 @@ local operations = {}
 ---@class tocha
 local tocha = {}
 
---- The elements under another shape, in which one size may be -1. It is an error when the strides do not allow that.
+--- A view with another shape, in which one size may be -1. It is an error when the strides do not allow that.
 ---
 --- ```lua
 --- tocha.arange(4):view(2, -1) --> tensor({{0, 1}, {2, 3}})
@@ -19,7 +19,7 @@ local tocha = {}
 ---@return tocha.Tensor
 function operations.view(input, size, ...) end
 
---- Like `view`, but copies when it must.
+--- The elements in another shape, like `view`, but copied when they must be.
 ---
 --- ```lua
 --- tensor{{1, 2}, {3, 4}}.T:reshape(4) --> tensor({1, 3, 2, 4})
@@ -75,7 +75,7 @@ function operations.squeeze(input, dim, options) end
 ---@return tocha.Tensor
 function operations.unsqueeze(input, dim) end
 
---- Swaps two dimensions.
+--- Transposes: swaps two dimensions (axes).
 ---
 --- ```lua
 --- tocha.zeros(2, 3, 4):transpose(1, -1).shape --> {4, 3, 2}
@@ -95,7 +95,7 @@ function operations.transpose(input, dim0, dim1) end
 ---@return tocha.Tensor
 function operations.t(input) end
 
---- Puts the dimensions in the given order.
+--- Permutes the dimensions (axes) into the given order.
 ---
 --- ```lua
 --- tocha.zeros(2, 3, 4):permute(3, 1, 2).shape --> {4, 2, 3}
@@ -106,8 +106,8 @@ function operations.t(input) end
 ---@return tocha.Tensor
 function operations.permute(input, dims, ...) end
 
---- Repeats dimensions of size 1, and adds leading ones, with no copy. A size of -1 stays. The result cannot be written
---- to.
+--- Broadcasts: repeats dimensions of size 1, and adds leading ones, with no copy. A size of -1 stays. The result cannot
+--- be written to.
 ---
 --- ```lua
 --- tensor{1, 2}:expand(2, -1) --> tensor({{1, 2}, {1, 2}})
@@ -141,7 +141,7 @@ function operations.narrow(input, dim, start, length) end
 ---@return tocha.Tensor
 function operations.select(input, dim, index) end
 
---- A new tensor of the given ones, end to end along a dimension (1).
+--- Concatenates tensors, end to end along an existing dimension (1), into a new tensor.
 ---
 --- ```lua
 --- tocha.cat{tensor{1}, tensor{2, 3}} --> tensor({1, 2, 3})
@@ -152,7 +152,7 @@ function operations.select(input, dim, index) end
 ---@return tocha.Tensor
 function tocha.cat(tensors, dim, options) end
 
---- A new tensor of the given ones, side by side along a new dimension (1).
+--- Stacks tensors of one shape along a new dimension (1), into a new tensor.
 ---
 --- ```lua
 --- tocha.stack({tensor{1, 2}, tensor{3, 4}}, 2) --> tensor({{1, 3}, {2, 4}})

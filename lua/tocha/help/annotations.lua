@@ -6,6 +6,7 @@ local annotations = {}
 ---@field name string
 ---@field aliases {owner: string, name: string}[]
 ---@field text string[] the description's lines
+---@field formula string[] its lines, if it has one
 ---@field example string
 ---@field parameters {name: string, type: string}[]
 ---@field returns string[]
@@ -43,9 +44,10 @@ end
 local function read_entry(block)
   local owner, name = block:match("\nfunction ([%w_]+)[.:]([%w_]+)%(")
   if not owner then return nil end
-  local entry = { owner = owner, name = name, aliases = {}, text = {}, parameters = {}, returns = {} }
+  local entry = { owner = owner, name = name, aliases = {}, text = {}, formula = {}, parameters = {}, returns = {} }
   local example = {}
   local into = entry.text
+  local after_fence = { ["--- ```lua"] = example, ["--- ```text"] = entry.formula, ["--- ```"] = entry.text }
   for line in block:gmatch("[^\n]+") do
     local tag, rest = line:match("^%-%-%-@(%a+) (.*)")
     local alias_owner, alias = line:match("^([%w_]+)%.([%w_]+) = ")
@@ -56,8 +58,8 @@ local function read_entry(block)
       table.insert(entry.returns, rest)
     elseif alias then
       table.insert(entry.aliases, { owner = alias_owner, name = alias })
-    elseif line:find("^%-%-%- ```") then
-      into = into == example and entry.text or example
+    elseif after_fence[line] then
+      into = after_fence[line]
     elseif line:find("^%-%-%- ") then
       table.insert(into, line:sub(5))
     end

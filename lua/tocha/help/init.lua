@@ -64,6 +64,7 @@ local function describe(name)
   parts[#parts + 1] = options and wrapped("options: " .. options, INDENT, deeper, true)
   parts[#parts + 1] = names[2] and wrapped("also: " .. table.concat(names, ", ", 2), INDENT, deeper, true)
   parts[#parts + 1] = "\n" .. wrapped(without_markdown(table.concat(entry.text, " ")), INDENT, INDENT) .. "\n"
+  parts[#parts + 1] = entry.formula[1] and deeper .. table.concat(entry.formula, "\n" .. deeper) .. "\n"
   for line in entry.example:gmatch("[^\n]+") do
     -- The prompt has no `tensor`, so that an example can be pasted only if it says the whole name.
     local code, result = line:match("^(.-)(%-%->.*)$")
