@@ -152,8 +152,9 @@ format: needs-lint
 	@PATH="$$PATH:$(abspath $(BUILD))/lint/bin" BUILD=$(BUILD) tools/lint format
 
 reference: needs-lua
-	@mkdir -p $(BUILD)
-	@$(LUA) -e 'io.write(dofile("tools/reference.lua").markdown())' > $(BUILD)/reference.md && mv $(BUILD)/reference.md docs
+	@rm -rf $(BUILD)/reference && mkdir -p $(BUILD)/reference
+	@$(LUA) -e 'dofile("tools/reference.lua").write("$(BUILD)/reference")'
+	@rm -rf docs/reference && mv $(BUILD)/reference docs
 
 install: $(MODULE)
 	+@$(MAKE) --no-print-directory install-built

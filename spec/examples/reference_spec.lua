@@ -80,6 +80,43 @@ describe("the reference", function()
     assert.equal("", only_in(missing, {}))
   end)
 
+  it("has each entry once, on its namespace's page", function()
+    local pages, count = reference.pages(), 0
+    for name, text in pairs(pages) do
+      count = count + select(2, text:gsub("\n### ", ""))
+      assert.is_truthy(name == "README.md" or pages["README.md"]:find("(" .. name .. ")", 1, true), name)
+    end
+    assert.equal(#entries, count)
+    assert.matches("\n### t:to\n", pages["tocha.md"])
+    assert.matches("\n### module:train\n", pages["nn.md"])
+    assert.matches("\n### nn.functional.one_hot\n", pages["nn.functional.md"])
+    assert.matches("\n### optim.Adam\n.*```text\ng = grad", pages["optim.md"])
+  end)
+
+  it("links only to pages and headings that exist", function()
+    local pages, broken = reference.pages(), {}
+    local function read(path)
+      local file <close> = io.open("docs/reference/" .. path)
+      return file and file:read("a")
+    end
+    local anchors = {}
+    local function anchors_of(path)
+      if anchors[path] then return anchors[path] end
+      local text = pages[path:gsub("^%.%./reference/", "")] or read(path)
+      anchors[path] = { [""] = text ~= nil }
+      for title in (text or ""):gmatch("\n#+ ([^\n]+)") do
+        anchors[path][title:lower():gsub("[^%w _-]", ""):gsub(" ", "-")] = true
+      end
+      return anchors[path]
+    end
+    for name, text in pairs(pages) do
+      for path, anchor in text:gsub("```.-```", ""):gmatch("%]%(([^)#]*)#?([^)]*)%)") do
+        broken[path .. "#" .. anchor] = not anchors_of(path == "" and name or path)[anchor] or nil
+      end
+    end
+    assert.equal("", only_in(broken, {}))
+  end)
+
   declare_examples(false)
   helpers.with_gpus(1, "on a GPU", function() declare_examples(true) end)
 end)
