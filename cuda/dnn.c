@@ -36,7 +36,14 @@ static bool load_parts(tc_reason *why) {
   return true;
 }
 
-/* It also opens cuBLAS and NVRTC by name, so it must be for their version of CUDA. */
+/* cuDNN has one name for every version of CUDA, and cannot be unloaded, so the first that is found has to do. */
+static bool can_run(int ours, tc_reason *why) {
+  int theirs = (int)tc_cuda.cudnnGetCudartVersion() / 1000;
+  if (theirs <= tc_gpu_driver_version() / 1000) return theirs == ours || tc_gpu_load_for_cudnn(theirs, why);
+  snprintf(why->s, sizeof why->s, "it is for CUDA %d, which the driver does not run", theirs);
+  return false;
+}
+
 static void load(void) {
   if (tc_switched_off("TOCHA_CUDNN")) {
     snprintf(description.s, sizeof description.s, "none (TOCHA_CUDNN is 0)");
@@ -44,10 +51,7 @@ static void load(void) {
   }
   tc_reason why;
   int ours = tc_gpu_nvrtc_version() / 1000;
-  bool found = tc_gpu_load(TC_CUDNN, ours, &why) && load_parts(&why);
-  int theirs = found ? (int)tc_cuda.cudnnGetCudartVersion() / 1000 : ours;
-  if (theirs != ours) snprintf(why.s, sizeof why.s, "it is for CUDA %d, and NVRTC is CUDA %d's", theirs, ours);
-  loaded = found && theirs == ours;
+  loaded = tc_gpu_load(TC_CUDNN, ours, &why) && load_parts(&why) && can_run(ours, &why);
   size_t version = loaded ? tc_cuda.cudnnGetVersion() : 0;
   if (loaded)
     snprintf(description.s, sizeof description.s, "%zu.%zu.%zu", version / 10000, version / 100 % 100, version % 100);

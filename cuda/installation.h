@@ -20,7 +20,9 @@ tc_installation tc_gpu_installation_of(const char *library);
 
 /* Adds the matches of a pattern that follows a folder, whose own name is taken literally. */
 void tc_gpu_add_matches(glob_t *found, const char *folder, const char *pattern);
-/* The first file whose path from a root matches the pattern, such as "lib64/libnvrtc*". */
-bool tc_gpu_find_file(const tc_installation *in, const char *pattern, char path[PATH_MAX]);
+/* Whether a root may hold files for a major version of CUDA. */
+bool tc_gpu_root_serves(const char *root, int major);
+/* The first file whose path from such a root matches the pattern, such as "lib64/libnvrtc*". */
+bool tc_gpu_find_file(const tc_installation *in, int major, const char *pattern, char path[PATH_MAX]);
 
 #endif

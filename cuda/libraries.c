@@ -60,24 +60,29 @@ static bool open_by_name(tc_library library, int major, tc_reason *why) {
   return open_file(library, name, why);
 }
 
-static bool find(const tc_installation *in, const char *name, int version, char path[PATH_MAX]) {
+static bool find(const tc_installation *in, const char *name, int major, int lag, char path[PATH_MAX]) {
   char pattern[NAME_SIZE] = "lib*/";
-  snprintf(pattern + strlen(pattern), sizeof pattern - strlen(pattern), name, version);
-  return tc_gpu_find_file(in, pattern, path);
+  snprintf(pattern + strlen(pattern), sizeof pattern - strlen(pattern), name, major - lag);
+  return tc_gpu_find_file(in, major, pattern, path);
 }
 
 static bool find_library(const tc_installation *in, tc_library library, int major, char path[PATH_MAX]) {
-  return find(in, files[library].name, major - files[library].lag, path);
+  return find(in, files[library].name, major, files[library].lag, path);
 }
 
 /* CUDA 12 and 13 give their cuSPARSE one name, so what a library needs is sought from its own folder outwards. */
-static bool open_from(const tc_installation *in, tc_library library, int major, tc_reason *why) {
-  char path[PATH_MAX], needed[PATH_MAX];
-  if (!find_library(in, library, major, path)) return false;
+static void open_needs(const char *path, const char *const needs[MOST_NEEDS], int major) {
+  char needed[PATH_MAX];
   tc_installation around = tc_gpu_installation_of(path);
-  for (const char *const *name = files[library].needs; name < files[library].needs + MOST_NEEDS && *name; name++)
-    if (find(&around, *name, major, needed)) dlopen(needed, MODE);
+  for (int i = 0; i < MOST_NEEDS && needs[i]; i++)
+    if (find(&around, needs[i], major, 0, needed)) dlopen(needed, MODE);
   globfree(&around);
+}
+
+static bool open_from(const tc_installation *in, tc_library library, int major, tc_reason *why) {
+  char path[PATH_MAX];
+  if (!find_library(in, library, major, path)) return false;
+  open_needs(path, files[library].needs, major);
   return open_file(library, path, why);
 }
 
@@ -139,19 +144,31 @@ bool tc_gpu_load_beside(const void *function, const char *name, tc_reason *why) 
   return false;
 }
 
+bool tc_gpu_load_for_cudnn(int major, tc_reason *why) {
+  static const char *const needs[MOST_NEEDS] = {"libnvrtc-builtins.so.%d*", "libnvrtc.so.%d", "libcublasLt.so.%d"};
+  open_needs(paths[TC_CUDNN], needs, major);
+  for (int i = 1; i < MOST_NEEDS; i++) {
+    char name[NAME_SIZE];
+    snprintf(name, sizeof name, needs[i], major);
+    if (dlopen(name, MODE)) continue;
+    snprintf(why->s, sizeof why->s, "it is for CUDA %d, whose %s was not found", major, name);
+    return false;
+  }
+  return true;
+}
+
 const char *tc_gpu_library_path(tc_library library) { return paths[library]; }
 
-/* pip's packages for CUDA 12 and 13 can share an environment, and only those of 13 are under cu13. */
 static tc_installation headers_in(const tc_installation *in, int major) {
   tc_installation headers = {0};
   for (size_t i = 0; i < in->gl_pathc; i++) {
     const char *root = in->gl_pathv[i];
-    if (major < 13 && strstr(root, "/nvidia/cu13/")) continue;
+    if (!tc_gpu_root_serves(root, major)) continue;
     tc_gpu_add_matches(&headers, root, "include/");
     tc_gpu_add_matches(&headers, root, "include/cccl/");
   }
   char path[PATH_MAX];
-  if (tc_gpu_find_file(&headers, "cuda_fp16.h", path)) return headers;
+  if (tc_gpu_find_file(&headers, major, "cuda_fp16.h", path)) return headers;
   globfree(&headers);
   return (tc_installation){0};
 }

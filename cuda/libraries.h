@@ -37,6 +37,8 @@ int tc_gpu_load_nvrtc(int oldest, int newest, tc_reason *why);
 bool tc_gpu_load(tc_library library, int cuda_major, tc_reason *why);
 /* Loads a file from the folder of the library that holds the function. */
 bool tc_gpu_load_beside(const void *function, const char *name, tc_reason *why);
+/* Loads the NVRTC and cuBLASLt that the loaded cuDNN opens by name, when its major version of CUDA is not ours. */
+bool tc_gpu_load_for_cudnn(int major, tc_reason *why);
 /* NULL until the library is loaded. */
 const char *tc_gpu_library_path(tc_library library);
 /* The folders of CUDA's headers, preferably those that came with NVRTC; there may be none. Release with globfree. */

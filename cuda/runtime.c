@@ -29,7 +29,7 @@ static const struct {
     [TC_NVRTC] = {"NVRTC", {"nvidia-cuda-nvrtc-cu12", "'nvidia-cuda-nvrtc==13.*'"}},
     [TC_CUBLAS] = {"cuBLAS", {"nvidia-cublas-cu12", "'nvidia-cublas==13.*'"}},
     [TC_CUSOLVER] = {"cuSOLVER", {"nvidia-cusolver-cu12", "'nvidia-cusolver==12.*'"}},
-    [TC_CUDNN] = {"cuDNN", {"nvidia-cudnn-cu12", "nvidia-cudnn-cu13"}},
+    [TC_CUDNN] = {"cuDNN", {"'nvidia-cudnn-cu12==9.*'", "'nvidia-cudnn-cu13==9.*'"}},
 };
 
 static const char *package(tc_library library, int major) { return about[library].packages[major - OLDEST_CUDA]; }

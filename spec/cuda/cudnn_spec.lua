@@ -42,7 +42,7 @@ helpers.with_gpus(1, "cuDNN", function()
       ]]
       local output = helpers.output_of(source, support.hiding("*libcudnn_heuristic*"))
       assert.matches(
-        "^none .*libcudnn_heuristic.*pip install nvidia%-cudnn%-cu" .. tocha.info().cuda:match("NVRTC (%d+)"),
+        "^none .*libcudnn_heuristic.*pip install 'nvidia%-cudnn%-cu" .. tocha.info().cuda:match("NVRTC (%d+)"),
         output
       )
     end)

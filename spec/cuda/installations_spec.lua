@@ -91,10 +91,8 @@ helpers.provided(helpers.standin, "they lay out the stand-in's libraries", "find
   local function python_of(root)
     local bin = folder.path .. "/bin"
     support.shell("mkdir %s", bin)
-    support.write(
-      bin .. "/python3",
-      ("#!/bin/sh\necho; echo /nowhere; echo %s\n"):format(helpers.quote(root .. SITE .. "/.."))
-    )
+    local script = "#!/bin/sh\necho; echo /nowhere; echo %s; echo %s\n"
+    support.write(bin .. "/python3", script:format(helpers.quote(root .. SITE .. "/.."), helpers.quote(root)))
     support.shell("chmod +x %s/python3", bin)
     return bin .. ":" .. os.getenv("PATH")
   end
@@ -136,6 +134,26 @@ helpers.provided(helpers.standin, "they lay out the stand-in's libraries", "find
       environment[variables[i]] = roots[i]
       assert_from(roots[i], found(environment))
     end
+  end)
+
+  it("takes the libraries of python3's conda environment, which need not be active", function()
+    local root = install("conda", "conda")
+    support.shell("mkdir %s/conda-meta", root)
+    assert_from(root, found { PATH = python_of(root) })
+  end)
+
+  it("gives CUDA 12's cuSOLVER its own cuSPARSE where pip has installed CUDA 13's too", function()
+    local root = install("both", "a folder for each of pip's packages")
+    local any_library = package.searchpath("spec.hide_library", package.cpath)
+    support.shell("ln -s %s %s/cuda_nvrtc/lib/libnvrtc.so.12", originals.NVRTC, root .. SITE)
+    for _, name in ipairs { "cublas/lib/libcublas.so.12", "cusolver/lib/libcusolver.so.11" } do
+      support.shell("ln -sf %s/%s %s/%s", originals.CUDA:match(".*/"), name:match("[^/]*$"), root .. SITE, name)
+    end
+    for _, package in ipairs { "/cu13", "/cusparse" } do
+      support.shell("install -D %s %s/lib/libcusparse.so.12", any_library, root .. SITE .. package)
+    end
+    local mapped = [[print("package=" .. io.open("/proc/self/maps"):read("a"):match("(%w+)/lib/libcusparse"))]]
+    assert.equal("cusparse", found({ VIRTUAL_ENV = root, STANDIN_DRIVER_VERSION = "12040" }, mapped).package)
   end)
 
   it("passes over an installation that lacks a library, for one that has them all", function()
