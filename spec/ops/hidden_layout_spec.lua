@@ -111,6 +111,24 @@ helpers.each_device("a convolution's result", function(device)
     same({ { 0, 9, 1, -5 }, 9 }, { flat[{ { 1, 4 } }]:totable(), y:item(1, 2, 1, 1) })
   end)
 
+  it("gets the random numbers that a contiguous tensor gets", function()
+    local y = nines()
+    local plain = ones(1, 2, 2, 2)
+    for _, draw in ipairs { tocha.rand_like, tocha.randn_like, function(t) return tocha.randint_like(t, 99) end } do
+      local function drawn(like)
+        tocha.manual_seed(1)
+        return draw(like):totable()
+      end
+      assert.same(drawn(plain), drawn(y))
+      assert.same(drawn(plain:permute(1, 3, 4, 2)), drawn(y:permute(1, 3, 4, 2)))
+    end
+  end)
+
+  it("gives a contiguous attention", function()
+    local y = layouts.hidden(ones(1, 2, 2, 2):float())
+    assert.is_true(F.scaled_dot_product_attention(y, y, y):is_contiguous())
+  end)
+
   it("gives a leaf a contiguous gradient", function()
     local x = ones(1, 4, 4, 2):requires_grad_()
     F.conv2d(x:permute(1, 4, 2, 3), ones(2, 2, 3, 3)):sum():backward()
@@ -145,6 +163,7 @@ helpers.each_device("an operation whose result PyTorch makes contiguous", functi
     layer_norm = function(t) return F.layer_norm(t, { t:size(-1) }) end,
     group_norm = function(t) return F.group_norm(t, 1) end,
     max_pool2d = function(t) return F.max_pool2d(t.ndim == 2 and t:unsqueeze(1) or t, 1) end,
+    interpolate = function(t) return F.interpolate(t.ndim == 2 and t:unsqueeze(1) or t[1], { size = 3 }) end,
     einsum = function(t) return tocha.einsum("ij,kj->ki", t:flatten(2), t:flatten(2)) end,
     nonzero = function(t) return t:nonzero({ as_tuple = true })[1] end,
   } do

@@ -164,6 +164,13 @@ helpers.each_device("what is masked or has no weight", function(device)
     helpers.same({ 3, 2 }, tocha.cat { mean, variance })
   end)
 
+  it("may be given to attention as booleans on the CPU", function()
+    local x, mask = drawn(2, 2), tocha.tensor { false, true }
+    helpers.close(x[2]:expand(2, 2), attend(x, x, x, { attn_mask = mask }))
+    local _, weights = nn.MultiheadAttention(2, 1):to(device)(x, x, x, { key_padding_mask = mask })
+    helpers.same({ { 1, 0 }, { 1, 0 } }, weights)
+  end)
+
   it("is the branch that a where does not take", function()
     check(function(x) return tocha.where(T { true, false }, x:log() / x:sqrt(), 0) end, { T { 2.0, 3.0 } }, { 2 })
   end)

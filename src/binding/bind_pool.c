@@ -2,6 +2,7 @@
 #include "binding/read.h"
 #include "ops/interpolate.h"
 #include "ops/pool.h"
+#include "ops/relayout.h"
 
 static int max_pool(tc_frame *f) {
   tc_pool_options o = {f->arg[1].ints, f->arg[2].ints, f->arg[3].ints, f->arg[4].ints, f->arg[5].flag};
@@ -40,7 +41,8 @@ static int interpolate(tc_frame *f) {
                    .recompute_scale = f->arg[5].flag,
                    .antialias = f->arg[6].flag};
   if (tc_given(f, 2) && !read_factors(f, f->arg[2].index, &r)) return 0;
-  return tc_return(f, tc_interpolate(&f->call, f->arg[0].tensor, &r));
+  tc_tensor *y = tc_interpolate(&f->call, f->arg[0].tensor, &r);
+  return tc_return(f, y && y->ndim == 3 ? tc_contiguous_result(&f->call, y) : y);
 }
 
 #define WINDOWS "input:tensor kernel_size:sizes stride:sizes? padding:sizes? "

@@ -1,6 +1,7 @@
 /* Functions that draw random numbers. */
 #include "binding/factory.h"
 #include "binding/generator.h"
+#include "core/movable.h"
 #include "ops/elementwise.h"
 #include "ops/random.h"
 #include "ops/sampling.h"
@@ -31,7 +32,13 @@ DRAWING(sized, 4) {
   return standard(f, generator, tc_factory_empty(f, 1, &f->arg[0].ints, f->module->state.default_dtype));
 }
 
-DRAWING(like, 4) { return standard(f, generator, tc_factory_empty_like(f, 1)); }
+/* Numbers are drawn in the order of memory, so a new tensor takes the strides that it shows. */
+static tc_tensor *unhidden(tc_tensor *t) {
+  if (t && t->storage->hidden && tc_geometry_after_move(t, t)) tc_make_immovable(t->storage);
+  return t;
+}
+
+DRAWING(like, 4) { return standard(f, generator, unhidden(tc_factory_empty_like(f, 1))); }
 
 DRAWING(refill, 3) {
   return tc_return(f, (f->variant == NORMAL ? tc_normal_ : tc_uniform_)(&f->call, generator, f->arg[0].tensor,
@@ -58,7 +65,7 @@ DRAWING(randint, 6) {
   return integers(f, generator, tc_factory_empty(f, 3, &size->ints, TC_INT64), &f->arg[0]);
 }
 
-DRAWING(randint_like, 6) { return integers(f, generator, tc_factory_empty_like(f, 3), &f->arg[1]); }
+DRAWING(randint_like, 6) { return integers(f, generator, unhidden(tc_factory_empty_like(f, 3)), &f->arg[1]); }
 
 DRAWING(randperm, 4) {
   return tc_factory_return(

@@ -4,6 +4,7 @@
 
 #include "core/attention.h"
 #include "core/compute.h"
+#include "core/movable.h"
 #include "ops/copy.h"
 #include "ops/diagonal.h"
 #include "ops/elementwise.h"
@@ -54,6 +55,8 @@ static tc_heads by_rows(tc_call *c, tc_tensor *t) {
 
 /* Heads that were split from the features of each position stay side by side, so joining them copies nothing. */
 static tc_tensor *empty_as(tc_call *c, const tc_tensor *like, int64_t width) {
+  tc_tensor scratch;
+  like = tc_as_shown(like, &scratch);
   tc_ints shape = tc_with_matrix(tc_batch_of(like), tc_height(like), width);
   tc_tensor *t = tc_empty(c, shape.count, shape.at, like->dtype, like->device);
   if (t && stride_at(like, 3) > 0 && stride_at(like, 3) < stride_at(like, 2)) {

@@ -9,15 +9,16 @@ local NAME = "scaled_dot_product_attention"
 
 local attention = {}
 
---- A mask to add to scores. A boolean one hides the keys at which it equals `hides`.
+--- A mask to add to scores. A boolean one hides the keys at which it equals `hides`, and is moved to `device`.
 ---@param name string the argument that gave the mask
 ---@param mask tocha.Tensor
 ---@param hides boolean
+---@param device string
 ---@return tocha.Tensor
-function attention.additive(name, mask, hides)
+function attention.additive(name, mask, hides, device)
   if mask:is_floating_point() then return halves.widen(mask) end
   if mask.dtype ~= "bool" then arguments.fail(NAME, "%s must be bool or floating-point, not %s", name, mask.dtype) end
-  return tocha.where(mask, hides and -math.huge or 0.0, hides and 0.0 or -math.huge)
+  return tocha.where(mask:to(device), hides and -math.huge or 0.0, hides and 0.0 or -math.huge)
 end
 
 --- The mask that hides from each query the keys after it.
@@ -61,7 +62,7 @@ local function compute(o)
     end
     key, value = for_each_head(key, query), for_each_head(value, query)
   end
-  local mask = o.attn_mask and attention.additive("attn_mask", o.attn_mask, false)
+  local mask = o.attn_mask and attention.additive("attn_mask", o.attn_mask, false, query.device)
   return core.attend(query, key, value, mask, o.is_causal, o.dropout_p, o.scale):to(o.query.dtype)
 end
 

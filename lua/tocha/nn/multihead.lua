@@ -106,14 +106,15 @@ local function merge_masks(self, o, query, key, is_batched)
   local batch, queries, keys, mask = #query, query:size(2), key:size(2), nil
   if o.attn_mask then
     check_mask(self, "attn_mask", o.attn_mask, { queries, keys }, { batch * self.num_heads, queries, keys })
-    mask = attention.additive("attn_mask", o.attn_mask, true)
+    mask = attention.additive("attn_mask", o.attn_mask, true, query.device)
     if mask.ndim == 3 then mask = mask:reshape(batch, self.num_heads, queries, keys) end
   elseif o.is_causal then
     mask = attention.causal(query, key)
   end
   if not o.key_padding_mask then return mask end
   check_mask(self, "key_padding_mask", o.key_padding_mask, is_batched and { batch, keys } or { keys })
-  local padding = attention.additive("key_padding_mask", o.key_padding_mask, true):reshape(batch, 1, 1, keys)
+  local padding = attention.additive("key_padding_mask", o.key_padding_mask, true, query.device)
+  padding = padding:reshape(batch, 1, 1, keys)
   return mask and mask + padding or padding
 end
 
