@@ -2,6 +2,7 @@ local annotations = require "tocha.help.annotations"
 local helpers = require "spec.support.helpers"
 local reference = require "tools.reference"
 local tocha = require "tocha"
+local topics = require "tocha.help.topics"
 
 local function help(...)
   local print, text = _G.print, nil
@@ -68,12 +69,84 @@ tocha.sum(input: Tensor, dim?: Dims, keepdim?: boolean, options?) -> Tensor
     assert.matches("tocha.nn.MaxPool2d, .*tocha.nn.functional.max_pool2d", squeezed(help "pool"))
   end)
 
+  it("prints a formula line by line, between the summary and the example", function()
+    assert.matches(
+      "variance%..*\n\n    var = sum%(%(x %- mean%(x%)%)^2%) / %(n %- correction%)\n\n    tocha",
+      help "var"
+    )
+    for _, section in ipairs(reference.read()) do
+      for _, entry in ipairs(section.entries) do
+        for _, line in ipairs(entry.formula) do
+          assert.is_true(#line <= 76, line)
+        end
+      end
+    end
+  end)
+
+  for _, topic in ipairs(topics) do
+    it("explains " .. topic.title:lower() .. ", with an example that gives what it says", function()
+      for _, word in ipairs { topic.title, topic.title:lower(), table.unpack(topic.also) } do
+        assert.matches("^" .. topic.title .. "\n\n", help(word))
+      end
+      assert.matches(topic.title:lower(), help(), 1, true)
+      for _, other in ipairs(topic.see) do
+        assert.matches(other:lower(), help(other):lower(), 1, true)
+      end
+      local checked = 0
+      reference.run(help(topic.title):match("\n\n(    .-)\n\n"), function(promised, shown)
+        assert.equal(promised, shown)
+        checked = checked + 1
+      end)
+      assert.is_true(checked > 0)
+    end)
+  end
+
+  it("finds a function by the usual words for it", function()
+    for words, name in pairs {
+      ["standard deviation"] = "tocha.std",
+      ["Variance"] = "tocha.var",
+      ["learning rates"] = "tocha.optim.lr_scheduler.StepLR",
+      ["weight decay"] = "tocha.optim.Adam",
+      ["cross entropy"] = "tocha.nn.functional.cross_entropy",
+      ["mean squared error"] = "tocha.nn.MSELoss",
+      ["concatenate"] = "tocha.cat",
+      ["inverse of a matrix"] = "tocha.linalg.inv",
+      ["torch.concat"] = "tocha.cat",
+      ["loss"] = "tocha.nn.functional.cross_entropy",
+      ["tolist"] = "tocha.totable",
+    } do
+      assert.matches("  " .. name .. ": ", help(words), 1, true)
+    end
+    assert.matches("^  tocha.var: The variance%.\n", help "variance")
+    assert.matches("^  tocha.std: ", help "standard deviation")
+    assert.matches('See tocha.help "files"', help "how to save a model", 1, true)
+    assert.matches('See tocha.help "optimizers"', help "learning rate", 1, true)
+    assert.matches('See tocha.help "dtypes"', help "int8", 1, true)
+  end)
+
+  it("suggests what a misspelling may have meant", function()
+    for typed, meant in pairs {
+      sofmax = '"Softmax" or "softmax"',
+      matmlu = '"matmul"',
+      ["torch.nn.Lineer"] = '"Linear" or "linear"',
+      zerograd = '"zero_grad"',
+      LSTMCell = '"LSTM"',
+      indexng = '"indexing"',
+      ["standard deviaton"] = '"standard deviation"',
+    } do
+      helpers.fails(function() tocha.help(typed) end, "nothing is named like", "did you mean " .. meant .. "?")
+    end
+  end)
+
   it("says when it knows nothing", function()
     helpers.fails(
       function() return tocha.help "%frobnicate" end,
       "help_spec.lua",
       'nothing is named like "%frobnicate"'
     )
+    for _, subject in ipairs { "%", "[(", "\0", ("qz"):rep(5000) } do
+      helpers.fails(function() tocha.help(subject) end, "tocha.help() lists the topics")
+    end
     helpers.fails(function() tocha.help(tocha.frobnicate) end, "got nil")
     helpers.fails(function() tocha.help(string.rep) end, "expected one of tocha's functions")
   end)
