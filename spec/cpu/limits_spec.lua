@@ -94,6 +94,15 @@ describe("in a container", function()
     assert.matches("^false[^\n]*out of memory[^\n]*\nfalse[^\n]*out of memory[^\n]*\n3\n$", run(source, "0::/", SMALL))
   end)
 
+  it("memory that a host lends does not count against the limit, since it may be a mapped file", function()
+    local source = [[
+      local embedder = require "spec.embedder"
+      local own, lent = tocha.empty(10 << 20), {}
+      for i = 1, 4 do lent[i] = embedder.wrap(embedder.check(own)) end
+      print(#tocha.empty(10 << 20), #lent)]]
+    assert.equal((10 << 20) .. "\t4\n", run(source, "0::/", SMALL))
+  end)
+
   it("garbage is collected before it fills the room that is left", function()
     local source = [[
       collectgarbage("incremental")

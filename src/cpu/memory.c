@@ -43,9 +43,10 @@ typedef struct list {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static list classes[CLASS_COUNT], all;
 static size_t cached, live, peak; /* capacities, under the mutex */
+static size_t in_use; /* bytes asked for, likewise. What a host lends is left out: it may be a mapped file */
 static size_t most_cached;
-static size_t most_held;   /* in blocks, live and cached, while there are cached ones to drop */
-static size_t most_in_use; /* by storages */
+static size_t most_held; /* in blocks, live and cached, while there are cached ones to drop */
+static size_t most_in_use;
 
 static void lock(void) { pthread_mutex_lock(&mutex); }
 static void unlock(void) { pthread_mutex_unlock(&mutex); }
@@ -152,6 +153,7 @@ static void release(tc_storage *s) {
   b->older[OF_ALL] = NULL;
   lock();
   live -= b->capacity;
+  in_use -= s->bytes;
   if (b->capacity <= most_cached) {
     enter(b);
     evicted = evict(most_cached);
@@ -160,34 +162,36 @@ static void release(tc_storage *s) {
   free_blocks(evicted);
 }
 
-static void count_live(size_t capacity) {
+static void count_live(size_t capacity, size_t bytes) {
+  in_use += bytes;
   live += capacity;
   if (live > peak) peak = live;
 }
 
 /* The cache gives way first, so that it never takes the process far beyond the most that it has had in use, nor
    near the end of memory. */
-static block *grow(size_t capacity, int size_class) {
+static block *grow(size_t bytes, size_t capacity, int size_class) {
   lock();
+  bool fits = in_use + bytes <= most_in_use;
   size_t needed = live + capacity, most = needed > peak ? needed : peak;
   size_t held = smaller(most + most / 8 + SLACK, most_held);
   block *evicted = evict(held > needed ? held - needed : 0);
   unlock();
   free_blocks(evicted);
-  block *b = new_block(capacity, size_class);
+  block *b = fits ? new_block(capacity, size_class) : NULL;
   if (!b) return NULL;
   lock();
-  count_live(capacity);
+  count_live(capacity, bytes);
   unlock();
   return b;
 }
 
-static block *reuse(int size_class) {
+static block *reuse(size_t bytes, int size_class) {
   lock();
   block *b = classes[size_class].newest;
   if (b) {
     leave(b);
-    count_live(b->capacity);
+    count_live(b->capacity, bytes);
   }
   unlock();
   return b;
@@ -200,8 +204,8 @@ bool tc_cpu_allocate(tc_call *c, tc_storage *s) {
   int shift = 63 - __builtin_clzll(last) - STEP_BITS;
   size_t steps = last >> shift;
   int size_class = (shift << STEP_BITS) + (int)steps;
-  block *b = reuse(size_class);
-  if (!b && tc_memory_allocated(TC_CPU) + s->bytes <= most_in_use) b = grow((steps + 1) << shift, size_class);
+  block *b = reuse(s->bytes, size_class);
+  if (!b) b = grow(s->bytes, (steps + 1) << shift, size_class);
   if (!b) return false;
   ASAN_UNPOISON_MEMORY_REGION(b->data, s->bytes);
   s->data = b->data;
