@@ -100,6 +100,14 @@ helpers.each_device("a bfloat16 gradient is summed before it is rounded", functi
     check({ 17 }, { 1 }, function(x) return (x:expand(2) * values * weights):sum() end)
   end)
 
+  it("over the copies of tile, in all dimensions", function()
+    check(
+      { { 1, 1 } },
+      { { 1, 1 } },
+      function(x) return (x:tile(2, 2) * T { { 256, 256, -256, 1 }, { 1, -256, 0, 0 } }):sum() end
+    )
+  end)
+
   it("over the uses of one tensor, in any order", function()
     for _, k in ipairs { { 256, 1, -256 }, { 1, 256, -256 }, { -256, 256, 1 } } do
       check({ 1 }, { 1 }, function(x) return x * k[1] + x * k[2] + x * k[3] end)

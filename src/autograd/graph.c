@@ -117,7 +117,7 @@ void tc_take_history(tc_tensor *t, const tc_tensor *from) {
   tc_node *old = tc_node_of(t);
   if (old && old->input_count && old->outputs[t->output].sink == t) tc_node_of(from)->outputs[from->output].sink = t;
   /* All ways to t hold the old proxy, so they hold the new one if that does. */
-  bool stays_tied = t->tied && tc_node_of(from)->proxies && old->proxies->hand_over(old, tc_node_of(from));
+  bool stays_tied = old && t->tied && tc_node_of(from)->proxies && old->proxies->hand_over(old, tc_node_of(from));
   if (old) forget(t);
   set_history(t, tc_edge_of(from));
   if (stays_tied) tc_tie_history(t);

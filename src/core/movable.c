@@ -87,7 +87,7 @@ bool tc_hide_order(tc_tensor *t) {
   }
   trial = *t;
   trial.storage = &memory;
-  if (memory.channels == 1 || !tc_geometry_after_move(&trial, &trial) || !tc_is_contiguous(&trial)) return false;
+  if (memory.channels <= 1 || !tc_geometry_after_move(&trial, &trial) || !tc_is_contiguous(&trial)) return false;
   tc_make_movable(t, memory.channels, memory.pixels, true);
   if (t->base && !t->base->link) tc_join_list(t->base);
   return true;

@@ -29,7 +29,13 @@ bool tc_record_many(tc_call *c, int count, tc_tensor *const *results, const tc_r
     if (!tc_refresh(c, recipe->inputs[i])) return false;
   for (int i = 0; i < recipe->saved_count; i++)
     if (!tc_refresh(c, recipe->saved[i])) return false;
-  return tc_node_attach(c, recipe, count, results);
+  if (!tc_node_attach(c, recipe, count, results)) return false;
+  /* A view or a copy of an expanded tensor only hands its gradient on to be summed. */
+  bool hands_on =
+      recipe->view_of || (recipe->gradient == tc_pass_gradient && results[0]->dtype == recipe->inputs[0]->dtype);
+  tc_node *node = hands_on ? tc_node_of(results[0]) : NULL;
+  if (node && node->inputs[0].node) node->sums |= node->inputs[0].node->sums;
+  return true;
 }
 
 tc_tensor *tc_record(tc_call *c, tc_tensor *result, const tc_recipe *recipe) {
