@@ -92,11 +92,13 @@ typedef struct plan {
   candidate candidates[RANKED];
   int count, current;
   void *data[TC_CONV_PARTS], *workspace; /* of the call that has the plan */
+  tc_tensor *result, *start;             /* likewise; `start` is NULL, or a bias that the sums start from */
 } plan;
 
 typedef cudnnStatus_t step(const tc_gpu *gpu, plan *p);
 
 static cudnnStatus_t take_step(tc_call *c, const tc_gpu *gpu, step *work, plan *p) {
+  if (p && p->start && !tc_copy_elements(c, p->result, p->start)) return CUDNN_STATUS_EXECUTION_FAILED;
   if (!tc_gpu_ok(c, gpu, tc_gpu_enter(gpu))) return CUDNN_STATUS_EXECUTION_FAILED;
   pthread_mutex_lock(&locks[gpu->device]);
   cudnnStatus_t status = work(gpu, p);
@@ -220,7 +222,8 @@ static cudnnStatus_t execute(const tc_gpu *gpu, plan *p) {
   void *x = p->data[TC_IMAGE], *w = p->data[TC_FILTER], *y = p->data[TC_RESPONSE];
   if (p->wanted == TC_RESPONSE)
     return tc_cuda.cudnnConvolutionForward(handle, &one, p->image, x, p->filter, w, p->window, chosen.algorithm,
-                                           p->workspace, chosen.workspace_bytes, &zero, p->response, y);
+                                           p->workspace, chosen.workspace_bytes, p->start ? &one : &zero, p->response,
+                                           y);
   if (p->wanted == TC_IMAGE)
     return tc_cuda.cudnnConvolutionBackwardData(handle, &one, p->filter, w, p->response, y, p->window, chosen.algorithm,
                                                 p->workspace, chosen.workspace_bytes, &zero, p->image, x);
@@ -256,12 +259,15 @@ static tc_tensor *run(tc_call *c, const tc_gpu *gpu, const tc_conv_job *job, pla
     if (!part[i]) return NULL;
     p->data[i] = tc_data(part[i]);
   }
+  /* A half's bias is part of its sum, which is then rounded once. */
+  p->result = part[job->wanted];
+  p->start = job->bias && is_half(p->dtype) ? tc_conv_bias(c, job) : NULL;
+  if (c->failed) return NULL;
   while (!run_current(c, gpu, p)) {
     if (c->failed || ++p->current == p->count) return NULL;
   }
-  tc_tensor *result = part[job->wanted];
-  if (job->bias && !add_bias(c, job, result)) return NULL;
-  return job->wanted == TC_FILTER ? tc_conv_laid_out(c, result, false) : result;
+  if (job->bias && !p->start && !add_bias(c, job, p->result)) return NULL;
+  return job->wanted == TC_FILTER ? tc_conv_laid_out(c, p->result, false) : p->result;
 }
 
 static plan *new_plan(tc_call *c, const tc_gpu *gpu, const tc_conv_job *job, int64_t variant) {

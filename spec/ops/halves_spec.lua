@@ -52,6 +52,14 @@ end
 
 helpers.each_device("a half is the float32 result rounded once", function(device)
   if device == helpers.gpus[2] then return end
+
+  it("in a convolution whose bias cancels most of its sum", function()
+    local function T(data) return tocha.tensor(data, { device = device, dtype = "float16" }) end
+    local y =
+      F.conv2d(T({ 2048, 1, 2048, 3 }):view(2, 2, 1, 1), T({ 1, 1, 32, 32 }):view(2, 2, 1, 1), T { -2048, -65504 })
+    helpers.same({ 1, 64, 3, 128 }, y:flatten())
+  end)
+
   for _, name in ipairs(family.names()) do
     if device == "cpu" or COMPOSED[name] then
       it("in every result and gradient of " .. name, function()
