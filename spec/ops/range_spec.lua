@@ -34,6 +34,15 @@ helpers.each_device("near the ends of a dtype's range", function(device)
   }
   local SCALES = { float32 = { 2.0 ^ 100, 2.0 ^ -100 }, float64 = { 2.0 ^ 900, 2.0 ^ -900 } }
 
+  it("the mean of each column is right beside columns that hold an infinity", function()
+    for dtype, vast in pairs { float32 = 2.0 ^ 127, float64 = 2.0 ^ 1023 } do
+      local x = T({ vast, 1, -vast, 3 }, dtype):tile(600, 3)
+      x[{ 600, 2 }] = -INF
+      local means = x:mean(1) / T({ vast, 1, vast, 1 }, dtype):tile(3)
+      helpers.close(T({ 1, -INF, -1, 3, 1, 1, -1, 3, 1, 1, -1, 3 }, dtype), means, 1e-6)
+    end
+  end)
+
   for name, measure in pairs(MEASURES) do
     it(name .. " and its gradient scale with their input", function()
       local degree, compute = table.unpack(measure)

@@ -134,9 +134,19 @@ static bool is_real_sum(const reduction *r) { return r->job->reducer == TC_SUM &
 
 static bool divides(const reduction *r) { return is_real_sum(r) && r->job->divisor != 1; }
 
-/* One result of a sum or a mean, from elements that are scaled down so far that nothing overflows. */
+static const double careful_scale = 0x1p-64;
+
+/* A plane's elements in float64, scaled down so far that no sum of them overflows. */
+static const void *read_scaled(const reduction *r, tc_buffer *buffer, tc_plane p, int64_t columns, int64_t rows) {
+  const void *run = tc_read(buffer->bytes, TC_FLOAT64, &p, r->input, columns, rows);
+  tc_cpu_kernels.block[TC_FLOAT64].multiply(1, columns * rows, buffer->bytes, run, NULL, &careful_scale);
+  return buffer->bytes;
+}
+
+static double unscaled(const reduction *r, double total) { return total / (double)r->job->divisor / careful_scale; }
+
+/* One result of a sum or a mean, from such elements. */
 static double careful_result(const reduction *r, char *first) {
-  static const double scale = 0x1p-64;
   tc_tiling tiling = tc_tile_in_order(&r->job->reduced, TC_TILE);
   const int64_t *stride = r->job->reduced.operand[0].stride;
   double total = 0;
@@ -145,12 +155,26 @@ static double careful_result(const reduction *r, char *first) {
   TC_FOR_TILES(&tiling, &tile, 0, tiling.count) {
     int64_t n = tile.columns * tile.rows, offset = tc_tile_offset(&tiling, &tile, 0);
     tc_plane p = {first + offset * (int64_t)tc_dtype_size(r->input), stride[0], stride[tiling.across]};
-    const void *run = tc_read(buffer.bytes, TC_FLOAT64, &p, r->input, tile.columns, tile.rows);
-    tc_cpu_kernels.block[TC_FLOAT64].multiply(1, n, buffer.bytes, run, NULL, &scale);
-    r->wide_kernels->fold(n, &total, buffer.bytes);
+    r->wide_kernels->fold(n, &total, read_scaled(r, &buffer, p, tile.columns, tile.rows));
     if (isnan(total)) break;
   }
-  return total / (double)r->job->divisor / scale;
+  return unscaled(r, total);
+}
+
+/* The scaled totals of `count` results at once, in the order of memory. */
+static void sum_scaled_side_by_side(const reduction *r, const tc_plane *kept, int64_t count, double *sums) {
+  size_t size = tc_dtype_size(r->input);
+  memset(sums, 0, (size_t)count * sizeof *sums);
+  tc_buffer buffer;
+  tc_tile tile;
+  TC_FOR_TILES(&r->reduced, &tile, 0, r->reduced.count) {
+    tc_plane p = {kept->data + tc_tile_offset(&r->reduced, &tile, 0) * (int64_t)size, kept->column_stride,
+                  r->job->reduced.operand[0].stride[0]};
+    for (int64_t row = 0; row < tile.columns; row += TC_TILE / count) {
+      int64_t n = tc_least(TC_TILE / count, tile.columns - row);
+      r->wide_kernels->merge(count, sums, read_scaled(r, &buffer, tc_plane_at(p, size, 0, row), count, n), n, count);
+    }
+  }
 }
 
 static void mend_overflows(const reduction *r, const tc_tile *tile, const totals *t) {
@@ -158,8 +182,13 @@ static void mend_overflows(const reduction *r, const tc_tile *tile, const totals
   r->wide_kernels->fold(t->count, &all, value);
   if (isfinite(all)) return;
   tc_plane kept = tc_tile_plane(&r->kept, tile, INPUT);
-  for (int64_t i = 0; i < t->count; i++)
-    if (!isfinite(value[i])) value[i] = careful_result(r, tc_plane_at(kept, tc_dtype_size(r->input), i, 0).data);
+  _Alignas(64) double sums[TC_TILE];
+  if (r->side_by_side) sum_scaled_side_by_side(r, &kept, t->count, sums);
+  for (int64_t i = 0; i < t->count; i++) {
+    if (isfinite(value[i])) continue;
+    value[i] = r->side_by_side ? unscaled(r, sums[i])
+                               : careful_result(r, tc_plane_at(kept, tc_dtype_size(r->input), i, 0).data);
+  }
 }
 
 static void store(const reduction *r, const tc_tile *tile, const totals *t) {
