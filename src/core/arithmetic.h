@@ -43,7 +43,7 @@ TC_DEFINE_REAL_ARITHMETIC(double, )
    stored negated and divided by SCALE squared, where SCALE is the root of the first power of two that overflows. */
 #define TC_DEFINE_MEAN_SQUARE(T, f, SCALE)                                                                             \
   TC_INLINE T tc_mean_square##f(T mean, T x, T share) {                                                                \
-    T down = (mean < 0) | (fabs##f(x) > (SCALE) / 2) ? 1 / (SCALE) : 1;                                                \
+    T down = ((mean < 0) | (fabs##f(x) > (SCALE) / 2)) ? 1 / (SCALE) : 1;                                              \
     T old = mean < 0 ? -mean : mean * down * down, scaled = x * down;                                                  \
     T blend = old - share * old + share * (scaled * scaled);                                                           \
     return down == 1 ? blend : blend < 1 ? blend * (SCALE) * (SCALE) : -blend;                                         \

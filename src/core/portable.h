@@ -30,6 +30,6 @@ typedef unsigned long long uint64_t;
 #define TC_SCALE_FOR_SQUARES(sum) ((sum) > 1e300 ? 0x1p-600 : (sum) < TC_LEAST_SQUARE(double) ? 0x1p600 : 1)
 
 /* A product in which 0 times an infinity or NaN is 0, so that what has no weight has no effect. */
-#define TC_STRONG_MUL(a, b) (((a) == 0) | ((b) == 0) ? 0 : (a) * (b))
+#define TC_STRONG_MUL(a, b) ((((a) == 0) | ((b) == 0)) ? 0 : (a) * (b))
 
 #endif
