@@ -11,10 +11,10 @@ local attention = {}
 
 --- A mask to add to scores. A boolean one hides the keys at which it equals `hides`, and is moved to `device`.
 ---@param name string the argument that gave the mask
----@param mask tocha.Tensor
+---@param mask any a tensor
 ---@param hides boolean
 ---@param device string
----@return tocha.Tensor
+---@return any tensor
 function attention.additive(name, mask, hides, device)
   if mask:is_floating_point() then return halves.widen(mask) end
   if mask.dtype ~= "bool" then arguments.fail(NAME, "%s must be bool or floating-point, not %s", name, mask.dtype) end
@@ -22,9 +22,9 @@ function attention.additive(name, mask, hides, device)
 end
 
 --- The mask that hides from each query the keys after it.
----@param query tocha.Tensor
----@param key tocha.Tensor
----@return tocha.Tensor
+---@param query any a tensor
+---@param key any a tensor
+---@return any tensor
 function attention.causal(query, key)
   local length = query:size(-2)
   if length ~= key:size(-2) then
