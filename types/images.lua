@@ -9,7 +9,8 @@ local io = {}
 local data = {}
 
 --- Reads a PNG or a JPEG, whatever its name, turned as its EXIF orientation says. The tensor is on the CPU. `mode` is
---- "rgb" (the default), "gray" or "rgba", for 3, 1 or 4 channels.
+--- "rgb" (the default), "gray" or "rgba", for 3, 1 or 4 channels. `dtype = "int32"` gives a 16-bit PNG's samples whole,
+--- and `"uint8"` their upper 8 bits; 16-bit gray needs one of the two.
 ---
 --- ```lua
 --- local name = os.tmpname()
@@ -19,7 +20,7 @@ local data = {}
 --- ```
 ---@param path string
 ---@param mode? string
----@param options? {mode?: string}
+---@param options? {mode?: string, dtype?: string}
 ---@return tocha.Tensor
 function io.read_image(path, mode, options) end
 
@@ -38,7 +39,7 @@ function io.write_image(input, path) end
 
 --- A dataset of the PNG and JPEG files under `root`, which has a folder for each class. `get` reads one as RGB, passes
 --- it through `transform`, and gives it with its label; the sorted folders count from 1. The fields are `classes`,
---- `class_to_idx`, `targets`, and `samples`, which holds pairs of a path and a label.
+--- `class_to_idx`, `targets`, and `samples`, which holds pairs of a path and a label. `dtype` is `read_image`'s.
 ---
 --- ```lua
 --- local root = io.popen("mktemp -d"):read("l")
@@ -49,6 +50,6 @@ function io.write_image(input, path) end
 --- ```
 ---@param root string
 ---@param transform? fun(image: tocha.Tensor): any
----@param options? {root?: string, transform?: fun(image: tocha.Tensor): any}
+---@param options? {root?: string, transform?: (fun(image: tocha.Tensor): any), dtype?: string}
 ---@return table
 function data.ImageFolder(root, transform, options) end

@@ -27,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   fuzz_open(&trial, bytes, size, ".image");
   free(bytes);
   int channels = (int[]){1, 3, 4}[size % 3];
-  const tc_tensor *image = tc_read_image(&trial.call, trial.path, channels);
+  const tc_tensor *image = tc_read_image(&trial.call, trial.path, channels, TC_NO_DTYPE);
   fuzz_require(!image || (image->shape[0] == channels && image->numel > 0), "an image has the channels asked for");
   return fuzz_close(&trial, image != NULL);
 }

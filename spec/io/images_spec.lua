@@ -15,7 +15,7 @@ local function noise(...) return tocha.randint(0, 256, { ... }, { generator = to
 describe("read_image", function()
   local scratch = require("spec.support.scratch")()
 
-  local function read(bytes, mode) return read_image(scratch.write("image", bytes), mode) end
+  local function read(bytes, ...) return read_image(scratch.write("image", bytes), ...) end
 
   for line in io.lines("spec/io/images/recorded.txt") do
     local name, mode, height, width, crc = line:match("(%S+) (%a+) (%d+) (%d+) (%x+)")
@@ -49,12 +49,28 @@ describe("read_image", function()
         if #planes % 2 == 0 then expected[4] = planes[-1] end
         for _, interlaced in ipairs { false, true } do
           image.interlaced = interlaced
-          same(expected, read(png.file(image), "rgba"), depth .. " bits")
-          same(expected[{ { 1, 3 } }], read(png.file(image)), depth .. " bits")
+          local options = { dtype = depth == 16 and form.samples < 3 and "uint8" or nil }
+          same(expected, read(png.file(image), "rgba", options), depth .. " bits")
+          same(expected[{ { 1, 3 } }], read(png.file(image), options), depth .. " bits")
         end
       end
     end)
   end
+
+  it("gives 16-bit samples whole as int32, and merges no grays unless it is asked to", function()
+    local function row(type, ...)
+      local pixels = { ... }
+      return png.file { width = #pixels, height = 1, depth = 16, type = type, pixel = function(x) return pixels[x] end }
+    end
+    local depths, whole = row(0, { 3 }, { 1000 }), { dtype = "int32" }
+    fails(function() read(depths) end, "16-bit grays", '{dtype = "int32"}', '{dtype = "uint8"}')
+    same({ { { 3, 1000 } } }, read(depths, "gray", whole))
+    same({ { 65535, 65535 } }, read(depths, "rgba", whole)[4])
+    same({ { { 0, 3 } } }, read(depths, "gray", { dtype = "uint8" }))
+    same({ { { 1, 255 } } }, read(row(0, { 257 }, { 65535 }), "gray"))
+    same({ { { 65535, 299 } } }, read(row(2, { 65535, 65535, 65535 }, { 1000, 0, 0 }), "gray", whole))
+    fails(function() read(depths, { dtype = "float32" }) end, "dtype must be uint8 or int32")
+  end)
 
   --- A gray PNG of the row {10, 20}.
   local function pair(before, after)

@@ -9,7 +9,8 @@ static int read_image(tc_frame *f) {
   static const char *const names[] = {"rgb", "gray", "rgba", NULL};
   static const int channels[] = {3, 1, 4};
   int mode = tc_choice(f, 1, "mode", names);
-  return mode < 0 ? 0 : tc_return(f, tc_read_image(&f->call, f->arg[0].string, channels[mode]));
+  tc_dtype dtype = tc_dtype_or(f, 2, TC_NO_DTYPE);
+  return mode < 0 ? 0 : tc_return(f, tc_read_image(&f->call, f->arg[0].string, channels[mode], dtype));
 }
 
 static int write_image(tc_frame *f) {
@@ -57,7 +58,7 @@ static const tc_function private_functions[] = {
 };
 
 static const tc_function functions[] = {
-    {"read_image", "path:string mode:string?", read_image, 0},
+    {"read_image", "path:string mode:string? | dtype:dtype?", read_image, 0},
     {"write_image", "input:tensor path:string -> ...", write_image, 0},
     {0},
 };

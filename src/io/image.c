@@ -103,14 +103,51 @@ static bool decode_file(tc_decoding *d) {
   return done;
 }
 
+/* Whether the lower byte of every gray is 0, or that of every gray repeats the upper. */
+static bool has_8_bit_grays(const tc_tensor *raster) {
+  const uint8_t *gray = tc_raster_row(raster, 0);
+  bool are_zero = true, repeat = true;
+  for (int64_t i = 0; i < raster->numel; i += raster->shape[2]) {
+    are_zero &= gray[i + 1] == 0;
+    repeat &= gray[i + 1] == gray[i];
+  }
+  return are_zero || repeat;
+}
+
+/* A raster of 16 bits, as int32 or as its upper bytes. Gray of that depth is a measurement or a label as a rule. */
+static tc_tensor *samples_of(const tc_decoding *d, tc_dtype dtype) {
+  const tc_tensor *raster = d->raster;
+  int64_t shape[] = {raster->shape[0], raster->shape[1], raster->shape[2] / 2};
+  if (dtype == TC_NO_DTYPE && shape[2] < 3 && !has_8_bit_grays(raster)) {
+    tc_fail_file(d->call, d->path,
+                 "uint8 cannot hold its 16-bit grays; give {dtype = \"int32\"}, or {dtype = \"uint8\"} for their upper "
+                 "8 bits");
+    return NULL;
+  }
+  tc_tensor *samples = tc_empty(d->call, 3, shape, dtype == TC_INT32 ? TC_INT32 : TC_UINT8, TC_CPU);
+  if (!samples) return NULL;
+  const uint8_t *bytes = tc_raster_row(raster, 0);
+  void *out = tc_data(samples);
+  for (int64_t i = 0; i < samples->numel; i++, bytes += 2)
+    if (dtype == TC_INT32)
+      ((int32_t *)out)[i] = bytes[0] << 8 | bytes[1];
+    else
+      ((uint8_t *)out)[i] = bytes[0];
+  return samples;
+}
+
 /* The luma of ITU-R BT.601, with weights of 16 bits. */
+#define LUMA(rgb) ((19595U * (rgb)[0] + 38470U * (rgb)[1] + 7471U * (rgb)[2] + 0x8000) >> 16)
+
 static tc_tensor *gray_of(tc_call *c, const tc_tensor *raster) {
-  tc_tensor *gray = tc_empty(c, 3, (int64_t[]){1, raster->shape[0], raster->shape[1]}, TC_UINT8, TC_CPU);
+  tc_tensor *gray = tc_empty(c, 3, (int64_t[]){1, raster->shape[0], raster->shape[1]}, raster->dtype, TC_CPU);
   if (!gray) return NULL;
-  const uint8_t *rgb = tc_raster_row(raster, 0);
-  uint8_t *out = (uint8_t *)tc_data(gray);
-  for (int64_t i = 0, count = gray->numel, step = raster->shape[2]; i < count; i++, rgb += step)
-    out[i] = (uint8_t)((19595 * rgb[0] + 38470 * rgb[1] + 7471 * rgb[2] + 0x8000) >> 16);
+  void *rgb = tc_data(raster), *out = tc_data(gray);
+  int64_t count = gray->numel, step = raster->shape[2];
+  if (raster->dtype == TC_UINT8)
+    for (int64_t i = 0; i < count; i++) ((uint8_t *)out)[i] = (uint8_t)LUMA((uint8_t *)rgb + i * step);
+  else
+    for (int64_t i = 0; i < count; i++) ((uint32_t *)out)[i] = LUMA((uint32_t *)rgb + i * step);
   return gray;
 }
 
@@ -122,11 +159,12 @@ static tc_tensor *planes_of(tc_call *c, tc_tensor *raster, int channels) {
   int64_t colours = raster->shape[2] < 3 ? 1 : 3;
   if (channels < colours) return gray_of(c, raster);
   tc_tensor *stored = tc_permute(c, raster, &(tc_ints){3, {2, 0, 1}});
-  tc_tensor *out = tc_empty(c, 3, (int64_t[]){channels, raster->shape[0], raster->shape[1]}, TC_UINT8, TC_CPU);
+  tc_tensor *out = tc_empty(c, 3, (int64_t[]){channels, raster->shape[0], raster->shape[1]}, raster->dtype, TC_CPU);
+  int opaque = raster->dtype == TC_UINT8 ? UINT8_MAX : UINT16_MAX;
   copy_planes(c, tc_narrow(c, out, 0, 0, channels < 3 ? 1 : 3), tc_narrow(c, stored, 0, 0, colours));
   if (channels == 4)
     copy_planes(c, tc_select(c, out, 0, 3),
-                raster->shape[2] > colours ? tc_select(c, stored, 0, colours) : tc_number(c, tc_integer(UINT8_MAX)));
+                raster->shape[2] > colours ? tc_select(c, stored, 0, colours) : tc_number(c, tc_integer(opaque)));
   return c->failed ? NULL : out;
 }
 
@@ -138,10 +176,14 @@ static tc_tensor *upright(tc_call *c, tc_tensor *planes, int orientation) {
   return orientation < 5 ? planes : tc_contiguous(c, tc_transpose(c, planes, 1, 2));
 }
 
-tc_tensor *tc_read_image(tc_call *c, const char *path, int channels) {
+tc_tensor *tc_read_image(tc_call *c, const char *path, int channels, tc_dtype dtype) {
+  if (dtype != TC_NO_DTYPE && dtype != TC_UINT8 && dtype != TC_INT32)
+    return tc_fail(c, "dtype must be uint8 or int32, not %s; convert the pixels afterwards", tc_dtype_name(dtype));
   tc_decoding d = {.call = c, .path = path};
   tc_scope scope = tc_scope_open(c);
-  tc_tensor *planes = decode_file(&d) ? planes_of(c, d.raster, channels) : NULL;
+  tc_tensor *samples = !decode_file(&d) ? NULL : d.has_16_bits ? samples_of(&d, dtype) : d.raster;
+  tc_tensor *planes = samples ? planes_of(c, samples, channels) : NULL;
+  if (planes && dtype == TC_INT32) planes = tc_cast(c, planes, dtype);
   return upright(c, tc_scope_close(c, scope, planes), d.orientation);
 }
 

@@ -66,10 +66,11 @@ static void read_image(png_structp png, png_infop info, tc_decoding *d) {
   if (!tc_check_image_size(d->call, d->path, height, width)) return;
   int64_t stored_bytes = height * (int64_t)png_get_rowbytes(png, info);
   png_set_expand(png);
-  png_set_strip_16(png);
+  d->has_16_bits = png_get_bit_depth(png, info) == 16;
   int passes = png_set_interlace_handling(png);
   png_read_update_info(png, info);
-  if (!tc_begin_raster(d, height, width, png_get_channels(png, info), stored_bytes / MAX_EXPANSION)) return;
+  int pixel_bytes = png_get_channels(png, info) * (d->has_16_bits ? 2 : 1);
+  if (!tc_begin_raster(d, height, width, pixel_bytes, stored_bytes / MAX_EXPANSION)) return;
   for (int pass = 0; pass < passes; pass++)
     for (int64_t y = 0; y < height; y++) png_read_row(png, tc_raster_row(d->raster, y), NULL);
 

@@ -15,8 +15,9 @@ typedef struct tc_decoding {
   bool proven; /* an earlier pass found all the pixels that the header declares */
 
   tc_tensor *raster;
-  bool rehearsal;  /* the raster is one row, which each row of the image overwrites */
-  int orientation; /* see exif.h */
+  bool rehearsal;   /* the raster is one row, which each row of the image overwrites */
+  bool has_16_bits; /* each sample takes two of the raster's channels, the upper byte first */
+  int orientation;  /* see exif.h */
 } tc_decoding;
 
 /* Fails when an image is larger than any that is read or written. */

@@ -65,7 +65,7 @@ function ImageFolder:get(i)
   local position, count = settings.INTEGER.read(i) or 0, #self.samples
   local sample = self.samples[position < 0 and count + 1 + position or position]
     or arguments.fail("get", "there is no sample %s; positions start at 1 and end at %d", arguments.describe(i), count)
-  local image = core.tocha.io.read_image(sample[1])
+  local image = core.tocha.io.read_image(sample[1], { dtype = self.dtype })
   if self.transform then image = self.transform(image) end
   if image == nil then arguments.fail("get", "the transform returned nothing for %s", sample[1]) end
   return image, sample[2]
@@ -116,7 +116,7 @@ local function find_images(path, seen, found)
   return found
 end
 
-local SETTINGS = { { "root", settings.STRING }, TRANSFORM }
+local SETTINGS = { { "root", settings.STRING }, TRANSFORM, { "dtype", settings.STRING, optional = true } }
 
 return function(...)
   local self = settings.read(NAME, SETTINGS, ...)
