@@ -163,6 +163,8 @@ describe("read_csv", function()
     reads("# mass\n1.5\n", { { 1.5 } }, { "mass" })
     reads("#\tmass\n1\t1.5\n", { { 1, 1.5 } }, { "#", "mass" })
     reads("mass,\n1.5,2\n", { { 1.5, 2 } }, { "mass", "" })
+    reads("mass,\n\n1.5,2\n", { { 1.5, 2 } }, { "mass", "" })
+    refuses("mass, speed\nkg,m\n1,2\n", nil, "line 1 both have text", "{skip = 1}")
     refuses("a b c\n 2.5 1\n1.5  2\n", nil, "line 2", "the row has 2 cells, and line 1 has 3")
     refuses('"a" "b"\n"1" 5 6\n"2" 7 8\n', nil, "line 2", "the row has 3 cells, and line 1 has 2")
     for _, text in ipairs { "a,b\n\nkg,m\n1,2\n", ",a,b\nunit,kg,m\n0,1,2\n", "a b\n# in\nkg m\n1 2\n" } do

@@ -12,6 +12,7 @@ typedef struct row {
   bool has_letter;      /* in a text; or the apostrophe that marks a name */
   bool opens_with_text, before_gap;
   bool is_prose;                         /* a space follows its first separator */
+  bool has_phrase;                       /* a later cell is several words */
   bool has_padded;                       /* a later cell starts as 05 does */
   bool cuts_quoted;                      /* a cell has the start of what another separator would make a quoted one */
   uint64_t text_columns, number_columns; /* a bit for each; the last stands for all from there on */
@@ -49,6 +50,7 @@ static void add_cell(row *r, tc_cell cell, const tc_csv_options *options) {
   }
   r->texts += kind == TC_CELL_TEXT;
   r->has_letter |= kind == TC_CELL_TEXT && (tc_has_letter(cell) || *cell.at == '\'');
+  r->has_phrase |= r->cells && kind == TC_CELL_TEXT && memchr(cell.at, ' ', (size_t)(cell.end - cell.at));
   r->cuts_quoted |= kind == TC_CELL_TEXT && opens_quote(cell);
   r->numbers += kind == TC_CELL_NUMBER;
   r->integers +=
@@ -129,9 +131,10 @@ static bool is_sentence(const row *r, const row *next) { return r->is_prose && !
 
 static bool stands_apart(const row *r, const row *next) { return r->before_gap || is_sentence(r, next); }
 
-/* Whether a row has a cell for each column of a table that has several. No guess passes over such a row. */
+/* Whether a row has a cell for each column of a table that has several. No guess passes over such a row. "mass,
+   speed" is one, though a space follows its comma. */
 static bool spans_table(const row *r, const row *next, const row *typical) {
-  return r->last == typical->last && typical->last - typical->first > 1 && !is_sentence(r, next);
+  return r->last == typical->last && typical->last - typical->first > 1 && !(is_sentence(r, next) && r->has_phrase);
 }
 
 /* Whether columns were picked by position, and the row has no text in any of them. */
@@ -350,7 +353,7 @@ static const char *commented_names(tc_cursor cursor, const sample *s, const row 
 /* Words right above the numbers are taken for names even when too few or too many, which the first row then reports.
    A lone word is a title, unless it is padded to the table's width and the row below is not said to be the header. */
 static bool reads_as_names(const row *r, const row *typical, bool expected) {
-  return (r->filled > 1 || (r->cells == typical->cells && !expected)) && !stands_apart(r, r + 1);
+  return (r->cells == typical->cells && !expected) || (r->filled > 1 && !stands_apart(r, r + 1));
 }
 
 static bool find_header(const tc_csv_text *text, const sample *s, tc_csv_layout *layout) {
