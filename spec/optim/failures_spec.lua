@@ -85,6 +85,7 @@ helpers.each_gpu("while an error is pending", function(gpu)
     fails(wait, "9 is out of range")
     same(weight, model[1].weight)
     same({ { 0, 0 }, { 1, 1 } }, tocha.stack { model[2].running_mean, model[2].running_var })
+    assert.equal(0, model[2].num_batches_tracked:item())
   end)
 
   it("an optimizer that also has parameters on the CPU raises it, and changes nothing", function()

@@ -1,10 +1,12 @@
 -- The normalization layers.
 local arguments = require "tocha.arguments"
+local core = require "tocha.core"
 local init = require "tocha.nn.initializers"
 local layer = require "tocha.nn.layer"
 local settings = require "tocha.settings"
 local tensors = require "tocha.nn.tensors"
-local tocha = require("tocha.core").tocha
+
+local tocha = core.tocha
 
 local F, define = tocha.nn.functional, layer.define
 local EPS, AFFINE = { "eps", settings.AMOUNT, 1e-5 }, { "affine", settings.FLAG, true }
@@ -54,7 +56,7 @@ local function batch_norm(self, x)
   end
   local momentum = self.momentum or (1 / (batches:item() + 1))
   local y = F.batch_norm(x, mean, variance, self.weight, self.bias, true, momentum, self.eps)
-  batches:add_(1)
+  core.count_batch(batches)
   return y
 end
 
