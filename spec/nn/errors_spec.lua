@@ -134,6 +134,13 @@ describe("a parameter that is cut off", function()
     assert.is_nil(model.w)
   end)
 
+  it("may be stored once an optimizer trains its parameter", function()
+    local model, input = nn.Module(), new()
+    tocha.optim.SGD { input }
+    model.result = input * 2
+    assert.is_true(model.result.requires_grad)
+  end)
+
   it("is refused at the first search when Lua did not report its assignment", function()
     local model = nn.Module()
     model.list, model.later = {}, false

@@ -152,6 +152,12 @@ describe("an optimizer", function()
     fails(function() optim.Adam({ x }).step() end, "colon")
   end)
 
+  it("lets a program that schedules by hand keep its base rate and its epoch", function()
+    local optimizer = optim.SGD({ parameter() }, 0.5)
+    optimizer.epoch, optimizer.param_groups[1].base_lr = 3, 0.5
+    assert.equal(0.5, optimizer:state_dict().param_groups[1].base_lr)
+  end)
+
   it("refuses a table of which it would pass over a part, but takes an empty group", function()
     local x, y = parameter(), parameter()
     fails(function() optim.SGD { x, lr = 1 } end, 'the key "lr"', "optimizers_spec.lua")

@@ -11,13 +11,15 @@ local assignment = {}
 --- The modules whose `init` is under way.
 local building = setmetatable({}, { __mode = "k" })
 
---- The identities of the parameters and buffers that some module has held.
+--- The identities of the parameters and buffers that some module or optimizer has held.
 local owned = setmetatable({}, { __mode = "k" })
 
 local function adopt(t)
   owned[tree.identity(t)] = true
   core.set_unowned(t, false)
 end
+
+assignment.adopt = adopt
 
 --- Adopts the parameters and buffers in `holder` and the plain tables in it, and lists its other tensors by name.
 local function sort_out(holder, prefix, others, searched)

@@ -1,6 +1,7 @@
 -- What all optimizers share: parameter groups, settings, the loop of a step, and state dicts.
 local Changes = require "tocha.optim.changes"
 local arguments = require "tocha.arguments"
+local assignment = require "tocha.nn.assignment"
 local core = require "tocha.core"
 local slips = require "tocha.optim.slips"
 local state = require "tocha.optim.state"
@@ -119,6 +120,7 @@ local function read_parameters(self, given)
     if seen[core.identify(parameter)] or is_held(self, parameter) then fail(name, "parameter %d is given twice", i) end
     seen[core.identify(parameter)] = true
     parameters[i] = parameter
+    if tree.role_of(parameter) then assignment.adopt(parameter) end
   end
   return parameters
 end

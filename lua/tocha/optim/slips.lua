@@ -23,6 +23,9 @@ for setting, others in pairs {
   end
 end
 
+--- Only a scheduler has these. On an optimizer or a group, a program that schedules by hand keeps its own under them.
+local OF_SCHEDULERS = { base_lrs = true, last_epoch = true }
+
 --- Adds the name of a setting of some optimizer or scheduler.
 ---@param name string
 function slips.know(name) MEANT[spelling(name)] = name end
@@ -41,6 +44,7 @@ function slips.refuse(name, key, settings, place)
   for _, setting in ipairs(settings) do
     if setting == meant then fail(name, "nothing reads %s here; use %s.%s", key, place, meant) end
   end
+  if OF_SCHEDULERS[meant] then return end
   fail(name, "there is no setting %s; %s has %s", key, place, table.concat(settings, ", "))
 end
 
