@@ -98,6 +98,7 @@ helpers.each_device("a slip of Lua's", function(device)
       end
     end
     fails(function() return t[t == 1] end, ":eq")
+    fails(function() return t:gt(0):logical_and(t ~= 1) end, ":ne")
     fails(function() return t:masked_fill(t == 1, 0) end, ":eq")
     same({ { 0, 5 }, { 4, 3 } }, t * t:ne(1))
     same({ true }, T({ true }, { device = device }):eq(true))

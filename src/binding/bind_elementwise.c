@@ -7,7 +7,12 @@
 #include "ops/mask.h"
 #include "ops/reduce.h"
 
+static bool joins_masks(int id) {
+  return id == TC_ROW_logical_and || id == TC_ROW_logical_or || id == TC_ROW_logical_xor;
+}
+
 static int row(tc_frame *f) {
+  if (joins_masks(f->variant) && !tc_check_operands(f)) return 0;
   tc_tensor *operands[TC_MAX_ARITY] = {0};
   for (int k = 0; k < tc_rows[f->variant].arity; k++) operands[k] = f->arg[k].tensor;
   return tc_return(f, tc_apply(&f->call, (tc_row_id)f->variant, operands, f->in_place));

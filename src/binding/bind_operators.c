@@ -5,23 +5,13 @@
 #include "ops/compare.h"
 #include "ops/elementwise.h"
 
-/* In x * (t ~= 1), a Lua boolean stands where a mask was meant. */
-static bool check_operands(tc_frame *f) {
-  for (int k = 0; k < 2; k++)
-    if (f->arg[k].tensor->is_number && f->arg[k].tensor->dtype == TC_BOOL)
-      return tc_fail(&f->call,
-                     "an operand is the Lua boolean %s; " TC_MASK_ADVICE "; for a flag, write flag and 1 or 0",
-                     tc_describe(f, f->arg[k].index).s);
-  return true;
-}
-
 static int binary(tc_frame *f) {
   tc_tensor *operands[] = {f->arg[0].tensor, f->arg[1].tensor};
-  return check_operands(f) ? tc_return(f, tc_apply(&f->call, (tc_row_id)f->variant, operands, false)) : 0;
+  return tc_check_operands(f) ? tc_return(f, tc_apply(&f->call, (tc_row_id)f->variant, operands, false)) : 0;
 }
 
 static int power(tc_frame *f) {
-  return check_operands(f) ? tc_return(f, tc_pow(&f->call, f->arg[0].tensor, f->arg[1].tensor, false)) : 0;
+  return tc_check_operands(f) ? tc_return(f, tc_pow(&f->call, f->arg[0].tensor, f->arg[1].tensor, false)) : 0;
 }
 
 static int negate(tc_frame *f) { return tc_return(f, tc_apply(&f->call, TC_ROW_neg, &f->arg[0].tensor, false)); }
@@ -46,7 +36,7 @@ static int order(tc_frame *f) {
     if (operands[k]->numel != 1)
       tc_fail(&f->call, "needs one element on each side, not shape %s; compare elementwise with :lt, :le, :gt or :ge",
               tc_shape_text(operands[k]).s);
-  return !f->call.failed && check_operands(f) &&
+  return !f->call.failed && tc_check_operands(f) &&
          tc_return_boolean(f, tc_truth(&f->call, tc_apply(&f->call, (tc_row_id)f->variant, operands, false)));
 }
 

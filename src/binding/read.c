@@ -134,6 +134,15 @@ bool tc_check_no_spill(tc_frame *f, int values, int positions) {
                            "results; write (t:max(2)) for the values alone, or :clone() the positions to pass both");
 }
 
+bool tc_check_operands(tc_frame *f) {
+  for (int k = 0; k < 2; k++)
+    if (f->arg[k].tensor->is_number && f->arg[k].tensor->dtype == TC_BOOL)
+      return tc_fail(&f->call,
+                     "an operand is the Lua boolean %s; " TC_MASK_ADVICE "; for a flag, write flag and 1 or 0",
+                     tc_describe(f, f->arg[k].index).s);
+  return true;
+}
+
 static bool is_local_variable(lua_State *L, int index) {
   lua_Debug frame;
   bool found = false;

@@ -56,4 +56,7 @@ tc_text tc_describe(tc_frame *f, int index);
 /* Fails with "`name` must be `expected`, not ...". */
 void *tc_fail_type(tc_frame *f, int index, const char *name, const char *expected);
 
+/* Refuses a Lua boolean as either of two operands: in x * (t ~= 1), it stands where a mask was meant. */
+bool tc_check_operands(tc_frame *f);
+
 #endif
