@@ -43,8 +43,11 @@ TC_CFLAGS = -std=c11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fno-plt -fwrapv -f
 TC_LDFLAGS = $(LIBFLAG) -Wl,-z,nodelete
 TC_LIBS = $(LIBRARY_FLAGS) -lm -lpthread -lz -lpng -ljpeg -ljansson -lzip
 
+# The C files under some folders.
+sources = $(sort $(shell find $1 -name '*.c'))
+
 MODULE = $(BUILD)/tocha/core.so
-OBJECTS = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(patsubst %,src/%/*.c,core autograd ops io binding)))
+OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$(addprefix src/,core elementwise backend autograd ops io binding)))
 SPEC_MODULES = $(patsubst spec/support/%.c,$(BUILD)/spec/%.so,$(wildcard spec/support/*.c))
 LUA_HEADERS = $(addprefix $(BUILD)/generated/,lua.h lauxlib.h lualib.h)
 

@@ -1,5 +1,5 @@
-#include "cuda/fault.h"
 #include "cuda/jobs.h"
+#include "cuda/runtime/fault.h"
 
 static bool open_device(tc_call *c, tc_device device) { return tc_gpu_open(c, device); }
 

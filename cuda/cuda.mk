@@ -1,13 +1,13 @@
 # The CUDA backend. Building it needs nothing of CUDA: device code is embedded as text, for NVRTC.
-CUDA_EMBEDDED = $(addprefix src/core/,portable.h convert.h arithmetic.h gamma.h summary.h sequence.h taps.h normalize.h pool.h keys.h order.h) $(sort $(wildcard cuda/kernels/*))
+CUDA_EMBEDDED = $(sort $(wildcard src/portable/* cuda/kernels/*.cu cuda/kernels/include/*))
 CUDA_TABLE = $(BUILD)/generated/cuda_sources
 
-OBJECTS += $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard cuda/*.c)) $(CUDA_TABLE).o
+OBJECTS += $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,cuda)) $(CUDA_TABLE).o
 TC_LIBS += -ldl
 
-$(CUDA_TABLE).c: cuda/embed.sh cuda/kernels $(CUDA_EMBEDDED)
+$(CUDA_TABLE).c: cuda/jit/embed.sh cuda/kernels cuda/kernels/include $(CUDA_EMBEDDED)
 	@mkdir -p $(@D)
-	sh cuda/embed.sh $(CUDA_EMBEDDED) > $@.part && mv $@.part $@
+	sh cuda/jit/embed.sh $(CUDA_EMBEDDED) > $@.part && mv $@.part $@
 
-$(CUDA_TABLE).o: $(CUDA_TABLE).c cuda/sources.h
+$(CUDA_TABLE).o: $(CUDA_TABLE).c cuda/jit/sources.h
 	$(CC) $(CFLAGS) $(TC_CFLAGS) -c -o $@ $<

@@ -1,9 +1,9 @@
 /* The CUDA backend, as the binding sees it. No CUDA type appears here, and nothing is loaded until a GPU is asked for.
  */
-#ifndef TC_GPU_H
-#define TC_GPU_H
+#ifndef TC_CUDA_GPU_H
+#define TC_CUDA_GPU_H
 
-#include "core/backend.h"
+#include "backend/backend.h"
 
 extern const tc_backend tc_cuda_backend;
 

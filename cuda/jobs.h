@@ -1,8 +1,8 @@
-/* The members of tc_cuda_backend; core/backend.h says what each must do. */
-#ifndef TC_GPU_JOBS_H
-#define TC_GPU_JOBS_H
+/* The members of tc_cuda_backend; backend/backend.h says what each must do. */
+#ifndef TC_CUDA_JOBS_H
+#define TC_CUDA_JOBS_H
 
-#include "core/backend.h"
+#include "backend/backend.h"
 
 bool tc_gpu_allocate(tc_call *c, tc_storage *s);
 tc_allocate tc_gpu_allocate_pinned, tc_gpu_allocate_arrival;

@@ -1,10 +1,10 @@
 -- Writes the reference from the LuaCATS files of types/ (see the README there). Run from the project's root.
-local annotations = dofile("lua/tocha/help/annotations.lua")
+local annotations = dofile("lua/tocha/repl/help/annotations.lua")
 
 local reference = { full_name = annotations.full_name }
 
 --- Sections that come first; the rest follow by file name.
-local FIRST = { "tensor", "factories", "values", "copies", "views", "arithmetic", "logic", "reductions" }
+local FIRST = { "tensor", "factories", "values", "copy", "views", "arithmetic", "logic", "reduce" }
 
 local function read_section(path)
   local file <close> = assert(io.open(path))

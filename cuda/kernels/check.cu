@@ -1,6 +1,6 @@
 /* Tests a condition on every element of an integer tensor. */
-#include "cuda/kernels/fault.cuh"
-#include "cuda/kernels/layout.cuh"
+#include "cuda/kernels/include/fault.cuh"
+#include "cuda/kernels/include/layout.cuh"
 
 extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_check(const tc_check_arguments a) {
   GRID_LOOP(i, a.shape.count) {

@@ -1,6 +1,6 @@
 /* Euclidean distances from dot products, in the dtype DTYPE, with a thread for each; see tc_distance_job. */
-#include "cuda/kernels/dense.h"
-#include "cuda/kernels/element.cuh"
+#include "cuda/kernels/include/element.cuh"
+#include "cuda/kernels/include/linalg.h"
 
 using T = stored<DTYPE>;
 

@@ -1,5 +1,5 @@
-/* Writes a sequence of core/sequence.h, a group for each thread. KIND is its tc_sequence_kind. */
-#include "cuda/kernels/layout.cuh"
+/* Writes a sequence of portable/generate.h, a group for each thread. KIND is its tc_sequence_kind. */
+#include "cuda/kernels/include/layout.cuh"
 
 constexpr bool is_single = KIND == TC_UNIFORM32 || KIND == TC_NORMAL32;
 constexpr int group_size = is_single ? 4 : 2;

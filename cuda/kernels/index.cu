@@ -3,8 +3,8 @@
    MOVE   a tc_gpu_move
    DTYPE  that of the elements when they are added, and otherwise an integer of their size
    RUNS   whether 128 bits move at a time instead; the shape then counts those */
-#include "cuda/kernels/fault.cuh"
-#include "cuda/kernels/layout.cuh"
+#include "cuda/kernels/include/fault.cuh"
+#include "cuda/kernels/include/layout.cuh"
 
 using S = either<RUNS, words<TC_VECTOR_BYTES>, stored<DTYPE>>;
 

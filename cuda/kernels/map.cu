@@ -6,9 +6,9 @@
    GATED                          whether the job has a gate in place of a guard
    EACH_INPUT(X), EACH_OUTPUT(X)  X(operand, its dtype or TC_NO_DTYPE, its tc_gpu_access) for each
    PROGRAM(OPERAND)               statements that read the inputs and set the outputs, as OPERAND(operand) */
-#include "core/arithmetic.h"
-#include "cuda/kernels/fault.cuh"
-#include "cuda/kernels/layout.cuh"
+#include "cuda/kernels/include/fault.cuh"
+#include "cuda/kernels/include/layout.cuh"
+#include "portable/arithmetic.h"
 
 using T = stored<COMPUTE>;
 

@@ -1,6 +1,6 @@
 /* The products that cuBLAS does not do, in the dtype DTYPE. A block computes one tile of the result at a time, and
    each of its threads a patch of that tile, from slices of both factors in shared memory. */
-#include "cuda/kernels/element.cuh"
+#include "cuda/kernels/include/element.cuh"
 
 using S = stored<DTYPE>;
 /* Unsigned sums wrap, and their low bits are those of the signed ones. */

@@ -1,6 +1,6 @@
 /* Sums the NaNs of a matrix product again, without the terms that have a factor of 0. A thread takes an element of
    the result, which is a tile of its arguments, in the dtype DTYPE. */
-#include "cuda/kernels/layout.cuh"
+#include "cuda/kernels/include/layout.cuh"
 
 using T = stored<DTYPE>;
 

@@ -5,9 +5,9 @@
    DOUBLES  whether the elements are float64
    ALONG    how many elements of one channel an access takes
    ACROSS   or of how many neighbouring channels it takes one each */
-#include "cuda/kernels/layout.cuh"
-#include "cuda/kernels/moments.cuh"
-#include "cuda/kernels/normalize.h"
+#include "cuda/kernels/include/layout.cuh"
+#include "cuda/kernels/include/moments.cuh"
+#include "cuda/kernels/include/normalize.h"
 
 constexpr int dtype = DOUBLES ? TC_FLOAT64 : TC_FLOAT32, width = ALONG * ACROSS;
 using T = stored<dtype>;

@@ -2,8 +2,8 @@
 
    DOUBLES   whether the elements are float64
    BACKWARD  whether the image is written */
-#include "core/pool.h"
-#include "cuda/kernels/layout.cuh"
+#include "cuda/kernels/include/layout.cuh"
+#include "portable/pool.h"
 
 using T = either<DOUBLES, double, float>;
 

@@ -6,7 +6,7 @@
    FLAT     whether there is one reduced dimension
    ALONG    how many elements of one result a load takes; the `reduced` shape counts loads
    ACROSS   or of how many neighbouring results it takes one each; the `kept` shape counts loads */
-#include "cuda/kernels/layout.cuh"
+#include "cuda/kernels/include/layout.cuh"
 
 using T = stored<COMPUTE>;
 

@@ -1,8 +1,8 @@
 /* Resampling along one dimension, with a thread for each result. Settings:
 
    DOUBLES  whether the elements are float64 */
-#include "core/pool.h"
-#include "cuda/kernels/layout.cuh"
+#include "cuda/kernels/include/layout.cuh"
+#include "portable/pool.h"
 
 using T = either<DOUBLES, double, float>;
 

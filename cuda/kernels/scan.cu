@@ -3,9 +3,9 @@
    REDUCER  TC_SUM or TC_PROD
    DTYPE    of the results
    INPUT    the input's dtype, or TC_NO_DTYPE to read it at run time */
-#include "cuda/kernels/compensated.cuh"
-#include "cuda/kernels/layout.cuh"
-#include "cuda/kernels/lines.h"
+#include "cuda/kernels/include/along_dimension.h"
+#include "cuda/kernels/include/compensated.cuh"
+#include "cuda/kernels/include/layout.cuh"
 
 using T = stored<DTYPE>;
 /* Of a chunk's total in memory. */

@@ -1,5 +1,5 @@
 /* A binary search for each value. */
-#include "cuda/kernels/keys.cuh"
+#include "cuda/kernels/include/sort_keys.cuh"
 
 extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_search(const tc_search_job job) {
   GRID_LOOP(i, job.rows * job.count) {

@@ -1,6 +1,6 @@
 /* One stage of a stable merge sort. Every thread makes the same number of results: it finds where they start in the
    two runs by a binary search (Green, McColl and Bader, "GPU merge path", 2012). WIDE is about positions in a row. */
-#include "cuda/kernels/keys.cuh"
+#include "cuda/kernels/include/sort_keys.cuh"
 
 /* A gap after every 32 keeps the threads' shares in different banks. */
 struct tile {

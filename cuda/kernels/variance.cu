@@ -1,7 +1,7 @@
-/* Variances, standard deviations and Euclidean lengths of lines, in one reading. Settings: those of lines.cuh, and
-   STATISTIC, a tc_statistic that is a moment. */
-#include "cuda/kernels/lines.cuh"
-#include "cuda/kernels/moments.cuh"
+/* Variances, standard deviations and Euclidean lengths of lines, in one reading. Settings: those of
+   along_dimension.cuh, and STATISTIC, a tc_statistic that is a moment. */
+#include "cuda/kernels/include/along_dimension.cuh"
+#include "cuda/kernels/include/moments.cuh"
 
 static_assert(sizeof(moments<T>) <= TC_PARTIAL_BYTES);
 

@@ -5,14 +5,14 @@ local core = require "tocha.core"
 if core.restore_modules then return core.restore_modules() end
 
 local legacy = require "tocha.legacy"
-local printing = require "tocha.printing"
+local printing = require "tocha.repl.printing"
 
 local tocha = core.tocha
 
 tocha.__version__ = "0.2.0"
 tocha.pi, tocha.e, tocha.inf, tocha.nan = math.pi, math.exp(1), math.huge, math.abs(0 / 0)
-tocha.help = core.keeping_caller(function(...) print(require("tocha.help")(...)) end)
-tocha.info = require "tocha.info"
+tocha.help = core.keeping_caller(function(...) print(require("tocha.repl.help")(...)) end)
+tocha.info = require "tocha.repl.info"
 tocha.testing = {
   assert_close = core.keeping_caller(function(...) return require("tocha.testing").assert_close(...) end),
 }

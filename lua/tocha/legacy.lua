@@ -1,5 +1,5 @@
 -- The spellings of PyTorch 0.3: Variable, FloatTensor and its kin, and t:type().
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 local tocha = require("tocha.core").tocha
 
 local legacy = { constructors = { cpu = {}, cuda = {} } }

@@ -1,5 +1,5 @@
 -- tocha.to: moves whatever a value holds to a device.
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 local is_scheduler = require("tocha.optim.lr_scheduler").is_scheduler
 local owner_of = require("tocha.optim.optimizer").owner_of
 local tocha = require("tocha.core").tocha

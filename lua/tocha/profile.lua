@@ -1,5 +1,5 @@
 -- tocha.profile: where a function's time and memory go, and which lines make it wait for a GPU.
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
 
 local MOST_ROWS_SHOWN = 25

@@ -1,7 +1,7 @@
 -- tocha.progress: a bar on stderr. It is drawn on the line below the cursor, so what the program prints goes above it.
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
-local settings = require "tocha.settings"
+local settings = require "tocha.support.settings"
 
 local SECONDS_BETWEEN_DRAWS = 0.1
 local CELLS = 20

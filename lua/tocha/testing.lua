@@ -1,6 +1,6 @@
 -- tocha.testing: an assertion that says where two values differ, and by how much.
-local arguments = require "tocha.arguments"
-local settings = require "tocha.settings"
+local arguments = require "tocha.support.arguments"
+local settings = require "tocha.support.settings"
 local tocha = require("tocha.core").tocha
 
 local NAME = "assert_close"

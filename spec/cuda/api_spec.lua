@@ -34,7 +34,7 @@ end
 local MISSING = "they need a compiler, and the headers of CUDA 12.8 or later"
 
 helpers.provided(support.compiles(HEADERS), MISSING, "our declarations of CUDA", function()
-  local declarations = support.read("cuda/api.def")
+  local declarations = support.read("cuda/runtime/api.def")
 
   it("match the toolkit's headers", function() assert.equal("", compile(declarations)) end)
 

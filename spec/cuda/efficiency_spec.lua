@@ -77,7 +77,7 @@ helpers.with_gpus(1, "a kernel over large contiguous tensors", function()
       found[key] = (found[key] or 0) + 1
     end
     assert.same({
-      ["summarize reads writes"] = 3,
+      ["softmax reads writes"] = 3,
       ["variance reads"] = 1,
       ["normalize reads"] = 2,
       ["normalize"] = 1, -- works on a few numbers for each channel
@@ -115,7 +115,7 @@ helpers.with_standin("an elementwise operation", function(standin, gpu)
       tried = tried + 1
     end
     local x, whole, row = ones("float32"), ones("int64"), tocha.ones(3, { dtype = "float16", device = gpu })
-    local rows = support.read("src/core/rows.def")
+    local rows = support.read("src/elementwise/operations.def")
     for kind, name, arity in rows:gmatch('\n(%u+)%(([%w_]+), *(%d),[^"]*"input') do
       local t = kind == "WHOLE" and whole or x
       local operands = { t:clone(), kind == "WHOLE" and 1 or row, 0.5 }

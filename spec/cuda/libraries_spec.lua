@@ -136,7 +136,7 @@ helpers.with_standin("the checks of NVIDIA's libraries", function(standin, gpu)
   it("reach every function of theirs that computes", function()
     each_check(gpu, function(_, _, run) run() end)
     local declared =
-      support.shell("cc -E -P -D'FUNCTION(library, result, symbol, ...)=library symbol' -x c cuda/api.def")
+      support.shell("cc -E -P -D'FUNCTION(library, result, symbol, ...)=library symbol' -x c cuda/runtime/api.def")
     local missed, count = {}, 0
     for library, symbol in declared:gmatch("(CU%u+) (cu[%w_]+)") do
       local verb = symbol:match("^cu%l+(%u%l+)")

@@ -124,7 +124,7 @@ local ROW_DTYPES = { LOOP = { "float32", "int64" }, REAL = { "float32" }, LIBM =
 --- The rows of rows.def that are C source: each one's name, its arity, and a dtype for each of its expressions.
 function support.rows()
   local rows = {}
-  for kind, name, arity in support.read("src/core/rows.def"):gmatch("\n(%u+)%(([%w_]+), *(%d)") do
+  for kind, name, arity in support.read("src/elementwise/operations.def"):gmatch("\n(%u+)%(([%w_]+), *(%d)") do
     if kind ~= "COMPOSED" then rows[#rows + 1] = { name = name, arity = tonumber(arity), dtypes = ROW_DTYPES[kind] } end
   end
   return rows

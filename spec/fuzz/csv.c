@@ -1,5 +1,5 @@
 /* Seeds: spec/io/readings.csv */
-#include "io/csv.h"
+#include "io/csv/csv.h"
 #include "spec/fuzz/support/harness.h"
 
 #include <string.h>

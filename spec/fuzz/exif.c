@@ -1,5 +1,5 @@
 /* Seeds: spec/io/images/jpeg/turned-5.jpg spec/io/images/jpeg/turned-6.jpg */
-#include "io/exif.h"
+#include "io/image/exif.h"
 #include "spec/fuzz/support/harness.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Seeds: spec/io/two-by-three.idx */
-#include "io/idx.h"
+#include "io/tensors/idx.h"
 #include "spec/fuzz/support/harness.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,5 +1,5 @@
 /* Seeds: spec/io/images/jpeg spec/io/images/png */
-#include "io/image.h"
+#include "io/image/image.h"
 #include "spec/fuzz/support/harness.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
-local annotations = require "tocha.help.annotations"
+local annotations = require "tocha.repl.help.annotations"
 local helpers = require "spec.support.helpers"
 local reference = require "tools.reference"
 local tocha = require "tocha"
-local topics = require "tocha.help.topics"
+local topics = require "tocha.repl.help.topics"
 
 local function help(...)
   local print, text = _G.print, nil
@@ -156,9 +156,9 @@ tocha.sum(input: Tensor, dim?: Dims, keepdim?: boolean, options?) -> Tensor
     function()
       helpers.output_of [[
       local tocha = require "tocha"
-      assert(not package.loaded["tocha.help"] and not package.loaded["tocha.plot.terminal"])
+      assert(not package.loaded["tocha.repl.help"] and not package.loaded["tocha.plot.terminal"])
       tocha.help "abs"
-      assert(package.loaded["tocha.help"])]]
+      assert(package.loaded["tocha.repl.help"])]]
     end
   )
 end)

@@ -172,7 +172,7 @@ helpers.provided(
       support.write(
         folder.path .. "/api.c",
         [[
-      #include "cpu/onednn_api.h"
+      #include "cpu/conv/onednn_api.h"
       #include <dnnl.h>
       #define CONSTANT(name, value) _Static_assert(name == value, #name " differs");
       TC_DNNL_CONSTANTS(CONSTANT)

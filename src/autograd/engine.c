@@ -1,7 +1,7 @@
 /* A backward pass: the order of its nodes, and the sums of the gradients that reach each. */
 #include "autograd/engine.h"
 
-#include "core/deferred.h"
+#include "backend/fusion.h"
 #include "core/layout.h"
 #include "core/observer.h"
 

@@ -1,6 +1,6 @@
 /* Carries gradients back through a graph. All of a pass's state is its own, so passes nest. */
-#ifndef TC_ENGINE_H
-#define TC_ENGINE_H
+#ifndef TC_AUTOGRAD_ENGINE_H
+#define TC_AUTOGRAD_ENGINE_H
 
 #include "autograd/graph.h"
 

@@ -2,8 +2,8 @@
 
    A tensor owns its node and a node owns older nodes, so there are no cycles: a node's way back to a tensor that keeps
    its gradient is weak, and a saved tensor is an alias with the node kept beside it. */
-#ifndef TC_GRAPH_H
-#define TC_GRAPH_H
+#ifndef TC_AUTOGRAD_GRAPH_H
+#define TC_AUTOGRAD_GRAPH_H
 
 #include "core/tensor.h"
 

@@ -1,8 +1,8 @@
 #include "binding/arguments.h"
 
-#include "binding/generator.h"
+#include "backend/fusion.h"
 #include "binding/read.h"
-#include "core/deferred.h"
+#include "binding/values/generator.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Matches a call's arguments, by position and by name, to a function's signature (see tc_function). */
-#ifndef TC_ARGUMENTS_H
-#define TC_ARGUMENTS_H
+#ifndef TC_BINDING_ARGUMENTS_H
+#define TC_BINDING_ARGUMENTS_H
 
 #include "binding/frame.h"
 

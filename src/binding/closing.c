@@ -1,6 +1,6 @@
 #include "binding/closing.h"
 
-#include "binding/foreign.h"
+#include "binding/host/host_memory.h"
 #include "cuda/gpu.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* The end of a Lua state. Lua finalizes nothing that is made during lua_close, so the handles that finalizers make are
    noted, and freed by a finalizer of our own, which runs after those of all objects that are younger than tocha. */
-#ifndef TC_CLOSING_H
-#define TC_CLOSING_H
+#ifndef TC_BINDING_CLOSING_H
+#define TC_BINDING_CLOSING_H
 
 #include "binding/module.h"
 

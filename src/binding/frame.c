@@ -2,12 +2,12 @@
 
 #include "binding/arguments.h"
 #include "binding/closing.h"
-#include "binding/companion.h"
 #include "binding/guard.h"
 #include "binding/interrupt.h"
+#include "binding/node_callbacks.h"
 #include "binding/pacer.h"
 #include "core/observer.h"
-#include "ops/record.h"
+#include "ops/grad/record.h"
 
 #include <string.h>
 

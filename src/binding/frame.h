@@ -2,8 +2,8 @@
 
    While a frame is open it holds references, so nothing in it may raise a Lua error: code reads Lua values with raw,
    non-allocating calls, and allocates only through tc_protect. A failure is raised once the frame has closed. */
-#ifndef TC_FRAME_H
-#define TC_FRAME_H
+#ifndef TC_BINDING_FRAME_H
+#define TC_BINDING_FRAME_H
 
 #include "binding/module.h"
 #include "core/tensor.h"
@@ -53,7 +53,7 @@ typedef int tc_body(tc_frame *f);
 /* A signature lists `name:type`, with `?` after an optional one; those after `|` go by name alone, and those whose
    name starts with `_` by position alone. The types are in arguments.c; with none, a parameter is an operand.
    `-> ...` at the end says that the function does not usually give a new tensor.
-   `~` at the start says that it can take deferred tensors (see core/deferred.h), which it gets in a fused function. */
+   `~` at the start says that it can take deferred tensors (see backend/fusion.h), which it gets in a fused function. */
 typedef struct tc_function {
   const char *name, *signature;
   tc_body *body;

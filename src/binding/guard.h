@@ -1,6 +1,6 @@
 /* Guards: the grad mode, the current GPU and fusion, each set for the thread (main or coroutine) that asked. */
-#ifndef TC_GUARD_H
-#define TC_GUARD_H
+#ifndef TC_BINDING_GUARD_H
+#define TC_BINDING_GUARD_H
 
 #include "binding/frame.h"
 

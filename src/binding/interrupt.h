@@ -1,7 +1,7 @@
 /* Ctrl-C in the stand-alone interpreter, whose handler only sets a hook that C code would never reach.
    No signal handler is installed or changed here. */
-#ifndef TC_INTERRUPT_H
-#define TC_INTERRUPT_H
+#ifndef TC_BINDING_INTERRUPT_H
+#define TC_BINDING_INTERRUPT_H
 
 #include "binding/module.h"
 

@@ -2,12 +2,12 @@
 #include "binding/module.h"
 
 #include "binding/closing.h"
-#include "binding/companion.h"
 #include "binding/frame.h"
 #include "binding/guard.h"
 #include "binding/interrupt.h"
+#include "binding/node_callbacks.h"
 #include "binding/pacer.h"
-#include "binding/shape.h"
+#include "binding/values/shape.h"
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
 

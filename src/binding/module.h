@@ -1,6 +1,6 @@
 /* What the binding keeps for one Lua state. It lives in a userdata that the registry holds until the state closes. */
-#ifndef TC_MODULE_H
-#define TC_MODULE_H
+#ifndef TC_BINDING_MODULE_H
+#define TC_BINDING_MODULE_H
 
 #include "core/call.h"
 
@@ -46,7 +46,7 @@ typedef struct tc_module {
   int64_t pair_count; /* see tc_handle */
   tc_pacer pacer;
   lua_State *main_thread;
-  lua_State *keeper; /* see companion.c */
+  lua_State *keeper; /* see node_callbacks.c */
   tc_modes main_modes;
   bool coroutines_have_modes;
   bool closed; /* see closing.h */
@@ -79,7 +79,7 @@ typedef struct tc_tables {
 
 typedef void tc_opener(lua_State *L, tc_module *module, const tc_tables *tables);
 
-/* Each is defined in the file of that name: tc_open_views in bind_views.c. */
+/* Each is defined in the file of that name: tc_open_views in views.c. */
 #define TC_OPENERS(X)                                                                                                  \
   X(handle)                                                                                                            \
   X(host)                                                                                                              \

@@ -13,7 +13,7 @@
 
 #include "binding/frame.h"
 #include "binding/interrupt.h"
-#include "cpu/limits.h"
+#include "core/limits.h"
 
 #include <time.h>
 

@@ -1,6 +1,6 @@
 /* Runs Lua's collector for the memory that tensors hold, which Lua cannot see. */
-#ifndef TC_PACER_H
-#define TC_PACER_H
+#ifndef TC_BINDING_PACER_H
+#define TC_BINDING_PACER_H
 
 #include "binding/module.h"
 

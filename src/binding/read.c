@@ -1,10 +1,10 @@
 #include "binding/read.h"
 
-#include "core/compute.h"
-#include "core/deferred.h"
+#include "backend/compute.h"
+#include "backend/fusion.h"
 #include "core/layout.h"
-#include "ops/record.h"
-#include "ops/reduce.h"
+#include "ops/grad/record.h"
+#include "ops/reduce/reduce.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Reads one Lua value, at an absolute stack index, as one C value. `name` is what a message calls it.
    Each function gives false after a failure, and none raises or allocates in Lua. */
-#ifndef TC_READ_H
-#define TC_READ_H
+#ifndef TC_BINDING_READ_H
+#define TC_BINDING_READ_H
 
 #include "binding/frame.h"
 

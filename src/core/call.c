@@ -1,7 +1,7 @@
 #include "core/call.h"
 
-#include "core/backend.h"
-#include "core/cells.h"
+#include "backend/backend.h"
+#include "core/small_allocator.h"
 
 #include <stdarg.h>
 #include <stdio.h>

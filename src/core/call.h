@@ -2,8 +2,8 @@
 
    Nothing below the binding jumps, prints or exits. A function that fails leaves a message here and returns NULL or
    false. A tensor that a function returns is held by the call until the enclosing scope closes. */
-#ifndef TC_CALL_H
-#define TC_CALL_H
+#ifndef TC_CORE_CALL_H
+#define TC_CORE_CALL_H
 
 #include "core/device.h"
 #include "core/dtype.h"
@@ -53,7 +53,7 @@ struct tc_call {
   tc_state *state;
   const char *op; /* the public operation, which opens every message; a static string */
   bool failed, grad_enabled;
-  bool defers; /* elementwise results may be left for later: see deferred.h */
+  bool defers; /* elementwise results may be left for later: see fusion.h */
   size_t held_count, held_capacity;
   tc_tensor **held, *first_held[16];
   char message[1024];

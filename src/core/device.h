@@ -1,6 +1,6 @@
 /* Where a tensor lives. */
-#ifndef TC_DEVICE_H
-#define TC_DEVICE_H
+#ifndef TC_CORE_DEVICE_H
+#define TC_CORE_DEVICE_H
 
 #include <stdbool.h>
 

@@ -1,6 +1,6 @@
 #include "core/dtype.h"
 
-#include "core/convert.h"
+#include "portable/convert.h"
 
 static const char *const names[TC_DTYPE_COUNT] = {"bool",  "uint8",   "int8",     "int16",   "int32",
                                                   "int64", "float16", "bfloat16", "float32", "float64"};

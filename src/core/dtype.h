@@ -1,6 +1,6 @@
 /* Element types, their promotion, and single values. */
-#ifndef TC_DTYPE_H
-#define TC_DTYPE_H
+#ifndef TC_CORE_DTYPE_H
+#define TC_CORE_DTYPE_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
 /* Questions about shapes and strides. */
-#ifndef TC_LAYOUT_H
-#define TC_LAYOUT_H
+#ifndef TC_CORE_LAYOUT_H
+#define TC_CORE_LAYOUT_H
 
 #include "core/tensor.h"
 

@@ -1,6 +1,6 @@
 /* What the library tells a profile about its work. With no profile, each costs one test. */
-#ifndef TC_OBSERVER_H
-#define TC_OBSERVER_H
+#ifndef TC_CORE_OBSERVER_H
+#define TC_CORE_OBSERVER_H
 
 #include "core/call.h"
 

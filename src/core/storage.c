@@ -1,8 +1,8 @@
 #include "core/storage.h"
 
-#include "core/backend.h"
-#include "core/cells.h"
+#include "backend/backend.h"
 #include "core/observer.h"
+#include "core/small_allocator.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Reference-counted memory on a device. */
-#ifndef TC_STORAGE_H
-#define TC_STORAGE_H
+#ifndef TC_CORE_STORAGE_H
+#define TC_CORE_STORAGE_H
 
 #include "core/call.h"
 
@@ -27,9 +27,9 @@ struct tc_storage {
   bool exposed;                   /* code outside the library has its address, so no copy is left pending */
   bool address_given;             /* by data_ptr, which has the same effect on copies and fusion only */
   bool read_only;                 /* a host program's memory, which it lent for reading */
-  bool deferred;                  /* it has no bytes until they are computed: see deferred.h */
+  bool deferred;                  /* it has no bytes until they are computed: see fusion.h */
   bool hidden;                    /* it is movable, and programs see it as if it had been moved */
-  int64_t channels, pixels;       /* 0 unless it is movable: see movable.h */
+  int64_t channels, pixels;       /* 0 unless it is movable: see hidden_layout.h */
   tc_tensor *tensors;             /* all that lie in a movable storage */
   atomic_size_t holds;            /* from outside the library, of an exposed storage */
   tc_reading *readers;            /* deferred storages that have yet to read this one */

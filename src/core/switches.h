@@ -1,6 +1,6 @@
 /* Environment variables that switch an optional library off. */
-#ifndef TC_SWITCHES_H
-#define TC_SWITCHES_H
+#ifndef TC_CORE_SWITCHES_H
+#define TC_CORE_SWITCHES_H
 
 #include <stdbool.h>
 #include <stdlib.h>

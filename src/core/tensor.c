@@ -1,8 +1,8 @@
 #include "core/tensor.h"
 
-#include "core/cells.h"
+#include "core/hidden_layout.h"
 #include "core/layout.h"
-#include "core/movable.h"
+#include "core/small_allocator.h"
 
 _Static_assert(sizeof(tc_tensor) <= TC_CELL_BYTES, "a header is one cell");
 

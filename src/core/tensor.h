@@ -1,6 +1,6 @@
 /* A strided view of a storage. Dimensions count from 0 in C, but positions stored in tensors count from 1. */
-#ifndef TC_TENSOR_H
-#define TC_TENSOR_H
+#ifndef TC_CORE_TENSOR_H
+#define TC_CORE_TENSOR_H
 
 #include "core/storage.h"
 #include "core/text.h"

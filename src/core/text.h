@@ -1,6 +1,6 @@
 /* Values as text, for messages. Use as in tc_fail(c, "on %s", tc_device_text(d).s). */
-#ifndef TC_TEXT_H
-#define TC_TEXT_H
+#ifndef TC_CORE_TEXT_H
+#define TC_CORE_TEXT_H
 
 #include "core/device.h"
 #include "core/dtype.h"

@@ -1,10 +1,10 @@
 /* The CPU backend, and its choice of instruction set. */
 #include "cpu/cpu.h"
 
+#include "core/threads.h"
 #include "cpu/jobs.h"
 #include "cpu/kernels.h"
 #include "cpu/memory.h"
-#include "cpu/threads.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* The CPU backend, as the binding sees it. */
-#ifndef TC_CPU_H
-#define TC_CPU_H
+#ifndef TC_CPU_CPU_H
+#define TC_CPU_CPU_H
 
-#include "core/backend.h"
+#include "backend/backend.h"
 
 extern const tc_backend tc_cpu_backend;
 

@@ -26,18 +26,18 @@ TC_LIBS += -l:libgomp.so.1 -ldl
 # whichever build its alternatives prefer.
 MULTIARCH := $(shell $(CC) -dumpmachine 2>/dev/null | sed 's/-pc-/-/; s/-unknown-/-/; s/-conda-/-/')
 OPENBLAS_PATH := $(call folder,OPENBLAS,LIBDIR,lib):/usr/lib/$(MULTIARCH)/openblas-openmp
-$(BUILD)/obj/src/cpu/openblas.o: TC_CFLAGS += -DTC_OPENBLAS_PATH=$(call quote,"$(OPENBLAS_PATH)")
+$(BUILD)/obj/src/cpu/linalg/openblas.o: TC_CFLAGS += -DTC_OPENBLAS_PATH=$(call quote,"$(OPENBLAS_PATH)")
 
-OBJECTS += $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard src/cpu/*.c))
+OBJECTS += $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out src/cpu/kernels/%,$(call sources,src/cpu)))
 
 # Philox is vectorized only once its rounds are unrolled.
-$(CPU_ISAS:%=$(BUILD)/obj/src/cpu/kernels/sequences.%.o): CPU_KERNEL_FLAGS += -O3
-$(CPU_ISAS:%=$(BUILD)/obj/src/cpu/kernels/products.%.o): CPU_KERNEL_FLAGS += -ffp-contract=fast
-$(CPU_ISAS:%=$(BUILD)/obj/src/cpu/kernels/gathered.%.o): CPU_KERNEL_FLAGS += -ffp-contract=fast
+$(CPU_ISAS:%=$(BUILD)/obj/src/cpu/kernels/generate.%.o): CPU_KERNEL_FLAGS += -O3
+$(CPU_ISAS:%=$(BUILD)/obj/src/cpu/kernels/matmul.%.o): CPU_KERNEL_FLAGS += -ffp-contract=fast
+$(CPU_ISAS:%=$(BUILD)/obj/src/cpu/kernels/indirect_gemm.%.o): CPU_KERNEL_FLAGS += -ffp-contract=fast
 $(CPU_ISAS:%=$(BUILD)/obj/src/cpu/kernels/winograd.%.o): CPU_KERNEL_FLAGS += -ffp-contract=fast
-$(CPU_ISAS:%=$(BUILD)/obj/src/cpu/kernels/vectors.%.o): CPU_KERNEL_FLAGS += -ffp-contract=fast
+$(CPU_ISAS:%=$(BUILD)/obj/src/cpu/kernels/gemv.%.o): CPU_KERNEL_FLAGS += -ffp-contract=fast
 # These leave their minima and maxima to the vectorizer.
-$(CPU_ISAS:%=$(BUILD)/obj/src/cpu/kernels/ordering.%.o): CPU_KERNEL_FLAGS += -O3
+$(CPU_ISAS:%=$(BUILD)/obj/src/cpu/kernels/sort.%.o): CPU_KERNEL_FLAGS += -O3
 
 define CPU_KERNELS
 OBJECTS += $(patsubst %.c,$(BUILD)/obj/%.$(1).o,$(wildcard src/cpu/kernels/*.c))

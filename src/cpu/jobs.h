@@ -2,7 +2,7 @@
 #ifndef TC_CPU_JOBS_H
 #define TC_CPU_JOBS_H
 
-#include "core/backend.h"
+#include "backend/backend.h"
 
 bool tc_cpu_check(tc_call *c, tc_device device, const tc_check_job *job);
 bool tc_cpu_map(tc_call *c, tc_device device, const tc_map_job *job);

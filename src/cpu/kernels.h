@@ -2,12 +2,12 @@
 #ifndef TC_CPU_KERNELS_H
 #define TC_CPU_KERNELS_H
 
-#include "core/backend.h"
-#include "cpu/layers.h"
-#include "cpu/ordering.h"
-#include "cpu/schedule.h"
-#include "cpu/vectors.h"
-#include "cpu/winograd.h"
+#include "backend/backend.h"
+#include "cpu/conv/winograd.h"
+#include "cpu/linalg/gemv.h"
+#include "cpu/ops/layer_kernels.h"
+#include "cpu/ops/schedule.h"
+#include "cpu/ops/sort_kernels.h"
 
 static inline int64_t tc_least(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t tc_most(int64_t a, int64_t b) { return a > b ? a : b; }
@@ -100,8 +100,8 @@ typedef struct tc_gathered_product {
 enum { TC_SEQUENCE_BLOCK = 1024 };
 
 typedef struct tc_kernels {
-  tc_row_kernel *row[TC_ROW_COUNT][TC_DTYPE_COUNT];     /* by compute type; NULL where rows.def has no expression */
-  tc_actions_kernel *actions[TC_DTYPE_COUNT];           /* for float32 and float64 */
+  tc_row_kernel *row[TC_ROW_COUNT][TC_DTYPE_COUNT]; /* by compute type; NULL where operations.def has no expression */
+  tc_actions_kernel *actions[TC_DTYPE_COUNT];       /* for float32 and float64 */
   tc_cast_kernel *cast[TC_DTYPE_COUNT][TC_DTYPE_COUNT]; /* from, to */
   tc_move_kernel *move[sizeof(tc_element) + 1];         /* by the size of an element */
   tc_fold_kernels fold[TC_MAX + 1][TC_DTYPE_COUNT];     /* by reducer and compute type */
@@ -134,9 +134,9 @@ extern tc_kernels tc_cpu_kernels;
 /* Each file of kernels/ has one function for each instruction set, which enters its loops in the table. */
 /* clang-format off */
 #define TC_KERNEL_FILES(X, isa) \
-  X(rows, isa) X(casts, isa) X(moves, isa) X(marks, isa) X(folds, isa) X(scans, isa) X(blocks, isa) X(ordering, isa) \
-  X(products, isa) X(gathered, isa) X(winograd, isa) X(distances, isa) X(sequences, isa) X(norms, isa) X(pools, isa) \
-  X(actions, isa) X(vectors, isa) X(row_norms, isa)
+  X(elementwise, isa) X(casts, isa) X(copy, isa) X(mask, isa) X(reduce, isa) X(scan, isa) X(statistics, isa) X(sort, isa) \
+  X(matmul, isa) X(indirect_gemm, isa) X(winograd, isa) X(distances, isa) X(generate, isa) X(normalize, isa) X(pool, isa) \
+  X(fused_arithmetic, isa) X(gemv, isa) X(normalize_rows, isa)
 /* clang-format on */
 #define TC_DECLARE_INSTALL(file, isa) void tc_install_##file##_##isa(tc_kernels *k);
 TC_KERNEL_FILES(TC_DECLARE_INSTALL, baseline)

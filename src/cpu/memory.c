@@ -2,7 +2,7 @@
    size class is reused first, while it is still in the processor's caches, and the oldest of all is dropped first. */
 #include "cpu/memory.h"
 
-#include "cpu/limits.h"
+#include "core/limits.h"
 
 #include <pthread.h>
 #include <stdlib.h>

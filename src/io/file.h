@@ -1,7 +1,7 @@
 /* Files for the formats: reading with errors that name the file, and writing that replaces a file whole or not at all.
    Each function gives false or NULL after a failure. */
-#ifndef TC_FILE_H
-#define TC_FILE_H
+#ifndef TC_IO_FILE_H
+#define TC_IO_FILE_H
 
 #include "core/call.h"
 #include "core/text.h"

@@ -1,6 +1,6 @@
 /* What a folder holds, which stock Lua cannot ask. */
-#ifndef TC_FOLDER_H
-#define TC_FOLDER_H
+#ifndef TC_IO_FOLDER_H
+#define TC_IO_FOLDER_H
 
 #include "core/call.h"
 

@@ -1,6 +1,6 @@
 #include "io/rng_state.h"
 
-#include "core/compute.h"
+#include "backend/compute.h"
 
 #include <inttypes.h>
 

@@ -2,8 +2,8 @@
 
    Version 1 has 24 bytes: "TRNG", the version in 4, then Philox's key and its next counter in 8 each, all with the low
    byte first. Every later version starts with the same two fields, and version 1 is read for ever. */
-#ifndef TC_RNG_STATE_H
-#define TC_RNG_STATE_H
+#ifndef TC_IO_RNG_STATE_H
+#define TC_IO_RNG_STATE_H
 
 #include "core/tensor.h"
 

@@ -1,5 +1,5 @@
 -- Lua code inside a backward pass: hooks, and autograd.Function. The engine calls what is put in a node's box.
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
 
 local tocha = core.tocha

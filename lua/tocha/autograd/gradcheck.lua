@@ -1,5 +1,5 @@
 -- tocha.autograd.gradcheck: gradients against central differences.
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 local tocha = require("tocha.core").tocha
 
 local function gather_floats(parts, results, count, seen)

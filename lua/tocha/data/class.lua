@@ -1,5 +1,5 @@
 -- What loaders and datasets share: a habit from Lua or PyTorch works on them, or is an error that names what does.
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 
 local class = {}
 

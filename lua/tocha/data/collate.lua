@@ -1,5 +1,5 @@
 -- Makes a batch of samples, for a loader that has no collate_fn.
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 local tocha = require("tocha.core").tocha
 
 local NAME = "DataLoader"

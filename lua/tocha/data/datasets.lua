@@ -1,7 +1,7 @@
 -- Datasets: anything with `#d` and `d:get(i)`.
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 local class = require "tocha.data.class"
-local settings = require "tocha.settings"
+local settings = require "tocha.support.settings"
 local tocha = require("tocha.core").tocha
 
 local describe, fail = arguments.describe, arguments.fail

@@ -1,9 +1,9 @@
 -- tocha.data.ImageFolder: a dataset of pictures, with a folder for each class.
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 local class = require "tocha.data.class"
 local core = require "tocha.core"
 local datasets = require "tocha.data.datasets"
-local settings = require "tocha.settings"
+local settings = require "tocha.support.settings"
 
 local NAME = "ImageFolder"
 

@@ -1,11 +1,11 @@
 -- tocha.data.DataLoader: a dataset's samples in batches.
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 local class = require "tocha.data.class"
 local collate = require "tocha.data.collate"
 local core = require "tocha.core"
 local datasets = require "tocha.data.datasets"
 local move = require "tocha.move"
-local settings = require "tocha.settings"
+local settings = require "tocha.support.settings"
 
 local tocha = core.tocha
 

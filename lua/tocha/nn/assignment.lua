@@ -1,5 +1,5 @@
 -- What may be put in a module's field. It refuses what looks like a parameter or a setting, and would be neither.
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 local calls = require "tocha.nn.calls"
 local core = require "tocha.core"
 local tree = require "tocha.nn.tree"

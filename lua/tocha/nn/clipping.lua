@@ -1,7 +1,7 @@
 -- nn.utils.clip_grad_norm_.
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
-local settings = require "tocha.settings"
+local settings = require "tocha.support.settings"
 
 local tocha = core.tocha
 

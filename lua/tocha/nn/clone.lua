@@ -1,5 +1,5 @@
 -- module:clone(): a deep copy, in which whatever was shared or tied is so again.
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 local ties = require "tocha.nn.ties"
 local tocha = require("tocha.core").tocha
 local tree = require "tocha.nn.tree"

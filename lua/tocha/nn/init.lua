@@ -3,8 +3,8 @@ local core = require "tocha.core"
 
 local nn = core.tocha.nn
 
-for _, family in ipairs { "containers", "basic", "spatial", "normalization", "recurrent", "multihead", "losses" } do
-  for name, class in pairs(require("tocha.nn." .. family)) do
+for _, family in ipairs { "containers", "basic", "spatial", "normalize", "recurrent", "multihead", "losses" } do
+  for name, class in pairs(require("tocha.nn.layers." .. family)) do
     nn[name] = class
   end
 end
@@ -17,6 +17,6 @@ nn.Module = require "tocha.nn.module"
 nn.init = require "tocha.nn.initializers"
 nn.utils = { clip_grad_norm_ = core.keeping_caller((require "tocha.nn.clipping")) }
 nn.functional.scaled_dot_product_attention =
-  core.keeping_caller(require("tocha.nn.attention").scaled_dot_product_attention)
+  core.keeping_caller(require("tocha.nn.layers.attention").scaled_dot_product_attention)
 
 return nn

@@ -1,7 +1,7 @@
 -- nn.init: first values for parameters. Each function writes in place, records nothing, and returns its tensor.
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
-local settings = require "tocha.settings"
+local settings = require "tocha.support.settings"
 
 local tocha = core.tocha
 local NUMBER, AMOUNT = settings.NUMBER, settings.AMOUNT

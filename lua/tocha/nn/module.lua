@@ -1,5 +1,5 @@
 -- nn.Module: classes, calls, and the methods that every module has. A class is the metatable of its instances.
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 local assignment = require "tocha.nn.assignment"
 local calls = require "tocha.nn.calls"
 local clone = require "tocha.nn.clone"

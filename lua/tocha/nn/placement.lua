@@ -1,5 +1,5 @@
 -- Moves a module's tensors. Each handle is given a new tensor, so whoever holds the handle follows the move.
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
 local optimizer_state = require "tocha.optim.state"
 local ties = require "tocha.nn.ties"

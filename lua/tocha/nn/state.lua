@@ -1,9 +1,9 @@
 -- A module's tensors as a flat table with PyTorch's keys, and back.
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 local assignment = require "tocha.nn.assignment"
 local core = require "tocha.core"
 local placement = require "tocha.nn.placement"
-local settings = require "tocha.settings"
+local settings = require "tocha.support.settings"
 local ties = require "tocha.nn.ties"
 local tree = require "tocha.nn.tree"
 

@@ -1,5 +1,5 @@
 -- nn.Parameter and nn.Buffer: tensors that a module counts as its own.
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
 local tree = require "tocha.nn.tree"
 

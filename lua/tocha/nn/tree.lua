@@ -1,5 +1,5 @@
 -- What a module holds: its children, parameters and buffers, in order and by name.
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
 
 local is_tensor = core.tocha.is_tensor

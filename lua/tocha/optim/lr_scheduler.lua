@@ -4,7 +4,7 @@
 -- An optimizer's own `load_state_dict` knows the rates best, since several schedulers may have had a hand in them. So
 -- until the run goes on, it keeps for each group the `rate` that is `restored`, and the last one that was `seen` there.
 local Changes = require "tocha.optim.changes"
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 local owner_of = require("tocha.optim.optimizer").owner_of
 local slips = require "tocha.optim.slips"
 

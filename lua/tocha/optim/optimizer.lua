@@ -1,6 +1,6 @@
 -- What all optimizers share: parameter groups, settings, the loop of a step, and state dicts.
 local Changes = require "tocha.optim.changes"
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 local assignment = require "tocha.nn.assignment"
 local core = require "tocha.core"
 local slips = require "tocha.optim.slips"

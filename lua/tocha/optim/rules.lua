@@ -1,6 +1,6 @@
 -- The optimizers: their settings, their state and their formulas. Each step is one elementwise program, and so one pass
 -- over a parameter and its state. A mean of squares is kept by `mean_square` and read by `root_of_mean`, which do not
--- overflow (see src/core/arithmetic.h).
+-- overflow (see src/portable/arithmetic.h).
 local core = require "tocha.core"
 
 local tocha = core.tocha

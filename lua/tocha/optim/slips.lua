@@ -1,6 +1,6 @@
 -- Refuses fields that look like settings but that nothing would read, such as `optimizer.lr` or `group.learning_rate`.
 -- Any other field is the program's own.
-local fail = require("tocha.arguments").fail
+local fail = require("tocha.support.arguments").fail
 
 local slips = {}
 

@@ -1,6 +1,6 @@
 -- What an optimizer keeps for one parameter: tensors on that parameter's device, in float32 unless it is float64, and
 -- perhaps a count of steps.
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
 
 local tocha = core.tocha

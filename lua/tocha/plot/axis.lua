@@ -1,5 +1,5 @@
 -- A plot's axis: a range that is never empty, and round numbers along it.
-local numerals = require "tocha.numerals"
+local numerals = require "tocha.support.numerals"
 
 local LARGEST = 1.7976931348623157e308
 

@@ -1,7 +1,7 @@
 -- tocha.plot: its arguments, and where a picture goes. The drawing code is loaded by the first plot.
-local arguments = require "tocha.arguments"
+local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
-local settings = require "tocha.settings"
+local settings = require "tocha.support.settings"
 
 local tocha = core.tocha
 

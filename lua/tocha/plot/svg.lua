@@ -1,5 +1,5 @@
 -- A figure as an SVG document.
-local numerals = require "tocha.numerals"
+local numerals = require "tocha.support.numerals"
 local screen = require "tocha.plot.screen"
 
 local svg = {}

@@ -1,9 +1,9 @@
 #include "spec/fuzz/support/harness.h"
 
-#include "core/program.h"
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
-#include "io/formats.h"
+#include "elementwise/program.h"
+#include "io/tensors/formats.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* One loop for each pair of dtypes, by the rules of convert.h. */
-#include "core/convert.h"
 #include "cpu/kernels/isa.h"
+#include "portable/convert.h"
 
 #define AS_IS(x) (x)
 #define TO_BOOL(x, real) ((x) != 0)

@@ -1,8 +1,8 @@
 /* exp, tanh and GELU of float32, for instruction sets with a fused multiply-add. Networks spend their time in these.
    Inlined, they keep their constants in registers, and unlike libmvec's they have no slow path for arguments such as
    -inf. exp is within 1 unit in the last place, and tanh within 3. */
-#ifndef TC_CPU_EXPONENTIALS_H
-#define TC_CPU_EXPONENTIALS_H
+#ifndef TC_CPU_KERNELS_EXPONENTIALS_H
+#define TC_CPU_KERNELS_EXPONENTIALS_H
 
 #include "cpu/kernels/isa.h"
 

@@ -1,6 +1,6 @@
 /* The instruction set that a file of this directory is being compiled for. */
-#ifndef TC_CPU_ISA_H
-#define TC_CPU_ISA_H
+#ifndef TC_CPU_KERNELS_ISA_H
+#define TC_CPU_KERNELS_ISA_H
 
 #include "cpu/kernels.h"
 

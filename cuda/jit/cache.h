@@ -1,0 +1,22 @@
+/* Compiled kernels on disk. A cache that is missing, corrupt or read-only costs time and nothing else. */
+#ifndef TC_CUDA_JIT_CACHE_H
+#define TC_CUDA_JIT_CACHE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A cubin or PTX, in memory from malloc. */
+typedef struct tc_image {
+  char *bytes;
+  size_t size;
+} tc_image;
+
+/* Folds more bytes into a checksum, which may start at any value. */
+uint64_t tc_gpu_checksum(uint64_t sum, const void *bytes, size_t size);
+
+/* The key is a text that determines the image. One thread writes at a time. */
+bool tc_gpu_cache_read(const char *key, tc_image *image);
+void tc_gpu_cache_write(const char *key, tc_image image);
+
+#endif

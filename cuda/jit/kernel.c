@@ -1,0 +1,148 @@
+#include "cuda/jit/kernel.h"
+
+#include "cuda/jit/compiler.h"
+#include "cuda/jobs.h"
+#include "cuda/kernels/include/arguments.h"
+
+#include <stdlib.h>
+
+enum { BUCKET_BITS = 10, BLOCKS_PER_MULTIPROCESSOR = 32 };
+
+typedef struct entry {
+  struct entry *next;
+  tc_device device;
+  tc_kernel kernel;
+  tc_program program;
+  CUfunction function;
+} entry;
+
+/* Entries are only ever added, so neither readers nor writers lock. Two threads may each load the same kernel. */
+static _Atomic(entry *) buckets[1 << BUCKET_BITS];
+
+static _Atomic(entry *) *bucket_for(tc_device device, const tc_kernel *kernel) {
+  uint64_t words[7] = {0}, hash = (uintptr_t)kernel->family + (kernel->program ? kernel->program->hash : 0);
+  _Static_assert(sizeof words >= sizeof kernel->setting, "every setting is hashed");
+  memcpy(words, kernel->setting, sizeof kernel->setting);
+  for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+    hash = (hash + words[i] + (uint64_t)device) * 0x9e3779b97f4a7c15;
+  return &buckets[hash >> (64 - BUCKET_BITS)];
+}
+
+/* NOLINTBEGIN(bugprone-suspicious-memory-comparison): programs compare as bytes. */
+static bool is_same(const tc_kernel *a, const tc_kernel *b) {
+  return a->family == b->family && a->wide == b->wide && memcmp(a->setting, b->setting, sizeof a->setting) == 0 &&
+         (!a->program || memcmp(a->program, b->program, sizeof *a->program) == 0);
+}
+/* NOLINTEND(bugprone-suspicious-memory-comparison) */
+
+/* The core's enumerations, whose headers are not for the device. */
+static void write_constants(FILE *out) {
+#define NAMED(constant)                                                                                                \
+  { #constant, constant }
+  static const struct {
+    const char *name;
+    int value;
+  } constants[] = {NAMED(TC_BOOL),     NAMED(TC_UINT8),    NAMED(TC_INT8),     NAMED(TC_INT16),   NAMED(TC_INT32),
+                   NAMED(TC_INT64),    NAMED(TC_FLOAT16),  NAMED(TC_BFLOAT16), NAMED(TC_FLOAT32), NAMED(TC_FLOAT64),
+                   NAMED(TC_NO_DTYPE), NAMED(TC_MAX_DIMS), NAMED(TC_NONZERO),  NAMED(TC_INDEX),   NAMED(TC_SUM),
+                   NAMED(TC_PROD),     NAMED(TC_MIN),      NAMED(TC_MAX),      NAMED(TC_ANY),     NAMED(TC_ALL)};
+  for (size_t i = 0; i < sizeof constants / sizeof constants[0]; i++)
+    fprintf(out, "#define %s (%d)\n", constants[i].name, constants[i].value);
+}
+
+/* NULL when memory is short. */
+static char *make_source(const tc_kernel *kernel) {
+  const tc_kernel_family *family = kernel->family;
+  char *source = NULL;
+  size_t size;
+  FILE *out = open_memstream(&source, &size);
+  if (!out) return NULL;
+  write_constants(out);
+  fprintf(out, "#define WIDE %d\n", kernel->wide);
+  for (int i = 0; i < TC_NAMED_SETTINGS && family->setting[i]; i++)
+    fprintf(out, "#define %s (%d)\n", family->setting[i], kernel->setting[i]);
+  if (family->write) family->write(out, kernel);
+  fprintf(out, "#include \"cuda/kernels/%s.cu\"\n", family->name);
+  bool whole = !ferror(out);
+  if (fclose(out) == 0 && whole) return source;
+  free(source);
+  return NULL;
+}
+
+static CUresult load(const tc_kernel *kernel, tc_image image, CUfunction *function) {
+  char name[64];
+  snprintf(name, sizeof name, "tc_%s", kernel->family->name);
+  CUmodule module;
+  CUresult result = tc_cuda.cuModuleLoadData(&module, image.bytes);
+  if (result) return result;
+  result = tc_cuda.cuModuleGetFunction(function, module, name);
+  if (result) tc_cuda.cuModuleUnload(module);
+  return result;
+}
+
+/* Nothing here collects, since a finalizer could upset a check that the caller has prepared. */
+static bool build(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel, const char *source, CUfunction *function) {
+  tc_image image;
+  if (!tc_gpu_compile(c, gpu, source, &image)) return false;
+  CUresult result = TC_IN_CONTEXT(gpu, load(kernel, image, function));
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+    tc_gpu_trim();
+    result = TC_IN_CONTEXT(gpu, load(kernel, image, function));
+  }
+  free(image.bytes);
+  return tc_gpu_ok(c, gpu, result);
+}
+
+static entry *add(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel, _Atomic(entry *) *bucket) {
+  entry *e = malloc(sizeof *e);
+  char *source = e ? make_source(kernel) : NULL;
+  if (!source) tc_fail(c, "out of memory on cpu: could not prepare a CUDA kernel");
+  bool built = source && build(c, gpu, kernel, source, &e->function);
+  free(source);
+  if (!built) {
+    free(e);
+    return NULL;
+  }
+  e->device = gpu->device;
+  e->kernel = *kernel;
+  if (kernel->program) e->kernel.program = memcpy(&e->program, kernel->program, sizeof e->program);
+  e->next = *bucket;
+  while (!atomic_compare_exchange_weak(bucket, &e->next, e)) continue;
+  return e;
+}
+
+static CUresult start(const tc_gpu *gpu, CUfunction function, tc_grid grid, void *arguments) {
+  return TC_IN_CONTEXT(
+      gpu, tc_cuda.cuLaunchKernel(function, grid.x, grid.y, 1, grid.threads, 1, 1, 0, gpu->stream, &arguments, NULL));
+}
+
+static const entry *find(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel) {
+  _Atomic(entry *) *bucket = bucket_for(gpu->device, kernel);
+  const entry *e = *bucket;
+  while (e && !(e->device == gpu->device && is_same(&e->kernel, kernel))) e = e->next;
+  return e ? e : add(c, gpu, kernel, bucket);
+}
+
+bool tc_gpu_load_kernel(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel) { return find(c, gpu, kernel); }
+
+bool tc_gpu_launch(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel, tc_grid grid, void *arguments) {
+  const entry *e = find(c, gpu, kernel);
+  if (!e) return false;
+  CUresult result = start(gpu, e->function, grid, arguments);
+  /* The driver may need memory for the threads' stacks. */
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+    tc_gpu_trim();
+    result = start(gpu, e->function, grid, arguments);
+  }
+  return tc_gpu_ok(c, gpu, result);
+}
+
+unsigned tc_gpu_blocks(const tc_gpu *gpu, int64_t wanted) {
+  int64_t most = (int64_t)gpu->properties.multi_processor_count * BLOCKS_PER_MULTIPROCESSOR;
+  return (unsigned)(wanted < most ? wanted : most);
+}
+
+tc_grid tc_gpu_cover(const tc_gpu *gpu, int64_t items) {
+  return (tc_grid){tc_gpu_blocks(gpu, tc_ceil_divide(items, TC_BLOCK)), 1,
+                   items < TC_BLOCK ? (unsigned)items : TC_BLOCK};
+}

@@ -1,0 +1,80 @@
+#include "cuda/memory/staging.h"
+
+#include "cuda/memory/pinned.h"
+
+enum { SMALLEST_PIECE = 512 << 10, LARGEST_PIECE = 8 << 20, FEWEST_PIECES = 4 };
+
+/* A power of two, so that few classes of blocks serve all sizes. */
+static size_t piece_size(size_t bytes) {
+  size_t piece = LARGEST_PIECE;
+  while (piece > SMALLEST_PIECE && piece * FEWEST_PIECES > bytes) piece /= 2;
+  return piece;
+}
+
+static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
+
+static void copy_on_host(tc_call *c, char *target, const char *source, size_t bytes) {
+  tc_map_job job = {.program = tc_program_copy(), .compute = TC_UINT8};
+  job.iter = (tc_iter){.ndim = 1, .count = 2, .numel = (int64_t)bytes, .size = {(int64_t)bytes}};
+  job.iter.operand[0] = (tc_operand){.data = target, .dtype = TC_UINT8, .stride = {1}};
+  job.iter.operand[1] = (tc_operand){.data = (char *)source, .dtype = TC_UINT8, .stride = {1}};
+  c->state->cpu->map(c, TC_CPU, &job);
+}
+
+/* The driver's own staging runs on the work lane, which any later use of the target follows. */
+static CUresult upload_unstaged(const tc_gpu *gpu, tc_lane lane, CUdeviceptr target, const char *source, size_t bytes) {
+  CUresult result = lane == TC_WORK ? CUDA_SUCCESS : tc_gpu_join(gpu);
+  return result ? result : TC_IN_CONTEXT(gpu, tc_cuda.cuMemcpyHtoD_v2(target, source, bytes));
+}
+
+CUresult tc_stage_upload(tc_call *c, const tc_gpu *gpu, tc_lane lane, CUdeviceptr target, const char *source,
+                         size_t bytes) {
+  CUstream stream;
+  CUresult result = tc_gpu_stream(gpu, lane, &stream);
+  size_t piece = smaller(piece_size(bytes), bytes);
+  for (size_t done = 0; !result && done < bytes; done += piece) {
+    tc_pinned *b = tc_pinned_take(gpu, piece);
+    if (!b) return upload_unstaged(gpu, lane, target + done, source + done, bytes - done);
+    size_t length = smaller(piece, bytes - done);
+    copy_on_host(c, b->data, source + done, length);
+    result = tc_mark_blank(gpu, &b->copy);
+    if (!result) result = TC_IN_CONTEXT(gpu, tc_cuda.cuMemcpyHtoDAsync_v2(target + done, b->data, length, stream));
+    if (!result) result = tc_mark_set(b->copy, lane);
+    tc_pinned_give(b);
+  }
+  return result;
+}
+
+static CUresult fetch(const tc_gpu *gpu, tc_pinned *b, CUdeviceptr source, size_t length) {
+  CUresult result = b->copy ? CUDA_SUCCESS : tc_mark_blank(gpu, &b->copy);
+  if (!result) result = TC_IN_CONTEXT(gpu, tc_cuda.cuMemcpyDtoHAsync_v2(b->data, source, length, gpu->stream));
+  return result ? result : tc_mark_set(b->copy, TC_WORK);
+}
+
+static CUresult download_by_turns(tc_call *c, const tc_gpu *gpu, tc_pinned *const blocks[2], size_t piece, char *target,
+                                  CUdeviceptr source, size_t bytes) {
+  CUresult result = fetch(gpu, blocks[0], source, smaller(piece, bytes));
+  for (size_t done = 0, turn = 0; !result && done < bytes; done += piece, turn ^= 1) {
+    size_t next = done + piece;
+    if (next < bytes) result = fetch(gpu, blocks[turn ^ 1], source + next, smaller(piece, bytes - next));
+    if (!result) result = tc_mark_wait(blocks[turn]->copy);
+    if (!result) copy_on_host(c, target + done, blocks[turn]->data, smaller(piece, bytes - done));
+  }
+  return result;
+}
+
+CUresult tc_stage_download(tc_call *c, const tc_gpu *gpu, char *target, CUdeviceptr source, size_t bytes) {
+  size_t piece = piece_size(bytes);
+  tc_pinned *blocks[2];
+  for (int i = 0; i < 2; i++) blocks[i] = tc_pinned_take(gpu, piece);
+  CUresult result = blocks[0] && blocks[1] ? download_by_turns(c, gpu, blocks, piece, target, source, bytes)
+                                           : TC_IN_CONTEXT(gpu, tc_cuda.cuMemcpyDtoH_v2(target, source, bytes));
+  for (int i = 0; i < 2; i++) {
+    if (blocks[i] && !result) {
+      tc_mark_release(blocks[i]->copy);
+      blocks[i]->copy = NULL;
+    }
+    tc_pinned_give(blocks[i]);
+  }
+  return result;
+}

@@ -1,0 +1,41 @@
+/* An open GPU, and its primary context, which is current only while we call the driver. */
+#ifndef TC_CUDA_RUNTIME_CONTEXT_H
+#define TC_CUDA_RUNTIME_CONTEXT_H
+
+#include "cuda/runtime/runtime.h"
+
+/* Never changes once it is open. What does change is kept by the file that owns it, under that file's lock. */
+typedef struct tc_gpu {
+  tc_device device;
+  CUdevice handle;
+  CUcontext context;
+  CUstream stream; /* the legacy default stream, which orders all our work */
+  tc_gpu_properties properties;
+} tc_gpu;
+
+/* Opens the device if need be. Fails with the cause when it cannot be used. */
+const tc_gpu *tc_gpu_open(tc_call *c, tc_device device);
+/* NULL unless the device is open and this process may use it. */
+const tc_gpu *tc_gpu_if_open(tc_device device);
+
+/* Whether products of this dtype may round their factors to TF32, for which tensor cores serve from Ampere on. */
+static inline bool tc_gpu_takes_tf32(const tc_call *c, const tc_gpu *gpu, tc_dtype dtype) {
+  return dtype == TC_FLOAT32 && c->state->matmul_precision != TC_HIGHEST && gpu->properties.major >= 8;
+}
+
+/* Fails unless the result is a success. */
+bool tc_gpu_ok(tc_call *c, const tc_gpu *gpu, CUresult result);
+
+/* Pushing and popping gives a host program back whatever context it had, or none. */
+static inline CUresult tc_gpu_enter(const tc_gpu *gpu) { return tc_cuda.cuCtxPushCurrent_v2(gpu->context); }
+/* Passes on the result of what was done inside. */
+CUresult tc_gpu_leave(CUresult result);
+
+/* The result of one driver call, made in the GPU's context. */
+#define TC_IN_CONTEXT(gpu, call)                                                                                       \
+  __extension__({                                                                                                      \
+    CUresult entered = tc_gpu_enter(gpu);                                                                              \
+    entered ? entered : tc_gpu_leave(call);                                                                            \
+  })
+
+#endif

@@ -1,0 +1,219 @@
+#include "cuda/runtime/fault.h"
+
+#include "cuda/gpu.h"
+#include "cuda/jit/kernel.h"
+#include "cuda/jobs.h"
+#include "cuda/memory/pinned.h"
+#include "cuda/ops/layout.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A state holds a record from its first check until its next wait, or until it closes.
+   The lock covers `next` and `holder`; the rest belongs to the holder. */
+typedef struct record {
+  struct record *next;
+  const tc_state *holder;
+  CUdeviceptr address; /* of a tc_gpu_fault */
+  uint64_t tickets;
+  bool is_clear;
+} record;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static record *records[TC_MAX_GPUS];
+
+static uint64_t bit_of(const tc_gpu *gpu) { return (uint64_t)1 << gpu->device; }
+
+/* The state's record, or else a spare one, or else NULL. */
+static record *claim(const tc_gpu *gpu, const tc_state *state) {
+  pthread_mutex_lock(&lock);
+  record *found = NULL;
+  for (record *r = records[gpu->device]; r; r = r->next)
+    if (r->holder == state || (!r->holder && !found)) found = r;
+  if (found) found->holder = state;
+  pthread_mutex_unlock(&lock);
+  return found;
+}
+
+static bool add_spare(tc_call *c, const tc_gpu *gpu) {
+  record *r = tc_malloc(c, sizeof *r);
+  if (!r) return false;
+  *r = (record){0};
+  CUresult result = TC_IN_CONTEXT(gpu, tc_cuda.cuMemAlloc_v2(&r->address, sizeof(tc_gpu_fault)));
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+    tc_reclaim(c);
+    result = TC_IN_CONTEXT(gpu, tc_cuda.cuMemAlloc_v2(&r->address, sizeof(tc_gpu_fault)));
+  }
+  if (!tc_gpu_ok(c, gpu, result)) {
+    free(r);
+    return false;
+  }
+  pthread_mutex_lock(&lock);
+  r->next = records[gpu->device];
+  records[gpu->device] = r;
+  pthread_mutex_unlock(&lock);
+  return true;
+}
+
+bool tc_gpu_watch(tc_call *c, const tc_gpu *gpu, const tc_check_job *job, tc_gpu_test *test) {
+  record *r;
+  while (!(r = claim(gpu, c->state)))
+    if (!add_spare(c, gpu)) return false;
+  bool is_first = !(c->state->unverified_gpus & bit_of(gpu));
+  if (is_first && !r->is_clear &&
+      !tc_gpu_ok(c, gpu, TC_IN_CONTEXT(gpu, tc_cuda.cuMemsetD8Async(r->address, 0, sizeof(tc_gpu_fault), gpu->stream))))
+    return false;
+  r->is_clear = false;
+  c->state->unverified_gpus |= bit_of(gpu);
+  *test = (tc_gpu_test){{tc_gpu_pointer(r->address), ++r->tickets}, c->op, job->limit, job->condition};
+  return true;
+}
+
+/* The GPUs whose checks bear on the data of `gpus`. Both have a bit for each. */
+static uint64_t in_doubt(const tc_state *state, uint64_t gpus) {
+  uint64_t all = gpus;
+  for (uint64_t rest = gpus; rest; rest &= rest - 1) all |= state->gpu_sources[__builtin_ctzll(rest)];
+  return all & state->unverified_gpus;
+}
+
+/* The lowest of some GPUs that have been opened; NULL in a forked child. */
+static const tc_gpu *lowest(uint64_t gpus) { return tc_gpu_if_open(__builtin_ctzll(gpus)); }
+
+void tc_gpu_inherit_checks(tc_state *state, tc_device to, tc_device from) {
+  state->gpu_sources[to] |= in_doubt(state, (uint64_t)1 << from) & ~((uint64_t)1 << to);
+}
+
+static bool report(tc_call *c, const tc_gpu *gpu, const tc_gpu_fault *fault) {
+  c->state->failed_checks++;
+  if (c->failed) return false;
+  const char *waiter = c->op;
+  c->op = fault->op;
+  tc_fail_check(c, (tc_condition)fault->condition, fault->value, fault->limit);
+  c->op = waiter;
+  size_t length = strlen(c->message);
+  snprintf(c->message + length, sizeof c->message - length, " (found when %s waited for cuda:%d)", waiter, gpu->device);
+  return false;
+}
+
+static void let_go(tc_state *state, const tc_gpu *gpu, bool is_clear) {
+  record *r = claim(gpu, state);
+  state->unverified_gpus &= ~bit_of(gpu);
+  for (tc_device device = 0; device < TC_MAX_GPUS; device++) state->gpu_sources[device] &= ~bit_of(gpu);
+  r->is_clear = is_clear;
+  pthread_mutex_lock(&lock);
+  r->holder = NULL;
+  pthread_mutex_unlock(&lock);
+}
+
+static CUresult read_record(const tc_state *state, const tc_gpu *gpu, tc_gpu_fault *fault) {
+  return TC_IN_CONTEXT(gpu, tc_cuda.cuMemcpyDtoH_v2(fault, claim(gpu, state)->address, sizeof *fault));
+}
+
+/* Among failures on several GPUs, one whose results reached another GPU may be the cause of that one's. */
+bool tc_gpu_verify(tc_call *c, const tc_gpu *gpu) {
+  uint64_t doubted = in_doubt(c->state, bit_of(gpu)), failed = 0;
+  const tc_gpu *culprit = NULL;
+  tc_gpu_fault cause = {0};
+  for (uint64_t rest = doubted; rest; rest &= rest - 1) {
+    const tc_gpu *each = lowest(rest);
+    tc_gpu_fault fault = {0};
+    if (!tc_gpu_ok(c, each, read_record(c->state, each, &fault))) return false;
+    if (!fault.first) continue;
+    failed |= bit_of(each);
+    if (culprit && !(c->state->gpu_sources[culprit->device] & bit_of(each))) continue;
+    culprit = each;
+    cause = fault;
+  }
+  for (uint64_t rest = doubted; rest; rest &= rest - 1)
+    let_go(c->state, lowest(rest), !(failed & bit_of(lowest(rest))));
+  return !culprit || report(c, culprit, &cause);
+}
+
+/* A driver that fails here may have been shut down already, which is no news. */
+bool tc_gpu_finish_checks(tc_call *c, tc_device device) {
+  const tc_gpu *gpu = c->state->unverified_gpus >> device & 1 ? tc_gpu_if_open(device) : NULL;
+  if (!gpu) return true;
+  tc_gpu_fault fault = {0};
+  bool has_failed = read_record(c->state, gpu, &fault) == CUDA_SUCCESS && fault.first;
+  let_go(c->state, gpu, false);
+  return !has_failed || report(c, gpu, &fault);
+}
+
+/* Where a record says whether any check has failed. */
+static CUdeviceptr flag_of(const tc_state *state, const tc_gpu *gpu) {
+  return claim(gpu, state)->address + offsetof(tc_gpu_fault, first);
+}
+
+/* A kernel reads its own GPU's flag in place, and copies of any others. */
+bool tc_gpu_make_gate(tc_call *c, tc_device device, uint64_t gpus, tc_gate *gate) {
+  *gate = (tc_gate){0};
+  uint64_t doubted = in_doubt(c->state, gpus);
+  if (!doubted) return true;
+  if (doubted == (uint64_t)1 << device) {
+    *gate = (tc_gate){.flags = tc_gpu_pointer(flag_of(c->state, lowest(doubted))), .flag_count = 1};
+    return true;
+  }
+  uint64_t *flags = tc_workspace(c, device, (size_t)__builtin_popcountll(doubted) * sizeof *flags);
+  gate->flags = flags;
+  /* That may have run a finalizer that waited. */
+  for (uint64_t rest = doubted & c->state->unverified_gpus; rest && !c->failed; rest &= rest - 1) {
+    const tc_gpu *each = lowest(rest);
+    tc_gpu_transfer(c, device, &flags[gate->flag_count++], each->device, tc_gpu_pointer(flag_of(c->state, each)),
+                    sizeof *flags);
+  }
+  return !c->failed;
+}
+
+/* A mark keeps its pinned word until it is destroyed. Only its GPU's work lane writes there, so the latest verdict
+ * lands last. */
+static CUresult add_witness(tc_call *c, const tc_gpu *gpu, tc_mark **witness) {
+  tc_mark *m;
+  CUresult result = tc_mark_blank(gpu, &m);
+  if (result) return result;
+  m->witness = *witness;
+  *witness = m;
+  if (!m->verdict) m->verdict = tc_pinned_take(gpu, sizeof(uint64_t));
+  CUdeviceptr flag = flag_of(c->state, gpu);
+  if (m->verdict)
+    result = TC_IN_CONTEXT(gpu, tc_cuda.cuMemcpyDtoHAsync_v2(m->verdict->data, flag, sizeof(uint64_t), gpu->stream));
+  return result ? result : tc_mark_set(m, TC_WORK);
+}
+
+CUresult tc_gpu_witness(tc_call *c, const tc_gpu *gpu, tc_mark **witness) {
+  *witness = NULL;
+  CUresult result = CUDA_SUCCESS;
+  for (uint64_t rest = in_doubt(c->state, bit_of(gpu)); rest && !result; rest &= rest - 1)
+    result = add_witness(c, lowest(rest), witness);
+  if (!result) return CUDA_SUCCESS;
+  tc_mark_release(*witness);
+  *witness = NULL;
+  return result;
+}
+
+/* With no pinned memory for a verdict, only tc_gpu_verify can tell. */
+uint64_t tc_gpu_suspects(const tc_mark *witness, const tc_gpu *reached) {
+  uint64_t gpus = 0;
+  for (const tc_mark *m = witness; m; m = m->witness) {
+    uint64_t first = 1;
+    if (m->verdict && (m->gpu == reached || !tc_mark_wait(m))) memcpy(&first, m->verdict->data, sizeof first);
+    if (first) gpus |= bit_of(m->gpu);
+  }
+  return gpus;
+}
+
+bool tc_gpu_start_check(tc_call *c, const tc_gpu *gpu, const tc_check_job *job, tc_gpu_guard *guard) {
+  static const tc_kernel_family family = {.name = "check"};
+  tc_check_arguments arguments;
+  if (!tc_gpu_watch(c, gpu, job, &arguments.test)) return false;
+  *guard = arguments.test.guard;
+  tc_kernel kernel = {.family = &family, .wide = tc_gpu_is_wide(&job->iter)};
+  tc_gpu_lay_out(&job->iter, kernel.wide, &arguments.shape, &arguments.operand);
+  return tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, job->iter.numel), &arguments);
+}
+
+bool tc_gpu_check(tc_call *c, tc_device device, const tc_check_job *job) {
+  const tc_gpu *gpu = tc_gpu_open(c, device);
+  tc_gpu_guard guard;
+  return gpu && tc_gpu_start_check(c, gpu, job, &guard);
+}

@@ -1,0 +1,49 @@
+/* A GPU's streams, and marks, by which one stream or the host waits for another. Nothing here collects. */
+#ifndef TC_CUDA_RUNTIME_STREAM_H
+#define TC_CUDA_RUNTIME_STREAM_H
+
+#include "cuda/runtime/context.h"
+
+/* Kernels and blocking copies run on the first, which is gpu->stream. The others carry the copies that overlap them,
+   one for each direction, and follow nothing unless they are told to. */
+typedef enum tc_lane { TC_WORK, TC_INWARD, TC_OUTWARD, TC_LANE_COUNT } tc_lane;
+
+CUresult tc_gpu_stream(const tc_gpu *gpu, tc_lane lane, CUstream *stream);
+
+/* A place in a lane, which is reached when all that was queued there before it is done. */
+typedef struct tc_mark {
+  tc_pending pending; /* for the storages whose copy it follows */
+  tc_state *state;    /* that they belong to */
+  const tc_gpu *gpu;
+  tc_lane lane;
+  CUevent event;
+  atomic_int references;
+  struct tc_pinned *verdict; /* see tc_gpu_witness */
+  struct tc_mark *witness;   /* an earlier mark that has a verdict, held by this one; or NULL */
+  struct tc_mark *next;
+} tc_mark;
+
+/* These give the caller one reference, or NULL on failure. A blank mark has no place until it is set. */
+CUresult tc_mark_blank(const tc_gpu *gpu, tc_mark **mark);
+CUresult tc_mark_now(const tc_gpu *gpu, tc_lane lane, tc_mark **mark);
+/* On failure it waits for the GPU instead, so that what the mark was to guard is safe all the same. */
+CUresult tc_mark_set(tc_mark *mark, tc_lane lane);
+
+/* These two call no driver function, so they are safe on any thread and at exit. Each of the five takes NULL. */
+tc_mark *tc_mark_retain(tc_mark *mark);
+void tc_mark_release(tc_mark *mark);
+bool tc_mark_is_reached(const tc_mark *mark);
+/* The host waits; or a lane's later work does. */
+CUresult tc_mark_wait(const tc_mark *mark);
+CUresult tc_mark_follow(const tc_gpu *gpu, tc_lane lane, const tc_mark *mark);
+
+/* Destroys the marks that nothing holds. */
+void tc_mark_trim(const tc_gpu *gpu);
+
+/* The GPU's later work follows every copy that its other lanes hold now. */
+CUresult tc_gpu_join(const tc_gpu *gpu);
+
+/* The mark of the copy that is pending in a storage, or NULL. */
+static inline tc_mark *tc_mark_of(const tc_storage *s) { return (tc_mark *)s->pending; }
+
+#endif

@@ -1,0 +1,86 @@
+-- Linear, Embedding, and the layers that have no tensors of their own.
+local arguments = require "tocha.support.arguments"
+local init = require "tocha.nn.initializers"
+local layer = require "tocha.nn.layers.layer"
+local settings = require "tocha.support.settings"
+local tocha = require("tocha.core").tocha
+
+local F, define = tocha.nn.functional, layer.define
+local INPLACE = { "inplace", settings.FLAG, false }
+
+local basic = {}
+
+basic.Linear = define("Linear", {
+  { "in_features", settings.SIZE },
+  { "out_features", settings.SIZE },
+  layer.BIAS,
+  layer.DEVICE,
+  layer.DTYPE,
+  build = function(self, o) layer.add_weight_and_bias(self, o, o.out_features, o.out_features, o.in_features) end,
+  reset = layer.reset_weight_and_bias,
+  forward = function(self, x) return F.linear(x, self.weight, self.bias) end,
+})
+
+basic.Embedding = define("Embedding", {
+  { "num_embeddings", settings.SIZE },
+  { "embedding_dim", settings.SIZE },
+  { "padding_idx", settings.INTEGER, optional = true },
+  layer.DEVICE,
+  layer.DTYPE,
+  build = function(self, o)
+    local row, rows = o.padding_idx, o.num_embeddings
+    if row == 0 then arguments.fail("Embedding", "positions start at 1; a padding_idx counted from 0 needs + 1") end
+    if row and (row > rows or row < -rows) then
+      arguments.fail("Embedding", "padding_idx is %d, but there are %d embeddings", row, rows)
+    end
+    self.padding_idx = row and (row < 0 and rows + 1 + row or row)
+    self.weight = layer.parameter(o, rows, o.embedding_dim)
+  end,
+  reset = function(self)
+    init.normal_(self.weight)
+    if self.padding_idx then self.weight:detach()[self.padding_idx] = 0 end
+  end,
+  forward = function(self, ids) return F.embedding(ids, self.weight, self.padding_idx) end,
+})
+
+basic.Identity = define("Identity", { forward = function(_, x) return x end })
+
+--- It ignores its arguments, so that it can stand in for any class.
+basic.Identity.init = require("tocha.nn.module").init
+
+basic.Flatten = define("Flatten", {
+  { "start_dim", settings.INTEGER, 2 },
+  { "end_dim", settings.INTEGER, -1 },
+  forward = function(self, x) return tocha.flatten(x, self.start_dim, self.end_dim) end,
+})
+
+basic.Dropout = define("Dropout", {
+  { "p", settings.SHARE, 0.5 },
+  INPLACE,
+  forward = function(self, x) return F.dropout(x, self.p, self.training, self.inplace) end,
+})
+
+basic.ReLU = define("ReLU", { INPLACE, forward = function(self, x) return F.relu(x, self.inplace) end })
+basic.SiLU = define("SiLU", { INPLACE, forward = function(self, x) return F.silu(x, self.inplace) end })
+basic.Tanh = define("Tanh", { forward = function(_, x) return tocha.tanh(x) end })
+basic.Sigmoid = define("Sigmoid", { forward = function(_, x) return tocha.sigmoid(x) end })
+
+basic.LeakyReLU = define("LeakyReLU", {
+  { "negative_slope", settings.NUMBER, 0.01 },
+  INPLACE,
+  forward = function(self, x) return F.leaky_relu(x, self.negative_slope, self.inplace) end,
+})
+
+basic.GELU = define("GELU", {
+  { "approximate", settings.one_of("none", "tanh"), "none" },
+  forward = function(self, x) return F.gelu(x, { approximate = self.approximate }) end,
+})
+
+for name, operation in pairs { Softmax = "softmax", LogSoftmax = "log_softmax" } do
+  basic[name] = define(name, {
+    { "dim", settings.INTEGER, optional = true },
+    forward = function(self, x) return F[operation](x, self.dim) end,
+  })
+end
+
+return basic

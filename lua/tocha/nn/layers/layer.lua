@@ -1,0 +1,119 @@
+-- How tocha's own layers are defined: their settings, their text, and errors that name them.
+local Module = require "tocha.nn.module"
+local arguments = require "tocha.support.arguments"
+local init = require "tocha.nn.initializers"
+local settings = require "tocha.support.settings"
+local tensors = require "tocha.nn.tensors"
+local tocha = require("tocha.core").tocha
+local tree = require "tocha.nn.tree"
+
+local layer = {}
+
+--- The last two settings of a layer that has tensors. They are not kept, because the layer may move.
+layer.DEVICE = { "device", settings.STRING, optional = true, kept = false }
+layer.DTYPE = { "dtype", settings.STRING, optional = true, kept = false }
+
+--- A setting whose field holds the tensor itself, or nothing.
+layer.BIAS = { "bias", settings.FLAG, true, kept = false }
+
+--- A parameter whose elements are not set.
+function layer.parameter(options, ...)
+  return tensors.Parameter(tocha.empty({ ... }, { device = options.device, dtype = options.dtype }))
+end
+
+--- Makes `weight`, of the given sizes, and unless the options say no, `bias`.
+function layer.add_weight_and_bias(self, options, outputs, ...)
+  self.weight = layer.parameter(options, ...)
+  self.bias = options.bias and layer.parameter(options, outputs) or nil
+end
+
+--- Uniform within one over the square root of the weight's fan-in, which is what PyTorch's rule comes to.
+function layer.reset_weight_and_bias(self)
+  local count = self.weight:numel()
+  local bound = count > 0 and (count // #self.weight) ^ -0.5 or 0
+  init.uniform_(self.weight, -bound, bound)
+  if self.bias then init.uniform_(self.bias, -bound, bound) end
+end
+
+local function value_text(value, kind)
+  if type(value) ~= "table" then return arguments.describe(value) end
+  local texts = {}
+  for i, item in ipairs(value) do
+    texts[i] = arguments.describe(item)
+  end
+  return (#texts == 1 or kind.is_pair and texts[1] == texts[2]) and texts[1] or "{" .. table.concat(texts, ", ") .. "}"
+end
+
+--- The arguments that would make the layer again, defaults and tensors aside.
+local function settings_text(self, list)
+  local texts, named = {}, {}
+  for _, setting in ipairs(list) do
+    local name, kind, default, value = setting[1], setting[2], setting[3], self[setting[1]]
+    if setting == layer.BIAS then value = (value or self.in_proj_bias) ~= nil end
+    if default == nil and not setting.optional then
+      texts[#texts + 1] = value_text(value, kind)
+    elseif value ~= nil and kind ~= settings.TENSOR then
+      local text = value_text(value, kind)
+      if default == nil or text ~= value_text(default, kind) then named[#named + 1] = name .. " = " .. text end
+    end
+  end
+  texts[#texts + 1] = #named > 0 and "{" .. table.concat(named, ", ") .. "}" or nil
+  return table.concat(texts, ", ")
+end
+
+--- Passes on what pcall gave. An error gets the layer's title beside the operation that it names.
+local function named_in_errors(self, title, ok, ...)
+  if ok then return ... end
+  if not tree.is_module(self) then arguments.fail("forward", "call the module itself: model(x)") end
+  local message = ...
+  if type(message) ~= "string" then error(message, 0) end
+  local place, rest = message:match("^(.-:%d+: )(.*)")
+  local operation, cause = (rest or message):match("^([%w_.]+): (.*)")
+  local prefix = operation and operation ~= self.__name and operation .. " in " or ""
+  error(("%s%s%s: %s"):format(place or "", prefix, title(self), cause or rest or message), 0)
+end
+
+local function name_of(self) return self.__name end
+local function text_of(self) return ("%s(%s)"):format(self.__name, self:extra_repr()) end
+
+---@class tocha.nn.Definition
+---@field [integer] tocha.Setting in PyTorch's order; each becomes a field, unless it has `kept = false`
+---@field build? fun(self: table, options: table) makes the tensors
+---@field reset? fun(self: table) draws their first values
+---@field forward function
+
+--- Makes a layer's class.
+---@param name string
+---@param definition tocha.nn.Definition
+function layer.define(name, definition)
+  local class, forward = Module:extend(name), definition.forward
+  -- A layer has no children for ipairs to miss, and a table is the quicker way to its methods.
+  class.__index = class
+  local function build(self, ...)
+    local options = settings.read(self.__name, definition, ...)
+    for _, setting in ipairs(definition) do
+      if setting.kept ~= false then self[setting[1]] = options[setting[1]] end
+    end
+    if definition.build then definition.build(self, options) end
+    if definition.reset then self:reset_parameters() end
+  end
+  function class:init(...) named_in_errors(self, name_of, pcall(build, self, ...)) end
+  function class:forward(...) return named_in_errors(self, text_of, pcall(forward, self, ...)) end
+  function class:extra_repr() return settings_text(self, definition) end
+  class.reset_parameters = definition.reset
+  return class
+end
+
+--- Raises, for a layer's input, unless it is a tensor with one of two numbers of dimensions.
+---@param shapes string those shapes in words
+function layer.check_input(self, name, t, fewest, most, shapes)
+  if not tocha.is_tensor(t) then
+    local cure = type(t) == "table" and "; make one with tocha.tensor" or ""
+    arguments.fail(self.__name, "%s must be a tensor, not %s%s", name, arguments.describe(t), cure)
+  end
+  if t.ndim < fewest or t.ndim > most then
+    arguments.fail(self.__name, "%s must have the shape %s, not %s", name, shapes, t.shape)
+  end
+end
+
+return layer

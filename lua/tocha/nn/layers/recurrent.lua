@@ -1,0 +1,174 @@
+-- LSTM and GRU. The input's share of every gate is one matrix product for the whole sequence. Halves are computed in
+-- float32 throughout, since a state that is rounded at each step forgets small changes.
+local arguments = require "tocha.support.arguments"
+local halves = require "tocha.nn.layers.halves"
+local init = require "tocha.nn.initializers"
+local layer = require "tocha.nn.layers.layer"
+local settings = require "tocha.support.settings"
+local tocha = require("tocha.core").tocha
+
+local F = tocha.nn.functional
+local COUNT, FLAG = settings.COUNT, settings.FLAG
+
+local function directions(self) return self.bidirectional and 2 or 1 end
+
+--- The size of the hidden state, which an LSTM may project.
+local function output_size(self) return (self.proj_size or 0) > 0 and self.proj_size or self.hidden_size end
+
+--- How the names of one layer's and one direction's parameters end.
+local function suffix_of(depth, direction) return ("_l%d%s"):format(depth - 1, direction == 2 and "_reverse" or "") end
+
+local function add_parameters(self, o, gates)
+  local rows, outputs = gates * o.hidden_size, output_size(self)
+  for depth = 1, o.num_layers do
+    for direction = 1, directions(self) do
+      local suffix = suffix_of(depth, direction)
+      self["weight_ih" .. suffix] = layer.parameter(o, rows, depth == 1 and o.input_size or outputs * directions(self))
+      self["weight_hh" .. suffix] = layer.parameter(o, rows, outputs)
+      self["bias_ih" .. suffix] = o.bias and layer.parameter(o, rows) or nil
+      self["bias_hh" .. suffix] = o.bias and layer.parameter(o, rows) or nil
+      self["weight_hr" .. suffix] = outputs < o.hidden_size and layer.parameter(o, outputs, o.hidden_size) or nil
+    end
+  end
+end
+
+local function reset(self)
+  local bound = self.hidden_size ^ -0.5
+  for _, parameter in ipairs(self:parameters(false)) do
+    init.uniform_(parameter, -bound, bound)
+  end
+end
+
+-- A cell takes the input's and the state's shares of the gates, then the state, and gives the next state.
+
+local function lstm_cell(from_input, from_state, _, c)
+  local keep_new, keep_old, new, show = table.unpack((from_input + from_state):chunk(4, 2))
+  c = tocha.addcmul(keep_old:sigmoid() * c, keep_new:sigmoid(), new:tanh())
+  return show:sigmoid() * c:tanh(), c
+end
+
+local function gru_cell(from_input, from_state, h)
+  local input, state = from_input:chunk(3, 2), from_state:chunk(3, 2)
+  local recall, keep_old = (input[1] + state[1]):sigmoid(), (input[2] + state[2]):sigmoid()
+  return tocha.lerp(tocha.addcmul(input[3], recall, state[3]):tanh(), h, keep_old)
+end
+
+--- One layer in one direction, over {length, batch, features}. Gives the outputs and the last state.
+local function run_direction(self, cell, depth, direction, x, h, c)
+  local suffix = suffix_of(depth, direction)
+  local function parameter(name) return self[name .. suffix] and halves.widen(self[name .. suffix]) end
+  local from_inputs = F.linear(x, parameter "weight_ih", parameter "bias_ih"):unbind(1)
+  local weight, bias, projection = parameter "weight_hh", parameter "bias_hh", parameter "weight_hr"
+  local outputs = {}
+  for step = 1, #from_inputs do
+    local t = direction == 1 and step or #from_inputs + 1 - step
+    h, c = cell(from_inputs[t], F.linear(h, weight, bias), h, c)
+    if projection then h = F.linear(h, projection) end
+    outputs[t] = h
+  end
+  return tocha.stack(outputs), h, c
+end
+
+local function run_layers(self, cell, x, h, c)
+  local last_h, last_c = {}, {}
+  for depth = 1, self.num_layers do
+    if depth > 1 and self.dropout > 0 then x = F.dropout(x, self.dropout, self.training) end
+    local outputs = {}
+    for direction = 1, directions(self) do
+      local k = #last_h + 1
+      outputs[direction], last_h[k], last_c[k] = run_direction(self, cell, depth, direction, x, h[k], c and c[k])
+    end
+    x = outputs[2] and tocha.cat(outputs, 3) or outputs[1]
+  end
+  return x, tocha.stack(last_h), c and tocha.stack(last_c)
+end
+
+--- The input as {length, batch, features}.
+local function sequence_first(self, x)
+  local batched = self.batch_first and "{batch, length, %d}" or "{length, batch, %d}"
+  local shapes = (batched .. " or {length, %d}"):format(self.input_size, self.input_size)
+  layer.check_input(self, "the input", x, 2, 3, shapes)
+  local steps = x.ndim == 2 and x:unsqueeze(2) or self.batch_first and x:transpose(1, 2) or x
+  if x:size(-1) ~= self.input_size or #steps == 0 then
+    arguments.fail(self.__name, "the input must have the shape %s with a length from 1, not %s", shapes, x.shape)
+  end
+  return steps
+end
+
+--- A part of the first state as {layers * directions, batch, size}; zeros if it is not given.
+local function first_state(self, name, given, size, x, steps)
+  local count, batch = self.num_layers * directions(self), steps:size(2)
+  if given == nil then return tocha.zeros(count, batch, size, { device = x.device, dtype = x.dtype }) end
+  local shape = ("{%d, %s%d}"):format(count, x.ndim == 3 and batch .. ", " or "", size)
+  layer.check_input(self, name, given, x.ndim, x.ndim, shape)
+  if tostring(given.shape) ~= shape then
+    arguments.fail(self.__name, "%s must have the shape %s (layers first), not %s", name, shape, given.shape)
+  end
+  return x.ndim == 2 and given:unsqueeze(2) or given
+end
+
+local function run(self, cell, x, h, c)
+  local steps = sequence_first(self, x)
+  h = first_state(self, "h", h, output_size(self), x, steps)
+  c = cell == lstm_cell and first_state(self, "c", c, self.hidden_size, x, steps) or nil
+  local dtype = self.weight_ih_l0.dtype
+  if x.dtype ~= dtype then
+    arguments.fail(
+      self.__name,
+      "the input is %s but the weights are %s; convert it with :to(%q)",
+      x.dtype,
+      dtype,
+      dtype
+    )
+  end
+  local output, last_h, last_c = run_layers(self, cell, halves.widen(steps), halves.widen(h), c and halves.widen(c))
+  output, last_h, last_c = output:to(dtype), last_h:to(dtype), last_c and last_c:to(dtype)
+  if x.ndim == 2 then return output:squeeze(2), last_h:squeeze(2), last_c and last_c:squeeze(2) end
+  return self.batch_first and output:transpose(1, 2) or output, last_h, last_c
+end
+
+local function define(name, build, forward, ...)
+  return layer.define(name, {
+    build = build,
+    reset = reset,
+    forward = forward,
+    { "input_size", COUNT },
+    { "hidden_size", COUNT },
+    { "num_layers", COUNT, 1 },
+    { "bias", FLAG, true },
+    { "batch_first", FLAG, false },
+    { "dropout", settings.SHARE, 0 },
+    { "bidirectional", FLAG, false },
+    ...,
+  })
+end
+
+local function build_lstm(self, o)
+  if o.proj_size >= o.hidden_size then
+    arguments.fail(
+      "LSTM",
+      "proj_size must be less than hidden_size, but they are %d and %d",
+      o.proj_size,
+      o.hidden_size
+    )
+  end
+  add_parameters(self, o, 4)
+end
+
+local function forward_lstm(self, x, state, surplus)
+  if surplus ~= nil or state ~= nil and (type(state) ~= "table" or #state ~= 2) then
+    arguments.fail(self.__name, "the state is a pair: local output, state = lstm(x, {h, c})")
+  end
+  local output, h, c = run(self, lstm_cell, x, table.unpack(state or {}))
+  return output, { h, c }
+end
+
+local function forward_gru(self, x, h)
+  local output, last = run(self, gru_cell, x, h)
+  return output, last
+end
+
+return {
+  LSTM = define("LSTM", build_lstm, forward_lstm, { "proj_size", settings.SIZE, 0 }, layer.DEVICE, layer.DTYPE),
+  GRU = define("GRU", function(self, o) add_parameters(self, o, 3) end, forward_gru, layer.DEVICE, layer.DTYPE),
+}

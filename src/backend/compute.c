@@ -1,0 +1,257 @@
+#include "backend/compute.h"
+
+#include "core/layout.h"
+
+#include <inttypes.h>
+
+void *tc_fail_check(tc_call *c, tc_condition condition, int64_t value, int64_t limit) {
+  if (condition == TC_NONZERO) return tc_fail(c, "integer division by zero");
+  if (condition == TC_PROBABILITY)
+    return tc_fail(c, "inputs and targets must be from 0 to 1; for raw scores use binary_cross_entropy_with_logits");
+  const char *what = condition == TC_INDEX ? "index" : "label";
+  if (value == 0)
+    return tc_fail(c, "%s 0 is out of range: positions start at 1, so data counted from 0 needs + 1", what);
+  return tc_fail(c, "%s %" PRId64 " is out of range (1 to %" PRId64 ")", what, value, limit);
+}
+
+static void describe_check(tc_check_job *job, tc_tensor *t, tc_condition condition, int64_t limit) {
+  int64_t shape[TC_MAX_DIMS];
+  for (int d = 0; d < t->ndim; d++) shape[d] = t->stride[d] ? t->shape[d] : 1;
+  tc_iter_build(&job->iter, t->ndim, shape, 1, &t, TC_MEMORY_ORDER);
+  job->condition = condition;
+  job->limit = limit;
+}
+
+/* Known without a look at the positions, so a GPU is left with no fault to report a second time. */
+static bool has_nothing_to_pick(tc_call *c, tc_condition condition, int64_t limit) {
+  if (limit != 0 || (condition != TC_INDEX && condition != TC_LABEL)) return false;
+  tc_fail(c, "every index is out of range for a size of 0");
+  return true;
+}
+
+bool tc_check(tc_call *c, tc_tensor *t, tc_condition condition, int64_t limit) {
+  if (t->numel == 0) return true;
+  if (has_nothing_to_pick(c, condition, limit)) return false;
+  tc_check_job job;
+  describe_check(&job, t, condition, limit);
+  return tc_backend_of(c, t->device)->check(c, t->device, &job);
+}
+
+static void pass_by_value(tc_operand *operand, tc_dtype compute, tc_scalar value) {
+  operand->data = NULL;
+  operand->dtype = compute;
+  operand->value.i64 = 0;
+  operand->stride[0] = 0;
+  tc_scalar_store(&operand->value, compute, value);
+}
+
+/* Taking the addresses may have waited for a download that brought a failed check's results. */
+static bool inputs_are_sound(tc_call *c) { return !c->state->suspect_gpus || tc_report_waits(c); }
+
+bool tc_map(tc_call *c, const tc_program *program, tc_dtype compute, tc_tensor *const *operands, tc_tensor *divisor) {
+  const tc_tensor *out = operands[0];
+  if (out->numel == 0) return true;
+  tc_map_job job;
+  job.program = program;
+  job.compute = compute;
+  job.guard = NULL;
+  tc_check_job guard;
+  if (divisor && tc_is_host_scalar(divisor)) {
+    if (!tc_check(c, divisor, TC_NONZERO, 0)) return false;
+  } else if (divisor) {
+    describe_check(&guard, divisor, TC_NONZERO, 0);
+    job.guard = &guard;
+  }
+  int count = program->output_count + program->input_count;
+  tc_iter_build(&job.iter, out->ndim, out->shape, count, operands, TC_MEMORY_ORDER);
+  for (int k = program->output_count; k < count; k++) {
+    tc_operand *input = &job.iter.operand[k];
+    if (tc_is_host_scalar(operands[k])) pass_by_value(input, compute, tc_scalar_load(input->data, input->dtype));
+  }
+  return inputs_are_sound(c) && tc_backend_of(c, out->device)->map(c, out->device, &job);
+}
+
+typedef union repeated {
+  float f32[TC_SHORT];
+  double f64[TC_SHORT];
+} repeated;
+
+static const void *repeat(repeated *buffer, const tc_tensor *number, const tc_tensor *like) {
+  tc_element value;
+  tc_scalar_store(&value, like->dtype, tc_scalar_load(tc_data(number), number->dtype));
+  for (int64_t i = 0; like->dtype == TC_FLOAT32 && i < like->numel; i++) buffer->f32[i] = value.f32;
+  for (int64_t i = 0; like->dtype == TC_FLOAT64 && i < like->numel; i++) buffer->f64[i] = value.f64;
+  return buffer;
+}
+
+static bool is_run(const tc_tensor *t) { return t->ndim == 1 ? t->stride[0] == 1 : tc_is_contiguous(t); }
+
+bool tc_map_alike(tc_call *c, tc_row_id row, tc_tensor *const *operands) {
+  const tc_tensor *out = operands[0];
+  const tc_backend *backend = tc_backend_of(c, out->device);
+  bool is_short = backend->map_short && out->numel <= TC_SHORT && tc_rows[row].real && is_run(out);
+  repeated numbers[3];
+  const void *inputs[3] = {0};
+  for (int k = 0; is_short && k < tc_rows[row].arity; k++) {
+    const tc_tensor *t = operands[1 + k];
+    inputs[k] = t->is_number ? repeat(&numbers[k], t, out) : tc_data(t);
+    is_short = is_run(t);
+  }
+  if (!is_short) return tc_map(c, tc_program_forward(row), out->dtype, operands, NULL);
+  if (!inputs_are_sound(c)) return false;
+  backend->map_short(row, out->dtype, out->numel, tc_data(out), inputs);
+  return true;
+}
+
+bool tc_fill_elements(tc_call *c, tc_tensor *target, tc_scalar value) {
+  if (target->numel == 0) return true;
+  tc_element rounded;
+  tc_scalar_store(&rounded, target->dtype, value);
+  tc_map_job job;
+  job.program = tc_program_copy();
+  job.compute = tc_compute_dtype(target->dtype);
+  job.guard = NULL;
+  tc_iter_build(&job.iter, target->ndim, target->shape, 2, (tc_tensor *[]){target, target}, TC_MEMORY_ORDER);
+  memset(job.iter.operand[1].stride, 0, (size_t)job.iter.ndim * sizeof(int64_t));
+  pass_by_value(&job.iter.operand[1], job.compute, tc_scalar_load(&rounded, target->dtype));
+  return tc_backend_of(c, target->device)->map(c, target->device, &job);
+}
+
+static bool is_pageable(const tc_tensor *t) { return t->device == TC_CPU && !t->storage->pinned; }
+
+/* Whether a copy between devices may overlap other work, and if so whether its target is from new_arrival. */
+typedef enum timing { BLOCKING, OVERLAPPED, OVERLAPPED_FRESH } timing;
+
+static bool transfer(tc_call *c, tc_tensor *target, tc_tensor *source, timing when) {
+  const tc_backend *cuda = c->state->cuda;
+  if (when != BLOCKING && !is_pageable(target))
+    return cuda->transfer_later(c, target, source, when == OVERLAPPED_FRESH);
+  return (target->storage->pinned || source->storage->pinned ? cuda->transfer_pinned : cuda->transfer)(
+      c, target->device, tc_data(target), source->device, tc_data(source),
+      (size_t)source->numel * tc_dtype_size(source->dtype));
+}
+
+static bool allocate_pinned_if_possible(tc_call *c, tc_storage *s) {
+  return c->state->cuda->allocate_pinned(c, s) || c->state->cpu->allocate(c, s);
+}
+
+static tc_tensor *new_arrival(tc_call *c, const tc_tensor *like, tc_dtype dtype, tc_device device) {
+  return tc_empty_from(c, like, dtype, device,
+                       device == TC_CPU ? allocate_pinned_if_possible : c->state->cuda->allocate_arrival);
+}
+
+static bool is_laid_out_like(const tc_tensor *a, const tc_tensor *b) {
+  return a->dtype == b->dtype && tc_same_shape(a, b) && tc_same_strides(a, b);
+}
+
+/* Only dense bytes cross. They are packed where they lie, and cast, broadcast or spread out where they arrive; but for
+   an overlapped download the GPU does that too if it can, since the host would first have to wait. */
+static bool copy_across(tc_call *c, tc_tensor *target, tc_tensor *source, timing when) {
+  if (when != BLOCKING && target->storage->pinned && tc_is_dense(target) && !is_laid_out_like(target, source)) {
+    tc_tensor *shaped = tc_empty_like(c, target, target->dtype, source->device);
+    source = shaped && tc_copy_elements(c, shaped, source) ? shaped : NULL;
+  } else if (!tc_is_dense(source)) {
+    source = tc_copy_of(c, source, source->dtype, source->device, TC_MEMORY_ORDER);
+  }
+  if (!source) return false;
+  if (is_laid_out_like(target, source)) return transfer(c, target, source, when);
+  bool overlaps = when != BLOCKING && target->device != TC_CPU;
+  tc_tensor *arrived = (overlaps ? new_arrival : tc_empty_like)(c, source, source->dtype, target->device);
+  return arrived && transfer(c, arrived, source, overlaps ? OVERLAPPED_FRESH : BLOCKING) &&
+         tc_copy_elements(c, target, arrived);
+}
+
+static bool copy_in_scope(tc_call *c, tc_tensor *target, tc_tensor *source, timing when) {
+  tc_scope scope = tc_scope_open(c);
+  bool copied = copy_across(c, target, source, when);
+  tc_scope_close(c, scope, NULL);
+  return copied;
+}
+
+bool tc_copy_elements(tc_call *c, tc_tensor *target, tc_tensor *source) {
+  if (target->numel == 0) return true;
+  if (target->device == source->device)
+    return tc_map(c, tc_program_copy(), tc_compute_dtype(source->dtype), (tc_tensor *[]){target, source}, NULL);
+  if (tc_is_host_scalar(source)) return tc_fill_elements(c, target, tc_scalar_load(tc_data(source), source->dtype));
+  return copy_in_scope(c, target, source, BLOCKING);
+}
+
+static bool crosses(const tc_tensor *source, tc_device device) {
+  return source->numel && source->device != device && !tc_is_host_scalar(source);
+}
+
+bool tc_copy_elements_later(tc_call *c, tc_tensor *target, tc_tensor *source) {
+  return target->numel && crosses(source, target->device) ? copy_in_scope(c, target, source, OVERLAPPED)
+                                                          : tc_copy_elements(c, target, source);
+}
+
+/* A cast on the GPU is the work lane's to write, so only the bytes that cross go to an arrival. */
+tc_tensor *tc_copy_later(tc_call *c, tc_tensor *t, tc_dtype dtype, tc_device device) {
+  if (!crosses(t, device)) return tc_copy_of(c, t, dtype, device, TC_MEMORY_ORDER);
+  bool fresh = device == TC_CPU || dtype == t->dtype;
+  tc_tensor *copy = (fresh ? new_arrival : tc_empty_like)(c, t, dtype, device);
+  return copy && copy_in_scope(c, copy, t, fresh ? OVERLAPPED_FRESH : OVERLAPPED) ? copy : NULL;
+}
+
+tc_tensor *tc_copy_of(tc_call *c, tc_tensor *t, tc_dtype dtype, tc_device device, tc_order order) {
+  if (!t) return NULL;
+  tc_tensor *copy =
+      order == TC_MEMORY_ORDER ? tc_empty_like(c, t, dtype, device) : tc_empty(c, t->ndim, t->shape, dtype, device);
+  return copy && tc_copy_elements(c, copy, t) ? copy : NULL;
+}
+
+tc_tensor *tc_on_host(tc_call *c, tc_tensor *t) {
+  if (t && !tc_is_contiguous(t)) t = tc_copy_of(c, t, t->dtype, t->device, TC_LOGICAL_ORDER);
+  return !t || t->device == TC_CPU ? t : tc_copy_of(c, t, t->dtype, TC_CPU, TC_LOGICAL_ORDER);
+}
+
+bool tc_read_element(tc_call *c, const tc_tensor *t, int64_t offset, tc_scalar *value) {
+  size_t size = tc_dtype_size(t->dtype);
+  const void *element = tc_data(t) + (size_t)offset * size;
+  tc_element copy;
+  if (t->device != TC_CPU && !c->state->cuda->transfer(c, TC_CPU, &copy, t->device, element, size)) return false;
+  *value = tc_scalar_load(t->device == TC_CPU ? element : &copy, t->dtype);
+  return true;
+}
+
+bool tc_reduce(tc_call *c, tc_reducer reducer, tc_tensor *input, tc_tensor *out, tc_tensor *positions,
+               int64_t divisor) {
+  tc_reduce_job job;
+  job.reducer = reducer;
+  job.divisor = divisor;
+  job.compute = tc_compute_dtype(input->dtype);
+  if (reducer == TC_SUM || reducer == TC_PROD)
+    job.compute = tc_is_float(out->dtype) ? tc_compute_dtype(out->dtype) : TC_INT64;
+  int64_t folded[TC_MAX_DIMS];
+  for (int d = 0; d < input->ndim; d++) folded[d] = out->shape[d] == 1 ? input->shape[d] : 1;
+  tc_iter_build(&job.kept, out->ndim, out->shape, positions ? 3 : 2, (tc_tensor *[]){input, out, positions},
+                TC_MEMORY_ORDER);
+  tc_iter_build(&job.reduced, input->ndim, folded, 1, &input, positions ? TC_LOGICAL_ORDER : TC_MEMORY_ORDER);
+  return tc_backend_of(c, input->device)->reduce(c, input->device, &job);
+}
+
+static bool run_selection(tc_call *c, const tc_selection *s, tc_tensor *dense, bool scatter, bool accumulate) {
+  if (s->positions->numel && has_nothing_to_pick(c, s->condition, s->limit)) return false;
+  if (dense->numel == 0) return tc_check(c, s->positions, s->condition, s->limit);
+  tc_index_job job;
+  job.step = s->step;
+  job.accumulate = accumulate;
+  describe_check(&job.positions, s->positions, s->condition, s->limit);
+  tc_iter_build(&job.iter, dense->ndim, dense->shape, 3, (tc_tensor *[]){dense, s->first, s->positions},
+                TC_MEMORY_ORDER);
+  const tc_backend *backend = tc_backend_of(c, dense->device);
+  return (scatter ? backend->scatter : backend->gather)(c, dense->device, &job);
+}
+
+bool tc_gather_elements(tc_call *c, tc_tensor *dense, const tc_selection *from) {
+  return run_selection(c, from, dense, false, false);
+}
+
+bool tc_scatter_elements(tc_call *c, const tc_selection *to, tc_tensor *dense, bool accumulate) {
+  return run_selection(c, to, dense, true, accumulate);
+}
+
+bool tc_generate(tc_call *c, tc_tensor *out, const tc_sequence *sequence) {
+  tc_generate_job job = {.sequence = *sequence, .dtype = out->dtype, .count = out->numel, .out = tc_data(out)};
+  return out->numel == 0 || tc_backend_of(c, out->device)->generate(c, out->device, &job);
+}

@@ -1,0 +1,75 @@
+/* Convolution in two dimensions, as a backend sees it.
+
+   Three tensors take part: the image {N, C, H, W}, the filter {K, C / groups, R, S} and the response {N, K, P, Q}.
+   Response element (p, q) meets, through tap (r, s), the image's row p * stride + r * dilation - padding, and likewise
+   its column; what lies outside the image is zero. Each of the three is a sum of products of the other two: the
+   response is the convolution, and the image and the filter are its gradients. */
+#ifndef TC_BACKEND_CONV_CONVOLUTION_H
+#define TC_BACKEND_CONV_CONVOLUTION_H
+
+#include "core/tensor.h"
+#include "portable/conv_axis.h"
+
+typedef enum tc_conv_part { TC_IMAGE, TC_FILTER, TC_RESPONSE, TC_CONV_PARTS } tc_conv_part;
+
+/* `channels` and `filters` count those of one group. */
+typedef struct tc_conv_shape {
+  int64_t batch, groups, channels, filters;
+  tc_conv_axis axis[2];
+} tc_conv_shape;
+
+/* Computes the part that is wanted, as a new dense tensor in any order of strides. The others hold floats of one
+   dtype, under any strides. */
+typedef struct tc_conv_job {
+  tc_conv_shape shape;
+  tc_conv_part wanted;
+  tc_tensor *part[TC_CONV_PARTS]; /* NULL for the one that is wanted */
+  tc_tensor *bias;                /* NULL, or one value for each channel of a response that is wanted */
+} tc_conv_job;
+
+/* Moves elements between a dense image with its channels last, and columns of the shape {groups, count, R, S,
+   channels}: what each of `count` response elements, from the one numbered `first` in the order (n, p, q), meets
+   through each tap. With `folds`, the columns are added to the image; otherwise they are filled from it. For float32
+   and float64. */
+typedef struct tc_columns_job {
+  tc_conv_shape shape;
+  tc_dtype dtype;
+  int64_t first, count;
+  char *image, *columns;
+  bool folds;
+} tc_columns_job;
+
+tc_ints tc_conv_sizes(const tc_conv_shape *shape, tc_conv_part part);
+double tc_conv_multiplications(const tc_conv_shape *shape);
+/* How far the last window reaches past the image; negative when it stops short. */
+static inline int64_t tc_conv_overhang(const tc_conv_axis *a) {
+  return (a->response - 1) * a->stride + (a->taps - 1) * a->dilation + 1 - a->padding - a->image;
+}
+/* Whether a shape is of the kind that libraries are made for: no part has more than the most elements, its padding is
+   shorter than its kernel, and the response has every window that the padded image holds. */
+bool tc_conv_is_ordinary(const tc_conv_shape *shape, int64_t most_elements);
+
+static inline tc_tensor *tc_conv_known(const tc_conv_job *job) { return job->part[job->wanted == TC_IMAGE]; }
+/* The part that is wanted, with its elements not set. */
+tc_tensor *tc_conv_result(tc_call *c, const tc_conv_job *job, bool channels_last);
+/* All three parts, of which the wanted one is new. Each is contiguous, or has its channels last. */
+bool tc_conv_parts(tc_call *c, const tc_conv_job *job, bool channels_last, bool filter_channels_last, tc_tensor **part);
+/* The job's bias, with the shape {K, 1, 1} that broadcasts over a response. */
+tc_tensor *tc_conv_bias(tc_call *c, const tc_conv_job *job);
+
+/* Hidden channels lie last, and a program sees them first: see hidden_layout.h. */
+typedef enum tc_image_layout { TC_CHANNELS_FIRST, TC_CHANNELS_LAST, TC_CHANNELS_HIDDEN } tc_image_layout;
+
+/* Four dimensions, on the device and of the dtype of `like`. */
+tc_tensor *tc_empty_images(tc_call *c, const int64_t *shape, const tc_tensor *like, tc_image_layout layout);
+/* t, or a copy of it, contiguous or with its channels last. Nothing is recorded. */
+tc_tensor *tc_conv_laid_out(tc_call *c, tc_tensor *t, bool channels_last);
+
+typedef tc_tensor *tc_convolver(tc_call *c, const tc_conv_job *job);
+
+/* Runs a job in float32 when it holds halves. */
+tc_tensor *tc_convolve_widened(tc_call *c, const tc_conv_job *job, tc_convolver *convolve);
+/* im2col and matrix products, on any device. For float32 and float64. */
+tc_convolver tc_convolve_by_columns;
+
+#endif

@@ -1,0 +1,97 @@
+#include "backend/jobs/along_dimension.h"
+
+#include "backend/compute.h"
+#include "core/layout.h"
+
+tc_lines tc_lines_of(const tc_tensor *t, int first, int last) {
+  tc_lines lines = {1, 1, 1};
+  for (int d = 0; d < t->ndim; d++)
+    *(d < first ? &lines.outer : d <= last ? &lines.length : &lines.inner) *= t->shape[d];
+  return lines;
+}
+
+tc_tensor *tc_scan(tc_call *c, tc_reducer reducer, tc_tensor *t, int dim, bool reverse, tc_dtype dtype) {
+  tc_tensor *out = t ? tc_empty(c, t->ndim, t->shape, dtype, t->device) : NULL;
+  if (!out || out->numel == 0) return out;
+  if (!tc_is_contiguous(t)) {
+    if (!tc_copy_elements(c, out, t)) return NULL;
+    t = out;
+  }
+  tc_scan_job job = {reducer, reverse, tc_lines_of(t, dim, dim), t->dtype, dtype, tc_data(t), tc_data(out)};
+  return tc_backend_of(c, t->device)->scan(c, t->device, &job) ? out : NULL;
+}
+
+static tc_tensor *contiguous(tc_call *c, tc_tensor *t) {
+  return !t || tc_is_contiguous(t) ? t : tc_copy_of(c, t, t->dtype, t->device, TC_LOGICAL_ORDER);
+}
+
+tc_tensor *tc_map_lines(tc_call *c, tc_statistic statistic, tc_tensor *t, tc_tensor *g, int dim) {
+  tc_tensor *out = t ? tc_empty(c, t->ndim, t->shape, t->dtype, t->device) : NULL;
+  if (!out || out->numel == 0) return out;
+  tc_scope scope = tc_scope_open(c);
+  t = contiguous(c, t);
+  g = contiguous(c, g);
+  if (c->failed) return NULL;
+  tc_statistic_job job = {
+      statistic, tc_lines_of(t, dim, dim), t->dtype, tc_data(t), g ? tc_data(g) : NULL, tc_data(out), 1, false};
+  bool done = tc_backend_of(c, t->device)->statistic(c, t->device, &job);
+  tc_scope_close(c, scope, NULL);
+  return done ? out : NULL;
+}
+
+/* Whether t's memory is lines that fold into `out`: it is dense, the folded dimensions are neighbours in it, and the
+   others are in their own order. */
+static bool find_lines(const tc_tensor *t, const tc_tensor *out, tc_lines *lines) {
+  int order[TC_MAX_DIMS], last_kept = t->ndim;
+  if (!tc_is_dense(t)) return false;
+  tc_stride_order(t, order);
+  *lines = (tc_lines){1, 1, 1};
+  for (int i = 0; i < t->ndim; i++) {
+    int d = order[i];
+    if (t->shape[d] == 1) continue;
+    bool folded = out->shape[d] == 1;
+    if (folded ? lines->outer > 1 : d > last_kept) return false;
+    if (!folded) last_kept = d;
+    *(folded ? &lines->length : lines->length > 1 ? &lines->outer : &lines->inner) *= t->shape[d];
+  }
+  return true;
+}
+
+/* A copy of t with the folded dimensions innermost. */
+static tc_tensor *as_rows(tc_call *c, tc_tensor *t, const tc_tensor *out) {
+  tc_tensor *rows = tc_empty(c, t->ndim, t->shape, t->dtype, t->device);
+  int64_t length = 1;
+  for (int d = t->ndim - 1; rows && d >= 0; d--) {
+    bool folded = out->shape[d] == 1;
+    rows->stride[d] = folded ? length : out->stride[d] * (t->numel / out->numel);
+    if (folded) length *= t->shape[d];
+  }
+  return rows && tc_copy_elements(c, rows, t) ? rows : NULL;
+}
+
+/* The CPU sums squared distances from a centre in float64. Any element will do for a float32 line, which leaves digits
+   to spare; a float64 line needs its mean. */
+static bool fold_lines(tc_call *c, tc_statistic_job *job, tc_tensor *t, tc_tensor *out) {
+  if (!find_lines(t, out, &job->lines)) {
+    t = as_rows(c, t, out);
+    job->lines = (tc_lines){out->numel, t ? t->numel / out->numel : 0, 1};
+  }
+  if (!t) return false;
+  job->in = tc_data(t);
+  bool is_centred = job->statistic == TC_VARIANCE || job->statistic == TC_DEVIATION;
+  if (is_centred && t->dtype == TC_FLOAT64 && t->device == TC_CPU) {
+    tc_tensor *mean = tc_empty_like(c, out, t->dtype, t->device);
+    if (!mean || !tc_reduce(c, TC_SUM, t, mean, NULL, job->lines.length)) return false;
+    job->other = tc_data(mean);
+  }
+  return tc_backend_of(c, t->device)->statistic(c, t->device, job);
+}
+
+bool tc_fold_lines(tc_call *c, tc_statistic statistic, tc_tensor *t, tc_tensor *out, double divisor) {
+  tc_statistic_job job = {.statistic = statistic, .dtype = t->dtype, .out = tc_data(out), .divisor = divisor};
+  job.gives_float64 = out->dtype == TC_FLOAT64;
+  tc_scope scope = tc_scope_open(c);
+  bool done = fold_lines(c, &job, t, out);
+  tc_scope_close(c, scope, NULL);
+  return done;
+}

@@ -1,0 +1,49 @@
+/* Primitives that work along one dimension of contiguous memory. */
+#ifndef TC_BACKEND_JOBS_ALONG_DIMENSION_H
+#define TC_BACKEND_JOBS_ALONG_DIMENSION_H
+
+#include "backend/backend.h"
+#include "portable/statistics.h"
+
+/* Memory of the shape {outer, length, inner}, which holds outer * inner lines. */
+typedef struct tc_lines {
+  int64_t outer, length, inner;
+} tc_lines;
+
+/* The lines along t's dimensions `first` to `last`, were it contiguous. A 0-d tensor is one line. */
+tc_lines tc_lines_of(const tc_tensor *t, int first, int last);
+
+/* Running sums or products. Floats run in float64, in an order that the shape alone decides, and integers wrap. */
+struct tc_scan_job {
+  tc_reducer reducer; /* TC_SUM or TC_PROD */
+  bool reverse;       /* from each line's last element */
+  tc_lines lines;
+  tc_dtype input, dtype; /* elements are cast from the first to the second, which is int64, float32 or float64 */
+  const char *in;
+  char *out; /* of `dtype`; exactly `in`, or apart from it */
+};
+
+/* A new contiguous tensor of a dtype that the job takes. Nothing is recorded. */
+tc_tensor *tc_scan(tc_call *c, tc_reducer reducer, tc_tensor *t, int dim, bool reverse, tc_dtype dtype);
+
+/* The operands have one float dtype, and `out` is apart from the others. Sums are in an order that the shape decides.
+ */
+struct tc_statistic_job {
+  tc_statistic statistic;
+  tc_lines lines;
+  tc_dtype dtype;
+  const char *in;
+  /* For a gradient, the incoming one. For the CPU's variance, each line's centre, or NULL for its first element. */
+  const char *other;
+  char *out;
+  double divisor;     /* of a variance */
+  bool gives_float64; /* a TC_LENGTH is stored in that, whatever the dtype */
+};
+
+/* An elementwise statistic, as a new contiguous tensor. `g` is for the gradients alone. Nothing is recorded. */
+tc_tensor *tc_map_lines(tc_call *c, tc_statistic statistic, tc_tensor *t, tc_tensor *g, int dim);
+/* Any other, of a tensor that is not empty. `out` is contiguous, and has t's shape with a 1 for each folded dimension.
+   It has t's dtype, or for TC_LENGTH perhaps float64. */
+bool tc_fold_lines(tc_call *c, tc_statistic statistic, tc_tensor *t, tc_tensor *out, double divisor);
+
+#endif

@@ -1,0 +1,53 @@
+/* Files of tensors, and files that Lua code writes. */
+#include "binding/api/io/contents.h"
+#include "binding/values/strings.h"
+#include "io/file.h"
+#include "io/tensors/formats.h"
+
+static int load(tc_frame *f) {
+  enum { PATH, DEVICE, DTYPE, KEYS };
+  tc_load_options options = {.device = tc_device_or(f, DEVICE, TC_CPU),
+                             .float_dtype = tc_dtype_or(f, DTYPE, TC_NO_DTYPE)};
+  if (tc_given(f, DTYPE) && !tc_is_float(options.float_dtype))
+    return !!tc_fail_type(f, f->arg[DTYPE].index, "dtype", "a float dtype, for only floats are cast");
+  if (tc_given(f, KEYS))
+    options.keys = tc_read_strings(f, f->arg[KEYS].index, "keys", tc_read_kept_string, &options.key_count);
+  if (f->call.failed) return 0;
+  tc_contents contents = {0};
+  tc_load(&f->call, f->arg[PATH].string, &options, &contents);
+  int results = tc_return_contents(f, f->arg[PATH].string, &contents);
+  tc_contents_free(&contents);
+  return results;
+}
+
+static int save(tc_frame *f) {
+  tc_contents contents = {0};
+  if (tc_read_contents(f, f->arg[0].index, f->arg[1].string, &contents))
+    tc_save(&f->call, f->arg[1].string, &contents, f->arg[2].flag);
+  tc_contents_free(&contents);
+  return 0;
+}
+
+static int write_file(tc_frame *f) {
+  size_t length = 0;
+  if (lua_type(f->L, f->arg[1].index) != LUA_TSTRING) return !!tc_fail_type(f, f->arg[1].index, "bytes", "a string");
+  const char *bytes = lua_tolstring(f->L, f->arg[1].index, &length);
+  tc_write_file(&f->call, f->arg[0].string, bytes, length);
+  return 0;
+}
+
+static const tc_function functions[] = {
+    {"load", "path:string | device:device? dtype:dtype? keys:any? -> value", load, 0},
+    {"save", "_value:data path:string | compress:boolean? -> nothing", save, 0},
+    {0},
+};
+
+static const tc_function private_functions[] = {
+    {"write_file", "_path:string _bytes:any -> nothing", write_file, 0},
+    {0},
+};
+
+void tc_open_files(lua_State *L, tc_module *module, const tc_tables *tables) {
+  tc_register(L, module, functions, tables->tocha, 0);
+  tc_register(L, module, private_functions, tables->core, 0);
+}

@@ -1,0 +1,100 @@
+/* Functions that make tensors. */
+#include "ops/basic/factories.h"
+#include "binding/api/ops/factory.h"
+#include "binding/read.h"
+#include "binding/values/table.h"
+#include "ops/basic/copy.h"
+
+typedef enum content { EMPTY, ZEROS, ONES } content;
+
+static tc_dtype default_dtype(const tc_frame *f) { return f->module->state.default_dtype; }
+
+static tc_tensor *fill(tc_frame *f, tc_tensor *t) {
+  return f->variant == EMPTY ? t : tc_filled(&f->call, t, tc_integer(f->variant == ONES));
+}
+
+static int sized(tc_frame *f) {
+  return tc_factory_return(f, 1, fill(f, tc_factory_empty(f, 1, &f->arg[0].ints, default_dtype(f))));
+}
+
+static int like(tc_frame *f) { return tc_factory_return(f, 1, fill(f, tc_factory_empty_like(f, 1))); }
+
+static int full(tc_frame *f) {
+  tc_scalar value = f->arg[1].number;
+  tc_tensor *t = tc_factory_empty(f, 2, &f->arg[0].ints, tc_natural_dtype(&f->call, value.kind));
+  return tc_factory_return(f, 2, tc_filled(&f->call, t, value));
+}
+
+static int full_like(tc_frame *f) {
+  return tc_factory_return(f, 2, tc_filled(&f->call, tc_factory_empty_like(f, 2), f->arg[1].number));
+}
+
+/* The variant says whether the last value is included. */
+static int arange(tc_frame *f) {
+  if (!tc_given(f, 0) && !tc_given(f, 1)) return tc_return(f, tc_fail(&f->call, "end is missing"));
+  tc_scalar first = tc_given(f, 0) && tc_given(f, 1) ? f->arg[0].number : tc_integer(0),
+            end = f->arg[tc_given(f, 1)].number;
+  tc_scalar step = tc_given(f, 2) ? f->arg[2].number : tc_integer(1);
+  return tc_factory_return(f, 3,
+                           tc_arange(&f->call, first, end, step, f->variant, f->arg[3].dtype, tc_factory_device(f, 3)));
+}
+
+static int linspace(tc_frame *f) {
+  return tc_factory_return(f, 3,
+                           tc_linspace(&f->call, tc_real_or(f, 0, 0), tc_real_or(f, 1, 0), f->arg[2].integer,
+                                       tc_dtype_or(f, 3, default_dtype(f)), tc_factory_device(f, 3)));
+}
+
+static int eye(tc_frame *f) {
+  int64_t rows = f->arg[0].integer;
+  return tc_factory_return(
+      f, 2,
+      tc_eye(&f->call, rows, tc_integer_or(f, 1, rows), tc_dtype_or(f, 2, default_dtype(f)), tc_factory_device(f, 2)));
+}
+
+/* The variant says whether a tensor is always copied. */
+static int from_data(tc_frame *f) {
+  tc_call *c = &f->call;
+  int index = f->arg[0].index;
+  tc_dtype dtype = f->arg[1].dtype;
+  tc_tensor *t = NULL;
+  bool is_lone = lua_isuserdata(f->L, index);
+  /* A copy of one tensor is a new leaf, as in PyTorch, and so is whatever is given requires_grad. */
+  if (f->variant && (is_lone || tc_given(f, 3))) c->grad_enabled = false;
+  if (!is_lone)
+    t = tc_from_data(f, index, "data", dtype, f->arg[2].device);
+  else if (tc_read_tensor(f, index, "data", &f->arg[0]))
+    t = f->variant ? tc_copy_to(c, f->arg[0].tensor, f->arg[2].device, dtype)
+                   : tc_to(c, f->arg[0].tensor, f->arg[2].device, dtype);
+  return f->variant ? tc_factory_return(f, 1, t) : tc_return(f, t);
+}
+
+#define SIZED "size:sizes..." TC_FACTORY_OPTIONS
+#define LIKE "input:tensor" TC_FACTORY_OPTIONS
+
+static const tc_function functions[] = {
+    {"tensor", "data:data" TC_FACTORY_OPTIONS, from_data, true},
+    {"as_tensor", "data:data dtype:dtype? device:device?", from_data, false},
+    {"empty", SIZED, sized, EMPTY},
+    {"zeros", SIZED, sized, ZEROS},
+    {"ones", SIZED, sized, ONES},
+    {"full", "size:sizes fill_value:number" TC_FACTORY_OPTIONS, full, 0},
+    {"arange", "start:number? end:number? step:number?" TC_FACTORY_OPTIONS, arange, false},
+    {"range", "start:number end:number step:number?" TC_FACTORY_OPTIONS, arange, true},
+    {"linspace", "start:number end:number steps:integer" TC_FACTORY_OPTIONS, linspace, 0},
+    {"eye", "n:integer m:integer?" TC_FACTORY_OPTIONS, eye, 0},
+    {0},
+};
+
+static const tc_function operations[] = {
+    {"empty_like", LIKE, like, EMPTY},
+    {"zeros_like", LIKE, like, ZEROS},
+    {"ones_like", LIKE, like, ONES},
+    {"full_like", "input:tensor fill_value:number" TC_FACTORY_OPTIONS, full_like, 0},
+    {0},
+};
+
+void tc_open_factories(lua_State *L, tc_module *module, const tc_tables *tables) {
+  tc_register(L, module, functions, tables->tocha, 0);
+  tc_register(L, module, operations, tables->tocha, tables->methods);
+}

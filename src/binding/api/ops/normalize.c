@@ -1,0 +1,51 @@
+/* The normalizations of nn.functional. */
+#include "ops/nn/normalize.h"
+#include "binding/read.h"
+#include "core/layout.h"
+#include "ops/shape/relayout.h"
+
+#include <float.h>
+
+static tc_affine affine_at(const tc_frame *f, int weight, int eps) {
+  return (tc_affine){f->arg[weight].tensor, f->arg[weight + 1].tensor, tc_real_or(f, eps, 1e-5)};
+}
+
+/* As in PyTorch, images that a program has laid out with their channels last stay so, and all else is contiguous. */
+static int return_normalized(tc_frame *f, tc_tensor *y) {
+  return tc_return(f, y && y->ndim == 4 && tc_has_channels_last(y) ? y : tc_contiguous_result(&f->call, y));
+}
+
+static int batch_norm(tc_frame *f) {
+  tc_running running = {f->arg[1].tensor, f->arg[2].tensor, tc_real_or(f, 6, 0.1), f->arg[5].flag};
+  return return_normalized(f, tc_batch_norm(&f->call, f->arg[0].tensor, &running, affine_at(f, 3, 7)));
+}
+
+static int layer_norm(tc_frame *f) {
+  return return_normalized(f, tc_layer_norm(&f->call, f->arg[0].tensor, &f->arg[1].ints, affine_at(f, 2, 4), true));
+}
+
+static int rms_norm(tc_frame *f) {
+  tc_tensor *input = f->arg[0].tensor;
+  tc_affine affine = {f->arg[2].tensor, NULL, tc_real_or(f, 3, input->dtype == TC_FLOAT64 ? DBL_EPSILON : FLT_EPSILON)};
+  return return_normalized(f, tc_layer_norm(&f->call, input, &f->arg[1].ints, affine, false));
+}
+
+static int group_norm(tc_frame *f) {
+  return return_normalized(f, tc_group_norm(&f->call, f->arg[0].tensor, f->arg[1].integer, affine_at(f, 2, 4)));
+}
+
+#define AFFINE "weight:tensor? bias:tensor? "
+
+static const tc_function operations[] = {
+    {"batch_norm",
+     "input:tensor running_mean:tensor? running_var:tensor? " AFFINE "training:boolean? momentum:number? eps:number?",
+     batch_norm, 0},
+    {"layer_norm", "input:tensor normalized_shape:sizes " AFFINE "eps:number?", layer_norm, 0},
+    {"rms_norm", "input:tensor normalized_shape:sizes weight:tensor? eps:number?", rms_norm, 0},
+    {"group_norm", "input:tensor num_groups:integer " AFFINE "eps:number?", group_norm, 0},
+    {0},
+};
+
+void tc_open_normalize(lua_State *L, tc_module *module, const tc_tables *tables) {
+  tc_register(L, module, operations, tables->functional, 0);
+}

@@ -1,0 +1,112 @@
+/* Functions that draw random numbers. */
+#include "ops/basic/random.h"
+#include "binding/api/ops/factory.h"
+#include "binding/values/generator.h"
+#include "core/hidden_layout.h"
+#include "ops/basic/elementwise.h"
+#include "ops/basic/sampling.h"
+
+typedef int drawing(tc_frame *f, tc_generator *generator);
+
+/* A call that fails leaves its generator, which is argument `at`, where it was. */
+static int draw(tc_frame *f, int at, drawing *body) {
+  tc_generator *generator = tc_generator_or_default(f, at), before = *generator;
+  int results = body(f, generator);
+  if (f->call.failed) *generator = before;
+  return results;
+}
+
+#define DRAWING(name, at)                                                                                              \
+  static drawing name##_with;                                                                                          \
+  static int name(tc_frame *f) { return draw(f, at, name##_with); }                                                    \
+  static int name##_with(tc_frame *f, tc_generator *generator)
+
+typedef enum distribution { UNIFORM, NORMAL } distribution;
+
+static int standard(tc_frame *f, tc_generator *generator, tc_tensor *t) {
+  return tc_factory_return(f, 1,
+                           (f->variant == NORMAL ? tc_draw_normal : tc_draw_uniform)(&f->call, generator, t, 0, 1));
+}
+
+DRAWING(sized, 4) {
+  return standard(f, generator, tc_factory_empty(f, 1, &f->arg[0].ints, f->module->state.default_dtype));
+}
+
+/* Numbers are drawn in the order of memory, so a new tensor takes the strides that it shows. */
+static tc_tensor *unhidden(tc_tensor *t) {
+  if (t && t->storage->hidden && tc_geometry_after_move(t, t)) tc_make_immovable(t->storage);
+  return t;
+}
+
+DRAWING(like, 4) { return standard(f, generator, unhidden(tc_factory_empty_like(f, 1))); }
+
+DRAWING(refill, 3) {
+  return tc_return(f, (f->variant == NORMAL ? tc_normal_ : tc_uniform_)(&f->call, generator, f->arg[0].tensor,
+                                                                        tc_real_or(f, 1, 0), tc_real_or(f, 2, 1)));
+}
+
+/* `ends` are two arguments: high alone, or low and high. */
+static int integers(tc_frame *f, tc_generator *generator, tc_tensor *t, const tc_argument *ends) {
+  if (!ends[0].index && !ends[1].index) return tc_return(f, tc_fail(&f->call, "high is missing"));
+  int64_t low = ends[1].index ? ends[0].integer : 0, high = ends[ends[1].index != 0].integer;
+  return tc_factory_return(f, 3, tc_draw_integers(&f->call, generator, t, low, high));
+}
+
+/* randint(high, size) or randint(low, high, size). */
+DRAWING(randint, 6) {
+  tc_argument *high = &f->arg[1], *size = &f->arg[2];
+  if (!size->index && high->index && lua_istable(f->L, high->index)) {
+    if (!tc_read_sizes(f, high->index, "size", size)) return 0;
+    high->index = 0;
+  } else if (!size->index) {
+    tc_fail(&f->call, "size is missing: write randint(high, {2, 3}) or randint(low, high, {2, 3})");
+  }
+  if (f->call.failed || (high->index && !tc_read_integer(f, high->index, "high", high))) return 0;
+  return integers(f, generator, tc_factory_empty(f, 3, &size->ints, TC_INT64), &f->arg[0]);
+}
+
+DRAWING(randint_like, 6) { return integers(f, generator, unhidden(tc_factory_empty_like(f, 3)), &f->arg[1]); }
+
+DRAWING(randperm, 4) {
+  return tc_factory_return(
+      f, 1, tc_randperm(&f->call, generator, f->arg[0].integer, tc_dtype_or(f, 1, TC_INT64), tc_factory_device(f, 1)));
+}
+
+/* Without p, the input holds the probabilities, unless it is being filled. */
+DRAWING(bernoulli, 2) {
+  tc_tensor *t = f->arg[0].tensor, *chance = tc_given(f, 1) ? f->arg[1].tensor
+                                             : f->in_place  ? tc_float(&f->call, 0.5)
+                                                            : t;
+  return tc_return(f, tc_bernoulli(&f->call, generator, t, chance, f->in_place));
+}
+
+DRAWING(multinomial, 3) {
+  return tc_return(f, tc_multinomial(&f->call, generator, f->arg[0].tensor, f->arg[1].integer, f->arg[2].flag));
+}
+
+#define GENERATOR " generator:generator?"
+#define OPTIONS TC_FACTORY_OPTIONS GENERATOR
+
+static const tc_function functions[] = {
+    {"rand", "size:sizes..." OPTIONS, sized, UNIFORM},
+    {"randn", "size:sizes..." OPTIONS, sized, NORMAL},
+    {"randint", "low:integer? high:list? size:sizes?" OPTIONS, randint, 0},
+    {"randperm", "n:integer" OPTIONS, randperm, 0},
+    {0},
+};
+
+static const tc_function operations[] = {
+    {"rand_like", "input:tensor" OPTIONS, like, UNIFORM},
+    {"randn_like", "input:tensor" OPTIONS, like, NORMAL},
+    {"randint_like", "input:tensor low:integer? high:integer?" OPTIONS, randint_like, 0},
+    {"uniform_", "input:tensor from:number? to:number? |" GENERATOR, refill, UNIFORM},
+    {"normal_", "input:tensor mean:number? std:number? |" GENERATOR, refill, NORMAL},
+    TC_WITH_IN_PLACE("bernoulli", "input:tensor p? |" GENERATOR, bernoulli, 0),
+    {"multinomial", "input:tensor num_samples:integer replacement:boolean? |" GENERATOR, multinomial, 0},
+    {0},
+};
+
+void tc_open_random(lua_State *L, tc_module *module, const tc_tables *tables) {
+  tc_register(L, module, functions, tables->tocha, 0);
+  tc_register(L, module, operations, tables->tocha, tables->methods);
+}

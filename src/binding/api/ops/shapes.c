@@ -1,0 +1,144 @@
+/* Splitting, rearranging, repeating and padding. */
+#include "binding/read.h"
+#include "ops/basic/elementwise.h"
+#include "ops/shape/dimension_views.h"
+#include "ops/shape/pad.h"
+#include "ops/shape/relayout.h"
+#include "ops/shape/repeat.h"
+#include "ops/shape/split.h"
+#include "ops/shape/views.h"
+
+#include <inttypes.h>
+
+/* A sequence of integers that may be longer than a shape. */
+static const int64_t *read_integers(tc_frame *f, int index, const char *name, int64_t *count) {
+  if (!lua_istable(f->L, index)) return tc_fail_type(f, index, name, "a sequence of integers");
+  *count = tc_sequence_length(f, index, name);
+  if (*count > INT32_MAX) tc_fail(&f->call, "%s is too long", name);
+  int64_t *values = f->call.failed ? NULL : tc_workspace(&f->call, TC_CPU, (size_t)*count * sizeof *values);
+  for (int64_t i = 0; values && i < *count; i++) {
+    tc_argument item;
+    if (!tc_read_item(f, index, i + 1, name, tc_read_integer, &item)) return NULL;
+    values[i] = item.integer;
+  }
+  return values;
+}
+
+static int return_pieces(tc_frame *f, tc_pieces pieces) { return tc_return_tensors(f, pieces.count, pieces.at); }
+
+static int split(tc_frame *f) {
+  tc_argument *a = f->arg;
+  if (!lua_istable(f->L, a[1].index))
+    return tc_read_integer(f, a[1].index, "split_size", &a[1])
+               ? return_pieces(f, tc_split(&f->call, a[0].tensor, a[1].integer, a[2].integer))
+               : 0;
+  int64_t count = 0;
+  const int64_t *sizes = read_integers(f, a[1].index, "split_size", &count);
+  return sizes ? return_pieces(f, tc_split_by_sizes(&f->call, a[0].tensor, count, sizes, a[2].integer)) : 0;
+}
+
+static int chunk(tc_frame *f) {
+  return return_pieces(f, tc_chunk(&f->call, f->arg[0].tensor, f->arg[1].integer, f->arg[2].integer));
+}
+static int unbind(tc_frame *f) { return return_pieces(f, tc_unbind(&f->call, f->arg[0].tensor, f->arg[1].integer)); }
+
+typedef enum listing { BROADCAST, TILE, FLIP } listing;
+
+static tc_tensor *tile(tc_call *c, tc_tensor *t, const tc_ints *times) {
+  return tc_contiguous_result(c, tc_tile_copies(c, t, times));
+}
+
+static int with_list(tc_frame *f) {
+  static tc_tensor *(*const ways[])(tc_call *, tc_tensor *, const tc_ints *) = {tc_expand, tile, tc_flip};
+  return tc_return(f, ways[f->variant](&f->call, f->arg[0].tensor, &f->arg[1].ints));
+}
+
+/* The variant says whether elements move, not dimensions. */
+static int move(tc_frame *f) {
+  const tc_argument *a = f->arg;
+  return tc_return(f, (f->variant ? tc_roll : tc_movedim)(&f->call, a[0].tensor, &a[1].ints, &a[2].ints));
+}
+
+static int unflatten(tc_frame *f) {
+  return tc_return(f, tc_unflatten(&f->call, f->arg[0].tensor, f->arg[1].integer, &f->arg[2].ints));
+}
+
+static int unfold(tc_frame *f) {
+  const tc_argument *a = f->arg;
+  return tc_return(f, tc_unfold(&f->call, a[0].tensor, a[1].integer, a[2].integer, a[3].integer));
+}
+
+static tc_tensor *repeat_input(tc_frame *f) {
+  tc_call *c = &f->call;
+  tc_argument *a = f->arg;
+  if (a[1].tensor->is_number)
+    a[1].tensor = tc_read_integer(f, a[1].index, "repeats", &a[1]) ? tc_int(c, a[1].integer) : NULL;
+  tc_tensor *t = tc_given(f, 2) ? a[0].tensor : tc_flatten(c, a[0].tensor, 0, -1);
+  return tc_contiguous_result(c, tc_repeat_interleave(c, t, a[1].tensor, a[2].integer));
+}
+
+/* A tensor that comes alone holds the repeats, of its own positions. */
+static int repeat_interleave(tc_frame *f) {
+  tc_call *c = &f->call;
+  tc_argument *a = f->arg;
+  if (!tc_given(f, 1) && tc_given(f, 2)) return tc_return(f, tc_fail(c, "dim needs repeats"));
+  tc_tensor *t = tc_given(f, 1) ? repeat_input(f) : tc_repeat_positions(c, a[0].tensor);
+  if (!t || !tc_given(f, 3)) return tc_return(f, t);
+  int64_t size = t->shape[a[2].integer < 0 ? a[2].integer + t->ndim : a[2].integer];
+  if (size == a[3].integer) return tc_return(f, t);
+  return tc_return(f, tc_fail(c, "output_size is %" PRId64 ", but the repeats add up to %" PRId64, a[3].integer, size));
+}
+
+static int meshgrid(tc_frame *f) {
+  int cartesian = tc_choice(f, 1, "indexing", (const char *const[]){"ij", "xy", NULL});
+  if (cartesian < 0) return 0;
+  tc_tensors vectors = f->arg[0].tensors;
+  tc_tensor *grids[TC_MAX_DIMS];
+  return tc_meshgrid(&f->call, vectors.count, vectors.at, cartesian, grids) ? tc_return_tensors(f, vectors.count, grids)
+                                                                            : 0;
+}
+
+static int pad(tc_frame *f) {
+  const tc_argument *a = f->arg;
+  int mode = tc_choice(f, 2, "mode", (const char *const[]){"constant", "reflect", "replicate", "circular", NULL});
+  if (mode < 0) return 0;
+  tc_scalar value = tc_given(f, 3) ? a[3].number : tc_integer(0);
+  if (mode != TC_PAD_CONSTANT && tc_scalar_real(value) != 0)
+    return tc_return(f, tc_fail(&f->call, "only the mode \"constant\" takes a value"));
+  int64_t count = 0;
+  const int64_t *amounts = read_integers(f, a[1].index, "pad", &count);
+  if (!amounts) return 0;
+  return tc_return(
+      f, tc_contiguous_result(&f->call, tc_pad(&f->call, a[0].tensor, count, amounts, (tc_pad_mode)mode, value)));
+}
+
+static const tc_function operations[] = {
+    {"split", "input:tensor split_size:list dim:position? -> tensors", split, 0},
+    {"chunk", "input:tensor chunks:integer dim:position? -> tensors", chunk, 0},
+    {"unbind", "input:tensor dim:position? -> tensors", unbind, 0},
+    {"broadcast_to", "input:tensor size:sizes...", with_list, BROADCAST},
+    {"tile", "input:tensor dims:sizes...", with_list, TILE},
+    {"flip", "input:tensor dims:dims...", with_list, FLIP},
+    {"roll", "input:tensor shifts:sizes dims:dims?", move, true},
+    {"movedim", "input:tensor source:dims destination:dims", move, false},
+    {"unflatten", "input:tensor dim:position sizes:sizes", unflatten, 0},
+    {"unfold", "input:tensor dimension:position size:integer step:integer", unfold, 0},
+    {"repeat_interleave", "input:tensor repeats? dim:position? | output_size:integer?", repeat_interleave, 0},
+    {0},
+};
+
+static const tc_function functions[] = {
+    {"meshgrid", "tensors:tensors... | indexing:string? -> tensors", meshgrid, 0},
+    {0},
+};
+
+static const tc_function functional[] = {
+    {"pad", "input:tensor pad:list mode:string? value:number?", pad, 0},
+    {0},
+};
+
+void tc_open_shapes(lua_State *L, tc_module *module, const tc_tables *tables) {
+  tc_register(L, module, operations, tables->tocha, tables->methods);
+  tc_register(L, module, functions, tables->tocha, 0);
+  tc_register(L, module, functional, tables->functional, 0);
+}

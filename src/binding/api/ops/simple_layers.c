@@ -1,0 +1,83 @@
+/* The activations and simple layers of nn.functional. */
+#include "ops/nn/simple_layers.h"
+#include "binding/read.h"
+#include "ops/basic/elementwise.h"
+#include "ops/basic/operands.h"
+#include "ops/nn/attention.h"
+#include "ops/shape/views.h"
+
+#include <math.h>
+
+static int linear(tc_frame *f) {
+  return tc_return(f, tc_linear(&f->call, f->arg[0].tensor, f->arg[1].tensor, f->arg[2].tensor));
+}
+
+static int embedding(tc_frame *f) {
+  tc_tensor *weight = f->arg[1].tensor;
+  if (weight->ndim != 2)
+    return tc_return(f, tc_fail(&f->call, "the weight must be a matrix, not shape %s", tc_shape_text(weight).s));
+  int64_t padding = tc_given(f, 2) ? tc_wrap_index(&f->call, weight, 0, f->arg[2].integer) : -1;
+  return f->call.failed ? 0 : tc_return(f, tc_embedding(&f->call, f->arg[0].tensor, weight, padding));
+}
+
+static int dropout(tc_frame *f) {
+  double p = tc_real_or(f, 1, 0.5);
+  if (!(p >= 0 && p <= 1)) return tc_return(f, tc_fail_type(f, f->arg[1].index, "p", "a probability, from 0 to 1"));
+  f->in_place = f->arg[3].flag;
+  if (p == 0 || !tc_flag_or(f, 2, true)) return tc_return(f, f->arg[0].tensor);
+  return tc_return(f, tc_dropout(&f->call, &f->module->state.generator, f->arg[0].tensor, p, f->in_place));
+}
+
+/* The variant says whether the weights are a second result. */
+static int attend(tc_frame *f) {
+  tc_attention a = {.query = f->arg[0].tensor,
+                    .key = f->arg[1].tensor,
+                    .value = f->arg[2].tensor,
+                    .mask = f->arg[3].tensor,
+                    .causal = f->arg[4].flag,
+                    .dropout = tc_scalar_real(f->arg[5].number)};
+  a.scale = tc_real_or(f, 6, a.query->numel && a.query->ndim ? 1 / sqrt((double)a.query->shape[a.query->ndim - 1]) : 1);
+  tc_tensor *weights = NULL, *out = tc_attend(&f->call, a, f->variant ? &weights : NULL);
+  int count = tc_return(f, out);
+  return count && weights ? count + tc_return(f, weights) : count;
+}
+
+static int activate(tc_frame *f, tc_row_id row, tc_tensor *parameter, bool in_place) {
+  tc_tensor *t = f->arg[0].tensor;
+  f->in_place = in_place;
+  if (row != TC_ROW_relu && !(tc_rows[row].rules & TC_RULE_FLOAT) && !tc_check_float(&f->call, t)) return 0;
+  return tc_return(f, tc_apply(&f->call, row, (tc_tensor *[]){t, parameter}, in_place));
+}
+
+static int plain(tc_frame *f) { return activate(f, (tc_row_id)f->variant, NULL, false); }
+static int maybe_in_place(tc_frame *f) { return activate(f, (tc_row_id)f->variant, NULL, f->arg[1].flag); }
+static int leaky_relu(tc_frame *f) {
+  return activate(f, TC_ROW_leaky_relu, tc_float(&f->call, tc_real_or(f, 1, 0.01)), f->arg[2].flag);
+}
+
+static int gelu(tc_frame *f) {
+  int approximate = tc_choice(f, 1, "approximate", (const char *const[]){"none", "tanh", NULL});
+  return approximate < 0 ? 0 : activate(f, approximate ? TC_ROW_gelu_tanh : TC_ROW_gelu, NULL, false);
+}
+
+static const tc_function functions[] = {
+    {"linear", "input:tensor weight:tensor bias:tensor?", linear, 0},
+    {"embedding", "input:tensor weight:tensor padding_idx:position?", embedding, 0},
+    {"dropout", "input:tensor p:number? training:boolean? inplace:boolean?", dropout, 0},
+    {"relu", "~input:tensor inplace:boolean?", maybe_in_place, TC_ROW_relu},
+    {"silu", "~input:tensor inplace:boolean?", maybe_in_place, TC_ROW_silu},
+    {"leaky_relu", "~input:tensor negative_slope:number? inplace:boolean?", leaky_relu, 0},
+    {"gelu", "~input:tensor approximate:string?", gelu, 0},
+    {"tanh", "~input:tensor", plain, TC_ROW_tanh},
+    {"sigmoid", "~input:tensor", plain, TC_ROW_sigmoid},
+    {0},
+};
+
+#define ATTENTION "query:tensor key:tensor value:tensor mask:tensor? causal:boolean? dropout:number scale:number?"
+
+void tc_open_layers(lua_State *L, tc_module *module, const tc_tables *tables) {
+  static const tc_function private[] = {
+      {"attend", ATTENTION, attend, false}, {"attend_with_weights", ATTENTION, attend, true}, {0}};
+  tc_register(L, module, functions, tables->functional, 0);
+  tc_register(L, module, private, tables->core, 0);
+}

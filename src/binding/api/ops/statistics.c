@@ -1,0 +1,97 @@
+/* Softmax, and the reductions beyond sums and extremes. */
+#include "ops/reduce/statistics.h"
+#include "binding/read.h"
+#include "ops/basic/copy.h"
+#include "ops/reduce/covariance.h"
+#include "ops/reduce/reduce.h"
+#include "ops/reduce/softmax.h"
+
+#include <string.h>
+
+enum { SOFTMAX, LOG_SOFTMAX, VAR, STD, NANSUM, NANMEAN };
+
+/* Only nn.functional may leave the dimension out. */
+static int softmax(tc_frame *f) {
+  tc_tensor *t = f->arg[0].tensor;
+  int64_t dim = tc_integer_or(f, 1, t->ndim == 2 || t->ndim > 3);
+  return tc_return(f, (f->variant == SOFTMAX ? tc_softmax : tc_log_softmax)(&f->call, t, dim, f->arg[2].dtype));
+}
+
+/* As in PyTorch, a boolean in the place of dim is `unbiased`. */
+static int spread(tc_frame *f) {
+  enum { INPUT, DIM, UNBIASED, KEEPDIM, CORRECTION };
+  tc_argument *dim = &f->arg[DIM];
+  if (dim->index && lua_isboolean(f->L, dim->index) && !tc_given(f, UNBIASED))
+    f->arg[UNBIASED] = (tc_argument){dim->index, .flag = lua_toboolean(f->L, dim->index)};
+  else if (dim->index && !tc_read_dims(f, dim->index, "dim", dim))
+    return 0;
+  if (tc_given(f, UNBIASED) && tc_given(f, CORRECTION))
+    return tc_return(f, tc_fail(&f->call, "takes unbiased or correction, but not both"));
+  int dims = dim->index == f->arg[UNBIASED].index ? TC_ALL_DIMS : tc_folded_dims(f, INPUT, DIM);
+  if (dims < 0) return 0;
+  double correction = tc_real_or(f, CORRECTION, tc_flag_or(f, UNBIASED, true));
+  return tc_return(
+      f, (f->variant == VAR ? tc_var : tc_std)(&f->call, f->arg[INPUT].tensor, dims, f->arg[KEEPDIM].flag, correction));
+}
+
+static int norm(tc_frame *f) {
+  int p = f->arg[1].index, dims = tc_folded_dims(f, 0, 2);
+  bool named = p && lua_type(f->L, p) == LUA_TSTRING;
+  if (dims < 0 || (p && !(named ? tc_read_string : tc_read_number)(f, p, "p", &f->arg[1]))) return 0;
+  if (named && strcmp(f->arg[1].string, "fro") != 0)
+    return tc_return(f, tc_fail_type(f, p, "p", "a number or \"fro\" (linalg.norm has the norms of matrices)"));
+  tc_tensor *t = tc_cast(&f->call, f->arg[0].tensor, f->arg[4].dtype);
+  return tc_return(f, tc_norm(&f->call, t, named ? 2 : tc_real_or(f, 1, 2), dims, f->arg[3].flag));
+}
+
+static int logsumexp(tc_frame *f) {
+  int dims = tc_folded_dims(f, 0, 1);
+  return dims < 0 ? 0 : tc_return(f, tc_logsumexp(&f->call, f->arg[0].tensor, dims, f->arg[2].flag));
+}
+
+static int without_nan(tc_frame *f) {
+  int dims = tc_folded_dims(f, 0, 1);
+  if (dims < 0) return 0;
+  return tc_return(f, (f->variant == NANSUM ? tc_nansum : tc_nanmean)(&f->call, f->arg[0].tensor, dims, f->arg[2].flag,
+                                                                      f->arg[3].dtype));
+}
+
+static int count_nonzero(tc_frame *f) {
+  int dims = tc_folded_dims(f, 0, 1);
+  return dims < 0 ? 0 : tc_return(f, tc_count_nonzero(&f->call, f->arg[0].tensor, dims, false));
+}
+
+static int cov(tc_frame *f) {
+  return tc_return(f, tc_cov(&f->call, f->arg[0].tensor, tc_integer_or(f, 1, 1), f->arg[2].tensor, f->arg[3].tensor));
+}
+
+static int corrcoef(tc_frame *f) { return tc_return(f, tc_corrcoef(&f->call, f->arg[0].tensor)); }
+
+#define SPREAD "input:tensor dim:list? unbiased:boolean? keepdim:boolean? | correction:number?"
+#define WITHOUT_NAN "input:tensor dim:dims? keepdim:boolean? | dtype:dtype?"
+
+static const tc_function operations[] = {
+    {"softmax", "input:tensor dim:position dtype:dtype?", softmax, SOFTMAX},
+    {"log_softmax", "input:tensor dim:position dtype:dtype?", softmax, LOG_SOFTMAX},
+    {"var", SPREAD, spread, VAR},
+    {"std", SPREAD, spread, STD},
+    {"norm", "input:tensor p:any? dim:dims? keepdim:boolean? dtype:dtype?", norm, 0},
+    {"logsumexp", "input:tensor dim:dims keepdim:boolean?", logsumexp, 0},
+    {"nansum", WITHOUT_NAN, without_nan, NANSUM},
+    {"nanmean", WITHOUT_NAN, without_nan, NANMEAN},
+    {"count_nonzero", "input:tensor dim:dims?", count_nonzero, 0},
+    {"cov", "input:tensor | correction:integer? fweights:tensor? aweights:tensor?", cov, 0},
+    {"corrcoef", "input:tensor", corrcoef, 0},
+    {0},
+};
+
+static const tc_function functional[] = {
+    {"softmax", "input:tensor dim:position? | dtype:dtype?", softmax, SOFTMAX},
+    {"log_softmax", "input:tensor dim:position? | dtype:dtype?", softmax, LOG_SOFTMAX},
+    {0},
+};
+
+void tc_open_statistics(lua_State *L, tc_module *module, const tc_tables *tables) {
+  tc_register(L, module, operations, tables->tocha, tables->methods);
+  tc_register(L, module, functional, tables->functional, 0);
+}

@@ -1,0 +1,171 @@
+/* Time goes to the innermost part alone, so no moment is counted twice. */
+#include "binding/api/profiler.h"
+
+#include "core/observer.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static double now(void) {
+  struct timespec t;
+  clock_gettime(CLOCK_MONOTONIC, &t);
+  return (double)t.tv_sec + (double)t.tv_nsec / 1e9;
+}
+
+/* The state is the first member of its module. */
+#define FOR_EACH_RECORDING(r, state) for (tc_recording *r = ((tc_module *)(state))->recordings; r; r = r->next)
+
+static tc_part *innermost(tc_recording *r) { return r->depth ? &r->parts[r->depth - 1] : NULL; }
+
+static tc_tally *tally_of(tc_recording *r, const tc_tally_key *key) {
+  unsigned hash = (unsigned)key->line;
+  for (const char *at = key->name; *at; at++) hash = hash * 31 + (uint8_t)*at;
+  tc_tally **bucket = &r->buckets[hash % TC_TALLY_BUCKETS], *tally = *bucket;
+  while (tally && memcmp(&tally->key, key, sizeof *key) != 0) tally = tally->next;
+  if (tally) return tally;
+  tally = malloc(sizeof *tally);
+  r->lacks_memory |= !tally;
+  if (!tally) return NULL;
+  *tally = (tc_tally){.next = *bucket, .key = *key};
+  return *bucket = tally;
+}
+
+static void pause_part(tc_recording *r, tc_part *part) {
+  part->seconds += now() - r->since;
+  if (part->gpus) tc_laps_stop(&r->laps);
+}
+
+static void resume_part(tc_recording *r, const tc_part *part) {
+  for (uint64_t gpus = part->gpus; gpus; gpus &= gpus - 1)
+    tc_laps_start(&r->laps, __builtin_ctzll(gpus), &part->operation->gpu_seconds);
+  r->since = now();
+}
+
+/* A thread that has yielded, or has died of an error, has another status. */
+static void enter(tc_call *c, const char *name, bool backward) {
+  tc_tally_key key = {.backward = backward, .from = TC_NO_DEVICE, .to = TC_NO_DEVICE};
+  memcpy(key.name, name, strnlen(name, sizeof key.name - 1));
+  FOR_EACH_RECORDING(r, c->state) {
+    tc_tally *operation = lua_status(r->thread) == LUA_OK && r->depth < TC_MOST_PARTS ? tally_of(r, &key) : NULL;
+    if (!operation) continue;
+    if (r->depth) pause_part(r, innermost(r));
+    operation->calls++;
+    r->parts[r->depth++] = (tc_part){.call = c, .operation = operation};
+    resume_part(r, innermost(r));
+  }
+}
+
+/* A recording knows nothing of the calls that were open when it started. */
+static void leave(tc_call *c) {
+  FOR_EACH_RECORDING(r, c->state) {
+    tc_part *part = innermost(r);
+    if (!part || part->call != c) continue;
+    pause_part(r, part);
+    part->operation->seconds += part->seconds;
+    if (part->place) part->place->seconds += part->seconds;
+    if (--r->depth) resume_part(r, innermost(r));
+  }
+}
+
+static void allocates(tc_state *state, size_t bytes) {
+  FOR_EACH_RECORDING(r, state) {
+    if (r->depth) innermost(r)->operation->bytes += (int64_t)bytes;
+  }
+}
+
+static void uses_gpu(tc_state *state, tc_device gpu) {
+  uint64_t bit = (uint64_t)1 << gpu;
+  FOR_EACH_RECORDING(r, state) {
+    tc_part *part = innermost(r);
+    if (!part || part->gpus & bit) continue;
+    part->gpus |= bit;
+    r->gpus |= bit;
+    tc_laps_start(&r->laps, gpu, &part->operation->gpu_seconds);
+  }
+}
+
+/* A wait shares the tally of the copy that it ends. Every part's call is the first member of a frame. */
+static tc_tally *place_of(tc_recording *r, tc_part *part, tc_device to, tc_device from) {
+  tc_tally *last = part->place;
+  if (last && last->key.from == from && (last->key.to == to || to == TC_NO_DEVICE)) return last;
+  tc_tally_key key = part->operation->key;
+  key.from = from;
+  key.to = to;
+  lua_Debug caller;
+  if (tc_find_caller(((const tc_frame *)part->call)->L, r->module, &caller) ||
+      tc_find_caller(r->thread, r->module, &caller)) {
+    (void)snprintf(key.source, sizeof key.source, "%s", caller.short_src);
+    key.line = caller.currentline;
+  }
+  return part->place = tally_of(r, &key);
+}
+
+static void copies(tc_state *state, tc_device to, tc_device from, size_t bytes) {
+  FOR_EACH_RECORDING(r, state) {
+    tc_part *part = innermost(r);
+    tc_tally *tallies[] = {part ? place_of(r, part, to, from) : NULL, part ? part->operation : NULL};
+    for (int i = 0; i < 2 && tallies[i]; i++) {
+      tallies[i]->copies++;
+      tallies[i]->copied_bytes += (int64_t)bytes;
+    }
+  }
+}
+
+/* Several of a call's threads may each be waiting for a copy. */
+static void waits(tc_state *state, tc_device gpu) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  pthread_mutex_lock(&lock);
+  FOR_EACH_RECORDING(r, state) {
+    tc_part *part = innermost(r);
+    tc_tally *place = part ? place_of(r, part, TC_NO_DEVICE, gpu) : NULL;
+    if (!place) continue;
+    place->waits++;
+    part->operation->waits++;
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+static const tc_observer observer = {enter, leave, allocates, uses_gpu, copies, waits};
+
+/* Earlier work is waited for, so that it is not charged to the first wait. */
+void tc_recording_start(tc_recording *r, tc_module *module, lua_State *thread) {
+  memset(r, 0, offsetof(tc_recording, parts));
+  tc_laps_wait(&r->laps, UINT64_MAX);
+  r->module = module;
+  r->thread = thread;
+  r->next = module->recordings;
+  module->recordings = r;
+  module->state.observer = &observer;
+  r->started = now();
+}
+
+static void stop(tc_recording *r) {
+  if (!r->module) return;
+  tc_recording **link = &r->module->recordings;
+  while (*link != r) link = &(*link)->next;
+  *link = r->next;
+  if (!r->module->recordings) r->module->state.observer = NULL;
+  r->module = NULL;
+}
+
+bool tc_recording_finish(tc_call *c, tc_recording *r) {
+  stop(r);
+  tc_laps_wait(&r->laps, r->gpus);
+  r->seconds = now() - r->started;
+  return tc_laps_count(c, &r->laps) && (!r->lacks_memory || tc_fail(c, "out of memory on cpu"));
+}
+
+void tc_recording_free(tc_recording *r) {
+  stop(r);
+  tc_laps_free(&r->laps);
+  for (int i = 0; i < TC_TALLY_BUCKETS; i++) {
+    while (r->buckets[i]) {
+      tc_tally *tally = r->buckets[i];
+      r->buckets[i] = tally->next;
+      free(tally);
+    }
+  }
+}

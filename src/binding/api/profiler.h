@@ -1,0 +1,55 @@
+/* What one call of tocha.profile has seen. Nothing here raises, collects or allocates in Lua. */
+#ifndef TC_BINDING_API_PROFILER_H
+#define TC_BINDING_API_PROFILER_H
+
+#include "binding/frame.h"
+#include "cuda/runtime/timer.h"
+
+enum { TC_TALLY_BUCKETS = 256, TC_MOST_PARTS = 512 }; /* Lua's limit on nested C calls keeps parts fewer */
+
+/* Compared as bytes. An operation's tally has no place and no devices. */
+typedef struct tc_tally_key {
+  char name[63];
+  bool backward;
+  char source[LUA_IDSIZE];
+  int line;
+  tc_device from, to; /* `to` is TC_NO_DEVICE for a wait with no copy */
+} tc_tally_key;
+
+typedef struct tc_tally {
+  struct tc_tally *next; /* in its bucket */
+  tc_tally_key key;
+  int64_t calls, bytes, copies, copied_bytes, waits;
+  double seconds, gpu_seconds;
+} tc_tally;
+
+/* A part of a call that has been entered and not yet left. */
+typedef struct tc_part {
+  const tc_call *call;
+  tc_tally *operation, *place; /* `place` is that of its latest copy or wait, or NULL */
+  uint64_t gpus;               /* that it has used */
+  double seconds;
+} tc_part;
+
+typedef struct tc_recording {
+  struct tc_recording *next; /* among the module's */
+  tc_module *module;         /* NULL once it has stopped */
+  lua_State *thread;
+  bool lacks_memory;
+  uint64_t gpus;
+  double started, since; /* `since` is when the innermost part last became so */
+  double seconds;
+  tc_laps laps;
+  tc_tally *buckets[TC_TALLY_BUCKETS];
+  int depth;
+  tc_part parts[TC_MOST_PARTS];
+} tc_recording;
+
+/* It counts the calls of `thread`, and of the coroutines that this resumes. Both must outlive it. */
+void tc_recording_start(tc_recording *r, tc_module *module, lua_State *thread);
+/* Waits for the GPUs, and completes the tallies. */
+bool tc_recording_finish(tc_call *c, tc_recording *r);
+/* Stops it if need be. It may come twice. */
+void tc_recording_free(tc_recording *r);
+
+#endif

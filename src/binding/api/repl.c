@@ -1,0 +1,50 @@
+/* What tocha.help and tocha.info need from C. */
+#include "binding/module.h"
+#include "core/limits.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#ifdef __clang__
+#define COMPILER "clang " __clang_version__
+#else
+#define COMPILER "gcc " __VERSION__
+#endif
+
+/* The files of types/, one after another. The Makefile writes the definition. */
+extern const char tc_annotations[];
+
+static int annotations(lua_State *L) {
+  lua_pushstring(L, tc_annotations);
+  return 1;
+}
+
+static void set_string(lua_State *L, const char *name, const char *value) {
+  lua_pushstring(L, value);
+  lua_setfield(L, -2, name);
+}
+
+static int platform(lua_State *L) {
+  struct utsname system = {0};
+  char libc[64] = "";
+  uname(&system);
+#ifdef _CS_GNU_LIBC_VERSION
+  confstr(_CS_GNU_LIBC_VERSION, libc, sizeof libc);
+#endif
+  lua_newtable(L);
+  lua_pushfstring(L, "%s %s %s%s%s", system.sysname, system.release, system.machine, *libc ? ", " : "", libc);
+  lua_setfield(L, -2, "system");
+  lua_pushinteger(L, (lua_Integer)tc_cpu_limits()->memory);
+  lua_setfield(L, -2, "memory");
+  set_string(L, "compiler", COMPILER);
+  set_string(L, "lua", LUA_RELEASE);
+  return 1;
+}
+
+void tc_open_repl(lua_State *L, tc_module *module, const tc_tables *tables) {
+  static const luaL_Reg functions[] = {{"annotations", annotations}, {"platform", platform}, {0}};
+  (void)module;
+  lua_pushvalue(L, tables->core);
+  luaL_setfuncs(L, functions, 0);
+  lua_pop(L, 1);
+}

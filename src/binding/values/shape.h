@@ -1,0 +1,12 @@
+/* A shape in Lua: a sequence of integers that prints as {2, 3}, compares with == and counts from the end too. */
+#ifndef TC_BINDING_VALUES_SHAPE_H
+#define TC_BINDING_VALUES_SHAPE_H
+
+#include "binding/frame.h"
+
+#define TC_SHAPE_METATABLE "tocha.Size"
+
+void tc_prepare_shapes(lua_State *L);
+int tc_return_sizes(tc_frame *f, int count, const int64_t *sizes);
+
+#endif

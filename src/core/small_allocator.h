@@ -1,0 +1,20 @@
+/* Small blocks of a few sizes, for tensors' headers and small storages, recycled on each thread with no lock.
+   The collector frees them by the hundred, which malloc's own per-thread cache is too short for. */
+#ifndef TC_CORE_SMALL_ALLOCATOR_H
+#define TC_CORE_SMALL_ALLOCATOR_H
+
+#include "core/call.h"
+
+enum { TC_CELL_BYTES = 360, TC_CELL_SIZES = 4 }; /* the sizes are its first multiples */
+
+/* Of the bytes, `counted` are a tensor's elements. A cell is freed with the same two numbers. */
+void *tc_cell_new(tc_call *c, size_t bytes, size_t counted);
+void tc_cell_free(void *freed, size_t bytes, size_t counted);
+
+/* Counted bytes in the whole process. Each other thread may not yet have reported its last 64 KiB. */
+size_t tc_cells_counted(void);
+
+/* Gives this thread's spare cells back to malloc. */
+void tc_cells_trim(void);
+
+#endif

@@ -1,0 +1,199 @@
+/* Which convolutions go Winograd's way, and how threads share them. No sum's order depends on the threads. */
+#include "cpu/conv/winograd.h"
+
+#include "backend/compute.h"
+#include "core/threads.h"
+#include "cpu/kernels.h"
+
+#include <stdatomic.h>
+
+enum {
+  TAPS = 9,
+  ROWS = TC_PRODUCT_ROWS,
+  BLOCK = 4 * ROWS,     /* tiles that a thread spreads at once, for the second cache */
+  CHUNK = 256,          /* tiles that are summed into a filter's gradient at once */
+  BAND = 16,            /* rows of a filter that are moved at once */
+  SKEW = 16,            /* elements between planes, which would otherwise share the sets of a cache */
+  FILTER_TILES = 24,    /* that take as long as spreading the filter does */
+  MOST_PAIRS = 1 << 18, /* of channels, beyond which the filter's planes fit no cache */
+};
+
+typedef struct plan {
+  tc_conv_part wanted;
+  tc_tiled in, out; /* for a filter's gradient, the image and the response */
+  float *filter;
+  const float *bias;
+  int64_t lanes, strips, tiles, work;
+  tc_planes spread, in_planes, out_planes; /* the filter's, and those of the tiles in hand */
+  int64_t first, count;                    /* the chunk in hand */
+  int64_t groups, tasks;                   /* a task is a block of tiles and a group of strips */
+  atomic_int_fast64_t next;
+  atomic_bool overflowed;
+} plan;
+
+static bool is_plain(const tc_conv_axis *a) { return a->taps == 3 && a->stride == 1 && a->dilation == 1; }
+
+/* The direct way spends nothing on padding, or on the half of a tile that lies past the edge. */
+bool tc_winograd_wins(const tc_conv_job *job) {
+  const tc_conv_shape *s = &job->shape;
+  if (tc_conv_known(job)->dtype != TC_FLOAT32 || s->groups != 1 || !is_plain(&s->axis[0]) || !is_plain(&s->axis[1]) ||
+      s->channels % TC_WINOGRAD_CHANNELS || s->filters % TC_WINOGRAD_CHANNELS || s->filters > MOST_PAIRS / s->channels)
+    return false;
+  double tiles = 1, direct = 1;
+  for (const tc_conv_axis *a = s->axis; a < s->axis + 2; a++) {
+    tiles *= (double)tc_parts(job->wanted == TC_IMAGE ? a->image : a->response, 2);
+    direct *= (double)tc_least(a->response, a->image) * 3 - 2;
+  }
+  return TC_PLANES * (tiles * (double)s->batch + FILTER_TILES) <= 0.85 * direct * (double)s->batch;
+}
+
+static tc_planes planes_from(tc_planes planes, int64_t offset) {
+  return (tc_planes){planes.data + offset, planes.step};
+}
+
+static void move(tc_plane to, tc_plane from, int64_t columns, int64_t rows) {
+  tc_cpu_kernels.move[sizeof(float)](&to, &from, columns, rows);
+}
+
+/* The filter's planes are kept a strip at a time, with a row for each channel of what is known. An image's gradient is
+   the response to the flipped filter, whose channels and filters have changed places. */
+static void spread_filter(void *context, int64_t begin, int64_t end) {
+  const plan *p = context;
+  int64_t depth = p->in.channels, bands = depth / BAND, lanes = p->lanes;
+  _Alignas(64) float taps[BAND * TAPS * TC_WINOGRAD_CHANNELS];
+  for (int64_t i = begin; i < end; i++) {
+    int64_t strip = i / bands, start = i % bands * BAND;
+    if (p->wanted == TC_RESPONSE) {
+      float *from = p->filter + (strip * lanes * depth + start) * TAPS;
+      move((tc_plane){(char *)taps, 1, lanes}, (tc_plane){(char *)from, depth * TAPS, 1}, lanes, (int64_t)BAND * TAPS);
+    }
+    for (int64_t row = 0; row < BAND; row++) {
+      float *own = taps + row * TAPS * lanes;
+      if (p->wanted == TC_IMAGE) {
+        float *from = p->filter + ((start + row) * p->out.channels + strip * lanes) * TAPS;
+        move((tc_plane){(char *)own, 1, lanes}, (tc_plane){(char *)from, TAPS, 1}, lanes, TAPS);
+      }
+      tc_cpu_kernels.winograd.spread_filter(
+          own, p->wanted == TC_IMAGE,
+          planes_from(p->spread, strip * TC_PLANES * p->spread.step + (start + row) * lanes));
+    }
+  }
+}
+
+/* An item is a scratch. Whoever has one takes tasks until none is left. */
+static void respond(void *context, int64_t begin, int64_t end) {
+  (void)end;
+  plan *p = context;
+  int64_t depth = p->in.channels;
+  tc_planes image = planes_from(p->in_planes, begin * TC_PLANES * p->in_planes.step);
+  for (int64_t task; (task = atomic_fetch_add(&p->next, 1)) < p->tasks;) {
+    int64_t first = task / p->groups * BLOCK, count = tc_least(BLOCK, p->tiles - first), group = task % p->groups;
+    tc_cpu_kernels.winograd.spread_image(&p->in, first, count, image);
+    for (int plane = 0; count % ROWS && plane < TC_PLANES; plane++)
+      memset(image.data + plane * image.step + count * depth, 0,
+             (size_t)((ROWS - count % ROWS) * depth) * sizeof(float));
+    for (int64_t strip = group * p->strips / p->groups; strip < (group + 1) * p->strips / p->groups; strip++) {
+      tc_planes filter = planes_from(p->spread, strip * TC_PLANES * p->spread.step);
+      if (!tc_cpu_kernels.winograd.respond(&p->out, first, count, strip * p->lanes, image, filter, depth, p->bias))
+        p->overflowed = true;
+    }
+  }
+}
+
+static tc_planes new_planes(tc_call *c, int64_t sets, int64_t elements) {
+  size_t bytes = (size_t)(sets * TC_PLANES * (elements + SKEW)) * sizeof(float);
+  return (tc_planes){c->failed ? NULL : tc_workspace(c, TC_CPU, bytes), elements + SKEW};
+}
+
+static void find_pixels(tc_call *c, plan *p) {
+  int64_t blocks = tc_parts(p->tiles, BLOCK), threads = tc_team_size(c->state);
+  p->groups = tc_least(p->strips, tc_parts(4 * threads, blocks));
+  p->tasks = blocks * p->groups;
+  threads = tc_least(threads, p->tasks);
+  p->spread = new_planes(c, p->strips, p->in.channels * p->lanes);
+  p->in_planes = new_planes(c, threads, BLOCK * p->in.channels);
+  if (c->failed) return;
+  tc_parallel(c->state, TC_PLANES * p->in.channels * p->out.channels, p->strips * p->in.channels / BAND, spread_filter,
+              p);
+  tc_parallel(c->state, p->work, threads, respond, p);
+}
+
+static void spread_chunk(void *context, int64_t begin, int64_t end) {
+  const plan *p = context;
+  const tc_winograd_kernels *k = &tc_cpu_kernels.winograd;
+  k->spread_image(&p->in, p->first + begin, end - begin, planes_from(p->in_planes, begin * p->in.channels));
+  k->spread_response(&p->out, p->first + begin, end - begin, planes_from(p->out_planes, begin * p->out.channels));
+}
+
+/* An item is a strip of one plane. */
+static void sum_chunk(void *context, int64_t begin, int64_t end) {
+  const plan *p = context;
+  int64_t channels = p->in.channels, filters = p->out.channels;
+  for (int64_t i = begin; i < end; i++) {
+    int64_t plane = i / p->strips, column = i % p->strips * p->lanes;
+    tc_plane image = {(char *)(p->in_planes.data + plane * p->in_planes.step), channels, 1};
+    tc_plane response = {(char *)(p->out_planes.data + plane * p->out_planes.step + column), 1, filters};
+    tc_plane sums = {(char *)(p->spread.data + (i % p->strips * TC_PLANES + plane) * p->spread.step), 1, p->lanes};
+    tc_cpu_kernels.multiply[TC_FLOAT32](
+        &(tc_product){TC_FLOAT32, channels, p->lanes, p->count, image, response, sums, p->first > 0});
+  }
+}
+
+static void collect_filter(void *context, int64_t begin, int64_t end) {
+  plan *p = context;
+  int64_t depth = p->in.channels, bands = depth / BAND, lanes = p->lanes;
+  _Alignas(64) float taps[BAND * TAPS * TC_WINOGRAD_CHANNELS];
+  for (int64_t i = begin; i < end; i++) {
+    int64_t strip = i / bands, start = i % bands * BAND;
+    for (int64_t row = 0; row < BAND; row++) {
+      tc_planes from = planes_from(p->spread, strip * TC_PLANES * p->spread.step + (start + row) * lanes);
+      if (!tc_cpu_kernels.winograd.collect_filter(from, taps + row * TAPS * lanes)) p->overflowed = true;
+    }
+    float *to = p->filter + (strip * lanes * depth + start) * TAPS;
+    move((tc_plane){(char *)to, depth * TAPS, 1}, (tc_plane){(char *)taps, 1, lanes}, lanes, (int64_t)BAND * TAPS);
+  }
+}
+
+static void find_filter(tc_call *c, plan *p) {
+  int64_t chunk = tc_parts(p->tiles, tc_parts(p->tiles, CHUNK)), pairs = p->in.channels * p->out.channels;
+  p->spread = new_planes(c, p->strips, p->in.channels * p->lanes);
+  p->in_planes = new_planes(c, 1, chunk * p->in.channels);
+  p->out_planes = new_planes(c, 1, chunk * p->out.channels);
+  if (c->failed) return;
+  for (; p->first < p->tiles; p->first += chunk) {
+    p->count = tc_least(chunk, p->tiles - p->first);
+    tc_parallel(c->state, p->count * TC_PLANES * (p->in.channels + p->out.channels), p->count, spread_chunk, p);
+    tc_parallel(c->state, p->count * pairs, TC_PLANES * p->strips, sum_chunk, p);
+  }
+  tc_parallel(c->state, TC_PLANES * pairs, p->strips * p->in.channels / BAND, collect_filter, p);
+}
+
+static tc_tiled tiled(const tc_tensor *t, const tc_tensor *cut, const float *zeros, int64_t top, int64_t left) {
+  return (tc_tiled){
+      (float *)tc_data(t),       zeros, t->shape[2], t->shape[3], t->shape[1], top, left, tc_parts(cut->shape[2], 2),
+      tc_parts(cut->shape[3], 2)};
+}
+
+tc_tensor *tc_convolve_by_winograd(tc_call *c, const tc_conv_job *job) {
+  const tc_conv_shape *s = &job->shape;
+  tc_tensor *part[TC_CONV_PARTS];
+  size_t pixel_bytes = (size_t)tc_most(s->channels, s->filters) * sizeof(float);
+  float *zeros = tc_workspace(c, TC_CPU, pixel_bytes);
+  tc_tensor *bias = zeros && job->bias ? tc_on_host(c, job->bias) : NULL;
+  if (!zeros || c->failed || !tc_conv_parts(c, job, true, false, part)) return NULL;
+  memset(zeros, 0, pixel_bytes);
+  bool back = job->wanted == TC_IMAGE;
+  const tc_tensor *in = part[back ? TC_RESPONSE : TC_IMAGE], *out = part[back ? TC_IMAGE : TC_RESPONSE];
+  int64_t top = s->axis[0].padding, left = s->axis[1].padding;
+  plan p = {.wanted = job->wanted,
+            .in = tiled(in, out, zeros, back ? 2 - top : top, back ? 2 - left : left),
+            .out = tiled(out, out, zeros, 0, 0),
+            .filter = (float *)tc_data(part[TC_FILTER]),
+            .bias = bias ? (const float *)tc_data(bias) : zeros,
+            .lanes = tc_cpu_kernels.strip_bytes / (int64_t)sizeof(float)};
+  p.strips = p.out.channels / p.lanes;
+  p.tiles = s->batch * p.out.tiles_down * p.out.tiles_across;
+  p.work = tc_least(p.tiles, INT32_MAX) * s->channels * s->filters;
+  (job->wanted == TC_FILTER ? find_filter : find_pixels)(c, &p);
+  return c->failed || p.overflowed ? NULL : part[job->wanted];
+}

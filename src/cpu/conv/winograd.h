@@ -1,0 +1,42 @@
+/* Winograd's way for float32 filters of 3 by 3 taps at stride 1. A tile of 2 by 2 results takes 16 multiplications for
+   each pair of channels, not 36: images and filters are spread into 16 planes, which are multiplied as matrices. */
+#ifndef TC_CPU_CONV_WINOGRAD_H
+#define TC_CPU_CONV_WINOGRAD_H
+
+#include "backend/conv/convolution.h"
+
+enum { TC_PLANES = 16, TC_WINOGRAD_CHANNELS = 64 }; /* channels come in multiples of the widest strip */
+
+/* A tensor with its channels last, cut into tiles that are numbered through the batch. */
+typedef struct tc_tiled {
+  float *data;
+  const float *zeros; /* one pixel of them */
+  int64_t rows, columns, channels;
+  int64_t top, left; /* how far outside the first tile starts */
+  int64_t tiles_down, tiles_across;
+} tc_tiled;
+
+/* 16 matrices, `step` elements apart. */
+typedef struct tc_planes {
+  float *data;
+  int64_t step;
+} tc_planes;
+
+typedef struct tc_winograd_kernels {
+  /* Each gives the planes a row of all the channels for each of `count` tiles. */
+  void (*spread_image)(const tc_tiled *image, int64_t first, int64_t count, tc_planes to);
+  void (*spread_response)(const tc_tiled *response, int64_t first, int64_t count, tc_planes to);
+  /* Between 9 rows of a strip, one for each tap, and one row in each plane. The second says whether all is finite. */
+  void (*spread_filter)(const float *taps, bool flipped, tc_planes to);
+  bool (*collect_filter)(tc_planes from, float *taps);
+  /* Computes one strip, from `channel` on, of `count` tiles, and says whether all is finite. The image's planes have
+     rows up to a multiple of TC_PRODUCT_ROWS. */
+  bool (*respond)(const tc_tiled *out, int64_t first, int64_t count, int64_t channel, tc_planes image, tc_planes filter,
+                  int64_t depth, const float *bias);
+} tc_winograd_kernels;
+
+bool tc_winograd_wins(const tc_conv_job *job);
+/* Gives NULL with no failure when the result is not finite: the differences that it takes turn infinities into NaN. */
+tc_tensor *tc_convolve_by_winograd(tc_call *c, const tc_conv_job *job);
+
+#endif

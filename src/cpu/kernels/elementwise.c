@@ -1,0 +1,200 @@
+/* One loop for each row of operations.def and each compute type. */
+#define TC_QUICK quick
+#include "cpu/kernels/isa.h"
+#include "portable/arithmetic.h"
+
+#if LANES32 > 4
+#include "cpu/kernels/exponentials.h"
+#endif
+
+#include <tgmath.h>
+
+/* A quick remainder of floats needs a fused multiply-add. */
+#if defined(__FMA__) || defined(FP_FAST_FMA)
+#define IS_QUICK_REAL TC_IS_QUICK_REAL
+#else
+#define IS_QUICK_REAL(a, b) ((void)(a), (void)(b), 0)
+#endif
+
+#define ALL_QUICK(T, Lane, IS_QUICK)                                                                                   \
+  static bool all_quick_##T(int64_t n, const T *a, const T *b) {                                                       \
+    Lane slow = 0;                                                                                                     \
+    _Pragma("omp simd reduction(| : slow)") for (int64_t i = 0; i < n; i++) slow |= IS_QUICK(a[i], b[i]) ? 0 : 1;      \
+    return !slow;                                                                                                      \
+  }
+ALL_QUICK(uint8_t, uint8_t, TC_IS_QUICK_WHOLE)
+ALL_QUICK(int32_t, int32_t, TC_IS_QUICK_WHOLE)
+ALL_QUICK(int64_t, int64_t, TC_IS_QUICK_WHOLE)
+ALL_QUICK(float, int32_t, IS_QUICK_REAL)
+ALL_QUICK(double, int64_t, IS_QUICK_REAL)
+
+#define EXPRESSION_LOOP(arity, expression, is_quick)                                                                   \
+  FOR_EACH_RESULT(i, n, (T *)out) {                                                                                    \
+    enum { quick = (is_quick) };                                                                                       \
+    T a = ((const T *)first)[i];                                                                                       \
+    T b __attribute__((unused)) = (arity) > 1 ? ((const T *)second)[i] : 0;                                            \
+    T c __attribute__((unused)) = (arity) > 2 ? ((const T *)third)[i] : 0;                                             \
+    ((T *)out)[i] = (T)(expression);                                                                                   \
+  }
+
+#define EXPRESSION_KERNEL(kernel, type, arity, rules, expression)                                                      \
+  static void kernel(int64_t n, void *out, const void *first, const void *second, const void *third) {                 \
+    typedef type T;                                                                                                    \
+    if ((rules)&TC_RULE_DIVIDES && all_quick_##type(n, first, second)) {                                               \
+      EXPRESSION_LOOP(arity, expression, true)                                                                         \
+    } else {                                                                                                           \
+      EXPRESSION_LOOP(arity, expression, false)                                                                        \
+    }                                                                                                                  \
+  }
+
+#define ARGUMENTS_1(a, b) a
+#define ARGUMENTS_2(a, b) a, b
+#define SIGNATURE_1 "v_"
+#define SIGNATURE_2 "vv_"
+#define TEXT(x) #x
+
+#define APPLY(arity, i) f(ARGUMENTS_##arity(*(const unaligned *)(a + (i)), *(const unaligned *)(b + (i))))
+
+/* Maps a vector function, two vectors at a time so that their chains of operations overlap. The last, partial vector
+   is padded with its own first element, which keeps it off the function's slow paths, and goes through the same
+   function: a result never depends on its position. */
+#define VECTOR_MAP(V, T, arity)                                                                                        \
+  static void map_##V##arity(V (*f)(ARGUMENTS_##arity(V, V)), int64_t n, T *out, const T *a, const T *b) {             \
+    typedef T unaligned VECTOR(VECTOR_BYTES);                                                                          \
+    enum { LANES = sizeof(V) / sizeof(T) };                                                                            \
+    int64_t i = 0;                                                                                                     \
+    for (; i + 2 * LANES <= n; i += 2 * LANES) {                                                                       \
+      fetch(out + i, WRITE_AHEAD, 2 * VECTOR_BYTES);                                                                   \
+      V first = APPLY(arity, i), second = APPLY(arity, i + LANES);                                                     \
+      *(unaligned *)(out + i) = first;                                                                                 \
+      *(unaligned *)(out + i + LANES) = second;                                                                        \
+    }                                                                                                                  \
+    for (; i + LANES <= n; i += LANES) *(unaligned *)(out + i) = APPLY(arity, i);                                      \
+    if (i == n) return;                                                                                                \
+    T rest[2][LANES];                                                                                                  \
+    for (int j = 0; j < LANES; j++) {                                                                                  \
+      rest[0][j] = a[i + j < n ? i + j : i];                                                                           \
+      if ((arity) > 1) rest[1][j] = b[i + j < n ? i + j : i];                                                          \
+    }                                                                                                                  \
+    V result = f(ARGUMENTS_##arity(*(unaligned *)rest[0], *(unaligned *)rest[1]));                                     \
+    memcpy(out + i, &result, (size_t)(n - i) * sizeof(T));                                                             \
+  }
+VECTOR_MAP(floats, float, 1)
+VECTOR_MAP(floats, float, 2)
+VECTOR_MAP(doubles, double, 1)
+VECTOR_MAP(doubles, double, 2)
+
+/* The reference to libmvec is weak: where the C library has no vector form of a function, it is NULL. */
+#define LIBRARY_KERNEL(kernel, T, V, lanes, arity, function)                                                           \
+  V tc_vector_##kernel(ARGUMENTS_##arity(V, V)) __asm__("_ZGV" VECTOR_ABI "N" TEXT(lanes) SIGNATURE_##arity #function) \
+      __attribute__((weak));                                                                                           \
+  static void kernel(int64_t n, void *out, const void *a, const void *b, const void *c __attribute__((unused))) {      \
+    if (tc_vector_##kernel)                                                                                            \
+      map_##V##arity(tc_vector_##kernel, n, out, a, b);                                                                \
+    else                                                                                                               \
+      for (int64_t i = 0; i < n; i++)                                                                                  \
+        ((T *)out)[i] = (function)(ARGUMENTS_##arity(((const T *)a)[i], ((const T *)b)[i]));                           \
+  }
+
+#define REAL_KERNELS(name, arity, rules, expression)                                                                   \
+  EXPRESSION_KERNEL(name##_float32, float, arity, rules, expression)                                                   \
+  EXPRESSION_KERNEL(name##_float64, double, arity, rules, expression)
+#define WHOLE_KERNELS(name, arity, rules, expression)                                                                  \
+  EXPRESSION_KERNEL(name##_uint8, uint8_t, arity, rules, expression)                                                   \
+  EXPRESSION_KERNEL(name##_int32, int32_t, arity, rules, expression)                                                   \
+  EXPRESSION_KERNEL(name##_int64, int64_t, arity, rules, expression)
+
+#define LOOP(name, arity, rules, parameters, real, whole, ...)                                                         \
+  REAL_KERNELS(name, arity, rules, real) WHOLE_KERNELS(name, arity, rules, whole)
+#define REAL(name, arity, rules, parameters, real, ...) REAL_KERNELS(name, arity, rules, real)
+#define WHOLE(name, arity, rules, parameters, whole) WHOLE_KERNELS(name, arity, rules, whole)
+#define LIBM(name, arity, rules, parameters, function, ...)                                                            \
+  LIBRARY_KERNEL(name##_float32, float, floats, LANES32, arity, function##f)                                           \
+  LIBRARY_KERNEL(name##_float64, double, doubles, LANES64, arity, function)
+#define COMPOSED(...)
+#include "elementwise/operations.def"
+
+#define OWN_KERNEL(name)                                                                                               \
+  __attribute__((flatten)) static void own_##name##_float32(int64_t n, void *out, const void *a, const void *b,        \
+                                                            const void *c) {                                           \
+    (void)c;                                                                                                           \
+    map_floats1(own_##name, n, out, a, b);                                                                             \
+  }
+#if LANES32 > 4
+OWN_KERNEL(exp)
+OWN_KERNEL(tanh)
+OWN_KERNEL(gelu)
+OWN_KERNEL(gelu_slope)
+#endif
+
+/* The expressions of GELU's rows would call the scalar erfc and exp. These take a chunk through the vector ones. */
+enum { CHUNK = 256 };
+#define CHUNKED_KERNEL(name, T, type, has_bell, expression)                                                            \
+  static void chunked_##name##_##type(int64_t n, void *out, const void *in, const void *b, const void *c) {            \
+    (void)b, (void)c;                                                                                                  \
+    T twice_below[CHUNK], bell[CHUNK];                                                                                 \
+    for (int64_t start = 0; start < n; start += CHUNK) {                                                               \
+      const T *a = (const T *)in + start;                                                                              \
+      int64_t count = tc_least(CHUNK, n - start);                                                                      \
+      FOR_EACH(i, count) {                                                                                             \
+        twice_below[i] = a[i] * (T)-0.7071067811865475244;                                                             \
+        bell[i] = (T)-0.5 * a[i] * a[i];                                                                               \
+      }                                                                                                                \
+      erfc_##type(count, twice_below, twice_below, NULL, NULL);                                                        \
+      if (has_bell) exp_##type(count, bell, bell, NULL, NULL);                                                         \
+      FOR_EACH(i, count) ((T *)out)[start + i] = (expression);                                                         \
+    }                                                                                                                  \
+  }
+#define GELU_KERNELS(T, type)                                                                                          \
+  CHUNKED_KERNEL(gelu, T, type, false, TC_STRONG_MUL((T)0.5 * a[i], twice_below[i]))                                   \
+  CHUNKED_KERNEL(gelu_slope, T, type, true,                                                                            \
+                 (T)0.5 * twice_below[i] + TC_STRONG_MUL(a[i] * (T)0.3989422804014326779, bell[i]))
+GELU_KERNELS(float, float32)
+GELU_KERNELS(double, float64)
+
+/* Nearly every tile of an optimizer's step has no vast mean and no vast gradient, and takes the plain formula. Nothing
+   else has asked for the next tile's means. */
+#define MEAN_SQUARE_KERNEL(type, name, Lane, limit)                                                                    \
+  static void quick_mean_square_##name(int64_t n, void *out, const void *first, const void *second,                    \
+                                       const void *third) {                                                            \
+    typedef type T;                                                                                                    \
+    const T *mean = first, *x = second;                                                                                \
+    Lane is_vast = 0;                                                                                                  \
+    _Pragma("omp simd reduction(| : is_vast)") for (int64_t i = 0; i < n; i++) is_vast |=                              \
+        -(Lane)((mean[i] < 0) | (fabs(x[i]) > (limit)));                                                               \
+    if (is_vast) {                                                                                                     \
+      mean_square_##name(n, out, first, second, third);                                                                \
+      return;                                                                                                          \
+    }                                                                                                                  \
+    fetch(mean, n *(int64_t)sizeof(T), n *(int64_t)sizeof(T));                                                         \
+    EXPRESSION_LOOP(3, a - c * a + c * (b * b), true)                                                                  \
+  }
+MEAN_SQUARE_KERNEL(float, float32, int32_t, 0x1p63f)
+MEAN_SQUARE_KERNEL(double, float64, int64_t, 0x1p511)
+
+#define REAL_ENTRIES(name) [TC_FLOAT32] = name##_float32, [TC_FLOAT64] = name##_float64
+#define WHOLE_ENTRIES(name) [TC_UINT8] = name##_uint8, [TC_INT32] = name##_int32, [TC_INT64] = name##_int64
+
+void INSTALL(elementwise)(tc_kernels *k) {
+  static tc_row_kernel *const table[TC_ROW_COUNT][TC_DTYPE_COUNT] = {
+#define LOOP(name, ...) [TC_ROW_##name] = {REAL_ENTRIES(name), WHOLE_ENTRIES(name)},
+#define REAL(name, ...) [TC_ROW_##name] = {REAL_ENTRIES(name)},
+#define WHOLE(name, ...) [TC_ROW_##name] = {WHOLE_ENTRIES(name)},
+#define LIBM REAL
+#define COMPOSED(...)
+#include "elementwise/operations.def"
+  };
+  memcpy(k->row, table, sizeof table);
+  k->row[TC_ROW_mean_square][TC_FLOAT32] = quick_mean_square_float32;
+  k->row[TC_ROW_mean_square][TC_FLOAT64] = quick_mean_square_float64;
+  k->row[TC_ROW_gelu][TC_FLOAT32] = chunked_gelu_float32;
+  k->row[TC_ROW_gelu][TC_FLOAT64] = chunked_gelu_float64;
+  k->row[TC_ROW_gelu_slope][TC_FLOAT32] = chunked_gelu_slope_float32;
+  k->row[TC_ROW_gelu_slope][TC_FLOAT64] = chunked_gelu_slope_float64;
+#if LANES32 > 4
+  k->row[TC_ROW_exp][TC_FLOAT32] = own_exp_float32;
+  k->row[TC_ROW_tanh][TC_FLOAT32] = own_tanh_float32;
+  k->row[TC_ROW_gelu][TC_FLOAT32] = own_gelu_float32;
+  k->row[TC_ROW_gelu_slope][TC_FLOAT32] = own_gelu_slope_float32;
+#endif
+}

@@ -1,0 +1,79 @@
+/* The sequences of generate.h, a block at a time. */
+#include "cpu/kernels/isa.h"
+
+typedef union draws {
+  uint32_t narrow[TC_SEQUENCE_BLOCK];
+  uint64_t wide[TC_SEQUENCE_BLOCK];
+} draws;
+
+/* The draws of whole groups that cover elements first to first + n - 1. */
+static void draw(const tc_sequence *s, int64_t first, int64_t n, draws *d) {
+  int size = tc_sequence_group_size(s->kind);
+  uint64_t seed = s->seed, counter = s->offset + (uint64_t)(first / size);
+  int64_t groups = tc_parts(n, size);
+  uint64_t *out = d->wide;
+  for (int64_t i = 0; i < groups; i++) {
+    tc_words x = tc_philox(seed, counter + (uint64_t)i);
+    out[2 * i] = tc_join(x.w0, x.w1);
+    out[2 * i + 1] = tc_join(x.w2, x.w3);
+  }
+}
+
+static void apply(tc_row_id row, tc_dtype dtype, int64_t n, void *out, const void *in) {
+  tc_cpu_kernels.row[row][dtype](n, out, in, NULL, NULL);
+}
+
+/* clang-tidy cannot see that `draw` fills what is read, nor tell one OpenMP loop from another.
+   NOLINTBEGIN(clang-analyzer-core.CallAndMessage, bugprone-branch-clone) */
+#define UNIT32(d, i) tc_unit32((d)->narrow[i], 24)
+#define UNIT64(d, i) tc_unit64((d)->wide[i])
+
+#define BOX_MULLER(T, dtype, UNIT, root)                                                                               \
+  static void normal_##T(const tc_sequence *s, const draws *d, int64_t n, T *out) {                                    \
+    T radius[TC_SEQUENCE_BLOCK / 2], cosine[TC_SEQUENCE_BLOCK / 2], sine[TC_SEQUENCE_BLOCK / 2];                       \
+    T mean = (T)s->a, deviation = (T)s->b;                                                                             \
+    int64_t pairs = (n + 1) / 2;                                                                                       \
+    FOR_EACH(i, pairs) {                                                                                               \
+      radius[i] = 1 - UNIT(d, 2 * i);                                                                                  \
+      sine[i] = (T)TC_TURN * UNIT(d, 2 * i + 1);                                                                       \
+    }                                                                                                                  \
+    apply(TC_ROW_log, dtype, pairs, radius, radius);                                                                   \
+    apply(TC_ROW_cos, dtype, pairs, cosine, sine);                                                                     \
+    apply(TC_ROW_sin, dtype, pairs, sine, sine);                                                                       \
+    FOR_EACH(i, n / 2) {                                                                                               \
+      T r = root(-2 * radius[i]);                                                                                      \
+      out[2 * i] = mean + r * cosine[i] * deviation;                                                                   \
+      out[2 * i + 1] = mean + r * sine[i] * deviation;                                                                 \
+    }                                                                                                                  \
+    if (n % 2) out[n - 1] = mean + root(-2 * radius[n / 2]) * cosine[n / 2] * deviation;                               \
+  }
+BOX_MULLER(float, TC_FLOAT32, UNIT32, sqrtf)
+BOX_MULLER(double, TC_FLOAT64, UNIT64, sqrt)
+
+static void fill(const tc_sequence *sequence, int64_t first, int64_t n, void *out) {
+  const tc_sequence s = *sequence; /* a copy, which the stores below cannot change */
+  draws d;
+  if (s.kind != TC_INTEGER_STEPS && s.kind != TC_REAL_STEPS) draw(&s, first, n, &d);
+  switch (s.kind) {
+  case TC_INTEGER_STEPS:
+    FOR_EACH(i, n) ((int64_t *)out)[i] = tc_integer_step(&s, first + i);
+    break;
+  case TC_REAL_STEPS:
+    FOR_EACH(i, n) ((double *)out)[i] = tc_real_step(&s, first + i);
+    break;
+  case TC_RANDOM_INTEGERS:
+    FOR_EACH(i, n) ((int64_t *)out)[i] = tc_random_integer(&s, d.wide[i]);
+    break;
+  case TC_UNIFORM32:
+    FOR_EACH(i, n) ((float *)out)[i] = tc_uniform32(&s, d.narrow[i]);
+    break;
+  case TC_UNIFORM64:
+    FOR_EACH(i, n) ((double *)out)[i] = tc_uniform64(&s, d.wide[i]);
+    break;
+  case TC_NORMAL32: normal_float(&s, &d, n, out); break;
+  case TC_NORMAL64: normal_double(&s, &d, n, out); break;
+  }
+}
+/* NOLINTEND(clang-analyzer-core.CallAndMessage, bugprone-branch-clone) */
+
+void INSTALL(generate)(tc_kernels *k) { k->sequence = fill; }

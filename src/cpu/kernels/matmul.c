@@ -1,0 +1,118 @@
+/* Matrix products that need no memory beyond the stack. Floats use fused multiply-adds where there are any. */
+#include "cpu/kernels/isa.h"
+
+/* A block of the result, ROWS rows of WIDEST vectors, is summed in registers, and takes three quarters of them.
+   DEPTH rows of b are packed into a panel, which stays in the first cache while the rows of a pass over it. */
+enum { ROWS = TC_PRODUCT_ROWS, WIDEST = VECTOR_BYTES == 64 ? 4 : 2, DEPTH = VECTOR_BYTES == 64 ? 128 : 256 };
+
+/* The part of b that a panel holds. */
+typedef struct panel {
+  const void *data;
+  int64_t column, width, start, depth;
+} panel;
+
+#define MULTIPLY(T)                                                                                                    \
+  typedef T vector_##T VECTOR(VECTOR_BYTES);                                                                           \
+  enum { LANES_##T = VECTOR_BYTES / sizeof(T) };                                                                       \
+                                                                                                                       \
+  /* Rows past the last one repeat it. */                                                                              \
+  TC_INLINE void sum_block_##T(const tc_product *p, const panel *b, int64_t row, int vectors, T *out, int64_t stride,  \
+                               bool adds) {                                                                            \
+    const T *a[ROWS];                                                                                                  \
+    const vector_##T *line = b->data;                                                                                  \
+    vector_##T sum[ROWS][WIDEST];                                                                                      \
+    UNROLLED for (int i = 0; i < ROWS; i++) {                                                                          \
+      a[i] = (const T *)tc_plane_at(p->a, sizeof(T), b->start, tc_least(row + i, p->m - 1)).data;                      \
+      UNROLLED for (int v = 0; v < vectors; v++) {                                                                     \
+        sum[i][v] = (vector_##T){0};                                                                                   \
+        __builtin_prefetch(out + i * stride + v * LANES_##T, 1);                                                       \
+      }                                                                                                                \
+    }                                                                                                                  \
+    const vector_##T *end = line + b->depth * vectors;                                                                 \
+    int64_t at = 0, step = p->a.column_stride;                                                                         \
+    do {                                                                                                               \
+      UNROLLED for (int i = 0; i < ROWS; i++) {                                                                        \
+        UNROLLED for (int v = 0; v < vectors; v++) sum[i][v] += a[i][at] * line[v];                                    \
+      }                                                                                                                \
+      at += step;                                                                                                      \
+      OPAQUE(at);                                                                                                      \
+    } while ((line += vectors) < end);                                                                                 \
+    UNROLLED for (int i = 0; i < ROWS; i++) {                                                                          \
+      vector_##T *result = (vector_##T *)(out + i * stride);                                                           \
+      UNROLLED for (int v = 0; v < vectors; v++) {                                                                     \
+        if (adds) sum[i][v] += result[v];                                                                              \
+        result[v] = sum[i][v];                                                                                         \
+      }                                                                                                                \
+    }                                                                                                                  \
+  }                                                                                                                    \
+                                                                                                                       \
+  /* A block at the edge of the result is summed aside, and then its real part is stored. */                           \
+  TC_INLINE void multiply_panel_##T(const tc_product *p, const panel *b, int vectors) {                                \
+    bool adds = p->accumulate || b->start > 0;                                                                         \
+    int64_t lanes = vectors * LANES_##T, stride = p->out.row_stride;                                                   \
+    _Alignas(64) T edge[ROWS * WIDEST * LANES_##T];                                                                    \
+    for (int64_t row = 0; row < p->m; row += ROWS) {                                                                   \
+      T *out = (T *)p->out.data + row * stride + b->column;                                                            \
+      int64_t rows = tc_least(ROWS, p->m - row);                                                                       \
+      bool whole = rows == ROWS && b->width == lanes;                                                                  \
+      sum_block_##T(p, b, row, vectors, whole ? out : edge, whole ? stride : lanes, whole &&adds);                     \
+      for (int64_t i = 0; !whole && i < rows; i++) {                                                                   \
+        T *result = out + i * stride;                                                                                  \
+        if (adds) {                                                                                                    \
+          FOR_EACH(j, b->width) {                                                                                      \
+            result[j] += edge[i * lanes + j];                                                                          \
+          }                                                                                                            \
+        } else {                                                                                                       \
+          memcpy(result, edge + i * lanes, (size_t)b->width * sizeof(T));                                              \
+        }                                                                                                              \
+      }                                                                                                                \
+    }                                                                                                                  \
+  }                                                                                                                    \
+                                                                                                                       \
+  TC_INLINE void pack_and_multiply_##T(const tc_product *p, const panel *b, vector_##T *packed, int vectors) {         \
+    int64_t lanes = vectors * LANES_##T;                                                                               \
+    tc_plane from = tc_plane_at(p->b, sizeof(T), b->column, b->start);                                                 \
+    if (b->width == lanes && from.column_stride == 1) {                                                                \
+      for (int64_t j = 0; j < b->depth; j++) {                                                                         \
+        const vector_##T *line = (const vector_##T *)tc_plane_at(from, sizeof(T), 0, j).data;                          \
+        UNROLLED for (int v = 0; v < vectors; v++) packed[j * vectors + v] = line[v];                                  \
+      }                                                                                                                \
+    } else {                                                                                                           \
+      if (b->width < lanes) memset(packed, 0, (size_t)(b->depth * lanes) * sizeof(T));                                 \
+      tc_cpu_kernels.move[sizeof(T)](&(tc_plane){(char *)packed, 1, lanes}, &from, b->width, b->depth);                \
+    }                                                                                                                  \
+    multiply_panel_##T(p, b, vectors);                                                                                 \
+  }                                                                                                                    \
+                                                                                                                       \
+  static void multiply_##T(const tc_product *p) {                                                                      \
+    _Alignas(64) vector_##T packed[DEPTH * WIDEST];                                                                    \
+    panel b = {.data = packed};                                                                                        \
+    for (int64_t depth = tc_parts(p->k, tc_most(1, tc_parts(p->k, DEPTH))); b.start < p->k; b.start += depth) {        \
+      b.depth = tc_least(depth, p->k - b.start);                                                                       \
+      for (b.column = 0; b.column < p->n; b.column += b.width) {                                                       \
+        int64_t left = p->n - b.column;                                                                                \
+        int vectors = left > (WIDEST - 1) * LANES_##T ? WIDEST : left > LANES_##T ? 2 : 1;                             \
+        b.width = tc_least(vectors * LANES_##T, left);                                                                 \
+        if (vectors == 1)                                                                                              \
+          pack_and_multiply_##T(p, &b, packed, 1);                                                                     \
+        else if (vectors < WIDEST)                                                                                     \
+          pack_and_multiply_##T(p, &b, packed, 2);                                                                     \
+        else                                                                                                           \
+          pack_and_multiply_##T(p, &b, packed, WIDEST);                                                                \
+      }                                                                                                                \
+    }                                                                                                                  \
+  }
+
+/* Unsigned arithmetic wraps, and gives the bits of the signed. */
+MULTIPLY(uint32_t)
+MULTIPLY(uint64_t)
+MULTIPLY(float)
+MULTIPLY(double)
+
+void INSTALL(matmul)(tc_kernels *k) {
+  k->multiply[TC_INT32] = multiply_uint32_t;
+  k->multiply[TC_INT64] = multiply_uint64_t;
+  k->multiply[TC_FLOAT32] = multiply_float;
+  k->multiply[TC_FLOAT64] = multiply_double;
+  k->fastest_up_to = VECTOR_BYTES >= 32 ? 512 * 512 * 512 : 0;
+}

@@ -1,0 +1,141 @@
+/* The loops of max pooling and of resampling. */
+#include "cpu/kernels/isa.h"
+
+enum { LINES_AT_ONCE = 8 };
+
+/* A vector's elements, from the same place in each of an array of pointers. */
+#define PICK_2(from, at) (from)[0][at], (from)[1][at]
+#define PICK_4(from, at) PICK_2(from, at), PICK_2((from) + 2, at)
+#define PICK_8(from, at) PICK_4(from, at), PICK_4((from) + 4, at)
+#define PICK_16(from, at) PICK_8(from, at), PICK_8((from) + 8, at)
+#define PICK(count, from, at) PICK_##count(from, at)
+
+/* Each lane of a vector has the same window in another plane. `Whole` is an integer as wide as T. */
+#define POOL(T, Whole, LANES)                                                                                          \
+  typedef T T##_lanes VECTOR(VECTOR_BYTES);                                                                            \
+  typedef Whole T##_places VECTOR(VECTOR_BYTES);                                                                       \
+                                                                                                                       \
+  TC_INLINE T##_lanes greatest_##T(const tc_pool_job *job, tc_range rows, tc_range columns, const T *const *planes,    \
+                                   bool adjacent, T##_places *where) {                                                 \
+    T##_lanes best = (T##_lanes){0} - (T)INFINITY;                                                                     \
+    *where = (T##_places){0} + (Whole)(rows.first * job->across.image + columns.first + 1);                            \
+    for (int64_t h = rows.first; h < rows.end; h += job->down.dilation) {                                              \
+      for (int64_t w = columns.first; w < columns.end; w += job->across.dilation) {                                    \
+        int64_t place = h * job->across.image + w, at = place * job->inner;                                            \
+        T##_lanes x = adjacent ? *(const T##_lanes *)(*planes + at) : (T##_lanes){PICK(LANES, planes, at)};            \
+        T##_places wins = (T##_places)((x > best) | (x != x));                                                         \
+        best = (T##_lanes)((wins & (T##_places)x) | (~wins & (T##_places)best));                                       \
+        *where = (wins & (Whole)(place + 1)) | (~wins & *where);                                                       \
+      }                                                                                                                \
+    }                                                                                                                  \
+    return best;                                                                                                       \
+  }                                                                                                                    \
+                                                                                                                       \
+  /* The last vector of a pixel's channels overlaps the one before it. */                                              \
+  static void pool_across_##T(const tc_pool_job *shared, int64_t line) {                                               \
+    typedef int32_t positions VECTOR(LANES * sizeof(int32_t));                                                         \
+    const tc_pool_job job = *shared;                                                                                   \
+    const T *image = (const T *)job.image + line / job.down.response * job.down.image * job.across.image * job.inner;  \
+    tc_range rows = tc_pool_window(&job.down, line % job.down.response);                                               \
+    for (int64_t q = 0; q < job.across.response; q++) {                                                                \
+      tc_range columns = tc_pool_window(&job.across, q);                                                               \
+      for (int64_t i = 0; i < job.inner; i += LANES) {                                                                 \
+        int64_t channel = tc_least(i, job.inner - LANES), at = (line * job.across.response + q) * job.inner + channel; \
+        const T *first = image + channel;                                                                              \
+        T##_places where;                                                                                              \
+        *(T##_lanes *)((T *)job.response + at) = greatest_##T(&job, rows, columns, &first, true, &where);              \
+        *(positions *)(job.positions + at) = __builtin_convertvector(where, positions);                                \
+      }                                                                                                                \
+    }                                                                                                                  \
+  }                                                                                                                    \
+                                                                                                                       \
+  /* Where too few planes are left, the last is done more than once. */                                                \
+  static void pool_apart_##T(const tc_pool_job *shared, int64_t line) {                                                \
+    const tc_pool_job job = *shared;                                                                                   \
+    int64_t n = job.inner, p = line % job.down.response, starts[LANES];                                                \
+    const T *planes[LANES];                                                                                            \
+    for (int k = 0; k < LANES; k++) {                                                                                  \
+      int64_t plane = tc_least(line / job.down.response * LANES + k, job.outer * n - 1),                               \
+              outer = n == 1 ? plane : plane / n;                                                                      \
+      planes[k] = (const T *)job.image + outer * (job.down.image * job.across.image - 1) * n + plane;                  \
+      starts[k] = ((outer * job.down.response + p) * job.across.response - outer) * n + plane;                         \
+    }                                                                                                                  \
+    tc_range rows = tc_pool_window(&job.down, p);                                                                      \
+    for (int64_t q = 0; q < job.across.response; q++) {                                                                \
+      T##_places where;                                                                                                \
+      T##_lanes best = greatest_##T(&job, rows, tc_pool_window(&job.across, q), planes, false, &where);                \
+      UNROLLED for (int k = 0; k < LANES; k++) {                                                                       \
+        ((T *)job.response)[starts[k] + q * n] = best[k];                                                              \
+        job.positions[starts[k] + q * n] = (int32_t)where[k];                                                          \
+      }                                                                                                                \
+    }                                                                                                                  \
+  }
+
+/* Rows are cleared just before they are needed, and so are still in the cache. */
+#define UNPOOL(T)                                                                                                      \
+  static void unpool_image_##T(const tc_pool_job *job, int64_t index) {                                                \
+    int64_t n = job->inner, row = job->across.image * n, length = job->across.response * n, cleared = 0;               \
+    T *image = (T *)job->image + index * job->down.image * row;                                                        \
+    for (int64_t p = 0; p < job->down.response; p++) {                                                                 \
+      int64_t needed = p + 1 < job->down.response ? tc_pool_window(&job->down, p).end : job->down.image;               \
+      memset(image + cleared * row, 0, (size_t)((needed - cleared) * row) * sizeof(T));                                \
+      cleared = needed;                                                                                                \
+      const T *g = (const T *)job->response + (index * job->down.response + p) * length;                               \
+      const int32_t *where = job->positions + (index * job->down.response + p) * length;                               \
+      for (int64_t q = 0; n == 1 && q < length; q++) image[where[q] - 1] += g[q];                                      \
+      for (int64_t q = 0; n > 1 && q < length; q += n)                                                                 \
+        for (int64_t i = 0; i < n; i++) image[(where[q + i] - 1) * n + i] += g[q + i];                                 \
+    }                                                                                                                  \
+  }
+
+#define RESAMPLE(T)                                                                                                    \
+  static void resample_across_##T(const tc_resample_job *job, int64_t begin, int64_t end) {                            \
+    int64_t n = job->inner, j = begin % job->to;                                                                       \
+    const T *in = (const T *)job->in + begin / job->to * job->from * n;                                                \
+    for (T *out = (T *)job->out + begin * n; begin < end; begin++, out += n) {                                         \
+      const tc_tap *first = job->taps + job->starts[j], *last = job->taps + job->starts[j + 1];                        \
+      if (first == last) memset(out, 0, (size_t)n * sizeof(T));                                                        \
+      for (const tc_tap *tap = first; tap < last; tap++) {                                                             \
+        const T *x = in + tap->source * n, weight = (T)tap->weight;                                                    \
+        FOR_EACH(i, tap == first ? n : 0) out[i] = weight * x[i];                                                      \
+        FOR_EACH(i, tap == first ? 0 : n) out[i] += weight * x[i];                                                     \
+      }                                                                                                                \
+      if (++j == job->to) j = 0, in += job->from * n;                                                                  \
+    }                                                                                                                  \
+  }                                                                                                                    \
+                                                                                                                       \
+  /* Several lines share each tap. Where too few are left, the last is done more than once. */                         \
+  static void resample_along_##T(const tc_resample_job *job, int64_t begin, int64_t end) {                             \
+    typedef T lines VECTOR(LINES_AT_ONCE * sizeof(T));                                                                 \
+    for (int64_t n = job->inner; begin < end; begin += LINES_AT_ONCE) {                                                \
+      const T *in[LINES_AT_ONCE];                                                                                      \
+      T *out[LINES_AT_ONCE];                                                                                           \
+      for (int k = 0; k < LINES_AT_ONCE; k++) {                                                                        \
+        int64_t line = tc_least(begin + k, end - 1), outer = n == 1 ? line : line / n;                                 \
+        in[k] = (const T *)job->in + outer * (job->from - 1) * n + line;                                               \
+        out[k] = (T *)job->out + outer * (job->to - 1) * n + line;                                                     \
+      }                                                                                                                \
+      for (int64_t j = 0; j < job->to; j++) {                                                                          \
+        lines sum = {0};                                                                                               \
+        for (int64_t t = job->starts[j]; t < job->starts[j + 1]; t++) {                                                \
+          int64_t i = job->taps[t].source * n;                                                                         \
+          sum += (T)job->taps[t].weight * (lines){PICK_8(in, i)};                                                      \
+        }                                                                                                              \
+        UNROLLED for (int k = 0; k < LINES_AT_ONCE; k++) out[k][j * n] = sum[k];                                       \
+      }                                                                                                                \
+    }                                                                                                                  \
+  }
+
+#define KERNELS(T, Whole, LANES) POOL(T, Whole, LANES) UNPOOL(T) RESAMPLE(T)
+#define ENTRIES(layers, T)                                                                                             \
+  (layers).lanes = VECTOR_BYTES / sizeof(T), (layers).pool_across = pool_across_##T;                                   \
+  (layers).pool_apart = pool_apart_##T, (layers).unpool_image = unpool_image_##T;                                      \
+  (layers).resample_across = resample_across_##T, (layers).resample_along = resample_along_##T
+
+KERNELS(float, int32_t, LANES32)
+KERNELS(double, int64_t, LANES64)
+
+void INSTALL(pool)(tc_kernels *k) {
+  ENTRIES(k->layers[false], float);
+  ENTRIES(k->layers[true], double);
+}

@@ -1,0 +1,156 @@
+/* The loops of sort_kernels.h. */
+#include "cpu/kernels/isa.h"
+
+/* Searches advance side by side, so that none waits for another's load. */
+enum { SEARCHES = 64 };
+
+/* A row whose positions have so few bits is still in the first cache when it has been sorted. */
+enum { NEAR_BITS = 11 };
+
+/* A shortlist deals a row into HANDS, which is at most its length. Marks are read MARKS at a time. */
+enum { HANDS = 2 * TC_SHORTLIST_PLACES, MARKS = 64 };
+
+/* Gathers bytes that are 0 or 1 into bits. */
+TC_INLINE uint64_t bits_of(const uint8_t *marks) {
+  uint64_t bits = 0, eight;
+  UNROLLED for (int i = 0; i < MARKS; i += 8) {
+    memcpy(&eight, marks + i, 8);
+    bits |= eight * UINT64_C(0x0102040810204080) >> 56 << i;
+  }
+  return bits;
+}
+
+/* S is an element's bits, and K its key. */
+#define ORDER_KERNELS(S, K, key_of)                                                                                    \
+  static tc_span span_##S(tc_key_format format, int64_t n, const void *in) {                                           \
+    K least = (K)-1, most = 0;                                                                                         \
+    for (int64_t i = 0; i < n; i++) {                                                                                  \
+      K key = key_of(format, ((const S *)in)[i]);                                                                      \
+      least = key < least ? key : least;                                                                               \
+      most = key > most ? key : most;                                                                                  \
+    }                                                                                                                  \
+    return (tc_span){least, most};                                                                                     \
+  }                                                                                                                    \
+  static void keys_##S(tc_key_format format, int64_t n, uint64_t *out, const void *in) {                               \
+    FOR_EACH(i, n) out[i] = key_of(format, ((const S *)in)[i]);                                                        \
+  }                                                                                                                    \
+  /* As many keys as there are places are no greater than the hands' minimum of that rank. */                          \
+  static int64_t shortlist_##S(tc_key_format format, int64_t n, const void *in, int64_t places, uint64_t *keys,        \
+                               int64_t *positions) {                                                                   \
+    _Alignas(64) K key[TC_SHORTLIST_ROW + MARKS], least[HANDS], below[HANDS] = {0};                                    \
+    K limit = 0;                                                                                                       \
+    FOR_EACH(i, n) key[i] = key_of(format, ((const S *)in)[i]);                                                        \
+    FOR_EACH(i, MARKS) key[n + i] = (K)-1;                                                                             \
+    FOR_EACH(j, HANDS) least[j] = key[j];                                                                              \
+    for (int64_t i = HANDS; i < n; i += HANDS) {                                                                       \
+      FOR_EACH(j, HANDS) least[j] = key[i + j] < least[j] ? key[i + j] : least[j];                                     \
+    }                                                                                                                  \
+    for (int i = 0; i < HANDS; i++) {                                                                                  \
+      FOR_EACH(j, HANDS) below[j] += least[i] < least[j];                                                              \
+    }                                                                                                                  \
+    for (int j = 0; j < HANDS; j++) {                                                                                  \
+      K candidate = least[j] & -(K)(below[j] < (K)places);                                                             \
+      limit = candidate > limit ? candidate : limit;                                                                   \
+    }                                                                                                                  \
+    int64_t found = 0;                                                                                                 \
+    for (int64_t i = 0; i < n; i += MARKS) {                                                                           \
+      _Alignas(64) uint8_t marks[MARKS];                                                                               \
+      FOR_EACH(j, MARKS) marks[j] = key[i + j] <= limit;                                                               \
+      for (uint64_t bits = bits_of(marks) & UINT64_MAX >> tc_most(0, i + MARKS - n); bits; bits &= bits - 1) {         \
+        positions[found] = i + __builtin_ctzll(bits);                                                                  \
+        keys[found] = key[positions[found]];                                                                           \
+        found++;                                                                                                       \
+      }                                                                                                                \
+    }                                                                                                                  \
+    return found;                                                                                                      \
+  }                                                                                                                    \
+  static void pack_##S(tc_packing packing, int64_t begin, int64_t end, tc_item *out, const void *in) {                 \
+    for (int64_t i = begin; i < end; i++)                                                                              \
+      out[i] = tc_item_of(&packing, key_of(packing.format, ((const S *)in)[i]), i);                                    \
+  }                                                                                                                    \
+  /* A whole key gives its element back with no load from afar. Only the zeros share a key, and the NaNs. */           \
+  static void values_##S(tc_packing p, int64_t n, const tc_item *items, S *values, const S *in) {                      \
+    if (p.position_bits <= NEAR_BITS) {                                                                                \
+      for (int64_t i = 0; i < n; i++) values[i] = in[items[i] & ((INT64_C(1) << p.position_bits) - 1)];                \
+      return;                                                                                                          \
+    }                                                                                                                  \
+    K sign = (K)p.format.sign, infinity = (K)p.format.infinity, flip = (K)p.format.flip;                               \
+    for (int64_t i = 0; i < n; i++) {                                                                                  \
+      K key = (K)((uint64_t)(items[i] >> p.position_bits) + p.base) ^ flip, rest = key - sign;                         \
+      bool is_negative = infinity && key < sign;                                                                       \
+      if (p.shift || (infinity && (rest == 0 || rest == infinity + 1)))                                                \
+        values[i] = in[items[i] & ((INT64_C(1) << p.position_bits) - 1)];                                              \
+      else                                                                                                             \
+        values[i] = (S)(((rest ^ -(K)is_negative) + is_negative) | (sign & -(K)is_negative));                          \
+    }                                                                                                                  \
+  }                                                                                                                    \
+  static void unpack_##S(tc_packing p, int64_t n, const tc_item *items, int64_t *positions, void *values,              \
+                         const void *in) {                                                                             \
+    if (values) values_##S(p, n, items, values, in);                                                                   \
+    FOR_EACH(i, n) positions[i] = (items[i] & ((INT64_C(1) << p.position_bits) - 1)) + 1;                              \
+  }                                                                                                                    \
+  static void search_##S(const tc_search_job *job, const void *sorted, int64_t n, const void *values,                  \
+                         int64_t *positions) {                                                                         \
+    tc_key_format format = job->format;                                                                                \
+    K right = job->right;                                                                                              \
+    for (int64_t first = 0; first < n; first += SEARCHES) {                                                            \
+      int64_t count = tc_least(SEARCHES, n - first), *at = positions + first;                                          \
+      FOR_EACH(i, count) at[i] = 1;                                                                                    \
+      /* Each answer is one of the `left` positions from at[i] on. */                                                  \
+      for (int64_t left = job->length + 1; left > 1; left -= left / 2) {                                               \
+        int64_t half = left / 2;                                                                                       \
+        FOR_EACH(i, count) {                                                                                           \
+          K key = key_of(format, ((const S *)values)[first + i]);                                                      \
+          K other = key_of(format, ((const S *)sorted)[at[i] + half - 2]);                                             \
+          at[i] += half & -(int64_t)((K)(other < key) | ((K)(other == key) & right));                                  \
+        }                                                                                                              \
+      }                                                                                                                \
+    }                                                                                                                  \
+  }
+ORDER_KERNELS(uint8_t, uint32_t, tc_key32)
+ORDER_KERNELS(uint16_t, uint32_t, tc_key32)
+ORDER_KERNELS(uint32_t, uint32_t, tc_key32)
+ORDER_KERNELS(uint64_t, uint64_t, tc_key64)
+
+typedef int64_t item_vector VECTOR(VECTOR_BYTES);
+
+/* An item's place is the number of items below it. No branch depends on the data. */
+TC_INLINE void sort_within(int width, int64_t n, tc_item *out, const tc_item *in) {
+  _Alignas(VECTOR_BYTES) tc_item own[TC_FEW_ITEMS], place[TC_FEW_ITEMS];
+  FOR_EACH(i, width) own[i] = i < n ? in[i] : 0;
+  item_vector below[TC_FEW_ITEMS / LANES64] = {0};
+  for (int64_t j = 0; j < n; j++) {
+    UNROLLED for (int v = 0; v < width / LANES64; v++) below[v] -= ((const item_vector *)own)[v] > in[j];
+  }
+  UNROLLED for (int v = 0; v < width / LANES64; v++)((item_vector *)place)[v] = below[v];
+  for (int64_t i = 0; i < n; i++) out[place[i]] = own[i]; /* NOLINT(clang-analyzer-core.*): n is at most the width */
+}
+
+static void sort_few(int64_t n, tc_item *out, const tc_item *in) {
+  if (n <= TC_FEW_ITEMS / 2)
+    sort_within(TC_FEW_ITEMS / 2, n, out, in);
+  else
+    sort_within(TC_FEW_ITEMS, n, out, in);
+}
+
+static tc_trend survey(int64_t n, const tc_item *items, tc_span *span) {
+  tc_item least = items[0], most = items[0], any_fall = 0, all_fall = -1;
+  for (int64_t i = 1; i < n; i++) {
+    least = tc_least(least, items[i]);
+    most = tc_most(most, items[i]);
+    any_fall |= items[i] - items[i - 1];
+    all_fall &= items[i] - items[i - 1];
+  }
+  *span = (tc_span){(uint64_t)least, (uint64_t)most};
+  return any_fall >= 0 ? TC_RISING : all_fall < 0 ? TC_FALLING : TC_MIXED;
+}
+
+void INSTALL(sort)(tc_kernels *k) {
+#define ENTER(S)                                                                                                       \
+  k->order[sizeof(S)] = (tc_order_kernels){span_##S, keys_##S, shortlist_##S, pack_##S, unpack_##S, search_##S}
+  ENTER(uint8_t);
+  ENTER(uint16_t);
+  ENTER(uint32_t);
+  ENTER(uint64_t);
+  k->items = (tc_item_kernels){sort_few, survey};
+}

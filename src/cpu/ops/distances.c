@@ -1,0 +1,15 @@
+#include "core/threads.h"
+#include "cpu/jobs.h"
+#include "cpu/kernels.h"
+
+static void finish_rows(void *context, int64_t begin, int64_t end) {
+  const tc_distance_job *job = context;
+  for (int64_t row = begin; row < end; row++) tc_cpu_kernels.distances[job->dtype](job, row);
+}
+
+bool tc_cpu_distances(tc_call *c, tc_device device, const tc_distance_job *job) {
+  (void)device;
+  int64_t rows = job->batch * job->m;
+  tc_parallel(c->state, 2 * rows * job->n, rows, finish_rows, (void *)job);
+  return true;
+}

@@ -1,0 +1,205 @@
+/* Checks of integers, and the reads and writes that follow checked positions. */
+#include "core/threads.h"
+#include "cpu/jobs.h"
+#include "cpu/ops/tiles.h"
+#include "portable/convert.h"
+
+/* Also says whether every value is positive. */
+static bool check(tc_call *c, const tc_check_job *job, bool *positive) {
+  int64_t high = job->condition == TC_NONZERO ? INT64_MAX : job->limit;
+  int64_t low = job->condition == TC_NONZERO ? INT64_MIN : job->condition == TC_INDEX ? -job->limit : 1;
+  tc_tiling tiling = tc_tile_in_order(&job->iter, TC_TILE);
+  _Alignas(64) int64_t buffer[TC_TILE];
+  tc_tile tile;
+  *positive = true;
+  TC_FOR_TILES(&tiling, &tile, 0, tiling.count) {
+    tc_plane p = tc_tile_plane(&tiling, &tile, 0);
+    const int64_t *values = tc_read(buffer, TC_INT64, &p, job->iter.operand[0].dtype, tile.columns, tile.rows);
+    *positive = *positive && tc_cpu_kernels.within(tile.columns * tile.rows, values, 1, high);
+    if (*positive || tc_cpu_kernels.within(tile.columns * tile.rows, values, low, high)) continue;
+    while (tc_cpu_kernels.within(1, values, low, high)) values++;
+    return tc_fail_check(c, job->condition, *values, job->limit);
+  }
+  return true;
+}
+
+bool tc_cpu_check(tc_call *c, tc_device device, const tc_check_job *job) {
+  (void)device;
+  bool positive;
+  return check(c, job, &positive);
+}
+
+enum { DENSE, INDEXED, POSITIONS };
+
+/* One row of a tile. Strides count elements. */
+typedef struct line {
+  char *dense, *indexed;
+  const int64_t *position;
+  int64_t n, dense_stride, indexed_stride, position_stride, step, limit;
+} line;
+
+static inline int64_t distance(const line *l, int64_t i) {
+  int64_t position = l->position[i * l->position_stride];
+  return (position < 0 ? position + l->limit : position - 1) * l->step;
+}
+
+typedef void line_kernel(line l);
+
+#define LINE_KERNEL(name, T, statement)                                                                                \
+  static void name(line l) {                                                                                           \
+    for (int64_t i = 0; i < l.n; i++) {                                                                                \
+      T *dense = (T *)l.dense + i * l.dense_stride;                                                                    \
+      T *indexed = (T *)l.indexed + i * l.indexed_stride + distance(&l, i);                                            \
+      statement;                                                                                                       \
+    }                                                                                                                  \
+  }
+/* The usual gather: positions from 1, a line of the indexed side and the result are all contiguous. */
+#define PICK_KERNEL(T)                                                                                                 \
+  static void pick_##T(line l) {                                                                                       \
+    const T *indexed = (const T *)l.indexed;                                                                           \
+    _Pragma("GCC unroll 8") for (int64_t i = 0; i < l.n; i++)((T *)l.dense)[i] = indexed[l.position[i] - 1];           \
+  }
+#define MOVES(T)                                                                                                       \
+  PICK_KERNEL(T) LINE_KERNEL(gather_##T, T, *dense = *indexed) LINE_KERNEL(scatter_##T, T, *indexed = *dense)
+#define ADDS(T) LINE_KERNEL(add_##T, T, *indexed = (T)(*indexed + *dense))
+#define ADDS_HALVES(name)                                                                                              \
+  LINE_KERNEL(add_##name, uint16_t, *indexed = tc_to_##name(tc_from_##name(*indexed) + tc_from_##name(*dense)))
+
+/* clang-format off */
+MOVES(uint8_t) MOVES(uint16_t) MOVES(uint32_t) MOVES(uint64_t)
+ADDS(uint8_t) ADDS(uint16_t) ADDS(uint32_t) ADDS(uint64_t) ADDS(float) ADDS(double)
+ADDS_HALVES(float16) ADDS_HALVES(bfloat16)
+LINE_KERNEL(add_bool, uint8_t, *indexed |= *dense)
+
+/* By the size of an element, and by dtype. */
+static line_kernel *const gathers[] = {[1] = gather_uint8_t, [2] = gather_uint16_t, [4] = gather_uint32_t, [8] = gather_uint64_t};
+static line_kernel *const picks[] = {[1] = pick_uint8_t, [2] = pick_uint16_t, [4] = pick_uint32_t, [8] = pick_uint64_t};
+static line_kernel *const scatters[] = {[1] = scatter_uint8_t, [2] = scatter_uint16_t, [4] = scatter_uint32_t, [8] = scatter_uint64_t};
+static line_kernel *const additions[TC_DTYPE_COUNT] = {
+    [TC_BOOL] = add_bool, [TC_UINT8] = add_uint8_t, [TC_INT8] = add_uint8_t, [TC_INT16] = add_uint16_t,
+    [TC_INT32] = add_uint32_t, [TC_INT64] = add_uint64_t, [TC_FLOAT16] = add_float16, [TC_BFLOAT16] = add_bfloat16,
+    [TC_FLOAT32] = add_float, [TC_FLOAT64] = add_double};
+/* clang-format on */
+
+typedef enum action { GATHER, SCATTER, ADD } action;
+
+typedef struct indexing {
+  const tc_index_job *job;
+  action action;
+  tc_dtype dtype;
+  bool positive; /* no position counts from the end */
+  tc_tiling tiling;
+} indexing;
+
+/* Whether a line has one position, and is contiguous on both sides. */
+static bool moves_rows(const indexing *x) {
+  const tc_operand *o = x->job->iter.operand;
+  if (x->action == ADD && !tc_cpu_kernels.row[TC_ROW_add][x->dtype]) return false;
+  return o[POSITIONS].stride[0] == 0 && o[DENSE].stride[0] == 1 && o[INDEXED].stride[0] == 1;
+}
+
+static void move_row(const indexing *x, const line *l) {
+  size_t size = tc_dtype_size(x->dtype);
+  char *indexed = l->indexed + distance(l, 0) * (int64_t)size;
+  switch (x->action) {
+  case GATHER: memcpy(l->dense, indexed, (size_t)l->n * size); break;
+  case SCATTER: memmove(indexed, l->dense, (size_t)l->n * size); break;
+  case ADD: tc_cpu_kernels.row[TC_ROW_add][x->dtype](l->n, indexed, indexed, l->dense, NULL); break;
+  }
+}
+
+static line_kernel *choose_kernel(const indexing *x) {
+  const tc_operand *o = x->job->iter.operand;
+  size_t size = tc_dtype_size(x->dtype);
+  if (x->action != GATHER) return x->action == SCATTER ? scatters[size] : additions[x->dtype];
+  bool contiguous =
+      o[POSITIONS].stride[0] == 1 && o[DENSE].stride[0] == 1 && o[INDEXED].stride[0] == 0 && x->job->step == 1;
+  return contiguous && x->positive ? picks[size] : gathers[size];
+}
+
+static void index_tiles(void *context, int64_t begin, int64_t end) {
+  const indexing *x = context;
+  size_t size = tc_dtype_size(x->dtype);
+  line_kernel *kernel = choose_kernel(x);
+  bool rows = moves_rows(x);
+  tc_tile tile;
+  TC_FOR_TILES(&x->tiling, &tile, begin, end) {
+    tc_plane dense = tc_tile_plane(&x->tiling, &tile, DENSE), indexed = tc_tile_plane(&x->tiling, &tile, INDEXED);
+    tc_plane positions = tc_tile_plane(&x->tiling, &tile, POSITIONS);
+    line l = {.n = tile.columns,
+              .dense_stride = dense.column_stride,
+              .indexed_stride = indexed.column_stride,
+              .position_stride = positions.column_stride,
+              .step = x->job->step,
+              .limit = x->job->positions.limit};
+    for (int64_t i = 0; i < tile.rows; i++) {
+      l.dense = tc_plane_at(dense, size, 0, i).data;
+      l.indexed = tc_plane_at(indexed, size, 0, i).data;
+      l.position = (const int64_t *)tc_plane_at(positions, sizeof(int64_t), 0, i).data;
+      if (rows)
+        move_row(x, &l);
+      else
+        kernel(l);
+    }
+  }
+}
+
+static bool plan(tc_call *c, const tc_index_job *job, action a, indexing *x) {
+  *x = (indexing){job, a, job->iter.operand[INDEXED].dtype, false, tc_tile_in_order(&job->iter, TC_TILE)};
+  return check(c, &job->positions, &x->positive);
+}
+
+static int64_t work_of(const indexing *x) { return x->job->iter.numel * (moves_rows(x) ? 1 : 4); }
+
+bool tc_cpu_gather(tc_call *c, tc_device device, const tc_index_job *job) {
+  (void)device;
+  indexing x;
+  if (!plan(c, job, GATHER, &x)) return false;
+  tc_parallel(c->state, work_of(&x), x.tiling.count, index_tiles, &x);
+  return true;
+}
+
+/* Positions may repeat, and then the order of the writes decides the result. So threads share a dimension that the
+   indexed side has of its own: its bands have no element in common. */
+typedef struct banding {
+  const indexing *whole;
+  int dim;
+  int64_t width;
+} banding;
+
+/* Bands of the innermost dimension are this wide, so that each thread has whole cache lines and long runs. */
+enum { INNER_BAND = 128 };
+
+static banding choose_bands(const indexing *x) {
+  const tc_iter *iter = &x->job->iter;
+  banding best = {x, 0, iter->size[0]};
+  for (int d = 0; d < iter->ndim; d++) {
+    int64_t width = d == 0 ? INNER_BAND : 1;
+    if (iter->operand[INDEXED].stride[d] && tc_parts(iter->size[d], width) > tc_parts(iter->size[best.dim], best.width))
+      best = (banding){x, d, width};
+  }
+  return best;
+}
+
+static void scatter_bands(void *context, int64_t begin, int64_t end) {
+  const banding *b = context;
+  tc_iter iter = b->whole->job->iter;
+  int64_t first = begin * b->width;
+  iter.size[b->dim] = tc_least(end * b->width, iter.size[b->dim]) - first;
+  for (int k = 0; k < iter.count; k++) {
+    tc_operand *o = &iter.operand[k];
+    o->data += first * o->stride[b->dim] * (int64_t)tc_dtype_size(o->dtype);
+  }
+  indexing part = *b->whole;
+  part.tiling = tc_tile_in_order(&iter, TC_TILE);
+  index_tiles(&part, 0, part.tiling.count);
+}
+
+bool tc_cpu_scatter(tc_call *c, tc_device device, const tc_index_job *job) {
+  (void)device;
+  indexing x;
+  if (!plan(c, job, job->accumulate ? ADD : SCATTER, &x)) return false;
+  banding b = choose_bands(&x);
+  tc_parallel(c->state, work_of(&x), tc_parts(job->iter.size[b.dim], b.width), scatter_bands, &b);
+  return true;
+}

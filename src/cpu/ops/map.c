@@ -1,0 +1,242 @@
+/* Elementwise programs. All the steps run on one tile before the next is read, so registers never leave the cache. */
+#include "core/threads.h"
+#include "cpu/jobs.h"
+#include "cpu/ops/tiles.h"
+
+#include <stdlib.h>
+
+enum {
+  REGISTER_BYTES = 32 << 10, /* for all the registers of a program */
+  SMALL = 256,               /* elements that map_small takes */
+  COPY_RUN = 16384,          /* elements in a tile that is copied with no buffer */
+  COPY_SIDE = 64,            /* of a square that is transposed with no buffer */
+  LINE = 16                  /* rows in a transposed tile: a cache line of float32 */
+};
+
+typedef struct mapping {
+  const tc_map_job *job;
+  tc_tiling tiling;
+  int64_t capacity; /* of a buffer, in elements */
+  tc_schedule schedule;
+} mapping;
+
+/* The cost of each row, in additions. */
+static const uint8_t row_cost[TC_ROW_COUNT] = {
+#define LOOP(name, ...) [TC_ROW_##name] = 1,
+#define REAL(name, ...) [TC_ROW_##name] = 2,
+#define WHOLE LOOP
+#define LIBM(name, ...) [TC_ROW_##name] = 4,
+#define COMPOSED(...)
+#include "elementwise/operations.def"
+};
+
+static int64_t work_of(const tc_map_job *job) {
+  int64_t cost = 0;
+  for (int i = 0; i < job->program->step_count; i++) cost += row_cost[job->program->step[i].row];
+  return job->iter.numel * tc_most(cost, 1);
+}
+
+/* A dimension along which some operand lies closer in memory than along the innermost; 0 if there is none. */
+static int transposed_dimension(const tc_iter *iter) {
+  for (int i = 0; i < iter->count; i++) {
+    const int64_t *stride = iter->operand[i].stride;
+    int closest = 0;
+    for (int d = 1; d < iter->ndim; d++)
+      if (stride[d] != 0 && llabs(stride[d]) < llabs(stride[closest])) closest = d;
+    if (closest) return closest;
+  }
+  return 0;
+}
+
+/* Tiles of a transposed operand have at least `rows` rows, so that each line that is fetched is used whole. */
+static tc_tiling choose_tiling(const tc_iter *iter, int64_t capacity, int64_t rows) {
+  int across = iter->ndim > 1 ? transposed_dimension(iter) : 0;
+  if (!across) return tc_tile_in_order(iter, capacity);
+  int64_t columns = tc_least(iter->size[0], capacity / tc_least(rows, iter->size[across]));
+  return tc_tile_as(iter, columns, across, capacity / columns);
+}
+
+/* One thread's registers. */
+typedef struct machine {
+  const void *value[TC_REGISTER_COUNT];
+  char *inputs, *constants, *steps; /* the buffers of each kind, `spacing` bytes apart */
+  int64_t spacing;
+  struct {
+    const char *data;
+    int64_t columns, rows;
+  } loaded[TC_MAX_INPUTS];
+} machine;
+
+static void start_machine(const mapping *m, machine *vm, char *memory) {
+  const tc_program *program = m->job->program;
+  tc_dtype compute = m->job->compute;
+  vm->spacing = m->capacity * (int64_t)tc_dtype_size(compute);
+  vm->inputs = memory;
+  vm->constants = vm->inputs + program->input_count * vm->spacing;
+  vm->steps = vm->constants + program->constant_count * vm->spacing;
+  vm->value[0] = NULL; /* what a step's unused operands name */
+  for (int i = 0; i < program->input_count; i++) vm->loaded[i].data = NULL;
+  for (int i = 0; i < program->step_count; i++)
+    vm->value[TC_FIRST_STEP + i] = vm->steps + m->schedule.buffer[i] * vm->spacing;
+  for (int i = 0; i < program->constant_count; i++) {
+    tc_element constant;
+    tc_cpu_kernels.cast[TC_FLOAT64][compute](1, &constant, &program->constant[i]);
+    tc_fill(vm->constants + i * vm->spacing, compute, m->tiling.columns * m->tiling.rows, &constant);
+    vm->value[TC_FIRST_CONSTANT + i] = vm->constants + i * vm->spacing;
+  }
+}
+
+static bool is_output(const tc_program *program, int reg) {
+  for (int i = 0; i < program->output_count; i++)
+    if (program->output[i] == reg) return true;
+  return false;
+}
+
+/* A broadcast input gives the same elements tile after tile, and is packed once. An input that is stored as it is,
+   beside other outputs, is copied, because one of those may overwrite it first. */
+static void load_input(const mapping *m, machine *vm, const tc_tile *tile, int input) {
+  const tc_program *program = m->job->program;
+  int operand = program->output_count + input;
+  tc_plane p = tc_tile_plane(&m->tiling, tile, operand);
+  if (p.data == vm->loaded[input].data && tile->rows <= vm->loaded[input].rows &&
+      (tile->columns == vm->loaded[input].columns || (tile->rows == 1 && tile->columns < vm->loaded[input].columns)))
+    return;
+  vm->loaded[input].data = p.data;
+  vm->loaded[input].columns = tile->columns;
+  vm->loaded[input].rows = tile->rows;
+  tc_dtype dtype = m->job->iter.operand[operand].dtype;
+  char *buffer = vm->inputs + input * vm->spacing;
+  if (program->output_count > 1 && is_output(program, input)) {
+    tc_pack(buffer, m->job->compute, &p, dtype, tile->columns, tile->rows);
+    vm->value[input] = buffer;
+  } else {
+    vm->value[input] = tc_read(buffer, m->job->compute, &p, dtype, tile->columns, tile->rows);
+  }
+}
+
+/* The last step writes straight to its output when it can: by then nothing else needs the input that this may be. */
+static void aim_last_step(const mapping *m, machine *vm, const tc_tile *tile) {
+  const tc_program *program = m->job->program;
+  int step = program->step_count - 1, result = TC_FIRST_STEP + step;
+  vm->value[result] = vm->steps + m->schedule.buffer[step] * vm->spacing;
+  for (int i = 0; i < program->output_count; i++) {
+    if (program->output[i] != result || m->job->iter.operand[i].dtype != m->job->compute) continue;
+    tc_plane p = tc_tile_plane(&m->tiling, tile, i);
+    if (tc_plane_is_dense(&p, tile->columns, tile->rows)) vm->value[result] = p.data;
+  }
+}
+
+static void run_steps(const mapping *m, const void *const *value, int64_t n) {
+  const tc_program *program = m->job->program;
+  const uint16_t *first = m->schedule.first_action;
+  for (int i = 0, end; i < program->step_count; i = end) {
+    const tc_step *s = &program->step[i];
+    end = i + 1;
+    if (first[i] == first[end]) {
+      tc_cpu_kernels.row[s->row][m->job->compute](n, (void *)value[TC_FIRST_STEP + i], value[s->operand[0]],
+                                                  value[s->operand[1]], value[s->operand[2]]);
+      continue;
+    }
+    while (end < program->step_count && first[end] < first[end + 1]) end++;
+    tc_cpu_kernels.actions[m->job->compute](n, m->schedule.action + first[i], m->schedule.action + first[end], value);
+  }
+}
+
+static void run_tile(const mapping *m, machine *vm, const tc_tile *tile) {
+  const tc_program *program = m->job->program;
+  tc_dtype compute = m->job->compute;
+  const void **value = vm->value;
+  for (int i = 0; i < program->input_count; i++) load_input(m, vm, tile, i);
+  if (program->step_count) aim_last_step(m, vm, tile);
+  run_steps(m, value, tile->columns * tile->rows);
+  for (int i = 0; i < program->output_count; i++) {
+    tc_plane p = tc_tile_plane(&m->tiling, tile, i);
+    const void *result = value[program->output[i]];
+    tc_dtype dtype = m->job->iter.operand[i].dtype;
+    if (result != p.data || dtype != compute) tc_unpack(&p, dtype, result, compute, tile->columns, tile->rows);
+  }
+}
+
+static void run_tiles(void *context, int64_t begin, int64_t end) {
+  const mapping *m = context;
+  _Alignas(64) char memory[REGISTER_BYTES];
+  machine vm;
+  tc_tile tile;
+  start_machine(m, &vm, memory);
+  TC_FOR_TILES(&m->tiling, &tile, begin, end) run_tile(m, &vm, &tile);
+}
+
+static void run_program(tc_call *c, const tc_map_job *job) {
+  const tc_program *program = job->program;
+  mapping m;
+  tc_make_schedule(&m.schedule, job);
+  int buffers = program->input_count + program->constant_count + m.schedule.buffer_count;
+  int fitting = REGISTER_BYTES / (buffers * (int)tc_dtype_size(job->compute));
+  m.job = job;
+  m.capacity = tc_least(TC_TILE, fitting < 64 ? 16 : fitting & ~63);
+  m.tiling = choose_tiling(&job->iter, m.capacity, LINE);
+  tc_parallel(c->state, work_of(job), m.tiling.count, run_tiles, &m);
+}
+
+/* Copies and fills within one dtype need no registers, and keep the bits. */
+static bool is_copy(const tc_map_job *job) {
+  const tc_program *program = job->program;
+  return program->step_count == 0 && job->iter.count == 2 && program->input_count == 1 && program->output[0] == 0 &&
+         job->iter.operand[0].dtype == job->iter.operand[1].dtype;
+}
+
+static void copy_tiles(void *context, int64_t begin, int64_t end) {
+  const tc_tiling *tiling = context;
+  tc_move_kernel *move = tc_cpu_kernels.move[tc_dtype_size(tiling->iter->operand[0].dtype)];
+  tc_tile tile;
+  TC_FOR_TILES(tiling, &tile, begin, end) {
+    tc_plane to = tc_tile_plane(tiling, &tile, 0), from = tc_tile_plane(tiling, &tile, 1);
+    move(&to, &from, tile.columns, tile.rows);
+  }
+}
+
+static void copy(tc_call *c, const tc_iter *iter) {
+  tc_tiling tiling = choose_tiling(iter, iter->ndim == 1 ? COPY_RUN : COPY_SIDE * COPY_SIDE, COPY_SIDE);
+  tc_parallel(c->state, iter->numel, tiling.count, copy_tiles, &tiling);
+}
+
+/* One step on a short run, where planning would cost more than the work. False if the job is any other. */
+static bool map_small(const tc_map_job *job) {
+  const tc_program *program = job->program;
+  const tc_iter *iter = &job->iter;
+  const tc_operand *out = &iter->operand[0];
+  int64_t n = iter->numel;
+  if (n > SMALL || iter->ndim > 1 || program->step_count != 1 || program->constant_count > 0 ||
+      program->output_count > 1 || program->output[0] != TC_FIRST_STEP || program->input_count > 3)
+    return false;
+  _Alignas(64) tc_element buffer[4][SMALL];
+  const void *value[3] = {NULL, NULL, NULL};
+  for (int i = 0; i < program->input_count; i++) {
+    const tc_operand *o = &iter->operand[1 + i];
+    value[i] = tc_read(buffer[i], job->compute, &(tc_plane){tc_operand_data(o), o->stride[0], 0}, o->dtype, n, 1);
+  }
+  const tc_step *s = program->step;
+  bool direct = out->dtype == job->compute && (out->stride[0] == 1 || n == 1);
+  tc_cpu_kernels.row[s->row][job->compute](n, direct ? out->data : (char *)buffer[3], value[s->operand[0]],
+                                           value[s->operand[1]], value[s->operand[2]]);
+  if (!direct) tc_unpack(&(tc_plane){out->data, out->stride[0], 0}, out->dtype, buffer[3], job->compute, n, 1);
+  return true;
+}
+
+static bool has_kernels(tc_call *c, const tc_map_job *job) {
+  for (int i = 0; i < job->program->step_count; i++) {
+    int row = job->program->step[i].row;
+    if (!tc_cpu_kernels.row[row][job->compute])
+      return tc_fail(c, "%s is not defined for %s", tc_rows[row].name, tc_dtype_name(job->compute));
+  }
+  return true;
+}
+
+bool tc_cpu_map(tc_call *c, tc_device device, const tc_map_job *job) {
+  if (!has_kernels(c, job) || (job->guard && !tc_cpu_check(c, device, job->guard))) return false;
+  if (is_copy(job))
+    copy(c, &job->iter);
+  else if (!map_small(job))
+    run_program(c, job);
+  return true;
+}

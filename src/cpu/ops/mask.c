@@ -1,0 +1,90 @@
+/* Compaction in two passes over blocks of the mask: the first finds where each block's share of the result starts. */
+#include "core/threads.h"
+#include "cpu/jobs.h"
+#include "cpu/ops/tiles.h"
+
+enum { FEW_BLOCKS = 64 };
+
+typedef struct compaction {
+  const tc_compact_job *job;
+  const uint8_t *mask;
+  int64_t *start; /* for each block, and then the total */
+  char *out;
+} compaction;
+
+static int64_t block_length(const compaction *x, int64_t block) {
+  return tc_least(TC_TILE, x->job->mask->numel - block * TC_TILE);
+}
+
+static void count_blocks(void *context, int64_t begin, int64_t end) {
+  const compaction *x = context;
+  for (int64_t b = begin; b < end; b++)
+    x->start[b + 1] = tc_cpu_kernels.count_marks(block_length(x, b), x->mask + b * TC_TILE);
+}
+
+/* Packs a block's marked elements, and gives how many of them the result has room for. */
+static int64_t pack_block(const compaction *x, int64_t block, size_t size, void *packed, const void *elements) {
+  int64_t found = tc_cpu_kernels.pack_marked[size](block_length(x, block), packed, elements, x->mask + block * TC_TILE);
+  return tc_least(found, x->start[block + 1] - x->start[block]);
+}
+
+static void write_elements(void *context, int64_t begin, int64_t end) {
+  const compaction *x = context;
+  size_t size = tc_dtype_size(x->job->elements->dtype);
+  tc_buffer packed;
+  for (int64_t b = begin; b < end; b++) {
+    if (x->start[b + 1] == x->start[b]) continue;
+    int64_t count = pack_block(x, b, size, packed.bytes, tc_data(x->job->elements) + (size_t)b * TC_TILE * size);
+    memcpy(x->out + (size_t)x->start[b] * size, packed.bytes, (size_t)count * size);
+  }
+}
+
+/* Moves positions from 1 on by `distance` elements. Most moves stay in their row, and need no division. */
+static inline void advance(int64_t *at, const tc_tensor *mask, int64_t distance) {
+  int d = mask->ndim - 1;
+  for (at[d] += distance; d > 0 && at[d] > mask->shape[d]; d--) {
+    at[d - 1] += (at[d] - 1) / mask->shape[d];
+    at[d] = (at[d] - 1) % mask->shape[d] + 1;
+  }
+}
+
+/* The positions of the elements that lie `offsets`, which rise, past element `first`. */
+static void unravel(int64_t *out, const tc_tensor *mask, int64_t first, const uint32_t *offsets, int64_t count) {
+  int ndim = mask->ndim;
+  if (ndim == 1) {
+    for (int64_t i = 0; i < count; i++) out[i] = first + offsets[i] + 1;
+    return;
+  }
+  int64_t at[TC_MAX_DIMS];
+  for (int d = 0; d < TC_MAX_DIMS; d++) at[d] = 1;
+  for (int64_t i = 0, reached = -first; i < count; reached = offsets[i++]) {
+    advance(at, mask, offsets[i] - reached);
+    for (int d = 0; d < ndim; d++) *out++ = at[d];
+  }
+}
+
+static void write_positions(void *context, int64_t begin, int64_t end) {
+  const compaction *x = context;
+  const tc_tensor *mask = x->job->mask;
+  _Alignas(64) uint32_t every[TC_TILE], marked[TC_TILE];
+  for (uint32_t i = 0, length = (uint32_t)block_length(x, begin); i < length; i++) every[i] = i;
+  for (int64_t b = begin; b < end; b++)
+    if (x->start[b + 1] != x->start[b])
+      unravel((int64_t *)x->out + x->start[b] * mask->ndim, mask, b * TC_TILE, marked,
+              pack_block(x, b, sizeof every[0], marked, every));
+}
+
+tc_tensor *tc_cpu_compact(tc_call *c, tc_device device, const tc_compact_job *job) {
+  int64_t length = job->mask->numel, blocks = tc_parts(length, TC_TILE), few[FEW_BLOCKS];
+  compaction x = {job, (const uint8_t *)tc_data(job->mask), few, NULL};
+  if (blocks >= FEW_BLOCKS) x.start = tc_workspace(c, device, (size_t)(blocks + 1) * sizeof(int64_t));
+  if (!x.start) return NULL;
+  tc_parallel(c->state, length / 4, blocks, count_blocks, &x);
+  x.start[0] = 0;
+  for (int64_t b = 0; b < blocks; b++) x.start[b + 1] += x.start[b];
+  tc_tensor *out = tc_compact_result(c, job, x.start[blocks]);
+  if (!out || out->numel == 0) return out;
+  x.out = tc_data(out);
+  tc_parallel(c->state, length + out->numel, blocks, job->elements ? write_elements : write_positions, &x);
+  return out;
+}

@@ -1,0 +1,344 @@
+/* Reductions. Results are made a tile at a time, each from its own run of elements, or side by side, one in each lane
+   of a vector, whichever follows memory. When tiles are too few to share, what folds into them is cut into pieces,
+   by shape alone: the order of a sum never depends on the number of threads.
+
+   A float sum is blocked: short runs add up in the compute type, and those into a float64 total. One that comes
+   out infinite or NaN may only have overflowed on the way, and is taken again with care. */
+#include "core/threads.h"
+#include "cpu/jobs.h"
+#include "cpu/ops/tiles.h"
+
+enum {
+  INPUT,
+  RESULT,
+  POSITIONS,
+};
+
+enum {
+  DIRECT_RUN = 8192, /* elements folded at once where they lie */
+  SHORT_RUN = 32,    /* fewer elements than this for each result are folded side by side */
+  DEPTH = 64,        /* rows folded side by side before they join the totals */
+  WIDE_ROW = 256,    /* elements that short rows are joined into */
+  ENOUGH_TASKS = 64
+};
+
+typedef struct reduction {
+  const tc_reduce_job *job;
+  const tc_fold_kernels *kernels, *wide_kernels;
+  tc_dtype input;  /* of the elements in memory */
+  tc_dtype loaded; /* what they are read as: the compute type, or bool */
+  bool positions, side_by_side;
+  tc_tiling kept, reduced;
+  int64_t pieces;
+  char *partial_totals; /* for each tile and piece, a row of kept.columns */
+  int64_t *partial_positions;
+} reduction;
+
+/* The results of one tile. */
+typedef struct totals {
+  int64_t count;
+  void *value;
+  int64_t *position;
+} totals;
+
+static void start_totals(const reduction *r, const totals *t, int64_t first_position) {
+  tc_fill(t->value, r->kernels->wide, t->count, &r->wide_kernels->identity);
+  if (r->positions) tc_fill(t->position, TC_INT64, t->count, &first_position);
+}
+
+/* Folds tiles begin to end - 1 of the reduced elements into each total in turn. */
+static void fold_runs(const reduction *r, const tc_plane *kept, const totals *t, int64_t begin, int64_t end) {
+  size_t size = tc_dtype_size(r->input), total_size = tc_dtype_size(r->kernels->wide);
+  const int64_t *stride = r->job->reduced.operand[0].stride;
+  tc_buffer buffer;
+  tc_tile tile;
+  TC_FOR_TILES(&r->reduced, &tile, begin, end) {
+    int64_t n = tile.columns * tile.rows, offset = tc_tile_offset(&r->reduced, &tile, 0);
+    int64_t first = r->positions ? tc_tile_position(&r->reduced, &tile) + 1 : 0;
+    for (int64_t i = 0; i < t->count; i++) {
+      tc_plane p = {kept->data + (offset + i * kept->column_stride) * (int64_t)size, stride[0],
+                    stride[r->reduced.across]};
+      const void *run = tc_read(buffer.bytes, r->loaded, &p, r->input, tile.columns, tile.rows);
+      void *total = (char *)t->value + (size_t)i * total_size;
+      if (r->positions)
+        r->kernels->fold_positions(n, total, &t->position[i], run, first);
+      else
+        r->kernels->fold(n, total, run);
+    }
+  }
+}
+
+/* Short rows with no gaps between them are folded several to a vector, and the groups then into one another. */
+static void merge_rows(const reduction *r, int64_t n, void *part, const char *in, int64_t rows, int64_t stride) {
+  int64_t group = stride == n && n < SHORT_RUN ? WIDE_ROW / n / 16 * 16 : 0, done = 0;
+  if (group > 0 && rows >= 4 * group) {
+    _Alignas(64) tc_element wide[WIDE_ROW];
+    tc_fill(wide, r->loaded, group * n, &r->kernels->identity);
+    r->kernels->merge(group * n, wide, in, rows / group, group * n);
+    r->kernels->merge(n, part, wide, group, n);
+    done = rows - rows % group;
+  }
+  if (done < rows)
+    r->kernels->merge(n, part, in + done * stride * (int64_t)tc_dtype_size(r->loaded), rows - done, stride);
+}
+
+/* Folds the rows of a plane, whose columns belong to the totals, into `part`. */
+static void merge_plane(const reduction *r, const totals *t, void *part, tc_plane p, int64_t rows, int64_t first) {
+  bool direct = r->input == r->loaded && p.column_stride == 1;
+  int64_t at_once = direct ? rows : TC_TILE / t->count;
+  tc_buffer buffer;
+  for (int64_t row = 0; row < rows; row += at_once) {
+    int64_t n = tc_least(at_once, rows - row), stride = direct ? p.row_stride : t->count;
+    tc_plane some = tc_plane_at(p, tc_dtype_size(r->input), 0, row);
+    const void *in = direct ? some.data : tc_read(buffer.bytes, r->loaded, &some, r->input, t->count, n);
+    if (r->positions)
+      r->kernels->merge_positions(t->count, part, t->position, in, n, stride, first + row);
+    else
+      merge_rows(r, t->count, part, in, n, stride);
+  }
+}
+
+static void add_part(const reduction *r, const totals *t, const void *part) {
+  tc_buffer buffer;
+  const void *wide = tc_read(buffer.bytes, r->kernels->wide, &(tc_plane){(char *)part, 1, 0}, r->loaded, t->count, 1);
+  r->wide_kernels->merge(t->count, t->value, wide, 1, 0);
+}
+
+/* The same as fold_runs, for all the totals at once. Only float sums and products round, and need a part. */
+static void fold_side_by_side(const reduction *r, const tc_plane *kept, const totals *t, int64_t begin, int64_t end) {
+  bool rounds = r->job->reducer <= TC_PROD && tc_is_float(r->loaded);
+  int64_t depth = 0;
+  tc_buffer part;
+  tc_tile tile;
+  TC_FOR_TILES(&r->reduced, &tile, begin, end) {
+    tc_plane p = {kept->data + tc_tile_offset(&r->reduced, &tile, 0) * (int64_t)tc_dtype_size(r->input),
+                  kept->column_stride, r->job->reduced.operand[0].stride[0]};
+    if (rounds && depth == 0) tc_fill(part.bytes, r->loaded, t->count, &r->kernels->identity);
+    merge_plane(r, t, rounds ? part.bytes : t->value, p, tile.columns, tc_tile_position(&r->reduced, &tile) + 1);
+    depth += tile.columns;
+    if (rounds && depth >= DEPTH) {
+      add_part(r, t, part.bytes);
+      depth = 0;
+    }
+  }
+  if (rounds && depth > 0) add_part(r, t, part.bytes);
+}
+
+static void fold_piece(const reduction *r, const tc_tile *tile, const totals *t, int64_t begin, int64_t end) {
+  tc_plane kept = tc_tile_plane(&r->kept, tile, INPUT);
+  start_totals(r, t, 1);
+  (r->side_by_side ? fold_side_by_side : fold_runs)(r, &kept, t, begin, end);
+}
+
+static bool is_real_sum(const reduction *r) { return r->job->reducer == TC_SUM && r->kernels->wide == TC_FLOAT64; }
+
+static bool divides(const reduction *r) { return is_real_sum(r) && r->job->divisor != 1; }
+
+static const double careful_scale = 0x1p-64;
+
+/* A plane's elements in float64, scaled down so far that no sum of them overflows. */
+static const void *read_scaled(const reduction *r, tc_buffer *buffer, tc_plane p, int64_t columns, int64_t rows) {
+  const void *run = tc_read(buffer->bytes, TC_FLOAT64, &p, r->input, columns, rows);
+  tc_cpu_kernels.block[TC_FLOAT64].multiply(1, columns * rows, buffer->bytes, run, NULL, &careful_scale);
+  return buffer->bytes;
+}
+
+static double unscaled(const reduction *r, double total) { return total / (double)r->job->divisor / careful_scale; }
+
+/* One result of a sum or a mean, from such elements. */
+static double careful_result(const reduction *r, char *first) {
+  tc_tiling tiling = tc_tile_in_order(&r->job->reduced, TC_TILE);
+  const int64_t *stride = r->job->reduced.operand[0].stride;
+  double total = 0;
+  tc_buffer buffer;
+  tc_tile tile;
+  TC_FOR_TILES(&tiling, &tile, 0, tiling.count) {
+    int64_t n = tile.columns * tile.rows, offset = tc_tile_offset(&tiling, &tile, 0);
+    tc_plane p = {first + offset * (int64_t)tc_dtype_size(r->input), stride[0], stride[tiling.across]};
+    r->wide_kernels->fold(n, &total, read_scaled(r, &buffer, p, tile.columns, tile.rows));
+    if (isnan(total)) break;
+  }
+  return unscaled(r, total);
+}
+
+/* The scaled totals of `count` results at once, in the order of memory. */
+static void sum_scaled_side_by_side(const reduction *r, const tc_plane *kept, int64_t count, double *sums) {
+  size_t size = tc_dtype_size(r->input);
+  memset(sums, 0, (size_t)count * sizeof *sums);
+  tc_buffer buffer;
+  tc_tile tile;
+  TC_FOR_TILES(&r->reduced, &tile, 0, r->reduced.count) {
+    tc_plane p = {kept->data + tc_tile_offset(&r->reduced, &tile, 0) * (int64_t)size, kept->column_stride,
+                  r->job->reduced.operand[0].stride[0]};
+    for (int64_t row = 0; row < tile.columns; row += TC_TILE / count) {
+      int64_t n = tc_least(TC_TILE / count, tile.columns - row);
+      r->wide_kernels->merge(count, sums, read_scaled(r, &buffer, tc_plane_at(p, size, 0, row), count, n), n, count);
+    }
+  }
+}
+
+static void mend_overflows(const reduction *r, const tc_tile *tile, const totals *t) {
+  double *value = t->value, all = 0;
+  r->wide_kernels->fold(t->count, &all, value);
+  if (isfinite(all)) return;
+  tc_plane kept = tc_tile_plane(&r->kept, tile, INPUT);
+  _Alignas(64) double sums[TC_TILE];
+  if (r->side_by_side) sum_scaled_side_by_side(r, &kept, t->count, sums);
+  for (int64_t i = 0; i < t->count; i++) {
+    if (isfinite(value[i])) continue;
+    value[i] = r->side_by_side ? unscaled(r, sums[i])
+                               : careful_result(r, tc_plane_at(kept, tc_dtype_size(r->input), i, 0).data);
+  }
+}
+
+static void store(const reduction *r, const tc_tile *tile, const totals *t) {
+  if (divides(r)) {
+    tc_buffer divisors;
+    tc_fill(divisors.bytes, TC_FLOAT64, t->count, &(double){(double)r->job->divisor});
+    tc_cpu_kernels.row[TC_ROW_div][TC_FLOAT64](t->count, t->value, t->value, divisors.bytes, NULL);
+  }
+  if (is_real_sum(r)) mend_overflows(r, tile, t);
+  tc_plane p = tc_tile_plane(&r->kept, tile, RESULT);
+  tc_unpack(&p, r->job->kept.operand[RESULT].dtype, t->value, r->kernels->wide, t->count, 1);
+  if (!r->positions) return;
+  p = tc_tile_plane(&r->kept, tile, POSITIONS);
+  tc_unpack(&p, TC_INT64, t->position, TC_INT64, t->count, 1);
+}
+
+static void reduce_tiles(void *context, int64_t begin, int64_t end) {
+  const reduction *r = context;
+  _Alignas(64) int64_t value[TC_TILE], position[TC_TILE];
+  tc_tile tile;
+  TC_FOR_TILES(&r->kept, &tile, begin, end) {
+    totals t = {tile.columns, value, position};
+    fold_piece(r, &tile, &t, 0, r->reduced.count);
+    store(r, &tile, &t);
+  }
+}
+
+/* Rows of partial results are a cache line apart at least, because different threads write them. */
+static int64_t partial_stride(const reduction *r) { return (r->kept.columns + 63) & ~63; }
+
+static totals partial(const reduction *r, const tc_tile *tile, int64_t tile_index, int64_t piece) {
+  int64_t at = (tile_index * r->pieces + piece) * partial_stride(r);
+  return (totals){tile->columns, r->partial_totals + at * (int64_t)tc_dtype_size(r->kernels->wide),
+                  r->positions ? r->partial_positions + at : NULL};
+}
+
+static void reduce_pieces(void *context, int64_t begin, int64_t end) {
+  const reduction *r = context;
+  for (int64_t i = begin; i < end; i++) {
+    int64_t piece = i / r->kept.count, tile_index = i % r->kept.count;
+    tc_tile tile;
+    tc_tile_seek(&r->kept, &tile, tile_index);
+    totals t = partial(r, &tile, tile_index, piece);
+    fold_piece(r, &tile, &t, piece * r->reduced.count / r->pieces, (piece + 1) * r->reduced.count / r->pieces);
+  }
+}
+
+/* A piece in which nothing beats the identity has no position of its own, and wins only if it is the first. */
+static void join_pieces(const reduction *r, int64_t tile_index) {
+  _Alignas(64) int64_t value[TC_TILE], position[TC_TILE];
+  tc_tile tile;
+  tc_tile_seek(&r->kept, &tile, tile_index);
+  totals t = {tile.columns, value, position}, pieces = partial(r, &tile, tile_index, 0);
+  start_totals(r, &t, 0);
+  if (r->positions) {
+    r->kernels->merge_positions(t.count, value, position, pieces.value, r->pieces, partial_stride(r), 0);
+    for (int64_t i = 0; i < t.count; i++) position[i] = pieces.position[position[i] * partial_stride(r) + i];
+  } else {
+    r->wide_kernels->merge(t.count, value, pieces.value, r->pieces, partial_stride(r));
+  }
+  store(r, &tile, &t);
+}
+
+static bool reduce_in_pieces(tc_call *c, reduction *r, int64_t work) {
+  int64_t tasks = r->kept.count * r->pieces;
+  size_t bytes = (size_t)(tasks * partial_stride(r)) * sizeof(tc_element);
+  tc_scope scope = tc_scope_open(c);
+  r->partial_totals = tc_workspace(c, TC_CPU, r->positions ? 2 * bytes : bytes);
+  if (!r->partial_totals) return false;
+  r->partial_positions = (int64_t *)(r->partial_totals + bytes);
+  tc_parallel(c->state, work, tasks, reduce_pieces, r);
+  for (int64_t i = 0; i < r->kept.count; i++) join_pieces(r, i);
+  tc_scope_close(c, scope, NULL);
+  return true;
+}
+
+/* Whether any element is true is the maximum of them all as bools, and whether all are is the minimum. */
+static void choose_kernels(reduction *r) {
+  const tc_reduce_job *job = r->job;
+  bool logical = job->reducer == TC_ANY || job->reducer == TC_ALL;
+  const tc_fold_kernels *kernels = tc_cpu_kernels.fold[!logical                 ? job->reducer
+                                                       : job->reducer == TC_ANY ? TC_MAX
+                                                                                : TC_MIN];
+  r->input = job->kept.operand[INPUT].dtype;
+  r->loaded = logical || (r->input == TC_BOOL && job->compute == TC_UINT8) ? TC_BOOL : job->compute;
+  r->kernels = &kernels[tc_compute_dtype(r->loaded)];
+  r->wide_kernels = &kernels[r->kernels->wide];
+  r->positions = job->kept.count > POSITIONS;
+}
+
+static bool folds_side_by_side(const tc_reduce_job *job) {
+  int64_t width = job->kept.size[0], run = job->reduced.size[0];
+  int64_t kept_stride = job->kept.operand[INPUT].stride[0], reduced_stride = job->reduced.operand[0].stride[0];
+  if (width == 1) return false;
+  if (job->reduced.numel < SHORT_RUN && width > run) return true;
+  return kept_stride != 0 && kept_stride < reduced_stride && job->reduced.numel > 1;
+}
+
+static void choose_tiles(reduction *r) {
+  const tc_iter *kept = &r->job->kept, *reduced = &r->job->reduced;
+  r->side_by_side = folds_side_by_side(r->job);
+  if (r->side_by_side) {
+    /* Results that are not neighbours in memory are packed, with all their elements at once if those are few. */
+    bool neighbours = kept->operand[INPUT].stride[0] == 1;
+    r->kept = tc_tile_as(kept, neighbours ? TC_TILE : TC_TILE / tc_least(reduced->size[0], SHORT_RUN), 0, 1);
+    r->reduced = tc_tile_as(reduced, r->kept.columns < SHORT_RUN ? DEPTH * 8 : DEPTH, 0, 1);
+  } else {
+    bool direct = r->input == r->loaded && reduced->ndim == 1 && reduced->operand[0].stride[0] == 1;
+    int64_t capacity = direct ? DIRECT_RUN : TC_TILE;
+    r->reduced = tc_tile_in_order(reduced, capacity);
+    int64_t results = 1;
+    if (r->reduced.count == 1 && kept->numel > 1) {
+      /* Enough to be worth a tile's upkeep, or more if that leaves enough tiles to share. */
+      int64_t fewest = DIRECT_RUN / reduced->numel, most = tc_least(kept->numel / ENOUGH_TASKS, 8 * fewest);
+      results = tc_least(TC_TILE, tc_most(most, fewest));
+    }
+    r->kept = tc_tile_as(kept, results, 0, 1);
+  }
+}
+
+/* One short run into one result, where planning would cost more than the work. */
+static void reduce_small(const reduction *r) {
+  const tc_reduce_job *job = r->job;
+  const tc_operand *result = &job->kept.operand[RESULT];
+  int64_t n = job->reduced.numel;
+  tc_plane p = {job->kept.operand[INPUT].data, job->reduced.operand[0].stride[0], 0};
+  tc_buffer buffer;
+  tc_element total = r->wide_kernels->identity;
+  r->kernels->fold(n, &total, tc_read(buffer.bytes, r->loaded, &p, r->input, n, 1));
+  if (divides(r)) total.f64 /= (double)job->divisor;
+  if (is_real_sum(r) && !isfinite(total.f64)) total.f64 = careful_result(r, p.data);
+  tc_cpu_kernels.cast[r->kernels->wide][result->dtype](1, result->data, &total);
+}
+
+bool tc_cpu_reduce(tc_call *c, tc_device device, const tc_reduce_job *job) {
+  (void)device;
+  reduction r;
+  r.job = job;
+  choose_kernels(&r);
+  if (job->kept.numel == 1 && job->reduced.ndim == 1 && job->reduced.numel <= TC_TILE && !r.positions) {
+    reduce_small(&r);
+    return true;
+  }
+  choose_tiles(&r);
+  int64_t work = job->kept.numel * job->reduced.numel / 2; /* nothing is written */
+  if (work >= TC_GRAIN && r.kept.count < ENOUGH_TASKS) {
+    int64_t worthwhile = tc_least(work / (TC_GRAIN / 2) / r.kept.count, job->reduced.numel / DEPTH);
+    r.pieces = tc_least(tc_least(ENOUGH_TASKS / r.kept.count, r.reduced.count), worthwhile);
+    if (r.pieces > 1) return reduce_in_pieces(c, &r, work);
+  }
+  tc_parallel(c->state, work, r.kept.count, reduce_tiles, &r);
+  return true;
+}

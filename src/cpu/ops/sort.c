@@ -1,0 +1,183 @@
+/* Sorts, selections and searches over rows: how they are divided among threads, and the short cut to a row's top. */
+#include "core/threads.h"
+#include "cpu/jobs.h"
+#include "cpu/kernels.h"
+#include "cpu/ops/radix.h"
+
+enum {
+  SMALLEST_CHUNK = 32,
+  LARGEST_CHUNK = 2048,
+  SHORTEST_SHARE = 4096, /* elements of one row that are worth a thread */
+  RANK_COST = 16,        /* of an element, in additions */
+  CHUNK_COST = 2,
+  FEW_WORDS = 512,
+};
+
+static const tc_key_format plain_keys = {.size = sizeof(uint64_t)};
+
+typedef struct sorting {
+  const tc_sort_job *job;
+  int64_t chunk;       /* its length, or 0 when whole rows are ranked */
+  int64_t room;        /* the most items that are ranked at once */
+  int64_t workers;     /* how many rows are in hand at once */
+  int64_t words;       /* of scratch, for each of them */
+  const tc_crew *crew; /* or NULL, when threads take whole rows */
+  int64_t *scratch;
+} sorting;
+
+/* One row in hand. */
+typedef struct row {
+  const sorting *sorting;
+  const char *in;
+  char *values;
+  int64_t *positions;
+  uint64_t *keys;
+  tc_item *wanted;
+  tc_packing packing;
+} row;
+
+static void run(row *r, int64_t work, int64_t count, tc_task *task) {
+  const tc_crew *crew = r->sorting->crew;
+  tc_parallel(crew ? crew->state : NULL, crew ? work : 0, count, task, r);
+}
+
+static void unpack(void *context, int64_t begin, int64_t end) {
+  const row *r = context;
+  int size = r->sorting->job->format.size;
+  tc_cpu_kernels.order[size].unpack(r->packing, end - begin, r->wanted + begin, r->positions + begin,
+                                    r->values ? r->values + begin * size : NULL, r->in);
+}
+
+/* When every place is wanted, the items are sorted where their positions will be. */
+static void rank_whole(row *r, int64_t *scratch) {
+  const tc_sort_job *job = r->sorting->job;
+  tc_item *items = job->count == job->length ? r->positions : scratch + job->length;
+  r->packing =
+      tc_rank(&(tc_ranking){job->format, r->in, job->length, job->first, job->count, items, scratch}, r->sorting->crew);
+  r->wanted = items + job->first;
+}
+
+static void find_minima(void *context, int64_t begin, int64_t end) {
+  const row *r = context;
+  const tc_sort_job *job = r->sorting->job;
+  int64_t chunk = r->sorting->chunk, size = job->format.size;
+  for (int64_t i = begin; i < end; i++) {
+    int64_t n = tc_least(chunk, job->length - i * chunk);
+    r->keys[i] = tc_cpu_kernels.order[size].span(job->format, n, r->in + i * chunk * size).least;
+  }
+}
+
+/* Adds the keys of a chunk that are at most `limit`, and their positions, to the `found` that there are. */
+static int64_t collect(const row *r, int64_t begin, uint64_t limit, int64_t found, int64_t *positions) {
+  const tc_sort_job *job = r->sorting->job;
+  int64_t n = tc_least(r->sorting->chunk, job->length - begin), size = job->format.size;
+  uint64_t *keys = r->keys, *fresh = keys + found;
+  tc_cpu_kernels.order[size].keys(job->format, n, fresh, r->in + begin * size);
+  for (int64_t i = 0; i < n; i++) {
+    uint64_t key = keys[found] = fresh[i];
+    positions[found] = begin + i;
+    found += key <= limit;
+  }
+  return found;
+}
+
+/* The first k elements lie in the k chunks whose minima come first, and none is above the last of those minima.
+   So the row is read once, and little of it is moved. */
+static int64_t shortlist_chunks(row *r, int64_t *origins) {
+  const sorting *s = r->sorting;
+  const tc_sort_job *job = s->job;
+  int64_t chunks = tc_parts(job->length, s->chunk), k = job->first + job->count;
+  run(r, job->length * CHUNK_COST, chunks, find_minima);
+  tc_ranking ranking = {plain_keys, (const char *)r->keys, chunks, k - 1, 1, origins + s->room, origins + 2 * s->room};
+  int bits = tc_rank(&ranking, s->crew).position_bits;
+  int64_t last = ranking.items[k - 1] & ((INT64_C(1) << bits) - 1), *chosen = ranking.items, count = 0, found = 0;
+  uint64_t limit = r->keys[last];
+  for (int64_t i = 0; i < chunks; i++) {
+    chosen[count] = i;
+    count += (r->keys[i] < limit) | ((r->keys[i] == limit) & (i <= last));
+  }
+  for (int64_t i = 0; i < count; i++) found = collect(r, chosen[i] * s->chunk, limit, found, origins);
+  return found;
+}
+
+static void rank_top(row *r, int64_t *scratch) {
+  const sorting *s = r->sorting;
+  const tc_sort_job *job = s->job;
+  int64_t *origins = scratch + s->room, k = job->first + job->count;
+  r->keys = (uint64_t *)scratch;
+  int64_t found = s->chunk < job->length ? shortlist_chunks(r, origins)
+                                         : tc_cpu_kernels.order[job->format.size].shortlist(job->format, job->length,
+                                                                                            r->in, k, r->keys, origins);
+  tc_ranking ranking = {plain_keys,        (const char *)r->keys, found, job->first, job->count,
+                        origins + s->room, origins + 2 * s->room};
+  int bits = tc_rank(&ranking, s->crew).position_bits;
+  r->wanted = ranking.items + job->first;
+  for (int64_t i = 0; i < job->count; i++) r->wanted[i] = origins[r->wanted[i] & ((INT64_C(1) << bits) - 1)];
+  r->packing = (tc_packing){.shift = 63, .position_bits = 62}; /* positions alone */
+}
+
+static void sort_rows(void *context, int64_t begin, int64_t end) {
+  const sorting *s = context;
+  const tc_sort_job *job = s->job;
+  int64_t size = job->format.size, *scratch = s->scratch + begin * s->words;
+  for (int64_t i = job->rows * begin / s->workers; i < job->rows * end / s->workers; i++) {
+    row r = {.sorting = s, .in = job->in + i * job->length * size, .positions = job->positions + i * job->count};
+    r.values = job->values ? job->values + i * job->count * size : NULL;
+    (s->chunk ? rank_top : rank_whole)(&r, scratch);
+    run(&r, job->count * 4, job->count, unpack);
+  }
+}
+
+/* Balances ranking the minima against reading the chosen chunks again. A short row is one chunk. */
+static int64_t chunk_for(int64_t length, int64_t k) {
+  if (k <= TC_SHORTLIST_PLACES && length > TC_FEW_ITEMS && length <= TC_SHORTLIST_ROW) return length;
+  if (length / k < 2 * SMALLEST_CHUNK) return 0;
+  int64_t chunk = SMALLEST_CHUNK;
+  while (chunk < LARGEST_CHUNK && chunk * chunk < 4 * (length / k)) chunk *= 2;
+  return chunk;
+}
+
+static bool sort_with_scratch(tc_call *c, const tc_sort_job *job) {
+  int64_t k = job->first + job->count;
+  sorting s = {.job = job, .chunk = chunk_for(job->length, k), .room = job->length};
+  if (s.chunk) s.room = tc_most(tc_parts(job->length, s.chunk), tc_least(job->length, k * s.chunk));
+  s.words = s.room * (s.chunk ? 4 : job->count == job->length ? 1 : 2) + 8; /* a cache line between workers */
+  int64_t work = tc_least(job->rows * job->length, INT32_MAX) * (s.chunk ? CHUNK_COST : RANK_COST);
+  int64_t threads = work < TC_GRAIN ? 1 : tc_team_size(c->state);
+  tc_crew crew = {c->state, tc_least(threads, job->length / SHORTEST_SHARE), NULL};
+  if (crew.shares > 1 && job->rows < 4 * crew.shares && job->rows % threads) s.crew = &crew;
+  s.workers = s.crew ? 1 : tc_least(threads, job->rows);
+  int64_t words = s.workers * s.words;
+  int64_t all_words = words + (s.crew ? crew.shares * TC_RADIX : 0), few[FEW_WORDS];
+  s.scratch = all_words <= FEW_WORDS ? few : tc_workspace(c, TC_CPU, (size_t)all_words * sizeof(int64_t));
+  if (!s.scratch) return false;
+  crew.counts = s.scratch + words;
+  tc_parallel(c->state, work, s.workers, sort_rows, &s);
+  return true;
+}
+
+bool tc_cpu_sort(tc_call *c, tc_device device, const tc_sort_job *job) {
+  (void)device;
+  tc_scope scope = tc_scope_open(c);
+  bool done = sort_with_scratch(c, job);
+  tc_scope_close(c, scope, NULL);
+  return done;
+}
+
+static void search_values(void *context, int64_t begin, int64_t end) {
+  const tc_search_job *job = context;
+  int64_t size = job->format.size;
+  for (int64_t i = begin / job->count; begin < end; i++) {
+    int64_t n = tc_least(end, (i + 1) * job->count) - begin;
+    tc_cpu_kernels.order[size].search(job, job->sorted + i * job->length * size, n, job->values + begin * size,
+                                      job->positions + begin);
+    begin += n;
+  }
+}
+
+bool tc_cpu_search(tc_call *c, tc_device device, const tc_search_job *job) {
+  (void)device;
+  int64_t count = job->rows * job->count, steps = 64 - __builtin_clzll((uint64_t)job->length);
+  tc_parallel(c->state, count * steps * 4, count, search_values, (void *)job);
+  return true;
+}

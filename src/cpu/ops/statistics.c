@@ -1,0 +1,347 @@
+/* Softmax, variance and their kin. A task takes a bundle: one line, or several side by side, one in each lane of a
+   vector. It reads them in blocks that stay in the first cache, once to summarize and once more to write. When bundles
+   are too few to share, they are cut into pieces, by shape alone. */
+#include "backend/jobs/along_dimension.h"
+#include "core/threads.h"
+#include "cpu/jobs.h"
+#include "cpu/ops/tiles.h"
+
+enum {
+  WIDEST = 256,         /* lines in a bundle */
+  FEW = 16,             /* fewer neighbouring lines than this do not fill a vector */
+  SHORT_LINE = 64,      /* a shorter line does not repay the calls of its kernels */
+  DEPTH = 128,          /* rows that are added in the compute type before they join the totals */
+  PIECE = 16384,        /* elements, at least */
+  LONGEST_FUSED = 4096, /* beyond it, one sum in the compute type would lose digits */
+  ENOUGH_TASKS = 64
+};
+
+typedef struct plan {
+  const tc_statistic_job *job;
+  const tc_block_kernels *kernels;
+  tc_dtype compute;
+  bool across_outer; /* a bundle's lines differ in their outer position, not their inner one */
+  int64_t width, per_group, bundles, block_rows, pieces;
+  tc_summary *partials; /* for each bundle and piece, a row of `width` */
+  tc_summary *wholes;   /* for each bundle, the same */
+} plan;
+
+typedef struct bundle {
+  const plan *p;
+  int64_t columns;
+  int64_t offset, column_stride; /* among the elements */
+  int64_t line, line_stride;     /* among the lines */
+  bool remembers;                /* the exponentials are still where `summarize` put them */
+  _Alignas(64) double first[WIDEST], sum[WIDEST];
+  _Alignas(64) tc_element operand[2][WIDEST]; /* of the compute type */
+  tc_buffer input, gradient, work;
+} bundle;
+
+static void find_bundle(const plan *p, bundle *b, int64_t index) {
+  tc_lines l = p->job->lines;
+  int64_t group = p->per_group == 1 ? index : index / p->per_group, start = (index - group * p->per_group) * p->width;
+  int64_t outer = p->across_outer ? start : group, inner = p->across_outer ? group : start;
+  b->p = p;
+  b->columns = tc_least(p->width, (p->across_outer ? l.outer : l.inner) - start);
+  b->offset = outer * l.length * l.inner + inner;
+  b->column_stride = p->across_outer ? l.length * l.inner : 1;
+  b->line = outer * l.inner + inner;
+  b->line_stride = p->across_outer ? l.inner : 1;
+  b->remembers = false;
+}
+
+static tc_plane plane_of(const bundle *b, const char *data, int64_t row) {
+  int64_t stride = b->p->job->lines.inner, size = (int64_t)tc_dtype_size(b->p->job->dtype);
+  char *start = (char *)data + (b->offset + row * stride) * size;
+  return (tc_plane){start, b->column_stride, stride};
+}
+
+/* A plane of one column is copied as one row, which is what the kernels that move elements do well. */
+static const void *read_block(const bundle *b, tc_buffer *buffer, const char *data, int64_t row, int64_t rows) {
+  tc_plane from = plane_of(b, data, row);
+  if (b->columns > 1) return tc_read(buffer->bytes, b->p->compute, &from, b->p->job->dtype, b->columns, rows);
+  return tc_read(buffer->bytes, b->p->compute, &(tc_plane){from.data, from.row_stride, 0}, b->p->job->dtype, rows, 1);
+}
+
+static void write_block(const bundle *b, const void *block, int64_t row, int64_t rows) {
+  tc_plane to = plane_of(b, b->p->job->out, row);
+  if (b->columns > 1)
+    tc_unpack(&to, b->p->job->dtype, block, b->p->compute, b->columns, rows);
+  else
+    tc_unpack(&(tc_plane){to.data, to.row_stride, 0}, b->p->job->dtype, block, b->p->compute, rows, 1);
+}
+
+static bool works_in_result(const bundle *b) {
+  const tc_statistic_job *job = b->p->job;
+  return TC_IS_ELEMENTWISE(job->statistic) && job->dtype == b->p->compute && job->lines.inner == b->columns &&
+         b->column_stride == 1;
+}
+
+static void *workspace(bundle *b, int64_t row) {
+  return works_in_result(b) ? plane_of(b, b->p->job->out, row).data : b->work.bytes;
+}
+
+static void set_operand(bundle *b, int which, const double *values) {
+  tc_cpu_kernels.cast[TC_FLOAT64][b->p->compute](b->columns, b->operand[which], values);
+}
+
+static void exponentiate(const bundle *b, int64_t rows, void *out, const void *in) {
+  tc_cpu_kernels.row[TC_ROW_exp][b->p->compute](b->columns * rows, out, in, NULL, NULL);
+}
+
+/* Folds a block into one float64 for each line. */
+static void fold_block(const bundle *b, tc_reducer reducer, double *totals, const void *block, int64_t rows) {
+  const tc_fold_kernels *own = &tc_cpu_kernels.fold[reducer][b->p->compute],
+                        *wide = &tc_cpu_kernels.fold[reducer][TC_FLOAT64];
+  if (b->columns == 1 && own->wide == TC_FLOAT64) {
+    own->fold(rows, totals, block);
+    return;
+  }
+  _Alignas(64) double part[WIDEST], widened[WIDEST];
+  tc_fill(part, b->p->compute, b->columns, &own->identity);
+  if (b->columns == 1)
+    own->fold(rows, part, block);
+  else
+    own->merge(b->columns, part, block, rows, b->columns);
+  tc_cpu_kernels.cast[b->p->compute][TC_FLOAT64](b->columns, widened, part);
+  wide->merge(b->columns, totals, widened, 1, 0);
+}
+
+#define FOR_BLOCKS(b, row, rows, begin, end)                                                                           \
+  for (int64_t row = (begin), rows; (rows = tc_least((b)->p->block_rows, (end)-row)) > 0; row += rows)
+
+static void sum_exponentials(bundle *b, int64_t begin, int64_t end) {
+  const plan *p = b->p;
+  bool one_block = end - begin <= p->block_rows;
+  const void *x = NULL;
+  double shift[WIDEST];
+  for (int64_t j = 0; j < b->columns; j++) b->first[j] = -INFINITY;
+  FOR_BLOCKS(b, row, rows, begin, end) {
+    x = read_block(b, &b->input, p->job->in, row, rows);
+    fold_block(b, TC_MAX, b->first, x, rows);
+  }
+  for (int64_t j = 0; j < b->columns; j++) shift[j] = TC_SHIFT(b->first[j]);
+  set_operand(b, 0, shift);
+  b->remembers = p->job->statistic == TC_SOFTMAX && (one_block || works_in_result(b));
+  FOR_BLOCKS(b, row, rows, begin, end) {
+    void *e = b->remembers ? workspace(b, row) : b->work.bytes;
+    if (!one_block) x = read_block(b, &b->input, p->job->in, row, rows);
+    p->kernels->subtract(b->columns, rows, e, x, NULL, b->operand[0]);
+    exponentiate(b, rows, e, e);
+    fold_block(b, TC_SUM, b->sum, e, rows);
+  }
+}
+
+static void sum_gradient(bundle *b, int64_t begin, int64_t end) {
+  const tc_statistic_job *job = b->p->job;
+  FOR_BLOCKS(b, row, rows, begin, end) {
+    const void *g = read_block(b, &b->gradient, job->other, row, rows);
+    if (job->statistic == TC_SOFTMAX_GRADIENT) {
+      const void *y = read_block(b, &b->input, job->in, row, rows);
+      tc_cpu_kernels.row[TC_ROW_strong_mul][b->p->compute](b->columns * rows, b->work.bytes, g, y, NULL);
+      g = b->work.bytes;
+    }
+    fold_block(b, TC_SUM, b->sum, g, rows);
+  }
+}
+
+static tc_plane plane_of_lines(const bundle *b, const char *data, tc_dtype dtype) {
+  return (tc_plane){(char *)data + b->line * (int64_t)tc_dtype_size(dtype), b->line_stride, 0};
+}
+
+static void sum_moments(bundle *b, int64_t begin, int64_t end) {
+  const tc_statistic_job *job = b->p->job;
+  _Alignas(64) double centre[WIDEST];
+  tc_plane centres = job->other ? plane_of_lines(b, job->other, job->dtype) : plane_of(b, job->in, 0);
+  if (job->statistic == TC_LENGTH)
+    memset(centre, 0, (size_t)b->columns * sizeof *centre);
+  else
+    tc_pack(centre, TC_FLOAT64, &centres, job->dtype, b->columns, 1);
+  bool direct = job->dtype == b->p->compute && b->columns > 1 && b->column_stride == 1;
+  FOR_BLOCKS(b, row, rows, begin, end) {
+    const void *x = direct ? plane_of(b, job->in, row).data : read_block(b, &b->input, job->in, row, rows);
+    b->p->kernels->moments(b->columns, rows, x, direct ? job->lines.inner : b->columns, centre, b->first, b->sum);
+  }
+}
+
+static void summarize(bundle *b, int64_t begin, int64_t end) {
+  tc_statistic s = b->p->job->statistic;
+  for (int64_t j = 0; j < b->columns; j++) b->first[j] = b->sum[j] = 0;
+  (TC_IS_MOMENT(s) ? sum_moments : TC_IS_GRADIENT(s) ? sum_gradient : sum_exponentials)(b, begin, end);
+}
+
+static void prepare_operands(bundle *b) {
+  tc_statistic s = b->p->job->statistic;
+  if (TC_IS_EXPONENTIAL(s))
+    for (int64_t j = 0; j < b->columns; j++) b->sum[j] = TC_PARTITION(((tc_summary){b->first[j], b->sum[j]}));
+  if (s == TC_SOFTMAX)
+    for (int64_t j = 0; j < b->columns; j++) b->sum[j] = 1 / b->sum[j];
+  set_operand(b, 0, b->first);
+  set_operand(b, 1, b->sum);
+  if (s == TC_LOG_SOFTMAX)
+    tc_cpu_kernels.row[TC_ROW_log][b->p->compute](b->columns, b->operand[1], b->operand[1], NULL, NULL);
+}
+
+static void compute_block(bundle *b, void *out, int64_t row, int64_t rows) {
+  const tc_statistic_job *job = b->p->job;
+  const tc_block_kernels *k = b->p->kernels;
+  const void *x = b->remembers ? NULL : read_block(b, &b->input, job->in, row, rows);
+  const void *g = TC_IS_GRADIENT(job->statistic) ? read_block(b, &b->gradient, job->other, row, rows) : NULL;
+  if (!g && !b->remembers) k->subtract(b->columns, rows, out, x, NULL, b->operand[0]);
+  switch (job->statistic) {
+  case TC_SOFTMAX:
+    if (!b->remembers) exponentiate(b, rows, out, out);
+    k->multiply(b->columns, rows, out, out, NULL, b->operand[1]);
+    break;
+  case TC_LOG_SOFTMAX: k->subtract(b->columns, rows, out, out, NULL, b->operand[1]); break;
+  case TC_SOFTMAX_GRADIENT: k->weigh_difference(b->columns, rows, out, x, g, b->operand[1]); break;
+  default: exponentiate(b, rows, out, x); k->subtract_weighed(b->columns, rows, out, out, g, b->operand[1]);
+  }
+}
+
+static void write_elements(bundle *b, int64_t begin, int64_t end) {
+  prepare_operands(b);
+  FOR_BLOCKS(b, row, rows, begin, end) {
+    void *out = workspace(b, row);
+    compute_block(b, out, row, rows);
+    if (out == b->work.bytes) write_block(b, out, row, rows);
+  }
+}
+
+static void write_lines(bundle *b) {
+  const tc_statistic_job *job = b->p->job;
+  for (int64_t j = 0; j < b->columns; j++)
+    b->sum[j] =
+        tc_line_result(job->statistic, (tc_summary){b->first[j], b->sum[j]}, (double)job->lines.length, job->divisor);
+  tc_dtype dtype = job->gives_float64 ? TC_FLOAT64 : job->dtype;
+  tc_plane to = plane_of_lines(b, job->out, dtype);
+  tc_unpack(&to, dtype, b->sum, TC_FLOAT64, b->columns, 1);
+}
+
+static void finish(bundle *b, int64_t begin, int64_t end) {
+  if (TC_IS_ELEMENTWISE(b->p->job->statistic))
+    write_elements(b, begin, end);
+  else
+    write_lines(b);
+}
+
+static void do_bundles(void *context, int64_t begin, int64_t end) {
+  const plan *p = context;
+  bundle b;
+  for (int64_t i = begin; i < end; i++) {
+    find_bundle(p, &b, i);
+    summarize(&b, 0, p->job->lines.length);
+    finish(&b, 0, p->job->lines.length);
+  }
+}
+
+static int64_t piece_start(const plan *p, int64_t piece) {
+  int64_t length = p->job->lines.length;
+  return piece == p->pieces ? length : piece * (length / p->pieces / FEW * FEW);
+}
+
+static void summarize_pieces(void *context, int64_t begin, int64_t end) {
+  const plan *p = context;
+  bundle b;
+  for (int64_t i = begin; i < end; i++) {
+    find_bundle(p, &b, i / p->pieces);
+    summarize(&b, piece_start(p, i % p->pieces), piece_start(p, i % p->pieces + 1));
+    for (int64_t j = 0; j < b.columns; j++) p->partials[i * p->width + j] = (tc_summary){b.first[j], b.sum[j]};
+  }
+}
+
+static tc_summary join(tc_statistic statistic, tc_summary a, tc_summary b) {
+  if (!TC_IS_EXPONENTIAL(statistic)) return (tc_summary){a.first + b.first, a.sum + b.sum};
+  double largest = a.first > b.first ? a.first : b.first;
+  return (tc_summary){largest, a.sum * TC_RESCALE(a.first, largest) + b.sum * TC_RESCALE(b.first, largest)};
+}
+
+static void join_pieces(const plan *p, int64_t index) {
+  bundle b;
+  find_bundle(p, &b, index);
+  const tc_summary *parts = p->partials + index * p->pieces * p->width;
+  for (int64_t j = 0; j < b.columns; j++) {
+    tc_summary whole = parts[j];
+    for (int64_t piece = 1; piece < p->pieces; piece++)
+      whole = join(p->job->statistic, whole, parts[piece * p->width + j]);
+    p->wholes[index * p->width + j] = whole;
+  }
+}
+
+static void finish_pieces(void *context, int64_t begin, int64_t end) {
+  const plan *p = context;
+  bundle b;
+  for (int64_t i = begin; i < end; i++) {
+    int64_t piece = i % p->pieces;
+    if (piece > 0 && !TC_IS_ELEMENTWISE(p->job->statistic)) continue;
+    find_bundle(p, &b, i / p->pieces);
+    const tc_summary *whole = p->wholes + i / p->pieces * p->width, *part = p->partials + i * p->width;
+    /* What a piece remembers was shifted by its own largest element. */
+    b.remembers = p->job->statistic == TC_SOFTMAX && works_in_result(&b);
+    for (int64_t j = 0; j < b.columns; j++) {
+      b.first[j] = whole[j].first;
+      b.sum[j] = whole[j].sum / (b.remembers ? TC_RESCALE(part[j].first, whole[j].first) : 1);
+    }
+    finish(&b, piece_start(p, piece), piece_start(p, piece + 1));
+  }
+}
+
+static bool do_in_pieces(tc_call *c, plan *p, int64_t work) {
+  int64_t tasks = p->bundles * p->pieces;
+  tc_scope scope = tc_scope_open(c);
+  p->partials = tc_workspace(c, TC_CPU, (size_t)((tasks + p->bundles) * p->width) * sizeof(tc_summary));
+  if (!p->partials) return false;
+  p->wholes = p->partials + tasks * p->width;
+  tc_parallel(c->state, work, tasks, summarize_pieces, p);
+  for (int64_t i = 0; i < p->bundles; i++) join_pieces(p, i);
+  tc_parallel(c->state, TC_IS_ELEMENTWISE(p->job->statistic) ? work : 0, tasks, finish_pieces, p);
+  tc_scope_close(c, scope, NULL);
+  return true;
+}
+
+static plan make_plan(const tc_statistic_job *job) {
+  tc_lines l = job->lines;
+  plan p = {.job = job, .compute = tc_compute_dtype(job->dtype), .width = 1, .pieces = 1};
+  p.kernels = &tc_cpu_kernels.block[p.compute];
+  p.across_outer = l.inner < FEW && l.length < SHORT_LINE && l.outer > l.inner;
+  if (p.across_outer)
+    p.width = tc_least(tc_least(WIDEST, TC_TILE / l.length / FEW * FEW), l.outer);
+  else if (l.inner >= FEW || l.length < SHORT_LINE)
+    p.width = tc_least(WIDEST, l.inner);
+  p.per_group = tc_parts(p.across_outer ? l.outer : l.inner, p.width);
+  p.bundles = p.per_group * (p.across_outer ? l.inner : l.outer);
+  p.block_rows = p.width == 1 ? TC_TILE : tc_least(DEPTH, TC_TILE / p.width);
+  if (p.bundles < ENOUGH_TASKS / 4) p.pieces = tc_least(ENOUGH_TASKS / p.bundles, l.length * p.width / PIECE);
+  return p;
+}
+
+/* The common softmax, along contiguous lines of a moderate length, has kernels that do all of it. */
+static bool is_fused(const plan *p) {
+  const tc_statistic_job *job = p->job;
+  return TC_IS_ELEMENTWISE(job->statistic) && job->dtype == p->compute && p->kernels->softmax &&
+         job->lines.inner == 1 && job->lines.length >= TC_SHORTEST_SOFTMAX && job->lines.length <= LONGEST_FUSED;
+}
+
+static void do_fused(void *context, int64_t begin, int64_t end) {
+  const plan *p = context;
+  const tc_statistic_job *job = p->job;
+  int64_t at = begin * job->lines.length * (int64_t)tc_dtype_size(job->dtype);
+  if (TC_IS_GRADIENT(job->statistic))
+    p->kernels->softmax_gradient(job->lines.length, end - begin, job->out + at, job->in + at, job->other + at,
+                                 job->statistic == TC_LOG_SOFTMAX_GRADIENT);
+  else
+    p->kernels->softmax(job->lines.length, end - begin, job->out + at, job->in + at, job->statistic == TC_LOG_SOFTMAX);
+}
+
+bool tc_cpu_statistic(tc_call *c, tc_device device, const tc_statistic_job *job) {
+  (void)device;
+  plan p = make_plan(job);
+  int64_t count = job->lines.outer * job->lines.length * job->lines.inner;
+  int64_t work = count * (TC_IS_MOMENT(job->statistic) ? 1 : 6);
+  if (p.pieces > 1) return do_in_pieces(c, &p, work);
+  if (is_fused(&p))
+    tc_parallel(c->state, work, job->lines.outer, do_fused, &p);
+  else
+    tc_parallel(c->state, work, p.bundles, do_bundles, &p);
+  return true;
+}

@@ -1,0 +1,45 @@
+/* The table of elementwise operations (operations.def), as data. */
+#ifndef TC_ELEMENTWISE_OPERATIONS_H
+#define TC_ELEMENTWISE_OPERATIONS_H
+
+#include <stdbool.h>
+
+typedef enum tc_row_id {
+#define LOOP(name, ...) TC_ROW_##name,
+#define REAL LOOP
+#define WHOLE LOOP
+#define LIBM LOOP
+#define COMPOSED LOOP
+#include "elementwise/operations.def"
+  TC_ROW_COUNT
+} tc_row_id;
+
+enum { TC_MAX_ARITY = 4 };
+
+/* How a row treats dtypes. "Common" is the dtype that the operands promote to. */
+enum tc_row_rule {
+  TC_RULE_SAME = 0,            /* the result has the common dtype */
+  TC_RULE_FLOAT = 1,           /* a common dtype that is not a float becomes the default float */
+  TC_RULE_BOOL = 2,            /* computed in the common dtype, stored as bool */
+  TC_RULE_NO_BOOL = 4,         /* refuses bool as the common dtype */
+  TC_RULE_NO_BOOL_OPERAND = 8, /* refuses any bool operand */
+  TC_RULE_DIVIDES = 16,        /* among integers, b must not be zero */
+  TC_RULE_CONDITION = 32,      /* a takes no part in promotion */
+  TC_RULE_IN_PLACE = 64,       /* Lua has the form with a trailing underscore too */
+  TC_RULE_SELECTS = 128,       /* the result is an operand or 0: it is exact, and a number must fit its dtype */
+  TC_RULE_NO_GRADIENT = 256,   /* asking for its derivative is an error */
+};
+
+typedef struct tc_row {
+  const char *name;
+  int arity;
+  unsigned rules;
+  const char *parameters;
+  const char *real, *integer; /* C source of the forward expressions; NULL where the row has none */
+  const char *formula;        /* of a COMPOSED row, which has neither of those and is never a program's step */
+  const char *gradients;
+} tc_row;
+
+extern const tc_row tc_rows[TC_ROW_COUNT];
+
+#endif

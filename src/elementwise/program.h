@@ -1,0 +1,66 @@
+/* Small elementwise programs over the rows of operations.def: what a backend maps over tensors.
+
+   A formula is text such as "g * (1 - y * y)": the variables a, b, c, d, y and g, numbers, rows called by name,
+   + - * /, comparisons, & and | (logical), and parentheses. */
+#ifndef TC_ELEMENTWISE_PROGRAM_H
+#define TC_ELEMENTWISE_PROGRAM_H
+
+#include "elementwise/operations.h"
+
+#include <stdint.h>
+
+enum { TC_MAX_INPUTS = 20, TC_MAX_OUTPUTS = 4, TC_MAX_CONSTANTS = 16, TC_MAX_STEPS = 120 };
+/* Statements may have more outputs, where they have as many inputs fewer. */
+enum { TC_MAX_REWRITTEN = 8 };
+
+/* Registers are numbered: inputs from 0, then constants, then the result of each step. */
+enum {
+  TC_NO_REGISTER = -1,
+  TC_FIRST_CONSTANT = TC_MAX_INPUTS,
+  TC_FIRST_STEP = TC_FIRST_CONSTANT + TC_MAX_CONSTANTS,
+  TC_REGISTER_COUNT = TC_FIRST_STEP + TC_MAX_STEPS
+};
+
+typedef enum tc_variable { TC_VAR_A, TC_VAR_B, TC_VAR_C, TC_VAR_D, TC_VAR_Y, TC_VAR_G, TC_VARIABLE_COUNT } tc_variable;
+
+typedef struct tc_step {
+  uint8_t row;        /* a tc_row_id, never a COMPOSED one */
+  uint8_t operand[3]; /* earlier registers */
+} tc_step;
+
+/* Every register has one compute type; a comparison gives 0 or 1 in it. Unused entries are zero, so programs
+   compare as bytes. An output may be any register: with no steps, a program is a copy or a cast. */
+typedef struct tc_program {
+  uint64_t hash; /* of all that follows */
+  uint8_t input_count, output_count, constant_count, step_count;
+  uint8_t output[TC_MAX_REWRITTEN];
+  uint8_t variable[TC_MAX_INPUTS]; /* the tc_variable that each input stands for */
+  tc_step step[TC_MAX_STEPS];
+  double constant[TC_MAX_CONSTANTS];
+} tc_program;
+
+/* Builds a program piece by piece; the caller counts its inputs and sets its outputs. Each piece gives the register of
+   its result, or TC_NO_REGISTER when there is no room. A step that is there already is shared. */
+void tc_program_begin(tc_program *program);
+int tc_program_add_step(tc_program *program, tc_row_id row, const int *operands);
+/* `inputs` are the registers that the part's inputs stand for. */
+int tc_program_add_program(tc_program *program, const tc_program *part, const int *inputs);
+void tc_program_finish(tc_program *program);
+
+/* Compiles a formula, up to the first semicolon. Its first `arity` variables are always inputs, in order; others
+   follow as they are met. False when the text is no formula or is too long. */
+bool tc_program_parse(tc_program *program, const char *formula, int arity);
+
+/* Compiles statements such as "m = m * k + g; p = p - m", over inputs that have the given names, apart by spaces.
+   The first `output_count` of those are also the outputs. A statement may bring in a name of its own. */
+bool tc_program_parse_statements(tc_program *program, const char *names, int output_count, const char *statements);
+
+/* Compiles the rows' formulas, once for the process. Must precede the three functions below. */
+void tc_programs_prepare(void);
+const tc_program *tc_program_copy(void);
+const tc_program *tc_program_forward(tc_row_id row);
+/* NULL when that operand has no gradient. It gives 0 where g is 0, so that a result that nothing uses, such as the
+   other branch of a `where`, spreads no NaN. If the result was `rounded` to a half, it computes y again. */
+const tc_program *tc_program_gradient(tc_row_id row, int operand, bool rounded);
+
+#endif

@@ -1,0 +1,164 @@
+#include "ops/index/counting.h"
+
+#include "backend/compute.h"
+#include "core/layout.h"
+#include "ops/basic/copy.h"
+#include "ops/basic/elementwise.h"
+#include "ops/basic/factories.h"
+#include "ops/basic/operands.h"
+#include "ops/basic/value_checks.h"
+#include "ops/grad/record.h"
+#include "ops/index/gather.h"
+#include "ops/index/mask.h"
+#include "ops/index/sort.h"
+#include "ops/reduce/reduce.h"
+#include "ops/reduce/scan.h"
+#include "ops/shape/views.h"
+
+#include <float.h>
+#include <inttypes.h>
+
+/* A vector's stable order, and whether each place of it starts a group of equals. One more place, past the end, does.
+ */
+typedef struct grouping {
+  tc_tensor *order, *starts;
+} grouping;
+
+static bool group(tc_call *c, tc_tensor *vector, grouping *g) {
+  tc_tensor *sorted = tc_sort(c, vector, 0, false, &g->order);
+  if (!sorted) return false;
+  int64_t n = sorted->numel;
+  g->starts = tc_filled(c, tc_empty(c, 1, (int64_t[]){n + 1}, TC_BOOL, sorted->device), tc_boolean(true));
+  if (!g->starts || n < 2) return g->starts;
+  tc_tensor *differs = TC_APPLY(c, ne, tc_narrow(c, sorted, 0, 1, n - 1), tc_narrow(c, sorted, 0, 0, n - 1));
+  return tc_copy_(c, tc_narrow(c, g->starts, 0, 1, n - 1), differs);
+}
+
+/* The number of each element's group, from 1. */
+static tc_tensor *group_numbers(tc_call *c, const grouping *g, const tc_ints *shape) {
+  tc_tensor *numbers = tc_empty(c, shape->count, shape->at, TC_INT64, g->order->device);
+  tc_tensor *in_order = tc_cumsum(c, tc_narrow(c, g->starts, 0, 0, g->order->numel), 0, TC_INT64);
+  return tc_scatter(c, tc_flatten(c, numbers, 0, -1), 0, g->order, in_order, true) ? numbers : NULL;
+}
+
+/* A matrix of half the width whose rows compare as these do: each element stands for two neighbours. */
+static tc_tensor *pair_columns(tc_call *c, tc_tensor *rows) {
+  grouping g;
+  tc_ints shape = tc_shape_of(rows);
+  tc_tensor *numbers = group(c, tc_flatten(c, rows, 0, -1), &g) ? group_numbers(c, &g, &shape) : NULL;
+  if (!numbers) return NULL;
+  int64_t height = shape.at[0], width = shape.at[1], stride[] = {width, 2};
+  tc_tensor *left = tc_alias_as(c, numbers, 2, (int64_t[]){height, (width + 1) / 2}, stride, 0);
+  tc_tensor *right = tc_alias_as(c, numbers, 2, (int64_t[]){height, width / 2}, stride, 1);
+  tc_tensor *pairs = TC_APPLY(c, mul, left, tc_int(c, rows->numel));
+  return TC_APPLY_(c, add, tc_narrow(c, pairs, 1, 0, width / 2), right) ? pairs : NULL;
+}
+
+/* A vector whose elements compare as the slices do, first element first. */
+static tc_tensor *slice_keys(tc_call *c, tc_tensor *t, int dim) {
+  int64_t count = t->shape[dim], most = 3000000000; /* whose square fits in an int64 */
+  if (t->numel == 0) return tc_zeros(c, 1, &count, TC_BOOL, t->device);
+  if (t->numel > most && t->numel > count) return tc_fail(c, "with dim, takes at most %" PRId64 " elements", most);
+  tc_ints order = {t->ndim, {dim}};
+  for (int d = 1; d < t->ndim; d++) order.at[d] = d - (d <= dim);
+  tc_scope scope = tc_scope_open(c);
+  tc_tensor *rows = tc_reshape(c, tc_permute(c, tc_alias(c, t), &order), &(tc_ints){2, {count, t->numel / count}});
+  while (rows && rows->shape[1] > 1) rows = tc_scope_close(c, scope, pair_columns(c, rows));
+  return tc_flatten(c, rows, 0, -1);
+}
+
+tc_tensor *tc_unique(tc_call *c, tc_tensor *t, const int64_t *dim, tc_tensor **inverse, tc_tensor **counts) {
+  int along = !t ? -1 : dim ? tc_wrap_dim(c, *dim, t->ndim) : 0;
+  if (along < 0) return NULL;
+  if (dim && t->ndim == 0) return tc_fail(c, "a 0-d tensor has no slices; leave dim out");
+  tc_ints shape = dim ? (tc_ints){1, {t->shape[along]}} : tc_shape_of(t);
+  grouping g;
+  if (!dim) t = tc_flatten(c, t, 0, -1);
+  if (!t || !group(c, dim ? slice_keys(c, t, along) : tc_alias(c, t), &g)) return NULL;
+  tc_tensor *edges = tc_flat_nonzero(c, g.starts);
+  if (!edges) return NULL;
+  tc_tensor *firsts = tc_narrow(c, edges, 0, 0, edges->numel - 1);
+  if (counts && !(*counts = TC_APPLY(c, sub, tc_narrow(c, edges, 0, 1, edges->numel - 1), firsts))) return NULL;
+  if (inverse && !(*inverse = group_numbers(c, &g, &shape))) return NULL;
+  return tc_index_select(c, t, along, tc_index_select(c, g.order, 0, firsts));
+}
+
+/* Threads of a GPU that add to one counter take turns, so a few bins are counted in many copies. */
+enum { COPIES = 256, FEW_BINS = 1024 };
+
+static tc_tensor *tally_in_copies(tc_call *c, tc_tensor *labels, tc_tensor *weights, int64_t bins, int64_t count) {
+  tc_ints shape = {2, {count / COPIES, COPIES}};
+  tc_tensor *copies = tc_zeros(c, 2, (int64_t[]){bins, COPIES}, weights->dtype, labels->device);
+  labels = tc_reshape(c, tc_narrow(c, labels, 0, 0, count), &shape);
+  weights = tc_reshape(c, tc_narrow(c, weights, 0, 0, count), &shape);
+  return tc_sum(c, tc_scatter_add(c, copies, 0, labels, weights, true), 1 << 1, false, TC_NO_DTYPE);
+}
+
+/* The labels, a vector, are from 1 to `bins`. With NULL, each weight is 1. */
+static tc_tensor *tally(tc_call *c, tc_tensor *labels, tc_tensor *weights, int64_t bins) {
+  if (!labels) return NULL;
+  int64_t n = labels->numel;
+  if (!weights)
+    weights =
+        tc_expand(c, tc_filled(c, tc_empty(c, 0, NULL, TC_INT64, labels->device), tc_integer(1)), &(tc_ints){1, {n}});
+  if (!weights) return NULL;
+  bool is_crowded = labels->device != TC_CPU && bins <= FEW_BINS && n >= 4 * COPIES * bins;
+  int64_t done = is_crowded ? n - n % COPIES : 0;
+  tc_tensor *totals =
+      done ? tally_in_copies(c, labels, weights, bins, done) : tc_zeros(c, 1, &bins, weights->dtype, labels->device);
+  return tc_scatter_add(c, totals, 0, tc_narrow(c, labels, 0, done, n - done), tc_narrow(c, weights, 0, done, n - done),
+                        true);
+}
+
+static bool check_labels(tc_call *c, const tc_tensor *labels, const tc_tensor *weights) {
+  if (labels->ndim != 1) return tc_fail(c, "needs a vector, not shape %s", tc_shape_text(labels).s);
+  if (labels->numel && tc_dtype_kind(labels->dtype) != TC_KIND_INTEGER)
+    return tc_fail(c, "labels must be integers, not %s; convert them with :long()", tc_dtype_name(labels->dtype));
+  if (weights && !tc_same_shape(weights, labels))
+    return tc_fail(c, "weights have the shape %s, but the labels have %s", tc_shape_text(weights).s,
+                   tc_shape_text(labels).s);
+  return !weights || tc_check_same_device(c, labels->device, weights->device);
+}
+
+tc_tensor *tc_bincount(tc_call *c, tc_tensor *labels, tc_tensor *weights, int64_t least_length) {
+  if (!labels || !check_labels(c, labels, weights)) return NULL;
+  if (least_length < 0) return tc_fail(c, "minlength must not be negative, but is %" PRId64, least_length);
+  tc_scalar least = tc_integer(1), most = tc_integer(0);
+  if (labels->numel && !tc_find_bounds(c, labels, &least, &most)) return NULL;
+  if (least.integer < 0) return tc_fail(c, "label %" PRId64 " is negative; labels start at 1", least.integer);
+  if (least.integer == 0) return tc_fail_check(c, TC_LABEL, 0, most.integer);
+  if (weights && weights->dtype != TC_FLOAT32 && !(weights = tc_cast(c, weights, TC_FLOAT64))) return NULL;
+  labels = tc_is_float(labels->dtype) || labels->dtype == TC_BOOL ? tc_cast(c, labels, TC_INT64) : labels;
+  /* An expanded view may be too long to walk; a copy of it then fails at once. */
+  return tally(c, tc_contiguous(c, labels), weights, most.integer > least_length ? most.integer : least_length);
+}
+
+static bool find_range(tc_call *c, tc_tensor *t, double *low, double *high) {
+  tc_scalar least = tc_real(*low), most = tc_real(*high);
+  if (*low == *high && t->numel && !tc_find_bounds(c, t, &least, &most)) return false;
+  double margin = least.real == most.real ? fmax(1, fabs(least.real) * DBL_EPSILON) : 0;
+  *low = least.real - margin;
+  *high = most.real + margin;
+  if (isfinite(*high - *low) && *low < *high) return true;
+  return tc_fail(c, "the range from %s to %s is %s", tc_scalar_text(least).s, tc_scalar_text(most).s,
+                 *low > *high ? "backwards: min must not be above max" : "not finite; give min and max");
+}
+
+/* Counted from 0, with `bins` for what is outside the range. Float32 elements are placed by float32 arithmetic, as in
+   PyTorch, unless that would overflow or could not tell the bins apart. */
+static tc_tensor *bins_of(tc_call *c, tc_tensor *t, int64_t bins, double low, double high) {
+  bool fits = bins < 1 << 24 && (float)low < (float)high && isfinite(((float)high - (float)low) * (float)bins);
+  const tc_program *program = tc_program_forward(isfinite((high - low) * (double)bins) ? TC_ROW_bin : TC_ROW_vast_bin);
+  tc_tensor *operands[] = {tc_empty_like(c, t, TC_INT64, t->device), t, tc_float(c, low), tc_float(c, high),
+                           tc_int(c, bins)};
+  if (c->failed || !tc_map(c, program, fits ? tc_compute_dtype(t->dtype) : TC_FLOAT64, operands, NULL)) return NULL;
+  return tc_alias_as(c, operands[0], 1, &t->numel, (int64_t[]){1}, 0);
+}
+
+tc_tensor *tc_histc(tc_call *c, tc_tensor *t, int64_t bins, double low, double high) {
+  if (!t || !tc_check_float(c, t)) return NULL;
+  if (bins < 1) return tc_fail(c, "bins must be at least 1, not %" PRId64, bins);
+  if (tc_count_elements(c, 1, &bins) < 0 || !find_range(c, t, &low, &high)) return NULL;
+  tc_tensor *labels = TC_APPLY_(c, add, bins_of(c, t, bins, low, high), tc_int(c, 1));
+  return tc_copy_to(c, tc_narrow(c, tally(c, labels, NULL, bins + 1), 0, 0, bins), TC_NO_DEVICE, t->dtype);
+}

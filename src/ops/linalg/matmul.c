@@ -1,0 +1,200 @@
+#include "ops/linalg/matmul.h"
+
+#include "backend/compute.h"
+#include "core/layout.h"
+#include "ops/basic/arithmetic.h"
+#include "ops/basic/copy.h"
+#include "ops/basic/elementwise.h"
+#include "ops/basic/operands.h"
+#include "ops/grad/record.h"
+
+#include <inttypes.h>
+
+/* Describes t's last two dimensions as a BLAS wants them, copying t if its strides will not do. */
+static bool as_matrix(tc_call *c, tc_tensor *t, tc_matrix *matrix) {
+  if (!t) return false;
+  int64_t rows = t->shape[t->ndim - 2], columns = t->shape[t->ndim - 1];
+  int64_t down = t->stride[t->ndim - 2], across = t->stride[t->ndim - 1];
+  *matrix = (tc_matrix){tc_data(t), t->ndim == 3 && t->shape[0] > 1 ? t->stride[0] : 0, 1, 1};
+  if ((columns == 1 || across == 1) && (rows == 1 || down >= columns))
+    matrix->row_stride = rows == 1 ? columns : down;
+  else if ((rows == 1 || down == 1) && (columns == 1 || across >= rows))
+    matrix->column_stride = columns == 1 ? rows : across;
+  else
+    return as_matrix(c, tc_copy_of(c, t, t->dtype, t->device, TC_LOGICAL_ORDER), matrix);
+  return true;
+}
+
+static tc_gradient_fn product_gradient;
+
+/* Of two matrices, or of two batches of one length. The addend, if there is one, broadcasts to the result. */
+static tc_tensor *product_plus(tc_call *c, tc_tensor *a, tc_tensor *b, tc_tensor *addend) {
+  if (!a || !b || c->failed) return NULL;
+  int last = a->ndim - 1;
+  tc_matmul_job job = {.dtype = a->dtype,
+                       .batch = last == 2 ? a->shape[0] : 1,
+                       .m = a->shape[last - 1],
+                       .n = b->shape[last],
+                       .k = a->shape[last],
+                       .accumulate = addend != NULL};
+  int64_t shape[] = {job.batch, job.m, job.n};
+  tc_tensor *out = tc_empty(c, a->ndim, shape + (3 - a->ndim), a->dtype, a->device);
+  if (!out || (addend && !tc_copy_elements(c, out, addend))) return NULL;
+  job.out = tc_data(out);
+  bool done = out->numel == 0 || job.k == 0 ? addend || tc_fill_elements(c, out, tc_integer(0))
+                                            : as_matrix(c, a, &job.a) && as_matrix(c, b, &job.b) &&
+                                                  tc_backend_of(c, a->device)->matmul(c, a->device, &job);
+  bool by_columns[] = {a->stride[last] > a->stride[last - 1], b->stride[last] > b->stride[last - 1]};
+  return tc_record(c, done ? out : NULL,
+                   &(tc_recipe){.gradient = product_gradient,
+                                TC_INPUTS(a, b, addend),
+                                TC_SAVE(tc_requires_grad(a) ? b : NULL, tc_requires_grad(b) ? a : NULL),
+                                TC_DATA(by_columns)});
+}
+
+static tc_tensor *product(tc_call *c, tc_tensor *a, tc_tensor *b) { return product_plus(c, a, b, NULL); }
+
+/* A gradient is laid out as its input was, so that of w in x:matmul(w.T) needs no copy to become w.grad. */
+static tc_tensor *product_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  if (input == 2) return g[0];
+  const bool *by_columns = node->data;
+  tc_tensor *other = tc_mT(c, tc_saved_tensor(c, node, input));
+  tc_tensor *left = input == 0 ? g[0] : other, *right = input == 0 ? other : g[0];
+  if (!by_columns[input]) return product(c, left, right);
+  return tc_mT(c, product(c, tc_mT(c, right), tc_mT(c, left)));
+}
+
+static bool check_factors(tc_call *c, const tc_tensor *a, const tc_tensor *b) {
+  if (a->ndim == 0 || b->ndim == 0)
+    return tc_fail(c, "shapes %s and %s: each needs a dimension; use * for a number", tc_shape_text(a).s,
+                   tc_shape_text(b).s);
+  int64_t across = a->shape[a->ndim - 1], down = b->shape[b->ndim > 1 ? b->ndim - 2 : 0];
+  if (across != down)
+    return tc_fail(c, "shapes %s and %s do not fit (%" PRId64 " ~= %" PRId64 ")", tc_shape_text(a).s,
+                   tc_shape_text(b).s, across, down);
+  if (!tc_check_same_dtype(c, a->dtype, b->dtype)) return false;
+  if (a->dtype == TC_BOOL) return tc_fail(c, "not defined for bool; convert with :long()");
+  return tc_check_same_device(c, a->device, b->device);
+}
+
+bool tc_common_batch(tc_call *c, const tc_tensor *a, const tc_tensor *b, tc_ints *batch) {
+  *batch = tc_batch_of(a);
+  return tc_broadcast_with(batch, b->ndim - 2, b->shape) ||
+         tc_fail(c, "the batches of shapes %s and %s do not broadcast", tc_shape_text(a).s, tc_shape_text(b).s);
+}
+
+tc_tensor *tc_as_batch(tc_call *c, tc_tensor *t, const tc_ints *batch) {
+  if (!t) return NULL;
+  tc_ints shape = tc_with_matrix(*batch, tc_height(t), tc_width(t));
+  return batch->count ? tc_flatten(c, tc_expand(c, t, &shape), 0, -3) : tc_unsqueeze(c, t, 0);
+}
+
+/* A matrix for each of the batch's places that `summed` leaves out. Those that it has join the rows of t's matrices if
+   `side` is -2, or their columns if it is -1. */
+static tc_tensor *folded(tc_call *c, tc_tensor *t, const tc_ints *batch, int summed, int side) {
+  if (!t) return NULL;
+  tc_ints whole = tc_with_matrix(*batch, tc_height(t), tc_width(t)), order = {0};
+  tc_ints shape = {3, {1, tc_height(t), tc_width(t)}};
+  for (int d = 0; d < batch->count; d++) {
+    shape.at[summed >> d & 1 ? 3 + side : 0] *= batch->at[d];
+    if (!(summed >> d & 1)) order.at[order.count++] = d;
+  }
+  if (side == -1) order.at[order.count++] = -2;
+  for (int d = 0; d < batch->count; d++)
+    if (summed >> d & 1) order.at[order.count++] = d;
+  if (side == -2) order.at[order.count++] = -2;
+  order.at[order.count++] = -1;
+  return tc_reshape(c, tc_permute(c, tc_expand(c, t, &whole), &order), &shape);
+}
+
+/* The sum over the dimensions that a factor was broadcast along is part of the product's own, and so is in float32. */
+static tc_tensor *broadcast_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  const tc_slot *slot = tc_input_slot(node, input);
+  tc_ints batch = tc_batch_of(g[0]), shape = {.count = slot->ndim};
+  memcpy(shape.at, slot->shape, (size_t)slot->ndim * sizeof(int64_t));
+  int summed = 0, added = g[0]->ndim - slot->ndim;
+  for (int d = 0; d < batch.count; d++) summed |= (d < added || shape.at[d - added] != batch.at[d]) << d;
+  tc_tensor *other = tc_mT(c, tc_saved_tensor(c, node, input));
+  tc_tensor *left = folded(c, input == 0 ? g[0] : other, &batch, summed, -1);
+  return tc_reshape(c, product(c, left, folded(c, input == 0 ? other : g[0], &batch, summed, -2)), &shape);
+}
+
+static bool sums_halves(const tc_call *c, const tc_tensor *t, const tc_ints *batch) {
+  int64_t count = 1;
+  for (int d = 0; d < batch->count; d++) count *= batch->at[d];
+  return tc_is_recorded(c, t) && t->dtype != tc_compute_dtype(t->dtype) && count > 1 && t->numel > 0 &&
+         t->numel / tc_height(t) / tc_width(t) < count;
+}
+
+static tc_tensor *batched(tc_call *c, tc_tensor *a, tc_tensor *b) {
+  if (!a || !b || (a->ndim == 2 && b->ndim == 2)) return product(c, a, b);
+  tc_ints batch;
+  if (!tc_common_batch(c, a, b, &batch)) return NULL;
+  tc_ints shape = tc_with_matrix(batch, a->shape[a->ndim - 2], b->shape[b->ndim - 1]);
+  if (b->ndim == 2) return tc_view(c, product(c, tc_flatten(c, a, 0, -2), b), &shape);
+  if (!sums_halves(c, a, &batch) && !sums_halves(c, b, &batch))
+    return tc_view(c, product(c, tc_as_batch(c, a, &batch), tc_as_batch(c, b, &batch)), &shape);
+  tc_tensor *y = tc_alias(c, batched(c, tc_alias(c, a), tc_alias(c, b)));
+  return tc_record(c, y,
+                   &(tc_recipe){.gradient = broadcast_gradient,
+                                TC_INPUTS(a, b),
+                                TC_SAVE(tc_requires_grad(a) ? b : NULL, tc_requires_grad(b) ? a : NULL)});
+}
+
+tc_tensor *tc_matmul(tc_call *c, tc_tensor *a, tc_tensor *b) {
+  if (!a || !b || !check_factors(c, a, b)) return NULL;
+  tc_ints added = {0};
+  if (a->ndim == 1) added.at[added.count++] = -2;
+  if (b->ndim == 1) added.at[added.count++] = -1;
+  tc_tensor *y = batched(c, a->ndim == 1 ? tc_unsqueeze(c, a, 0) : a, b->ndim == 1 ? tc_unsqueeze(c, b, 1) : b);
+  return added.count ? tc_squeeze(c, y, &added) : y;
+}
+
+bool tc_check_ranks(tc_call *c, const tc_tensor *a, const tc_tensor *b, int a_ndim, int b_ndim) {
+  return (a->ndim == a_ndim && b->ndim == b_ndim) ||
+         tc_fail(c, "needs a %d-d and a %d-d tensor, not shapes %s and %s; matmul takes any", a_ndim, b_ndim,
+                 tc_shape_text(a).s, tc_shape_text(b).s);
+}
+
+tc_tensor *tc_bmm(tc_call *c, tc_tensor *a, tc_tensor *b) {
+  if (!a || !b || !tc_check_ranks(c, a, b, 3, 3) || !check_factors(c, a, b)) return NULL;
+  if (a->shape[0] != b->shape[0])
+    return tc_fail(c, "the batches of shapes %s and %s differ; matmul broadcasts", tc_shape_text(a).s,
+                   tc_shape_text(b).s);
+  return product(c, a, b);
+}
+
+tc_tensor *tc_outer(tc_call *c, tc_tensor *a, tc_tensor *b) {
+  if (!a || !b) return NULL;
+  if (a->ndim != 1 || b->ndim != 1)
+    return tc_fail(c, "needs two vectors, not shapes %s and %s", tc_shape_text(a).s, tc_shape_text(b).s);
+  return TC_APPLY(c, mul, tc_unsqueeze(c, a, 1), b);
+}
+
+static bool is_exactly(tc_scalar value, double number) { return tc_scalar_real(value) == number; }
+
+/* A factor of 0 drops the NaNs too. */
+static tc_tensor *scaled(tc_call *c, tc_tensor *t, tc_scalar factor) {
+  if (!t || is_exactly(factor, 1)) return t;
+  if (is_exactly(factor, 0)) return tc_where(c, tc_number(c, tc_boolean(false)), t, tc_int(c, 0));
+  return TC_APPLY(c, mul, t,
+                  tc_is_float(t->dtype)
+                      ? tc_number(c, factor)
+                      : tc_int(c, factor.kind == TC_KIND_FLOAT ? (int64_t)factor.real : factor.integer));
+}
+
+tc_tensor *tc_addmm(tc_call *c, tc_tensor *addend, tc_tensor *a, tc_tensor *b, tc_scalar beta, tc_scalar alpha) {
+  if (!addend || !a || !b || !tc_check_ranks(c, a, b, 2, 2) || !check_factors(c, a, b) ||
+      !tc_check_same_dtype(c, addend->dtype, a->dtype) || !tc_check_same_device(c, addend->device, a->device) ||
+      !tc_check_fits(c, beta, a->dtype) || !tc_check_fits(c, alpha, a->dtype))
+    return NULL;
+  int64_t shape[] = {a->shape[0], b->shape[1]};
+  if (!tc_broadcasts_to(addend, 2, shape))
+    return tc_fail(c, "shape %s does not broadcast to the product's %s", tc_shape_text(addend).s,
+                   tc_sizes_text(2, shape).s);
+  bool takes_steps = !is_exactly(alpha, 1) || !(is_exactly(beta, 1) || is_exactly(beta, 0));
+  if (takes_steps && tc_is_float(a->dtype) && a->dtype != tc_compute_dtype(a->dtype))
+    return tc_cast(c, tc_addmm(c, tc_widen(c, addend), tc_widen(c, a), tc_widen(c, b), beta, alpha), a->dtype);
+  if (is_exactly(alpha, 1)) return product_plus(c, a, b, scaled(c, addend, beta));
+  return TC_APPLY(c, add, scaled(c, product(c, a, b), alpha), scaled(c, addend, beta));
+}

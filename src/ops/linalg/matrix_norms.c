@@ -1,0 +1,78 @@
+/* Norms of matrices, traces and cross products. */
+#include "ops/basic/copy.h"
+#include "ops/basic/elementwise.h"
+#include "ops/basic/operands.h"
+#include "ops/linalg/matrices.h"
+#include "ops/reduce/reduce.h"
+#include "ops/reduce/statistics.h"
+#include "ops/shape/diagonal.h"
+#include "ops/shape/join.h"
+
+#include <math.h>
+
+/* The largest of no sizes is 0. */
+static tc_tensor *extreme_size(tc_call *c, tc_tensor *sizes, double order, int dim) {
+  if (!sizes) return NULL;
+  if (order > 0 && sizes->shape[dim] == 0) return tc_sum(c, sizes, 1 << dim, true, TC_NO_DTYPE);
+  return tc_extreme(c, order > 0 ? TC_MAX : TC_MIN, sizes, 1 << dim, true, true);
+}
+
+/* With the matrices in the last two dimensions, which are kept as one. */
+static tc_tensor *spectral_norm(tc_call *c, tc_tensor *t, double order, bool nuclear, int rows, int columns) {
+  tc_ints dims = {0};
+  for (int d = 0; d < t->ndim; d++)
+    if (d != rows && d != columns) dims.at[dims.count++] = d;
+  dims = tc_with_matrix(dims, rows, columns);
+  /* Jacobi's method, which a GPU uses, squares the elements. */
+  tc_tensor *parts[3], *matrices = tc_permute(c, t, &dims), *unit = tc_unit_of(c, matrices, 3 << (t->ndim - 2));
+  if (!tc_svd(c, TC_APPLY(c, div, matrices, unit), false, parts)) return NULL;
+  tc_tensor *norm = nuclear ? tc_sum(c, parts[1], tc_row_dims(parts[1]), true, TC_NO_DTYPE)
+                            : extreme_size(c, parts[1], order, t->ndim - 2);
+  return TC_APPLY(c, mul, tc_unsqueeze(c, norm, -1), unit);
+}
+
+tc_tensor *tc_matrix_norm(tc_call *c, tc_tensor *t, double order, bool nuclear, int rows, int columns, bool keepdim) {
+  if (!t || !tc_check_float(c, t)) return NULL;
+  tc_tensor *norm, *x = tc_widen(c, t);
+  if (!x) return NULL;
+  if (nuclear || fabs(order) == 2) {
+    norm = spectral_norm(c, x, order, nuclear, rows, columns);
+  } else if (fabs(order) == 1 || isinf(order)) {
+    int summed = isinf(order) ? columns : rows;
+    norm =
+        extreme_size(c, tc_sum(c, TC_APPLY(c, abs, x), 1 << summed, true, TC_NO_DTYPE), order, rows + columns - summed);
+  } else {
+    return tc_fail(c, "a matrix norm's ord is \"fro\", \"nuc\", 1, 2, math.huge or one of their negatives, not %s",
+                   tc_scalar_text(tc_real(order)).s);
+  }
+  tc_ints shape = {0};
+  for (int d = 0; d < t->ndim; d++) {
+    bool folded = d == rows || d == columns;
+    if (!folded || keepdim) shape.at[shape.count++] = folded ? 1 : t->shape[d];
+  }
+  return tc_cast(c, tc_reshape(c, norm, &shape), t->dtype);
+}
+
+tc_tensor *tc_trace(tc_call *c, tc_tensor *t) {
+  if (t && t->ndim != 2) return tc_fail(c, "needs a matrix, not shape %s", tc_shape_text(t).s);
+  return tc_sum(c, tc_diagonal(c, t, 0, 0, 1), TC_ALL_DIMS, false, TC_NO_DTYPE);
+}
+
+tc_tensor *tc_cross(tc_call *c, tc_tensor *a, tc_tensor *b, int64_t dim) {
+  int d = a && b && tc_check_same_dtype(c, a->dtype, b->dtype) && tc_check_same_device(c, a->device, b->device)
+              ? tc_wrap_dim(c, dim, a->ndim)
+              : -1;
+  if (d < 0) return NULL;
+  tc_ints shape = tc_shape_of(a);
+  if (a->ndim == 0 || a->ndim != b->ndim || a->shape[d] != 3 || b->shape[d] != 3 ||
+      !tc_broadcast_with(&shape, b->ndim, b->shape))
+    return tc_fail(c, "shapes %s and %s must be of one length, broadcast, and have size 3 in dimension %d",
+                   tc_shape_text(a).s, tc_shape_text(b).s, d + 1);
+  tc_tensor *x[3], *y[3], *parts[3], *left = tc_widen(c, a), *right = tc_widen(c, b);
+  for (int i = 0; i < 3; i++) x[i] = tc_narrow(c, left, d, i, 1), y[i] = tc_narrow(c, right, d, i, 1);
+  for (int i = 0; i < 3; i++) {
+    int j = (i + 1) % 3, k = (i + 2) % 3;
+    parts[i] = TC_APPLY(c, sub, TC_APPLY(c, mul, x[j], y[k]), TC_APPLY(c, mul, x[k], y[j]));
+  }
+  return c->failed ? NULL : tc_cast(c, tc_cat(c, 3, parts, d), a->dtype);
+}

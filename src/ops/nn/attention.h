@@ -1,0 +1,21 @@
+/* Scaled dot-product attention: softmax(scale query key^T + mask) value.
+
+   A key is hidden from a query where the mask is -inf, or where it comes later and the attention is causal. The two
+   then have no effect on each other's results or gradients, whatever they and the value hold. A query from which every
+   key is hidden has weights of 0. */
+#ifndef TC_OPS_NN_ATTENTION_H
+#define TC_OPS_NN_ATTENTION_H
+
+#include "core/tensor.h"
+
+typedef struct tc_attention {
+  tc_tensor *query, *key, *value;
+  tc_tensor *mask; /* may be NULL */
+  bool causal;     /* needs as many queries as keys, and no mask */
+  double scale, dropout;
+} tc_attention;
+
+/* Also gives the weights, unless `weights` is NULL. Halves give float32, for the caller to round. */
+tc_tensor *tc_attend(tc_call *c, tc_attention a, tc_tensor **weights);
+
+#endif

@@ -1,0 +1,20 @@
+/* Convolutions in one or two dimensions, and their transposes. */
+#ifndef TC_OPS_NN_CONVOLUTION_H
+#define TC_OPS_NN_CONVOLUTION_H
+
+#include "core/tensor.h"
+
+/* Each list has one value for all spatial dimensions, one for each, or none for its default. */
+typedef struct tc_conv_options {
+  int dims; /* spatial ones */
+  bool transposed;
+  bool same; /* pads so that the result has the input's size */
+  int64_t groups;
+  tc_ints stride, padding, dilation, output_padding;
+} tc_conv_options;
+
+/* `bias` may be NULL. A result with four dimensions may have its channels last. */
+tc_tensor *tc_convolution(tc_call *c, tc_tensor *input, tc_tensor *weight, tc_tensor *bias,
+                          const tc_conv_options *options);
+
+#endif

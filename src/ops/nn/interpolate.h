@@ -1,0 +1,19 @@
+/* Resizing of {batch, channels, length} and {batch, channels, height, width}. The result keeps the input's layout. */
+#ifndef TC_OPS_NN_INTERPOLATE_H
+#define TC_OPS_NN_INTERPOLATE_H
+
+#include "core/tensor.h"
+
+typedef struct tc_resizing {
+  const char *mode;
+  const tc_ints *size; /* one for all dimensions, or one for each; NULL to go by the factors */
+  int factor_count;    /* likewise, or 0 */
+  double factor[2];
+  bool has_corners, align_corners;
+  bool recompute_scale; /* positions follow from the sizes, not from the factors */
+  bool antialias;
+} tc_resizing;
+
+tc_tensor *tc_interpolate(tc_call *c, tc_tensor *input, const tc_resizing *r);
+
+#endif

@@ -1,0 +1,178 @@
+#include "ops/nn/losses.h"
+
+#include "backend/compute.h"
+#include "core/layout.h"
+#include "ops/basic/copy.h"
+#include "ops/basic/elementwise.h"
+#include "ops/basic/operands.h"
+#include "ops/index/gather.h"
+#include "ops/index/take.h"
+#include "ops/reduce/reduce.h"
+#include "ops/reduce/softmax.h"
+#include "ops/shape/views.h"
+
+#include <inttypes.h>
+
+static tc_tensor *reduced(tc_call *c, tc_tensor *losses, tc_reduction reduction) {
+  if (reduction == TC_NO_REDUCTION) return losses;
+  return (reduction == TC_MEAN_OF_LOSSES ? tc_mean : tc_sum)(c, losses, TC_ALL_DIMS, false, TC_NO_DTYPE);
+}
+
+static int class_dim(const tc_tensor *t) { return t->ndim > 1; }
+
+static bool check_scores(tc_call *c, const tc_tensor *t, const tc_tensor *target, const tc_tensor *weight) {
+  if (!t || !target || !tc_check_float(c, t) || !tc_check_same_device(c, t->device, target->device)) return false;
+  if (t->ndim == 0 || t->shape[class_dim(t)] == 0)
+    return tc_fail(c, "the input must be {batch, classes, ...} or {classes}, not shape %s", tc_shape_text(t).s);
+  if (weight && !tc_has_shape(weight, 1, &t->shape[class_dim(t)]))
+    return tc_fail(c, "weight has shape %s, but needs one value for each of %" PRId64 " classes",
+                   tc_shape_text(weight).s, t->shape[class_dim(t)]);
+  return !weight || tc_check_same_device(c, t->device, weight->device);
+}
+
+/* A single sample may have its label as a 0-d tensor or as a vector of one. */
+static tc_tensor *labels_for(tc_call *c, const tc_tensor *t, tc_tensor *target) {
+  tc_ints shape = {0};
+  for (int d = 0; d < t->ndim; d++)
+    if (d != class_dim(t)) shape.at[shape.count++] = t->shape[d];
+  if (t->ndim == 1 && target->ndim == 1 && target->numel == 1) target = tc_view(c, target, &shape);
+  if (target && !tc_has_shape(target, shape.count, shape.at))
+    return tc_fail(c, "an input of shape %s needs labels of shape %s, one for each sample, not %s", tc_shape_text(t).s,
+                   tc_sizes_text(shape.count, shape.at).s, tc_shape_text(target).s);
+  if (target && tc_dtype_kind(target->dtype) != TC_KIND_INTEGER)
+    return tc_fail(c, "labels must be integers, not %s; convert them with :long()", tc_dtype_name(target->dtype));
+  return tc_cast(c, target, TC_INT64);
+}
+
+/* A value for each class, under a shape that broadcasts over t. */
+static tc_tensor *by_class(tc_call *c, tc_tensor *weight, const tc_tensor *t) {
+  tc_ints along = {.count = t->ndim};
+  for (int d = 0; d < t->ndim; d++) along.at[d] = d == class_dim(t) ? -1 : 1;
+  return tc_reshape(c, tc_cast(c, weight, tc_compute_dtype(t->dtype)), &along);
+}
+
+/* The result has the compute type. */
+static tc_tensor *nll_of_labels(tc_call *c, tc_tensor *t, tc_tensor *target, const tc_class_loss *options) {
+  int dim = class_dim(t);
+  tc_dtype compute = tc_compute_dtype(t->dtype);
+  tc_tensor *weight = tc_cast(c, options->weight, compute), *labels = labels_for(c, t, target);
+  tc_tensor *counts = TC_APPLY(c, ne, labels, tc_int(c, options->ignored));
+  labels = TC_APPLY(c, where, counts, labels, tc_int(c, 1));
+  if (!labels || !tc_check(c, labels, TC_LABEL, t->shape[dim])) return NULL;
+
+  tc_tensor *picked = tc_squeeze(c, tc_gather(c, t, dim, tc_unsqueeze(c, labels, dim)), &(tc_ints){1, {dim}});
+  tc_tensor *shares = weight ? TC_APPLY(c, where, counts, tc_take(c, weight, &labels), tc_int(c, 0)) : counts;
+  tc_tensor *losses = TC_APPLY(c, weighted_nll, tc_widen(c, picked), shares);
+  if (options->smoothing > 0) {
+    tc_tensor *every = weight ? TC_APPLY(c, strong_mul, t, by_class(c, weight, t)) : t;
+    tc_tensor *uniform = TC_APPLY(c, weighted_nll, tc_mean(c, every, 1 << dim, false, compute), counts);
+    losses = TC_APPLY(c, lerp, losses, uniform, tc_float(c, options->smoothing));
+  }
+  losses = reduced(c, losses, options->reduction);
+  /* Means, since a sum might overflow. */
+  return options->reduction == TC_MEAN_OF_LOSSES
+             ? TC_APPLY(c, div, losses, tc_mean(c, shares, TC_ALL_DIMS, false, compute))
+             : losses;
+}
+
+static tc_tensor *nll_of_probabilities(tc_call *c, tc_tensor *t, tc_tensor *target, const tc_class_loss *options) {
+  if (options->ignored >= 0) return tc_fail(c, "ignore_index needs labels, but the target holds probabilities");
+  int dim = class_dim(t);
+  tc_tensor *shares = tc_widen(c, target);
+  if (options->smoothing > 0)
+    shares = TC_APPLY(c, add_scaled, tc_float(c, options->smoothing / (double)t->shape[dim]), shares,
+                      tc_float(c, 1 - options->smoothing));
+  if (options->weight) shares = TC_APPLY(c, strong_mul, shares, by_class(c, options->weight, t));
+  return reduced(c, tc_sum(c, TC_APPLY(c, weighted_nll, t, shares), 1 << dim, false, TC_NO_DTYPE), options->reduction);
+}
+
+/* The one rounding of a loss, which is computed in float32 for halves. */
+static tc_tensor *rounded(tc_call *c, tc_tensor *loss, tc_tensor *t, tc_tensor *target) {
+  return tc_cast(c, loss, tc_common_dtype(c, 2, (tc_tensor *[]){t, target}));
+}
+
+tc_tensor *tc_nll_loss(tc_call *c, tc_tensor *t, tc_tensor *target, const tc_class_loss *options) {
+  return check_scores(c, t, target, options->weight) ? tc_cast(c, nll_of_labels(c, t, target, options), t->dtype)
+                                                     : NULL;
+}
+
+tc_tensor *tc_cross_entropy(tc_call *c, tc_tensor *logits, tc_tensor *target, const tc_class_loss *options) {
+  if (!check_scores(c, logits, target, options->weight)) return NULL;
+  tc_tensor *t = tc_log_softmax(c, logits, class_dim(logits), tc_compute_dtype(logits->dtype));
+  if (!t) return NULL;
+  bool is_soft = tc_is_float(target->dtype) && tc_same_shape(target, t);
+  return rounded(c, (is_soft ? nll_of_probabilities : nll_of_labels)(c, t, target, options), logits, target);
+}
+
+static bool fail_shapes(tc_call *c, const tc_tensor *t, const tc_tensor *target) {
+  return tc_fail(c, "the input has shape %s but the target %s; give the target :view_as(input)", tc_shape_text(t).s,
+                 tc_shape_text(target).s);
+}
+
+/* One may broadcast to the other. {n, 1} against {n} would compare every sample with every target. */
+static bool check_reals(tc_call *c, const tc_tensor *t, const tc_tensor *target) {
+  if (!t || !target || !(tc_is_float(target->dtype) || tc_check_float(c, t))) return false;
+  return tc_broadcasts_to(target, t->ndim, t->shape) || tc_broadcasts_to(t, target->ndim, target->shape) ||
+         fail_shapes(c, t, target);
+}
+
+/* For a mean, the squares are scaled by a power of two, so that none overflows unless the mean does. */
+tc_tensor *tc_mse_loss(tc_call *c, tc_tensor *t, tc_tensor *target, tc_reduction reduction) {
+  if (!check_reals(c, t, target)) return NULL;
+  double scale = 1, count = (double)(t->numel > target->numel ? t->numel : target->numel);
+  while (reduction == TC_MEAN_OF_LOSSES && scale < count) scale *= 2;
+  tc_tensor *squares = TC_APPLY(c, squared_error, tc_widen(c, t), tc_widen(c, target), tc_float(c, 1 / scale));
+  tc_tensor *loss = reduced(c, squares, reduction);
+  return rounded(c, scale > 1 ? TC_APPLY(c, mul, loss, tc_float(c, scale)) : loss, t, target);
+}
+
+tc_tensor *tc_smooth_l1_loss(tc_call *c, tc_tensor *t, tc_tensor *target, double beta, tc_reduction reduction) {
+  if (!(beta >= 0)) return tc_fail(c, "beta must not be negative or NaN");
+  if (!check_reals(c, t, target)) return NULL;
+  tc_tensor *x = tc_widen(c, t), *y = tc_widen(c, target);
+  tc_tensor *losses =
+      beta == 0 ? TC_APPLY(c, abs, TC_APPLY(c, sub, x, y)) : TC_APPLY(c, smooth_l1, x, y, tc_float(c, beta));
+  return rounded(c, reduced(c, losses, reduction), t, target);
+}
+
+static bool check_binary(tc_call *c, const tc_tensor *t, const tc_tensor *target) {
+  if (!t || !target || !tc_check_float(c, t) || !tc_check_float(c, target)) return false;
+  return tc_same_shape(t, target) || fail_shapes(c, t, target);
+}
+
+static bool check_weight(tc_call *c, const char *name, const tc_tensor *weight, const tc_tensor *t) {
+  return !weight || tc_broadcasts_to(weight, t->ndim, t->shape) ||
+         tc_fail(c, "%s has shape %s, which does not broadcast to the input's %s", name, tc_shape_text(weight).s,
+                 tc_shape_text(t).s);
+}
+
+/* What has a weight of 0 may hold anything. */
+static bool check_probabilities(tc_call *c, tc_tensor *t, tc_tensor *weight) {
+  tc_tensor *within = TC_APPLY(c, logical_and, TC_APPLY(c, ge, t, tc_int(c, 0)), TC_APPLY(c, le, t, tc_int(c, 1)));
+  if (weight) within = TC_APPLY(c, logical_or, within, TC_APPLY(c, logical_not, weight));
+  return within && tc_check(c, within, TC_PROBABILITY, 1);
+}
+
+static tc_tensor *weighted(tc_call *c, tc_tensor *losses, tc_tensor *weight) {
+  return losses && weight ? TC_APPLY(c, strong_mul, losses, tc_cast(c, weight, losses->dtype)) : losses;
+}
+
+tc_tensor *tc_binary_cross_entropy(tc_call *c, tc_tensor *t, tc_tensor *target, tc_tensor *weight,
+                                   tc_reduction reduction) {
+  if (!check_binary(c, t, target) || !check_weight(c, "weight", weight, t)) return NULL;
+  tc_tensor *losses = TC_APPLY(c, binary_entropy, tc_widen(c, t), tc_widen(c, target));
+  tc_tensor *loss = rounded(c, reduced(c, weighted(c, losses, weight), reduction), t, target);
+  return loss && check_probabilities(c, t, weight) && check_probabilities(c, target, weight) ? loss : NULL;
+}
+
+tc_tensor *tc_binary_cross_entropy_with_logits(tc_call *c, tc_tensor *t, tc_tensor *target, tc_tensor *weight,
+                                               tc_tensor *positive_weight, tc_reduction reduction) {
+  if (!check_binary(c, t, target) || !check_weight(c, "weight", weight, t) ||
+      !check_weight(c, "pos_weight", positive_weight, t))
+    return NULL;
+  tc_tensor *positive = positive_weight ? positive_weight : tc_int(c, 1);
+  if (!positive) return NULL;
+  tc_tensor *losses = TC_APPLY(c, logit_entropy, tc_widen(c, t), tc_widen(c, target), tc_widen(c, positive));
+  return tc_cast(c, reduced(c, weighted(c, losses, weight), reduction),
+                 tc_common_dtype(c, 3, (tc_tensor *[]){t, target, positive}));
+}

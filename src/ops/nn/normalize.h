@@ -1,0 +1,25 @@
+/* The normalizations of nn.functional. Halves are worked on in float32, and may have parameters of that dtype. */
+#ifndef TC_OPS_NN_NORMALIZE_H
+#define TC_OPS_NN_NORMALIZE_H
+
+#include "core/tensor.h"
+
+/* Either tensor may be NULL. */
+typedef struct tc_affine {
+  tc_tensor *weight, *bias;
+  double eps;
+} tc_affine;
+
+/* Both tensors may be NULL in training, which otherwise changes them in place. */
+typedef struct tc_running {
+  tc_tensor *mean, *variance;
+  double momentum;
+  bool training;
+} tc_running;
+
+tc_tensor *tc_batch_norm(tc_call *c, tc_tensor *input, const tc_running *running, tc_affine affine);
+/* Over the last dimensions, which have the given shape. Without `centers` it is rms_norm. */
+tc_tensor *tc_layer_norm(tc_call *c, tc_tensor *input, const tc_ints *shape, tc_affine affine, bool centers);
+tc_tensor *tc_group_norm(tc_call *c, tc_tensor *input, int64_t groups, tc_affine affine);
+
+#endif

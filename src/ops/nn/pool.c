@@ -1,0 +1,163 @@
+#include "ops/nn/pool.h"
+
+#include "backend/backend.h"
+#include "backend/conv/convolution.h"
+#include "core/layout.h"
+#include "ops/basic/copy.h"
+#include "ops/basic/elementwise.h"
+#include "ops/grad/record.h"
+#include "ops/index/gather.h"
+#include "ops/nn/resample.h"
+#include "ops/reduce/reduce.h"
+#include "ops/shape/views.h"
+
+#include <inttypes.h>
+
+static bool check_images(tc_call *c, const tc_tensor *input) {
+  if (input->ndim != 3 && input->ndim != 4)
+    return tc_fail(
+        c, "the input must have the shape {batch, channels, height, width} or {channels, height, width}, not %s",
+        tc_shape_text(input).s);
+  return tc_check_planes(c, input, input->ndim - 3);
+}
+
+static int64_t option(tc_call *c, const char *name, const tc_ints *list, int d, int64_t least, int64_t otherwise) {
+  if (list->count > 2 || (list->count == 0 && otherwise < least))
+    tc_fail(c, "%s must be one integer or two, not %s", name, tc_sizes_text(list->count, list->at).s);
+  int64_t value = list->count ? list->at[list->count > 1 ? d : 0] : otherwise;
+  if (value < least || value > INT32_MAX)
+    tc_fail(c, "%s must be from %" PRId64 " to %d, not %" PRId64, name, least, INT32_MAX, value);
+  return value;
+}
+
+static bool plan_axis(tc_call *c, const tc_tensor *input, const tc_pool_options *o, int d, tc_conv_axis *a) {
+  a->image = input->shape[input->ndim - 2 + d];
+  a->taps = option(c, "kernel_size", &o->kernel_size, d, 1, 0);
+  a->stride = option(c, "stride", &o->stride, d, 1, a->taps);
+  a->padding = option(c, "padding", &o->padding, d, 0, 0);
+  a->dilation = option(c, "dilation", &o->dilation, d, 1, 1);
+  if (c->failed) return false;
+  if (a->padding > a->taps / 2)
+    return tc_fail(c, "padding must be at most half the kernel_size of %" PRId64 ", not %" PRId64, a->taps, a->padding);
+  int64_t reach = (a->taps - 1) * a->dilation + 1, padded = a->image + 2 * a->padding;
+  int64_t room = padded - reach + (o->ceil_mode ? a->stride - 1 : 0);
+  if (room < 0)
+    return tc_fail(c, "the kernel spans %" PRId64 ", but the input of shape %s only %" PRId64 " with its padding",
+                   reach, tc_shape_text(input).s, padded);
+  /* No window starts past the image. */
+  a->response = room / a->stride + (room / a->stride * a->stride < a->image + a->padding);
+  tc_range first = tc_pool_window(a, 0);
+  return first.first < first.end || tc_fail(c, "a dilation of %" PRId64 " steps over all of the input of shape %s",
+                                            a->dilation, tc_shape_text(input).s);
+}
+
+static tc_tensor *batched(tc_call *c, tc_tensor *input) { return input->ndim == 3 ? tc_unsqueeze(c, input, 0) : input; }
+
+static tc_tensor *batched_as(tc_call *c, tc_tensor *y, const tc_tensor *input) {
+  return input->ndim == 3 ? tc_squeeze(c, y, &(tc_ints){1, {0}}) : y;
+}
+
+typedef struct windows {
+  tc_conv_axis axis[2];
+  tc_image_layout layout;
+} windows;
+
+static bool run(tc_call *c, const windows *w, tc_tensor *image, tc_tensor *response, tc_tensor *positions,
+                bool backward) {
+  if (!image || !response || !positions) return false;
+  int64_t inner = w->layout == TC_CHANNELS_FIRST ? 1 : image->shape[1];
+  tc_pool_job job = {.outer = image->shape[0] * image->shape[1] / inner,
+                     .inner = inner,
+                     .down = w->axis[0],
+                     .across = w->axis[1],
+                     .image = tc_data(image),
+                     .response = tc_data(response),
+                     .positions = (int32_t *)tc_data(positions),
+                     .doubles = image->dtype == TC_FLOAT64,
+                     .backward = backward};
+  return job.outer == 0 || tc_backend_of(c, image->device)->pool(c, image->device, &job);
+}
+
+static tc_tensor *unpool_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  (void)input;
+  tc_tensor *positions = tc_saved_tensor(c, node, 0);
+  if (!positions) return NULL;
+  tc_ints shape = tc_shape_of(positions);
+  return tc_reshape(c, tc_gather(c, tc_flatten(c, g[0], 2, 3), 2, tc_flatten(c, positions, 2, 3)), &shape);
+}
+
+static tc_tensor *max_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  const windows *w = node->data;
+  tc_tensor *positions = tc_saved_tensor(c, node, 0);
+  tc_tensor *image = tc_empty_images(c, tc_input_slot(node, input)->shape, g[0], w->layout);
+  if (!run(c, w, image, tc_conv_laid_out(c, g[0], w->layout != TC_CHANNELS_FIRST), positions, true)) return NULL;
+  return tc_record(c, image, &(tc_recipe){unpool_gradient, TC_INPUTS(g[0]), TC_SAVE(positions)});
+}
+
+/* Only the positions are saved, in 32 bits. */
+tc_tensor *tc_max_pool(tc_call *c, tc_tensor *input, const tc_pool_options *o, tc_tensor **positions) {
+  windows w;
+  if (!input || !check_images(c, input) || !plan_axis(c, input, o, 0, &w.axis[0]) ||
+      !plan_axis(c, input, o, 1, &w.axis[1]))
+    return NULL;
+  if (w.axis[0].image * w.axis[1].image > INT32_MAX)
+    return tc_fail(c, "a plane of the input of shape %s is too large: it may have %d elements", tc_shape_text(input).s,
+                   INT32_MAX);
+  tc_tensor *x = tc_cast(c, batched(c, input), tc_compute_dtype(input->dtype));
+  if (!x) return NULL;
+  w.layout = tc_nearest_layout(x);
+  int64_t shape[] = {x->shape[0], x->shape[1], w.axis[0].response, w.axis[1].response};
+  tc_tensor *y = tc_empty_images(c, shape, x, w.layout), *at = y ? tc_empty_like(c, y, TC_INT32, x->device) : NULL;
+  if (!run(c, &w, tc_conv_laid_out(c, x, w.layout != TC_CHANNELS_FIRST), y, at, false)) return NULL;
+  if (positions) *positions = batched_as(c, tc_cast(c, at, TC_INT64), input);
+  y = tc_record(c, y, &(tc_recipe){max_gradient, TC_INPUTS(x), TC_SAVE(at), TC_DATA(w)});
+  return batched_as(c, tc_cast(c, y, input->dtype), input);
+}
+
+/* A scale other than 0 is the weight of every tap. What ceil_mode adds past the padding never counts. */
+static int64_t window_taps(const tc_filter *filter, int64_t result, tc_tap *taps) {
+  const tc_conv_axis *a = &filter->axis;
+  tc_range window = tc_pool_window(a, result);
+  int64_t left = a->image + 2 * a->padding - result * a->stride;
+  int64_t count = !filter->counts_padding ? window.end - window.first : left < a->taps ? left : a->taps;
+  return tc_even_taps(window, filter->scale != 0 ? filter->scale : 1 / (double)count, taps);
+}
+
+tc_tensor *tc_avg_pool(tc_call *c, tc_tensor *input, const tc_pool_options *o, bool counts_padding, int64_t divisor) {
+  if (!input || !check_images(c, input)) return NULL;
+  tc_filter filters[2];
+  for (int d = 0; d < 2; d++) {
+    filters[d] = (tc_filter){window_taps, .counts_padding = counts_padding};
+    if (divisor) filters[d].scale = d ? 1 / (double)divisor : 1;
+    if (!plan_axis(c, input, o, d, &filters[d].axis)) return NULL;
+  }
+  return batched_as(c, tc_resample(c, batched(c, input), filters), input);
+}
+
+static tc_tensor *plane_mean_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  const int64_t *shape = tc_input_slot(node, input)->shape;
+  tc_tensor *share = TC_APPLY(c, div, g[0], tc_int(c, shape[2] * shape[3]));
+  return tc_copy_(c, tc_empty_images(c, shape, g[0], *(const tc_image_layout *)node->data), share);
+}
+
+/* A reduction, whose gradient has the layout of its input. */
+static tc_tensor *plane_means(tc_call *c, tc_tensor *x) {
+  if (!x) return NULL;
+  tc_image_layout layout = tc_nearest_layout(x);
+  tc_tensor *y = tc_mean(c, tc_alias(c, x), 1 << 2 | 1 << 3, true, TC_NO_DTYPE);
+  return tc_record(c, y, &(tc_recipe){plane_mean_gradient, TC_INPUTS(x), TC_DATA(layout)});
+}
+
+tc_tensor *tc_adaptive_avg_pool(tc_call *c, tc_tensor *input, const tc_ints *size) {
+  if (!input || !check_images(c, input)) return NULL;
+  tc_filter filters[2];
+  for (int d = 0; d < 2; d++) {
+    tc_conv_axis axis = {.image = input->shape[input->ndim - 2 + d],
+                         .response = option(c, "output_size", size, d, 1, 0)};
+    filters[d] = (tc_filter){axis.image == axis.response ? NULL : tc_area_taps, .axis = axis};
+  }
+  if (c->failed) return NULL;
+  bool whole = filters[0].axis.response == 1 && filters[1].axis.response == 1;
+  tc_tensor *x = batched(c, input);
+  return batched_as(c, whole ? plane_means(c, x) : tc_resample(c, x, filters), input);
+}

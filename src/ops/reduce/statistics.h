@@ -1,0 +1,21 @@
+/* Reductions beyond sums and extremes. `dims` has one bit for each dimension to fold, as in reduce.h. */
+#ifndef TC_OPS_REDUCE_STATISTICS_H
+#define TC_OPS_REDUCE_STATISTICS_H
+
+#include "core/tensor.h"
+
+/* The divisor is the count less `correction`, or 0 if that is negative. */
+tc_tensor *tc_var(tc_call *c, tc_tensor *t, int dims, bool keepdim, double correction);
+tc_tensor *tc_std(tc_call *c, tc_tensor *t, int dims, bool keepdim, double correction);
+/* The vector norm of order p, which may be infinite. */
+tc_tensor *tc_norm(tc_call *c, tc_tensor *t, double p, int dims, bool keepdim);
+tc_tensor *tc_logsumexp(tc_call *c, tc_tensor *t, int dims, bool keepdim);
+/* For each line, a power of two near its largest magnitude. Dividing by it is exact, and leaves squares that neither
+   overflow nor underflow. The dimensions are kept, and nothing is recorded. */
+tc_tensor *tc_unit_of(tc_call *c, tc_tensor *t, int dims);
+
+tc_tensor *tc_nansum(tc_call *c, tc_tensor *t, int dims, bool keepdim, tc_dtype dtype);
+tc_tensor *tc_nanmean(tc_call *c, tc_tensor *t, int dims, bool keepdim, tc_dtype dtype);
+tc_tensor *tc_count_nonzero(tc_call *c, tc_tensor *t, int dims, bool keepdim);
+
+#endif

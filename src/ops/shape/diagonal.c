@@ -1,0 +1,97 @@
+#include "ops/shape/diagonal.h"
+
+#include "core/layout.h"
+#include "ops/basic/copy.h"
+#include "ops/basic/elementwise.h"
+#include "ops/basic/factories.h"
+#include "ops/grad/record.h"
+#include "ops/index/mask.h"
+#include "ops/shape/views.h"
+
+typedef struct diagonal {
+  int64_t offset;
+  int down, across;
+} diagonal;
+
+/* The same diagonal of a matrix, by an offset that is safe to compute with. */
+static int64_t bounded(int64_t offset, int64_t rows, int64_t columns) {
+  return offset < -rows ? -rows : offset > columns ? columns : offset;
+}
+
+static tc_tensor *laid_along(tc_call *c, tc_tensor *zeros, const diagonal *d, tc_tensor *values) {
+  return tc_copy_(c, tc_diagonal(c, zeros, d->offset, d->down, d->across), values) ? zeros : NULL;
+}
+
+static tc_tensor *diagonal_of(tc_call *c, const tc_node *node, tc_tensor *whole) {
+  const diagonal *d = node->data;
+  return tc_diagonal(c, whole, d->offset, d->down, d->across);
+}
+
+static tc_tensor *diagonal_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  return laid_along(c, tc_zeros_for(c, tc_input_slot(node, input)), node->data, g[0]);
+}
+
+static bool check_matrices(tc_call *c, const tc_tensor *t) {
+  return t && (t->ndim >= 2 || tc_fail(c, "needs at least 2 dimensions, not shape %s", tc_shape_text(t).s));
+}
+
+tc_tensor *tc_diagonal(tc_call *c, tc_tensor *t, int64_t offset, int64_t dim1, int64_t dim2) {
+  if (!check_matrices(c, t)) return NULL;
+  diagonal d = {offset, tc_wrap_dim(c, dim1, t->ndim), tc_wrap_dim(c, dim2, t->ndim)};
+  if (d.down < 0 || d.across < 0) return NULL;
+  if (d.down == d.across) return tc_fail(c, "dim1 and dim2 are both dimension %d", d.down + 1);
+  int ndim = 0;
+  int64_t shape[TC_MAX_DIMS], stride[TC_MAX_DIMS];
+  for (int i = 0; i < t->ndim; i++) {
+    if (i == d.down || i == d.across) continue;
+    shape[ndim] = t->shape[i];
+    stride[ndim++] = t->stride[i];
+  }
+  offset = bounded(offset, t->shape[d.down], t->shape[d.across]);
+  int64_t row = offset < 0 ? -offset : 0, column = offset > 0 ? offset : 0;
+  int64_t rows = t->shape[d.down] - row, columns = t->shape[d.across] - column;
+  shape[ndim] = rows < columns ? rows : columns;
+  stride[ndim] = t->stride[d.down] + t->stride[d.across];
+  int64_t first = shape[ndim] ? row * t->stride[d.down] + column * t->stride[d.across] : 0;
+  return tc_record(c, tc_new_view(c, t, ndim + 1, shape, stride, t->offset + first),
+                   &(tc_recipe){.gradient = diagonal_gradient, .view_of = diagonal_of, TC_INPUTS(t), TC_DATA(d)});
+}
+
+tc_tensor *tc_diag_embed(tc_call *c, tc_tensor *t, int64_t offset) {
+  if (!t || !tc_check_ndim(c, t->ndim + 1)) return NULL;
+  if (t->ndim == 0) return tc_fail(c, "a 0-d tensor has no dimensions");
+  tc_ints shape = tc_shape_of(t);
+  int64_t *side = &shape.at[t->ndim - 1];
+  if (offset < 0 ? __builtin_sub_overflow(*side, offset, side) : __builtin_add_overflow(*side, offset, side))
+    return tc_fail(c, "the result is too large for any memory");
+  side[1] = side[0];
+  return laid_along(c, tc_zeros(c, t->ndim + 1, shape.at, t->dtype, t->device), &(diagonal){offset, -2, -1}, t);
+}
+
+tc_tensor *tc_diag(tc_call *c, tc_tensor *t, int64_t offset) {
+  if (!t) return NULL;
+  if (t->ndim == 1) return tc_diag_embed(c, t, offset);
+  if (t->ndim == 2) return tc_clone(c, tc_diagonal(c, t, offset, 0, 1));
+  return tc_fail(c, "needs a vector or a matrix, not shape %s; :diagonal takes batches", tc_shape_text(t).s);
+}
+
+/* `cleared` compares an element's column with the diagonal's in its row. */
+static tc_tensor *triangle(tc_call *c, tc_tensor *t, int64_t offset, tc_row_id cleared, bool in_place) {
+  if (!check_matrices(c, t)) return NULL;
+  if (t->numel == 0) return in_place ? t : tc_clone(c, t);
+  int64_t rows = t->shape[t->ndim - 2], columns = t->shape[t->ndim - 1];
+  offset = bounded(offset, rows, columns);
+  tc_dtype dtype = rows + columns <= INT32_MAX ? TC_INT32 : TC_INT64;
+  tc_tensor *column = tc_arange(c, tc_integer(0), tc_integer(columns), tc_integer(1), false, dtype, t->device);
+  tc_tensor *edge = tc_arange(c, tc_integer(offset), tc_integer(offset + rows), tc_integer(1), false, dtype, t->device);
+  tc_tensor *mask = tc_apply(c, cleared, (tc_tensor *[]){column, tc_unsqueeze(c, edge, 1)}, false);
+  return tc_masked_fill(c, t, mask, tc_int(c, 0), in_place);
+}
+
+tc_tensor *tc_tril(tc_call *c, tc_tensor *t, int64_t offset, bool in_place) {
+  return triangle(c, t, offset, TC_ROW_gt, in_place);
+}
+
+tc_tensor *tc_triu(tc_call *c, tc_tensor *t, int64_t offset, bool in_place) {
+  return triangle(c, t, offset, TC_ROW_lt, in_place);
+}

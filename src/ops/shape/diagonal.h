@@ -1,0 +1,18 @@
+/* The diagonals and triangles of matrices. An offset is above the main diagonal when positive, and below when not. */
+#ifndef TC_OPS_SHAPE_DIAGONAL_H
+#define TC_OPS_SHAPE_DIAGONAL_H
+
+#include "core/tensor.h"
+
+/* A view, in which the two dimensions give way to a last one. */
+tc_tensor *tc_diagonal(tc_call *c, tc_tensor *t, int64_t offset, int64_t dim1, int64_t dim2);
+/* Square matrices of zeros, with t's last dimension along a diagonal. */
+tc_tensor *tc_diag_embed(tc_call *c, tc_tensor *t, int64_t offset);
+/* The matrix for a vector, or a copy of a matrix's diagonal. */
+tc_tensor *tc_diag(tc_call *c, tc_tensor *t, int64_t offset);
+
+/* Both work on the last two dimensions, and keep the diagonal at `offset`. */
+tc_tensor *tc_tril(tc_call *c, tc_tensor *t, int64_t offset, bool in_place);
+tc_tensor *tc_triu(tc_call *c, tc_tensor *t, int64_t offset, bool in_place);
+
+#endif

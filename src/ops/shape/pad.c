@@ -1,0 +1,134 @@
+#include "ops/shape/pad.h"
+
+#include "backend/compute.h"
+#include "core/layout.h"
+#include "ops/basic/copy.h"
+#include "ops/basic/factories.h"
+#include "ops/grad/record.h"
+#include "ops/index/take.h"
+#include "ops/shape/join.h"
+#include "ops/shape/repeat.h"
+#include "ops/shape/views.h"
+
+#include <inttypes.h>
+
+/* The widths, for each dimension. */
+typedef struct border {
+  int64_t before[TC_MAX_DIMS], after[TC_MAX_DIMS];
+} border;
+
+static int64_t added(int64_t width) { return width > 0 ? width : 0; }
+static int64_t cropped(int64_t width) { return width < 0 ? -width : 0; }
+
+/* How many of t's elements along a dimension stay. */
+static int64_t kept(const tc_tensor *t, const border *b, int d) {
+  return t->shape[d] - cropped(b->before[d]) - cropped(b->after[d]);
+}
+
+static bool check_widths(tc_call *c, const tc_tensor *t, const border *b, int d, tc_pad_mode mode) {
+  int64_t size = t->shape[d], before = b->before[d], after = b->after[d], total;
+  if (before < -size || after < -size || kept(t, b, d) < 0)
+    return tc_fail(c, "padding of %" PRId64 " and %" PRId64 " crops more than dimension %d of shape %s has", before,
+                   after, d + 1, tc_shape_text(t).s);
+  if (__builtin_add_overflow(size, added(before), &total) || __builtin_add_overflow(total, added(after), &total))
+    return tc_fail(c, "the result is too large for any memory");
+  int64_t widest = added(before > after ? before : after), limit = INT64_MAX;
+  if (mode == TC_PAD_REFLECT) limit = added(size - 1);
+  if (mode == TC_PAD_CIRCULAR || (mode == TC_PAD_REPLICATE && size == 0)) limit = kept(t, b, d);
+  return widest <= limit ||
+         tc_fail(c, "in this mode, dimension %d of shape %s takes padding of at most %" PRId64 ", not %" PRId64, d + 1,
+                 tc_shape_text(t).s, limit, widest);
+}
+
+static tc_gradient_fn constant_gradient;
+
+static tc_tensor *pad_constant(tc_call *c, tc_tensor *t, const border *b, tc_scalar value) {
+  tc_box from, to;
+  tc_whole_box(&from, t);
+  tc_whole_box(&to, t);
+  int64_t shape[TC_MAX_DIMS];
+  for (int d = 0; d < t->ndim; d++) {
+    shape[d] = t->shape[d] + b->before[d] + b->after[d];
+    from.dim[d].start = cropped(b->before[d]);
+    to.dim[d].start = added(b->before[d]);
+    from.dim[d].length = to.dim[d].length = kept(t, b, d);
+  }
+  tc_tensor *out = tc_filled(c, tc_empty(c, t->ndim, shape, t->dtype, t->device), value);
+  tc_tensor *source = tc_slice(c, tc_alias(c, t), &from), *target = tc_slice(c, out, &to);
+  if (!source || !target || !tc_copy_elements(c, target, source)) return NULL;
+  return tc_record(c, out, &(tc_recipe){.gradient = constant_gradient, TC_INPUTS(t), TC_DATA(*b)});
+}
+
+static tc_tensor *constant_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  (void)input;
+  border back = *(const border *)node->data;
+  for (int d = 0; d < g[0]->ndim; d++) {
+    back.before[d] = -back.before[d];
+    back.after[d] = -back.after[d];
+  }
+  return pad_constant(c, g[0], &back, tc_integer(0));
+}
+
+/* What goes before t, or after it, along a dimension. */
+static tc_tensor *margin(tc_call *c, tc_tensor *t, int d, int64_t width, bool is_after, tc_pad_mode mode) {
+  int64_t size = t->shape[d];
+  if (mode == TC_PAD_CIRCULAR) return tc_narrow(c, t, d, is_after ? 0 : size - width, width);
+  if (mode == TC_PAD_REFLECT)
+    return tc_flip(c, tc_narrow(c, t, d, is_after ? size - 1 - width : 1, width), &(tc_ints){1, {d}});
+  tc_ints shape = tc_shape_of(t);
+  shape.at[d] = width;
+  return tc_expand(c, tc_narrow(c, t, d, is_after ? size - 1 : 0, 1), &shape);
+}
+
+/* As in PyTorch, a circle closes over what the cropping leaves, while the other modes see all of t. */
+static tc_tensor *pad_along(tc_call *c, tc_tensor *t, const border *b, int d, tc_pad_mode mode) {
+  int64_t length = kept(t, b, d);
+  tc_tensor *middle = length == t->shape[d] ? t : tc_narrow(c, t, d, cropped(b->before[d]), length), *parts[3];
+  if (!middle) return NULL;
+  tc_tensor *source = mode == TC_PAD_CIRCULAR ? middle : t;
+  int count = 0;
+  if (b->before[d] > 0) parts[count++] = margin(c, source, d, b->before[d], false, mode);
+  parts[count++] = middle;
+  if (b->after[d] > 0) parts[count++] = margin(c, source, d, b->after[d], true, mode);
+  return c->failed ? NULL : tc_cat(c, count, parts, d);
+}
+
+static tc_tensor *pad_by_joining(tc_call *c, tc_tensor *t, const border *b, tc_pad_mode mode) {
+  tc_tensor *result = t;
+  for (int d = t->ndim - 1; result && d >= 0; d--)
+    if (b->before[d] || b->after[d]) result = pad_along(c, result, b, d, mode);
+  return result == t ? tc_clone(c, t) : result;
+}
+
+/* From this many planes on, it pays to pad one plane of positions, and to read them all through it in one pass. */
+enum { MANY_PLANES = 8 };
+
+/* A plane is made of the dimensions from `first` on. */
+static tc_tensor *pad_planes(tc_call *c, tc_tensor *t, const border *b, int first, tc_pad_mode mode) {
+  tc_ints plane = tc_shape_of(t), batch = {.count = first};
+  int64_t planes = 1;
+  for (int d = 0; d < first; d++) {
+    planes *= t->shape[d];
+    plane.at[d] = 1;
+    batch.at[d] = d;
+  }
+  if (planes < MANY_PLANES || t->numel == 0 || first == t->ndim) return pad_by_joining(c, t, b, mode);
+  tc_tensor *places = tc_view(c, tc_positions(c, t->numel / planes, t->device), &plane), *by_dim[TC_MAX_DIMS] = {0};
+  by_dim[first] = places ? tc_squeeze(c, pad_by_joining(c, places, b, mode), &batch) : NULL;
+  return by_dim[first] ? tc_take(c, tc_flatten(c, t, first, -1), by_dim) : NULL;
+}
+
+tc_tensor *tc_pad(tc_call *c, tc_tensor *t, int64_t count, const int64_t *amounts, tc_pad_mode mode, tc_scalar value) {
+  if (!t) return NULL;
+  if (count % 2 || count / 2 > t->ndim)
+    return tc_fail(c, "needs pairs of widths, at most one for each dimension of shape %s, not %" PRId64 " widths",
+                   tc_shape_text(t).s, count);
+  border b = {0};
+  for (int i = 0, d = t->ndim - 1; i < count; i += 2, d--) {
+    b.before[d] = amounts[i];
+    b.after[d] = amounts[i + 1];
+    if (!check_widths(c, t, &b, d, mode)) return NULL;
+  }
+  if (mode == TC_PAD_CONSTANT) return pad_constant(c, t, &b, value);
+  return pad_planes(c, t, &b, t->ndim - (int)(count / 2), mode);
+}

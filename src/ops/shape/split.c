@@ -1,0 +1,93 @@
+#include "ops/shape/split.h"
+
+#include "core/layout.h"
+#include "ops/basic/factories.h"
+#include "ops/grad/record.h"
+#include "ops/shape/join.h"
+
+#include <inttypes.h>
+
+enum { MOST_PIECES = INT32_MAX / 2 };
+
+static const tc_pieces no_pieces = {0};
+
+typedef struct cutting {
+  int dim;
+  bool drops_dim;
+} cutting;
+
+static tc_tensor *pieces_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  (void)input;
+  const cutting *how = node->data;
+  tc_tensor **parts = tc_workspace(c, TC_CPU, (size_t)node->output_count * sizeof(tc_tensor *));
+  for (int k = 0; !c->failed && k < node->output_count; k++)
+    parts[k] = g[k] ? g[k] : tc_zeros_for(c, &node->outputs[k]);
+  return c->failed ? NULL : (how->drops_dim ? tc_stack : tc_cat)(c, node->output_count, parts, how->dim);
+}
+
+static tc_tensor *piece(tc_call *c, tc_tensor *t, cutting how, int64_t start, int64_t length) {
+  int ndim = 0;
+  int64_t shape[TC_MAX_DIMS], stride[TC_MAX_DIMS];
+  for (int d = 0; d < t->ndim; d++) {
+    if (d == how.dim && how.drops_dim) continue;
+    shape[ndim] = d == how.dim ? length : t->shape[d];
+    stride[ndim++] = t->stride[d];
+  }
+  return tc_new_view(c, t, ndim, shape, stride, t->offset + start * t->stride[how.dim]);
+}
+
+/* Piece k has sizes[k * step] elements, or as many as are left. */
+static tc_pieces cut(tc_call *c, tc_tensor *t, cutting how, int64_t count, const int64_t *sizes, int step) {
+  if (count > MOST_PIECES) tc_fail(c, "%" PRId64 " pieces are too many", count);
+  tc_tensor **at = c->failed ? NULL : tc_workspace(c, TC_CPU, (size_t)count * sizeof(tc_tensor *));
+  if (!at) return no_pieces;
+  for (int64_t k = 0, start = 0; k < count; k++) {
+    int64_t left = t->shape[how.dim] - start, length = sizes[k * step] < left ? sizes[k * step] : left;
+    at[k] = piece(c, t, how, start, length);
+    if (!at[k]) return no_pieces;
+    start += length;
+  }
+  tc_recipe recipe = {.gradient = pieces_gradient, TC_INPUTS(t), TC_DATA(how)};
+  return count == 0 || tc_record_many(c, (int)count, at, &recipe) ? (tc_pieces){(int)count, at} : no_pieces;
+}
+
+/* Fails with -1. */
+static int dim_to_cut(tc_call *c, const tc_tensor *t, int64_t dim) {
+  if (t && t->ndim == 0) tc_fail(c, "a 0-d tensor has no dimensions");
+  return t && t->ndim ? tc_wrap_dim(c, dim, t->ndim) : -1;
+}
+
+static int64_t parts_of(int64_t size, int64_t length) { return size && length ? (size - 1) / length + 1 : 1; }
+
+tc_pieces tc_split(tc_call *c, tc_tensor *t, int64_t length, int64_t dim) {
+  int d = dim_to_cut(c, t, dim);
+  if (d < 0) return no_pieces;
+  if (length > 0 || (length == 0 && t->shape[d] == 0))
+    return cut(c, t, (cutting){d, false}, parts_of(t->shape[d], length), &length, 0);
+  tc_fail(c, "split_size must be at least 1, not %" PRId64, length);
+  return no_pieces;
+}
+
+tc_pieces tc_split_by_sizes(tc_call *c, tc_tensor *t, int64_t count, const int64_t *sizes, int64_t dim) {
+  int d = dim_to_cut(c, t, dim);
+  if (d < 0) return no_pieces;
+  int64_t left = t->shape[d], k = 0;
+  while (k < count && sizes[k] >= 0 && sizes[k] <= left) left -= sizes[k++];
+  if (k == count && left == 0) return cut(c, t, (cutting){d, false}, count, sizes, 1);
+  tc_fail(c, "the sizes must not be negative, and must add up to %" PRId64 ", for dimension %d of shape %s",
+          t->shape[d], d + 1, tc_shape_text(t).s);
+  return no_pieces;
+}
+
+tc_pieces tc_chunk(tc_call *c, tc_tensor *t, int64_t chunks, int64_t dim) {
+  if (chunks < 1) tc_fail(c, "chunks must be at least 1, not %" PRId64, chunks);
+  int d = chunks < 1 ? -1 : dim_to_cut(c, t, dim);
+  if (d < 0) return no_pieces;
+  int64_t size = t->shape[d], length = parts_of(size, chunks);
+  return cut(c, t, (cutting){d, false}, size ? parts_of(size, length) : chunks, &length, 0);
+}
+
+tc_pieces tc_unbind(tc_call *c, tc_tensor *t, int64_t dim) {
+  int d = dim_to_cut(c, t, dim);
+  return d < 0 ? no_pieces : cut(c, t, (cutting){d, true}, t->shape[d], (int64_t[]){1}, 0);
+}
