@@ -5,7 +5,7 @@
 using T = stored<DTYPE>;
 
 /* A column of Q is the identity's, reflected from last to first. Reflector i is 1 in row i, and 0 above. */
-TC_INLINE void form_column(const tc_dense_arguments &job, int64_t matrix, int column, T *q) {
+TC_INLINE void form_column(const tc_linalg_arguments &job, int64_t matrix, int column, T *q) {
   int m = job.m, depth = m < job.n ? m : job.n;
 #pragma unroll 1
   for (int row = 0; row < m; row++) q[row] = row == column;
@@ -28,7 +28,7 @@ TC_INLINE void exchange(int n, int column, T *square) {
   }
 }
 
-extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_linalg(const tc_dense_arguments job) {
+extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_linalg(const tc_linalg_arguments job) {
   int64_t threads = (int64_t)gridDim.x * blockDim.x;
   for (int64_t i = (int64_t)blockIdx.x * blockDim.x + threadIdx.x; i < job.batch * job.columns; i += threads) {
     int column = (int)(i % job.columns);

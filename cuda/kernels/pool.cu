@@ -8,8 +8,8 @@
 using T = either<DOUBLES, double, float>;
 
 TC_INLINE void pool(const tc_pool_job &a, index_t thread) {
-  index_t outer = thread, channel = peel(outer, a.inner), q = peel(outer, a.across.response);
-  tc_range columns = tc_pool_window(&a.across, q), rows = tc_pool_window(&a.down, peel(outer, a.down.response));
+  index_t outer = thread, channel = peel(outer, a.inner), q = peel(outer, a.across.output);
+  tc_range columns = tc_pool_window(&a.across, q), rows = tc_pool_window(&a.down, peel(outer, a.down.output));
   const T *image = (const T *)a.image + outer * a.down.image * a.across.image * a.inner + channel;
   T best = 0;
   int32_t where = 0;
@@ -22,7 +22,7 @@ TC_INLINE void pool(const tc_pool_job &a, index_t thread) {
       if (value > best || value != value || where == 0) best = value, where = at + 1;
     }
   }
-  ((T *)a.response)[thread] = best;
+  ((T *)a.output)[thread] = best;
   a.positions[thread] = where;
 }
 
@@ -30,7 +30,7 @@ TC_INLINE void pool(const tc_pool_job &a, index_t thread) {
 TC_INLINE tc_range windows_over(const tc_conv_axis &a, uint32_t position) {
   uint32_t padded = position + (uint32_t)a.padding, stride = a.stride;
   int64_t beyond = padded - (a.taps - 1) * a.dilation - 1;
-  return {beyond < 0 ? 0 : (uint32_t)beyond / stride + 1, min(padded / stride + 1, (uint32_t)a.response)};
+  return {beyond < 0 ? 0 : (uint32_t)beyond / stride + 1, min(padded / stride + 1, (uint32_t)a.output)};
 }
 
 /* Each element gathers its own sum, which takes no atomics. */
@@ -44,8 +44,8 @@ TC_INLINE void unpool(const tc_pool_job &a, index_t thread) {
   for (index_t p = rows.first; p < (index_t)rows.end; p++) {
 #pragma unroll 1
     for (index_t q = columns.first; q < (index_t)columns.end; q++) {
-      index_t at = ((outer * a.down.response + p) * a.across.response + q) * a.inner + channel;
-      if (a.positions[at] == own) sum += ((const T *)a.response)[at];
+      index_t at = ((outer * a.down.output + p) * a.across.output + q) * a.inner + channel;
+      if (a.positions[at] == own) sum += ((const T *)a.output)[at];
     }
   }
   ((T *)a.image)[thread] = sum;
@@ -55,6 +55,6 @@ extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_pool(const tc_pool_job
   if constexpr (BACKWARD) {
     GRID_LOOP(thread, a.outer * a.down.image * a.across.image * a.inner) unpool(a, thread);
   } else {
-    GRID_LOOP(thread, a.outer * a.down.response * a.across.response * a.inner) pool(a, thread);
+    GRID_LOOP(thread, a.outer * a.down.output * a.across.output * a.inner) pool(a, thread);
   }
 }

@@ -46,7 +46,7 @@ TC_INLINE summary gather(const tc_statistic_arguments &a, const share &s, unsign
 }
 
 /* Every thread of the block calls this, and gets the sum or the largest among its line's lanes. */
-template <bool Largest> TC_INLINE T among_lanes(const tc_gpu_team &team, T mine) {
+template <bool Largest> TC_INLINE T among_lanes(const tc_launch_layout &team, T mine) {
   __shared__ T values[TC_BLOCK];
 #pragma unroll 1
   for (unsigned distance = team.lanes * team.lane_step / 2; distance >= team.lane_step; distance /= 2) {
@@ -65,7 +65,7 @@ template <bool Largest> TC_INLINE T among_lanes(const tc_gpu_team &team, T mine)
 }
 
 /* Lanes may disagree on the largest element only if it is NaN, and then the sum is NaN in all. */
-TC_INLINE summary share_out(const tc_gpu_team &team, summary mine) {
+TC_INLINE summary share_out(const tc_launch_layout &team, summary mine) {
   T first = TC_IS_GRADIENT(STATISTIC) ? 0 : among_lanes<true>(team, mine.first);
   if (TC_IS_EXPONENTIAL(STATISTIC)) mine.sum *= TC_RESCALE(mine.first, first);
   return {first, among_lanes<false>(team, mine.sum)};

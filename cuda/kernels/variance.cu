@@ -26,7 +26,7 @@ TC_INLINE moments<T> gather(const tc_statistic_arguments &a, const share &s, uns
 }
 
 /* Every thread of the block calls this. The first of a line's lanes gets the whole. */
-TC_INLINE moments<T> join_lanes(const tc_gpu_team &team, moments<T> mine) {
+TC_INLINE moments<T> join_lanes(const tc_launch_layout &team, moments<T> mine) {
   __shared__ moments<T> of_thread[TC_BLOCK];
 #pragma unroll 1
   for (unsigned distance = team.lanes * team.lane_step / 2; distance >= team.lane_step; distance /= 2) {

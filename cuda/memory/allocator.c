@@ -15,7 +15,7 @@ typedef struct block {
   struct block *next;
   CUdeviceptr address;
   size_t bytes;
-  tc_mark *copy, *fence; /* held while it is cached; either may be NULL */
+  tc_event *copy, *fence; /* held while it is cached; either may be NULL */
 } block;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -43,17 +43,17 @@ static block *reuse_newest(const tc_gpu *gpu, size_t bytes) {
 static block *reuse_fenced(const tc_gpu *gpu, size_t bytes) {
   pthread_mutex_lock(&lock);
   block **link = list_for(gpu->device, bytes), **oldest = NULL;
-  tc_mark *fence = NULL;
-  if (*link && !(*link)->fence) (void)tc_mark_now(gpu, TC_WORK, &fence);
+  tc_event *fence = NULL;
+  if (*link && !(*link)->fence) (void)tc_event_now(gpu, TC_WORK, &fence);
   for (; *link; link = &(*link)->next) {
     if (!(*link)->fence)
-      (*link)->fence = tc_mark_retain(fence);
+      (*link)->fence = tc_event_retain(fence);
     else if ((*link)->bytes >= bytes)
       oldest = link;
   }
   block *found = unlink_at(oldest);
   pthread_mutex_unlock(&lock);
-  tc_mark_release(fence);
+  tc_event_release(fence);
   return found;
 }
 
@@ -87,7 +87,7 @@ static void keep(tc_device device, block *b) {
 /* Calls no driver function, so it is safe on any thread and at exit. */
 static void release(tc_storage *s) {
   block *b = s->owner;
-  b->copy = tc_mark_of(s);
+  b->copy = tc_event_of(s);
   if (tc_gpu_forked)
     free(b);
   else
@@ -95,24 +95,24 @@ static void release(tc_storage *s) {
 }
 
 static void forget_marks(block *b) {
-  tc_mark_release(b->copy);
-  tc_mark_release(b->fence);
+  tc_event_release(b->copy);
+  tc_event_release(b->fence);
   b->copy = b->fence = NULL;
 }
 
-static bool allocate(tc_call *c, tc_storage *s, tc_lane lane) {
+static bool allocate(tc_call *c, tc_storage *s, tc_stream lane) {
   const tc_gpu *gpu = tc_gpu_open(c, s->device);
   if (!gpu || s->bytes > SIZE_MAX / 4) return false;
   size_t bytes = tc_granular(s->bytes);
   block *b = lane == TC_WORK ? reuse_newest(gpu, bytes) : reuse_fenced(gpu, bytes);
   if (!b) b = create(c, gpu, bytes);
   if (!b) return false;
-  if (!tc_gpu_ok(c, gpu, tc_mark_follow(gpu, lane, lane == TC_WORK ? b->copy : b->fence))) {
+  if (!tc_gpu_ok(c, gpu, tc_event_follow(gpu, lane, lane == TC_WORK ? b->copy : b->fence))) {
     keep(s->device, b);
     return false;
   }
   /* The copy that is about to fill an arrival follows whatever is pending in it. */
-  if (lane == TC_INWARD) s->pending = (tc_pending *)tc_mark_retain(b->copy);
+  if (lane == TC_INWARD) s->pending = (tc_pending *)tc_event_retain(b->copy);
   forget_marks(b);
   s->data = tc_gpu_pointer(b->address);
   s->owner = b;
@@ -121,7 +121,7 @@ static bool allocate(tc_call *c, tc_storage *s, tc_lane lane) {
 }
 
 bool tc_gpu_allocate(tc_call *c, tc_storage *s) { return allocate(c, s, TC_WORK); }
-bool tc_gpu_allocate_arrival(tc_call *c, tc_storage *s) { return allocate(c, s, TC_INWARD); }
+bool tc_gpu_allocate_upload(tc_call *c, tc_storage *s) { return allocate(c, s, TC_INWARD); }
 
 static block *take_all(tc_device device) {
   block *all = NULL;
@@ -144,7 +144,7 @@ static void give_back(const tc_gpu *gpu, block *all) {
   while (all) {
     block *b = all;
     all = b->next;
-    (void)tc_mark_wait(b->copy); /* which another GPU may be running */
+    (void)tc_event_wait(b->copy); /* which another GPU may be running */
     forget_marks(b);
     (void)TC_IN_CONTEXT(gpu, tc_cuda.cuMemFree_v2(b->address));
     reserved[gpu->device] -= b->bytes;
@@ -161,7 +161,7 @@ void tc_gpu_trim(void) {
   tc_pinned_trim();
   for (tc_device device = 0; device < TC_MAX_GPUS; device++) {
     const tc_gpu *gpu = tc_gpu_if_open(device);
-    if (gpu) tc_mark_trim(gpu);
+    if (gpu) tc_event_trim(gpu);
   }
   tc_pinned_trim();
 }

@@ -8,15 +8,15 @@
 
 /* It has no call to fail, so it leaves a note for the end of the call. */
 static void wait_for_copy(tc_storage *s) {
-  tc_mark *mark = tc_mark_of(s);
+  tc_event *mark = tc_event_of(s);
   const tc_gpu *gpu = tc_gpu_if_open(s->device == TC_CPU ? mark->gpu->device : s->device);
   if (s->device == TC_CPU) TC_OBSERVE(mark->state, waits, mark->state, mark->gpu->device);
-  if (!gpu || (s->device == TC_CPU ? tc_mark_wait(mark) : tc_mark_follow(gpu, TC_WORK, mark)))
+  if (!gpu || (s->device == TC_CPU ? tc_event_wait(mark) : tc_event_follow(gpu, TC_WORK, mark)))
     mark->state->lost_gpus |= (uint64_t)1 << mark->gpu->device;
   else if (s->device == TC_CPU)
     mark->state->suspect_gpus |= tc_gpu_suspects(mark->witness, mark->gpu);
   s->pending = NULL;
-  tc_mark_release(mark);
+  tc_event_release(mark);
 }
 
 void tc_gpu_report_waits(tc_call *c) {
@@ -40,7 +40,7 @@ typedef struct copy {
   end to, from;
   size_t bytes;
   const tc_gpu *gpu; /* whose lane carries it */
-  tc_lane lane;
+  tc_stream lane;
   bool fresh;
 } copy;
 
@@ -51,24 +51,24 @@ static end end_at(const tc_tensor *t) {
 static bool is_pageable(const end *e) { return !e->gpu && !e->storage->pinned; }
 
 static CUresult follow_work(const copy *x, const end *e) {
-  tc_mark *now = NULL;
-  CUresult result = e->gpu ? tc_mark_now(e->gpu, TC_WORK, &now) : CUDA_SUCCESS;
-  if (!result) result = tc_mark_follow(x->gpu, x->lane, now);
-  tc_mark_release(now);
+  tc_event *now = NULL;
+  CUresult result = e->gpu ? tc_event_now(e->gpu, TC_WORK, &now) : CUDA_SUCCESS;
+  if (!result) result = tc_event_follow(x->gpu, x->lane, now);
+  tc_event_release(now);
   return result;
 }
 
 /* The host's values answer for the checks that preceded their download. A storage remembers one chain of witnesses, and
    an upload hands them on to its GPU. */
-static CUresult find_witness(tc_call *c, const copy *x, tc_mark **witness) {
+static CUresult find_witness(tc_call *c, const copy *x, tc_event **witness) {
   tc_storage *host = !x->to.gpu ? x->to.storage : !x->from.gpu ? x->from.storage : NULL;
-  CUresult result = x->to.gpu ? CUDA_SUCCESS : tc_gpu_witness(c, x->gpu, witness);
-  tc_mark *earlier = host && host->pending ? tc_mark_of(host)->witness : NULL;
+  CUresult result = x->to.gpu ? CUDA_SUCCESS : tc_gpu_snapshot_faults(c, x->gpu, witness);
+  tc_event *earlier = host && host->pending ? tc_event_of(host)->witness : NULL;
   if (x->to.gpu && x->from.gpu) tc_gpu_inherit_checks(c->state, x->to.gpu->device, x->from.gpu->device);
-  for (const tc_mark *m = earlier; m && x->to.gpu; m = m->witness)
+  for (const tc_event *m = earlier; m && x->to.gpu; m = m->witness)
     tc_gpu_inherit_checks(c->state, x->to.gpu->device, m->gpu->device);
   if (earlier && !*witness)
-    *witness = tc_mark_retain(earlier);
+    *witness = tc_event_retain(earlier);
   else if (earlier && (earlier->witness || earlier->gpu != (*witness)->gpu))
     tc_storage_wait(host);
   return result;
@@ -87,23 +87,23 @@ static CUresult queue(tc_call *c, const copy *x) {
                        tc_cuda.cuMemcpyPeerAsync(to, x->to.gpu->context, from, x->from.gpu->context, x->bytes, stream));
 }
 
-static void leave_pending(const end *e, tc_mark *done) {
+static void leave_pending(const end *e, tc_event *done) {
   if (is_pageable(e)) return;
-  tc_mark_release(tc_mark_of(e->storage));
-  e->storage->pending = &tc_mark_retain(done)->pending;
+  tc_event_release(tc_event_of(e->storage));
+  e->storage->pending = &tc_event_retain(done)->pending;
   if (e->storage->exposed || e->storage->address_given) tc_storage_wait(e->storage);
 }
 
-static CUresult start(tc_call *c, const copy *x, tc_mark *done) {
+static CUresult start(tc_call *c, const copy *x, tc_event *done) {
   CUresult result = find_witness(c, x, &done->witness);
-  if (!result) result = tc_mark_follow(x->gpu, x->lane, tc_mark_of(x->from.storage));
-  if (!result) result = tc_mark_follow(x->gpu, x->lane, tc_mark_of(x->to.storage));
+  if (!result) result = tc_event_follow(x->gpu, x->lane, tc_event_of(x->from.storage));
+  if (!result) result = tc_event_follow(x->gpu, x->lane, tc_event_of(x->to.storage));
   if (!result) result = follow_work(x, &x->from);
   if (!result && !x->fresh) result = follow_work(x, &x->to);
   if (result) return result;
   /* A staged copy that fails may have queued some of its pieces, which the mark must cover too. */
   CUresult queued = queue(c, x);
-  result = tc_mark_set(done, x->lane);
+  result = tc_event_set(done, x->lane);
   if (result) return result;
   leave_pending(&x->from, done);
   leave_pending(&x->to, done);
@@ -120,13 +120,13 @@ bool tc_gpu_transfer_later(tc_call *c, tc_tensor *target, tc_tensor *source, boo
             .lane = target->device == TC_CPU ? TC_OUTWARD : TC_INWARD,
             .fresh = fresh};
   TC_OBSERVE(c->state, copies, c->state, target->device, source->device, x.bytes);
-  tc_mark *done;
-  CUresult result = tc_mark_blank(gpu, &done);
+  tc_event *done;
+  CUresult result = tc_event_blank(gpu, &done);
   if (!result) {
     done->pending.wait = wait_for_copy;
     done->state = c->state;
     result = start(c, &x, done);
   }
-  tc_mark_release(done);
+  tc_event_release(done);
   return tc_gpu_ok(c, gpu, result);
 }

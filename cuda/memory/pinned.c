@@ -36,15 +36,15 @@ static bool is_full(const queue *q) {
 static tc_pinned *reuse(size_t bytes, bool even_if_busy) {
   queue *q = &cached[tc_class_of(bytes)];
   pthread_mutex_lock(&lock);
-  bool is_idle = q->first && tc_mark_is_reached(q->first->copy);
+  bool is_idle = q->first && tc_event_is_reached(q->first->copy);
   tc_pinned *b = is_idle || (q->first && (even_if_busy || is_full(q))) ? pop(q) : NULL;
   pthread_mutex_unlock(&lock);
   if (!b) return NULL;
-  if (!is_idle && tc_mark_wait(b->copy)) {
+  if (!is_idle && tc_event_wait(b->copy)) {
     tc_pinned_give(b);
     return NULL;
   }
-  tc_mark_release(b->copy);
+  tc_event_release(b->copy);
   b->copy = NULL;
   return b;
 }
@@ -106,16 +106,16 @@ void tc_pinned_trim(void) {
       q++;
       continue;
     }
-    (void)tc_mark_wait(b->copy);
+    (void)tc_event_wait(b->copy);
     (void)TC_IN_CONTEXT(gpu, tc_cuda.cuMemFreeHost(b->data));
-    tc_mark_release(b->copy);
+    tc_event_release(b->copy);
     free(b);
   }
 }
 
 static void release(tc_storage *s) {
   tc_pinned *b = s->owner;
-  b->copy = tc_mark_of(s);
+  b->copy = tc_event_of(s);
   tc_pinned_give(b);
 }
 

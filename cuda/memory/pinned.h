@@ -7,7 +7,7 @@
 typedef struct tc_pinned {
   char *data;
   size_t bytes;
-  tc_mark *copy; /* held by the block: the last copy that uses it, or NULL */
+  tc_event *copy; /* held by the block: the last copy that uses it, or NULL */
   struct tc_pinned *next;
 } tc_pinned;
 

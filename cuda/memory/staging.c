@@ -22,12 +22,13 @@ static void copy_on_host(tc_call *c, char *target, const char *source, size_t by
 }
 
 /* The driver's own staging runs on the work lane, which any later use of the target follows. */
-static CUresult upload_unstaged(const tc_gpu *gpu, tc_lane lane, CUdeviceptr target, const char *source, size_t bytes) {
+static CUresult upload_unstaged(const tc_gpu *gpu, tc_stream lane, CUdeviceptr target, const char *source,
+                                size_t bytes) {
   CUresult result = lane == TC_WORK ? CUDA_SUCCESS : tc_gpu_join(gpu);
   return result ? result : TC_IN_CONTEXT(gpu, tc_cuda.cuMemcpyHtoD_v2(target, source, bytes));
 }
 
-CUresult tc_stage_upload(tc_call *c, const tc_gpu *gpu, tc_lane lane, CUdeviceptr target, const char *source,
+CUresult tc_stage_upload(tc_call *c, const tc_gpu *gpu, tc_stream lane, CUdeviceptr target, const char *source,
                          size_t bytes) {
   CUstream stream;
   CUresult result = tc_gpu_stream(gpu, lane, &stream);
@@ -37,18 +38,18 @@ CUresult tc_stage_upload(tc_call *c, const tc_gpu *gpu, tc_lane lane, CUdevicept
     if (!b) return upload_unstaged(gpu, lane, target + done, source + done, bytes - done);
     size_t length = smaller(piece, bytes - done);
     copy_on_host(c, b->data, source + done, length);
-    result = tc_mark_blank(gpu, &b->copy);
+    result = tc_event_blank(gpu, &b->copy);
     if (!result) result = TC_IN_CONTEXT(gpu, tc_cuda.cuMemcpyHtoDAsync_v2(target + done, b->data, length, stream));
-    if (!result) result = tc_mark_set(b->copy, lane);
+    if (!result) result = tc_event_set(b->copy, lane);
     tc_pinned_give(b);
   }
   return result;
 }
 
 static CUresult fetch(const tc_gpu *gpu, tc_pinned *b, CUdeviceptr source, size_t length) {
-  CUresult result = b->copy ? CUDA_SUCCESS : tc_mark_blank(gpu, &b->copy);
+  CUresult result = b->copy ? CUDA_SUCCESS : tc_event_blank(gpu, &b->copy);
   if (!result) result = TC_IN_CONTEXT(gpu, tc_cuda.cuMemcpyDtoHAsync_v2(b->data, source, length, gpu->stream));
-  return result ? result : tc_mark_set(b->copy, TC_WORK);
+  return result ? result : tc_event_set(b->copy, TC_WORK);
 }
 
 static CUresult download_by_turns(tc_call *c, const tc_gpu *gpu, tc_pinned *const blocks[2], size_t piece, char *target,
@@ -57,7 +58,7 @@ static CUresult download_by_turns(tc_call *c, const tc_gpu *gpu, tc_pinned *cons
   for (size_t done = 0, turn = 0; !result && done < bytes; done += piece, turn ^= 1) {
     size_t next = done + piece;
     if (next < bytes) result = fetch(gpu, blocks[turn ^ 1], source + next, smaller(piece, bytes - next));
-    if (!result) result = tc_mark_wait(blocks[turn]->copy);
+    if (!result) result = tc_event_wait(blocks[turn]->copy);
     if (!result) copy_on_host(c, target + done, blocks[turn]->data, smaller(piece, bytes - done));
   }
   return result;
@@ -71,7 +72,7 @@ CUresult tc_stage_download(tc_call *c, const tc_gpu *gpu, char *target, CUdevice
                                            : TC_IN_CONTEXT(gpu, tc_cuda.cuMemcpyDtoH_v2(target, source, bytes));
   for (int i = 0; i < 2; i++) {
     if (blocks[i] && !result) {
-      tc_mark_release(blocks[i]->copy);
+      tc_event_release(blocks[i]->copy);
       blocks[i]->copy = NULL;
     }
     tc_pinned_give(blocks[i]);

@@ -6,7 +6,7 @@
 #include "cuda/runtime/stream.h"
 
 /* Has read the source when it returns. The last pieces may still be on their way, in that lane. */
-CUresult tc_stage_upload(tc_call *c, const tc_gpu *gpu, tc_lane lane, CUdeviceptr target, const char *source,
+CUresult tc_stage_upload(tc_call *c, const tc_gpu *gpu, tc_stream lane, CUdeviceptr target, const char *source,
                          size_t bytes);
 /* Follows the GPU's work, and has written the target when it returns. */
 CUresult tc_stage_download(tc_call *c, const tc_gpu *gpu, char *target, CUdeviceptr source, size_t bytes);

@@ -86,7 +86,7 @@ typedef struct plan {
   tc_dtype dtype;
   bool tf32;
   bool has_failed; /* since it last ran, and so memory has been given back for it already */
-  cudnnTensorDescriptor_t image, response;
+  cudnnTensorDescriptor_t image, output;
   cudnnFilterDescriptor_t filter;
   cudnnConvolutionDescriptor_t window;
   candidate candidates[RANKED];
@@ -133,7 +133,7 @@ static bool has_handle(tc_call *c, const tc_gpu *gpu) {
 static void destroy_plan(tc_plan *key) {
   plan *p = (plan *)key;
   if (p->image) tc_cuda.cudnnDestroyTensorDescriptor(p->image);
-  if (p->response) tc_cuda.cudnnDestroyTensorDescriptor(p->response);
+  if (p->output) tc_cuda.cudnnDestroyTensorDescriptor(p->output);
   if (p->filter) tc_cuda.cudnnDestroyFilterDescriptor(p->filter);
   if (p->window) tc_cuda.cudnnDestroyConvolutionDescriptor(p->window);
   free(p);
@@ -155,7 +155,7 @@ static bool describe_part(plan *p, tc_conv_part part) {
   if (part == TC_FILTER)
     return !tc_cuda.cudnnCreateFilterDescriptor(&p->filter) &&
            !tc_cuda.cudnnSetFilter4dDescriptor(p->filter, types[p->dtype], format, n, channels, h, w);
-  cudnnTensorDescriptor_t *tensor = part == TC_IMAGE ? &p->image : &p->response;
+  cudnnTensorDescriptor_t *tensor = part == TC_IMAGE ? &p->image : &p->output;
   return !tc_cuda.cudnnCreateTensorDescriptor(tensor) &&
          !tc_cuda.cudnnSetTensor4dDescriptor(*tensor, format, types[p->dtype], n, channels, h, w);
 }
@@ -166,7 +166,7 @@ static bool describe(plan *p) {
   cudnnMathType_t math = is_half(p->dtype) || p->tf32 ? CUDNN_TENSOR_OP_MATH
                          : p->dtype == TC_FLOAT32     ? CUDNN_FMA_MATH
                                                       : CUDNN_DEFAULT_MATH;
-  return describe_part(p, TC_IMAGE) && describe_part(p, TC_FILTER) && describe_part(p, TC_RESPONSE) &&
+  return describe_part(p, TC_IMAGE) && describe_part(p, TC_FILTER) && describe_part(p, TC_OUTPUT) &&
          !tc_cuda.cudnnCreateConvolutionDescriptor(&p->window) &&
          !tc_cuda.cudnnSetConvolution2dDescriptor(p->window, (int)a[0].padding, (int)a[1].padding, (int)a[0].stride,
                                                   (int)a[1].stride, (int)a[0].dilation, (int)a[1].dilation,
@@ -186,13 +186,13 @@ typedef struct ranking { /* NOLINT(clang-analyzer-optin.performance.Padding): th
 } ranking;
 
 /* Calls the function, of a family of three, for the part that the plan wants. Each takes what it reads first. */
-#define QUERY(handle, p, suffix, ...)                                                                                  \
-  ((p)->wanted == TC_RESPONSE ? tc_cuda.cudnnGetConvolutionForward##suffix(handle, (p)->image, (p)->filter,            \
-                                                                           (p)->window, (p)->response, __VA_ARGS__)    \
-   : (p)->wanted == TC_IMAGE  ? tc_cuda.cudnnGetConvolutionBackwardData##suffix(handle, (p)->filter, (p)->response,    \
-                                                                                (p)->window, (p)->image, __VA_ARGS__)  \
-                              : tc_cuda.cudnnGetConvolutionBackwardFilter##suffix(                                     \
-                                    handle, (p)->image, (p)->response, (p)->window, (p)->filter, __VA_ARGS__))
+#define QUERY(handle, p, suffix, ...)                                                                                   \
+  ((p)->wanted == TC_OUTPUT  ? tc_cuda.cudnnGetConvolutionForward##suffix(handle, (p)->image, (p)->filter, (p)->window, \
+                                                                          (p)->output, __VA_ARGS__)                     \
+   : (p)->wanted == TC_IMAGE ? tc_cuda.cudnnGetConvolutionBackwardData##suffix(handle, (p)->filter, (p)->output,        \
+                                                                               (p)->window, (p)->image, __VA_ARGS__)    \
+                             : tc_cuda.cudnnGetConvolutionBackwardFilter##suffix(                                       \
+                                   handle, (p)->image, (p)->output, (p)->window, (p)->filter, __VA_ARGS__))
 
 /* An entry's own workspace may be for other math than the descriptor's, so it is asked for again. */
 static cudnnStatus_t choose(const tc_gpu *gpu, plan *p) {
@@ -219,21 +219,20 @@ static cudnnStatus_t execute(const tc_gpu *gpu, plan *p) {
   tc_element one, zero;
   tc_scalar_store(&one, tc_compute_dtype(p->dtype), tc_integer(1));
   tc_scalar_store(&zero, tc_compute_dtype(p->dtype), tc_integer(0));
-  void *x = p->data[TC_IMAGE], *w = p->data[TC_FILTER], *y = p->data[TC_RESPONSE];
-  if (p->wanted == TC_RESPONSE)
+  void *x = p->data[TC_IMAGE], *w = p->data[TC_FILTER], *y = p->data[TC_OUTPUT];
+  if (p->wanted == TC_OUTPUT)
     return tc_cuda.cudnnConvolutionForward(handle, &one, p->image, x, p->filter, w, p->window, chosen.algorithm,
-                                           p->workspace, chosen.workspace_bytes, p->start ? &one : &zero, p->response,
-                                           y);
+                                           p->workspace, chosen.workspace_bytes, p->start ? &one : &zero, p->output, y);
   if (p->wanted == TC_IMAGE)
-    return tc_cuda.cudnnConvolutionBackwardData(handle, &one, p->filter, w, p->response, y, p->window, chosen.algorithm,
+    return tc_cuda.cudnnConvolutionBackwardData(handle, &one, p->filter, w, p->output, y, p->window, chosen.algorithm,
                                                 p->workspace, chosen.workspace_bytes, &zero, p->image, x);
-  return tc_cuda.cudnnConvolutionBackwardFilter(handle, &one, p->image, x, p->response, y, p->window, chosen.algorithm,
+  return tc_cuda.cudnnConvolutionBackwardFilter(handle, &one, p->image, x, p->output, y, p->window, chosen.algorithm,
                                                 p->workspace, chosen.workspace_bytes, &zero, p->filter, w);
 }
 
-static bool add_bias(tc_call *c, const tc_conv_job *job, tc_tensor *response) {
-  tc_tensor *operands[] = {response, response, tc_conv_bias(c, job)};
-  return operands[2] && tc_map(c, tc_program_forward(TC_ROW_add), tc_compute_dtype(response->dtype), operands, NULL);
+static bool add_bias(tc_call *c, const tc_conv_job *job, tc_tensor *output) {
+  tc_tensor *operands[] = {output, output, tc_conv_bias(c, job)};
+  return operands[2] && tc_map(c, tc_program_forward(TC_OP_add), tc_compute_dtype(output->dtype), operands, NULL);
 }
 
 /* False with no failure means that the algorithm is no use: cuDNN refuses it, or its workspace does not fit. */

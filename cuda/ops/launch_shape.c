@@ -22,9 +22,9 @@ tc_plan tc_make_plan(int64_t results, int64_t length, bool inner) {
   return p;
 }
 
-tc_gpu_team tc_team_for(tc_plan p) {
+tc_launch_layout tc_launch_layout_for(tc_plan p) {
   uint32_t lanes = (uint32_t)p.lanes, columns = (uint32_t)p.columns;
-  return (tc_gpu_team){lanes, columns, p.lanes_adjacent ? 1 : columns, p.lanes_adjacent ? lanes : 1};
+  return (tc_launch_layout){lanes, columns, p.lanes_adjacent ? 1 : columns, p.lanes_adjacent ? lanes : 1};
 }
 
 tc_grid tc_grid_for(const tc_gpu *gpu, tc_plan p, int64_t results) {

@@ -16,7 +16,7 @@ typedef struct tc_plan {
 /* Neighbouring threads read neighbouring memory: along the reduction when that is `inner`, else along the results. */
 tc_plan tc_make_plan(int64_t results, int64_t length, bool inner);
 
-tc_gpu_team tc_team_for(tc_plan p);
+tc_launch_layout tc_launch_layout_for(tc_plan p);
 tc_grid tc_grid_for(const tc_gpu *gpu, tc_plan p, int64_t results);
 
 #endif

@@ -14,23 +14,23 @@ enum {
 
 static const tc_kernel_family dense_family = {"linalg", {"DTYPE", "STEP"}, NULL};
 
-static bool is_jacobi(const tc_dense_job *j) { return j->routine == TC_EIGH || j->routine == TC_SVD; }
+static bool is_jacobi(const tc_linalg_job *j) { return j->routine == TC_EIGH || j->routine == TC_SVD; }
 
-static bool is_batched(const tc_dense_job *j) {
+static bool is_batched(const tc_linalg_job *j) {
   if (j->batch == 1) return false;
   if (is_jacobi(j)) return j->n <= TC_LARGEST_JACOBI;
-  return j->m * j->n <= LARGEST_AREA && j->m * j->k <= LARGEST_AREA && j->batch >= tc_dense_depth(j) / ROWS_PER_MATRIX;
+  return j->m * j->n <= LARGEST_AREA && j->m * j->k <= LARGEST_AREA && j->batch >= tc_linalg_depth(j) / ROWS_PER_MATRIX;
 }
 
 /* A thread for each of `columns` columns of each matrix. */
-static bool launch(tc_call *c, const tc_gpu *gpu, const tc_dense_job *j, tc_dense_step step, void *out, int columns) {
+static bool launch(tc_call *c, const tc_gpu *gpu, const tc_linalg_job *j, tc_linalg_step step, void *out, int columns) {
   tc_kernel kernel = {&dense_family, NULL, true, {(int8_t)j->dtype, (int8_t)step}};
-  tc_dense_arguments arguments = {j->a, j->values, out, j->batch, j->m, j->n, columns};
+  tc_linalg_arguments arguments = {j->a, j->values, out, j->batch, j->m, j->n, columns};
   return tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, j->batch * columns), &arguments);
 }
 
 /* The address of each array of a batch, written on the GPU so that nothing waits. */
-static bool list(tc_call *c, const tc_gpu *gpu, const tc_dense_job *j, const void *first, int length,
+static bool list(tc_call *c, const tc_gpu *gpu, const tc_linalg_job *j, const void *first, int length,
                  void **addresses) {
   if (!first) return true;
   *addresses = tc_workspace(c, gpu->device, (size_t)j->batch * sizeof(int64_t));
@@ -44,8 +44,8 @@ static bool list(tc_call *c, const tc_gpu *gpu, const tc_dense_job *j, const voi
 
 /* getrsBatched and geqrfBatched report a bad argument in an int on the host, and in their status too. */
 static cublasStatus_t run_blas(cublasHandle_t handle, const void *data) {
-  const tc_dense_call *call = data;
-  const tc_dense_job *j = &call->job;
+  const tc_linalg_call *call = data;
+  const tc_linalg_job *j = &call->job;
   int m = j->m, n = j->n, count = (int)j->batch, bad_argument = 0;
   cublasOperation_t form = j->transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
   if (j->routine == TC_LU) return CALL(getrfBatched, n, call->a_list, n, j->pivots, j->status, count);
@@ -62,30 +62,30 @@ static cublasStatus_t run_blas(cublasHandle_t handle, const void *data) {
               count);
 }
 
-static bool run_batched(tc_call *c, const tc_gpu *gpu, tc_dense_call *call) {
-  const tc_dense_job *j = &call->job;
+static bool run_batched(tc_call *c, const tc_gpu *gpu, tc_linalg_call *call) {
+  const tc_linalg_job *j = &call->job;
   if (j->routine == TC_QR_BASIS) return launch(c, gpu, j, TC_FORM_BASIS, j->b, j->k);
   if (is_jacobi(j))
     return tc_gpu_solver(c, gpu, call) &&
            (j->routine == TC_EIGH || launch(c, gpu, j, TC_TRANSPOSE_SQUARES, j->vt, j->n));
   return list(c, gpu, j, j->a, j->m * j->n, &call->a_list) && list(c, gpu, j, j->b, j->m * j->k, &call->b_list) &&
-         list(c, gpu, j, j->values, tc_dense_depth(j), &call->value_list) &&
+         list(c, gpu, j, j->values, tc_linalg_depth(j), &call->value_list) &&
          (j->routine == TC_CHOLESKY ? tc_gpu_solver(c, gpu, call) : tc_gpu_with_blas(c, gpu, run_blas, call, false));
 }
 
-static bool run(tc_call *c, const tc_gpu *gpu, tc_dense_call *call) {
+static bool run(tc_call *c, const tc_gpu *gpu, tc_linalg_call *call) {
   if (call->batched) return run_batched(c, gpu, call);
   return call->job.routine == TC_TRIANGULAR_SOLVE ? tc_gpu_with_blas(c, gpu, run_blas, call, false)
                                                   : tc_gpu_solver(c, gpu, call);
 }
 
-bool tc_gpu_dense(tc_call *c, tc_device device, const tc_dense_job *job) {
+bool tc_gpu_linalg(tc_call *c, tc_device device, const tc_linalg_job *job) {
   const tc_gpu *gpu = tc_gpu_open(c, device);
   bool batched = is_batched(job), done = gpu != NULL;
   int64_t step = !batched ? 1 : is_jacobi(job) ? MOST_FOR_JACOBI : MOST_AT_ONCE;
   for (int64_t first = 0; done && first < job->batch; first += step) {
     tc_scope scope = tc_scope_open(c);
-    done = run(c, gpu, &(tc_dense_call){.job = tc_dense_part(job, first, step), .batched = batched});
+    done = run(c, gpu, &(tc_linalg_call){.job = tc_linalg_part(job, first, step), .batched = batched});
     tc_scope_close(c, scope, NULL);
   }
   return done;

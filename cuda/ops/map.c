@@ -19,7 +19,7 @@ static void write_operands(FILE *out, const char *macro, const tc_kernel *kernel
 }
 
 static void write_step(FILE *out, const tc_step *step, int result, bool is_float) {
-  const tc_row *row = &tc_rows[step->row];
+  const tc_elementwise_op *row = &tc_elementwise_ops[step->row];
   fprintf(out, " /* %s */ {", row->name);
   for (int i = 0; i < row->arity; i++) fprintf(out, " const T %c = r%d;", 'a' + i, step->operand[i]);
   fprintf(out, " r%d = wrapped((T)(%s)); }", result, is_float ? row->real : row->integer);

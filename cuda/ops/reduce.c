@@ -33,7 +33,7 @@ static bool launch(tc_call *c, const tc_gpu *gpu, tc_kernel *kernel, tc_plan p, 
   kernel->setting[INPUT] = (int8_t)(is_large(job) ? job->operand[0].dtype : TC_NO_DTYPE);
   kernel->setting[FLAT] = (int8_t)(is_large(job) && job->reduced.ndim == 1);
   tc_reduce_arguments a = *job;
-  a.team = tc_team_for(p);
+  a.team = tc_launch_layout_for(p);
   a.tail = (uint32_t)(a.reduced.size[0] % along);
   if (along > 1) tc_gpu_count_runs(&a.reduced, 1, &a.along, along, kernel->wide);
   if (across > 1) tc_gpu_count_runs(&a.kept, 3, a.operand, across, kernel->wide);

@@ -34,16 +34,16 @@ static cusolverStatus_t prepare(solver *s) {
 }
 
 /* Sets the workspace's length. */
-static cusolverStatus_t measure(solver *s, const tc_dense_call *call, workspace *w) {
+static cusolverStatus_t measure(solver *s, const tc_linalg_call *call, workspace *w) {
   cusolverStatus_t status = prepare(s);
   if (status) return status;
-  const tc_dense_job *j = &call->job;
+  const tc_linalg_job *j = &call->job;
   int m = j->m, n = j->n, count = (int)j->batch;
   switch (j->routine) {
   case TC_LU: return CALL(getrf_bufferSize, n, n, j->a, n, &w->length);
   case TC_CHOLESKY: return call->batched ? status : CALL(potrf_bufferSize, LOWER, n, j->a, n, &w->length);
   case TC_QR: return CALL(geqrf_bufferSize, m, n, j->a, m, &w->length);
-  case TC_QR_BASIS: return CALL(orgqr_bufferSize, m, j->k, tc_dense_depth(j), j->b, m, j->values, &w->length);
+  case TC_QR_BASIS: return CALL(orgqr_bufferSize, m, j->k, tc_linalg_depth(j), j->b, m, j->values, &w->length);
   case TC_EIGH:
     if (!call->batched) return CALL(syevd_bufferSize, VECTORS, LOWER, n, j->a, n, j->values, &w->length);
     return CALL(syevjBatched_bufferSize, VECTORS, LOWER, n, j->a, n, j->values, &w->length, s->eigh_settings, count);
@@ -55,8 +55,8 @@ static cusolverStatus_t measure(solver *s, const tc_dense_call *call, workspace 
   }
 }
 
-static cusolverStatus_t run(solver *s, const tc_dense_call *call, workspace *w) {
-  const tc_dense_job *j = &call->job;
+static cusolverStatus_t run(solver *s, const tc_linalg_call *call, workspace *w) {
+  const tc_linalg_job *j = &call->job;
   int m = j->m, n = j->n, count = (int)j->batch;
   switch (j->routine) {
   case TC_LU: return CALL(getrf, n, n, j->a, n, w->data, j->pivots, j->status);
@@ -66,7 +66,7 @@ static cusolverStatus_t run(solver *s, const tc_dense_call *call, workspace *w) 
     if (!call->batched) return CALL(potrf, LOWER, n, j->a, n, w->data, w->length, j->status);
     return CALL(potrfBatched, LOWER, n, call->a_list, n, j->status, count);
   case TC_QR: return CALL(geqrf, m, n, j->a, m, j->values, w->data, w->length, j->status);
-  case TC_QR_BASIS: return CALL(orgqr, m, j->k, tc_dense_depth(j), j->b, m, j->values, w->data, w->length, j->status);
+  case TC_QR_BASIS: return CALL(orgqr, m, j->k, tc_linalg_depth(j), j->b, m, j->values, w->data, w->length, j->status);
   case TC_EIGH:
     if (!call->batched) return CALL(syevd, VECTORS, LOWER, n, j->a, n, j->values, w->data, w->length, j->status);
     return CALL(syevjBatched, VECTORS, LOWER, n, j->a, n, j->values, w->data, w->length, j->status, s->eigh_settings,
@@ -80,10 +80,10 @@ static cusolverStatus_t run(solver *s, const tc_dense_call *call, workspace *w) 
   }
 }
 
-typedef cusolverStatus_t step(solver *s, const tc_dense_call *call, workspace *w);
+typedef cusolverStatus_t step(solver *s, const tc_linalg_call *call, workspace *w);
 
 /* Gives the library's status. A failure of the driver is left in the call. */
-static cusolverStatus_t attempt(tc_call *c, const tc_gpu *gpu, step *take, const tc_dense_call *call, workspace *w) {
+static cusolverStatus_t attempt(tc_call *c, const tc_gpu *gpu, step *take, const tc_linalg_call *call, workspace *w) {
   if (!tc_gpu_ok(c, gpu, tc_gpu_enter(gpu))) return CUSOLVER_STATUS_SUCCESS;
   solver *s = &solvers[gpu->device];
   pthread_mutex_lock(&s->lock);
@@ -103,7 +103,7 @@ static bool check(tc_call *c, const tc_gpu *gpu, cusolverStatus_t status) {
 }
 
 /* A new handle takes memory of its own, so making it is tried again. A routine works in place, and is not. */
-bool tc_gpu_solver(tc_call *c, const tc_gpu *gpu, const tc_dense_call *call) {
+bool tc_gpu_solver(tc_call *c, const tc_gpu *gpu, const tc_linalg_call *call) {
   if (!tc_gpu_require(c, TC_CUSOLVER)) return false;
   workspace w = {0};
   cusolverStatus_t status = attempt(c, gpu, measure, call, &w);

@@ -39,7 +39,7 @@ bool tc_gpu_statistic(tc_call *c, tc_device device, const tc_statistic_job *job)
   bool wide = lines * job->lines.length > INT32_MAX;
   const tc_kernel_family *family = TC_IS_MOMENT(job->statistic) ? &moments : &exponentials;
   tc_kernel kernel = {family, NULL, wide, {(int8_t)job->statistic, (int8_t)job->dtype, (int8_t)vector_width(job)}};
-  tc_statistic_arguments a = {.team = tc_team_for(p),
+  tc_statistic_arguments a = {.team = tc_launch_layout_for(p),
                               .in = job->in,
                               .other = job->other,
                               .out = job->out,

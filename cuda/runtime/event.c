@@ -7,7 +7,7 @@
 struct tc_gpu_event {
   const tc_gpu *gpu;
   CUevent event;
-  tc_mark *witness; /* for the checks that precede it, or NULL */
+  tc_event *witness; /* for the checks that precede it, or NULL */
 };
 
 static tc_gpu_event *create(tc_call *c, const tc_gpu *gpu, unsigned flags) {
@@ -22,7 +22,7 @@ static tc_gpu_event *create(tc_call *c, const tc_gpu *gpu, unsigned flags) {
 void tc_gpu_event_free(tc_gpu_event *e) {
   if (!e) return;
   if (!tc_gpu_forked) (void)TC_IN_CONTEXT(e->gpu, tc_cuda.cuEventDestroy_v2(e->event));
-  tc_mark_release(e->witness);
+  tc_event_release(e->witness);
   free(e);
 }
 
@@ -40,8 +40,8 @@ bool tc_gpu_event_record(tc_call *c, tc_gpu_event **event, tc_device device, boo
   if (!result) result = TC_IN_CONTEXT(gpu, tc_cuda.cuEventRecord(e->event, gpu->stream));
   if (!result) {
     *event = e;
-    tc_mark_release(e->witness);
-    result = tc_gpu_witness(c, gpu, &e->witness);
+    tc_event_release(e->witness);
+    result = tc_gpu_snapshot_faults(c, gpu, &e->witness);
   }
   if (!*event) tc_gpu_event_free(e);
   return tc_gpu_ok(c, gpu, result);
@@ -57,7 +57,7 @@ bool tc_gpu_event_wait(tc_call *c, const tc_gpu_event *e) {
   if (!tc_gpu_open(c, e->gpu->device)) return false;
   TC_OBSERVE(c->state, waits, c->state, e->gpu->device);
   CUresult result = TC_IN_CONTEXT(e->gpu, tc_cuda.cuEventSynchronize(e->event));
-  if (!result) result = tc_mark_wait(e->witness);
+  if (!result) result = tc_event_wait(e->witness);
   if (!tc_gpu_ok(c, e->gpu, result)) return false;
   return !e->witness || !tc_gpu_suspects(e->witness, e->witness->gpu) || tc_gpu_verify(c, e->gpu);
 }

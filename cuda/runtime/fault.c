@@ -167,9 +167,9 @@ bool tc_gpu_make_gate(tc_call *c, tc_device device, uint64_t gpus, tc_gate *gate
 
 /* A mark keeps its pinned word until it is destroyed. Only its GPU's work lane writes there, so the latest verdict
  * lands last. */
-static CUresult add_witness(tc_call *c, const tc_gpu *gpu, tc_mark **witness) {
-  tc_mark *m;
-  CUresult result = tc_mark_blank(gpu, &m);
+static CUresult add_witness(tc_call *c, const tc_gpu *gpu, tc_event **witness) {
+  tc_event *m;
+  CUresult result = tc_event_blank(gpu, &m);
   if (result) return result;
   m->witness = *witness;
   *witness = m;
@@ -177,26 +177,26 @@ static CUresult add_witness(tc_call *c, const tc_gpu *gpu, tc_mark **witness) {
   CUdeviceptr flag = flag_of(c->state, gpu);
   if (m->verdict)
     result = TC_IN_CONTEXT(gpu, tc_cuda.cuMemcpyDtoHAsync_v2(m->verdict->data, flag, sizeof(uint64_t), gpu->stream));
-  return result ? result : tc_mark_set(m, TC_WORK);
+  return result ? result : tc_event_set(m, TC_WORK);
 }
 
-CUresult tc_gpu_witness(tc_call *c, const tc_gpu *gpu, tc_mark **witness) {
+CUresult tc_gpu_snapshot_faults(tc_call *c, const tc_gpu *gpu, tc_event **witness) {
   *witness = NULL;
   CUresult result = CUDA_SUCCESS;
   for (uint64_t rest = in_doubt(c->state, bit_of(gpu)); rest && !result; rest &= rest - 1)
     result = add_witness(c, lowest(rest), witness);
   if (!result) return CUDA_SUCCESS;
-  tc_mark_release(*witness);
+  tc_event_release(*witness);
   *witness = NULL;
   return result;
 }
 
 /* With no pinned memory for a verdict, only tc_gpu_verify can tell. */
-uint64_t tc_gpu_suspects(const tc_mark *witness, const tc_gpu *reached) {
+uint64_t tc_gpu_suspects(const tc_event *witness, const tc_gpu *reached) {
   uint64_t gpus = 0;
-  for (const tc_mark *m = witness; m; m = m->witness) {
+  for (const tc_event *m = witness; m; m = m->witness) {
     uint64_t first = 1;
-    if (m->verdict && (m->gpu == reached || !tc_mark_wait(m))) memcpy(&first, m->verdict->data, sizeof first);
+    if (m->verdict && (m->gpu == reached || !tc_event_wait(m))) memcpy(&first, m->verdict->data, sizeof first);
     if (first) gpus |= bit_of(m->gpu);
   }
   return gpus;

@@ -17,9 +17,9 @@ void tc_gpu_inherit_checks(tc_state *state, tc_device to, tc_device from);
 bool tc_gpu_verify(tc_call *c, const tc_gpu *gpu);
 /* For a wait that covers only the work so far. With no check to report on, gives NULL. Otherwise gives a chain of
    marks, one after the work of each GPU that has such checks. */
-CUresult tc_gpu_witness(tc_call *c, const tc_gpu *gpu, tc_mark **witness);
+CUresult tc_gpu_snapshot_faults(tc_call *c, const tc_gpu *gpu, tc_event **witness);
 /* A bit for each GPU of that chain where tc_gpu_verify may have had something to say. It waits for the marks, but for
    the one of `reached`, which the caller has waited for. */
-uint64_t tc_gpu_suspects(const tc_mark *witness, const tc_gpu *reached);
+uint64_t tc_gpu_suspects(const tc_event *witness, const tc_gpu *reached);
 
 #endif

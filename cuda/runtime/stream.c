@@ -6,11 +6,11 @@
 #include <stdlib.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Atomic(CUstream) streams[TC_MAX_GPUS][TC_LANE_COUNT];
+static _Atomic(CUstream) streams[TC_MAX_GPUS][TC_STREAM_COUNT];
 /* An event may be recorded again while a stream still waits for its last recording, so any free mark will do. */
-static tc_mark *spare[TC_MAX_GPUS];
+static tc_event *spare[TC_MAX_GPUS];
 
-CUresult tc_gpu_stream(const tc_gpu *gpu, tc_lane lane, CUstream *stream) {
+CUresult tc_gpu_stream(const tc_gpu *gpu, tc_stream lane, CUstream *stream) {
   _Atomic(CUstream) *known = &streams[gpu->device][lane];
   *stream = lane == TC_WORK ? gpu->stream : *known;
   if (lane == TC_WORK || *stream) return CUDA_SUCCESS;
@@ -22,16 +22,16 @@ CUresult tc_gpu_stream(const tc_gpu *gpu, tc_lane lane, CUstream *stream) {
   return result;
 }
 
-CUresult tc_mark_blank(const tc_gpu *gpu, tc_mark **mark) {
+CUresult tc_event_blank(const tc_gpu *gpu, tc_event **mark) {
   pthread_mutex_lock(&lock);
-  tc_mark *m = spare[gpu->device];
+  tc_event *m = spare[gpu->device];
   if (m) spare[gpu->device] = m->next;
   pthread_mutex_unlock(&lock);
   *mark = NULL;
   if (!m) {
     m = malloc(sizeof *m);
     if (!m) return CUDA_ERROR_OUT_OF_MEMORY;
-    *m = (tc_mark){.gpu = gpu};
+    *m = (tc_event){.gpu = gpu};
     CUresult result = TC_IN_CONTEXT(gpu, tc_cuda.cuEventCreate(&m->event, CU_EVENT_DISABLE_TIMING));
     if (result) {
       free(m);
@@ -43,7 +43,7 @@ CUresult tc_mark_blank(const tc_gpu *gpu, tc_mark **mark) {
   return CUDA_SUCCESS;
 }
 
-CUresult tc_mark_set(tc_mark *mark, tc_lane lane) {
+CUresult tc_event_set(tc_event *mark, tc_stream lane) {
   CUstream stream;
   mark->lane = lane;
   CUresult result = tc_gpu_stream(mark->gpu, lane, &stream);
@@ -52,23 +52,23 @@ CUresult tc_mark_set(tc_mark *mark, tc_lane lane) {
   return result;
 }
 
-CUresult tc_mark_now(const tc_gpu *gpu, tc_lane lane, tc_mark **mark) {
-  CUresult result = tc_mark_blank(gpu, mark);
-  if (!result) result = tc_mark_set(*mark, lane);
+CUresult tc_event_now(const tc_gpu *gpu, tc_stream lane, tc_event **mark) {
+  CUresult result = tc_event_blank(gpu, mark);
+  if (!result) result = tc_event_set(*mark, lane);
   if (!result) return CUDA_SUCCESS;
-  tc_mark_release(*mark);
+  tc_event_release(*mark);
   *mark = NULL;
   return result;
 }
 
-tc_mark *tc_mark_retain(tc_mark *mark) {
+tc_event *tc_event_retain(tc_event *mark) {
   if (mark) mark->references++;
   return mark;
 }
 
-void tc_mark_release(tc_mark *mark) {
+void tc_event_release(tc_event *mark) {
   while (mark && !tc_gpu_forked && --mark->references == 0) {
-    tc_mark *witness = mark->witness;
+    tc_event *witness = mark->witness;
     mark->witness = NULL;
     pthread_mutex_lock(&lock);
     mark->next = spare[mark->gpu->device];
@@ -78,32 +78,32 @@ void tc_mark_release(tc_mark *mark) {
   }
 }
 
-bool tc_mark_is_reached(const tc_mark *mark) {
+bool tc_event_is_reached(const tc_event *mark) {
   return !mark || TC_IN_CONTEXT(mark->gpu, tc_cuda.cuEventQuery(mark->event)) == CUDA_SUCCESS;
 }
 
-CUresult tc_mark_wait(const tc_mark *mark) {
+CUresult tc_event_wait(const tc_event *mark) {
   return mark ? TC_IN_CONTEXT(mark->gpu, tc_cuda.cuEventSynchronize(mark->event)) : CUDA_SUCCESS;
 }
 
 /* If the stream cannot be told to wait, the host does. */
-CUresult tc_mark_follow(const tc_gpu *gpu, tc_lane lane, const tc_mark *mark) {
+CUresult tc_event_follow(const tc_gpu *gpu, tc_stream lane, const tc_event *mark) {
   if (!mark || (mark->gpu == gpu && mark->lane == lane)) return CUDA_SUCCESS;
   CUstream stream;
   CUresult result = tc_gpu_stream(gpu, lane, &stream);
   if (!result) result = TC_IN_CONTEXT(gpu, tc_cuda.cuStreamWaitEvent(stream, mark->event, 0));
-  return result ? tc_mark_wait(mark) : CUDA_SUCCESS;
+  return result ? tc_event_wait(mark) : CUDA_SUCCESS;
 }
 
 /* The wait is for verdicts that are still on their way. */
-void tc_mark_trim(const tc_gpu *gpu) {
+void tc_event_trim(const tc_gpu *gpu) {
   pthread_mutex_lock(&lock);
-  tc_mark *all = spare[gpu->device];
+  tc_event *all = spare[gpu->device];
   spare[gpu->device] = NULL;
   pthread_mutex_unlock(&lock);
   if (all) (void)TC_IN_CONTEXT(gpu, tc_cuda.cuCtxSynchronize());
   while (all) {
-    tc_mark *m = all;
+    tc_event *m = all;
     all = m->next;
     (void)TC_IN_CONTEXT(gpu, tc_cuda.cuEventDestroy_v2(m->event));
     tc_pinned_give(m->verdict);
@@ -113,11 +113,11 @@ void tc_mark_trim(const tc_gpu *gpu) {
 
 CUresult tc_gpu_join(const tc_gpu *gpu) {
   CUresult result = CUDA_SUCCESS;
-  for (tc_lane lane = TC_INWARD; !result && lane < TC_LANE_COUNT; lane++) {
-    tc_mark *end = NULL;
-    if (streams[gpu->device][lane]) result = tc_mark_now(gpu, lane, &end);
-    if (!result) result = tc_mark_follow(gpu, TC_WORK, end);
-    tc_mark_release(end);
+  for (tc_stream lane = TC_INWARD; !result && lane < TC_STREAM_COUNT; lane++) {
+    tc_event *end = NULL;
+    if (streams[gpu->device][lane]) result = tc_event_now(gpu, lane, &end);
+    if (!result) result = tc_event_follow(gpu, TC_WORK, end);
+    tc_event_release(end);
   }
   return result;
 }

@@ -95,14 +95,14 @@ typedef struct tc_generate_job {
 
 typedef struct tc_attention_job tc_attention_job; /* attention.h */
 typedef struct tc_conv_job tc_conv_job;           /* convolution.h */
-typedef struct tc_columns_job tc_columns_job;
+typedef struct tc_im2col_job tc_im2col_job;
 typedef struct tc_statistic_job tc_statistic_job; /* along_dimension.h */
 typedef struct tc_norm_job tc_norm_job;           /* normalize.h */
 typedef struct tc_pool_job tc_pool_job;           /* pool.h */
 typedef struct tc_resample_job tc_resample_job;
 typedef struct tc_scan_job tc_scan_job; /* along_dimension.h */
 
-enum { TC_SHORT = 256 };
+enum { TC_SMALL_COUNT = 256 };
 
 struct tc_backend {
   /* Fails with the cause when the device cannot be used. Precedes every other call for that device. */
@@ -118,11 +118,11 @@ struct tc_backend {
 
   /* The next nine are the GPU backend's alone. The first two are as `allocate`: for pinned host memory, once some GPU
      is open, and for a GPU's memory that `transfer_later` is about to fill. */
-  tc_allocate *allocate_pinned, *allocate_arrival;
+  tc_allocate *allocate_pinned, *allocate_upload;
   /* As `transfer`, where the host's end is pinned. */
   bool (*transfer_pinned)(tc_call *c, tc_device to, void *target, tc_device from, const void *source, size_t bytes);
   /* Copies between dense tensors of one layout on two devices, beside other work, and may leave the copy pending in
-     either storage. A target on the CPU is pinned. `fresh` says that it has just come from `allocate_arrival`. */
+     either storage. A target on the CPU is pinned. `fresh` says that it has just come from `allocate_upload`. */
   bool (*transfer_later)(tc_call *c, tc_tensor *target, tc_tensor *source, bool fresh);
   /* Fails the call with what waits for such copies have noted in its state. */
   void (*report_waits)(tc_call *c);
@@ -137,23 +137,23 @@ struct tc_backend {
 
   bool (*check)(tc_call *c, tc_device device, const tc_check_job *job);
   bool (*map)(tc_call *c, tc_device device, const tc_map_job *job);
-  /* Optional, for where building a job costs more than doing it: a row that is not COMPOSED, over at most TC_SHORT
-     contiguous elements of a compute type. */
-  void (*map_short)(tc_row_id row, tc_dtype dtype, int64_t count, void *out, const void *const *inputs);
+  /* Optional, for where building a job costs more than doing it: a row that is not COMPOSED, over at most
+     TC_SMALL_COUNT contiguous elements of a compute type. */
+  void (*map_short)(tc_op_id row, tc_dtype dtype, int64_t count, void *out, const void *const *inputs);
   bool (*reduce)(tc_call *c, tc_device device, const tc_reduce_job *job);
   bool (*statistic)(tc_call *c, tc_device device, const tc_statistic_job *job);
   bool (*scan)(tc_call *c, tc_device device, const tc_scan_job *job);
   bool (*gather)(tc_call *c, tc_device device, const tc_index_job *job);
   bool (*scatter)(tc_call *c, tc_device device, const tc_index_job *job);
-  tc_tensor *(*compact)(tc_call *c, tc_device device, const tc_compact_job *job);
+  tc_tensor *(*compact)(tc_call *c, tc_device device, const tc_mask_select_job *job);
   bool (*sort)(tc_call *c, tc_device device, const tc_sort_job *job);
   bool (*search)(tc_call *c, tc_device device, const tc_search_job *job);
   bool (*matmul)(tc_call *c, tc_device device, const tc_matmul_job *job);
   /* After a matmul in float32 or float64: sums each NaN of `out` again, with TC_STRONG_MUL. Any strides will do. */
   bool (*mend_product)(tc_call *c, tc_device device, const tc_matmul_job *job);
   tc_tensor *(*convolve)(tc_call *c, tc_device device, const tc_conv_job *job);
-  bool (*columns)(tc_call *c, tc_device device, const tc_columns_job *job);
-  bool (*dense)(tc_call *c, tc_device device, const tc_dense_job *job);
+  bool (*columns)(tc_call *c, tc_device device, const tc_im2col_job *job);
+  bool (*dense)(tc_call *c, tc_device device, const tc_linalg_job *job);
   bool (*distances)(tc_call *c, tc_device device, const tc_distance_job *job);
   bool (*normalize)(tc_call *c, tc_device device, const tc_norm_job *job);
   /* Optional: the same where `outer` is 1, the job measures and has an `out`, and the parameters and their gradients

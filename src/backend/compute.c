@@ -72,8 +72,8 @@ bool tc_map(tc_call *c, const tc_program *program, tc_dtype compute, tc_tensor *
 }
 
 typedef union repeated {
-  float f32[TC_SHORT];
-  double f64[TC_SHORT];
+  float f32[TC_SMALL_COUNT];
+  double f64[TC_SMALL_COUNT];
 } repeated;
 
 static const void *repeat(repeated *buffer, const tc_tensor *number, const tc_tensor *like) {
@@ -86,13 +86,13 @@ static const void *repeat(repeated *buffer, const tc_tensor *number, const tc_te
 
 static bool is_run(const tc_tensor *t) { return t->ndim == 1 ? t->stride[0] == 1 : tc_is_contiguous(t); }
 
-bool tc_map_alike(tc_call *c, tc_row_id row, tc_tensor *const *operands) {
+bool tc_map_alike(tc_call *c, tc_op_id row, tc_tensor *const *operands) {
   const tc_tensor *out = operands[0];
   const tc_backend *backend = tc_backend_of(c, out->device);
-  bool is_short = backend->map_short && out->numel <= TC_SHORT && tc_rows[row].real && is_run(out);
+  bool is_short = backend->map_short && out->numel <= TC_SMALL_COUNT && tc_elementwise_ops[row].real && is_run(out);
   repeated numbers[3];
   const void *inputs[3] = {0};
-  for (int k = 0; is_short && k < tc_rows[row].arity; k++) {
+  for (int k = 0; is_short && k < tc_elementwise_ops[row].arity; k++) {
     const tc_tensor *t = operands[1 + k];
     inputs[k] = t->is_number ? repeat(&numbers[k], t, out) : tc_data(t);
     is_short = is_run(t);
@@ -137,7 +137,7 @@ static bool allocate_pinned_if_possible(tc_call *c, tc_storage *s) {
 
 static tc_tensor *new_arrival(tc_call *c, const tc_tensor *like, tc_dtype dtype, tc_device device) {
   return tc_empty_from(c, like, dtype, device,
-                       device == TC_CPU ? allocate_pinned_if_possible : c->state->cuda->allocate_arrival);
+                       device == TC_CPU ? allocate_pinned_if_possible : c->state->cuda->allocate_upload);
 }
 
 static bool is_laid_out_like(const tc_tensor *a, const tc_tensor *b) {

@@ -13,7 +13,7 @@ bool tc_map(tc_call *c, const tc_program *program, tc_dtype compute, tc_tensor *
 
 /* tc_map for one row, where the result and the inputs have one shape and are all float32 or all float64, but for
    inputs that are numbers. */
-bool tc_map_alike(tc_call *c, tc_row_id row, tc_tensor *const *operands);
+bool tc_map_alike(tc_call *c, tc_op_id row, tc_tensor *const *operands);
 
 /* Broadcasts, casts and crosses devices. */
 bool tc_copy_elements(tc_call *c, tc_tensor *target, tc_tensor *source);

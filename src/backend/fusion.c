@@ -121,12 +121,12 @@ static int add_input(builder *b, tc_tensor *t) {
 /* What a value comes to when it is stored as `dtype` and read again. */
 static int as_stored(tc_program *program, int value, tc_dtype dtype) {
   if (value == TC_NO_REGISTER) return value;
-  if (dtype == TC_FLOAT16) return tc_program_add_step(program, TC_ROW_as_float16, &value);
-  if (dtype == TC_BFLOAT16) return tc_program_add_step(program, TC_ROW_as_bfloat16, &value);
+  if (dtype == TC_FLOAT16) return tc_program_add_step(program, TC_OP_as_float16, &value);
+  if (dtype == TC_BFLOAT16) return tc_program_add_step(program, TC_OP_as_bfloat16, &value);
   if (dtype != TC_BOOL ||
-      (value >= TC_FIRST_STEP && tc_rows[program->step[value - TC_FIRST_STEP].row].rules & TC_RULE_BOOL))
+      (value >= TC_FIRST_STEP && tc_elementwise_ops[program->step[value - TC_FIRST_STEP].row].rules & TC_RULE_BOOL))
     return value;
-  return tc_program_add_step(program, TC_ROW_logical_or, (int[]){value, value});
+  return tc_program_add_step(program, TC_OP_logical_or, (int[]){value, value});
 }
 
 static int add_chain(builder *b, const deferral *d) {
@@ -232,7 +232,7 @@ tc_dtype tc_chain_dtype(const tc_tensor *t) {
 tc_tensor *tc_deferred_result(tc_call *c, int ndim, const int64_t *shape, const tc_tensor *like, tc_dtype dtype,
                               tc_device device) {
   int64_t numel = tc_count_elements(c, ndim, shape);
-  if (numel > (device == TC_CPU ? MOST_AT_ONCE : 0)) return tc_hollow(c, ndim, shape, like, dtype, device);
+  if (numel > (device == TC_CPU ? MOST_AT_ONCE : 0)) return tc_unallocated(c, ndim, shape, like, dtype, device);
   return like ? tc_empty_like(c, like, dtype, device) : tc_empty(c, ndim, shape, dtype, device);
 }
 

@@ -69,7 +69,7 @@ static tc_module *module_of(lua_State *L) {
   module->main_thread = lua_tothread(L, -1);
   lua_pop(L, 1);
   find_own_sources(L, module);
-  tc_prepare_companions(L, module);
+  tc_prepare_node_callbacks(L, module);
   tc_prepare_guards(L);
   tc_prepare_interrupts(L, module);
   tc_prepare_shapes(L);

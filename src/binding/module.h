@@ -53,8 +53,8 @@ typedef struct tc_module {
   bool host_handles_interrupts;
   lua_State *critical_thread, *critical_caller; /* see interrupt.c */
   tc_device current_gpu;
-  struct tc_recording *recordings; /* of the profiles that are being taken */
-  char own_sources[512];           /* how the chunk names of tocha's Lua files begin; empty when unknown */
+  struct tc_profiler *recordings; /* of the profiles that are being taken */
+  char own_sources[512];          /* how the chunk names of tocha's Lua files begin; empty when unknown */
 } tc_module;
 
 /* NULL when tocha has not been loaded into the state. Allocates nothing. */

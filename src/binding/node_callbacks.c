@@ -340,7 +340,7 @@ int tc_return_box(tc_frame *f, const tc_tensor *t) {
   return count;
 }
 
-void tc_prepare_companions(lua_State *L, tc_module *module) {
+void tc_prepare_node_callbacks(lua_State *L, tc_module *module) {
   module->keeper = lua_newthread(L);
   tc_push_weak_table(L, "v");
   lua_newtable(L);

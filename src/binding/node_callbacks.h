@@ -6,7 +6,7 @@
 #include "autograd/graph.h"
 #include "binding/frame.h"
 
-void tc_prepare_companions(lua_State *L, tc_module *module);
+void tc_prepare_node_callbacks(lua_State *L, tc_module *module);
 
 /* Returns the box of the node of t, made if there is none. */
 int tc_return_box(tc_frame *f, const tc_tensor *t);

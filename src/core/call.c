@@ -55,7 +55,7 @@ tc_tensor *tc_scope_close(tc_call *c, tc_scope scope, tc_tensor *keep) {
 
 void tc_reclaim(tc_call *c) {
   c->state->collect(c, TC_COLLECT_ALL);
-  tc_cells_trim();
+  tc_small_trim();
   c->state->cpu->trim();
   c->state->cuda->trim();
 }

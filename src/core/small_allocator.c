@@ -18,7 +18,7 @@ typedef struct cell {
 } cell;
 
 typedef struct pool {
-  cell *spare[TC_CELL_SIZES];
+  cell *spare[TC_SMALL_SIZES];
   int room;      /* for more spare cells, in the least size; 0 until the pool is enrolled */
   bool enrolled; /* to be emptied when its thread ends */
   int64_t unreported;
@@ -39,7 +39,7 @@ static void report(pool *p) {
   p->unreported = 0;
 }
 
-static inline int size_of(size_t bytes) { return (int)((bytes - 1) / TC_CELL_BYTES); }
+static inline int size_of(size_t bytes) { return (int)((bytes - 1) / TC_SMALL_STEP); }
 
 static inline cell *take(pool *p, int size) {
   cell *first = p->spare[size];
@@ -50,7 +50,7 @@ static inline cell *take(pool *p, int size) {
 }
 
 static void empty(pool *p) {
-  for (int size = 0; size < TC_CELL_SIZES; size++)
+  for (int size = 0; size < TC_SMALL_SIZES; size++)
     while (p->spare[size]) free(take(p, size));
 }
 
@@ -78,10 +78,10 @@ static inline void count(pool *p, int64_t bytes) {
   if (!p->enrolled || llabs(p->unreported) > MOST_UNREPORTED) catch_up(p);
 }
 
-void *tc_cell_new(tc_call *c, size_t bytes, size_t counted) {
+void *tc_small_new(tc_call *c, size_t bytes, size_t counted) {
   pool *p = &own;
   int size = size_of(bytes);
-  size_t whole = (size_t)(size + 1) * TC_CELL_BYTES;
+  size_t whole = (size_t)(size + 1) * TC_SMALL_STEP;
   cell *first;
   if (p->spare[size]) {
     first = take(p, size);
@@ -93,7 +93,7 @@ void *tc_cell_new(tc_call *c, size_t bytes, size_t counted) {
   return first;
 }
 
-void tc_cell_free(void *freed, size_t bytes, size_t counted) {
+void tc_small_free(void *freed, size_t bytes, size_t counted) {
   pool *p = &own;
   int size = size_of(bytes);
   if (p->room > size) {
@@ -106,9 +106,9 @@ void tc_cell_free(void *freed, size_t bytes, size_t counted) {
   count(p, -(int64_t)counted);
 }
 
-size_t tc_cells_counted(void) {
+size_t tc_small_counted(void) {
   int64_t bytes = atomic_load_explicit(&reported, memory_order_relaxed) + own.unreported;
   return bytes > 0 ? (size_t)bytes : 0;
 }
 
-void tc_cells_trim(void) { empty(&own); }
+void tc_small_trim(void) { empty(&own); }

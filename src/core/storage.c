@@ -42,7 +42,7 @@ static bool allocate(tc_call *c, tc_storage *s, tc_allocate *source) {
                  tc_bytes_text(s->bytes).s, tc_bytes_text(tc_memory_allocated(s->device)).s);
 }
 
-_Static_assert(HEADER_BYTES + TC_INLINE_BYTES <= TC_CELL_SIZES * TC_CELL_BYTES, "a small storage is one cell");
+_Static_assert(HEADER_BYTES + TC_INLINE_BYTES <= TC_SMALL_SIZES * TC_SMALL_STEP, "a small storage is one cell");
 
 tc_storage *tc_storage_from(tc_call *c, tc_device device, size_t bytes, tc_allocate *source) {
   tc_storage *s = tc_malloc(c, sizeof *s);
@@ -60,7 +60,7 @@ tc_storage *tc_storage_new(tc_call *c, tc_device device, size_t bytes) {
   if (device != TC_CPU || bytes > TC_INLINE_BYTES)
     return tc_storage_from(c, device, bytes, tc_backend_of(c, device)->allocate);
   TC_OBSERVE(c->state, allocates, c->state, bytes);
-  tc_storage *s = tc_cell_new(c, HEADER_BYTES + bytes, bytes);
+  tc_storage *s = tc_small_new(c, HEADER_BYTES + bytes, bytes);
   if (!s) return NULL;
   *s = (tc_storage){.references = 1, .data = (char *)s + HEADER_BYTES, .bytes = bytes, .device = device};
   return s;
@@ -68,7 +68,7 @@ tc_storage *tc_storage_new(tc_call *c, tc_device device, size_t bytes) {
 
 static inline void destroy(tc_storage *s) {
   if (s->bytes <= TC_INLINE_BYTES && !s->release && s->data == (char *)s + HEADER_BYTES) {
-    tc_cell_free(s, HEADER_BYTES + s->bytes, s->bytes);
+    tc_small_free(s, HEADER_BYTES + s->bytes, s->bytes);
     return;
   }
   count(s->device, 0 - s->bytes);
@@ -96,7 +96,7 @@ void tc_storage_wait(tc_storage *s) {
 }
 
 size_t tc_memory_allocated(tc_device device) {
-  return device == TC_CPU ? on_host + tc_cells_counted() : on_gpu[device].live;
+  return device == TC_CPU ? on_host + tc_small_counted() : on_gpu[device].live;
 }
 size_t tc_memory_allocated_everywhere(void) { return tc_memory_allocated(TC_CPU) + on_all_gpus; }
 size_t tc_memory_peak(tc_device device) { return on_gpu[device].peak; }

@@ -4,7 +4,7 @@
 #include "core/layout.h"
 #include "core/small_allocator.h"
 
-_Static_assert(sizeof(tc_tensor) <= TC_CELL_BYTES, "a header is one cell");
+_Static_assert(sizeof(tc_tensor) <= TC_SMALL_STEP, "a header is one cell");
 
 /* A chain of gradients is followed by the loop; a base has no base, so the recursion is shallow. */
 void tc_destroy(tc_tensor *t) {
@@ -14,14 +14,14 @@ void tc_destroy(tc_tensor *t) {
     if (t->link) tc_leave_list(t);
     tc_storage_release(t->storage);
     tc_drop_base(t);
-    tc_cell_free(t, sizeof *t, 0);
+    tc_small_free(t, sizeof *t, 0);
     t = grad;
   } while (t && --t->references == 0);
 }
 
 /* Takes over a reference to the storage. The geometry is left to the caller. */
 static inline tc_tensor *new_header(tc_call *c, tc_storage *storage, tc_dtype dtype) {
-  tc_tensor *t = tc_cell_new(c, sizeof *t, 0);
+  tc_tensor *t = tc_small_new(c, sizeof *t, 0);
   if (!t) {
     tc_storage_release(storage);
     return NULL;
@@ -103,8 +103,8 @@ tc_tensor *tc_empty_from(tc_call *c, const tc_tensor *like, tc_dtype dtype, tc_d
   return ordered_like(contiguous_on(c, storage, like->ndim, like->shape, like->numel, dtype), like);
 }
 
-tc_tensor *tc_hollow(tc_call *c, int ndim, const int64_t *shape, const tc_tensor *like, tc_dtype dtype,
-                     tc_device device) {
+tc_tensor *tc_unallocated(tc_call *c, int ndim, const int64_t *shape, const tc_tensor *like, tc_dtype dtype,
+                          tc_device device) {
   int64_t numel = count_elements(c, ndim, shape);
   if (numel < 0) return NULL;
   tc_tensor *t = contiguous_on(c, tc_storage_from(c, device, 0, NULL), ndim, shape, numel, dtype);

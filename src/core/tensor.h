@@ -82,8 +82,8 @@ tc_tensor *tc_empty_from(tc_call *c, const tc_tensor *like, tc_dtype dtype, tc_d
 tc_tensor *tc_tensor_over(tc_call *c, tc_storage *storage, tc_dtype dtype, int ndim, const int64_t *shape,
                           const int64_t *stride);
 /* A tensor whose storage has no bytes: contiguous, or with the order of strides of `like` unless that is NULL. */
-tc_tensor *tc_hollow(tc_call *c, int ndim, const int64_t *shape, const tc_tensor *like, tc_dtype dtype,
-                     tc_device device);
+tc_tensor *tc_unallocated(tc_call *c, int ndim, const int64_t *shape, const tc_tensor *like, tc_dtype dtype,
+                          tc_device device);
 /* Bytes that last until the enclosing scope closes. */
 void *tc_workspace(tc_call *c, tc_device device, size_t bytes);
 /* A 0-d tensor on the CPU that stands for a Lua number or boolean. */

@@ -74,7 +74,7 @@ int tc_spare_threads(int wanted) {
   pthread_attr_setstacksize(&attributes, bytes + (tc_cpu_limits()->address_space ? ARENA_BYTES : 0));
   int count = 0;
   pthread_mutex_lock(&gate);
-  for (; count < 2 * tc_least(wanted, LARGEST_TEAM); count++) {
+  for (; count < 2 * tc_int_min(wanted, LARGEST_TEAM); count++) {
     threads[count].gate = &gate;
     if (pthread_create(&threads[count].handle, &attributes, wait_at_gate, &threads[count]) != 0) break;
   }
@@ -89,12 +89,12 @@ static _Thread_local struct { int asked, size; } team = {1, 1};
 
 static int wanted_threads(const tc_state *state) {
   if (forked) return 1;
-  return state->threads > 0 ? state->threads : (int)tc_least(omp_get_max_threads(), most_by_default);
+  return state->threads > 0 ? state->threads : (int)tc_int_min(omp_get_max_threads(), most_by_default);
 }
 
 int tc_cpu_threads(const tc_state *state) {
   int wanted = wanted_threads(state);
-  return tc_least(wanted, LARGEST_TEAM) == team.asked && team.size < team.asked ? team.size : wanted;
+  return tc_int_min(wanted, LARGEST_TEAM) == team.asked && team.size < team.asked ? team.size : wanted;
 }
 
 static void do_nothing(void *data) { (void)data; }
@@ -103,11 +103,11 @@ static void do_nothing(void *data) { (void)data; }
    before another process takes them. OpenBLAS waits for ever on a thread that OpenMP withholds, so OpenMP's own limits
    count too, and it may not vary the team. */
 int tc_team_size(const tc_state *state) {
-  int wanted = (int)tc_least(wanted_threads(state), LARGEST_TEAM);
+  int wanted = (int)tc_int_min(wanted_threads(state), LARGEST_TEAM);
   if (wanted == 1) return 1;
   if (wanted != team.asked) {
     team.asked = wanted;
-    int allowed = omp_get_max_active_levels() ? (int)tc_least(wanted, omp_get_thread_limit()) : 1;
+    int allowed = omp_get_max_active_levels() ? (int)tc_int_min(wanted, omp_get_thread_limit()) : 1;
     team.size = allowed <= team.size ? allowed : team.size + tc_spare_threads(allowed - team.size);
     omp_set_dynamic(false);
     GOMP_parallel(do_nothing, NULL, (unsigned)team.size, 0);
@@ -129,7 +129,7 @@ static int64_t now(void) {
 
 static void note_stall(int64_t start, int64_t end, int64_t length) {
   bool again = start < stall.until + 2 * length;
-  stall.patience = again ? tc_least(2 * stall.patience + 1, MOST_PATIENCE) : 0;
+  stall.patience = again ? tc_int_min(2 * stall.patience + 1, MOST_PATIENCE) : 0;
   stall.length = length;
   stall.until = end + stall.patience * length;
 }
@@ -143,9 +143,9 @@ typedef struct shared_task {
 
 static void do_share(void *data) {
   shared_task *s = data;
-  int64_t shares = tc_least(omp_get_num_threads(), s->most_shares), own = omp_get_thread_num();
+  int64_t shares = tc_int_min(omp_get_num_threads(), s->most_shares), own = omp_get_thread_num();
   if (own >= shares) return;
-  int64_t each = s->count / shares, extra = s->count % shares, begin = own * each + tc_least(own, extra);
+  int64_t each = s->count / shares, extra = s->count % shares, begin = own * each + tc_int_min(own, extra);
   int64_t start = own == 0 ? now() : 0;
   s->task(s->context, begin, begin + each + (own < extra));
   if (own == 0) s->alone = (now() - start) * shares;
@@ -159,7 +159,7 @@ void tc_share(const tc_state *state, int64_t work, int64_t count, tc_task *task,
     task(context, 0, count);
     return;
   }
-  shared_task s = {task, context, count, tc_least(count, work / (TC_GRAIN / 2)), 0};
+  shared_task s = {task, context, count, tc_int_min(count, work / (TC_GRAIN / 2)), 0};
   GOMP_parallel(do_share, &s, (unsigned)threads, 0);
   int64_t end = now(), lost = end - start - s.alone;
   if (lost > LEAST_STALL) note_stall(start, end, lost);

@@ -65,7 +65,7 @@ static bool transfer(tc_call *c, tc_device to, void *target, tc_device from, con
   return true;
 }
 
-static void map_short(tc_row_id row, tc_dtype dtype, int64_t count, void *out, const void *const *inputs) {
+static void map_short(tc_op_id row, tc_dtype dtype, int64_t count, void *out, const void *const *inputs) {
   tc_cpu_kernels.row[row][dtype](count, out, inputs[0], inputs[1], inputs[2]);
 }
 
@@ -82,13 +82,13 @@ const tc_backend tc_cpu_backend = {
     .scan = tc_cpu_scan,
     .gather = tc_cpu_gather,
     .scatter = tc_cpu_scatter,
-    .compact = tc_cpu_compact,
+    .compact = tc_cpu_mask_select,
     .sort = tc_cpu_sort,
     .search = tc_cpu_search,
     .matmul = tc_cpu_matmul,
     .convolve = tc_cpu_convolve,
-    .columns = tc_cpu_columns,
-    .dense = tc_cpu_dense,
+    .columns = tc_cpu_im2col,
+    .dense = tc_cpu_linalg,
     .mend_product = tc_cpu_mend_product,
     .distances = tc_cpu_distances,
     .normalize = tc_cpu_normalize,

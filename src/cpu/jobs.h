@@ -11,13 +11,13 @@ bool tc_cpu_statistic(tc_call *c, tc_device device, const tc_statistic_job *job)
 bool tc_cpu_scan(tc_call *c, tc_device device, const tc_scan_job *job);
 bool tc_cpu_gather(tc_call *c, tc_device device, const tc_index_job *job);
 bool tc_cpu_scatter(tc_call *c, tc_device device, const tc_index_job *job);
-tc_tensor *tc_cpu_compact(tc_call *c, tc_device device, const tc_compact_job *job);
+tc_tensor *tc_cpu_mask_select(tc_call *c, tc_device device, const tc_mask_select_job *job);
 bool tc_cpu_sort(tc_call *c, tc_device device, const tc_sort_job *job);
 bool tc_cpu_search(tc_call *c, tc_device device, const tc_search_job *job);
 bool tc_cpu_matmul(tc_call *c, tc_device device, const tc_matmul_job *job);
 tc_tensor *tc_cpu_convolve(tc_call *c, tc_device device, const tc_conv_job *job);
-bool tc_cpu_columns(tc_call *c, tc_device device, const tc_columns_job *job);
-bool tc_cpu_dense(tc_call *c, tc_device device, const tc_dense_job *job);
+bool tc_cpu_im2col(tc_call *c, tc_device device, const tc_im2col_job *job);
+bool tc_cpu_linalg(tc_call *c, tc_device device, const tc_linalg_job *job);
 bool tc_cpu_mend_product(tc_call *c, tc_device device, const tc_matmul_job *job);
 bool tc_cpu_distances(tc_call *c, tc_device device, const tc_distance_job *job);
 bool tc_cpu_normalize(tc_call *c, tc_device device, const tc_norm_job *job);

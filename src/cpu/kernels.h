@@ -9,8 +9,8 @@
 #include "cpu/ops/schedule.h"
 #include "cpu/ops/sort_kernels.h"
 
-static inline int64_t tc_least(int64_t a, int64_t b) { return a < b ? a : b; }
-static inline int64_t tc_most(int64_t a, int64_t b) { return a > b ? a : b; }
+static inline int64_t tc_int_min(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t tc_int_max(int64_t a, int64_t b) { return a > b ? a : b; }
 /* How many parts of `size` cover n, which is positive. One part is the usual answer, and a division is slow. */
 static inline int64_t tc_parts(int64_t n, int64_t size) { return n <= size ? 1 : (n - 1) / size + 1; }
 
@@ -26,14 +26,14 @@ static inline tc_plane tc_plane_at(tc_plane p, size_t element_size, int64_t colu
 }
 
 /* Both work on n contiguous elements. The result may be exactly an operand of its own type. */
-typedef void tc_row_kernel(int64_t n, void *out, const void *a, const void *b, const void *c);
+typedef void tc_op_kernel(int64_t n, void *out, const void *a, const void *b, const void *c);
 typedef void tc_cast_kernel(int64_t n, void *out, const void *in);
 
 /* Copies the bits of elements between planes that do not overlap. */
 typedef void tc_move_kernel(const tc_plane *to, const tc_plane *from, int64_t columns, int64_t rows);
 
 /* One reducer in one compute type. A total has the dtype `wide`. */
-typedef struct tc_fold_kernels {
+typedef struct tc_reduce_kernels {
   tc_element identity;
   tc_dtype wide;
   /* Folds n elements into one total. */
@@ -44,7 +44,7 @@ typedef struct tc_fold_kernels {
   void (*fold_positions)(int64_t n, void *best, int64_t *position, const void *in, int64_t first);
   void (*merge_positions)(int64_t n, void *best, int64_t *position, const void *in, int64_t rows, int64_t row_stride,
                           int64_t first);
-} tc_fold_kernels;
+} tc_reduce_kernels;
 
 enum { TC_SCAN_COLUMNS = 2048 };
 
@@ -87,7 +87,7 @@ enum { TC_PRODUCT_ROWS = 6 }; /* of a product, that are summed at once */
 /* A tc_product whose b and out are one strip wide, with aligned rows, and which always accumulates. Element (i, j) of a
    is a[a_rows[i] + a_columns[j]], and row i of the result is added to row out_rows[i] of `out`. m is a multiple of
    TC_PRODUCT_ROWS. */
-typedef struct tc_gathered_product {
+typedef struct tc_indirect_gemm {
   int64_t m, k;
   const void *a;
   const int64_t *a_rows, *a_columns;
@@ -95,22 +95,22 @@ typedef struct tc_gathered_product {
   int64_t b_stride;
   void *out;
   const int64_t *out_rows;
-} tc_gathered_product;
+} tc_indirect_gemm;
 
 enum { TC_SEQUENCE_BLOCK = 1024 };
 
 typedef struct tc_kernels {
-  tc_row_kernel *row[TC_ROW_COUNT][TC_DTYPE_COUNT]; /* by compute type; NULL where operations.def has no expression */
-  tc_actions_kernel *actions[TC_DTYPE_COUNT];       /* for float32 and float64 */
+  tc_op_kernel *row[TC_OP_COUNT][TC_DTYPE_COUNT]; /* by compute type; NULL where operations.def has no expression */
+  tc_actions_kernel *actions[TC_DTYPE_COUNT];     /* for float32 and float64 */
   tc_cast_kernel *cast[TC_DTYPE_COUNT][TC_DTYPE_COUNT]; /* from, to */
   tc_move_kernel *move[sizeof(tc_element) + 1];         /* by the size of an element */
-  tc_fold_kernels fold[TC_MAX + 1][TC_DTYPE_COUNT];     /* by reducer and compute type */
+  tc_reduce_kernels fold[TC_MAX + 1][TC_DTYPE_COUNT];   /* by reducer and compute type */
   tc_block_kernels block[TC_DTYPE_COUNT];               /* for float32 and float64 */
   tc_scan_kernels scan[TC_PROD + 1][TC_DTYPE_COUNT];
   void (*multiply[TC_DTYPE_COUNT])(const tc_product *p); /* for the compute types but uint8 */
   int64_t fastest_up_to; /* multiplications in a product; beyond that BLAS is faster than `multiply` */
-  void (*gathered[TC_DTYPE_COUNT])(const tc_gathered_product *p); /* for float32 and float64 */
-  int64_t strip_bytes;                                            /* the width of a strip */
+  void (*gathered[TC_DTYPE_COUNT])(const tc_indirect_gemm *p); /* for float32 and float64 */
+  int64_t strip_bytes;                                         /* the width of a strip */
   tc_winograd_kernels winograd;
   /* Both take at most TC_TILE elements. The second, by the size of an element, gives how many it packed; `out` has
      room for all n. */

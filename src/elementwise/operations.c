@@ -15,6 +15,6 @@
 #define COMPOSED(name, arity, rules, parameters, formula, gradients)                                                   \
   {#name, arity, rules, parameters, NULL, NULL, formula, gradients},
 
-const tc_row tc_rows[TC_ROW_COUNT] = {
+const tc_elementwise_op tc_elementwise_ops[TC_OP_COUNT] = {
 #include "elementwise/operations.def"
 };

@@ -4,20 +4,20 @@
 
 #include <stdbool.h>
 
-typedef enum tc_row_id {
-#define LOOP(name, ...) TC_ROW_##name,
+typedef enum tc_op_id {
+#define LOOP(name, ...) TC_OP_##name,
 #define REAL LOOP
 #define WHOLE LOOP
 #define LIBM LOOP
 #define COMPOSED LOOP
 #include "elementwise/operations.def"
-  TC_ROW_COUNT
-} tc_row_id;
+  TC_OP_COUNT
+} tc_op_id;
 
 enum { TC_MAX_ARITY = 4 };
 
 /* How a row treats dtypes. "Common" is the dtype that the operands promote to. */
-enum tc_row_rule {
+enum tc_op_rule {
   TC_RULE_SAME = 0,            /* the result has the common dtype */
   TC_RULE_FLOAT = 1,           /* a common dtype that is not a float becomes the default float */
   TC_RULE_BOOL = 2,            /* computed in the common dtype, stored as bool */
@@ -30,7 +30,7 @@ enum tc_row_rule {
   TC_RULE_NO_GRADIENT = 256,   /* asking for its derivative is an error */
 };
 
-typedef struct tc_row {
+typedef struct tc_elementwise_op {
   const char *name;
   int arity;
   unsigned rules;
@@ -38,8 +38,8 @@ typedef struct tc_row {
   const char *real, *integer; /* C source of the forward expressions; NULL where the row has none */
   const char *formula;        /* of a COMPOSED row, which has neither of those and is never a program's step */
   const char *gradients;
-} tc_row;
+} tc_elementwise_op;
 
-extern const tc_row tc_rows[TC_ROW_COUNT];
+extern const tc_elementwise_op tc_elementwise_ops[TC_OP_COUNT];
 
 #endif

@@ -13,9 +13,9 @@ static int add_constant(tc_program *program, double value) {
   return TC_FIRST_CONSTANT + i;
 }
 
-int tc_program_add_step(tc_program *program, tc_row_id row, const int *operands) {
+int tc_program_add_step(tc_program *program, tc_op_id row, const int *operands) {
   tc_step step = {.row = (uint8_t)row};
-  for (int i = 0; i < tc_rows[row].arity; i++) {
+  for (int i = 0; i < tc_elementwise_ops[row].arity; i++) {
     if (operands[i] == TC_NO_REGISTER) return TC_NO_REGISTER;
     step.operand[i] = (uint8_t)operands[i];
   }
@@ -102,11 +102,11 @@ static int variable(parser *p, int which) {
 static int added(parser *p, int result) { return result == TC_NO_REGISTER ? fail(p) : result; }
 
 /* A COMPOSED row is compiled in place. */
-static int apply(parser *p, tc_row_id row, const int *operands) {
+static int apply(parser *p, tc_op_id row, const int *operands) {
   tc_program *program = p->program;
-  if (tc_rows[row].formula) {
-    parser inner = {.program = program, .at = tc_rows[row].formula, .names = &formula_names};
-    memcpy(inner.variable, operands, (size_t)tc_rows[row].arity * sizeof *operands);
+  if (tc_elementwise_ops[row].formula) {
+    parser inner = {.program = program, .at = tc_elementwise_ops[row].formula, .names = &formula_names};
+    memcpy(inner.variable, operands, (size_t)tc_elementwise_ops[row].arity * sizeof *operands);
     int result = expression(&inner, 0);
     return inner.failed || *inner.at ? fail(p) : result;
   }
@@ -131,14 +131,17 @@ static int number(parser *p, double sign) {
 
 static int call(parser *p, const char *name, size_t length) {
   int row = 0, operands[TC_MAX_ARITY] = {0};
-  while (row < TC_ROW_COUNT && (strncmp(tc_rows[row].name, name, length) != 0 || tc_rows[row].name[length])) row++;
-  if (row == TC_ROW_COUNT) return fail(p);
-  for (int i = 0; i < tc_rows[row].arity; i++) operands[i] = accept(p, i ? "," : "(") ? expression(p, 0) : fail(p);
-  return accept(p, ")") ? apply(p, (tc_row_id)row, operands) : fail(p);
+  while (row < TC_OP_COUNT &&
+         (strncmp(tc_elementwise_ops[row].name, name, length) != 0 || tc_elementwise_ops[row].name[length]))
+    row++;
+  if (row == TC_OP_COUNT) return fail(p);
+  for (int i = 0; i < tc_elementwise_ops[row].arity; i++)
+    operands[i] = accept(p, i ? "," : "(") ? expression(p, 0) : fail(p);
+  return accept(p, ")") ? apply(p, (tc_op_id)row, operands) : fail(p);
 }
 
 static int operand(parser *p) {
-  if (accept(p, "-")) return is_digit(*p->at) ? number(p, -1) : apply(p, TC_ROW_neg, (int[TC_MAX_ARITY]){operand(p)});
+  if (accept(p, "-")) return is_digit(*p->at) ? number(p, -1) : apply(p, TC_OP_neg, (int[TC_MAX_ARITY]){operand(p)});
   if (accept(p, "(")) {
     int inside = expression(p, 0);
     return accept(p, ")") ? inside : fail(p);
@@ -156,11 +159,10 @@ static int expression(parser *p, int level) {
   static const struct {
     const char *token;
     int level;
-    tc_row_id row;
-  } operators[] = {{"|", 0, TC_ROW_logical_or}, {"&", 1, TC_ROW_logical_and}, {"==", 2, TC_ROW_eq},
-                   {"!=", 2, TC_ROW_ne},        {"<=", 2, TC_ROW_le},         {">=", 2, TC_ROW_ge},
-                   {"<", 2, TC_ROW_lt},         {">", 2, TC_ROW_gt},          {"+", 3, TC_ROW_add},
-                   {"-", 3, TC_ROW_sub},        {"*", 4, TC_ROW_mul},         {"/", 4, TC_ROW_div}};
+    tc_op_id row;
+  } operators[] = {{"|", 0, TC_OP_logical_or}, {"&", 1, TC_OP_logical_and}, {"==", 2, TC_OP_eq}, {"!=", 2, TC_OP_ne},
+                   {"<=", 2, TC_OP_le},        {">=", 2, TC_OP_ge},         {"<", 2, TC_OP_lt},  {">", 2, TC_OP_gt},
+                   {"+", 3, TC_OP_add},        {"-", 3, TC_OP_sub},         {"*", 4, TC_OP_mul}, {"/", 4, TC_OP_div}};
   enum { COUNT = sizeof operators / sizeof operators[0] };
   int left = operand(p);
   for (;;) {
@@ -225,34 +227,34 @@ bool tc_program_parse_statements(tc_program *program, const char *input_names, i
 }
 
 /* One with no outputs stands for none. */
-static tc_program copy, forward[TC_ROW_COUNT], gradient[TC_ROW_COUNT][TC_MAX_ARITY];
-static tc_program gradient_without_y[TC_ROW_COUNT][TC_MAX_ARITY];
+static tc_program copy, forward[TC_OP_COUNT], gradient[TC_OP_COUNT][TC_MAX_ARITY];
+static tc_program gradient_without_y[TC_OP_COUNT][TC_MAX_ARITY];
 
 static bool multiplies(const tc_program *program) {
   for (int i = 0; i < program->step_count; i++)
-    if (program->step[i].row == TC_ROW_mul || program->step[i].row == TC_ROW_div) return true;
+    if (program->step[i].row == TC_OP_mul || program->step[i].row == TC_OP_div) return true;
   return false;
 }
 
 /* Gives whether the formula uses y. */
-static bool compile_gradient(tc_program *program, tc_row_id row, const char *formula, bool computes_y) {
-  parser p = start(program, formula, computes_y ? tc_rows[row].arity : 0);
+static bool compile_gradient(tc_program *program, tc_op_id row, const char *formula, bool computes_y) {
+  parser p = start(program, formula, computes_y ? tc_elementwise_ops[row].arity : 0);
   if (computes_y) p.variable[TC_VAR_Y] = apply(&p, row, p.variable);
   int result = expression(&p, 0);
-  if (multiplies(program)) result = apply(&p, TC_ROW_strong_zero, (int[TC_MAX_ARITY]){variable(&p, TC_VAR_G), result});
+  if (multiplies(program)) result = apply(&p, TC_OP_strong_zero, (int[TC_MAX_ARITY]){variable(&p, TC_VAR_G), result});
   return finish(&p, result) && p.variable[TC_VAR_Y] != UNBOUND;
 }
 
 static void compile_rows(void) {
   tc_program_parse(&copy, "a", 1);
-  for (int row = 0; row < TC_ROW_COUNT; row++) {
-    parser p = start(&forward[row], "", tc_rows[row].arity);
-    finish(&p, apply(&p, (tc_row_id)row, p.variable));
-    const char *formula = tc_rows[row].gradients;
-    for (int i = 0; formula && i < tc_rows[row].arity; i++) {
-      if (compile_gradient(&gradient[row][i], (tc_row_id)row, formula, false) &&
-          !(tc_rows[row].rules & TC_RULE_SELECTS))
-        compile_gradient(&gradient_without_y[row][i], (tc_row_id)row, formula, true);
+  for (int row = 0; row < TC_OP_COUNT; row++) {
+    parser p = start(&forward[row], "", tc_elementwise_ops[row].arity);
+    finish(&p, apply(&p, (tc_op_id)row, p.variable));
+    const char *formula = tc_elementwise_ops[row].gradients;
+    for (int i = 0; formula && i < tc_elementwise_ops[row].arity; i++) {
+      if (compile_gradient(&gradient[row][i], (tc_op_id)row, formula, false) &&
+          !(tc_elementwise_ops[row].rules & TC_RULE_SELECTS))
+        compile_gradient(&gradient_without_y[row][i], (tc_op_id)row, formula, true);
       formula = strchr(formula, ';');
       if (formula) formula++;
     }
@@ -265,9 +267,9 @@ void tc_programs_prepare(void) {
 }
 
 const tc_program *tc_program_copy(void) { return &copy; }
-const tc_program *tc_program_forward(tc_row_id row) { return &forward[row]; }
+const tc_program *tc_program_forward(tc_op_id row) { return &forward[row]; }
 
-const tc_program *tc_program_gradient(tc_row_id row, int operand, bool rounded) {
+const tc_program *tc_program_gradient(tc_op_id row, int operand, bool rounded) {
   if (rounded && gradient_without_y[row][operand].output_count) return &gradient_without_y[row][operand];
   return gradient[row][operand].output_count ? &gradient[row][operand] : NULL;
 }

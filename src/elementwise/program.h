@@ -24,7 +24,7 @@ enum {
 typedef enum tc_variable { TC_VAR_A, TC_VAR_B, TC_VAR_C, TC_VAR_D, TC_VAR_Y, TC_VAR_G, TC_VARIABLE_COUNT } tc_variable;
 
 typedef struct tc_step {
-  uint8_t row;        /* a tc_row_id, never a COMPOSED one */
+  uint8_t row;        /* a tc_op_id, never a COMPOSED one */
   uint8_t operand[3]; /* earlier registers */
 } tc_step;
 
@@ -42,7 +42,7 @@ typedef struct tc_program {
 /* Builds a program piece by piece; the caller counts its inputs and sets its outputs. Each piece gives the register of
    its result, or TC_NO_REGISTER when there is no room. A step that is there already is shared. */
 void tc_program_begin(tc_program *program);
-int tc_program_add_step(tc_program *program, tc_row_id row, const int *operands);
+int tc_program_add_step(tc_program *program, tc_op_id row, const int *operands);
 /* `inputs` are the registers that the part's inputs stand for. */
 int tc_program_add_program(tc_program *program, const tc_program *part, const int *inputs);
 void tc_program_finish(tc_program *program);
@@ -58,9 +58,9 @@ bool tc_program_parse_statements(tc_program *program, const char *names, int out
 /* Compiles the rows' formulas, once for the process. Must precede the three functions below. */
 void tc_programs_prepare(void);
 const tc_program *tc_program_copy(void);
-const tc_program *tc_program_forward(tc_row_id row);
+const tc_program *tc_program_forward(tc_op_id row);
 /* NULL when that operand has no gradient. It gives 0 where g is 0, so that a result that nothing uses, such as the
    other branch of a `where`, spreads no NaN. If the result was `rounded` to a half, it computes y again. */
-const tc_program *tc_program_gradient(tc_row_id row, int operand, bool rounded);
+const tc_program *tc_program_gradient(tc_op_id row, int operand, bool rounded);
 
 #endif

@@ -40,7 +40,7 @@ static const char *verdict_on(const char *start, size_t length) {
   return NULL;
 }
 
-void *tc_fail_foreign(const tc_input *in, const char *fault) {
+void *tc_fail_wrong_format(const tc_input *in, const char *fault) {
   char start[320] = {0};
   size_t length = in->size < (int64_t)sizeof start ? (size_t)in->size : sizeof start - 1;
   if (!tc_input_read_at(in, start, length, 0)) return NULL;

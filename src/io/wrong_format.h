@@ -5,7 +5,7 @@
 #include "io/file.h"
 
 /* Fails with `fault`, followed by what the file's first bytes show it to be, and what to do about that. */
-void *tc_fail_foreign(const tc_input *in, const char *fault);
+void *tc_fail_wrong_format(const tc_input *in, const char *fault);
 /* Fails with how to convert a file of torch.save's. */
 void *tc_fail_pytorch(const tc_input *in);
 

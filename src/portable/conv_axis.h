@@ -6,20 +6,20 @@
 
 /* `padding` is what precedes the image. What follows it is implied by the lengths. */
 typedef struct tc_conv_axis {
-  int64_t image, taps, response;
+  int64_t image, taps, output;
   int64_t stride, dilation, padding;
 } tc_conv_axis;
 
-/* The position in the image that a response element meets through a tap, or -1 when that lies outside. */
-TC_INLINE int64_t tc_image_at(const tc_conv_axis *a, int64_t response, int64_t tap) {
-  int64_t at = response * a->stride + tap * a->dilation - a->padding;
+/* The position in the image that an output element meets through a tap, or -1 when that lies outside. */
+TC_INLINE int64_t tc_image_at(const tc_conv_axis *a, int64_t output, int64_t tap) {
+  int64_t at = output * a->stride + tap * a->dilation - a->padding;
   return at >= 0 && at < a->image ? at : -1;
 }
 
-/* The response element that meets a position in the image through a tap, or -1 when none does. */
-TC_INLINE int64_t tc_response_at(const tc_conv_axis *a, int64_t image, int64_t tap) {
+/* The output element that meets a position in the image through a tap, or -1 when none does. */
+TC_INLINE int64_t tc_output_at(const tc_conv_axis *a, int64_t image, int64_t tap) {
   int64_t reach = image + a->padding - tap * a->dilation, at = a->stride == 1 ? reach : reach / a->stride;
-  return reach >= 0 && at < a->response && at * a->stride == reach ? at : -1;
+  return reach >= 0 && at < a->output && at * a->stride == reach ? at : -1;
 }
 
 #endif

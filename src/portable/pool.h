@@ -6,12 +6,12 @@
 
 /* The greatest element in each window of a dense image of the shape {outer, height, width, inner}, and its position
    in the plane, counted from 1. The first of equals wins, and the last NaN. Every window meets the image.
-   `backward` writes the image instead: each element is the sum of the responses whose position it has. */
+   `backward` writes the image instead: each element is the sum of the outputs whose position it has. */
 typedef struct tc_pool_job {
   int64_t outer, inner;
   tc_conv_axis down, across;
-  char *image, *response; /* float64 if `doubles`, and otherwise float32 */
-  int32_t *positions;     /* laid out as the response is */
+  char *image, *output; /* float64 if `doubles`, and otherwise float32 */
+  int32_t *positions;   /* laid out as the output is */
   bool doubles, backward;
 } tc_pool_job;
 
@@ -21,8 +21,8 @@ typedef struct tc_range {
 } tc_range;
 
 /* The part of the image that a window covers. Its taps lie a dilation apart from the first on. */
-TC_INLINE tc_range tc_pool_window(const tc_conv_axis *a, int64_t response) {
-  int64_t first = response * a->stride - a->padding, end = first + (a->taps - 1) * a->dilation + 1;
+TC_INLINE tc_range tc_pool_window(const tc_conv_axis *a, int64_t output) {
+  int64_t first = output * a->stride - a->padding, end = first + (a->taps - 1) * a->dilation + 1;
   if (first < 0) first = a->dilation == 1 ? 0 : a->dilation - 1 - (-first - 1) % a->dilation;
   tc_range window = {first, end < a->image ? end : a->image};
   return window;

@@ -36,7 +36,7 @@ struct share {
 /* Calls work(share, lane) for each line of the thread. Whole blocks go round together, so that `work` may hold a
    barrier; a thread past the last line gets an empty share. */
 template <class Work> TC_INLINE void each_share(const tc_statistic_arguments &a, Work work) {
-  const tc_gpu_team team = a.team;
+  const tc_launch_layout team = a.team;
   unsigned lane = digit(team.lane_step, team.lanes), column = digit(team.column_step, team.columns);
   index_t lines = a.lines, length = a.length / WIDTH, inner = a.inner;
 #pragma unroll 1

@@ -92,12 +92,12 @@ typedef struct tc_gpu_partial {
 } tc_gpu_partial;
 
 /* Thread t of a block is lane t / lane_step % lanes of column t / column_step % columns: all are powers of two. */
-typedef struct tc_gpu_team {
+typedef struct tc_launch_layout {
   uint32_t lanes, columns, lane_step, column_step;
-} tc_gpu_team;
+} tc_launch_layout;
 
 typedef struct tc_reduce_arguments {
-  tc_gpu_team team;
+  tc_launch_layout team;
   tc_gpu_partial *partials; /* if not NULL, takes the place of the results */
   bool reads_partials;
   uint32_t tail; /* elements after the last whole run of a flat `reduced` */

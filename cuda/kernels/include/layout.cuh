@@ -40,7 +40,7 @@ TC_INLINE offsets<Count> locate(const tc_gpu_shape &shape, const tc_gpu_operand 
   return offset;
 }
 
-/* A thread's lane or column in its tc_gpu_team. */
+/* A thread's lane or column in its tc_launch_layout. */
 TC_INLINE unsigned digit(unsigned step, unsigned base) { return threadIdx.x >> __popc(step - 1) & (base - 1); }
 
 /* Runs the statement that follows once for each i below the count, spread over the grid. */

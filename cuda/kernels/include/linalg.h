@@ -4,15 +4,15 @@
 
 #include "cuda/kernels/include/arguments.h"
 
-typedef enum tc_dense_step { TC_FORM_BASIS, TC_TRANSPOSE_SQUARES } tc_dense_step;
+typedef enum tc_linalg_step { TC_FORM_BASIS, TC_TRANSPOSE_SQUARES } tc_linalg_step;
 
 /* Matrices are column-major: the reflectors m by n, and `out` m by `columns`. */
-typedef struct tc_dense_arguments {
+typedef struct tc_linalg_arguments {
   const void *reflectors, *scales;
   void *out;
   int64_t batch;
   int32_t m, n, columns;
-} tc_dense_arguments;
+} tc_linalg_arguments;
 
 /* As in tc_distance_job, with `count` distances in all. */
 typedef struct tc_distances_arguments {

@@ -4,10 +4,14 @@
 
 #include "cuda/kernels/include/arguments.h"
 
-/* A warp reads TC_COMPACT_ROUND elements at a time. */
-enum { TC_COMPACT_DEPTH = 4, TC_COMPACT_ROUND = TC_COMPACT_DEPTH * TC_WARP, TC_COMPACT_WARPS = TC_BLOCK / TC_WARP };
+/* A warp reads TC_MASK_SELECT_ROUND elements at a time. */
+enum {
+  TC_MASK_SELECT_DEPTH = 4,
+  TC_MASK_SELECT_ROUND = TC_MASK_SELECT_DEPTH * TC_WARP,
+  TC_MASK_SELECT_WARPS = TC_BLOCK / TC_WARP
+};
 
-typedef struct tc_compact_arguments {
+typedef struct tc_mask_select_arguments {
   const uint8_t *mask;
   const char *elements; /* NULL when positions are wanted */
   char *out;            /* NULL while the marks are being counted */
@@ -15,6 +19,6 @@ typedef struct tc_compact_arguments {
   uint64_t span, room; /* the mask's elements for each warp, and the result's length */
   int32_t element_size;
   tc_gpu_shape shape;
-} tc_compact_arguments;
+} tc_mask_select_arguments;
 
 #endif

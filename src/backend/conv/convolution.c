@@ -8,12 +8,12 @@ tc_ints tc_conv_sizes(const tc_conv_shape *s, tc_conv_part part) {
   const tc_conv_axis *a = s->axis;
   if (part == TC_IMAGE) return (tc_ints){4, {s->batch, s->groups * s->channels, a[0].image, a[1].image}};
   if (part == TC_FILTER) return (tc_ints){4, {s->groups * s->filters, s->channels, a[0].taps, a[1].taps}};
-  return (tc_ints){4, {s->batch, s->groups * s->filters, a[0].response, a[1].response}};
+  return (tc_ints){4, {s->batch, s->groups * s->filters, a[0].output, a[1].output}};
 }
 
 double tc_conv_multiplications(const tc_conv_shape *s) {
   double count = (double)s->batch * (double)s->groups * (double)s->channels * (double)s->filters;
-  for (int d = 0; d < 2; d++) count *= (double)s->axis[d].taps * (double)s->axis[d].response;
+  for (int d = 0; d < 2; d++) count *= (double)s->axis[d].taps * (double)s->axis[d].output;
   return count;
 }
 

@@ -1,16 +1,16 @@
 /* Convolution in two dimensions, as a backend sees it.
 
-   Three tensors take part: the image {N, C, H, W}, the filter {K, C / groups, R, S} and the response {N, K, P, Q}.
+   Three tensors take part: the image {N, C, H, W}, the filter {K, C / groups, R, S} and the output {N, K, P, Q}.
    Response element (p, q) meets, through tap (r, s), the image's row p * stride + r * dilation - padding, and likewise
    its column; what lies outside the image is zero. Each of the three is a sum of products of the other two: the
-   response is the convolution, and the image and the filter are its gradients. */
+   output is the convolution, and the image and the filter are its gradients. */
 #ifndef TC_BACKEND_CONV_CONVOLUTION_H
 #define TC_BACKEND_CONV_CONVOLUTION_H
 
 #include "core/tensor.h"
 #include "portable/conv_axis.h"
 
-typedef enum tc_conv_part { TC_IMAGE, TC_FILTER, TC_RESPONSE, TC_CONV_PARTS } tc_conv_part;
+typedef enum tc_conv_part { TC_IMAGE, TC_FILTER, TC_OUTPUT, TC_CONV_PARTS } tc_conv_part;
 
 /* `channels` and `filters` count those of one group. */
 typedef struct tc_conv_shape {
@@ -24,29 +24,29 @@ typedef struct tc_conv_job {
   tc_conv_shape shape;
   tc_conv_part wanted;
   tc_tensor *part[TC_CONV_PARTS]; /* NULL for the one that is wanted */
-  tc_tensor *bias;                /* NULL, or one value for each channel of a response that is wanted */
+  tc_tensor *bias;                /* NULL, or one value for each channel of an output that is wanted */
 } tc_conv_job;
 
 /* Moves elements between a dense image with its channels last, and columns of the shape {groups, count, R, S,
-   channels}: what each of `count` response elements, from the one numbered `first` in the order (n, p, q), meets
+   channels}: what each of `count` output elements, from the one numbered `first` in the order (n, p, q), meets
    through each tap. With `folds`, the columns are added to the image; otherwise they are filled from it. For float32
    and float64. */
-typedef struct tc_columns_job {
+typedef struct tc_im2col_job {
   tc_conv_shape shape;
   tc_dtype dtype;
   int64_t first, count;
   char *image, *columns;
   bool folds;
-} tc_columns_job;
+} tc_im2col_job;
 
 tc_ints tc_conv_sizes(const tc_conv_shape *shape, tc_conv_part part);
 double tc_conv_multiplications(const tc_conv_shape *shape);
 /* How far the last window reaches past the image; negative when it stops short. */
 static inline int64_t tc_conv_overhang(const tc_conv_axis *a) {
-  return (a->response - 1) * a->stride + (a->taps - 1) * a->dilation + 1 - a->padding - a->image;
+  return (a->output - 1) * a->stride + (a->taps - 1) * a->dilation + 1 - a->padding - a->image;
 }
 /* Whether a shape is of the kind that libraries are made for: no part has more than the most elements, its padding is
-   shorter than its kernel, and the response has every window that the padded image holds. */
+   shorter than its kernel, and the output has every window that the padded image holds. */
 bool tc_conv_is_ordinary(const tc_conv_shape *shape, int64_t most_elements);
 
 static inline tc_tensor *tc_conv_known(const tc_conv_job *job) { return job->part[job->wanted == TC_IMAGE]; }
@@ -54,7 +54,7 @@ static inline tc_tensor *tc_conv_known(const tc_conv_job *job) { return job->par
 tc_tensor *tc_conv_result(tc_call *c, const tc_conv_job *job, bool channels_last);
 /* All three parts, of which the wanted one is new. Each is contiguous, or has its channels last. */
 bool tc_conv_parts(tc_call *c, const tc_conv_job *job, bool channels_last, bool filter_channels_last, tc_tensor **part);
-/* The job's bias, with the shape {K, 1, 1} that broadcasts over a response. */
+/* The job's bias, with the shape {K, 1, 1} that broadcasts over an output. */
 tc_tensor *tc_conv_bias(tc_call *c, const tc_conv_job *job);
 
 /* Hidden channels lie last, and a program sees them first: see hidden_layout.h. */
@@ -70,6 +70,6 @@ typedef tc_tensor *tc_convolver(tc_call *c, const tc_conv_job *job);
 /* Runs a job in float32 when it holds halves. */
 tc_tensor *tc_convolve_widened(tc_call *c, const tc_conv_job *job, tc_convolver *convolve);
 /* im2col and matrix products, on any device. For float32 and float64. */
-tc_convolver tc_convolve_by_columns;
+tc_convolver tc_convolve_by_im2col;
 
 #endif

@@ -1,5 +1,5 @@
-/* Convolution as matrix products. With channels last, a filter is a matrix with a row for each of its K, a response has
-   a row for each of its elements, and the columns of tc_columns_job have a row for each of those too. Rows are taken a
+/* Convolution as matrix products. With channels last, a filter is a matrix with a row for each of its K, an output has
+   a row for each of its elements, and the columns of tc_im2col_job have a row for each of those too. Rows are taken a
    band at a time, which bounds the scratch. */
 #include "backend/compute.h"
 #include "backend/conv/convolution.h"
@@ -10,10 +10,10 @@ enum { HOST_SCRATCH = 1 << 20, GPU_SCRATCH = 1 << 25, FEWEST_ROWS = 64 };
 typedef struct plan {
   tc_conv_part wanted;
   tc_tensor *part[TC_CONV_PARTS];
-  tc_columns_job band;
+  tc_im2col_job band;
   int64_t depth;      /* the length of a row of the columns */
-  bool adds;          /* the response starts as the bias */
-  tc_tensor *grouped; /* for several groups, a band of the response with the groups outermost */
+  bool adds;          /* the output starts as the bias */
+  tc_tensor *grouped; /* for several groups, a band of the output with the groups outermost */
 } plan;
 
 static tc_matrix transposed(tc_matrix m) { return (tc_matrix){m.data, m.batch_stride, m.column_stride, m.row_stride}; }
@@ -32,10 +32,10 @@ static bool move_columns(tc_call *c, const plan *p) {
 
 /* A product's result is contiguous, so that of several groups goes by way of `grouped`. */
 static bool respond_by_groups(tc_call *c, const plan *p, tc_matmul_job job) {
-  const tc_tensor *response = p->part[TC_RESPONSE];
-  int64_t width = response->shape[1], shape[] = {p->band.shape.groups, job.m, job.n};
+  const tc_tensor *output = p->part[TC_OUTPUT];
+  int64_t width = output->shape[1], shape[] = {p->band.shape.groups, job.m, job.n};
   tc_scope scope = tc_scope_open(c);
-  tc_tensor *band = tc_alias_as(c, response, 3, shape, (int64_t[]){job.n, width, 1}, p->band.first * width);
+  tc_tensor *band = tc_alias_as(c, output, 3, shape, (int64_t[]){job.n, width, 1}, p->band.first * width);
   tc_tensor *grouped = tc_alias_as(c, p->grouped, 3, shape, (int64_t[]){job.m * job.n, job.n, 1}, 0);
   job.out = tc_data(p->grouped);
   bool done = band && grouped && (!p->adds || tc_copy_elements(c, grouped, band)) && multiply(c, p, job) &&
@@ -49,16 +49,15 @@ static bool do_band(tc_call *c, const plan *p) {
   int64_t width = p->band.shape.groups * filters, size = (int64_t)tc_dtype_size(p->band.dtype);
   tc_matrix columns = {p->band.columns, rows * depth, depth, 1};
   tc_matrix filter = {tc_data(p->part[TC_FILTER]), filters * depth, depth, 1};
-  tc_matrix response = {tc_data(p->part[TC_RESPONSE]) + p->band.first * width * size, filters, width, 1};
+  tc_matrix output = {tc_data(p->part[TC_OUTPUT]) + p->band.first * width * size, filters, width, 1};
   if (p->wanted == TC_IMAGE)
-    return multiply(c, p, (tc_matmul_job){0, 0, rows, depth, filters, response, filter, columns.data, false}) &&
+    return multiply(c, p, (tc_matmul_job){0, 0, rows, depth, filters, output, filter, columns.data, false}) &&
            move_columns(c, p);
   if (!move_columns(c, p)) return false;
   if (p->wanted == TC_FILTER)
     return multiply(
-        c, p,
-        (tc_matmul_job){0, 0, filters, depth, rows, transposed(response), columns, filter.data, p->band.first > 0});
-  tc_matmul_job job = {0, 0, rows, filters, depth, columns, transposed(filter), response.data, p->adds};
+        c, p, (tc_matmul_job){0, 0, filters, depth, rows, transposed(output), columns, filter.data, p->band.first > 0});
+  tc_matmul_job job = {0, 0, rows, filters, depth, columns, transposed(filter), output.data, p->adds};
   return p->grouped ? respond_by_groups(c, p, job) : multiply(c, p, job);
 }
 
@@ -67,7 +66,7 @@ static bool prepare_parts(tc_call *c, const tc_conv_job *job, plan *p) {
   if (job->wanted == TC_IMAGE) return tc_fill_elements(c, p->part[TC_IMAGE], tc_integer(0));
   if (!job->bias) return true;
   tc_tensor *bias = tc_conv_bias(c, job);
-  return bias && tc_copy_elements(c, p->part[TC_RESPONSE], bias);
+  return bias && tc_copy_elements(c, p->part[TC_OUTPUT], bias);
 }
 
 /* Gives the rows of a band, or 0 after a failure. */
@@ -81,12 +80,12 @@ static int64_t prepare_scratch(tc_call *c, plan *p, int64_t all_rows) {
   tc_tensor *columns = tc_empty(c, 3, (int64_t[]){s->groups, rows, p->depth}, p->band.dtype, device);
   if (!columns) return 0;
   p->band.columns = tc_data(columns);
-  if (s->groups > 1 && p->wanted == TC_RESPONSE)
+  if (s->groups > 1 && p->wanted == TC_OUTPUT)
     p->grouped = tc_empty(c, 3, (int64_t[]){s->groups, rows, s->filters}, p->band.dtype, device);
   return c->failed ? 0 : rows;
 }
 
-tc_tensor *tc_convolve_by_columns(tc_call *c, const tc_conv_job *job) {
+tc_tensor *tc_convolve_by_im2col(tc_call *c, const tc_conv_job *job) {
   const tc_conv_shape *s = &job->shape;
   plan p = {.wanted = job->wanted,
             .band = {.shape = *s, .dtype = tc_conv_known(job)->dtype, .folds = job->wanted == TC_IMAGE},
@@ -94,7 +93,7 @@ tc_tensor *tc_convolve_by_columns(tc_call *c, const tc_conv_job *job) {
             .adds = job->bias != NULL};
   if (!prepare_parts(c, job, &p)) return NULL;
   p.band.image = tc_data(p.part[TC_IMAGE]);
-  int64_t all_rows = s->batch * s->axis[0].response * s->axis[1].response, rows = prepare_scratch(c, &p, all_rows);
+  int64_t all_rows = s->batch * s->axis[0].output * s->axis[1].output, rows = prepare_scratch(c, &p, all_rows);
   if (!rows) return NULL;
   for (; p.band.first < all_rows; p.band.first += rows) {
     p.band.count = rows < all_rows - p.band.first ? rows : all_rows - p.band.first;

@@ -17,7 +17,7 @@ typedef enum tc_routine {
 } tc_routine;
 
 /* Each array holds a batch, with no gaps. Matrices are column-major, and each has at most INT_MAX elements. */
-typedef struct tc_dense_job {
+typedef struct tc_linalg_job {
   tc_routine routine;
   tc_dtype dtype;
   int64_t batch;
@@ -27,24 +27,24 @@ typedef struct tc_dense_job {
   int *pivots;      /* n, counted from 1 */
   int *status;      /* one; 0 for success. Where no meaning is given above, it may be left unset. */
   bool transposed, upper, unit_diagonal;
-} tc_dense_job;
+} tc_linalg_job;
 
-static inline int tc_dense_depth(const tc_dense_job *job) { return job->m < job->n ? job->m : job->n; }
+static inline int tc_linalg_depth(const tc_linalg_job *job) { return job->m < job->n ? job->m : job->n; }
 
-static inline void *tc_dense_skip(void *array, int64_t count, size_t size) {
+static inline void *tc_linalg_skip(void *array, int64_t count, size_t size) {
   return array ? (char *)array + (size_t)count * size : NULL;
 }
 
 /* Up to `count` matrices of the batch, from `first` on. */
-static inline tc_dense_job tc_dense_part(const tc_dense_job *job, int64_t first, int64_t count) {
-  tc_dense_job part = *job;
+static inline tc_linalg_job tc_linalg_part(const tc_linalg_job *job, int64_t first, int64_t count) {
+  tc_linalg_job part = *job;
   size_t size = tc_dtype_size(job->dtype);
   part.batch = count < job->batch - first ? count : job->batch - first;
-  part.a = tc_dense_skip(job->a, first * job->m * job->n, size);
-  part.b = tc_dense_skip(job->b, first * job->m * job->k, size);
-  part.vt = tc_dense_skip(job->vt, first * job->n * job->n, size);
-  part.values = tc_dense_skip(job->values, first * tc_dense_depth(job), size);
-  part.pivots = tc_dense_skip(job->pivots, first * job->n, sizeof(int));
+  part.a = tc_linalg_skip(job->a, first * job->m * job->n, size);
+  part.b = tc_linalg_skip(job->b, first * job->m * job->k, size);
+  part.vt = tc_linalg_skip(job->vt, first * job->n * job->n, size);
+  part.values = tc_linalg_skip(job->values, first * tc_linalg_depth(job), size);
+  part.pivots = tc_linalg_skip(job->pivots, first * job->n, sizeof(int));
   part.status += first;
   return part;
 }

@@ -6,17 +6,17 @@
 static tc_module *module_of(lua_State *L) { return lua_touserdata(L, lua_upvalueindex(1)); }
 
 static int start_recording(lua_State *L) {
-  tc_recording *r = lua_newuserdatauv(L, sizeof *r, 1);
+  tc_profiler *r = lua_newuserdatauv(L, sizeof *r, 1);
   lua_pushthread(L);
   lua_setiuservalue(L, -2, 1);
   luaL_getmetatable(L, RECORDING_METATABLE);
-  tc_recording_start(r, module_of(L), L);
+  tc_profiler_start(r, module_of(L), L);
   lua_setmetatable(L, -2);
   return 1;
 }
 
 static int close_recording(lua_State *L) {
-  tc_recording_free(luaL_checkudata(L, 1, RECORDING_METATABLE));
+  tc_profiler_free(luaL_checkudata(L, 1, RECORDING_METATABLE));
   return 0;
 }
 
@@ -53,10 +53,10 @@ static void push_tally(lua_State *L, const tc_tally *tally) {
 
 /* Gives a sequence of the tallies, the seconds in all, and whether a GPU was used. */
 static int finish_recording(lua_State *L) {
-  tc_recording *r = luaL_checkudata(L, 1, RECORDING_METATABLE);
+  tc_profiler *r = luaL_checkudata(L, 1, RECORDING_METATABLE);
   tc_call c;
   tc_call_begin(&c, &module_of(L)->state, "profile");
-  if (!tc_recording_finish(&c, r)) return tc_raise(L, module_of(L), c.message);
+  if (!tc_profiler_finish(&c, r)) return tc_raise(L, module_of(L), c.message);
   lua_newtable(L);
   lua_Integer count = 0;
   for (int i = 0; i < TC_TALLY_BUCKETS; i++) {

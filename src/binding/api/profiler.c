@@ -16,11 +16,11 @@ static double now(void) {
 }
 
 /* The state is the first member of its module. */
-#define FOR_EACH_RECORDING(r, state) for (tc_recording *r = ((tc_module *)(state))->recordings; r; r = r->next)
+#define FOR_EACH_RECORDING(r, state) for (tc_profiler *r = ((tc_module *)(state))->recordings; r; r = r->next)
 
-static tc_part *innermost(tc_recording *r) { return r->depth ? &r->parts[r->depth - 1] : NULL; }
+static tc_part *innermost(tc_profiler *r) { return r->depth ? &r->parts[r->depth - 1] : NULL; }
 
-static tc_tally *tally_of(tc_recording *r, const tc_tally_key *key) {
+static tc_tally *tally_of(tc_profiler *r, const tc_tally_key *key) {
   unsigned hash = (unsigned)key->line;
   for (const char *at = key->name; *at; at++) hash = hash * 31 + (uint8_t)*at;
   tc_tally **bucket = &r->buckets[hash % TC_TALLY_BUCKETS], *tally = *bucket;
@@ -33,14 +33,14 @@ static tc_tally *tally_of(tc_recording *r, const tc_tally_key *key) {
   return *bucket = tally;
 }
 
-static void pause_part(tc_recording *r, tc_part *part) {
+static void pause_part(tc_profiler *r, tc_part *part) {
   part->seconds += now() - r->since;
-  if (part->gpus) tc_laps_stop(&r->laps);
+  if (part->gpus) tc_timers_stop(&r->laps);
 }
 
-static void resume_part(tc_recording *r, const tc_part *part) {
+static void resume_part(tc_profiler *r, const tc_part *part) {
   for (uint64_t gpus = part->gpus; gpus; gpus &= gpus - 1)
-    tc_laps_start(&r->laps, __builtin_ctzll(gpus), &part->operation->gpu_seconds);
+    tc_timers_start(&r->laps, __builtin_ctzll(gpus), &part->operation->gpu_seconds);
   r->since = now();
 }
 
@@ -83,12 +83,12 @@ static void uses_gpu(tc_state *state, tc_device gpu) {
     if (!part || part->gpus & bit) continue;
     part->gpus |= bit;
     r->gpus |= bit;
-    tc_laps_start(&r->laps, gpu, &part->operation->gpu_seconds);
+    tc_timers_start(&r->laps, gpu, &part->operation->gpu_seconds);
   }
 }
 
 /* A wait shares the tally of the copy that it ends. Every part's call is the first member of a frame. */
-static tc_tally *place_of(tc_recording *r, tc_part *part, tc_device to, tc_device from) {
+static tc_tally *place_of(tc_profiler *r, tc_part *part, tc_device to, tc_device from) {
   tc_tally *last = part->place;
   if (last && last->key.from == from && (last->key.to == to || to == TC_NO_DEVICE)) return last;
   tc_tally_key key = part->operation->key;
@@ -131,9 +131,9 @@ static void waits(tc_state *state, tc_device gpu) {
 static const tc_observer observer = {enter, leave, allocates, uses_gpu, copies, waits};
 
 /* Earlier work is waited for, so that it is not charged to the first wait. */
-void tc_recording_start(tc_recording *r, tc_module *module, lua_State *thread) {
-  memset(r, 0, offsetof(tc_recording, parts));
-  tc_laps_wait(&r->laps, UINT64_MAX);
+void tc_profiler_start(tc_profiler *r, tc_module *module, lua_State *thread) {
+  memset(r, 0, offsetof(tc_profiler, parts));
+  tc_timers_wait(&r->laps, UINT64_MAX);
   r->module = module;
   r->thread = thread;
   r->next = module->recordings;
@@ -142,25 +142,25 @@ void tc_recording_start(tc_recording *r, tc_module *module, lua_State *thread) {
   r->started = now();
 }
 
-static void stop(tc_recording *r) {
+static void stop(tc_profiler *r) {
   if (!r->module) return;
-  tc_recording **link = &r->module->recordings;
+  tc_profiler **link = &r->module->recordings;
   while (*link != r) link = &(*link)->next;
   *link = r->next;
   if (!r->module->recordings) r->module->state.observer = NULL;
   r->module = NULL;
 }
 
-bool tc_recording_finish(tc_call *c, tc_recording *r) {
+bool tc_profiler_finish(tc_call *c, tc_profiler *r) {
   stop(r);
-  tc_laps_wait(&r->laps, r->gpus);
+  tc_timers_wait(&r->laps, r->gpus);
   r->seconds = now() - r->started;
-  return tc_laps_count(c, &r->laps) && (!r->lacks_memory || tc_fail(c, "out of memory on cpu"));
+  return tc_timers_count(c, &r->laps) && (!r->lacks_memory || tc_fail(c, "out of memory on cpu"));
 }
 
-void tc_recording_free(tc_recording *r) {
+void tc_profiler_free(tc_profiler *r) {
   stop(r);
-  tc_laps_free(&r->laps);
+  tc_timers_free(&r->laps);
   for (int i = 0; i < TC_TALLY_BUCKETS; i++) {
     while (r->buckets[i]) {
       tc_tally *tally = r->buckets[i];

@@ -31,25 +31,25 @@ typedef struct tc_part {
   double seconds;
 } tc_part;
 
-typedef struct tc_recording {
-  struct tc_recording *next; /* among the module's */
-  tc_module *module;         /* NULL once it has stopped */
+typedef struct tc_profiler {
+  struct tc_profiler *next; /* among the module's */
+  tc_module *module;        /* NULL once it has stopped */
   lua_State *thread;
   bool lacks_memory;
   uint64_t gpus;
   double started, since; /* `since` is when the innermost part last became so */
   double seconds;
-  tc_laps laps;
+  tc_timers laps;
   tc_tally *buckets[TC_TALLY_BUCKETS];
   int depth;
   tc_part parts[TC_MOST_PARTS];
-} tc_recording;
+} tc_profiler;
 
 /* It counts the calls of `thread`, and of the coroutines that this resumes. Both must outlive it. */
-void tc_recording_start(tc_recording *r, tc_module *module, lua_State *thread);
+void tc_profiler_start(tc_profiler *r, tc_module *module, lua_State *thread);
 /* Waits for the GPUs, and completes the tallies. */
-bool tc_recording_finish(tc_call *c, tc_recording *r);
+bool tc_profiler_finish(tc_call *c, tc_profiler *r);
 /* Stops it if need be. It may come twice. */
-void tc_recording_free(tc_recording *r);
+void tc_profiler_free(tc_profiler *r);
 
 #endif

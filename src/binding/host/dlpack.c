@@ -51,15 +51,15 @@ static tc_device device_of(tc_call *c, const description *d) {
   return TC_NO_DEVICE;
 }
 
-static tc_foreign memory_of(tc_call *c, const description *d, int flags) {
-  return (tc_foreign){.data = d->data ? (char *)d->data + d->byte_offset : NULL,
-                      .dtype = dtype_of(c, d),
-                      .device = device_of(c, d),
-                      .ndim = d->ndim,
-                      .shape = d->shape,
-                      .stride = d->strides,
-                      .read_only = flags & TOCHA_READ_ONLY,
-                      .waits = !(flags & TOCHA_NO_WAIT)};
+static tc_host_memory memory_of(tc_call *c, const description *d, int flags) {
+  return (tc_host_memory){.data = d->data ? (char *)d->data + d->byte_offset : NULL,
+                          .dtype = dtype_of(c, d),
+                          .device = device_of(c, d),
+                          .ndim = d->ndim,
+                          .shape = d->shape,
+                          .stride = d->strides,
+                          .read_only = flags & TOCHA_READ_ONLY,
+                          .waits = !(flags & TOCHA_NO_WAIT)};
 }
 
 static void delete_versioned(void *tensor) { ((versioned *)tensor)->deleter(tensor); }
@@ -68,7 +68,7 @@ static void delete_legacy(void *tensor) { ((legacy *)tensor)->deleter(tensor); }
 /* Of another major version, only the version and the deleter may be read. */
 void tc_from_dlpack(lua_State *L, versioned *tensor, int flags) {
   tc_lender lender = {tensor && tensor->deleter ? delete_versioned : NULL, tensor};
-  tc_foreign memory = {0};
+  tc_host_memory memory = {0};
   tc_frame f;
   tc_host_open(&f, L, "tocha->from_dlpack", flags, &lender);
   if (!tensor)
@@ -82,7 +82,7 @@ void tc_from_dlpack(lua_State *L, versioned *tensor, int flags) {
 
 void tc_from_legacy_dlpack(lua_State *L, legacy *tensor, int flags) {
   tc_lender lender = {tensor && tensor->deleter ? delete_legacy : NULL, tensor};
-  tc_foreign memory = {0};
+  tc_host_memory memory = {0};
   tc_frame f;
   tc_host_open(&f, L, "tocha->from_legacy_dlpack", flags, &lender);
   if (tensor)

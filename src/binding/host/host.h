@@ -11,7 +11,7 @@
 void tc_host_open(tc_frame *f, lua_State *L, const char *op, int flags, tc_lender *lender);
 
 /* Pushes a tensor over the memory unless the frame has failed, and closes the frame. */
-void tc_host_wrap(tc_frame *f, const tc_foreign *memory, tc_lender *lender);
+void tc_host_wrap(tc_frame *f, const tc_host_memory *memory, tc_lender *lender);
 
 /* The tensor at any acceptable index, held by the call. */
 tc_tensor *tc_host_tensor(tc_frame *f, int index);

@@ -64,7 +64,7 @@ bool tc_check_rank(tc_call *c, int ndim, const int64_t *shape) {
 
 /* Gives the bytes from the first element to the end of the last, or 0 after a failure. A dimension of size 1 may come
    with any stride, and gets the contiguous one. */
-static size_t lay_out(tc_call *c, const tc_foreign *m, int64_t *stride) {
+static size_t lay_out(tc_call *c, const tc_host_memory *m, int64_t *stride) {
   int64_t contiguous = 1, extent = 1, reach;
   for (int d = m->ndim - 1; d >= 0; d--) {
     stride[d] = m->stride && m->shape[d] > 1 ? m->stride[d] : contiguous;
@@ -83,7 +83,7 @@ static size_t lay_out(tc_call *c, const tc_foreign *m, int64_t *stride) {
   return (size_t)extent * tc_dtype_size(m->dtype);
 }
 
-static bool check_address(tc_call *c, const tc_foreign *m, size_t bytes) {
+static bool check_address(tc_call *c, const tc_host_memory *m, size_t bytes) {
   size_t size = tc_dtype_size(m->dtype);
   if (!m->data) return tc_fail(c, "the data is NULL");
   if ((uintptr_t)m->data % size)
@@ -98,7 +98,7 @@ static bool allocate_nothing(tc_call *c, tc_storage *s) {
 }
 
 /* The bytes count as allocated, so that the collector keeps pace with a host that hands over buffer after buffer. */
-static tc_storage *borrow_storage(tc_call *c, const tc_foreign *m, size_t bytes, tc_lender *lender) {
+static tc_storage *borrow_storage(tc_call *c, const tc_host_memory *m, size_t bytes, tc_lender *lender) {
   loan *l = lender->release ? tc_malloc(c, sizeof *l) : NULL;
   tc_storage *s = c->failed ? NULL : tc_storage_from(c, m->device, bytes, allocate_nothing);
   if (!s) {
@@ -117,7 +117,7 @@ static tc_storage *borrow_storage(tc_call *c, const tc_foreign *m, size_t bytes,
   return s;
 }
 
-tc_tensor *tc_borrow(tc_call *c, const tc_foreign *m, tc_lender *lender) {
+tc_tensor *tc_borrow(tc_call *c, const tc_host_memory *m, tc_lender *lender) {
   int64_t stride[TC_MAX_DIMS],
       numel = tc_check_rank(c, m->ndim, m->shape) ? tc_count_elements(c, m->ndim, m->shape) : -1;
   if (numel < 0) return NULL;

@@ -35,7 +35,7 @@ void tc_host_open(tc_frame *f, lua_State *L, const char *op, int flags, tc_lende
   if (unknown) tc_fail(&f->call, "0x%x is not a flag of tocha.h", (unsigned)unknown);
 }
 
-void tc_host_wrap(tc_frame *f, const tc_foreign *memory, tc_lender *lender) {
+void tc_host_wrap(tc_frame *f, const tc_host_memory *memory, tc_lender *lender) {
   if (f->module->closed) tc_fail(&f->call, "the Lua state is closing, and would never release the memory");
   if (!f->call.failed) tc_return(f, tc_borrow(&f->call, memory, lender));
   give_back(lender);
@@ -158,14 +158,14 @@ static void wrap(lua_State *L, const tocha_view *view, void (*release)(void *con
   tc_lender lender = {release, context};
   tc_frame f;
   tc_host_open(&f, L, "tocha->wrap", view->flags, &lender);
-  tc_foreign memory = {.data = view->data,
-                       .dtype = read_dtype(&f.call, view->dtype),
-                       .device = read_device(&f.call, view->device),
-                       .ndim = view->ndim,
-                       .shape = view->shape,
-                       .stride = view->flags & TOCHA_STRIDED ? view->strides : NULL,
-                       .read_only = view->flags & TOCHA_READ_ONLY,
-                       .waits = !(view->flags & TOCHA_NO_WAIT)};
+  tc_host_memory memory = {.data = view->data,
+                           .dtype = read_dtype(&f.call, view->dtype),
+                           .device = read_device(&f.call, view->device),
+                           .ndim = view->ndim,
+                           .shape = view->shape,
+                           .stride = view->flags & TOCHA_STRIDED ? view->strides : NULL,
+                           .read_only = view->flags & TOCHA_READ_ONLY,
+                           .waits = !(view->flags & TOCHA_NO_WAIT)};
   if (!memory.stride) check_unstrided(&f.call, view);
   tc_host_wrap(&f, &memory, &lender);
 }

@@ -11,7 +11,7 @@ enum {
   TINY = 1 << 16,  /* multiplications that are not worth loading oneDNN and making a plan */
   NARROWEST = 32,  /* channels and filters below which im2col beats the direct way */
   STRIP = 64,      /* float32 elements in the direct way's widest strip */
-  SMALL_AREA = 64, /* of a response on which oneDNN spends much of its time on padding and on the filter */
+  SMALL_AREA = 64, /* of an output on which oneDNN spends much of its time on padding and on the filter */
   FEW_STRIPS = 2   /* channels and filters of so many strips give the direct way too few tasks for a large team */
 };
 
@@ -24,7 +24,7 @@ static bool can_be_direct(const tc_conv_shape *s) {
 /* By measurements against oneDNN 2 and 3. A strip costs the same however little of it is filled. */
 static bool direct_wins(const tc_conv_job *job) {
   const tc_conv_shape *s = &job->shape;
-  int64_t area = s->axis[0].response * s->axis[1].response;
+  int64_t area = s->axis[0].output * s->axis[1].output;
   int64_t width = job->wanted == TC_IMAGE ? s->channels : s->filters;
   if (area <= SMALL_AREA / 4) return true;
   if (4 * width < 3 * tc_parts(width, STRIP) * STRIP) return false;
@@ -44,7 +44,7 @@ static tc_tensor *convolve(tc_call *c, const tc_conv_job *job) {
     tc_tensor *result = tc_convolve_with_onednn(c, job);
     if (result || c->failed) return result;
   }
-  return direct ? tc_convolve_directly(c, job) : tc_convolve_by_columns(c, job);
+  return direct ? tc_convolve_directly(c, job) : tc_convolve_by_im2col(c, job);
 }
 
 tc_tensor *tc_cpu_convolve(tc_call *c, tc_device device, const tc_conv_job *job) {

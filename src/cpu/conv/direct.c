@@ -22,7 +22,7 @@ enum {
 typedef struct plan {
   const tc_conv_job *job;
   tc_tensor *part[TC_CONV_PARTS];
-  tc_conv_part near, far;  /* the image and the response: pixels are counted in the near one */
+  tc_conv_part near, far;  /* the image and the output: pixels are counted in the near one */
   int64_t size, lanes;     /* bytes of an element, and elements of a strip */
   int64_t taps, used_taps; /* all, and those that meet the image somewhere */
   int64_t used[TC_DIRECT_TAPS];
@@ -44,10 +44,10 @@ typedef struct task {
   char *piece, *tile;                /* each has room for PIECE + ROWS rows of a strip */
 } task;
 
-static int64_t length_of(const tc_conv_axis *a, tc_conv_part part) { return part == TC_IMAGE ? a->image : a->response; }
+static int64_t length_of(const tc_conv_axis *a, tc_conv_part part) { return part == TC_IMAGE ? a->image : a->output; }
 
 static int64_t far_of(const plan *p, const tc_conv_axis *a, int64_t near, int64_t tap) {
-  return p->near == TC_IMAGE ? tc_response_at(a, near, tap) : tc_image_at(a, near, tap);
+  return p->near == TC_IMAGE ? tc_output_at(a, near, tap) : tc_image_at(a, near, tap);
 }
 
 static void find_pairs(const plan *p, int64_t tap, int64_t first, int64_t count, pairs *found) {
@@ -56,7 +56,7 @@ static void find_pairs(const plan *p, int64_t tap, int64_t first, int64_t count,
   int64_t r = tap / across->taps, s = tap % across->taps, n = 0;
   int64_t column = first % columns, row = first / columns % rows, image = first / columns / rows;
   for (int64_t i = 0; i < count; column = 0) {
-    int64_t line = far_of(p, down, row, r), end = tc_least(count, i + columns - column);
+    int64_t line = far_of(p, down, row, r), end = tc_int_min(count, i + columns - column);
     int64_t start = (image * length_of(down, p->far) + line) * length_of(across, p->far);
     for (; line >= 0 && i < end; i++, column++) {
       int64_t at = far_of(p, across, column, s);
@@ -90,7 +90,7 @@ static bool has_few_taps(const plan *p) { return p->used_taps * FEW_TAPS <= p->t
    strip runs along the filter's channels, two transpositions, by way of `spare`, are quicker than one strided copy. */
 static void pack(const plan *p, const task *t, int64_t start, int64_t depth, char *spare) {
   int64_t taps = p->taps, line = p->job->shape.channels * taps;
-  bool forward = p->job->wanted == TC_RESPONSE;
+  bool forward = p->job->wanted == TC_OUTPUT;
   char *from = forward ? filter_at(p, t, t->first, start) : filter_at(p, t, start, t->first);
   if (t->width < p->lanes) memset(t->piece, 0, (size_t)(depth * taps * p->lanes * p->size));
   if (has_few_taps(p) || taps == 1) {
@@ -102,7 +102,7 @@ static void pack(const plan *p, const task *t, int64_t start, int64_t depth, cha
     move(p, strip(p, t->piece, 0, 1), (tc_plane){from, line, 1}, t->width, depth * taps);
   } else {
     for (int64_t row = 0; row < depth; row += SQUARE) {
-      int64_t rows = tc_least(SQUARE, depth - row);
+      int64_t rows = tc_int_min(SQUARE, depth - row);
       move(p, (tc_plane){spare, 1, rows}, (tc_plane){at(p, from, row * line), line, 1}, rows, t->width * taps);
       for (const int64_t *tap = p->used; tap < p->used + p->used_taps; tap++)
         move(p, strip(p, t->piece, row * taps + *tap, taps), (tc_plane){at(p, spare, *tap * rows), taps * rows, 1},
@@ -131,13 +131,13 @@ static char *far_channel(const plan *p, const task *t, int64_t channel) {
 
 static char *spare_of(const plan *p, const task *t) { return at(p, t->tile, (PIXELS + ROWS) * p->lanes); }
 
-/* A tile of the image or the response has a row for each pixel. The last row takes what fills up a block of ROWS. */
+/* A tile of the image or the output has a row for each pixel. The last row takes what fills up a block of ROWS. */
 static void sum_pixels(const plan *p, const task *t) {
-  int64_t first = t->part * p->block, count = tc_least(p->block, p->pixels - first);
+  int64_t first = t->part * p->block, count = tc_int_min(p->block, p->pixels - first);
   pairs found;
   start_tile(p, t, count);
   for (int64_t start = 0; start < p->depth; start += p->piece) {
-    int64_t depth = tc_least(p->piece, p->depth - start);
+    int64_t depth = tc_int_min(p->piece, p->depth - start);
     pack(p, t, start, depth, spare_of(p, t));
     for (const int64_t *tap = p->used; tap < p->used + p->used_taps; tap++) {
       find_pairs(p, *tap, first, count, &found);
@@ -146,8 +146,8 @@ static void sum_pixels(const plan *p, const task *t) {
         found.far[found.count] = found.far[0];
       }
       tc_cpu_kernels.gathered[tc_conv_known(p->job)->dtype](
-          &(tc_gathered_product){found.count, depth, far_channel(p, t, start), found.far, p->counting,
-                                 at(p, t->piece, *tap * p->lanes), p->taps * p->lanes, t->tile, found.near});
+          &(tc_indirect_gemm){found.count, depth, far_channel(p, t, start), found.far, p->counting,
+                              at(p, t->piece, *tap * p->lanes), p->taps * p->lanes, t->tile, found.near});
     }
   }
   move(p, near_strip(p, t, first), strip(p, t->tile, 0, 1), t->width, count);
@@ -174,25 +174,26 @@ static void pick_rows(const plan *p, const task *t, tc_plane from, const int64_t
 /* A tile of the filter has a row for each channel and tap, and sums over the pixels, DEPTH at a time. All the
    taps pass over a few pixels before the next, while the second cache has them. */
 static void sum_filter(const plan *p, const task *t) {
-  int64_t start = t->part * p->piece, depth = tc_least(p->piece, p->depth - start), rows = tc_parts(depth, ROWS) * ROWS;
+  int64_t start = t->part * p->piece, depth = tc_int_min(p->piece, p->depth - start),
+          rows = tc_parts(depth, ROWS) * ROWS;
   int64_t channels[DEPTH + ROWS], targets[DEPTH + ROWS];
   pairs found;
   for (int64_t i = 0; i < rows; i++) {
-    channels[i] = tc_least(i, depth - 1);
-    targets[i] = tc_least(i, depth) * p->taps;
+    channels[i] = tc_int_min(i, depth - 1);
+    targets[i] = tc_int_min(i, depth) * p->taps;
   }
   memset(t->tile, 0, (size_t)((depth + 1) * p->taps * p->lanes * p->size));
   memset(t->piece, 0, (size_t)(DEPTH * p->lanes * p->size));
   for (int64_t first = 0; first < p->pixels; first += 2 * DEPTH) {
-    tc_plane response = near_strip(p, t, first);
+    tc_plane output = near_strip(p, t, first);
     for (const int64_t *tap = p->used; tap < p->used + p->used_taps; tap++) {
-      find_pairs(p, *tap, first, tc_least(2 * DEPTH, p->pixels - first), &found);
+      find_pairs(p, *tap, first, tc_int_min(2 * DEPTH, p->pixels - first), &found);
       for (int64_t done = 0, k; done < found.count; done += k) {
         k = tc_parts(found.count - done, tc_parts(found.count - done, DEPTH));
-        pick_rows(p, t, response, found.near + done, k);
+        pick_rows(p, t, output, found.near + done, k);
         tc_cpu_kernels.gathered[tc_conv_known(p->job)->dtype](
-            &(tc_gathered_product){rows, k, far_channel(p, t, start), channels, found.far + done, t->piece, p->lanes,
-                                   at(p, t->tile, *tap * p->lanes), targets});
+            &(tc_indirect_gemm){rows, k, far_channel(p, t, start), channels, found.far + done, t->piece, p->lanes,
+                                at(p, t->tile, *tap * p->lanes), targets});
       }
     }
   }
@@ -210,7 +211,7 @@ static void work(void *context, int64_t begin, int64_t end) {
   t.tile = at(p, t.piece, PIECE_ROWS * p->lanes);
   for (int64_t i; (i = atomic_fetch_add(&p->next, 1)) < p->tasks;) {
     t.first = i % p->strips * p->lanes;
-    t.width = tc_least(p->lanes, p->width - t.first);
+    t.width = tc_int_min(p->lanes, p->width - t.first);
     t.part = i / p->strips % p->parts;
     t.group = i / p->strips / p->parts;
     (p->job->wanted == TC_FILTER ? sum_filter : sum_pixels)(p, &t);
@@ -219,7 +220,7 @@ static void work(void *context, int64_t begin, int64_t end) {
 
 static bool meets_image(const tc_conv_axis *a, int64_t tap) {
   int64_t before = a->padding - tap * a->dilation, first = before > 0 ? tc_parts(before, a->stride) : 0;
-  return first < a->response && tc_image_at(a, first, tap) >= 0;
+  return first < a->output && tc_image_at(a, first, tap) >= 0;
 }
 
 /* Cuts a length into even parts of at most `most`, and into more if that evens out the threads' shares. Neither cut
@@ -227,7 +228,7 @@ static bool meets_image(const tc_conv_axis *a, int64_t tap) {
 static int64_t cut(plan *p, int64_t length, int64_t most, int64_t unit, int64_t threads) {
   int64_t others = p->strips * p->job->shape.groups, parts = tc_parts(length, most);
   while (others * parts < 4 * threads && others * parts % threads != 0) parts++;
-  int64_t part = tc_least(most, tc_parts(length, parts * unit) * unit);
+  int64_t part = tc_int_min(most, tc_parts(length, parts * unit) * unit);
   p->parts = tc_parts(length, part);
   p->tasks = others * p->parts;
   return part;
@@ -245,7 +246,7 @@ static void divide(plan *p, int64_t threads) {
   p->pixels = p->part[p->near]->numel / p->part[p->near]->shape[1];
   p->lanes = tc_cpu_kernels.strip_bytes / p->size;
   p->strips = tc_parts(p->width, p->lanes);
-  p->piece = tc_least(DEPTH, PIECE / p->taps);
+  p->piece = tc_int_min(DEPTH, PIECE / p->taps);
   if (p->job->wanted == TC_FILTER)
     p->piece = cut(p, p->depth, p->piece, ROWS, threads);
   else
@@ -254,12 +255,12 @@ static void divide(plan *p, int64_t threads) {
 
 tc_tensor *tc_convolve_directly(tc_call *c, const tc_conv_job *job) {
   plan p = {.job = job, .size = (int64_t)tc_dtype_size(tc_conv_known(job)->dtype)};
-  p.near = job->wanted == TC_IMAGE ? TC_IMAGE : TC_RESPONSE;
-  p.far = job->wanted == TC_IMAGE ? TC_RESPONSE : TC_IMAGE;
+  p.near = job->wanted == TC_IMAGE ? TC_IMAGE : TC_OUTPUT;
+  p.far = job->wanted == TC_IMAGE ? TC_OUTPUT : TC_IMAGE;
   if (!tc_conv_parts(c, job, true, false, p.part)) return NULL;
   int64_t threads = tc_team_size(c->state);
   divide(&p, threads);
-  threads = tc_least(threads, p.tasks);
+  threads = tc_int_min(threads, p.tasks);
   p.scratch = tc_workspace(c, TC_CPU, (size_t)(threads * (PIECE_ROWS + TILE_ROWS) * tc_cpu_kernels.strip_bytes));
   if (!p.scratch) return NULL;
   double additions = tc_conv_multiplications(&job->shape) / PER_ADDITION;

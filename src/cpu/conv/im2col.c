@@ -5,7 +5,7 @@
 #include "cpu/kernels.h"
 
 typedef struct sizes {
-  const tc_columns_job *job;
+  const tc_im2col_job *job;
   int64_t run, pixel, row; /* in bytes: a group's channels, all channels, and a row of the columns */
 } sizes;
 
@@ -29,11 +29,11 @@ static void unfold_line(const sizes *z, char *to, const char *line, int64_t q) {
 /* An item is a row of the columns. */
 static void unfold(void *context, int64_t begin, int64_t end) {
   const sizes *z = context;
-  const tc_columns_job *job = z->job;
+  const tc_im2col_job *job = z->job;
   const tc_conv_axis *down = &job->shape.axis[0], *across = &job->shape.axis[1];
   for (int64_t i = begin; i < end; i++) {
-    int64_t group = i / job->count, element = job->first + i % job->count, line = element / across->response;
-    int64_t n = line / down->response, p = line % down->response, q = element % across->response;
+    int64_t group = i / job->count, element = job->first + i % job->count, line = element / across->output;
+    int64_t n = line / down->output, p = line % down->output, q = element % across->output;
     for (int64_t r = 0; r < down->taps; r++) {
       int64_t h = tc_image_at(down, p, r);
       const char *from = h < 0 ? NULL : job->image + (n * down->image + h) * across->image * z->pixel + group * z->run;
@@ -42,13 +42,13 @@ static void unfold(void *context, int64_t begin, int64_t end) {
   }
 }
 
-/* Adds to a line of the image what a line of the response sends it through the taps of row r. */
+/* Adds to a line of the image what a line of the output sends it through the taps of row r. */
 static void fold_line(const sizes *z, char *to, int64_t line, int64_t r) {
-  const tc_columns_job *job = z->job;
+  const tc_im2col_job *job = z->job;
   const tc_conv_axis *across = &job->shape.axis[1];
-  tc_row_kernel *add = tc_cpu_kernels.row[TC_ROW_add][job->dtype];
-  int64_t start = line * across->response - job->first, last = tc_least(across->response, job->count - start);
-  for (int64_t q = tc_most(0, -start); q < last; q++) {
+  tc_op_kernel *add = tc_cpu_kernels.row[TC_OP_add][job->dtype];
+  int64_t start = line * across->output - job->first, last = tc_int_min(across->output, job->count - start);
+  for (int64_t q = tc_int_max(0, -start); q < last; q++) {
     for (int64_t s = 0; s < across->taps; s++) {
       int64_t w = tc_image_at(across, q, s);
       for (int64_t group = 0; w >= 0 && group < job->shape.groups; group++) {
@@ -60,8 +60,8 @@ static void fold_line(const sizes *z, char *to, int64_t line, int64_t r) {
   }
 }
 
-static int64_t image_of(const tc_columns_job *job, int64_t element) {
-  return element / (job->shape.axis[0].response * job->shape.axis[1].response);
+static int64_t image_of(const tc_im2col_job *job, int64_t element) {
+  return element / (job->shape.axis[0].output * job->shape.axis[1].output);
 }
 
 /* An item is a line of one of the images that the band touches, so no two threads add to one element. */
@@ -72,13 +72,13 @@ static void fold(void *context, int64_t begin, int64_t end) {
   for (int64_t i = skipped + begin; i < skipped + end; i++) {
     char *to = z->job->image + i * z->job->shape.axis[1].image * z->pixel;
     for (int64_t r = 0; r < down->taps; r++) {
-      int64_t p = tc_response_at(down, i % down->image, r);
-      if (p >= 0) fold_line(z, to, i / down->image * down->response + p, r);
+      int64_t p = tc_output_at(down, i % down->image, r);
+      if (p >= 0) fold_line(z, to, i / down->image * down->output + p, r);
     }
   }
 }
 
-bool tc_cpu_columns(tc_call *c, tc_device device, const tc_columns_job *job) {
+bool tc_cpu_im2col(tc_call *c, tc_device device, const tc_im2col_job *job) {
   (void)device;
   const tc_conv_shape *s = &job->shape;
   int64_t run = s->channels * (int64_t)tc_dtype_size(job->dtype), rows = s->groups * job->count;

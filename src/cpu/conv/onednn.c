@@ -1,4 +1,4 @@
-/* Images and responses stay as they are, with their channels last. The filter is reordered, on every call, between our
+/* Images and outputs stay as they are, with their channels last. The filter is reordered, on every call, between our
    layout and the one that the library chose for it. */
 #include "cpu/conv/onednn.h"
 
@@ -72,7 +72,7 @@ static bool make_primitives(plan *p, const tc_conv_job *job, const void *descrip
              *blocked = tc_dnnl.primitive_desc_query_md(descriptor,
                                                         learns ? dnnl_query_diff_weights_md : dnnl_query_weights_md, 0);
   const void *scratch = tc_dnnl.primitive_desc_query_md(descriptor, dnnl_query_scratchpad_md, 0);
-  const void *layouts[] = {ours[TC_IMAGE], blocked, ours[TC_RESPONSE], plain, ours[BIAS], scratch};
+  const void *layouts[] = {ours[TC_IMAGE], blocked, ours[TC_OUTPUT], plain, ours[BIAS], scratch};
   for (int i = 0; i < MEMORIES; i++) {
     p->bytes[i] = layouts[i] ? tc_dnnl.memory_desc_get_size(layouts[i]) : 0;
     if (p->bytes[i] && tc_dnnl.memory_create(&p->memory[i], layouts[i], tc_dnnl.engine, NULL)) return false;
@@ -84,11 +84,11 @@ static bool make_primitives(plan *p, const tc_conv_job *job, const void *descrip
 
 static void fill_plan(plan *p, const tc_conv_job *job) {
   const tc_conv_shape *s = &job->shape;
-  void *ours[SCRATCH] = {channels_last(s, TC_IMAGE), filter_layout(s, false), channels_last(s, TC_RESPONSE),
+  void *ours[SCRATCH] = {channels_last(s, TC_IMAGE), filter_layout(s, false), channels_last(s, TC_OUTPUT),
                          filter_layout(s, true),
                          job->bias ? tc_dnnl_layout(1, &job->bias->numel, (int64_t[]){1}) : NULL};
   bool described =
-      ours[TC_IMAGE] && ours[TC_FILTER] && ours[TC_RESPONSE] && ours[PLAIN_FILTER] && (ours[BIAS] || !job->bias);
+      ours[TC_IMAGE] && ours[TC_FILTER] && ours[TC_OUTPUT] && ours[PLAIN_FILTER] && (ours[BIAS] || !job->bias);
   void *descriptor = described ? tc_dnnl_convolution(s, job->wanted, ours, ours[BIAS]) : NULL;
   if (!descriptor || !is_tuned(descriptor) || !make_primitives(p, job, descriptor, ours)) empty_plan(p);
   if (descriptor) tc_dnnl.primitive_desc_destroy(descriptor);
@@ -103,7 +103,7 @@ static bool reorder(const plan *p, int from, int to) {
 static bool execute(const plan *p, tc_conv_part wanted, void *const *data) {
   const int roles[MEMORIES] = {[TC_IMAGE] = wanted == TC_IMAGE ? DNNL_ARG_DIFF_SRC : DNNL_ARG_SRC,
                                [TC_FILTER] = wanted == TC_FILTER ? DNNL_ARG_DIFF_WEIGHTS : DNNL_ARG_WEIGHTS,
-                               [TC_RESPONSE] = wanted == TC_RESPONSE ? DNNL_ARG_DST : DNNL_ARG_DIFF_DST,
+                               [TC_OUTPUT] = wanted == TC_OUTPUT ? DNNL_ARG_DST : DNNL_ARG_DIFF_DST,
                                [BIAS] = DNNL_ARG_BIAS,
                                [SCRATCH] = DNNL_ARG_SCRATCHPAD};
   tc_dnnl_argument arguments[MEMORIES];
@@ -128,7 +128,7 @@ static tc_tensor *run(tc_call *c, const plan *p, const tc_conv_job *job, int thr
   tc_tensor *part[TC_CONV_PARTS];
   if (!tc_conv_parts(c, job, true, false, part)) return NULL;
   tc_tensor *bias = job->bias ? tc_on_host(c, job->bias) : NULL;
-  void *data[MEMORIES] = {tc_data(part[TC_IMAGE]),  buffer(c, p->bytes[TC_FILTER]), tc_data(part[TC_RESPONSE]),
+  void *data[MEMORIES] = {tc_data(part[TC_IMAGE]),  buffer(c, p->bytes[TC_FILTER]), tc_data(part[TC_OUTPUT]),
                           tc_data(part[TC_FILTER]), bias ? tc_data(bias) : NULL,    buffer(c, p->bytes[SCRATCH])};
   if (c->failed) return NULL;
   int previous = tc_dnnl.get_threads();

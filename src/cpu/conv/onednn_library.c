@@ -104,7 +104,7 @@ enum { DIRECT = dnnl_convolution_direct };
 static int describe_v2(void **made, const request *r, tc_conv_part wanted, const void *hint) {
   _Alignas(max_align_t) char op[TC_DNNL_OPERATION_BYTES];
   int failed = 0;
-  if (wanted == TC_RESPONSE)
+  if (wanted == TC_OUTPUT)
     failed = tc_dnnl.dilated_convolution_forward_desc_init(op, dnnl_forward_training, DIRECT, r->x, r->w, r->bias, r->y,
                                                            WINDOW(r));
   else if (wanted == TC_IMAGE)
@@ -116,7 +116,7 @@ static int describe_v2(void **made, const request *r, tc_conv_part wanted, const
 
 static int describe_v3(void **made, const request *r, tc_conv_part wanted, const void *hint) {
   void *engine = tc_dnnl.engine, *attributes = tc_dnnl.attributes;
-  if (wanted == TC_RESPONSE)
+  if (wanted == TC_OUTPUT)
     return tc_dnnl.convolution_forward_primitive_desc_create(made, engine, dnnl_forward_training, DIRECT, r->x, r->w,
                                                              r->bias, r->y, WINDOW(r), attributes);
   if (wanted == TC_IMAGE)
@@ -127,18 +127,18 @@ static int describe_v3(void **made, const request *r, tc_conv_part wanted, const
 }
 
 void *tc_dnnl_convolution(const tc_conv_shape *shape, tc_conv_part wanted, void *const *layouts, const void *bias) {
-  request r = {.x = layouts[TC_IMAGE], .w = layouts[TC_FILTER], .bias = bias, .y = layouts[TC_RESPONSE]};
+  request r = {.x = layouts[TC_IMAGE], .w = layouts[TC_FILTER], .bias = bias, .y = layouts[TC_OUTPUT]};
   for (int d = 0; d < 2; d++) {
     const tc_conv_axis *a = &shape->axis[d];
     r.stride[d] = a->stride;
     r.gap[d] = a->dilation - 1;
     r.before[d] = a->padding;
-    r.after[d] = tc_most(0, tc_conv_overhang(a));
+    r.after[d] = tc_int_max(0, tc_conv_overhang(a));
   }
   int (*describe)(void **, const request *, tc_conv_part, const void *) = major == 2 ? describe_v2 : describe_v3;
   void *forward = NULL, *backward = NULL;
-  if (describe(&forward, &r, TC_RESPONSE, NULL)) return NULL;
-  if (wanted == TC_RESPONSE) return forward;
+  if (describe(&forward, &r, TC_OUTPUT, NULL)) return NULL;
+  if (wanted == TC_OUTPUT) return forward;
   int failed = describe(&backward, &r, wanted, forward);
   tc_dnnl.primitive_desc_destroy(forward);
   return failed ? NULL : backward;

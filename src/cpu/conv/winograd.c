@@ -20,7 +20,7 @@ enum {
 
 typedef struct plan {
   tc_conv_part wanted;
-  tc_tiled in, out; /* for a filter's gradient, the image and the response */
+  tc_tiled in, out; /* for a filter's gradient, the image and the output */
   float *filter;
   const float *bias;
   int64_t lanes, strips, tiles, work;
@@ -41,8 +41,8 @@ bool tc_winograd_wins(const tc_conv_job *job) {
     return false;
   double tiles = 1, direct = 1;
   for (const tc_conv_axis *a = s->axis; a < s->axis + 2; a++) {
-    tiles *= (double)tc_parts(job->wanted == TC_IMAGE ? a->image : a->response, 2);
-    direct *= (double)tc_least(a->response, a->image) * 3 - 2;
+    tiles *= (double)tc_parts(job->wanted == TC_IMAGE ? a->image : a->output, 2);
+    direct *= (double)tc_int_min(a->output, a->image) * 3 - 2;
   }
   return TC_PLANES * (tiles * (double)s->batch + FILTER_TILES) <= 0.85 * direct * (double)s->batch;
 }
@@ -56,14 +56,14 @@ static void move(tc_plane to, tc_plane from, int64_t columns, int64_t rows) {
 }
 
 /* The filter's planes are kept a strip at a time, with a row for each channel of what is known. An image's gradient is
-   the response to the flipped filter, whose channels and filters have changed places. */
+   the output to the flipped filter, whose channels and filters have changed places. */
 static void spread_filter(void *context, int64_t begin, int64_t end) {
   const plan *p = context;
   int64_t depth = p->in.channels, bands = depth / BAND, lanes = p->lanes;
   _Alignas(64) float taps[BAND * TAPS * TC_WINOGRAD_CHANNELS];
   for (int64_t i = begin; i < end; i++) {
     int64_t strip = i / bands, start = i % bands * BAND;
-    if (p->wanted == TC_RESPONSE) {
+    if (p->wanted == TC_OUTPUT) {
       float *from = p->filter + (strip * lanes * depth + start) * TAPS;
       move((tc_plane){(char *)taps, 1, lanes}, (tc_plane){(char *)from, depth * TAPS, 1}, lanes, (int64_t)BAND * TAPS);
     }
@@ -87,7 +87,7 @@ static void respond(void *context, int64_t begin, int64_t end) {
   int64_t depth = p->in.channels;
   tc_planes image = planes_from(p->in_planes, begin * TC_PLANES * p->in_planes.step);
   for (int64_t task; (task = atomic_fetch_add(&p->next, 1)) < p->tasks;) {
-    int64_t first = task / p->groups * BLOCK, count = tc_least(BLOCK, p->tiles - first), group = task % p->groups;
+    int64_t first = task / p->groups * BLOCK, count = tc_int_min(BLOCK, p->tiles - first), group = task % p->groups;
     tc_cpu_kernels.winograd.spread_image(&p->in, first, count, image);
     for (int plane = 0; count % ROWS && plane < TC_PLANES; plane++)
       memset(image.data + plane * image.step + count * depth, 0,
@@ -107,9 +107,9 @@ static tc_planes new_planes(tc_call *c, int64_t sets, int64_t elements) {
 
 static void find_pixels(tc_call *c, plan *p) {
   int64_t blocks = tc_parts(p->tiles, BLOCK), threads = tc_team_size(c->state);
-  p->groups = tc_least(p->strips, tc_parts(4 * threads, blocks));
+  p->groups = tc_int_min(p->strips, tc_parts(4 * threads, blocks));
   p->tasks = blocks * p->groups;
-  threads = tc_least(threads, p->tasks);
+  threads = tc_int_min(threads, p->tasks);
   p->spread = new_planes(c, p->strips, p->in.channels * p->lanes);
   p->in_planes = new_planes(c, threads, BLOCK * p->in.channels);
   if (c->failed) return;
@@ -122,7 +122,7 @@ static void spread_chunk(void *context, int64_t begin, int64_t end) {
   const plan *p = context;
   const tc_winograd_kernels *k = &tc_cpu_kernels.winograd;
   k->spread_image(&p->in, p->first + begin, end - begin, planes_from(p->in_planes, begin * p->in.channels));
-  k->spread_response(&p->out, p->first + begin, end - begin, planes_from(p->out_planes, begin * p->out.channels));
+  k->spread_output(&p->out, p->first + begin, end - begin, planes_from(p->out_planes, begin * p->out.channels));
 }
 
 /* An item is a strip of one plane. */
@@ -132,10 +132,10 @@ static void sum_chunk(void *context, int64_t begin, int64_t end) {
   for (int64_t i = begin; i < end; i++) {
     int64_t plane = i / p->strips, column = i % p->strips * p->lanes;
     tc_plane image = {(char *)(p->in_planes.data + plane * p->in_planes.step), channels, 1};
-    tc_plane response = {(char *)(p->out_planes.data + plane * p->out_planes.step + column), 1, filters};
+    tc_plane output = {(char *)(p->out_planes.data + plane * p->out_planes.step + column), 1, filters};
     tc_plane sums = {(char *)(p->spread.data + (i % p->strips * TC_PLANES + plane) * p->spread.step), 1, p->lanes};
     tc_cpu_kernels.multiply[TC_FLOAT32](
-        &(tc_product){TC_FLOAT32, channels, p->lanes, p->count, image, response, sums, p->first > 0});
+        &(tc_product){TC_FLOAT32, channels, p->lanes, p->count, image, output, sums, p->first > 0});
   }
 }
 
@@ -161,7 +161,7 @@ static void find_filter(tc_call *c, plan *p) {
   p->out_planes = new_planes(c, 1, chunk * p->out.channels);
   if (c->failed) return;
   for (; p->first < p->tiles; p->first += chunk) {
-    p->count = tc_least(chunk, p->tiles - p->first);
+    p->count = tc_int_min(chunk, p->tiles - p->first);
     tc_parallel(c->state, p->count * TC_PLANES * (p->in.channels + p->out.channels), p->count, spread_chunk, p);
     tc_parallel(c->state, p->count * pairs, TC_PLANES * p->strips, sum_chunk, p);
   }
@@ -177,13 +177,13 @@ static tc_tiled tiled(const tc_tensor *t, const tc_tensor *cut, const float *zer
 tc_tensor *tc_convolve_by_winograd(tc_call *c, const tc_conv_job *job) {
   const tc_conv_shape *s = &job->shape;
   tc_tensor *part[TC_CONV_PARTS];
-  size_t pixel_bytes = (size_t)tc_most(s->channels, s->filters) * sizeof(float);
+  size_t pixel_bytes = (size_t)tc_int_max(s->channels, s->filters) * sizeof(float);
   float *zeros = tc_workspace(c, TC_CPU, pixel_bytes);
   tc_tensor *bias = zeros && job->bias ? tc_on_host(c, job->bias) : NULL;
   if (!zeros || c->failed || !tc_conv_parts(c, job, true, false, part)) return NULL;
   memset(zeros, 0, pixel_bytes);
   bool back = job->wanted == TC_IMAGE;
-  const tc_tensor *in = part[back ? TC_RESPONSE : TC_IMAGE], *out = part[back ? TC_IMAGE : TC_RESPONSE];
+  const tc_tensor *in = part[back ? TC_OUTPUT : TC_IMAGE], *out = part[back ? TC_IMAGE : TC_OUTPUT];
   int64_t top = s->axis[0].padding, left = s->axis[1].padding;
   plan p = {.wanted = job->wanted,
             .in = tiled(in, out, zeros, back ? 2 - top : top, back ? 2 - left : left),
@@ -193,7 +193,7 @@ tc_tensor *tc_convolve_by_winograd(tc_call *c, const tc_conv_job *job) {
             .lanes = tc_cpu_kernels.strip_bytes / (int64_t)sizeof(float)};
   p.strips = p.out.channels / p.lanes;
   p.tiles = s->batch * p.out.tiles_down * p.out.tiles_across;
-  p.work = tc_least(p.tiles, INT32_MAX) * s->channels * s->filters;
+  p.work = tc_int_min(p.tiles, INT32_MAX) * s->channels * s->filters;
   (job->wanted == TC_FILTER ? find_filter : find_pixels)(c, &p);
   return c->failed || p.overflowed ? NULL : part[job->wanted];
 }

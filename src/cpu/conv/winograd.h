@@ -25,7 +25,7 @@ typedef struct tc_planes {
 typedef struct tc_winograd_kernels {
   /* Each gives the planes a row of all the channels for each of `count` tiles. */
   void (*spread_image)(const tc_tiled *image, int64_t first, int64_t count, tc_planes to);
-  void (*spread_response)(const tc_tiled *response, int64_t first, int64_t count, tc_planes to);
+  void (*spread_output)(const tc_tiled *output, int64_t first, int64_t count, tc_planes to);
   /* Between 9 rows of a strip, one for each tap, and one row in each plane. The second says whether all is finite. */
   void (*spread_filter)(const float *taps, bool flipped, tc_planes to);
   bool (*collect_filter)(tc_planes from, float *taps);

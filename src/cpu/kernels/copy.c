@@ -90,7 +90,7 @@ enum { SHORT_ROW = 8 };
                             int64_t lines) {                                                                           \
     for (int64_t line = 0; line < lines; line += (N))                                                                  \
       for (int64_t at = 0; at < length; at += (N)) {                                                                   \
-        int64_t i = tc_least(line, lines - (N)), j = tc_least(at, length - (N));                                       \
+        int64_t i = tc_int_min(line, lines - (N)), j = tc_int_min(at, length - (N));                                   \
         transpose_square_##T(to + i * to_stride + j, to_stride, from + j * from_stride + i, from_stride);              \
       }                                                                                                                \
   }                                                                                                                    \

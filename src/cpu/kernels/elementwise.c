@@ -135,7 +135,7 @@ enum { CHUNK = 256 };
     T twice_below[CHUNK], bell[CHUNK];                                                                                 \
     for (int64_t start = 0; start < n; start += CHUNK) {                                                               \
       const T *a = (const T *)in + start;                                                                              \
-      int64_t count = tc_least(CHUNK, n - start);                                                                      \
+      int64_t count = tc_int_min(CHUNK, n - start);                                                                    \
       FOR_EACH(i, count) {                                                                                             \
         twice_below[i] = a[i] * (T)-0.7071067811865475244;                                                             \
         bell[i] = (T)-0.5 * a[i] * a[i];                                                                               \
@@ -176,25 +176,25 @@ MEAN_SQUARE_KERNEL(double, float64, int64_t, 0x1p511)
 #define WHOLE_ENTRIES(name) [TC_UINT8] = name##_uint8, [TC_INT32] = name##_int32, [TC_INT64] = name##_int64
 
 void INSTALL(elementwise)(tc_kernels *k) {
-  static tc_row_kernel *const table[TC_ROW_COUNT][TC_DTYPE_COUNT] = {
-#define LOOP(name, ...) [TC_ROW_##name] = {REAL_ENTRIES(name), WHOLE_ENTRIES(name)},
-#define REAL(name, ...) [TC_ROW_##name] = {REAL_ENTRIES(name)},
-#define WHOLE(name, ...) [TC_ROW_##name] = {WHOLE_ENTRIES(name)},
+  static tc_op_kernel *const table[TC_OP_COUNT][TC_DTYPE_COUNT] = {
+#define LOOP(name, ...) [TC_OP_##name] = {REAL_ENTRIES(name), WHOLE_ENTRIES(name)},
+#define REAL(name, ...) [TC_OP_##name] = {REAL_ENTRIES(name)},
+#define WHOLE(name, ...) [TC_OP_##name] = {WHOLE_ENTRIES(name)},
 #define LIBM REAL
 #define COMPOSED(...)
 #include "elementwise/operations.def"
   };
   memcpy(k->row, table, sizeof table);
-  k->row[TC_ROW_mean_square][TC_FLOAT32] = quick_mean_square_float32;
-  k->row[TC_ROW_mean_square][TC_FLOAT64] = quick_mean_square_float64;
-  k->row[TC_ROW_gelu][TC_FLOAT32] = chunked_gelu_float32;
-  k->row[TC_ROW_gelu][TC_FLOAT64] = chunked_gelu_float64;
-  k->row[TC_ROW_gelu_slope][TC_FLOAT32] = chunked_gelu_slope_float32;
-  k->row[TC_ROW_gelu_slope][TC_FLOAT64] = chunked_gelu_slope_float64;
+  k->row[TC_OP_mean_square][TC_FLOAT32] = quick_mean_square_float32;
+  k->row[TC_OP_mean_square][TC_FLOAT64] = quick_mean_square_float64;
+  k->row[TC_OP_gelu][TC_FLOAT32] = chunked_gelu_float32;
+  k->row[TC_OP_gelu][TC_FLOAT64] = chunked_gelu_float64;
+  k->row[TC_OP_gelu_slope][TC_FLOAT32] = chunked_gelu_slope_float32;
+  k->row[TC_OP_gelu_slope][TC_FLOAT64] = chunked_gelu_slope_float64;
 #if LANES32 > 4
-  k->row[TC_ROW_exp][TC_FLOAT32] = own_exp_float32;
-  k->row[TC_ROW_tanh][TC_FLOAT32] = own_tanh_float32;
-  k->row[TC_ROW_gelu][TC_FLOAT32] = own_gelu_float32;
-  k->row[TC_ROW_gelu_slope][TC_FLOAT32] = own_gelu_slope_float32;
+  k->row[TC_OP_exp][TC_FLOAT32] = own_exp_float32;
+  k->row[TC_OP_tanh][TC_FLOAT32] = own_tanh_float32;
+  k->row[TC_OP_gelu][TC_FLOAT32] = own_gelu_float32;
+  k->row[TC_OP_gelu_slope][TC_FLOAT32] = own_gelu_slope_float32;
 #endif
 }

@@ -29,7 +29,7 @@ enum { STREAMS = TC_VECTOR_STREAMS };
       vector_##T sum[STREAMS];                                                                                         \
       T total[STREAMS];                                                                                                \
       EACH_STREAM(STREAMS) {                                                                                           \
-        row[s] = (const T *)p->matrix + tc_least(first + s * gap, p->rows - 1) * p->stride;                            \
+        row[s] = (const T *)p->matrix + tc_int_min(first + s * gap, p->rows - 1) * p->stride;                          \
         sum[s] = (vector_##T){0};                                                                                      \
       }                                                                                                                \
       for (int64_t i = 0; i < whole; i += LANES_##T)                                                                   \

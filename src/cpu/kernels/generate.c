@@ -19,7 +19,7 @@ static void draw(const tc_sequence *s, int64_t first, int64_t n, draws *d) {
   }
 }
 
-static void apply(tc_row_id row, tc_dtype dtype, int64_t n, void *out, const void *in) {
+static void apply(tc_op_id row, tc_dtype dtype, int64_t n, void *out, const void *in) {
   tc_cpu_kernels.row[row][dtype](n, out, in, NULL, NULL);
 }
 
@@ -37,9 +37,9 @@ static void apply(tc_row_id row, tc_dtype dtype, int64_t n, void *out, const voi
       radius[i] = 1 - UNIT(d, 2 * i);                                                                                  \
       sine[i] = (T)TC_TURN * UNIT(d, 2 * i + 1);                                                                       \
     }                                                                                                                  \
-    apply(TC_ROW_log, dtype, pairs, radius, radius);                                                                   \
-    apply(TC_ROW_cos, dtype, pairs, cosine, sine);                                                                     \
-    apply(TC_ROW_sin, dtype, pairs, sine, sine);                                                                       \
+    apply(TC_OP_log, dtype, pairs, radius, radius);                                                                    \
+    apply(TC_OP_cos, dtype, pairs, cosine, sine);                                                                      \
+    apply(TC_OP_sin, dtype, pairs, sine, sine);                                                                        \
     FOR_EACH(i, n / 2) {                                                                                               \
       T r = root(-2 * radius[i]);                                                                                      \
       out[2 * i] = mean + r * cosine[i] * deviation;                                                                   \

@@ -6,7 +6,7 @@ enum { ROWS = TC_PRODUCT_ROWS, WIDTH = VECTOR_BYTES == 64 ? 4 : 2 };
 #define EACH_SUM UNROLLED for (int i = 0; i < ROWS; i++) UNROLLED for (int v = 0; v < WIDTH; v++)
 
 #define GATHERED(T, V)                                                                                                 \
-  static void gathered_##T(const tc_gathered_product *p) {                                                             \
+  static void gathered_##T(const tc_indirect_gemm *p) {                                                                \
     for (int64_t first = 0; first < p->m; first += ROWS) {                                                             \
       const T *a[ROWS], *b = p->b;                                                                                     \
       V sum[ROWS][WIDTH], *out = p->out;                                                                               \

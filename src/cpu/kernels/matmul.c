@@ -22,7 +22,7 @@ typedef struct panel {
     const vector_##T *line = b->data;                                                                                  \
     vector_##T sum[ROWS][WIDEST];                                                                                      \
     UNROLLED for (int i = 0; i < ROWS; i++) {                                                                          \
-      a[i] = (const T *)tc_plane_at(p->a, sizeof(T), b->start, tc_least(row + i, p->m - 1)).data;                      \
+      a[i] = (const T *)tc_plane_at(p->a, sizeof(T), b->start, tc_int_min(row + i, p->m - 1)).data;                    \
       UNROLLED for (int v = 0; v < vectors; v++) {                                                                     \
         sum[i][v] = (vector_##T){0};                                                                                   \
         __builtin_prefetch(out + i * stride + v * LANES_##T, 1);                                                       \
@@ -53,7 +53,7 @@ typedef struct panel {
     _Alignas(64) T edge[ROWS * WIDEST * LANES_##T];                                                                    \
     for (int64_t row = 0; row < p->m; row += ROWS) {                                                                   \
       T *out = (T *)p->out.data + row * stride + b->column;                                                            \
-      int64_t rows = tc_least(ROWS, p->m - row);                                                                       \
+      int64_t rows = tc_int_min(ROWS, p->m - row);                                                                     \
       bool whole = rows == ROWS && b->width == lanes;                                                                  \
       sum_block_##T(p, b, row, vectors, whole ? out : edge, whole ? stride : lanes, whole &&adds);                     \
       for (int64_t i = 0; !whole && i < rows; i++) {                                                                   \
@@ -87,12 +87,12 @@ typedef struct panel {
   static void multiply_##T(const tc_product *p) {                                                                      \
     _Alignas(64) vector_##T packed[DEPTH * WIDEST];                                                                    \
     panel b = {.data = packed};                                                                                        \
-    for (int64_t depth = tc_parts(p->k, tc_most(1, tc_parts(p->k, DEPTH))); b.start < p->k; b.start += depth) {        \
-      b.depth = tc_least(depth, p->k - b.start);                                                                       \
+    for (int64_t depth = tc_parts(p->k, tc_int_max(1, tc_parts(p->k, DEPTH))); b.start < p->k; b.start += depth) {     \
+      b.depth = tc_int_min(depth, p->k - b.start);                                                                     \
       for (b.column = 0; b.column < p->n; b.column += b.width) {                                                       \
         int64_t left = p->n - b.column;                                                                                \
         int vectors = left > (WIDEST - 1) * LANES_##T ? WIDEST : left > LANES_##T ? 2 : 1;                             \
-        b.width = tc_least(vectors * LANES_##T, left);                                                                 \
+        b.width = tc_int_min(vectors * LANES_##T, left);                                                               \
         if (vectors == 1)                                                                                              \
           pack_and_multiply_##T(p, &b, packed, 1);                                                                     \
         else if (vectors < WIDEST)                                                                                     \

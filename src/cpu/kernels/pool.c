@@ -35,15 +35,15 @@ enum { LINES_AT_ONCE = 8 };
   static void pool_across_##T(const tc_pool_job *shared, int64_t line) {                                               \
     typedef int32_t positions VECTOR(LANES * sizeof(int32_t));                                                         \
     const tc_pool_job job = *shared;                                                                                   \
-    const T *image = (const T *)job.image + line / job.down.response * job.down.image * job.across.image * job.inner;  \
-    tc_range rows = tc_pool_window(&job.down, line % job.down.response);                                               \
-    for (int64_t q = 0; q < job.across.response; q++) {                                                                \
+    const T *image = (const T *)job.image + line / job.down.output * job.down.image * job.across.image * job.inner;    \
+    tc_range rows = tc_pool_window(&job.down, line % job.down.output);                                                 \
+    for (int64_t q = 0; q < job.across.output; q++) {                                                                  \
       tc_range columns = tc_pool_window(&job.across, q);                                                               \
       for (int64_t i = 0; i < job.inner; i += LANES) {                                                                 \
-        int64_t channel = tc_least(i, job.inner - LANES), at = (line * job.across.response + q) * job.inner + channel; \
+        int64_t channel = tc_int_min(i, job.inner - LANES), at = (line * job.across.output + q) * job.inner + channel; \
         const T *first = image + channel;                                                                              \
         T##_places where;                                                                                              \
-        *(T##_lanes *)((T *)job.response + at) = greatest_##T(&job, rows, columns, &first, true, &where);              \
+        *(T##_lanes *)((T *)job.output + at) = greatest_##T(&job, rows, columns, &first, true, &where);                \
         *(positions *)(job.positions + at) = __builtin_convertvector(where, positions);                                \
       }                                                                                                                \
     }                                                                                                                  \
@@ -52,20 +52,20 @@ enum { LINES_AT_ONCE = 8 };
   /* Where too few planes are left, the last is done more than once. */                                                \
   static void pool_apart_##T(const tc_pool_job *shared, int64_t line) {                                                \
     const tc_pool_job job = *shared;                                                                                   \
-    int64_t n = job.inner, p = line % job.down.response, starts[LANES];                                                \
+    int64_t n = job.inner, p = line % job.down.output, starts[LANES];                                                  \
     const T *planes[LANES];                                                                                            \
     for (int k = 0; k < LANES; k++) {                                                                                  \
-      int64_t plane = tc_least(line / job.down.response * LANES + k, job.outer * n - 1),                               \
+      int64_t plane = tc_int_min(line / job.down.output * LANES + k, job.outer * n - 1),                               \
               outer = n == 1 ? plane : plane / n;                                                                      \
       planes[k] = (const T *)job.image + outer * (job.down.image * job.across.image - 1) * n + plane;                  \
-      starts[k] = ((outer * job.down.response + p) * job.across.response - outer) * n + plane;                         \
+      starts[k] = ((outer * job.down.output + p) * job.across.output - outer) * n + plane;                             \
     }                                                                                                                  \
     tc_range rows = tc_pool_window(&job.down, p);                                                                      \
-    for (int64_t q = 0; q < job.across.response; q++) {                                                                \
+    for (int64_t q = 0; q < job.across.output; q++) {                                                                  \
       T##_places where;                                                                                                \
       T##_lanes best = greatest_##T(&job, rows, tc_pool_window(&job.across, q), planes, false, &where);                \
       UNROLLED for (int k = 0; k < LANES; k++) {                                                                       \
-        ((T *)job.response)[starts[k] + q * n] = best[k];                                                              \
+        ((T *)job.output)[starts[k] + q * n] = best[k];                                                                \
         job.positions[starts[k] + q * n] = (int32_t)where[k];                                                          \
       }                                                                                                                \
     }                                                                                                                  \
@@ -74,14 +74,14 @@ enum { LINES_AT_ONCE = 8 };
 /* Rows are cleared just before they are needed, and so are still in the cache. */
 #define UNPOOL(T)                                                                                                      \
   static void unpool_image_##T(const tc_pool_job *job, int64_t index) {                                                \
-    int64_t n = job->inner, row = job->across.image * n, length = job->across.response * n, cleared = 0;               \
+    int64_t n = job->inner, row = job->across.image * n, length = job->across.output * n, cleared = 0;                 \
     T *image = (T *)job->image + index * job->down.image * row;                                                        \
-    for (int64_t p = 0; p < job->down.response; p++) {                                                                 \
-      int64_t needed = p + 1 < job->down.response ? tc_pool_window(&job->down, p).end : job->down.image;               \
+    for (int64_t p = 0; p < job->down.output; p++) {                                                                   \
+      int64_t needed = p + 1 < job->down.output ? tc_pool_window(&job->down, p).end : job->down.image;                 \
       memset(image + cleared * row, 0, (size_t)((needed - cleared) * row) * sizeof(T));                                \
       cleared = needed;                                                                                                \
-      const T *g = (const T *)job->response + (index * job->down.response + p) * length;                               \
-      const int32_t *where = job->positions + (index * job->down.response + p) * length;                               \
+      const T *g = (const T *)job->output + (index * job->down.output + p) * length;                                   \
+      const int32_t *where = job->positions + (index * job->down.output + p) * length;                                 \
       for (int64_t q = 0; n == 1 && q < length; q++) image[where[q] - 1] += g[q];                                      \
       for (int64_t q = 0; n > 1 && q < length; q += n)                                                                 \
         for (int64_t i = 0; i < n; i++) image[(where[q + i] - 1) * n + i] += g[q + i];                                 \
@@ -111,7 +111,7 @@ enum { LINES_AT_ONCE = 8 };
       const T *in[LINES_AT_ONCE];                                                                                      \
       T *out[LINES_AT_ONCE];                                                                                           \
       for (int k = 0; k < LINES_AT_ONCE; k++) {                                                                        \
-        int64_t line = tc_least(begin + k, end - 1), outer = n == 1 ? line : line / n;                                 \
+        int64_t line = tc_int_min(begin + k, end - 1), outer = n == 1 ? line : line / n;                               \
         in[k] = (const T *)job->in + outer * (job->from - 1) * n + line;                                               \
         out[k] = (T *)job->out + outer * (job->to - 1) * n + line;                                                     \
       }                                                                                                                \

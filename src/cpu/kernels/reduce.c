@@ -174,7 +174,8 @@ static bool within(int64_t n, const int64_t *values, int64_t low, int64_t high) 
 }
 
 #define ENTRY(OP, dtype, T, member, value, total, ...)                                                                 \
-  k->fold[TC_##OP][dtype] = (tc_fold_kernels){{.member = value}, total, fold_##OP##_##T, merge_##OP##_##T, __VA_ARGS__};
+  k->fold[TC_##OP][dtype] =                                                                                            \
+      (tc_reduce_kernels){{.member = value}, total, fold_##OP##_##T, merge_##OP##_##T, __VA_ARGS__};
 #define ORDERED_ENTRIES(dtype, T, member, lowest, highest)                                                             \
   ENTRY(MIN, dtype, T, member, highest, dtype, fold_positions_MIN_##T, merge_positions_MIN_##T)                        \
   ENTRY(MAX, dtype, T, member, lowest, dtype, fold_positions_MAX_##T, merge_positions_MAX_##T)

@@ -56,7 +56,7 @@ TC_INLINE uint64_t bits_of(const uint8_t *marks) {
     for (int64_t i = 0; i < n; i += MARKS) {                                                                           \
       _Alignas(64) uint8_t marks[MARKS];                                                                               \
       FOR_EACH(j, MARKS) marks[j] = key[i + j] <= limit;                                                               \
-      for (uint64_t bits = bits_of(marks) & UINT64_MAX >> tc_most(0, i + MARKS - n); bits; bits &= bits - 1) {         \
+      for (uint64_t bits = bits_of(marks) & UINT64_MAX >> tc_int_max(0, i + MARKS - n); bits; bits &= bits - 1) {      \
         positions[found] = i + __builtin_ctzll(bits);                                                                  \
         keys[found] = key[positions[found]];                                                                           \
         found++;                                                                                                       \
@@ -94,7 +94,7 @@ TC_INLINE uint64_t bits_of(const uint8_t *marks) {
     tc_key_format format = job->format;                                                                                \
     K right = job->right;                                                                                              \
     for (int64_t first = 0; first < n; first += SEARCHES) {                                                            \
-      int64_t count = tc_least(SEARCHES, n - first), *at = positions + first;                                          \
+      int64_t count = tc_int_min(SEARCHES, n - first), *at = positions + first;                                        \
       FOR_EACH(i, count) at[i] = 1;                                                                                    \
       /* Each answer is one of the `left` positions from at[i] on. */                                                  \
       for (int64_t left = job->length + 1; left > 1; left -= left / 2) {                                               \
@@ -136,8 +136,8 @@ static void sort_few(int64_t n, tc_item *out, const tc_item *in) {
 static tc_trend survey(int64_t n, const tc_item *items, tc_span *span) {
   tc_item least = items[0], most = items[0], any_fall = 0, all_fall = -1;
   for (int64_t i = 1; i < n; i++) {
-    least = tc_least(least, items[i]);
-    most = tc_most(most, items[i]);
+    least = tc_int_min(least, items[i]);
+    most = tc_int_max(most, items[i]);
     any_fall |= items[i] - items[i - 1];
     all_fall &= items[i] - items[i - 1];
   }

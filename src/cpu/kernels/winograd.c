@@ -22,8 +22,8 @@ typedef float vector VECTOR(VECTOR_BYTES);
 
 SQUARE(image, 4, 4, x[0] - x[2], x[1] + x[2], x[2] - x[1], x[1] - x[3])
 SQUARE(filter, 3, 4, x[0], (x[0] + x[2] + x[1]) * 0.5f, (x[0] + x[2] - x[1]) * 0.5f, x[2])
-SQUARE(response, 2, 4, x[0], x[0] + x[1], x[0] - x[1], -x[1])
-SQUARE(to_response, 4, 2, x[0] + x[1] + x[2], x[1] - x[2] - x[3])
+SQUARE(output, 2, 4, x[0], x[0] + x[1], x[0] - x[1], -x[1])
+SQUARE(to_output, 4, 2, x[0] + x[1] + x[2], x[1] - x[2] - x[3])
 SQUARE(to_filter, 4, 3, x[0] + (x[1] + x[2]) * 0.5f, (x[1] - x[2]) * 0.5f, (x[1] + x[2]) * 0.5f + x[3])
 
 /* Whether a sum of values times zero is still zero. */
@@ -69,7 +69,7 @@ TC_INLINE void next_tile(const tc_tiled *t, place *p, int side, const float *out
     }                                                                                                                  \
   }
 SPREAD(image, 4)
-SPREAD(response, 2)
+SPREAD(output, 2)
 
 static void spread_filter(const float *taps, bool flipped, tc_planes to) {
   int64_t step = flipped ? -STRIP : STRIP;
@@ -117,7 +117,7 @@ static bool respond(const tc_tiled *t, int64_t first, int64_t count, int64_t cha
   floats witness = {0};
   place p = place_of(t, first);
   for (int64_t start = 0; start < count; start += GROUP) {
-    int64_t tiles = tc_least(GROUP, count - start);
+    int64_t tiles = tc_int_min(GROUP, count - start);
     for (int plane = 0; plane < TC_PLANES; plane++)
       for (int64_t i = 0; i < tiles; i += ROWS)
         multiply_rows(sums + i, plane, image.data + plane * image.step + (start + i) * depth,
@@ -129,7 +129,7 @@ static bool respond(const tc_tiled *t, int64_t first, int64_t count, int64_t cha
         int64_t c = channel + v * LANES32;
         floats in[TC_PLANES], out[4];
         EACH(i, TC_PLANES) in[i] = sums[tile][i][v];
-        to_response_square(out, in);
+        to_output_square(out, in);
         witness += ((out[0] + out[1]) + (out[2] + out[3])) * 0;
         EACH(i, 4) if (pixels[i]) AT(pixels[i] + c) = out[i] + AT(bias + c);
       }
@@ -139,5 +139,5 @@ static bool respond(const tc_tiled *t, int64_t first, int64_t count, int64_t cha
 }
 
 void INSTALL(winograd)(tc_kernels *k) {
-  k->winograd = (tc_winograd_kernels){spread_image, spread_response, spread_filter, collect_filter, respond};
+  k->winograd = (tc_winograd_kernels){spread_image, spread_output, spread_filter, collect_filter, respond};
 }

@@ -57,7 +57,7 @@ static void dot_rows(void *context, int64_t begin, int64_t end) {
   while (begin < end) {
     int64_t row = begin % p->rows;
     tc_vector_product part = part_of(p, begin / p->rows, row, 0);
-    part.rows = tc_least(p->rows - row, end - begin);
+    part.rows = tc_int_min(p->rows - row, end - begin);
     part.columns = p->columns;
     tc_cpu_kernels.vectors[p->job->dtype].dot_rows(&part);
     begin += part.rows;
@@ -78,7 +78,7 @@ static void weigh_rows(void *context, int64_t begin, int64_t end) {
     int64_t column = i % p->strips * p->strip, band = i / p->strips % p->bands, index = i / p->strips / p->bands;
     tc_vector_product part = part_of(p, index, band_start(p, band), column);
     part.rows = band_start(p, band + 1) - band_start(p, band);
-    part.columns = tc_least(p->strip, p->columns - column);
+    part.columns = tc_int_min(p->strip, p->columns - column);
     if (band > 0) {
       part.out = sums_of(p, band) + (index * p->columns + column) * p->size;
       part.accumulate = false;
@@ -92,12 +92,12 @@ static bool weigh_in_bands(tc_call *c, plan *p, int64_t work) {
   p->strip = STRIP_BYTES / p->size;
   p->strips = tc_parts(p->columns, p->strip);
   int64_t others = p->job->batch * p->strips, results = p->job->batch * p->columns;
-  int64_t shortest = tc_most(SHORTEST_BAND, BAND_BYTES / p->size / tc_least(p->strip, p->columns));
+  int64_t shortest = tc_int_max(SHORTEST_BAND, BAND_BYTES / p->size / tc_int_min(p->strip, p->columns));
   for (p->bands = 1; others * p->bands < ENOUGH_TASKS && p->rows / p->bands >= 2 * shortest;) p->bands *= 2;
   if (p->bands > 1 && !(p->sums = tc_workspace(c, TC_CPU, (size_t)((p->bands - 1) * results * p->size)))) return false;
   tc_parallel(c->state, work, others * p->bands, weigh_rows, p);
   for (int64_t band = 1; band < p->bands; band++)
-    tc_cpu_kernels.row[TC_ROW_add][p->job->dtype](results, p->job->out, p->job->out, sums_of(p, band), NULL);
+    tc_cpu_kernels.row[TC_OP_add][p->job->dtype](results, p->job->out, p->job->out, sums_of(p, band), NULL);
   return true;
 }
 

@@ -49,9 +49,9 @@ enum {
   SHARED = 160 * 160 * 160  /* multiplications from which one factorization gains by threads */
 };
 
-static void run(const tc_dense_job *j, void *work, int length, int *integers) {
+static void run(const tc_linalg_job *j, void *work, int length, int *integers) {
   const struct routines *r = &lapack[j->dtype == TC_FLOAT64];
-  count m = &j->m, n = &j->n, k = &j->k, depth = &(int){tc_dense_depth(j)};
+  count m = &j->m, n = &j->n, k = &j->k, depth = &(int){tc_linalg_depth(j)};
   letter form = j->transposed ? "T" : "N";
   tc_element one = j->dtype == TC_FLOAT64 ? (tc_element){.f64 = 1} : (tc_element){.f32 = 1};
   switch (j->routine) {
@@ -72,7 +72,7 @@ static void run(const tc_dense_job *j, void *work, int length, int *integers) {
 }
 
 /* The answer comes as a float, which may have been rounded down, or have overflowed in a very wide matrix. */
-static int workspace_length(const tc_dense_job *job) {
+static int workspace_length(const tc_linalg_job *job) {
   if (job->routine < TC_QR) return 0;
   tc_element answer = {0};
   run(job, &answer, QUERY, &(int){0});
@@ -82,7 +82,7 @@ static int workspace_length(const tc_dense_job *job) {
 
 /* The batch is dealt into shares, each with a workspace of its own. */
 typedef struct plan {
-  const tc_dense_job *job;
+  const tc_linalg_job *job;
   int64_t shares;
   int length;
   size_t real_bytes, share_bytes;
@@ -93,7 +93,7 @@ static void run_shares(void *context, int64_t begin, int64_t end) {
   const plan *p = context;
   char *work = p->workspace + (size_t)begin * p->share_bytes;
   for (int64_t i = p->job->batch * begin / p->shares; i < p->job->batch * end / p->shares; i++) {
-    tc_dense_job one = tc_dense_part(p->job, i, 1);
+    tc_linalg_job one = tc_linalg_part(p->job, i, 1);
     run(&one, work, p->length, (int *)(work + p->real_bytes));
   }
 }
@@ -109,17 +109,17 @@ static bool load(tc_call *c) {
 
 static size_t whole_lines(size_t bytes) { return (bytes + 63) / 64 * 64; }
 
-bool tc_cpu_dense(tc_call *c, tc_device device, const tc_dense_job *job) {
+bool tc_cpu_linalg(tc_call *c, tc_device device, const tc_linalg_job *job) {
   (void)device;
   if (job->routine >= TC_EIGH && job->n > LARGEST_SPECTRUM)
     return tc_fail(c, "LAPACK takes matrices of order up to %d here, not %d", LARGEST_SPECTRUM, job->n);
-  double each = (double)job->m * tc_dense_depth(job) * (job->k ? job->k : job->n);
+  double each = (double)job->m * tc_linalg_depth(job) * (job->k ? job->k : job->n);
   int64_t work = (int64_t)fmin((each + 256) * (double)job->batch, 0x1p62);
   int threads = work < TC_GRAIN ? 1 : tc_team_size(c->state);
   if (!load(c)) return false;
-  threads = (int)tc_most(1, tc_blas_threads(threads));
+  threads = (int)tc_int_max(1, tc_blas_threads(threads));
   bool by_matrix = each < SHARED || job->batch >= threads;
-  plan p = {job, by_matrix ? tc_least(threads, job->batch) : 1, workspace_length(job), 0, 0, NULL};
+  plan p = {job, by_matrix ? tc_int_min(threads, job->batch) : 1, workspace_length(job), 0, 0, NULL};
   p.real_bytes = whole_lines((size_t)p.length * tc_dtype_size(job->dtype));
   p.share_bytes =
       p.real_bytes + (job->routine >= TC_EIGH ? whole_lines((size_t)job->n * INTEGERS_PER_ROW * sizeof(int)) : 0);

@@ -55,8 +55,8 @@ static void multiply_blocks(void *context, int64_t begin, int64_t end) {
     int64_t column = i % cut->strips * cut->columns, row = i / cut->strips % cut->bands * cut->rows;
     tc_product p = product_of(cut->job, i / cut->strips / cut->bands);
     size_t size = tc_dtype_size(p.dtype);
-    p.m = tc_least(cut->rows, p.m - row);
-    p.n = tc_least(cut->columns, p.n - column);
+    p.m = tc_int_min(cut->rows, p.m - row);
+    p.n = tc_int_min(cut->columns, p.n - column);
     p.a = tc_plane_at(p.a, size, 0, row);
     p.b = tc_plane_at(p.b, size, column, 0);
     p.out = tc_plane_at(p.out, size, column, row);
@@ -72,7 +72,7 @@ static void multiply_with_kernels(tc_call *c, const tc_matmul_job *job) {
   if (threads > 1 || cut.bands > 1) {
     int64_t width = tc_cpu_kernels.strip_bytes / (int64_t)tc_dtype_size(job->dtype);
     for (int64_t count; (count = job->batch * cut.strips * cut.bands) < 8 * threads && count % threads != 0;) {
-      if (job->n / cut.strips >= tc_most(job->m / cut.bands, 2 * width))
+      if (job->n / cut.strips >= tc_int_max(job->m / cut.bands, 2 * width))
         cut.strips++;
       else
         cut.bands++;
@@ -96,7 +96,7 @@ static void multiply_with_blas(void *context, int64_t begin, int64_t end) {
    is memory's. Threads take whole products of a batch, unless those are large or too few. */
 static bool try_blas(tc_call *c, const tc_matmul_job *job) {
   bool has_vector = job->m == 1 || job->n == 1;
-  int64_t least = has_vector ? TINY : tc_most(TINY, tc_cpu_kernels.fastest_up_to);
+  int64_t least = has_vector ? TINY : tc_int_max(TINY, tc_cpu_kernels.fastest_up_to);
   if (!tc_is_float(job->dtype) || multiplications(job) <= (double)least) return false;
   int64_t work = work_of(job);
   int threads = work < TC_GRAIN ? 1 : tc_team_size(c->state);

@@ -47,7 +47,7 @@ static void multiply(const block *b, int64_t m, int64_t n, int64_t k, tc_plane l
         .dtype = b->dtype, .m = m, .n = n, .k = k, .a = left, .b = right, .out = out, .accumulate = adds});
 }
 
-static void apply(const block *b, tc_row_id row, int64_t count, void *out, const void *first, const void *second) {
+static void apply(const block *b, tc_op_id row, int64_t count, void *out, const void *first, const void *second) {
   tc_cpu_kernels.row[row][b->dtype](count, out, first, second, NULL);
 }
 
@@ -64,7 +64,7 @@ static void set_element(const block *b, void *array, int64_t i, double value) {
 
 /* Folds the keys, to one element for each query. */
 static void fold(const block *b, tc_reducer reducer, void *totals, const void *in) {
-  const tc_fold_kernels *k = &tc_cpu_kernels.fold[reducer][b->dtype];
+  const tc_reduce_kernels *k = &tc_cpu_kernels.fold[reducer][b->dtype];
   tc_fill(totals, b->dtype, b->queries, &k->identity);
   if (b->queries > 1) {
     k->merge(b->queries, totals, in, b->keys, b->queries);
@@ -89,7 +89,7 @@ static void hide_keys(const block *b) {
   const tc_attention_job *job = b->p->job;
   if (job->mask.data) {
     copy(b, b->spare, transposed(rows_of(b, &job->mask, b->first)), b->queries, b->keys);
-    apply(b, TC_ROW_add, b->keys * b->queries, b->weights.data, b->weights.data, b->spare.data);
+    apply(b, TC_OP_add, b->keys * b->queries, b->weights.data, b->weights.data, b->spare.data);
   }
   if (!job->causal) return;
   tc_element hidden[BLOCK];
@@ -119,7 +119,7 @@ static void weigh(const block *b) {
   for (int64_t i = 0; job->mask.data && i < b->queries; i++)
     if (element(b, largest, i) == -INFINITY && is_blind(b, i)) set_element(b, largest, i, 0);
   k->subtract(b->queries, b->keys, w, w, NULL, largest);
-  apply(b, TC_ROW_exp, b->keys * b->queries, w, w, NULL);
+  apply(b, TC_OP_exp, b->keys * b->queries, w, w, NULL);
   fold(b, TC_SUM, sum, w);
   for (int64_t i = 0; i < b->queries; i++) set_element(b, sum, i, element(b, sum, i) ? 1 / element(b, sum, i) : 0);
   k->multiply(b->queries, b->keys, w, w, NULL, sum);
@@ -144,7 +144,7 @@ static void differentiate(const block *b) {
 
   tc_element sum[BLOCK];
   char *scores = b->spare.data;
-  apply(b, TC_ROW_mul, b->keys * b->queries, scores, scores, b->weights.data);
+  apply(b, TC_OP_mul, b->keys * b->queries, scores, scores, b->weights.data);
   fold(b, TC_SUM, sum, scores);
   k->subtract_weighed(b->queries, b->keys, b->weights.data, b->weights.data, scores, sum);
 
@@ -158,7 +158,7 @@ static block find_block(const plan *p, int64_t share, int64_t head, int64_t inde
   const tc_attention_job *job = p->job;
   block b = {
       p, job->dtype, (int64_t)tc_dtype_size(job->dtype), head / job->heads, head % job->heads, .first = index * BLOCK};
-  b.queries = tc_least(BLOCK, job->queries - b.first);
+  b.queries = tc_int_min(BLOCK, job->queries - b.first);
   b.keys = job->causal ? b.first + b.queries : job->keys;
   b.weights = (tc_plane){p->room + share * p->room_bytes, 1, b.queries};
   b.spare = (tc_plane){b.weights.data + p->weights_bytes, 1, b.queries};
@@ -199,11 +199,11 @@ static int64_t whole_lines(int64_t bytes) { return tc_parts(bytes, CACHE_LINE) *
 bool tc_cpu_attend(tc_call *c, tc_device device, const tc_attention_job *job) {
   plan p = {job, .blocks = tc_parts(job->queries, BLOCK), .state = c->state};
   int64_t heads = job->samples * job->heads,
-          column = tc_least(BLOCK, job->queries) * (int64_t)tc_dtype_size(job->dtype);
+          column = tc_int_min(BLOCK, job->queries) * (int64_t)tc_dtype_size(job->dtype);
   double all = (double)heads * (double)job->keys * (double)(job->width + job->value_width) * (double)(job->queries + 7);
   int64_t work = all < 0x1p62 ? (int64_t)all / 16 : INT64_MAX;
   p.items = job->query_gradient.data ? heads : heads * p.blocks;
-  p.shares = work < TC_GRAIN ? 1 : tc_least(p.items, tc_team_size(c->state));
+  p.shares = work < TC_GRAIN ? 1 : tc_int_min(p.items, tc_team_size(c->state));
   tc_cpu_kernels.cast[TC_FLOAT64][job->dtype](1, &p.scale, &job->scale);
 
   if (tc_count_elements(c, 3, (int64_t[]){p.shares, column + CACHE_LINE, 2 * job->keys + job->width}) < 0) return false;

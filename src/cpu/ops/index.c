@@ -94,7 +94,7 @@ typedef struct indexing {
 /* Whether a line has one position, and is contiguous on both sides. */
 static bool moves_rows(const indexing *x) {
   const tc_operand *o = x->job->iter.operand;
-  if (x->action == ADD && !tc_cpu_kernels.row[TC_ROW_add][x->dtype]) return false;
+  if (x->action == ADD && !tc_cpu_kernels.row[TC_OP_add][x->dtype]) return false;
   return o[POSITIONS].stride[0] == 0 && o[DENSE].stride[0] == 1 && o[INDEXED].stride[0] == 1;
 }
 
@@ -104,7 +104,7 @@ static void move_row(const indexing *x, const line *l) {
   switch (x->action) {
   case GATHER: memcpy(l->dense, indexed, (size_t)l->n * size); break;
   case SCATTER: memmove(indexed, l->dense, (size_t)l->n * size); break;
-  case ADD: tc_cpu_kernels.row[TC_ROW_add][x->dtype](l->n, indexed, indexed, l->dense, NULL); break;
+  case ADD: tc_cpu_kernels.row[TC_OP_add][x->dtype](l->n, indexed, indexed, l->dense, NULL); break;
   }
 }
 
@@ -185,7 +185,7 @@ static void scatter_bands(void *context, int64_t begin, int64_t end) {
   const banding *b = context;
   tc_iter iter = b->whole->job->iter;
   int64_t first = begin * b->width;
-  iter.size[b->dim] = tc_least(end * b->width, iter.size[b->dim]) - first;
+  iter.size[b->dim] = tc_int_min(end * b->width, iter.size[b->dim]) - first;
   for (int k = 0; k < iter.count; k++) {
     tc_operand *o = &iter.operand[k];
     o->data += first * o->stride[b->dim] * (int64_t)tc_dtype_size(o->dtype);

@@ -24,7 +24,7 @@ typedef struct tc_layer_kernels {
      which is a row for the weight's gradient and then one for the bias's. */
   void (*normalize_rows)(const tc_norm_job *job, int64_t first, int64_t count);
   void (*differentiate_rows)(const tc_norm_job *job, int64_t first, int64_t count, void *sums);
-  /* One line of the response: counted through the images, whose `inner` is at least `lanes`; or for any `inner`,
+  /* One line of the output: counted through the images, whose `inner` is at least `lanes`; or for any `inner`,
      through blocks of that many planes. */
   void (*pool_across)(const tc_pool_job *job, int64_t line);
   void (*pool_apart)(const tc_pool_job *job, int64_t line);

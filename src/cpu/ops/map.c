@@ -21,11 +21,11 @@ typedef struct mapping {
 } mapping;
 
 /* The cost of each row, in additions. */
-static const uint8_t row_cost[TC_ROW_COUNT] = {
-#define LOOP(name, ...) [TC_ROW_##name] = 1,
-#define REAL(name, ...) [TC_ROW_##name] = 2,
+static const uint8_t row_cost[TC_OP_COUNT] = {
+#define LOOP(name, ...) [TC_OP_##name] = 1,
+#define REAL(name, ...) [TC_OP_##name] = 2,
 #define WHOLE LOOP
-#define LIBM(name, ...) [TC_ROW_##name] = 4,
+#define LIBM(name, ...) [TC_OP_##name] = 4,
 #define COMPOSED(...)
 #include "elementwise/operations.def"
 };
@@ -33,7 +33,7 @@ static const uint8_t row_cost[TC_ROW_COUNT] = {
 static int64_t work_of(const tc_map_job *job) {
   int64_t cost = 0;
   for (int i = 0; i < job->program->step_count; i++) cost += row_cost[job->program->step[i].row];
-  return job->iter.numel * tc_most(cost, 1);
+  return job->iter.numel * tc_int_max(cost, 1);
 }
 
 /* A dimension along which some operand lies closer in memory than along the innermost; 0 if there is none. */
@@ -52,7 +52,7 @@ static int transposed_dimension(const tc_iter *iter) {
 static tc_tiling choose_tiling(const tc_iter *iter, int64_t capacity, int64_t rows) {
   int across = iter->ndim > 1 ? transposed_dimension(iter) : 0;
   if (!across) return tc_tile_in_order(iter, capacity);
-  int64_t columns = tc_least(iter->size[0], capacity / tc_least(rows, iter->size[across]));
+  int64_t columns = tc_int_min(iter->size[0], capacity / tc_int_min(rows, iter->size[across]));
   return tc_tile_as(iter, columns, across, capacity / columns);
 }
 
@@ -173,7 +173,7 @@ static void run_program(tc_call *c, const tc_map_job *job) {
   int buffers = program->input_count + program->constant_count + m.schedule.buffer_count;
   int fitting = REGISTER_BYTES / (buffers * (int)tc_dtype_size(job->compute));
   m.job = job;
-  m.capacity = tc_least(TC_TILE, fitting < 64 ? 16 : fitting & ~63);
+  m.capacity = tc_int_min(TC_TILE, fitting < 64 ? 16 : fitting & ~63);
   m.tiling = choose_tiling(&job->iter, m.capacity, LINE);
   tc_parallel(c->state, work_of(job), m.tiling.count, run_tiles, &m);
 }
@@ -227,7 +227,7 @@ static bool has_kernels(tc_call *c, const tc_map_job *job) {
   for (int i = 0; i < job->program->step_count; i++) {
     int row = job->program->step[i].row;
     if (!tc_cpu_kernels.row[row][job->compute])
-      return tc_fail(c, "%s is not defined for %s", tc_rows[row].name, tc_dtype_name(job->compute));
+      return tc_fail(c, "%s is not defined for %s", tc_elementwise_ops[row].name, tc_dtype_name(job->compute));
   }
   return true;
 }

@@ -6,14 +6,14 @@
 enum { FEW_BLOCKS = 64 };
 
 typedef struct compaction {
-  const tc_compact_job *job;
+  const tc_mask_select_job *job;
   const uint8_t *mask;
   int64_t *start; /* for each block, and then the total */
   char *out;
 } compaction;
 
 static int64_t block_length(const compaction *x, int64_t block) {
-  return tc_least(TC_TILE, x->job->mask->numel - block * TC_TILE);
+  return tc_int_min(TC_TILE, x->job->mask->numel - block * TC_TILE);
 }
 
 static void count_blocks(void *context, int64_t begin, int64_t end) {
@@ -25,7 +25,7 @@ static void count_blocks(void *context, int64_t begin, int64_t end) {
 /* Packs a block's marked elements, and gives how many of them the result has room for. */
 static int64_t pack_block(const compaction *x, int64_t block, size_t size, void *packed, const void *elements) {
   int64_t found = tc_cpu_kernels.pack_marked[size](block_length(x, block), packed, elements, x->mask + block * TC_TILE);
-  return tc_least(found, x->start[block + 1] - x->start[block]);
+  return tc_int_min(found, x->start[block + 1] - x->start[block]);
 }
 
 static void write_elements(void *context, int64_t begin, int64_t end) {
@@ -74,7 +74,7 @@ static void write_positions(void *context, int64_t begin, int64_t end) {
               pack_block(x, b, sizeof every[0], marked, every));
 }
 
-tc_tensor *tc_cpu_compact(tc_call *c, tc_device device, const tc_compact_job *job) {
+tc_tensor *tc_cpu_mask_select(tc_call *c, tc_device device, const tc_mask_select_job *job) {
   int64_t length = job->mask->numel, blocks = tc_parts(length, TC_TILE), few[FEW_BLOCKS];
   compaction x = {job, (const uint8_t *)tc_data(job->mask), few, NULL};
   if (blocks >= FEW_BLOCKS) x.start = tc_workspace(c, device, (size_t)(blocks + 1) * sizeof(int64_t));
@@ -82,7 +82,7 @@ tc_tensor *tc_cpu_compact(tc_call *c, tc_device device, const tc_compact_job *jo
   tc_parallel(c->state, length / 4, blocks, count_blocks, &x);
   x.start[0] = 0;
   for (int64_t b = 0; b < blocks; b++) x.start[b + 1] += x.start[b];
-  tc_tensor *out = tc_compact_result(c, job, x.start[blocks]);
+  tc_tensor *out = tc_mask_select_result(c, job, x.start[blocks]);
   if (!out || out->numel == 0) return out;
   x.out = tc_data(out);
   tc_parallel(c->state, length + out->numel, blocks, job->elements ? write_elements : write_positions, &x);

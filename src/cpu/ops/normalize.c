@@ -35,7 +35,7 @@ static void do_channels(void *context, int64_t begin, int64_t end) {
 static void sum_bands(void *context, int64_t begin, int64_t end) {
   const plan *p = context;
   for (int64_t i = begin; i < end; i++) {
-    tc_norm_rows rows = {i * p->band * p->width, p->width, tc_least(p->band, p->job->outer - i * p->band)};
+    tc_norm_rows rows = {i * p->band * p->width, p->width, tc_int_min(p->band, p->job->outer - i * p->band)};
     p->kernels->sum_across(p->job, rows, p->pivots, p->sums + 2 * i * p->width);
   }
 }
@@ -49,7 +49,7 @@ static void sum_columns(tc_call *c, plan *p, int64_t work) {
   }
   tc_parallel(c->state, work, p->bands, sum_bands, p);
   for (int64_t i = 1; i < p->bands; i++)
-    tc_cpu_kernels.row[TC_ROW_add][TC_FLOAT64](2 * p->width, p->sums, p->sums, p->sums + 2 * i * p->width, NULL);
+    tc_cpu_kernels.row[TC_OP_add][TC_FLOAT64](2 * p->width, p->sums, p->sums, p->sums + 2 * i * p->width, NULL);
 }
 
 static void finish_channels(void *context, int64_t begin, int64_t end) {
@@ -76,7 +76,7 @@ static void write_rows(void *context, int64_t begin, int64_t end) {
 
 static bool do_columns(tc_call *c, plan *p, int64_t work) {
   const tc_norm_job *job = p->job;
-  p->band = tc_most(SHORTEST_BAND, tc_parts(job->outer, MOST_BANDS));
+  p->band = tc_int_max(SHORTEST_BAND, tc_parts(job->outer, MOST_BANDS));
   p->bands = tc_norm_needs_sums(job) ? tc_parts(job->outer, p->band) : 0;
   p->pivots = tc_workspace(c, TC_CPU, (size_t)((1 + TC_NORM_TERMS + 2 * p->bands) * p->width) * sizeof(double));
   if (!p->pivots) return false;

@@ -17,7 +17,7 @@ typedef struct plan {
 static void do_rows(void *context, int64_t begin, int64_t end) {
   const plan *p = context;
   for (; begin < end; begin += p->at_once)
-    p->kernels->normalize_rows(&p->job, begin, tc_least(p->at_once, end - begin));
+    p->kernels->normalize_rows(&p->job, begin, tc_int_min(p->at_once, end - begin));
 }
 
 static void do_bands(void *context, int64_t begin, int64_t end) {
@@ -25,21 +25,21 @@ static void do_bands(void *context, int64_t begin, int64_t end) {
   for (int64_t band = begin; band < end; band++) {
     char *sums = p->sums + 2 * band * p->row_bytes;
     memset(sums, 0, (size_t)(2 * p->row_bytes));
-    int64_t last = tc_least((band + 1) * p->band, p->job.channels);
+    int64_t last = tc_int_min((band + 1) * p->band, p->job.channels);
     for (int64_t row = band * p->band; row < last; row += p->at_once)
-      p->kernels->differentiate_rows(&p->job, row, tc_least(p->at_once, last - row), sums);
+      p->kernels->differentiate_rows(&p->job, row, tc_int_min(p->at_once, last - row), sums);
   }
 }
 
 static bool differentiate(tc_call *c, plan *p, int64_t work) {
   const tc_norm_job *job = &p->job;
-  p->band = tc_least(tc_most(SHORTEST_BAND, job->channels / ENOUGH_BANDS), LONGEST_BAND);
+  p->band = tc_int_min(tc_int_max(SHORTEST_BAND, job->channels / ENOUGH_BANDS), LONGEST_BAND);
   int64_t bands = tc_parts(job->channels, p->band), width = 2 * job->inner;
   if (!(p->sums = tc_workspace(c, TC_CPU, (size_t)(2 * bands * p->row_bytes)))) return false;
   tc_parallel(c->state, work, bands, do_bands, p);
   for (int64_t left = bands, half; (half = left / 2) > 0; left -= half)
-    tc_cpu_kernels.row[TC_ROW_add][p->dtype](half * width, p->sums, p->sums, p->sums + 2 * (left - half) * p->row_bytes,
-                                             NULL);
+    tc_cpu_kernels.row[TC_OP_add][p->dtype](half * width, p->sums, p->sums, p->sums + 2 * (left - half) * p->row_bytes,
+                                            NULL);
   if (job->weight_gradient) memcpy(job->weight_gradient, p->sums, (size_t)p->row_bytes);
   if (job->bias_gradient) memcpy(job->bias_gradient, p->sums + p->row_bytes, (size_t)p->row_bytes);
   return true;
@@ -58,7 +58,7 @@ bool tc_cpu_normalize_rows(tc_call *c, tc_device device, const tc_norm_job *job)
   (void)device;
   plan p = {*job, &tc_cpu_kernels.layers[job->doubles], .dtype = job->doubles ? TC_FLOAT64 : TC_FLOAT32};
   p.row_bytes = job->inner * (int64_t)tc_dtype_size(p.dtype);
-  p.at_once = tc_least(TC_ROWS_NORMALIZED, tc_parts(CACHED_ELEMENTS, job->inner));
+  p.at_once = tc_int_min(TC_ROWS_NORMALIZED, tc_parts(CACHED_ELEMENTS, job->inner));
   int64_t work = job->channels * (3 * job->inner + ROW_WORK);
   tc_scope scope = tc_scope_open(c);
   if (!job->weight) p.job.weight = constant_row(c, &p, 1);

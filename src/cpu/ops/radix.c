@@ -27,8 +27,8 @@ static int bit_length(uint64_t x) { return x ? 64 - __builtin_clzll(x) : 0; }
 
 static digit digit_for(tc_span items, int position_bits, int64_t n) {
   uint64_t least = items.least >> position_bits, range = (items.most >> position_bits) - least;
-  int bits = (int)tc_least(TC_RADIX_BITS, bit_length((uint64_t)n) - BUCKET_BITS);
-  int shift = (int)tc_most(0, bit_length(range) - bits);
+  int bits = (int)tc_int_min(TC_RADIX_BITS, bit_length((uint64_t)n) - BUCKET_BITS);
+  int shift = (int)tc_int_max(0, bit_length(range) - bits);
   return (digit){(tc_item)(least << position_bits), shift + position_bits, (int64_t)(range >> shift) + 1};
 }
 
@@ -88,7 +88,7 @@ static void refine(const sorter *x, int64_t begin, int64_t end) {
   const tc_ranking *row = x->row;
   int bits = x->packing.position_bits;
   sorter finer = *x;
-  finer.packing.shift = (int)tc_most(0, x->packing.shift - (ITEM_BITS - bits));
+  finer.packing.shift = (int)tc_int_max(0, x->packing.shift - (ITEM_BITS - bits));
   tc_item *items = row->items;
   for (int64_t next = begin + 1; begin < end; begin = next++) {
     while (next < end && (items[next] ^ items[begin]) >> bits == 0) next++;
@@ -154,7 +154,7 @@ static void arrange(const sorter *x, stretch s) {
 
 static tc_packing packing_for(const tc_ranking *row, tc_span keys) {
   int position_bits = bit_length((uint64_t)row->length - 1);
-  int shift = (int)tc_most(0, bit_length(keys.most - keys.least) + position_bits - ITEM_BITS);
+  int shift = (int)tc_int_max(0, bit_length(keys.most - keys.least) + position_bits - ITEM_BITS);
   return (tc_packing){row->format, keys.least, shift, position_bits};
 }
 
@@ -188,7 +188,7 @@ static void count_share(const team_sort *t, stretch s, int64_t *counts) {
   const tc_ranking *row = t->sorter.row;
   memset(counts, 0, TC_RADIX * sizeof *counts);
   for (; s.begin < s.end; s.begin += BLOCK) {
-    stretch block = {s.at, s.begin, tc_least(s.begin + BLOCK, s.end)};
+    stretch block = {s.at, s.begin, tc_int_min(s.begin + BLOCK, s.end)};
     tc_cpu_kernels.order[row->format.size].pack(t->sorter.packing, block.begin, block.end, s.at, row->in);
     count(t->digit, block, counts);
   }

@@ -24,7 +24,7 @@ enum {
 
 typedef struct reduction {
   const tc_reduce_job *job;
-  const tc_fold_kernels *kernels, *wide_kernels;
+  const tc_reduce_kernels *kernels, *wide_kernels;
   tc_dtype input;  /* of the elements in memory */
   tc_dtype loaded; /* what they are read as: the compute type, or bool */
   bool positions, side_by_side;
@@ -88,7 +88,7 @@ static void merge_plane(const reduction *r, const totals *t, void *part, tc_plan
   int64_t at_once = direct ? rows : TC_TILE / t->count;
   tc_buffer buffer;
   for (int64_t row = 0; row < rows; row += at_once) {
-    int64_t n = tc_least(at_once, rows - row), stride = direct ? p.row_stride : t->count;
+    int64_t n = tc_int_min(at_once, rows - row), stride = direct ? p.row_stride : t->count;
     tc_plane some = tc_plane_at(p, tc_dtype_size(r->input), 0, row);
     const void *in = direct ? some.data : tc_read(buffer.bytes, r->loaded, &some, r->input, t->count, n);
     if (r->positions)
@@ -171,7 +171,7 @@ static void sum_scaled_side_by_side(const reduction *r, const tc_plane *kept, in
     tc_plane p = {kept->data + tc_tile_offset(&r->reduced, &tile, 0) * (int64_t)size, kept->column_stride,
                   r->job->reduced.operand[0].stride[0]};
     for (int64_t row = 0; row < tile.columns; row += TC_TILE / count) {
-      int64_t n = tc_least(TC_TILE / count, tile.columns - row);
+      int64_t n = tc_int_min(TC_TILE / count, tile.columns - row);
       r->wide_kernels->merge(count, sums, read_scaled(r, &buffer, tc_plane_at(p, size, 0, row), count, n), n, count);
     }
   }
@@ -195,7 +195,7 @@ static void store(const reduction *r, const tc_tile *tile, const totals *t) {
   if (divides(r)) {
     tc_buffer divisors;
     tc_fill(divisors.bytes, TC_FLOAT64, t->count, &(double){(double)r->job->divisor});
-    tc_cpu_kernels.row[TC_ROW_div][TC_FLOAT64](t->count, t->value, t->value, divisors.bytes, NULL);
+    tc_cpu_kernels.row[TC_OP_div][TC_FLOAT64](t->count, t->value, t->value, divisors.bytes, NULL);
   }
   if (is_real_sum(r)) mend_overflows(r, tile, t);
   tc_plane p = tc_tile_plane(&r->kept, tile, RESULT);
@@ -269,9 +269,9 @@ static bool reduce_in_pieces(tc_call *c, reduction *r, int64_t work) {
 static void choose_kernels(reduction *r) {
   const tc_reduce_job *job = r->job;
   bool logical = job->reducer == TC_ANY || job->reducer == TC_ALL;
-  const tc_fold_kernels *kernels = tc_cpu_kernels.fold[!logical                 ? job->reducer
-                                                       : job->reducer == TC_ANY ? TC_MAX
-                                                                                : TC_MIN];
+  const tc_reduce_kernels *kernels = tc_cpu_kernels.fold[!logical                 ? job->reducer
+                                                         : job->reducer == TC_ANY ? TC_MAX
+                                                                                  : TC_MIN];
   r->input = job->kept.operand[INPUT].dtype;
   r->loaded = logical || (r->input == TC_BOOL && job->compute == TC_UINT8) ? TC_BOOL : job->compute;
   r->kernels = &kernels[tc_compute_dtype(r->loaded)];
@@ -293,7 +293,7 @@ static void choose_tiles(reduction *r) {
   if (r->side_by_side) {
     /* Results that are not neighbours in memory are packed, with all their elements at once if those are few. */
     bool neighbours = kept->operand[INPUT].stride[0] == 1;
-    r->kept = tc_tile_as(kept, neighbours ? TC_TILE : TC_TILE / tc_least(reduced->size[0], SHORT_RUN), 0, 1);
+    r->kept = tc_tile_as(kept, neighbours ? TC_TILE : TC_TILE / tc_int_min(reduced->size[0], SHORT_RUN), 0, 1);
     r->reduced = tc_tile_as(reduced, r->kept.columns < SHORT_RUN ? DEPTH * 8 : DEPTH, 0, 1);
   } else {
     bool direct = r->input == r->loaded && reduced->ndim == 1 && reduced->operand[0].stride[0] == 1;
@@ -302,8 +302,8 @@ static void choose_tiles(reduction *r) {
     int64_t results = 1;
     if (r->reduced.count == 1 && kept->numel > 1) {
       /* Enough to be worth a tile's upkeep, or more if that leaves enough tiles to share. */
-      int64_t fewest = DIRECT_RUN / reduced->numel, most = tc_least(kept->numel / ENOUGH_TASKS, 8 * fewest);
-      results = tc_least(TC_TILE, tc_most(most, fewest));
+      int64_t fewest = DIRECT_RUN / reduced->numel, most = tc_int_min(kept->numel / ENOUGH_TASKS, 8 * fewest);
+      results = tc_int_min(TC_TILE, tc_int_max(most, fewest));
     }
     r->kept = tc_tile_as(kept, results, 0, 1);
   }
@@ -335,8 +335,8 @@ bool tc_cpu_reduce(tc_call *c, tc_device device, const tc_reduce_job *job) {
   choose_tiles(&r);
   int64_t work = job->kept.numel * job->reduced.numel / 2; /* nothing is written */
   if (work >= TC_GRAIN && r.kept.count < ENOUGH_TASKS) {
-    int64_t worthwhile = tc_least(work / (TC_GRAIN / 2) / r.kept.count, job->reduced.numel / DEPTH);
-    r.pieces = tc_least(tc_least(ENOUGH_TASKS / r.kept.count, r.reduced.count), worthwhile);
+    int64_t worthwhile = tc_int_min(work / (TC_GRAIN / 2) / r.kept.count, job->reduced.numel / DEPTH);
+    r.pieces = tc_int_min(tc_int_min(ENOUGH_TASKS / r.kept.count, r.reduced.count), worthwhile);
     if (r.pieces > 1) return reduce_in_pieces(c, &r, work);
   }
   tc_parallel(c->state, work, r.kept.count, reduce_tiles, &r);

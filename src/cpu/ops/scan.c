@@ -14,7 +14,7 @@ enum { PIECE = 16384, CACHE_LINE = 16, SHORT_LINE = 16, SIDE_BY_SIDE = TC_TILE /
 typedef struct scanning {
   const tc_scan_job *job;
   const tc_scan_kernels *kernels;
-  const tc_fold_kernels *totals; /* for the dtype of totals */
+  const tc_reduce_kernels *totals; /* for the dtype of totals */
   const char *in;
   int64_t size;
   int64_t width, parts; /* of the pieces of a line, or of the blocks of columns */
@@ -34,7 +34,7 @@ static void scan_columns(void *context, int64_t begin, int64_t end) {
   for (int64_t i = begin; i < end; i++) {
     int64_t column = i % s->parts * s->width, row = i / s->parts * l.length + (s->job->reverse ? l.length - 1 : 0);
     int64_t at = (row * l.inner + column) * s->size;
-    s->kernels->across(tc_least(s->width, l.inner - column), l.length, s->job->out + at, s->in + at,
+    s->kernels->across(tc_int_min(s->width, l.inner - column), l.length, s->job->out + at, s->in + at,
                        s->job->reverse ? -l.inner : l.inner);
   }
 }
@@ -46,7 +46,7 @@ static void scan_short_lines(void *context, int64_t begin, int64_t end) {
   tc_plane turned = {buffer.bytes, SIDE_BY_SIDE, 1};
   char *first = buffer.bytes + (s->job->reverse ? length - 1 : 0) * SIDE_BY_SIDE * s->size;
   for (int64_t line = begin; line < end; line += SIDE_BY_SIDE) {
-    int64_t lines = tc_least(SIDE_BY_SIDE, end - line), at = line * length * s->size;
+    int64_t lines = tc_int_min(SIDE_BY_SIDE, end - line), at = line * length * s->size;
     tc_cpu_kernels.move[s->size](&turned, &(tc_plane){(char *)s->in + at, 1, length}, length, lines);
     s->kernels->across(lines, length, first, first, s->job->reverse ? -SIDE_BY_SIDE : SIDE_BY_SIDE);
     tc_cpu_kernels.move[s->size](&(tc_plane){s->job->out + at, 1, length}, &turned, length, lines);
@@ -55,7 +55,7 @@ static void scan_short_lines(void *context, int64_t begin, int64_t end) {
 
 /* Pieces are numbered in the order of the scan, line after line. */
 static void scan_piece(const scanning *s, int64_t piece, tc_element *total, bool writes) {
-  int64_t length = s->job->lines.length, first = piece % s->parts * s->width, n = tc_least(s->width, length - first);
+  int64_t length = s->job->lines.length, first = piece % s->parts * s->width, n = tc_int_min(s->width, length - first);
   int64_t at = (piece / s->parts * length + (s->job->reverse ? length - first - n : first)) * s->size;
   s->kernels->along(n, 1, writes ? s->job->out + at : NULL, s->in + at, total, s->job->reverse);
 }
@@ -108,7 +108,7 @@ static bool scan_in_two_passes(tc_call *c, scanning *s, int64_t work) {
 bool tc_cpu_scan(tc_call *c, tc_device device, const tc_scan_job *job) {
   (void)device;
   tc_lines l = job->lines;
-  const tc_fold_kernels *folds = tc_cpu_kernels.fold[job->reducer];
+  const tc_reduce_kernels *folds = tc_cpu_kernels.fold[job->reducer];
   scanning s = {.job = job,
                 .kernels = &tc_cpu_kernels.scan[job->reducer][job->dtype],
                 .totals = &folds[folds[job->dtype].wide],
@@ -119,7 +119,7 @@ bool tc_cpu_scan(tc_call *c, tc_device device, const tc_scan_job *job) {
   if (job->input != job->dtype) tc_parallel(c->state, count, count, cast_input, &s);
   if (l.inner > 1) {
     int64_t share = tc_parts(l.inner, tc_parts(threads, l.outer));
-    s.width = tc_least(TC_SCAN_COLUMNS, tc_parts(share, CACHE_LINE) * CACHE_LINE);
+    s.width = tc_int_min(TC_SCAN_COLUMNS, tc_parts(share, CACHE_LINE) * CACHE_LINE);
     s.parts = tc_parts(l.inner, s.width);
     tc_parallel(c->state, work, l.outer * s.parts, scan_columns, &s);
     return true;

@@ -32,14 +32,14 @@ static void share_buffers(tc_schedule *s, const tc_program *program, const uint8
 }
 
 static bool is_arithmetic(const tc_step *step) {
-  return step->row == TC_ROW_add || step->row == TC_ROW_sub || step->row == TC_ROW_mul || step->row == TC_ROW_div;
+  return step->row == TC_OP_add || step->row == TC_OP_sub || step->row == TC_OP_mul || step->row == TC_OP_div;
 }
 
 /* `reversed` says that the accumulator is the second operand. */
 static tc_verb verb_for(const tc_step *step, bool reversed) {
-  if (step->row == TC_ROW_sub) return reversed ? TC_SUBTRACT_FROM : TC_SUBTRACT;
-  if (step->row == TC_ROW_div) return reversed ? TC_DIVIDE_INTO : TC_DIVIDE;
-  return step->row == TC_ROW_add ? TC_ADD : TC_MULTIPLY;
+  if (step->row == TC_OP_sub) return reversed ? TC_SUBTRACT_FROM : TC_SUBTRACT;
+  if (step->row == TC_OP_div) return reversed ? TC_DIVIDE_INTO : TC_DIVIDE;
+  return step->row == TC_OP_add ? TC_ADD : TC_MULTIPLY;
 }
 
 typedef struct writer {

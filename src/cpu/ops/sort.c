@@ -62,7 +62,7 @@ static void find_minima(void *context, int64_t begin, int64_t end) {
   const tc_sort_job *job = r->sorting->job;
   int64_t chunk = r->sorting->chunk, size = job->format.size;
   for (int64_t i = begin; i < end; i++) {
-    int64_t n = tc_least(chunk, job->length - i * chunk);
+    int64_t n = tc_int_min(chunk, job->length - i * chunk);
     r->keys[i] = tc_cpu_kernels.order[size].span(job->format, n, r->in + i * chunk * size).least;
   }
 }
@@ -70,7 +70,7 @@ static void find_minima(void *context, int64_t begin, int64_t end) {
 /* Adds the keys of a chunk that are at most `limit`, and their positions, to the `found` that there are. */
 static int64_t collect(const row *r, int64_t begin, uint64_t limit, int64_t found, int64_t *positions) {
   const tc_sort_job *job = r->sorting->job;
-  int64_t n = tc_least(r->sorting->chunk, job->length - begin), size = job->format.size;
+  int64_t n = tc_int_min(r->sorting->chunk, job->length - begin), size = job->format.size;
   uint64_t *keys = r->keys, *fresh = keys + found;
   tc_cpu_kernels.order[size].keys(job->format, n, fresh, r->in + begin * size);
   for (int64_t i = 0; i < n; i++) {
@@ -140,13 +140,13 @@ static int64_t chunk_for(int64_t length, int64_t k) {
 static bool sort_with_scratch(tc_call *c, const tc_sort_job *job) {
   int64_t k = job->first + job->count;
   sorting s = {.job = job, .chunk = chunk_for(job->length, k), .room = job->length};
-  if (s.chunk) s.room = tc_most(tc_parts(job->length, s.chunk), tc_least(job->length, k * s.chunk));
+  if (s.chunk) s.room = tc_int_max(tc_parts(job->length, s.chunk), tc_int_min(job->length, k * s.chunk));
   s.words = s.room * (s.chunk ? 4 : job->count == job->length ? 1 : 2) + 8; /* a cache line between workers */
-  int64_t work = tc_least(job->rows * job->length, INT32_MAX) * (s.chunk ? CHUNK_COST : RANK_COST);
+  int64_t work = tc_int_min(job->rows * job->length, INT32_MAX) * (s.chunk ? CHUNK_COST : RANK_COST);
   int64_t threads = work < TC_GRAIN ? 1 : tc_team_size(c->state);
-  tc_crew crew = {c->state, tc_least(threads, job->length / SHORTEST_SHARE), NULL};
+  tc_crew crew = {c->state, tc_int_min(threads, job->length / SHORTEST_SHARE), NULL};
   if (crew.shares > 1 && job->rows < 4 * crew.shares && job->rows % threads) s.crew = &crew;
-  s.workers = s.crew ? 1 : tc_least(threads, job->rows);
+  s.workers = s.crew ? 1 : tc_int_min(threads, job->rows);
   int64_t words = s.workers * s.words;
   int64_t all_words = words + (s.crew ? crew.shares * TC_RADIX : 0), few[FEW_WORDS];
   s.scratch = all_words <= FEW_WORDS ? few : tc_workspace(c, TC_CPU, (size_t)all_words * sizeof(int64_t));
@@ -168,7 +168,7 @@ static void search_values(void *context, int64_t begin, int64_t end) {
   const tc_search_job *job = context;
   int64_t size = job->format.size;
   for (int64_t i = begin / job->count; begin < end; i++) {
-    int64_t n = tc_least(end, (i + 1) * job->count) - begin;
+    int64_t n = tc_int_min(end, (i + 1) * job->count) - begin;
     tc_cpu_kernels.order[size].search(job, job->sorted + i * job->length * size, n, job->values + begin * size,
                                       job->positions + begin);
     begin += n;

@@ -42,7 +42,7 @@ static void find_bundle(const plan *p, bundle *b, int64_t index) {
   int64_t group = p->per_group == 1 ? index : index / p->per_group, start = (index - group * p->per_group) * p->width;
   int64_t outer = p->across_outer ? start : group, inner = p->across_outer ? group : start;
   b->p = p;
-  b->columns = tc_least(p->width, (p->across_outer ? l.outer : l.inner) - start);
+  b->columns = tc_int_min(p->width, (p->across_outer ? l.outer : l.inner) - start);
   b->offset = outer * l.length * l.inner + inner;
   b->column_stride = p->across_outer ? l.length * l.inner : 1;
   b->line = outer * l.inner + inner;
@@ -86,13 +86,13 @@ static void set_operand(bundle *b, int which, const double *values) {
 }
 
 static void exponentiate(const bundle *b, int64_t rows, void *out, const void *in) {
-  tc_cpu_kernels.row[TC_ROW_exp][b->p->compute](b->columns * rows, out, in, NULL, NULL);
+  tc_cpu_kernels.row[TC_OP_exp][b->p->compute](b->columns * rows, out, in, NULL, NULL);
 }
 
 /* Folds a block into one float64 for each line. */
 static void fold_block(const bundle *b, tc_reducer reducer, double *totals, const void *block, int64_t rows) {
-  const tc_fold_kernels *own = &tc_cpu_kernels.fold[reducer][b->p->compute],
-                        *wide = &tc_cpu_kernels.fold[reducer][TC_FLOAT64];
+  const tc_reduce_kernels *own = &tc_cpu_kernels.fold[reducer][b->p->compute],
+                          *wide = &tc_cpu_kernels.fold[reducer][TC_FLOAT64];
   if (b->columns == 1 && own->wide == TC_FLOAT64) {
     own->fold(rows, totals, block);
     return;
@@ -108,7 +108,7 @@ static void fold_block(const bundle *b, tc_reducer reducer, double *totals, cons
 }
 
 #define FOR_BLOCKS(b, row, rows, begin, end)                                                                           \
-  for (int64_t row = (begin), rows; (rows = tc_least((b)->p->block_rows, (end)-row)) > 0; row += rows)
+  for (int64_t row = (begin), rows; (rows = tc_int_min((b)->p->block_rows, (end)-row)) > 0; row += rows)
 
 static void sum_exponentials(bundle *b, int64_t begin, int64_t end) {
   const plan *p = b->p;
@@ -138,7 +138,7 @@ static void sum_gradient(bundle *b, int64_t begin, int64_t end) {
     const void *g = read_block(b, &b->gradient, job->other, row, rows);
     if (job->statistic == TC_SOFTMAX_GRADIENT) {
       const void *y = read_block(b, &b->input, job->in, row, rows);
-      tc_cpu_kernels.row[TC_ROW_strong_mul][b->p->compute](b->columns * rows, b->work.bytes, g, y, NULL);
+      tc_cpu_kernels.row[TC_OP_strong_mul][b->p->compute](b->columns * rows, b->work.bytes, g, y, NULL);
       g = b->work.bytes;
     }
     fold_block(b, TC_SUM, b->sum, g, rows);
@@ -179,7 +179,7 @@ static void prepare_operands(bundle *b) {
   set_operand(b, 0, b->first);
   set_operand(b, 1, b->sum);
   if (s == TC_LOG_SOFTMAX)
-    tc_cpu_kernels.row[TC_ROW_log][b->p->compute](b->columns, b->operand[1], b->operand[1], NULL, NULL);
+    tc_cpu_kernels.row[TC_OP_log][b->p->compute](b->columns, b->operand[1], b->operand[1], NULL, NULL);
 }
 
 static void compute_block(bundle *b, void *out, int64_t row, int64_t rows) {
@@ -305,13 +305,13 @@ static plan make_plan(const tc_statistic_job *job) {
   p.kernels = &tc_cpu_kernels.block[p.compute];
   p.across_outer = l.inner < FEW && l.length < SHORT_LINE && l.outer > l.inner;
   if (p.across_outer)
-    p.width = tc_least(tc_least(WIDEST, TC_TILE / l.length / FEW * FEW), l.outer);
+    p.width = tc_int_min(tc_int_min(WIDEST, TC_TILE / l.length / FEW * FEW), l.outer);
   else if (l.inner >= FEW || l.length < SHORT_LINE)
-    p.width = tc_least(WIDEST, l.inner);
+    p.width = tc_int_min(WIDEST, l.inner);
   p.per_group = tc_parts(p.across_outer ? l.outer : l.inner, p.width);
   p.bundles = p.per_group * (p.across_outer ? l.inner : l.outer);
-  p.block_rows = p.width == 1 ? TC_TILE : tc_least(DEPTH, TC_TILE / p.width);
-  if (p.bundles < ENOUGH_TASKS / 4) p.pieces = tc_least(ENOUGH_TASKS / p.bundles, l.length * p.width / PIECE);
+  p.block_rows = p.width == 1 ? TC_TILE : tc_int_min(DEPTH, TC_TILE / p.width);
+  if (p.bundles < ENOUGH_TASKS / 4) p.pieces = tc_int_min(ENOUGH_TASKS / p.bundles, l.length * p.width / PIECE);
   return p;
 }
 

@@ -8,22 +8,22 @@ static int64_t extent(const tc_tiling *tiling, int d) {
 }
 
 tc_tiling tc_tile_as(const tc_iter *iter, int64_t columns, int across, int64_t rows) {
-  tc_tiling tiling = {iter, across, tc_least(columns, iter->size[0]), across ? tc_least(rows, iter->size[across]) : 1,
-                      1};
+  tc_tiling tiling = {iter, across, tc_int_min(columns, iter->size[0]),
+                      across ? tc_int_min(rows, iter->size[across]) : 1, 1};
   for (int d = 0; d < iter->ndim; d++) tiling.count *= tc_parts(iter->size[d], extent(&tiling, d));
   return tiling;
 }
 
 tc_tiling tc_tile_in_order(const tc_iter *iter, int64_t capacity) {
   int64_t length = iter->size[0];
-  if (iter->ndim == 1 || length >= tc_least(LONG_ROW, capacity)) return tc_tile_as(iter, capacity, 0, 1);
+  if (iter->ndim == 1 || length >= tc_int_min(LONG_ROW, capacity)) return tc_tile_as(iter, capacity, 0, 1);
   return tc_tile_as(iter, length, 1, capacity / length);
 }
 
 static void measure(const tc_tiling *tiling, tc_tile *tile) {
   const int64_t *size = tiling->iter->size;
-  tile->columns = tc_least(tiling->columns, size[0] - tile->at[0]);
-  tile->rows = tc_least(tiling->rows, size[tiling->across] - tile->at[tiling->across]);
+  tile->columns = tc_int_min(tiling->columns, size[0] - tile->at[0]);
+  tile->rows = tc_int_min(tiling->rows, size[tiling->across] - tile->at[tiling->across]);
 }
 
 void tc_tile_seek(const tc_tiling *tiling, tc_tile *tile, int64_t index) {

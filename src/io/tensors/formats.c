@@ -35,7 +35,7 @@ static bool read_file(const tc_input *in, const tc_request *request, tc_contents
   case NPY: return read_lone(in, request, contents);
   case NPZ: return tc_read_npz(in, request, contents);
   case PYTORCH: return tc_fail_pytorch(in);
-  default: return tc_fail_foreign(in, EXTENSIONS);
+  default: return tc_fail_wrong_format(in, EXTENSIONS);
   }
 }
 

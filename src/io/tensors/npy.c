@@ -206,7 +206,7 @@ tc_tensor *tc_npy_empty(tc_call *c, const tc_npy_array *array, const tc_request 
 tc_tensor *tc_read_npy(const tc_input *in, const tc_request *request) {
   char signature[SIGNATURE_BYTES] = {0};
   if (in->size >= SIGNATURE_BYTES && !tc_input_read_at(in, signature, sizeof signature, 0)) return NULL;
-  if (memcmp(signature, SIGNATURE, sizeof signature) != 0) return tc_fail_foreign(in, NOT_NPY);
+  if (memcmp(signature, SIGNATURE, sizeof signature) != 0) return tc_fail_wrong_format(in, NOT_NPY);
   tc_cursor cursor = {in, 0};
   tc_npy_array array = {0};
   if (!tc_npy_read_header(in->call, in->path, in->size, tc_read_on, &cursor, &array)) return NULL;

@@ -150,13 +150,13 @@ static void fail_to_open(const tc_input *in, zip_error_t *error) {
   else if (in->size >= 4 && tc_input_read_at(in, start, 4, 0) && memcmp(start, "PK\3\4", 4) == 0)
     tc_fail_file(in->call, in->path, "the file is cut short: the archive's directory, which comes last, is missing");
   else
-    tc_fail_foreign(in, "not a .npz file");
+    tc_fail_wrong_format(in, "not a .npz file");
 }
 
 /* libzip takes an empty file for an empty archive, and closes the stream that it is given. zip_fdopen would give only
    half of its error, and leave in errno what may be no system's error. */
 static zip_t *open_archive(const tc_input *in) {
-  if (in->size == 0) return tc_fail_foreign(in, "not a .npz file");
+  if (in->size == 0) return tc_fail_wrong_format(in, "not a .npz file");
   int descriptor = fcntl(in->descriptor, F_DUPFD_CLOEXEC, 0);
   if (descriptor < 0) return tc_fail_file(in->call, in->path, "%s", strerror(errno));
   FILE *stream = fdopen(descriptor, "rb");

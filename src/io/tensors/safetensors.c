@@ -142,10 +142,10 @@ static bool read_header(header *h) {
   const tc_input *in = h->in;
   uint64_t length = UINT64_MAX;
   if (in->size >= (int64_t)sizeof length && !tc_input_read_at(in, &length, sizeof length, 0)) return false;
-  if (length > UINT32_MAX) return tc_fail_foreign(in, "not a safetensors file");
+  if (length > UINT32_MAX) return tc_fail_wrong_format(in, "not a safetensors file");
   char first = '{';
   if (in->size > (int64_t)sizeof length && !tc_input_read_at(in, &first, 1, sizeof length)) return false;
-  if (length == 0 || !first || !strchr("{ \t\r\n", first)) return tc_fail_foreign(in, "not a safetensors file");
+  if (length == 0 || !first || !strchr("{ \t\r\n", first)) return tc_fail_wrong_format(in, "not a safetensors file");
   if (length > TC_LONGEST_HEADER)
     return FAIL(in, "the header declares %" PRIu64 " bytes, and the limit is %d", length, TC_LONGEST_HEADER);
   h->data_start = (int64_t)(sizeof length + length);

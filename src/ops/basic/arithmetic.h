@@ -11,8 +11,8 @@ tc_tensor *tc_add(tc_call *c, tc_tensor *a, tc_tensor *b, tc_tensor *alpha, bool
 tc_tensor *tc_sub(tc_call *c, tc_tensor *a, tc_tensor *b, tc_tensor *alpha, bool in_place);
 tc_tensor *tc_div(tc_call *c, tc_tensor *a, tc_tensor *b, tc_rounding rounding, bool in_place);
 tc_tensor *tc_pow(tc_call *c, tc_tensor *base, tc_tensor *exponent, bool in_place);
-/* t + value * a * b with TC_ROW_addcmul, or t + value * a / b with TC_ROW_addcdiv. */
-tc_tensor *tc_add_combined(tc_call *c, tc_row_id row, tc_tensor *t, tc_tensor *a, tc_tensor *b, tc_scalar value,
+/* t + value * a * b with TC_OP_addcmul, or t + value * a / b with TC_OP_addcdiv. */
+tc_tensor *tc_add_combined(tc_call *c, tc_op_id row, tc_tensor *t, tc_tensor *a, tc_tensor *b, tc_scalar value,
                            bool in_place);
 tc_tensor *tc_round(tc_call *c, tc_tensor *t, int64_t decimals, bool in_place);
 /* An infinity with no replacement becomes the dtype's finite limit. */

@@ -11,11 +11,11 @@
 
 /* One application of a row. It is also the data of the row's node. */
 typedef struct application {
-  tc_row_id row;
+  tc_op_id row;
   tc_dtype common, compute;
 } application;
 
-static bool check_dtypes(tc_call *c, const tc_row *row, tc_dtype common, tc_tensor *const *operands) {
+static bool check_dtypes(tc_call *c, const tc_elementwise_op *row, tc_dtype common, tc_tensor *const *operands) {
   bool refuses = common == TC_BOOL && row->rules & TC_RULE_NO_BOOL;
   for (int k = 0; row->rules & TC_RULE_NO_BOOL_OPERAND && k < row->arity; k++) refuses |= operands[k]->dtype == TC_BOOL;
   if (refuses) return tc_fail(c, "not defined for bool; convert with :long(), or use a logical_ operation");
@@ -31,13 +31,13 @@ static bool check_dtypes(tc_call *c, const tc_row *row, tc_dtype common, tc_tens
 static bool needs_rounding(const application *a, const tc_tensor *t) {
   if (a->common == tc_compute_dtype(a->common) || t->dtype == TC_BOOL) return false;
   if (tc_dtype_kind(t->dtype) == tc_dtype_kind(a->common) && tc_promote(t->dtype, a->common) == a->common) return false;
-  return !tc_is_host_scalar(t) || tc_rows[a->row].rules & (TC_RULE_BOOL | TC_RULE_DIVIDES);
+  return !tc_is_host_scalar(t) || tc_elementwise_ops[a->row].rules & (TC_RULE_BOOL | TC_RULE_DIVIDES);
 }
 
 /* Chooses the dtypes, and rounds the operands that need it. A number that an integer dtype cannot hold widens the
    computation, so that uint8 values are all below 300. */
 static bool promote(tc_call *c, application *a, tc_tensor **operands) {
-  const tc_row *row = &tc_rows[a->row];
+  const tc_elementwise_op *row = &tc_elementwise_ops[a->row];
   int first = row->rules & TC_RULE_CONDITION ? 1 : 0;
   a->common = tc_common_dtype(c, row->arity - first, operands + first);
   if (row->rules & TC_RULE_FLOAT && !tc_is_float(a->common)) a->common = c->state->default_dtype;
@@ -107,10 +107,11 @@ static const tc_program *gradient_program(const application *a, int operand) {
 static tc_tensor *row_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   const application *a = node->data;
   const tc_program *program = gradient_program(a, input);
-  if (tc_rows[a->row].rules & TC_RULE_NO_GRADIENT)
-    return tc_fail(c, "the derivative of %s is not implemented", tc_rows[a->row].name);
+  if (tc_elementwise_ops[a->row].rules & TC_RULE_NO_GRADIENT)
+    return tc_fail(c, "the derivative of %s is not implemented", tc_elementwise_ops[a->row].name);
   /* A comparison is recorded only in place, where it leaves floats. */
-  if (!program) return tc_rows[a->row].rules & TC_RULE_BOOL ? tc_zeros_for(c, tc_input_slot(node, input)) : NULL;
+  if (!program)
+    return tc_elementwise_ops[a->row].rules & TC_RULE_BOOL ? tc_zeros_for(c, tc_input_slot(node, input)) : NULL;
   if (program->step_count == 0 && program->input_count == 1 && program->variable[0] == TC_VAR_G) return g[0];
   tc_tensor *operands[1 + TC_VARIABLE_COUNT] = {g[0]}, **inputs = operands + 1;
   for (int i = 0; i < program->input_count; i++)
@@ -133,7 +134,7 @@ static tc_tensor *row_gradient(tc_call *c, const tc_node *node, tc_tensor *const
 
 /* Saves only the variables of the gradients that will be asked for. */
 static tc_recipe recipe_for(const application *a, tc_tensor *const *operands, tc_tensor *result, tc_tensor **saved) {
-  int arity = tc_rows[a->row].arity;
+  int arity = tc_elementwise_ops[a->row].arity;
   for (int k = 0; k < arity; k++) {
     const tc_program *program = tc_requires_grad(operands[k]) ? gradient_program(a, k) : NULL;
     for (int i = 0; program && i < program->input_count; i++) {
@@ -147,7 +148,7 @@ static tc_recipe recipe_for(const application *a, tc_tensor *const *operands, tc
 }
 
 static bool checks_divisor(const application *a) {
-  return tc_rows[a->row].rules & TC_RULE_DIVIDES && !tc_is_float(a->common);
+  return tc_elementwise_ops[a->row].rules & TC_RULE_DIVIDES && !tc_is_float(a->common);
 }
 
 /* `all` is the result, then the operands. */
@@ -155,20 +156,20 @@ static bool run(tc_call *c, const application *a, tc_tensor *const *all) {
   return tc_map(c, tc_program_forward(a->row), a->compute, all, checks_divisor(a) ? all[2] : NULL);
 }
 
-/* The row that does to truth values, in any compute type, what this one does to bools; or TC_ROW_COUNT. */
-static tc_row_id logical_form(tc_row_id row) {
+/* The row that does to truth values, in any compute type, what this one does to bools; or TC_OP_COUNT. */
+static tc_op_id logical_form(tc_op_id row) {
   switch (row) {
-  case TC_ROW_bitwise_and: return TC_ROW_logical_and;
-  case TC_ROW_bitwise_or: return TC_ROW_logical_or;
-  case TC_ROW_bitwise_xor: return TC_ROW_logical_xor;
-  default: return tc_rows[row].rules & TC_RULE_BOOL && tc_rows[row].real ? row : TC_ROW_COUNT;
+  case TC_OP_bitwise_and: return TC_OP_logical_and;
+  case TC_OP_bitwise_or: return TC_OP_logical_or;
+  case TC_OP_bitwise_xor: return TC_OP_logical_xor;
+  default: return tc_elementwise_ops[row].rules & TC_RULE_BOOL && tc_elementwise_ops[row].real ? row : TC_OP_COUNT;
   }
 }
 
 /* Logic on bools joins the chain that made one of them. */
 static bool defer(tc_call *c, const application *a, tc_tensor *const *all, bool recorded) {
-  tc_row_id logical = a->common == TC_BOOL ? logical_form(a->row) : TC_ROW_COUNT;
-  for (int k = 0; logical != TC_ROW_COUNT && k < tc_rows[logical].arity; k++) {
+  tc_op_id logical = a->common == TC_BOOL ? logical_form(a->row) : TC_OP_COUNT;
+  for (int k = 0; logical != TC_OP_COUNT && k < tc_elementwise_ops[logical].arity; k++) {
     tc_dtype compute = tc_chain_dtype(all[1 + k]);
     if (compute != TC_NO_DTYPE) return tc_defer(c, tc_program_forward(logical), compute, all, false);
   }
@@ -194,7 +195,7 @@ static tc_tensor *apply_in_place(tc_call *c, const application *a, tc_tensor **a
   for (int v = 0; v < TC_VAR_Y; v++)
     if (saved[v] && tc_share_memory(saved[v], target)) saved[v] = tc_clone(c, saved[v]);
   tc_tensor *plan = tc_plan_write(c, target, after, &recipe);
-  for (int k = 0; plan && k < tc_rows[a->row].arity; k++)
+  for (int k = 0; plan && k < tc_elementwise_ops[a->row].arity; k++)
     if (operands[k] != target && !tc_same_elements(operands[k], target))
       operands[k] = tc_apart_from(c, operands[k], target);
   return plan && !c->failed && run(c, a, all) ? tc_commit_write(target, plan) : NULL;
@@ -202,7 +203,7 @@ static tc_tensor *apply_in_place(tc_call *c, const application *a, tc_tensor **a
 
 /* The commonest case, in which there is nothing to promote, broadcast or record: float tensors that are alike in
    dtype, device and shape, and numbers after the first of them. */
-static bool is_plain(const tc_call *c, const tc_row *row, tc_tensor *const *operands) {
+static bool is_plain(const tc_call *c, const tc_elementwise_op *row, tc_tensor *const *operands) {
   const tc_tensor *first = operands[0];
   if (!first || first->dtype < TC_FLOAT32 || first->is_number || tc_is_recorded(c, first)) return false;
   for (int k = 1; k < row->arity; k++) {
@@ -216,17 +217,17 @@ static bool is_plain(const tc_call *c, const tc_row *row, tc_tensor *const *oper
          (first->ndim == 1 ? first->stride[0] : !tc_is_expanded(first));
 }
 
-static tc_tensor *apply_plainly(tc_call *c, tc_row_id row, tc_tensor *const *operands) {
+static tc_tensor *apply_plainly(tc_call *c, tc_op_id row, tc_tensor *const *operands) {
   const tc_tensor *first = operands[0];
   tc_tensor *all[1 + TC_MAX_ARITY];
   all[0] = tc_empty_like(c, first, first->dtype, first->device);
-  for (int k = 0; k < tc_rows[row].arity; k++) all[1 + k] = operands[k];
+  for (int k = 0; k < tc_elementwise_ops[row].arity; k++) all[1 + k] = operands[k];
   return all[0] && tc_map_alike(c, row, all) ? all[0] : NULL;
 }
 
-tc_tensor *tc_apply(tc_call *c, tc_row_id row, tc_tensor *const *given, bool in_place) {
-  if (!in_place && !c->defers && is_plain(c, &tc_rows[row], given)) return apply_plainly(c, row, given);
-  int count = tc_rows[row].arity;
+tc_tensor *tc_apply(tc_call *c, tc_op_id row, tc_tensor *const *given, bool in_place) {
+  if (!in_place && !c->defers && is_plain(c, &tc_elementwise_ops[row], given)) return apply_plainly(c, row, given);
+  int count = tc_elementwise_ops[row].arity;
   tc_tensor *all[1 + TC_MAX_ARITY] = {given[0]}, **operands = all + 1;
   bool recorded = false;
   for (int k = 0; k < count; k++) {
@@ -237,7 +238,7 @@ tc_tensor *tc_apply(tc_call *c, tc_row_id row, tc_tensor *const *given, bool in_
   application a = {.row = row};
   tc_device device = tc_common_device(c, count, operands);
   if (!all[0] || device == TC_NO_DEVICE || !promote(c, &a, operands)) return NULL;
-  tc_dtype dtype = tc_rows[row].rules & TC_RULE_BOOL ? TC_BOOL : a.common;
+  tc_dtype dtype = tc_elementwise_ops[row].rules & TC_RULE_BOOL ? TC_BOOL : a.common;
   /* A zero divisor is an error of this call, not of a later one. */
   if (c->defers && (in_place || checks_divisor(&a)) &&
       !(tc_stop_deferring(c, count, operands) && tc_computed(c, all[0])))

@@ -6,11 +6,11 @@
 #include "elementwise/operations.h"
 
 /* Takes as many operands as the row has. With `in_place`, the first receives the result. */
-tc_tensor *tc_apply(tc_call *c, tc_row_id row, tc_tensor *const *given, bool in_place);
+tc_tensor *tc_apply(tc_call *c, tc_op_id row, tc_tensor *const *given, bool in_place);
 
 /* For formulas in C: TC_APPLY(c, mul, a, b), and TC_APPLY_(c, mul, a, b) in place. */
-#define TC_APPLY(c, row, ...) tc_apply(c, TC_ROW_##row, (tc_tensor *[TC_MAX_ARITY]){__VA_ARGS__}, false)
-#define TC_APPLY_(c, row, ...) tc_apply(c, TC_ROW_##row, (tc_tensor *[TC_MAX_ARITY]){__VA_ARGS__}, true)
+#define TC_APPLY(c, row, ...) tc_apply(c, TC_OP_##row, (tc_tensor *[TC_MAX_ARITY]){__VA_ARGS__}, false)
+#define TC_APPLY_(c, row, ...) tc_apply(c, TC_OP_##row, (tc_tensor *[TC_MAX_ARITY]){__VA_ARGS__}, true)
 
 static inline tc_tensor *tc_int(tc_call *c, int64_t value) { return tc_number(c, tc_integer(value)); }
 static inline tc_tensor *tc_float(tc_call *c, double value) { return tc_number(c, tc_real(value)); }

@@ -47,8 +47,7 @@ tc_tensor *tc_bernoulli(tc_call *c, tc_generator *generator, tc_tensor *t, tc_te
   tc_tensor *units = draw_units(c, generator, &shape, is_double ? TC_FLOAT64 : TC_FLOAT32, t->device, 0);
   tc_tensor *result = units && units->dtype == t->dtype ? units : tc_empty(c, t->ndim, t->shape, t->dtype, t->device);
   if (!units || !result) return NULL;
-  if (!tc_map(c, tc_program_forward(TC_ROW_lt), units->dtype, (tc_tensor *[]){result, units, chance}, NULL))
-    return NULL;
+  if (!tc_map(c, tc_program_forward(TC_OP_lt), units->dtype, (tc_tensor *[]){result, units, chance}, NULL)) return NULL;
   result = tc_record(c, result, &(tc_recipe){.gradient = no_gradient, TC_INPUTS(in_place ? NULL : t, chance)});
   return in_place ? tc_copy_(c, t, result) : result;
 }

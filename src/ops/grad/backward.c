@@ -49,7 +49,7 @@ static bool add_in_place(tc_call *c, tc_tensor *sum, tc_tensor *g) { return TC_A
 static tc_tensor *add(tc_call *c, tc_tensor *sum, tc_tensor *g) {
   bool defers = c->defers;
   c->defers = tc_is_deferred(sum) || tc_is_deferred(g);
-  sum = tc_apply(c, TC_ROW_add, (tc_tensor *[]){sum, g}, !c->defers && !c->grad_enabled && is_private(sum));
+  sum = tc_apply(c, TC_OP_add, (tc_tensor *[]){sum, g}, !c->defers && !c->grad_enabled && is_private(sum));
   c->defers = defers;
   return sum;
 }

@@ -148,7 +148,7 @@ static bool find_range(tc_call *c, tc_tensor *t, double *low, double *high) {
    PyTorch, unless that would overflow or could not tell the bins apart. */
 static tc_tensor *bins_of(tc_call *c, tc_tensor *t, int64_t bins, double low, double high) {
   bool fits = bins < 1 << 24 && (float)low < (float)high && isfinite(((float)high - (float)low) * (float)bins);
-  const tc_program *program = tc_program_forward(isfinite((high - low) * (double)bins) ? TC_ROW_bin : TC_ROW_vast_bin);
+  const tc_program *program = tc_program_forward(isfinite((high - low) * (double)bins) ? TC_OP_bin : TC_OP_vast_bin);
   tc_tensor *operands[] = {tc_empty_like(c, t, TC_INT64, t->device), t, tc_float(c, low), tc_float(c, high),
                            tc_int(c, bins)};
   if (c->failed || !tc_map(c, program, fits ? tc_compute_dtype(t->dtype) : TC_FLOAT64, operands, NULL)) return NULL;

@@ -16,9 +16,10 @@ static tc_tensor *packed(tc_call *c, tc_tensor *t, tc_dtype dtype) {
 /* The mask may be of any dtype. */
 static tc_tensor *compact(tc_call *c, tc_tensor *mask, tc_tensor *elements) {
   if (c->failed) return NULL;
-  tc_compact_job job = {packed(c, mask, TC_BOOL), elements ? packed(c, elements, elements->dtype) : NULL};
+  tc_mask_select_job job = {packed(c, mask, TC_BOOL), elements ? packed(c, elements, elements->dtype) : NULL};
   if (c->failed) return NULL;
-  return mask->numel ? tc_backend_of(c, mask->device)->compact(c, mask->device, &job) : tc_compact_result(c, &job, 0);
+  return mask->numel ? tc_backend_of(c, mask->device)->compact(c, mask->device, &job)
+                     : tc_mask_select_result(c, &job, 0);
 }
 
 tc_tensor *tc_nonzero(tc_call *c, tc_tensor *t) { return t ? compact(c, t, NULL) : NULL; }
@@ -67,5 +68,5 @@ tc_tensor *tc_masked_fill(tc_call *c, tc_tensor *t, tc_tensor *mask, tc_tensor *
                    tc_shape_text(value).s);
   if (value->is_number && !tc_check_fits(c, tc_value_of(value), t->dtype)) return NULL;
   value = tc_to(c, value, tc_is_host_scalar(value) ? TC_CPU : t->device, t->dtype);
-  return tc_apply(c, TC_ROW_masked_fill, (tc_tensor *[]){t, tc_to(c, mask, t->device, TC_BOOL), value}, in_place);
+  return tc_apply(c, TC_OP_masked_fill, (tc_tensor *[]){t, tc_to(c, mask, t->device, TC_BOOL), value}, in_place);
 }

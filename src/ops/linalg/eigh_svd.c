@@ -22,13 +22,13 @@ static tc_tensor *item_of(tc_call *c, const tc_tensor *t, int ndim, int64_t i) {
 }
 
 /* Gives the status of matrix i, run by itself from a fresh copy. */
-static int run_alone(tc_call *c, tc_dense_job job, tc_dense_operands all, const tc_tensor *fresh, int64_t i) {
+static int run_alone(tc_call *c, tc_linalg_job job, tc_linalg_operands all, const tc_tensor *fresh, int64_t i) {
   tc_scope scope = tc_scope_open(c);
-  tc_dense_operands one = {.a = tc_copy_(c, item_of(c, all.a, 2, i), item_of(c, fresh, 2, i)),
-                           .b = item_of(c, all.b, 2, i),
-                           .vt = item_of(c, all.vt, 2, i),
-                           .values = item_of(c, all.values, 1, i)};
-  const tc_tensor *status = tc_on_host(c, tc_run_dense(c, job, one));
+  tc_linalg_operands one = {.a = tc_copy_(c, item_of(c, all.a, 2, i), item_of(c, fresh, 2, i)),
+                            .b = item_of(c, all.b, 2, i),
+                            .vt = item_of(c, all.vt, 2, i),
+                            .values = item_of(c, all.values, 1, i)};
+  const tc_tensor *status = tc_on_host(c, tc_run_linalg(c, job, one));
   int result = status ? *(const int *)tc_data(status) : 1;
   tc_scope_close(c, scope, NULL);
   return result;
@@ -36,9 +36,9 @@ static int run_alone(tc_call *c, tc_dense_job job, tc_dense_operands all, const 
 
 /* with.a starts as a copy of `source`. A GPU takes a batch of small matrices by Jacobi's method, which can run out of
    sweeps on an ill-conditioned one; a lone matrix gets a surer method, so each that fails is tried again alone. */
-static bool converge(tc_call *c, tc_routine routine, tc_dense_operands with, tc_tensor *source) {
-  tc_dense_job job = {.routine = routine};
-  tc_tensor *status = tc_on_host(c, tc_run_dense(c, job, with)), *fresh = NULL;
+static bool converge(tc_call *c, tc_routine routine, tc_linalg_operands with, tc_tensor *source) {
+  tc_linalg_job job = {.routine = routine};
+  tc_tensor *status = tc_on_host(c, tc_run_linalg(c, job, with)), *fresh = NULL;
   for (int64_t i = 0; status && status->numel > 1 && i < status->numel && !c->failed; i++) {
     int *failed = (int *)tc_data(status) + i;
     if (*failed && !fresh) fresh = tc_by_columns(c, source);
@@ -82,7 +82,7 @@ bool tc_eigh(tc_call *c, tc_tensor *a, bool upper, tc_tensor *results[2]) {
   tc_tensor *lower = upper ? tc_mT(c, a) : a;
   results[1] = tc_tril(c, tc_by_columns(c, lower), 0, true);
   return check_finite(c, results[1]) &&
-         converge(c, TC_EIGH, (tc_dense_operands){.a = results[1], .values = results[0]}, lower) &&
+         converge(c, TC_EIGH, (tc_linalg_operands){.a = results[1], .values = results[0]}, lower) &&
          tc_record_many(c, 2, results,
                         &(tc_recipe){.gradient = eigh_gradient, TC_INPUTS(a), TC_SAVE(results[0], results[1])});
 }
@@ -111,7 +111,7 @@ static tc_tensor *tall_svd_gradient(tc_call *c, const tc_node *node, tc_tensor *
 /* Nothing is recorded. */
 static bool square_svd(tc_call *c, tc_tensor *a, tc_tensor *results[3]) {
   int64_t n = tc_height(a);
-  tc_dense_operands with = {.a = tc_by_columns(c, a)};
+  tc_linalg_operands with = {.a = tc_by_columns(c, a)};
   results[0] = with.b = tc_new_matrices(c, a, n, n);
   results[1] = with.values = tc_new_vectors(c, a, n, a->dtype);
   results[2] = with.vt = tc_new_matrices(c, a, n, n);

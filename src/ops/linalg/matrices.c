@@ -89,7 +89,7 @@ tc_tensor *tc_identity_for(tc_call *c, const tc_tensor *like, int64_t order) {
 
 static void *data_of(const tc_tensor *t) { return t ? tc_data(t) : NULL; }
 
-tc_tensor *tc_run_dense(tc_call *c, tc_dense_job job, tc_dense_operands with) {
+tc_tensor *tc_run_linalg(tc_call *c, tc_linalg_job job, tc_linalg_operands with) {
   const tc_tensor *a = with.a;
   tc_tensor *status = c->failed || !a ? NULL : tc_empty(c, a->ndim - 2, a->shape, TC_INT32, a->device);
   if (!status || a->numel == 0 || (with.b && with.b->numel == 0)) return tc_filled(c, status, tc_integer(0));
@@ -111,7 +111,7 @@ tc_tensor *tc_run_dense(tc_call *c, tc_dense_job job, tc_dense_operands with) {
 }
 
 /* For a lone matrix, a column-major batch of right-hand sides is one wide matrix. */
-tc_tensor *tc_run_solver(tc_call *c, tc_dense_job job, tc_tensor *a, tc_tensor *pivots, tc_tensor *b) {
+tc_tensor *tc_run_solver(tc_call *c, tc_linalg_job job, tc_tensor *a, tc_tensor *pivots, tc_tensor *b) {
   tc_ints batch;
   if (c->failed || !tc_common_batch(c, a, b, &batch)) return NULL;
   tc_tensor *x = broadcast_copy(c, b, &batch);
@@ -121,5 +121,5 @@ tc_tensor *tc_run_solver(tc_call *c, tc_dense_job job, tc_tensor *a, tc_tensor *
     a = broadcast_copy(c, a, &batch);
     if (pivots) pivots = filled_from(c, tc_new_vectors(c, a, n, TC_INT32), pivots);
   }
-  return tc_run_dense(c, job, (tc_dense_operands){.a = a, .b = x, .pivots = pivots}) ? x : NULL;
+  return tc_run_linalg(c, job, (tc_linalg_operands){.a = a, .b = x, .pivots = pivots}) ? x : NULL;
 }

@@ -27,15 +27,15 @@ tc_tensor *tc_by_columns(tc_call *c, tc_tensor *t);
 /* One identity matrix in like's dtype and on its device. */
 tc_tensor *tc_identity_for(tc_call *c, const tc_tensor *like, int64_t order);
 
-/* The arrays of a tc_dense_job. Those that the routine does not use are NULL. */
-typedef struct tc_dense_operands {
+/* The arrays of a tc_linalg_job. Those that the routine does not use are NULL. */
+typedef struct tc_linalg_operands {
   tc_tensor *a, *b, *vt, *values, *pivots;
-} tc_dense_operands;
+} tc_linalg_operands;
 
 /* Of the job, only the routine and the flags are read. Gives each matrix's status. */
-tc_tensor *tc_run_dense(tc_call *c, tc_dense_job job, tc_dense_operands with);
+tc_tensor *tc_run_linalg(tc_call *c, tc_linalg_job job, tc_linalg_operands with);
 /* Runs a routine that solves, with a, its pivots and b broadcast, and gives the solution. `a` is column-major. */
-tc_tensor *tc_run_solver(tc_call *c, tc_dense_job job, tc_tensor *a, tc_tensor *pivots, tc_tensor *b);
+tc_tensor *tc_run_solver(tc_call *c, tc_linalg_job job, tc_tensor *a, tc_tensor *pivots, tc_tensor *b);
 
 static inline double tc_epsilon(tc_dtype dtype) { return dtype == TC_FLOAT32 ? FLT_EPSILON : DBL_EPSILON; }
 static inline tc_tensor *tc_detach(tc_call *c, const tc_tensor *t) { return t ? tc_alias(c, t) : NULL; }

@@ -16,7 +16,8 @@ typedef struct factors {
 
 static bool factor(tc_call *c, tc_tensor *a, factors *f) {
   *f = (factors){.a = a, .lu = tc_by_columns(c, a), .pivots = tc_new_vectors(c, a, tc_height(a), TC_INT32)};
-  f->status = tc_run_dense(c, (tc_dense_job){.routine = TC_LU}, (tc_dense_operands){.a = f->lu, .pivots = f->pivots});
+  f->status =
+      tc_run_linalg(c, (tc_linalg_job){.routine = TC_LU}, (tc_linalg_operands){.a = f->lu, .pivots = f->pivots});
   return f->status;
 }
 
@@ -28,7 +29,7 @@ static tc_gradient_fn solution_gradient;
 
 static tc_tensor *solution(tc_call *c, const factors *f, tc_tensor *b, bool transposed) {
   tc_tensor *x =
-      tc_run_solver(c, (tc_dense_job){.routine = TC_LU_SOLVE, .transposed = transposed}, f->lu, f->pivots, b);
+      tc_run_solver(c, (tc_linalg_job){.routine = TC_LU_SOLVE, .transposed = transposed}, f->lu, f->pivots, b);
   if (!x) return NULL;
   bool of_a = tc_requires_grad(f->a);
   return tc_record(c, x,

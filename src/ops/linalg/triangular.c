@@ -27,10 +27,10 @@ static tc_tensor *substitute(tc_call *c, tc_tensor *a, triangle t, tc_tensor *b)
   if (!other_way) return NULL;
   bool fits = a->numel <= INT_MAX, by_rows = fits && tc_is_contiguous(a);
   tc_tensor *stored = by_rows ? other_way : fits && tc_is_contiguous(other_way) ? a : tc_by_columns(c, a);
-  tc_dense_job job = {.routine = TC_TRIANGULAR_SOLVE,
-                      .transposed = by_rows,
-                      .upper = t.upper != by_rows,
-                      .unit_diagonal = t.unit_diagonal};
+  tc_linalg_job job = {.routine = TC_TRIANGULAR_SOLVE,
+                       .transposed = by_rows,
+                       .upper = t.upper != by_rows,
+                       .unit_diagonal = t.unit_diagonal};
   tc_tensor *x = tc_run_solver(c, job, stored, NULL, b);
   return tc_record(
       c, x,
@@ -79,7 +79,7 @@ static tc_tensor *cholesky_gradient(tc_call *c, const tc_node *node, tc_tensor *
 /* Libraries differ in whether their status reports a NaN, but it always reaches the diagonal. */
 static tc_tensor *lower_cholesky(tc_call *c, tc_tensor *a) {
   tc_tensor *work = tc_by_columns(c, a);
-  tc_tensor *status = tc_run_dense(c, (tc_dense_job){.routine = TC_CHOLESKY}, (tc_dense_operands){.a = work});
+  tc_tensor *status = tc_run_linalg(c, (tc_linalg_job){.routine = TC_CHOLESKY}, (tc_linalg_operands){.a = work});
   tc_tensor *factor = tc_tril(c, work, 0, true), *diagonal = diagonal_of(c, factor);
   tc_tensor *failed = TC_APPLY(c, logical_or, status, any_in_row(c, TC_APPLY(c, ne, diagonal, diagonal)));
   if (!tc_refuse_flagged(c, failed, "is not positive definite")) return NULL;
@@ -111,22 +111,22 @@ static tc_tensor *qr_gradient(tc_call *c, const tc_node *node, tc_tensor *const 
 }
 
 /* The first columns of Q. Where there are no reflectors it is the identity. */
-static tc_tensor *basis(tc_call *c, tc_dense_operands with, int64_t columns) {
+static tc_tensor *basis(tc_call *c, tc_linalg_operands with, int64_t columns) {
   int64_t rows = tc_height(with.a), depth = with.values->shape[with.values->ndim - 1];
   tc_tensor *q = with.b = tc_new_matrices(c, with.a, rows, columns);
   if (!q || q->numel == 0) return q;
   if (depth == 0) return tc_copy_(c, q, tc_identity_for(c, q, rows));
   tc_filled(c, tc_narrow(c, q, -1, depth, columns - depth), tc_integer(0));
   tc_copy_(c, tc_narrow(c, q, -1, 0, depth), tc_narrow(c, with.a, -1, 0, depth));
-  return tc_run_dense(c, (tc_dense_job){.routine = TC_QR_BASIS}, with) ? q : NULL;
+  return tc_run_linalg(c, (tc_linalg_job){.routine = TC_QR_BASIS}, with) ? q : NULL;
 }
 
 bool tc_qr(tc_call *c, tc_tensor *a, tc_qr_mode mode, tc_tensor *results[2]) {
   if (!tc_check_matrix(c, a)) return false;
   int64_t depth = tc_height(a) < tc_width(a) ? tc_height(a) : tc_width(a);
   int64_t inner = mode == TC_QR_COMPLETE ? tc_height(a) : depth;
-  tc_dense_operands with = {.a = tc_by_columns(c, a), .values = tc_new_vectors(c, a, depth, a->dtype)};
-  if (!tc_run_dense(c, (tc_dense_job){.routine = TC_QR}, with)) return false;
+  tc_linalg_operands with = {.a = tc_by_columns(c, a), .values = tc_new_vectors(c, a, depth, a->dtype)};
+  if (!tc_run_linalg(c, (tc_linalg_job){.routine = TC_QR}, with)) return false;
   tc_tensor *q = mode == TC_QR_R_ONLY ? NULL : basis(c, with, inner);
   results[0] = q ? q : tc_empty(c, 1, &(int64_t){0}, a->dtype, a->device);
   results[1] = tc_triu(c, tc_narrow(c, with.a, -2, 0, inner), 0, false);

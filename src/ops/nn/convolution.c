@@ -47,7 +47,7 @@ static tc_tensor *convolve(tc_call *c, tc_conv_job job) {
 static tc_tensor *convolution_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   if (input == BIAS) return tc_sum(c, g[0], ALL_BUT_CHANNELS, false, TC_NO_DTYPE);
   tc_conv_job job = *(const tc_conv_job *)node->data;
-  int other = TC_IMAGE + TC_FILTER + TC_RESPONSE - (int)job.wanted - input;
+  int other = TC_IMAGE + TC_FILTER + TC_OUTPUT - (int)job.wanted - input;
   job.part[job.wanted] = g[0];
   job.part[other] = tc_saved_tensor(c, node, other);
   job.wanted = (tc_conv_part)input;
@@ -116,7 +116,7 @@ static bool plan_transposed(tc_call *c, const tc_conv_options *o, int d, int64_t
   int64_t extra = option(c, "output_padding", &o->output_padding, o->dims, d, 0);
   if (extra >= a->stride && extra >= a->dilation)
     return tc_fail(c, "output_padding must be less than the stride or the dilation, but is %" PRId64, extra);
-  a->image = span(c, a->response, a->stride) + reach + extra - 2 * a->padding;
+  a->image = span(c, a->output, a->stride) + reach + extra - 2 * a->padding;
   return !c->failed &&
          (a->image > 0 || tc_fail(c, "a padding of %" PRId64 " leaves nothing of the result", a->padding));
 }
@@ -124,7 +124,7 @@ static bool plan_transposed(tc_call *c, const tc_conv_options *o, int d, int64_t
 static bool plan_axis(tc_call *c, const tc_tensor *input, const tc_tensor *weight, const tc_conv_options *o, int d,
                       tc_conv_axis *a) {
   int64_t length = input->shape[input->ndim - o->dims + d];
-  *a = (tc_conv_axis){.image = length, .taps = weight->shape[2 + d], .response = length};
+  *a = (tc_conv_axis){.image = length, .taps = weight->shape[2 + d], .output = length};
   a->stride = option(c, "stride", &o->stride, o->dims, d, 1);
   a->dilation = option(c, "dilation", &o->dilation, o->dims, d, 1);
   a->padding = option(c, "padding", &o->padding, o->dims, d, 0);
@@ -141,7 +141,7 @@ static bool plan_axis(tc_call *c, const tc_tensor *input, const tc_tensor *weigh
             " with its padding",
             tc_shape_text(weight).s, reach, tc_shape_text(input).s, padded);
   } else {
-    a->response = (padded - reach) / a->stride + 1;
+    a->output = (padded - reach) / a->stride + 1;
   }
   return !c->failed;
 }
@@ -153,7 +153,7 @@ static tc_tensor *as_images(tc_call *c, tc_tensor *t, int dims) {
 }
 
 tc_tensor *tc_convolution(tc_call *c, tc_tensor *input, tc_tensor *weight, tc_tensor *bias, const tc_conv_options *o) {
-  tc_conv_job job = {.wanted = o->transposed ? TC_IMAGE : TC_RESPONSE, .bias = o->transposed ? NULL : bias};
+  tc_conv_job job = {.wanted = o->transposed ? TC_IMAGE : TC_OUTPUT, .bias = o->transposed ? NULL : bias};
   if (!input || !weight || c->failed || !check_operands(c, input, weight, bias, o->dims) ||
       !plan_channels(c, input, weight, bias, o, &job.shape))
     return NULL;
@@ -162,7 +162,7 @@ tc_tensor *tc_convolution(tc_call *c, tc_tensor *input, tc_tensor *weight, tc_te
     if (!plan_axis(c, input, weight, o, d, &job.shape.axis[2 - o->dims + d])) return NULL;
   /* A transposed convolution's bias is a step of its own, before which a half must not be rounded. */
   bool adds_bias = bias && o->transposed;
-  job.part[o->transposed ? TC_RESPONSE : TC_IMAGE] = as_images(c, adds_bias ? tc_widen(c, input) : input, o->dims);
+  job.part[o->transposed ? TC_OUTPUT : TC_IMAGE] = as_images(c, adds_bias ? tc_widen(c, input) : input, o->dims);
   job.part[TC_FILTER] = as_images(c, adds_bias ? tc_widen(c, weight) : weight, o->dims);
   tc_tensor *y = convolve(c, job);
   if (adds_bias) y = tc_cast(c, TC_APPLY_(c, add, y, tc_unsqueeze(c, tc_unsqueeze(c, bias, 1), 1)), input->dtype);

@@ -15,7 +15,7 @@ static int64_t one_tap(int64_t source, tc_tap *taps) { return tc_even_taps((tc_r
 
 /* Which of two neighbours is the nearer depends on rounding, so both round in float32, as PyTorch does. */
 static int64_t nearest_taps(const tc_filter *f, int64_t result, tc_tap *taps) {
-  if (f->axis.response == 2 * f->axis.image) return one_tap(result / 2, taps);
+  if (f->axis.output == 2 * f->axis.image) return one_tap(result / 2, taps);
   return one_tap(clamped(f, (float)result * (float)f->scale), taps);
 }
 
@@ -131,7 +131,7 @@ static bool plan_filter(tc_call *c, const mode *m, const tc_resizing *r, int d, 
     return tc_fail(c, "%s must give lengths from 1 to %d, but makes %" PRId64 " into %s",
                    r->size ? "size" : "scale_factor", INT32_MAX, f->axis.image,
                    tc_scalar_text(fabs(to) < 0x1p53 ? tc_integer((int64_t)to) : tc_real(to)).s);
-  f->axis.response = (int64_t)to;
+  f->axis.output = (int64_t)to;
   f->align_corners = r->align_corners;
   f->scale = r->align_corners                ? (to > 1 ? (from - 1) / (to - 1) : 0)
              : r->size || r->recompute_scale ? from / to
@@ -148,7 +148,7 @@ tc_tensor *tc_interpolate(tc_call *c, tc_tensor *input, const tc_resizing *r) {
   int flat = input->ndim == 3;
   tc_tensor *images = flat ? tc_unsqueeze(c, input, 2) : input;
   if (!images || !tc_check_planes(c, input, 1)) return NULL;
-  tc_filter filters[2] = {{.axis = {.image = images->shape[2], .response = 1}}, {.axis.image = images->shape[3]}};
+  tc_filter filters[2] = {{.axis = {.image = images->shape[2], .output = 1}}, {.axis.image = images->shape[3]}};
   for (int d = flat; d < 2; d++)
     if (!plan_filter(c, m, r, d - flat, &filters[d])) return NULL;
   tc_tensor *y = tc_resample(c, images, filters);

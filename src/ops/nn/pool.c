@@ -45,7 +45,7 @@ static bool plan_axis(tc_call *c, const tc_tensor *input, const tc_pool_options 
     return tc_fail(c, "the kernel spans %" PRId64 ", but the input of shape %s only %" PRId64 " with its padding",
                    reach, tc_shape_text(input).s, padded);
   /* No window starts past the image. */
-  a->response = room / a->stride + (room / a->stride * a->stride < a->image + a->padding);
+  a->output = room / a->stride + (room / a->stride * a->stride < a->image + a->padding);
   tc_range first = tc_pool_window(a, 0);
   return first.first < first.end || tc_fail(c, "a dilation of %" PRId64 " steps over all of the input of shape %s",
                                             a->dilation, tc_shape_text(input).s);
@@ -62,16 +62,16 @@ typedef struct windows {
   tc_image_layout layout;
 } windows;
 
-static bool run(tc_call *c, const windows *w, tc_tensor *image, tc_tensor *response, tc_tensor *positions,
+static bool run(tc_call *c, const windows *w, tc_tensor *image, tc_tensor *output, tc_tensor *positions,
                 bool backward) {
-  if (!image || !response || !positions) return false;
+  if (!image || !output || !positions) return false;
   int64_t inner = w->layout == TC_CHANNELS_FIRST ? 1 : image->shape[1];
   tc_pool_job job = {.outer = image->shape[0] * image->shape[1] / inner,
                      .inner = inner,
                      .down = w->axis[0],
                      .across = w->axis[1],
                      .image = tc_data(image),
-                     .response = tc_data(response),
+                     .output = tc_data(output),
                      .positions = (int32_t *)tc_data(positions),
                      .doubles = image->dtype == TC_FLOAT64,
                      .backward = backward};
@@ -106,7 +106,7 @@ tc_tensor *tc_max_pool(tc_call *c, tc_tensor *input, const tc_pool_options *o, t
   tc_tensor *x = tc_cast(c, batched(c, input), tc_compute_dtype(input->dtype));
   if (!x) return NULL;
   w.layout = tc_nearest_layout(x);
-  int64_t shape[] = {x->shape[0], x->shape[1], w.axis[0].response, w.axis[1].response};
+  int64_t shape[] = {x->shape[0], x->shape[1], w.axis[0].output, w.axis[1].output};
   tc_tensor *y = tc_empty_images(c, shape, x, w.layout), *at = y ? tc_empty_like(c, y, TC_INT32, x->device) : NULL;
   if (!run(c, &w, tc_conv_laid_out(c, x, w.layout != TC_CHANNELS_FIRST), y, at, false)) return NULL;
   if (positions) *positions = batched_as(c, tc_cast(c, at, TC_INT64), input);
@@ -152,12 +152,11 @@ tc_tensor *tc_adaptive_avg_pool(tc_call *c, tc_tensor *input, const tc_ints *siz
   if (!input || !check_images(c, input)) return NULL;
   tc_filter filters[2];
   for (int d = 0; d < 2; d++) {
-    tc_conv_axis axis = {.image = input->shape[input->ndim - 2 + d],
-                         .response = option(c, "output_size", size, d, 1, 0)};
-    filters[d] = (tc_filter){axis.image == axis.response ? NULL : tc_area_taps, .axis = axis};
+    tc_conv_axis axis = {.image = input->shape[input->ndim - 2 + d], .output = option(c, "output_size", size, d, 1, 0)};
+    filters[d] = (tc_filter){axis.image == axis.output ? NULL : tc_area_taps, .axis = axis};
   }
   if (c->failed) return NULL;
-  bool whole = filters[0].axis.response == 1 && filters[1].axis.response == 1;
+  bool whole = filters[0].axis.output == 1 && filters[1].axis.output == 1;
   tc_tensor *x = batched(c, input);
   return batched_as(c, whole ? plane_means(c, x) : tc_resample(c, x, filters), input);
 }

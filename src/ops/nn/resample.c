@@ -47,7 +47,7 @@ int64_t tc_even_taps(tc_range range, double weight, tc_tap *taps) {
 }
 
 int64_t tc_area_taps(const tc_filter *filter, int64_t result, tc_tap *taps) {
-  __extension__ __int128 from = filter->axis.image, to = filter->axis.response;
+  __extension__ __int128 from = filter->axis.image, to = filter->axis.output;
   tc_range range = {(int64_t)(result * from / to), (int64_t)(((result + 1) * from + to - 1) / to)};
   return tc_even_taps(range, 1 / (double)(range.end - range.first), taps);
 }
@@ -73,7 +73,7 @@ static int64_t prune(tc_tap *taps, int64_t count) {
 }
 
 static bool tabulate(tc_call *c, const tc_filter *filter, table *t) {
-  *t = (table){.results = filter->axis.response};
+  *t = (table){.results = filter->axis.output};
   /* Counting stops where no memory would hold the taps. */
   for (int64_t j = 0; j < t->results && t->count < MOST_TAPS; j++) t->count += filter->rule(filter, j, NULL);
   if (!allocate(c, t)) return false;
@@ -124,7 +124,7 @@ static tc_tensor *apply(tc_call *c, tc_tensor *x, pass p) {
   if (!x || !p.filter.rule) return x;
   tc_scope scope = tc_scope_open(c);
   tc_ints shape = tc_shape_of(x);
-  shape.at[p.dim] = p.transposed ? p.filter.axis.image : p.filter.axis.response;
+  shape.at[p.dim] = p.transposed ? p.filter.axis.image : p.filter.axis.output;
   tc_tensor *source = tc_conv_laid_out(c, x, p.layout != TC_CHANNELS_FIRST);
   tc_tensor *y = source ? tc_empty_images(c, shape.at, x, p.layout) : NULL;
   if (y && y->numel && !run(c, &p, source, y)) y = NULL;
@@ -141,11 +141,11 @@ static tc_tensor *pass_gradient(tc_call *c, const tc_node *node, tc_tensor *cons
 /* The pass along the width is the slower, so it goes where there are fewer rows. */
 tc_tensor *tc_resample(tc_call *c, tc_tensor *images, const tc_filter *filters) {
   if (!images || c->failed) return NULL;
-  int64_t shape[] = {images->shape[0], images->shape[1], filters[0].axis.response, filters[1].axis.response};
+  int64_t shape[] = {images->shape[0], images->shape[1], filters[0].axis.output, filters[1].axis.output};
   if (tc_count_elements(c, 4, shape) < 0) return NULL;
   tc_image_layout layout = tc_nearest_layout(images);
   if (!filters[0].rule && !filters[1].rule) return tc_copy_(c, tc_empty_images(c, shape, images, layout), images);
-  int first = filters[0].axis.response > filters[0].axis.image;
+  int first = filters[0].axis.output > filters[0].axis.image;
   tc_tensor *y = tc_cast(c, images, tc_compute_dtype(images->dtype));
   for (int i = 0; i < 2; i++) y = apply(c, y, (pass){filters[i ^ first], 2 + (i ^ first), false, layout});
   return tc_cast(c, y, images->dtype);

@@ -69,5 +69,5 @@ tc_tensor *tc_dropout(tc_call *c, tc_generator *generator, tc_tensor *t, double 
   tc_scope scope = tc_scope_open(c);
   tc_tensor *draws = tc_draw_uniform(c, generator, tc_empty(c, t->ndim, t->shape, TC_FLOAT32, t->device), 0, 1);
   tc_tensor *kept = tc_scope_close(c, scope, TC_APPLY(c, ge, draws, tc_float(c, p)));
-  return tc_apply(c, TC_ROW_dropout, (tc_tensor *[]){t, kept, tc_float(c, p < 1 ? 1 / (1 - p) : 0)}, in_place);
+  return tc_apply(c, TC_OP_dropout, (tc_tensor *[]){t, kept, tc_float(c, p < 1 ? 1 / (1 - p) : 0)}, in_place);
 }

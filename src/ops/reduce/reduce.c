@@ -148,7 +148,7 @@ static tc_tensor *extreme_gradient(tc_call *c, const tc_node *node, tc_tensor *c
   (void)input;
   const folding *f = node->data;
   tc_tensor *compared[] = {tc_saved_tensor(c, node, 0), unfolded(c, node, tc_saved_tensor(c, node, 1))};
-  tc_tensor *wins = tc_apply(c, f->nan_wins ? TC_ROW_same_value : TC_ROW_eq, compared, false);
+  tc_tensor *wins = tc_apply(c, f->nan_wins ? TC_OP_same_value : TC_OP_eq, compared, false);
   tc_tensor *ties = tc_sum(c, wins, f->dims, true, tc_compute_dtype(g[0]->dtype));
   tc_tensor *whole = unfolded(c, node, g[0]), *rest = tc_int(c, 0);
   if (!f->nan_wins) rest = TC_APPLY(c, strong_zero, whole, TC_APPLY(c, div, rest, ties));

@@ -100,7 +100,7 @@ tc_tensor *tc_cumprod(tc_call *c, tc_tensor *t, int64_t dim, tc_dtype dtype) {
 static tc_tensor *difference(tc_call *c, tc_tensor *t, int dim, int64_t step) {
   int64_t length = t->shape[dim] - step;
   tc_tensor *pair[] = {tc_narrow(c, t, dim, step, length), tc_narrow(c, t, dim, 0, length)};
-  return tc_apply(c, t->dtype == TC_BOOL ? TC_ROW_logical_xor : TC_ROW_sub, pair, false);
+  return tc_apply(c, t->dtype == TC_BOOL ? TC_OP_logical_xor : TC_OP_sub, pair, false);
 }
 
 tc_tensor *tc_diff(tc_call *c, tc_tensor *t, int64_t order, int64_t dim, tc_tensor *before, tc_tensor *after) {

@@ -76,7 +76,7 @@ tc_tensor *tc_diag(tc_call *c, tc_tensor *t, int64_t offset) {
 }
 
 /* `cleared` compares an element's column with the diagonal's in its row. */
-static tc_tensor *triangle(tc_call *c, tc_tensor *t, int64_t offset, tc_row_id cleared, bool in_place) {
+static tc_tensor *triangle(tc_call *c, tc_tensor *t, int64_t offset, tc_op_id cleared, bool in_place) {
   if (!check_matrices(c, t)) return NULL;
   if (t->numel == 0) return in_place ? t : tc_clone(c, t);
   int64_t rows = t->shape[t->ndim - 2], columns = t->shape[t->ndim - 1];
@@ -89,9 +89,9 @@ static tc_tensor *triangle(tc_call *c, tc_tensor *t, int64_t offset, tc_row_id c
 }
 
 tc_tensor *tc_tril(tc_call *c, tc_tensor *t, int64_t offset, bool in_place) {
-  return triangle(c, t, offset, TC_ROW_gt, in_place);
+  return triangle(c, t, offset, TC_OP_gt, in_place);
 }
 
 tc_tensor *tc_triu(tc_call *c, tc_tensor *t, int64_t offset, bool in_place) {
-  return triangle(c, t, offset, TC_ROW_lt, in_place);
+  return triangle(c, t, offset, TC_OP_lt, in_place);
 }

@@ -7,21 +7,19 @@
 #include "ops/index/mask.h"
 #include "ops/reduce/reduce.h"
 
-static bool joins_masks(int id) {
-  return id == TC_ROW_logical_and || id == TC_ROW_logical_or || id == TC_ROW_logical_xor;
-}
+static bool joins_masks(int id) { return id == TC_OP_logical_and || id == TC_OP_logical_or || id == TC_OP_logical_xor; }
 
 static int row(tc_frame *f) {
   if (joins_masks(f->variant) && !tc_check_operands(f)) return 0;
   tc_tensor *operands[TC_MAX_ARITY] = {0};
-  for (int k = 0; k < tc_rows[f->variant].arity; k++) operands[k] = f->arg[k].tensor;
-  return tc_return(f, tc_apply(&f->call, (tc_row_id)f->variant, operands, f->in_place));
+  for (int k = 0; k < tc_elementwise_ops[f->variant].arity; k++) operands[k] = f->arg[k].tensor;
+  return tc_return(f, tc_apply(&f->call, (tc_op_id)f->variant, operands, f->in_place));
 }
 
 /* Two for each row, each followed by the end of a list: the plain form, and the one in place. */
-static const tc_function rows[TC_ROW_COUNT][2][2] = {
+static const tc_function rows[TC_OP_COUNT][2][2] = {
 #define LOOP(name, arity, rules, parameters, ...)                                                                      \
-  {{{#name, "~" parameters, row, TC_ROW_##name}}, {{#name "_", parameters, row, TC_ROW_##name}}},
+  {{{#name, "~" parameters, row, TC_OP_##name}}, {{#name "_", parameters, row, TC_OP_##name}}},
 #define REAL LOOP
 #define WHOLE LOOP
 #define LIBM LOOP
@@ -31,8 +29,8 @@ static const tc_function rows[TC_ROW_COUNT][2][2] = {
 
 static int add_or_sub(tc_frame *f) {
   tc_tensor *alpha = tc_given(f, 2) ? tc_number(&f->call, f->arg[2].number) : NULL;
-  return tc_return(f, (f->variant == TC_ROW_add ? tc_add : tc_sub)(&f->call, f->arg[0].tensor, f->arg[1].tensor, alpha,
-                                                                   f->in_place));
+  return tc_return(
+      f, (f->variant == TC_OP_add ? tc_add : tc_sub)(&f->call, f->arg[0].tensor, f->arg[1].tensor, alpha, f->in_place));
 }
 
 static int divide(tc_frame *f) {
@@ -52,8 +50,8 @@ static int square(tc_frame *f) {
 
 static int add_combined(tc_frame *f) {
   return tc_return(f,
-                   tc_add_combined(&f->call, (tc_row_id)f->variant, f->arg[0].tensor, f->arg[1].tensor,
-                                   f->arg[2].tensor, tc_given(f, 3) ? f->arg[3].number : tc_integer(1), f->in_place));
+                   tc_add_combined(&f->call, (tc_op_id)f->variant, f->arg[0].tensor, f->arg[1].tensor, f->arg[2].tensor,
+                                   tc_given(f, 3) ? f->arg[3].number : tc_integer(1), f->in_place));
 }
 
 static int to_decimals(tc_frame *f) {
@@ -101,13 +99,13 @@ static int allclose(tc_frame *f) {
 #define CLOSE "input:tensor other:tensor rtol:number? atol:number? equal_nan:boolean?"
 
 static const tc_function operations[] = {
-    TC_WITH_IN_PLACE("add", "~input other | alpha:number?", add_or_sub, TC_ROW_add),
-    TC_WITH_IN_PLACE("sub", "~input other | alpha:number?", add_or_sub, TC_ROW_sub),
+    TC_WITH_IN_PLACE("add", "~input other | alpha:number?", add_or_sub, TC_OP_add),
+    TC_WITH_IN_PLACE("sub", "~input other | alpha:number?", add_or_sub, TC_OP_sub),
     TC_WITH_IN_PLACE("div", "~input other | rounding_mode:string?", divide, 0),
     TC_WITH_IN_PLACE("pow", "~input exponent", power, 0),
     TC_WITH_IN_PLACE("square", "~input", square, 0),
-    TC_WITH_IN_PLACE("addcmul", COMBINED, add_combined, TC_ROW_addcmul),
-    TC_WITH_IN_PLACE("addcdiv", COMBINED, add_combined, TC_ROW_addcdiv),
+    TC_WITH_IN_PLACE("addcmul", COMBINED, add_combined, TC_OP_addcmul),
+    TC_WITH_IN_PLACE("addcdiv", COMBINED, add_combined, TC_OP_addcdiv),
     TC_WITH_IN_PLACE("round", "~input:tensor | decimals:integer?", to_decimals, 0),
     TC_WITH_IN_PLACE("nan_to_num", "~input:tensor nan:number? posinf:number? neginf:number?", nan_to_num, 0),
     TC_WITH_IN_PLACE("bitwise_not", "~input", invert, 0),
@@ -122,10 +120,11 @@ static const tc_function functions[] = {{"where", "~condition:tensor input? othe
 static const tc_function methods[] = {{"where", "~input:tensor condition:tensor other", where, 1}, {0}};
 
 void tc_open_elementwise(lua_State *L, tc_module *module, const tc_tables *tables) {
-  for (int id = 0; id < TC_ROW_COUNT; id++) {
-    if (!tc_rows[id].parameters[0]) continue;
+  for (int id = 0; id < TC_OP_COUNT; id++) {
+    if (!tc_elementwise_ops[id].parameters[0]) continue;
     tc_register(L, module, rows[id][0], tables->tocha, tables->methods);
-    if (tc_rows[id].rules & TC_RULE_IN_PLACE) tc_register(L, module, rows[id][1], tables->tocha, tables->methods);
+    if (tc_elementwise_ops[id].rules & TC_RULE_IN_PLACE)
+      tc_register(L, module, rows[id][1], tables->tocha, tables->methods);
   }
   tc_register(L, module, operations, tables->tocha, tables->methods);
   tc_register(L, module, functions, tables->tocha, 0);

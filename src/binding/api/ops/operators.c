@@ -7,14 +7,14 @@
 
 static int binary(tc_frame *f) {
   tc_tensor *operands[] = {f->arg[0].tensor, f->arg[1].tensor};
-  return tc_check_operands(f) ? tc_return(f, tc_apply(&f->call, (tc_row_id)f->variant, operands, false)) : 0;
+  return tc_check_operands(f) ? tc_return(f, tc_apply(&f->call, (tc_op_id)f->variant, operands, false)) : 0;
 }
 
 static int power(tc_frame *f) {
   return tc_check_operands(f) ? tc_return(f, tc_pow(&f->call, f->arg[0].tensor, f->arg[1].tensor, false)) : 0;
 }
 
-static int negate(tc_frame *f) { return tc_return(f, tc_apply(&f->call, TC_ROW_neg, &f->arg[0].tensor, false)); }
+static int negate(tc_frame *f) { return tc_return(f, tc_apply(&f->call, TC_OP_neg, &f->arg[0].tensor, false)); }
 static int invert(tc_frame *f) { return tc_return(f, tc_bitwise_not(&f->call, f->arg[0].tensor, false)); }
 
 static int length(tc_frame *f) {
@@ -37,7 +37,7 @@ static int order(tc_frame *f) {
       tc_fail(&f->call, "needs one element on each side, not shape %s; compare elementwise with :lt, :le, :gt or :ge",
               tc_shape_text(operands[k]).s);
   return !f->call.failed && tc_check_operands(f) &&
-         tc_return_boolean(f, tc_truth(&f->call, tc_apply(&f->call, (tc_row_id)f->variant, operands, false)));
+         tc_return_boolean(f, tc_truth(&f->call, tc_apply(&f->call, (tc_op_id)f->variant, operands, false)));
 }
 
 #define COMPARED "_input _other -> boolean"
@@ -48,24 +48,24 @@ static const struct {
   const char *event;
   tc_function function;
 } operators[] = {
-    {"__add", {"add", BINARY, binary, TC_ROW_add}},
-    {"__sub", {"sub", BINARY, binary, TC_ROW_sub}},
-    {"__mul", {"mul", BINARY, binary, TC_ROW_mul}},
-    {"__div", {"div", BINARY, binary, TC_ROW_div}},
-    {"__idiv", {"floor_divide", BINARY, binary, TC_ROW_floor_divide}},
-    {"__mod", {"remainder", BINARY, binary, TC_ROW_remainder}},
+    {"__add", {"add", BINARY, binary, TC_OP_add}},
+    {"__sub", {"sub", BINARY, binary, TC_OP_sub}},
+    {"__mul", {"mul", BINARY, binary, TC_OP_mul}},
+    {"__div", {"div", BINARY, binary, TC_OP_div}},
+    {"__idiv", {"floor_divide", BINARY, binary, TC_OP_floor_divide}},
+    {"__mod", {"remainder", BINARY, binary, TC_OP_remainder}},
     {"__pow", {"pow", BINARY, power, 0}},
     {"__unm", {"neg", UNARY, negate, 0}},
-    {"__band", {"bitwise_and", BINARY, binary, TC_ROW_bitwise_and}},
-    {"__bor", {"bitwise_or", BINARY, binary, TC_ROW_bitwise_or}},
-    {"__bxor", {"bitwise_xor", BINARY, binary, TC_ROW_bitwise_xor}},
-    {"__shl", {"bitwise_left_shift", BINARY, binary, TC_ROW_bitwise_left_shift}},
-    {"__shr", {"bitwise_right_shift", BINARY, binary, TC_ROW_bitwise_right_shift}},
+    {"__band", {"bitwise_and", BINARY, binary, TC_OP_bitwise_and}},
+    {"__bor", {"bitwise_or", BINARY, binary, TC_OP_bitwise_or}},
+    {"__bxor", {"bitwise_xor", BINARY, binary, TC_OP_bitwise_xor}},
+    {"__shl", {"bitwise_left_shift", BINARY, binary, TC_OP_bitwise_left_shift}},
+    {"__shr", {"bitwise_right_shift", BINARY, binary, TC_OP_bitwise_right_shift}},
     {"__bnot", {"bitwise_not", UNARY, invert, 0}},
     {"__len", {"#", UNARY " -> integer", length, 0}},
     {"__eq", {"==", "_input:any _other:any -> boolean", equal, 0}},
-    {"__lt", {"<", COMPARED, order, TC_ROW_lt}},
-    {"__le", {"<=", COMPARED, order, TC_ROW_le}},
+    {"__lt", {"<", COMPARED, order, TC_OP_lt}},
+    {"__le", {"<=", COMPARED, order, TC_OP_le}},
 };
 
 void tc_open_operators(lua_State *L, tc_module *module, const tc_tables *tables) {

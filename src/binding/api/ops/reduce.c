@@ -49,7 +49,7 @@ static int extreme(tc_frame *f) {
   if (f->arg[3].tensor) {
     if (second || tc_given(f, 2))
       return tc_return(f, tc_fail(c, "takes another tensor, or dim and keepdim, but not both"));
-    return tc_return(f, tc_apply(c, f->variant == TC_MAX ? TC_ROW_maximum : TC_ROW_minimum,
+    return tc_return(f, tc_apply(c, f->variant == TC_MAX ? TC_OP_maximum : TC_OP_minimum,
                                  (tc_tensor *[]){f->arg[0].tensor, f->arg[3].tensor}, false));
   }
   if (!second) return return_extreme(f, true);

@@ -42,34 +42,34 @@ static int attend(tc_frame *f) {
   return count && weights ? count + tc_return(f, weights) : count;
 }
 
-static int activate(tc_frame *f, tc_row_id row, tc_tensor *parameter, bool in_place) {
+static int activate(tc_frame *f, tc_op_id row, tc_tensor *parameter, bool in_place) {
   tc_tensor *t = f->arg[0].tensor;
   f->in_place = in_place;
-  if (row != TC_ROW_relu && !(tc_rows[row].rules & TC_RULE_FLOAT) && !tc_check_float(&f->call, t)) return 0;
+  if (row != TC_OP_relu && !(tc_elementwise_ops[row].rules & TC_RULE_FLOAT) && !tc_check_float(&f->call, t)) return 0;
   return tc_return(f, tc_apply(&f->call, row, (tc_tensor *[]){t, parameter}, in_place));
 }
 
-static int plain(tc_frame *f) { return activate(f, (tc_row_id)f->variant, NULL, false); }
-static int maybe_in_place(tc_frame *f) { return activate(f, (tc_row_id)f->variant, NULL, f->arg[1].flag); }
+static int plain(tc_frame *f) { return activate(f, (tc_op_id)f->variant, NULL, false); }
+static int maybe_in_place(tc_frame *f) { return activate(f, (tc_op_id)f->variant, NULL, f->arg[1].flag); }
 static int leaky_relu(tc_frame *f) {
-  return activate(f, TC_ROW_leaky_relu, tc_float(&f->call, tc_real_or(f, 1, 0.01)), f->arg[2].flag);
+  return activate(f, TC_OP_leaky_relu, tc_float(&f->call, tc_real_or(f, 1, 0.01)), f->arg[2].flag);
 }
 
 static int gelu(tc_frame *f) {
   int approximate = tc_choice(f, 1, "approximate", (const char *const[]){"none", "tanh", NULL});
-  return approximate < 0 ? 0 : activate(f, approximate ? TC_ROW_gelu_tanh : TC_ROW_gelu, NULL, false);
+  return approximate < 0 ? 0 : activate(f, approximate ? TC_OP_gelu_tanh : TC_OP_gelu, NULL, false);
 }
 
 static const tc_function functions[] = {
     {"linear", "input:tensor weight:tensor bias:tensor?", linear, 0},
     {"embedding", "input:tensor weight:tensor padding_idx:position?", embedding, 0},
     {"dropout", "input:tensor p:number? training:boolean? inplace:boolean?", dropout, 0},
-    {"relu", "~input:tensor inplace:boolean?", maybe_in_place, TC_ROW_relu},
-    {"silu", "~input:tensor inplace:boolean?", maybe_in_place, TC_ROW_silu},
+    {"relu", "~input:tensor inplace:boolean?", maybe_in_place, TC_OP_relu},
+    {"silu", "~input:tensor inplace:boolean?", maybe_in_place, TC_OP_silu},
     {"leaky_relu", "~input:tensor negative_slope:number? inplace:boolean?", leaky_relu, 0},
     {"gelu", "~input:tensor approximate:string?", gelu, 0},
-    {"tanh", "~input:tensor", plain, TC_ROW_tanh},
-    {"sigmoid", "~input:tensor", plain, TC_ROW_sigmoid},
+    {"tanh", "~input:tensor", plain, TC_OP_tanh},
+    {"sigmoid", "~input:tensor", plain, TC_OP_sigmoid},
     {0},
 };
 
