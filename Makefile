@@ -1,5 +1,6 @@
 # make            builds $(BUILD)/tocha/core.so, and installs nothing
 # make demo       classifies Fashion-MNIST; ARGS="--limit 1000" goes to the example
+# make check      builds, lints what is not committed, and runs the quick specs that bear on it; SINCE=COMMIT widens that
 # make test       runs the specs on the CPU and the stand-in GPU; SPECS=spec/io narrows them
 # make test-gpu   runs them on the real driver
 # make gpu-check  tries a real GPU for ten minutes at most, and writes a report; gpu-kit packs that for a bare machine
@@ -115,6 +116,9 @@ demo: built-for-demo
 test: built-for-specs
 	@$(IN_CHECKOUT) tools/run-specs --standin $(SPECS)
 
+check: built-for-specs+lint
+	+@$(IN_CHECKOUT) PATH="$$PATH:$(abspath $(BUILD))/lint/bin" BUILD=$(BUILD) tools/check $(SINCE)
+
 test-gpu: built-for-specs
 	@$(IN_CHECKOUT) tools/run-specs --gpu $(SPECS)
 
@@ -187,7 +191,7 @@ rockspec:
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all spec-modules demo test test-gpu test-sanitize test-threads bench bench-gpu lint format reference
+.PHONY: all check spec-modules demo test test-gpu test-sanitize test-threads bench bench-gpu lint format reference
 .PHONY: gpu-check gpu-kit lua-headers install in-parallel install-built rock rockspec clean FORCE
 .DELETE_ON_ERROR:
 
