@@ -1,14 +1,14 @@
 #include "core/threads.h"
 
+#include "core/clock.h"
+#include "core/integers.h"
 #include "core/limits.h"
-#include "cpu/cpu.h"
-#include "cpu/kernels.h"
 
 #include <ctype.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -121,12 +121,6 @@ int tc_team_size(const tc_state *state) {
 enum { LEAST_STALL = 500000, MOST_PATIENCE = 64, ADDITIONS_PER_NANOSECOND = 4 };
 static _Thread_local struct { int64_t length, until, patience; } stall;
 
-static int64_t now(void) {
-  struct timespec t;
-  clock_gettime(CLOCK_MONOTONIC, &t);
-  return t.tv_sec * (int64_t)1000000000 + t.tv_nsec;
-}
-
 static void note_stall(int64_t start, int64_t end, int64_t length) {
   bool again = start < stall.until + 2 * length;
   stall.patience = again ? tc_int_min(2 * stall.patience + 1, MOST_PATIENCE) : 0;
@@ -146,21 +140,21 @@ static void do_share(void *data) {
   int64_t shares = tc_int_min(omp_get_num_threads(), s->most_shares), own = omp_get_thread_num();
   if (own >= shares) return;
   int64_t each = s->count / shares, extra = s->count % shares, begin = own * each + tc_int_min(own, extra);
-  int64_t start = own == 0 ? now() : 0;
+  int64_t start = own == 0 ? tc_nanoseconds() : 0;
   s->task(s->context, begin, begin + each + (own < extra));
-  if (own == 0) s->alone = (now() - start) * shares;
+  if (own == 0) s->alone = (tc_nanoseconds() - start) * shares;
 }
 
 /* The whole team always starts, even if some get no share: the runtime ends the threads that a team leaves out. */
 void tc_share(const tc_state *state, int64_t work, int64_t count, tc_task *task, void *context) {
   int threads = tc_team_size(state);
-  int64_t start = now();
+  int64_t start = tc_nanoseconds();
   if (threads == 1 || (start < stall.until && work / ADDITIONS_PER_NANOSECOND < stall.length)) {
     task(context, 0, count);
     return;
   }
   shared_task s = {task, context, count, tc_int_min(count, work / (TC_GRAIN / 2)), 0};
   GOMP_parallel(do_share, &s, (unsigned)threads, 0);
-  int64_t end = now(), lost = end - start - s.alone;
+  int64_t end = tc_nanoseconds(), lost = end - start - s.alone;
   if (lost > LEAST_STALL) note_stall(start, end, lost);
 }

@@ -10,6 +10,10 @@ enum { TC_GRAIN = 32768 };
 /* Does items begin to end - 1, which are at least one. What it computes must not depend on how items are divided. */
 typedef void tc_task(void *context, int64_t begin, int64_t end);
 
+/* How many threads the state's operations use: what it has set, else OpenMP's default within the CPU quota. Fewer once
+   the system has refused some, and one in a forked child. */
+int tc_cpu_threads(const tc_state *state);
+
 /* The size of the state's team, which this starts: what was asked for, or fewer when the system has not that many. */
 int tc_team_size(const tc_state *state);
 

@@ -3,14 +3,13 @@
 #define TC_CPU_KERNELS_H
 
 #include "backend/backend.h"
+#include "core/integers.h"
 #include "cpu/conv/winograd.h"
 #include "cpu/linalg/gemv.h"
 #include "cpu/ops/layer_kernels.h"
 #include "cpu/ops/schedule.h"
 #include "cpu/ops/sort_kernels.h"
 
-static inline int64_t tc_int_min(int64_t a, int64_t b) { return a < b ? a : b; }
-static inline int64_t tc_int_max(int64_t a, int64_t b) { return a > b ? a : b; }
 /* How many parts of `size` cover n, which is positive. One part is the usual answer, and a division is slow. */
 static inline int64_t tc_parts(int64_t n, int64_t size) { return n <= size ? 1 : (n - 1) / size + 1; }
 

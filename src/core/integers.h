@@ -1,0 +1,12 @@
+/* The minimum, maximum and rounded-up quotient of sizes. */
+#ifndef TC_CORE_INTEGERS_H
+#define TC_CORE_INTEGERS_H
+
+#include <stdint.h>
+
+static inline int64_t tc_int_min(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t tc_int_max(int64_t a, int64_t b) { return a > b ? a : b; }
+/* n / size rounded up, for n >= 0 and size > 0. The usual answer is 1, which is found without a slow division. */
+static inline int64_t tc_ceil_div(int64_t n, int64_t size) { return n <= size ? n > 0 : (n - 1) / size + 1; }
+
+#endif
