@@ -3,7 +3,7 @@
    A movable storage holds {images, pixels, channels}, and lists its tensors, so that they can all follow it to
    {images, channels, pixels}. Convolutions are fastest with the channels last, but PyTorch's results are contiguous. So
    that of a convolution is *hidden*, as is what is computed from it: a program is shown the strides that the move would
-   give, and the move is made when it needs them. C code sees the true strides alone. See ops/shape/relayout.h. */
+   give, and the move is made when it needs them. C code sees the true strides alone. See ops/shape/hidden_layout.h. */
 #ifndef TC_CORE_HIDDEN_LAYOUT_H
 #define TC_CORE_HIDDEN_LAYOUT_H
 

@@ -5,7 +5,7 @@
 #include "core/layout.h"
 #include "cuda/jit/custom.h"
 #include "ops/grad/record.h"
-#include "ops/shape/relayout.h"
+#include "ops/shape/hidden_layout.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -4,7 +4,7 @@
 #include "core/layout.h"
 #include "ops/basic/copy.h"
 #include "ops/grad/record.h"
-#include "ops/shape/relayout.h"
+#include "ops/shape/hidden_layout.h"
 
 #include <sys/ioctl.h>
 #include <time.h>

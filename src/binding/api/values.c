@@ -9,7 +9,7 @@
 #include "core/hidden_layout.h"
 #include "core/layout.h"
 #include "ops/basic/copy.h"
-#include "ops/shape/relayout.h"
+#include "ops/shape/hidden_layout.h"
 #include "ops/shape/views.h"
 
 #include <string.h>

@@ -6,7 +6,7 @@
 #include "core/layout.h"
 #include "cuda/gpu.h"
 #include "ops/grad/record.h"
-#include "ops/shape/relayout.h"
+#include "ops/shape/hidden_layout.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -5,7 +5,7 @@
 #include "ops/basic/factories.h"
 #include "ops/grad/backward.h"
 #include "ops/grad/record.h"
-#include "ops/index/take.h"
+#include "ops/index/advanced_indexing.h"
 #include "ops/shape/views.h"
 
 static tc_window window_of(const tc_tensor *t, int64_t origin) {

@@ -8,7 +8,7 @@
 #include "ops/basic/operands.h"
 #include "ops/grad/backward.h"
 #include "ops/grad/record.h"
-#include "ops/index/take.h"
+#include "ops/index/advanced_indexing.h"
 #include "ops/reduce/reduce.h"
 #include "ops/shape/views.h"
 
@@ -106,7 +106,7 @@ static tc_tensor *moved_part(tc_call *c, const tc_tensor *t, tc_tensor *source, 
   return tc_to(c, source, t->device, TC_NO_DTYPE);
 }
 
-/* As only_those_kept in take.c. The source has the shape of the index. */
+/* As only_those_kept in advanced_indexing.c. The source has the shape of the index. */
 static tc_tensor *only_those_kept(tc_call *c, const tc_tensor *t, int dim, tc_tensor *index, tc_tensor *source) {
   int64_t count = index->shape[dim];
   tc_ints shape = tc_shape_of(index), line = tc_kept_shape(index->ndim, index->shape, ~(1 << dim)), places = shape;

@@ -6,7 +6,7 @@
 #include "ops/basic/elementwise.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/record.h"
-#include "ops/index/take.h"
+#include "ops/index/advanced_indexing.h"
 #include "ops/shape/views.h"
 
 static tc_tensor *packed(tc_call *c, tc_tensor *t, tc_dtype dtype) {

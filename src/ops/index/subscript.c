@@ -4,8 +4,8 @@
 #include "core/layout.h"
 #include "ops/basic/copy.h"
 #include "ops/grad/record.h"
+#include "ops/index/advanced_indexing.h"
 #include "ops/index/mask.h"
-#include "ops/index/take.h"
 #include "ops/shape/views.h"
 
 #include <inttypes.h>

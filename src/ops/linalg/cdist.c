@@ -7,8 +7,8 @@
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/record.h"
-#include "ops/linalg/matrices.h"
-#include "ops/linalg/strong_product.h"
+#include "ops/linalg/lapack.h"
+#include "ops/linalg/strong_matmul.h"
 #include "ops/reduce/reduce.h"
 #include "ops/reduce/statistics.h"
 

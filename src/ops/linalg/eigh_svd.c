@@ -4,7 +4,7 @@
 #include "ops/basic/elementwise.h"
 #include "ops/basic/factories.h"
 #include "ops/grad/record.h"
-#include "ops/linalg/matrices.h"
+#include "ops/linalg/lapack.h"
 #include "ops/reduce/reduce.h"
 #include "ops/shape/diagonal.h"
 

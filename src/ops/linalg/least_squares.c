@@ -3,7 +3,7 @@
 #include "ops/basic/compare.h"
 #include "ops/basic/elementwise.h"
 #include "ops/grad/record.h"
-#include "ops/linalg/matrices.h"
+#include "ops/linalg/lapack.h"
 #include "ops/reduce/reduce.h"
 
 #include <math.h>

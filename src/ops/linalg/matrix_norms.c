@@ -2,7 +2,7 @@
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/operands.h"
-#include "ops/linalg/matrices.h"
+#include "ops/linalg/lapack.h"
 #include "ops/reduce/reduce.h"
 #include "ops/reduce/statistics.h"
 #include "ops/shape/diagonal.h"

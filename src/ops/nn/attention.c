@@ -11,7 +11,7 @@
 #include "ops/basic/operands.h"
 #include "ops/grad/record.h"
 #include "ops/linalg/matmul.h"
-#include "ops/linalg/strong_product.h"
+#include "ops/linalg/strong_matmul.h"
 #include "ops/nn/simple_layers.h"
 #include "ops/reduce/reduce.h"
 #include "ops/reduce/softmax.h"

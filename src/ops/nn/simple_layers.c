@@ -8,8 +8,8 @@
 #include "ops/basic/operands.h"
 #include "ops/basic/random.h"
 #include "ops/grad/record.h"
+#include "ops/index/advanced_indexing.h"
 #include "ops/index/mask.h"
-#include "ops/index/take.h"
 #include "ops/linalg/matmul.h"
 #include "ops/shape/views.h"
 

@@ -4,7 +4,7 @@
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/record.h"
-#include "ops/index/take.h"
+#include "ops/index/advanced_indexing.h"
 #include "ops/shape/views.h"
 
 #include <inttypes.h>

@@ -5,7 +5,7 @@
 #include "ops/basic/copy.h"
 #include "ops/basic/factories.h"
 #include "ops/grad/record.h"
-#include "ops/index/take.h"
+#include "ops/index/advanced_indexing.h"
 #include "ops/shape/join.h"
 #include "ops/shape/repeat.h"
 #include "ops/shape/views.h"

@@ -4,7 +4,7 @@
 #include "ops/index/gather.h"
 #include "ops/index/mask.h"
 #include "ops/shape/diagonal.h"
-#include "ops/shape/relayout.h"
+#include "ops/shape/hidden_layout.h"
 #include "ops/shape/views.h"
 
 /* The variant says whether whole slices are picked. */

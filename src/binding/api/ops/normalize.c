@@ -2,7 +2,7 @@
 #include "ops/nn/normalize.h"
 #include "binding/read.h"
 #include "core/layout.h"
-#include "ops/shape/relayout.h"
+#include "ops/shape/hidden_layout.h"
 
 #include <float.h>
 

@@ -2,7 +2,7 @@
 #include "ops/nn/pool.h"
 #include "binding/read.h"
 #include "ops/nn/interpolate.h"
-#include "ops/shape/relayout.h"
+#include "ops/shape/hidden_layout.h"
 
 static int max_pool(tc_frame *f) {
   tc_pool_options o = {f->arg[1].ints, f->arg[2].ints, f->arg[3].ints, f->arg[4].ints, f->arg[5].flag};

@@ -3,8 +3,8 @@
 #include "binding/closing.h"
 #include "binding/frame.h"
 #include "core/layout.h"
+#include "ops/shape/hidden_layout.h"
 #include "ops/shape/join.h"
-#include "ops/shape/relayout.h"
 
 typedef enum reshaping { VIEW, RESHAPE, EXPAND, PERMUTE } reshaping;
 

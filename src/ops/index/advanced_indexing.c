@@ -1,4 +1,4 @@
-#include "ops/index/take.h"
+#include "ops/index/advanced_indexing.h"
 
 #include "backend/compute.h"
 #include "core/layout.h"

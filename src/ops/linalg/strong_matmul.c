@@ -1,5 +1,5 @@
 /* The ordinary product does the work, and then the backend sums again the elements that came out as NaN. */
-#include "ops/linalg/strong_product.h"
+#include "ops/linalg/strong_matmul.h"
 
 #include "backend/backend.h"
 #include "ops/grad/record.h"

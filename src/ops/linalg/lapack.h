@@ -1,6 +1,6 @@
 /* What the operations of linalg.h share. Nothing here is recorded. */
-#ifndef TC_OPS_LINALG_MATRICES_H
-#define TC_OPS_LINALG_MATRICES_H
+#ifndef TC_OPS_LINALG_LAPACK_H
+#define TC_OPS_LINALG_LAPACK_H
 
 #include "backend/backend.h"
 #include "ops/linalg/linalg.h"

@@ -1,7 +1,7 @@
 /* Matrix products in which a factor of 0 is a strong zero: the term is 0 even if the other factor is infinite or NaN.
    They are for weights and gradients, where 0 stands for "masked". */
-#ifndef TC_OPS_LINALG_STRONG_PRODUCT_H
-#define TC_OPS_LINALG_STRONG_PRODUCT_H
+#ifndef TC_OPS_LINALG_STRONG_MATMUL_H
+#define TC_OPS_LINALG_STRONG_MATMUL_H
 
 #include "core/tensor.h"
 

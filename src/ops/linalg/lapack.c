@@ -1,4 +1,4 @@
-#include "ops/linalg/matrices.h"
+#include "ops/linalg/lapack.h"
 
 #include "backend/compute.h"
 #include "ops/basic/factories.h"

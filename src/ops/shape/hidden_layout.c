@@ -1,5 +1,5 @@
 /* Moves a storage's channels to the front, with all its tensors, when a program needs them there. */
-#include "ops/shape/relayout.h"
+#include "ops/shape/hidden_layout.h"
 
 #include "backend/compute.h"
 #include "core/hidden_layout.h"

@@ -2,8 +2,8 @@
 
    `by_dim` has an entry for each of t's dimensions: integer positions along it, or NULL for all of it. They broadcast
    together. Their shape takes the place of their dimensions when those are adjacent, and otherwise comes first. */
-#ifndef TC_OPS_INDEX_TAKE_H
-#define TC_OPS_INDEX_TAKE_H
+#ifndef TC_OPS_INDEX_ADVANCED_INDEXING_H
+#define TC_OPS_INDEX_ADVANCED_INDEXING_H
 
 #include "core/tensor.h"
 

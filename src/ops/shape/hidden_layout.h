@@ -2,8 +2,8 @@
 
    An operation that is under way may hold addresses and strides. So only the binding calls these, and it passes
    `may_move` as false inside a finalizer, which may have interrupted an operation. */
-#ifndef TC_OPS_SHAPE_RELAYOUT_H
-#define TC_OPS_SHAPE_RELAYOUT_H
+#ifndef TC_OPS_SHAPE_HIDDEN_LAYOUT_H
+#define TC_OPS_SHAPE_HIDDEN_LAYOUT_H
 
 #include "core/tensor.h"
 
