@@ -1,7 +1,7 @@
 -- tocha.progress: a bar on stderr. It is drawn on the line below the cursor, so what the program prints goes above it.
 local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
-local settings = require "tocha.support.settings"
+local slips = require "tocha.support.slips"
 
 local SECONDS_BETWEEN_DRAWS = 0.1
 local CELLS = 20
@@ -53,7 +53,7 @@ end
 --- Counts one step. `fields` are shown by name; a tensor among them is read only when the bar is drawn.
 ---@param fields? table<string, any>
 function Bar:step(fields)
-  if getmetatable(self) ~= Bar then arguments.fail("step", "call it on a bar, with a colon: bar:step()") end
+  if getmetatable(self) ~= Bar then slips.missing_colon("step", "a bar", "bar") end
   if fields ~= nil and type(fields) ~= "table" then
     arguments.fail("step", "expected a table such as {loss = 0.5}, got %s", arguments.describe(fields))
   end
@@ -68,10 +68,10 @@ function Bar:step(fields)
   io.stderr:write(is_last and ERASE .. line .. "\n" or ERASE .. "\n" .. line .. BACK_UP)
 end
 
-local SETTINGS = { { "total", settings.SIZE }, { "label", settings.STRING, optional = true } }
+local SETTINGS = { { "total", arguments.SIZE }, { "label", arguments.STRING, optional = true } }
 
 return core.keeping_caller(function(...)
-  local o = settings.read("progress", SETTINGS, ...)
+  local o = arguments.read("progress", SETTINGS, ...)
   local label = o.label and o.label .. " " or ""
   return setmetatable({ total = o.total, label = label, done = 0, start = core.seconds(), next_draw = 0 }, Bar)
 end)

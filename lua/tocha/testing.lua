@@ -1,6 +1,5 @@
 -- tocha.testing: an assertion that says where two values differ, and by how much.
 local arguments = require "tocha.support.arguments"
-local settings = require "tocha.support.settings"
 local tocha = require("tocha.core").tocha
 
 local NAME = "assert_close"
@@ -15,18 +14,18 @@ local TOLERANCES = {
 }
 local EXACT = { 0, 0 }
 
-local MESSAGE = settings.kind(
+local MESSAGE = arguments.satisfying(
   "a string or a function",
   function(value) return type(value) == "string" or arguments.is_callable(value) end
 )
 
 local SETTINGS = {
-  { "rtol", settings.AMOUNT, optional = true },
-  { "atol", settings.AMOUNT, optional = true },
-  { "equal_nan", settings.FLAG, false },
-  { "check_device", settings.FLAG, true },
-  { "check_dtype", settings.FLAG, true },
-  { "check_stride", settings.FLAG, false },
+  { "rtol", arguments.NONNEGATIVE, optional = true },
+  { "atol", arguments.NONNEGATIVE, optional = true },
+  { "equal_nan", arguments.FLAG, false },
+  { "check_device", arguments.FLAG, true },
+  { "check_dtype", arguments.FLAG, true },
+  { "check_stride", arguments.FLAG, false },
   { "msg", MESSAGE, optional = true },
 }
 
@@ -148,7 +147,7 @@ local testing = {}
 ---@param actual any
 ---@param expected any
 function testing.assert_close(actual, expected, ...)
-  local options = settings.read(NAME, SETTINGS, ...)
+  local options = arguments.read(NAME, SETTINGS, ...)
   if (options.rtol == nil) ~= (options.atol == nil) then arguments.fail(NAME, "give both rtol and atol, or neither") end
   if actual == nil or expected == nil then
     arguments.fail(NAME, "%s is missing or nil", actual == nil and "actual" or "expected")

@@ -70,16 +70,12 @@ local function check_uses_argument(results, original, which)
   arguments.fail("gradcheck", "the function uses input %d without taking it from its arguments", which)
 end
 
-local function read_options(...)
-  local options = arguments.options("gradcheck", { "eps", "atol", "rtol", "raise_exception" }, ...)
-  for name, default in pairs { eps = 1e-6, atol = 1e-5, rtol = 1e-3, raise_exception = true } do
-    if options[name] == nil then options[name] = default end
-    if type(options[name]) ~= type(default) then
-      arguments.fail("gradcheck", "%s must be a %s, not %s", name, type(default), arguments.describe(options[name]))
-    end
-  end
-  return options
-end
+local OPTIONS = {
+  { "eps", arguments.NUMBER, 1e-6 },
+  { "atol", arguments.NUMBER, 1e-5 },
+  { "rtol", arguments.NUMBER, 1e-3 },
+  { "raise_exception", arguments.FLAG, true },
+}
 
 --- Gives true when the gradients of `fn`, for each input that requires grad, agree with central differences.
 --- Otherwise it raises, or with `raise_exception = false` gives false and the reason.
@@ -98,7 +94,7 @@ local function gradcheck(fn, given, ...)
   if type(given) == "table" and rawlen(given) > 250 then
     arguments.fail("gradcheck", "a function takes at most 250 inputs, not %d", rawlen(given))
   end
-  local options = read_options(...)
+  local options = arguments.read("gradcheck", OPTIONS, ...)
   local _ <close> = tocha.enable_grad()
   local inputs, checked =
     tocha.is_tensor(given) and table.pack(given) or table.pack(table.unpack(given, 1, rawlen(given))), {}

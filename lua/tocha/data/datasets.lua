@@ -1,7 +1,6 @@
 -- Datasets: anything with `#d` and `d:get(i)`.
 local arguments = require "tocha.support.arguments"
 local class = require "tocha.data.class"
-local settings = require "tocha.support.settings"
 local tocha = require("tocha.core").tocha
 
 local describe, fail = arguments.describe, arguments.fail
@@ -24,7 +23,7 @@ function datasets.length(name, dataset)
     fail(name, "the dataset has no length; it needs a __len that counts its samples")
   end
   local length = #dataset
-  return settings.SIZE.read(length)
+  return arguments.SIZE.read(length)
     or fail(name, "the dataset's length is %s; it needs a __len that counts its samples", describe(length))
 end
 
@@ -45,7 +44,7 @@ function datasets.class(name, setters, advice)
 end
 
 --- Raises for `dataset.get(i)`.
-function datasets.check_get(self) class.check_self(self, "get", "on a dataset, with a colon: d:get(i)") end
+function datasets.check_get(self) class.check_self(self, "get", "a dataset", "dataset") end
 
 local function checked_tensors(tensors, count)
   for i = 1, math.max(count, 1) do
@@ -132,17 +131,15 @@ end
 
 --- Shares that add up to 1 become counts, and what rounding leaves is dealt out from the first.
 local function counts_of(lengths, total)
-  local sum, counts, left = 0, {}, total
+  local sum, counts, left, numbers = 0, {}, total, {}
   for i, length in ipairs(lengths) do
-    sum = sum
-      + (
-        settings.AMOUNT.read(length)
-        or fail("random_split", "length %d is %s, not a number from 0", i, describe(length))
-      )
+    numbers[i] = arguments.NONNEGATIVE.read(length)
+    if not numbers[i] then fail("random_split", "length %d is %s, not a number from 0", i, describe(length)) end
+    sum = sum + numbers[i]
   end
   local are_shares = math.abs(sum - 1) < 1e-9
-  for i, length in ipairs(lengths) do
-    counts[i] = are_shares and math.floor(length * total) or settings.SIZE.read(length)
+  for i, length in ipairs(numbers) do
+    counts[i] = are_shares and math.floor(length * total) or arguments.SIZE.read(length)
     if not are_shares and (sum ~= total or not counts[i] or counts[i] > total) then
       local text =
         "the lengths must be whole and add up to the dataset's %d, or be shares that add up to 1; their sum is %s"
@@ -157,13 +154,16 @@ local function counts_of(lengths, total)
 end
 
 local SPLIT = {
-  { "lengths", settings.kind("a sequence of counts or shares", function(x) return type(x) == "table" and #x > 0 end) },
-  { "generator", settings.ANY, optional = true },
+  {
+    "lengths",
+    arguments.satisfying("a sequence of counts or shares", function(x) return type(x) == "table" and #x > 0 end),
+  },
+  { "generator", arguments.ANY, optional = true },
 }
 
 --- A sequence of subsets that share out the samples at random.
 function datasets.random_split(dataset, ...)
-  local o = settings.read("random_split", SPLIT, ...)
+  local o = arguments.read("random_split", SPLIT, ...)
   local total = datasets.length("random_split", dataset)
   local counts, subsets = counts_of(o.lengths, total), {}
   local order = arguments.call_as("random_split", tocha.randperm, total, { generator = o.generator, device = "cpu" })

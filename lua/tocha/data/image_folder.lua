@@ -3,7 +3,6 @@ local arguments = require "tocha.support.arguments"
 local class = require "tocha.data.class"
 local core = require "tocha.core"
 local datasets = require "tocha.data.datasets"
-local settings = require "tocha.support.settings"
 
 local NAME = "ImageFolder"
 
@@ -21,9 +20,9 @@ local UNREADABLE = set_of "arw avif bmp cr2 cr3 dcm dng exr gif heic heif jp2 jx
 -- Hidden in all but name: what macOS adds to a zip, and a Synology's thumbnails.
 local CLUTTER = set_of "__MACOSX @eaDir"
 
-local TRANSFORM = { "transform", settings.FUNCTION, optional = true }
+local TRANSFORM = { "transform", arguments.FUNCTION, optional = true }
 
-local function set_transform(value) return settings.read(NAME, { TRANSFORM }, { transform = value }).transform end
+local function set_transform(value) return arguments.read_fields(NAME, { TRANSFORM }, { transform = value }).transform end
 
 --- The targets follow.
 local function set_samples(samples, fields)
@@ -62,7 +61,7 @@ function ImageFolder:__len() return #self.samples end
 
 function ImageFolder:get(i)
   datasets.check_get(self)
-  local position, count = settings.INTEGER.read(i) or 0, #self.samples
+  local position, count = arguments.INTEGER.read(i) or 0, #self.samples
   local sample = self.samples[position < 0 and count + 1 + position or position]
     or arguments.fail("get", "there is no sample %s; positions start at 1 and end at %d", arguments.describe(i), count)
   local image = core.tocha.io.read_image(sample[1], { dtype = self.dtype })
@@ -116,10 +115,10 @@ local function find_images(path, seen, found)
   return found
 end
 
-local SETTINGS = { { "root", settings.STRING }, TRANSFORM, { "dtype", settings.STRING, optional = true } }
+local SETTINGS = { { "root", arguments.STRING }, TRANSFORM, { "dtype", arguments.STRING, optional = true } }
 
 return function(...)
-  local self = settings.read(NAME, SETTINGS, ...)
+  local self = arguments.read(NAME, SETTINGS, ...)
   local files, classes, identities = contents(self.root)
   -- A file here has no class, but a broken link may be a class that is missing.
   for _, name in ipairs(files) do

@@ -5,24 +5,23 @@ local collate = require "tocha.data.collate"
 local core = require "tocha.core"
 local datasets = require "tocha.data.datasets"
 local move = require "tocha.move"
-local settings = require "tocha.support.settings"
 
 local tocha = core.tocha
 
 local NAME = "DataLoader"
 
 local SETTINGS = {
-  { "batch_size", settings.COUNT, 1 },
-  { "shuffle", settings.FLAG, false },
-  { "collate_fn", settings.FUNCTION, optional = true },
-  { "drop_last", settings.FLAG, false },
-  { "generator", settings.ANY, optional = true },
-  { "pin_memory", settings.FLAG, false },
-  { "device", settings.STRING, optional = true },
+  { "batch_size", arguments.COUNT, 1 },
+  { "shuffle", arguments.FLAG, false },
+  { "collate_fn", arguments.FUNCTION, optional = true },
+  { "drop_last", arguments.FLAG, false },
+  { "generator", arguments.ANY, optional = true },
+  { "pin_memory", arguments.FLAG, false },
+  { "device", arguments.STRING, optional = true },
 }
 
 local function read_settings(...)
-  local values = settings.read(NAME, SETTINGS, ...)
+  local values = arguments.read(NAME, SETTINGS, ...)
   values.device = values.device and arguments.call_as(NAME, tocha.device, values.device)
   return values
 end
@@ -128,7 +127,7 @@ end
 
 --- One pass over the dataset: an iterator of the batch's number, then its values.
 function DataLoader:iter()
-  class.check_self(self, "iter", "on a loader, with a colon: loader:iter()")
+  class.check_self(self, "iter", "a loader", "loader")
   -- A setting that changes takes effect from the next pass.
   local pass = {}
   for key in pairs(SETTERS) do

@@ -1,7 +1,7 @@
 -- tocha.models: residual networks (He et al., 2015), with torchvision's names so that weights interchange.
+local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
 local nn = require "tocha.nn"
-local settings = require "tocha.support.settings"
 
 local function convolution(inputs, outputs, size, stride)
   return nn.Conv2d(inputs, outputs, size, { stride = stride, padding = size // 2, bias = false })
@@ -84,12 +84,14 @@ function ResNet:forward(x)
   return self.fc(self.avgpool(x):flatten(2))
 end
 
-local SETTINGS = { { "num_classes", settings.COUNT, 1000 }, { "in_channels", settings.COUNT, 3 } }
+local SETTINGS = { { "num_classes", arguments.COUNT, 1000 }, { "in_channels", arguments.COUNT, 3 } }
 
 local models = {}
 
 local function define(name, Block, depths)
-  models[name] = core.keeping_caller(function(...) return ResNet(Block, depths, settings.read(name, SETTINGS, ...)) end)
+  models[name] = core.keeping_caller(
+    function(...) return ResNet(Block, depths, arguments.read(name, SETTINGS, ...)) end
+  )
 end
 
 define("resnet18", BasicBlock, { 2, 2, 2, 2 })

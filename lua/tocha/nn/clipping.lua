@@ -1,20 +1,16 @@
 -- nn.utils.clip_grad_norm_.
 local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
-local settings = require "tocha.support.settings"
 
 local tocha = core.tocha
 
 local NAME = "clip_grad_norm_"
+local SMALLEST_FLOAT = 2 ^ -1074
 
 local SETTINGS = {
-  { "max_norm", settings.AMOUNT },
-  {
-    "norm_type",
-    settings.kind("a number above 0, or math.huge", function(p) return type(p) == "number" and p > 0 end),
-    2,
-  },
-  { "error_if_nonfinite", settings.FLAG, false },
+  { "max_norm", arguments.NONNEGATIVE },
+  { "norm_type", arguments.number("a number above 0, or math.huge", SMALLEST_FLOAT, math.huge), 2 },
+  { "error_if_nonfinite", arguments.FLAG, false },
 }
 
 --- Each gradient once, though its parameter may be listed twice.
@@ -85,7 +81,7 @@ end
 --- Scales the gradients so that their norm, taken as one vector, is at most `max_norm`. Gives the norm that they had,
 --- in float32 unless one of them is float64.
 local function clip_grad_norm_(parameters, ...)
-  local options = settings.read(NAME, SETTINGS, ...)
+  local options = arguments.read(NAME, SETTINGS, ...)
   local gradients = gradients_of(parameters)
   if #gradients == 0 then return tocha.tensor(0.0) end
   return arguments.call_as(NAME, clip, gradients, options)

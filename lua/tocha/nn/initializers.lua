@@ -1,15 +1,14 @@
 -- nn.init: first values for parameters. Each function writes in place, records nothing, and returns its tensor.
 local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
-local settings = require "tocha.support.settings"
 
 local tocha = core.tocha
-local NUMBER, AMOUNT = settings.NUMBER, settings.AMOUNT
+local NUMBER, NONNEGATIVE = arguments.NUMBER, arguments.NONNEGATIVE
 
 local init = {}
 
 local GAINS = { tanh = 5 / 3, relu = math.sqrt(2), selu = 3 / 4 }
-local NONLINEARITY = settings.one_of(
+local NONLINEARITY = arguments.one_of(
   "linear",
   "conv1d",
   "conv2d",
@@ -23,7 +22,7 @@ local NONLINEARITY = settings.one_of(
   "leaky_relu",
   "selu"
 )
-local GENERATOR = { "generator", settings.ANY, optional = true }
+local GENERATOR = { "generator", arguments.ANY, optional = true }
 
 local function gain_of(nonlinearity, slope)
   return nonlinearity == "leaky_relu" and math.sqrt(2 / (1 + slope ^ 2)) or GAINS[nonlinearity] or 1
@@ -31,7 +30,7 @@ end
 
 --- The factor by which a nonlinearity asks the weights before it to be scaled.
 init.calculate_gain = core.keeping_caller(function(...)
-  local o = settings.read("calculate_gain", { { "nonlinearity", NONLINEARITY }, { "param", NUMBER, 0.01 } }, ...)
+  local o = arguments.read("calculate_gain", { { "nonlinearity", NONLINEARITY }, { "param", NUMBER, 0.01 } }, ...)
   return gain_of(o.nonlinearity, o.param)
 end)
 
@@ -39,7 +38,7 @@ end)
 local function define(name, definition)
   init[name] = core.keeping_caller(function(t, ...)
     arguments.check_tensor(name, t)
-    local options = settings.read(name, definition, ...)
+    local options = arguments.read(name, definition, ...)
     local data <close> = t:detach()
     if data:numel() > 0 then arguments.call_as(name, definition.fill, data, options) end
     return t
@@ -51,14 +50,14 @@ local function normal(t, mean, std, o) t:normal_(mean, std, { generator = o.gene
 
 define("zeros_", { fill = function(t) t:zero_() end })
 define("ones_", { fill = function(t) t:fill_(1) end })
-define("constant_", { { "val", settings.ANY }, fill = function(t, o) t:fill_(o.val) end })
+define("constant_", { { "val", arguments.ANY }, fill = function(t, o) t:fill_(o.val) end })
 define(
   "uniform_",
   { { "a", NUMBER, 0 }, { "b", NUMBER, 1 }, GENERATOR, fill = function(t, o) uniform(t, o.a, o.b, o) end }
 )
 define(
   "normal_",
-  { { "mean", NUMBER, 0 }, { "std", AMOUNT, 1 }, GENERATOR, fill = function(t, o) normal(t, o.mean, o.std, o) end }
+  { { "mean", NUMBER, 0 }, { "std", NONNEGATIVE, 1 }, GENERATOR, fill = function(t, o) normal(t, o.mean, o.std, o) end }
 )
 
 --- How many inputs feed each output of a weight, and how many outputs each input feeds.
@@ -87,12 +86,12 @@ local function define_scaled(prefix, std_of, ...)
   define(prefix .. "_normal_", { fill = function(t, o) normal(t, 0, std_of(t, o), o) end, ... })
 end
 
-define_scaled("xavier", xavier_std, { "gain", AMOUNT, 1 }, GENERATOR)
+define_scaled("xavier", xavier_std, { "gain", NONNEGATIVE, 1 }, GENERATOR)
 define_scaled(
   "kaiming",
   kaiming_std,
   { "a", NUMBER, 0 },
-  { "mode", settings.one_of("fan_in", "fan_out"), "fan_in" },
+  { "mode", arguments.one_of("fan_in", "fan_out"), "fan_in" },
   { "nonlinearity", NONLINEARITY, "leaky_relu" },
   GENERATOR
 )
@@ -140,7 +139,7 @@ end
 
 define("trunc_normal_", {
   { "mean", NUMBER, 0 },
-  { "std", AMOUNT, 1 },
+  { "std", NONNEGATIVE, 1 },
   { "a", NUMBER, -2 },
   { "b", NUMBER, 2 },
   GENERATOR,

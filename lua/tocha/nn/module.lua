@@ -5,6 +5,7 @@ local calls = require "tocha.nn.calls"
 local clone = require "tocha.nn.clone"
 local core = require "tocha.core"
 local move = require("tocha.nn.placement").move
+local slips = require "tocha.support.slips"
 local state = require "tocha.nn.state"
 local tree = require "tocha.nn.tree"
 
@@ -72,15 +73,6 @@ function Module.extra_repr() return "" end
 
 local methods = { to = move, clone = clone, state_dict = state.state_dict, load_state_dict = state.load_state_dict }
 
---- Reads a method's one argument, a flag that is true unless it is given.
-local function flag_of(name, flag, ...)
-  local value = select("#", ...) == 0 or arguments.options(name, { flag }, ...)[flag]
-  if value ~= nil and type(value) ~= "boolean" then
-    fail(name, "%s must be true or false, not %s", flag, describe(value))
-  end
-  return value ~= false
-end
-
 --- Adds `plural`, which gives a sequence, and `named_plural`, which iterates over names and values.
 local function add_listings(plural, wanted, search)
   local function list(self, ...)
@@ -109,7 +101,8 @@ local function add_listings(plural, wanted, search)
 end
 
 local function own_or_all(self, name, ...)
-  return flag_of(name, "recurse", ...) and assignment.check_unseen(tree.descendants(self)) or tree.members(self)
+  return arguments.read_flag(name, "recurse", ...) and assignment.check_unseen(tree.descendants(self))
+    or tree.members(self)
 end
 
 add_listings("parameters", PARAMETERS, own_or_all)
@@ -144,7 +137,7 @@ end
 
 --- Goes once through each child's own `train`, which a class may override.
 function methods.train(self, ...)
-  local mode, pass = flag_of("train", "mode", ...), passes[self]
+  local mode, pass = arguments.read_flag("train", "mode", ...), passes[self]
   if not pass or pass.mode ~= mode then pass = { mode = mode, seen = {} } end
   local _ <close> = enter(self, pass)
   self.training = mode
@@ -163,7 +156,7 @@ function methods.eval(self)
 end
 
 function methods.zero_grad(self, ...)
-  local keep = not flag_of("zero_grad", "set_to_none", ...)
+  local keep = not arguments.read_flag("zero_grad", "set_to_none", ...)
   for _, parameter in ipairs(methods.parameters(self)) do
     local gradient = keep and parameter.grad
     parameter.grad = gradient and gradient:detach():zero_() or nil
@@ -171,7 +164,7 @@ function methods.zero_grad(self, ...)
 end
 
 function methods.requires_grad_(self, ...)
-  local flag = flag_of("requires_grad_", "requires_grad", ...)
+  local flag = arguments.read_flag("requires_grad_", "requires_grad", ...)
   for _, parameter in ipairs(methods.parameters(self)) do
     if parameter:is_floating_point() then parameter:requires_grad_(flag) end
   end
@@ -197,7 +190,7 @@ local TAKES_NOTHING = {
 
 for name, method in pairs(methods) do
   Module[name] = (name == "train" and calls.nestable or core.keeping_caller)(function(self, ...)
-    if not tree.is_module(self) then fail(name, "call it on a module, with a colon: model:%s()", name) end
+    if not tree.is_module(self) then slips.missing_colon(name, "a module", "model") end
     if TAKES_NOTHING[name] or PLACES[name] then arguments.options(name, {}, ...) end
     return method(self, ...)
   end)

@@ -3,7 +3,6 @@ local arguments = require "tocha.support.arguments"
 local assignment = require "tocha.nn.assignment"
 local core = require "tocha.core"
 local placement = require "tocha.nn.placement"
-local settings = require "tocha.support.settings"
 local ties = require "tocha.nn.ties"
 local tree = require "tocha.nn.tree"
 
@@ -11,7 +10,7 @@ local tocha = core.tocha
 
 local NAME = "load_state_dict"
 local MOST_KEYS_SHOWN = 5
-local SETTINGS = { { "strict", settings.FLAG, true }, { "assign", settings.FLAG, false } }
+local SETTINGS = { { "strict", arguments.FLAG, true }, { "assign", arguments.FLAG, false } }
 
 local state = {}
 
@@ -206,7 +205,7 @@ end
 --- All that can fail comes before the first write.
 ---@return string[] missing_keys, string[] unexpected_keys
 function state.load_state_dict(module, given, ...)
-  local options = settings.read(NAME, SETTINGS, ...)
+  local options = arguments.read(NAME, SETTINGS, ...)
   if type(given) ~= "table" or tree.is_module(given) then
     local found = tree.is_module(given) and "a module" or arguments.describe(given)
     arguments.fail(NAME, "expected a table of tensors, as model:state_dict() gives, got %s", found)

@@ -5,38 +5,31 @@
 -- until the run goes on, it keeps for each group the `rate` that is `restored`, and the last one that was `seen` there.
 local Changes = require "tocha.optim.changes"
 local arguments = require "tocha.support.arguments"
+local guard = require "tocha.optim.guard"
 local owner_of = require("tocha.optim.optimizer").owner_of
-local slips = require "tocha.optim.slips"
+local slips = require "tocha.support.slips"
 
 local describe, fail = arguments.describe, arguments.fail
 
 local Scheduler = {}
 Scheduler.__index = Scheduler
 
---- For each scheduler: its name, the names of its settings, `read(given)`, which checks them, and
+--- For each scheduler: its `name`, its `settings` as a signature, and
 --- `rate(self, settings, epoch, lr, base_lr, g)` for group g.
 local kinds = setmetatable({}, { __mode = "k" })
 
 local ALL_SETTINGS = { "step_size", "gamma", "T_max", "eta_min" }
-for _, name in ipairs(ALL_SETTINGS) do
-  slips.know(name)
-end
+local LAST_EPOCH = { "last_epoch", arguments.integer(-1), -1 }
 
-local function kind_of(self, method)
-  return kinds[self] or fail(method, "call it on a scheduler, with a colon: scheduler:%s()", method)
-end
+local function kind_of(self, method) return kinds[self] or slips.missing_colon(method, "a scheduler", "scheduler") end
 
 local function copy(list) return table.move(list, 1, #list, 1, {}) end
 
 function Scheduler:__newindex(key, value)
   local kind = kind_of(self, "step")
-  if slips.meant(key) == "lr" then slips.refuse(kind.name, key, { "lr" }, "optimizer.param_groups[i]") end
-  slips.refuse(
-    kind.name,
-    key,
-    { "last_epoch", "base_lrs", kind.settings[1] or "lr_lambdas", kind.settings[2] },
-    "scheduler"
-  )
+  if guard.meant(key) == "lr" then guard.refuse(kind.name, key, { "lr" }, "optimizer.param_groups[i]") end
+  local names = arguments.names(kind.settings)
+  guard.refuse(kind.name, key, { "last_epoch", "base_lrs", names[1] or "lr_lambdas", names[2] }, "scheduler")
   rawset(self, key, value)
 end
 
@@ -77,10 +70,11 @@ end
 --- Gives the changes that move on by one epoch.
 local function advance(self, kind)
   if math.type(self.last_epoch) ~= "integer" then fail(kind.name, "last_epoch must be an integer from -1 up") end
-  local changes, settings, base_lrs, rates = Changes(), kind.read(self), base_rates(self), {}
+  local settings = arguments.read_fields(kind.name, kind.settings, self)
+  local changes, base_lrs, rates = Changes(), base_rates(self), {}
   for g, group in ipairs(self.optimizer.param_groups) do
-    if type(group.lr) ~= "number" then fail(kind.name, "lr must be a number, not %s", describe(group.lr)) end
-    rates[g] = kind.rate(self, settings, self.last_epoch + 1, group.lr, base_lrs[g], g)
+    local lr = arguments.check(kind.name, "lr", arguments.NUMBER, group.lr)
+    rates[g] = kind.rate(self, settings, self.last_epoch + 1, lr, base_lrs[g], g)
   end
   for g = #self.base_lrs + 1, #base_lrs do
     changes:set(self.base_lrs, g, base_lrs[g])
@@ -108,7 +102,7 @@ end
 --- Numbers alone: neither the optimizer nor LambdaLR's functions.
 function Scheduler:state_dict()
   local saved = {}
-  for _, name in ipairs(kind_of(self, "state_dict").settings) do
+  for _, name in ipairs(arguments.names(kind_of(self, "state_dict").settings)) do
     saved[name] = self[name]
   end
   saved.last_epoch, saved.base_lrs, saved._last_lr = self.last_epoch, base_rates(self), {}
@@ -135,7 +129,7 @@ function Scheduler:load_state_dict(saved)
     and is_rates(saved.base_lrs, count)
     and is_rates(saved._last_lr, count)
   if not whole then fail("load_state_dict", "expected the state of a %s with %d parameter groups", kind.name, count) end
-  local changes, settings = Changes(), kind.read(saved)
+  local changes, settings = Changes(), arguments.read_fields(kind.name, kind.settings, saved)
   for _, name in ipairs(ALL_SETTINGS) do
     if settings[name] then
       changes:set(self, name, settings[name])
@@ -149,24 +143,10 @@ function Scheduler:load_state_dict(saved)
   changes:commit()
 end
 
-local function number(name, given, key, default)
-  local value = given[key] == nil and default or given[key]
-  if type(value) ~= "number" or value ~= value then fail(name, "%s must be a number, not %s", key, describe(value)) end
-  return value
-end
-
-local function count(name, given, key)
-  local value = type(given[key]) == "number" and math.tointeger(given[key])
-  if not value or value < 1 then fail(name, "%s must be an integer from 1 up, not %s", key, describe(given[key])) end
-  return value
-end
-
 --- A `last_epoch` other than -1 resumes an optimizer whose groups have their `initial_lr`.
-local function start(kind, optimizer, self, last_epoch)
+local function start(kind, optimizer, self)
   if not owner_of(optimizer) then fail(kind.name, "expected an optimizer, got %s", describe(optimizer)) end
   self.optimizer, self.base_lrs = optimizer, {}
-  self.last_epoch = last_epoch == nil and -1 or type(last_epoch) == "number" and math.tointeger(last_epoch)
-  if not self.last_epoch or self.last_epoch < -1 then fail(kind.name, "last_epoch must be an integer from -1 up") end
   for g, group in ipairs(optimizer.param_groups) do
     self.base_lrs[g] = group.initial_lr or self.last_epoch == -1 and group.lr
     if not self.base_lrs[g] then
@@ -179,10 +159,9 @@ local function start(kind, optimizer, self, last_epoch)
 end
 
 local function constructor(kind)
-  return function(optimizer, ...)
-    local given = arguments.options(kind.name, { kind.settings[1], kind.settings[2], "last_epoch" }, ...)
-    return start(kind, optimizer, kind.read(given), given.last_epoch)
-  end
+  local signature = copy(kind.settings)
+  table.insert(signature, LAST_EPOCH)
+  return function(optimizer, ...) return start(kind, optimizer, arguments.read(kind.name, signature, ...)) end
 end
 
 local lr_scheduler = {}
@@ -196,10 +175,7 @@ end
 
 lr_scheduler.StepLR = constructor {
   name = "StepLR",
-  settings = { "step_size", "gamma" },
-  read = function(given)
-    return { step_size = count("StepLR", given, "step_size"), gamma = number("StepLR", given, "gamma", 0.1) }
-  end,
+  settings = { { "step_size", arguments.COUNT }, { "gamma", arguments.NUMBER, 0.1 } },
   rate = step_rate,
 }
 
@@ -216,17 +192,11 @@ end
 
 lr_scheduler.CosineAnnealingLR = constructor {
   name = "CosineAnnealingLR",
-  settings = { "T_max", "eta_min" },
-  read = function(given)
-    return {
-      T_max = count("CosineAnnealingLR", given, "T_max"),
-      eta_min = number("CosineAnnealingLR", given, "eta_min", 0),
-    }
-  end,
+  settings = { { "T_max", arguments.COUNT }, { "eta_min", arguments.NUMBER, 0 } },
   rate = cosine_rate,
 }
 
-local LAMBDA = { name = "LambdaLR", settings = {}, read = function() return {} end }
+local LAMBDA = { name = "LambdaLR", settings = {} }
 
 function LAMBDA.rate(self, _, epoch, _, base_lr, g)
   if not self.lr_lambdas[g] then fail("LambdaLR", "group %d was added later; append its function to lr_lambdas", g) end
@@ -239,7 +209,7 @@ end
 ---@param optimizer table
 ---@return table
 function lr_scheduler.LambdaLR(optimizer, ...)
-  local given, lambdas = arguments.options("LambdaLR", { "lr_lambda", "last_epoch" }, ...), {}
+  local given, lambdas = arguments.read("LambdaLR", { { "lr_lambda", arguments.ANY }, LAST_EPOCH }, ...), {}
   for g = 1, owner_of(optimizer) and #optimizer.param_groups or 0 do
     local is_list = type(given.lr_lambda) == "table"
       and not arguments.is_callable(given.lr_lambda)
@@ -249,7 +219,7 @@ function lr_scheduler.LambdaLR(optimizer, ...)
       fail("LambdaLR", "lr_lambda must be a function, or one for each parameter group")
     end
   end
-  return start(LAMBDA, optimizer, { lr_lambdas = lambdas }, given.last_epoch)
+  return start(LAMBDA, optimizer, { lr_lambdas = lambdas, last_epoch = given.last_epoch })
 end
 
 ---@param value any

@@ -3,7 +3,8 @@ local Changes = require "tocha.optim.changes"
 local arguments = require "tocha.support.arguments"
 local assignment = require "tocha.nn.assignment"
 local core = require "tocha.core"
-local slips = require "tocha.optim.slips"
+local guard = require "tocha.optim.guard"
+local slips = require "tocha.support.slips"
 local state = require "tocha.optim.state"
 local tree = require "tocha.nn.tree"
 
@@ -20,20 +21,18 @@ local owners = setmetatable({}, { __mode = "k" })
 --- For each rule: the `keys` that a group may be given, and the metatables of a `group` and of the `list` of them.
 local forms = {}
 
-local function owner_of(self, method)
-  return owners[self] or fail(method, "call it on an optimizer, with a colon: optimizer:%s()", method)
-end
+local function owner_of(self, method) return owners[self] or slips.missing_colon(method, "an optimizer", "optimizer") end
 
 function Optimizer:__index(key)
   local owner = owners[self]
   if Optimizer[key] or not owner then return Optimizer[key] end
   if key == "state" then return state.settled(owner) end
-  if slips.meant(key) == "lr" then slips.refuse(owner.rule.name, key, forms[owner.rule].keys, GROUP) end
+  if guard.meant(key) == "lr" then guard.refuse(owner.rule.name, key, forms[owner.rule].keys, GROUP) end
 end
 
 function Optimizer:__newindex(key, value)
   local owner = owner_of(self, "step")
-  slips.refuse(owner.rule.name, key, forms[owner.rule].keys, GROUP)
+  guard.refuse(owner.rule.name, key, forms[owner.rule].keys, GROUP)
   if key ~= "state" then
     rawset(self, key, value)
   elseif type(value) == "table" then
@@ -52,28 +51,12 @@ local function copy(source)
   return result
 end
 
-local function is_in_range(value, setting)
-  return type(value) == "number" and value >= 0 and value < (setting.below or math.huge)
-end
-
-local function is_pair(value, setting)
-  return type(value) == "table" and #value == 2 and is_in_range(value[1], setting) and is_in_range(value[2], setting)
-end
-
+--- Every step calls this, since a program may assign to a group at any time.
 local function check_settings(rule, group)
   for i = 1, #rule.settings do
     local setting = rule.settings[i]
-    local name, value = setting[1], group[setting[1]]
-    local kind = value ~= setting[2] and type(setting[2])
-    if kind == "boolean" and type(value) ~= "boolean" then
-      fail(rule.name, "%s must be true or false, not %s", name, describe(value))
-    elseif kind == "number" and not is_in_range(value, setting) then
-      fail(rule.name, "%s must be a finite number from 0 up, not %s", name, describe(value))
-    elseif kind == "table" and not is_pair(value, setting) then
-      fail(rule.name, "%s must be two numbers from 0 up to but not including %d", name, setting.below)
-    elseif kind == "table" and value[0] ~= nil then
-      fail(rule.name, "nothing reads %s[0]; positions count from 1", name)
-    end
+    local key, value = setting[1], group[setting[1]]
+    if value ~= setting[3] then group[key] = arguments.check(rule.name, key, setting[2], value) end
   end
   local fault = rule.check and rule.check(group)
   if fault then fail(rule.name, "%s", fault) end
@@ -143,13 +126,10 @@ end
 --- Drops the gradients, or with `set_to_none = false` fills them with zeros.
 function Optimizer:zero_grad(...)
   owner_of(self, "zero_grad")
-  local drops = ... == nil or arguments.options("zero_grad", { "set_to_none" }, ...).set_to_none
-  if drops ~= nil and type(drops) ~= "boolean" then
-    fail("zero_grad", "set_to_none must be true or false, not %s", describe(drops))
-  end
+  local drops = ... == nil or arguments.read_flag("zero_grad", "set_to_none", ...)
   for _, group in ipairs(self.param_groups) do
     for _, parameter in ipairs(group.params) do
-      local gradient = drops == false and parameter.grad
+      local gradient = not drops and parameter.grad
       parameter.grad = gradient and gradient:detach():zero_() or nil
     end
   end
@@ -266,9 +246,8 @@ function Optimizer:__tostring()
     local settings = {}
     for i, setting in ipairs(rule.settings) do
       local value = group[setting[1]]
-      settings[i] = setting[1]
-        .. " = "
-        .. (type(value) == "table" and ("{%s, %s}"):format(describe(value[1]), describe(value[2])) or describe(value))
+      local text = type(value) == "table" and ("{%s, %s}"):format(describe(value[1]), describe(value[2]))
+      settings[i] = setting[1] .. " = " .. (text or describe(value))
     end
     lines[g + 1] = ("  group %d, %d parameters: %s"):format(g, #group.params, table.concat(settings, ", "))
   end
@@ -282,19 +261,20 @@ local optimizer = {}
 ---@return tocha.optim.Owner?
 function optimizer.owner_of(value) return owners[value] end
 
-local function form_of(rule, names)
+local function form_of(rule)
+  local names = arguments.names(rule.settings)
   local keys = table.move(names, 1, #names, 4, { "params", "name", "initial_lr" })
   local group, list, is_key = {}, {}, {}
   for _, key in ipairs(keys) do
     is_key[key] = true
   end
   function group.__newindex(target, key, value)
-    if not is_key[key] then slips.refuse(rule.name, key, keys, GROUP) end
+    if not is_key[key] then guard.refuse(rule.name, key, keys, GROUP) end
     rawset(target, key, value)
   end
   function list.__newindex(target, key, value)
     if math.type(key) ~= "integer" or key < 1 or key > #target + 1 then
-      slips.refuse(rule.name, key, keys, GROUP)
+      guard.refuse(rule.name, key, keys, GROUP)
       fail(rule.name, "nothing reads param_groups[%s]; the groups are a sequence, counted from 1", describe(key))
     end
     rawset(target, key, value)
@@ -306,17 +286,9 @@ end
 ---@param rule tocha.optim.Rule
 ---@return function
 function optimizer.constructor(rule)
-  local names = {}
-  for i, setting in ipairs(rule.settings) do
-    names[i] = setting[1]
-    slips.know(setting[1])
-  end
-  forms[rule] = form_of(rule, names)
+  forms[rule] = form_of(rule)
   return function(parameters, ...)
-    local defaults = copy(arguments.options(rule.name, names, ...))
-    for _, setting in ipairs(rule.settings) do
-      if defaults[setting[1]] == nil then defaults[setting[1]] = copy(setting[2]) end
-    end
+    local defaults = copy(arguments.read(rule.name, rule.settings, ...))
     local self = setmetatable({ defaults = defaults, param_groups = setmetatable({}, forms[rule].list) }, Optimizer)
     local known = setmetatable({}, { __mode = "kv" })
     owners[self] = { rule = rule, states = {}, failed_checks = core.gpu_checks(), known = known, restored = false }

@@ -1,19 +1,14 @@
 -- The optimizers: their settings, their state and their formulas. Each step is one elementwise program, and so one pass
 -- over a parameter and its state. A mean of squares is kept by `mean_square` and read by `root_of_mean`, which do not
 -- overflow (see src/portable/arithmetic.h).
+local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
 
 local tocha = core.tocha
 
----@class tocha.optim.Setting
----@field [1] string its name
----@field [2] number|boolean|number[] its default, which also gives its type
----@field below? number what each number must stay under
----@field optional? boolean a saved group may lack it
-
 ---@class tocha.optim.Rule
 ---@field name string
----@field settings tocha.optim.Setting[] in PyTorch's order
+---@field settings tocha.Setting[] in PyTorch's order; a saved group may lack one that is optional
 ---@field state_names table<string, "plain"|"squares"> the tensors that it may keep for a parameter
 ---@field required string[] what no state that has been stepped lacks
 ---@field counts_steps? boolean whether a state has a `step`
@@ -67,18 +62,30 @@ local function penalty(group) return group.weight_decay ~= 0 and "g = g + decay 
 --- At least the root of the smallest float: a mean of squares that has underflowed to 0 may have been that large.
 local function safe_eps(eps, dtype) return math.max(eps, dtype == "float64" and 2 ^ -537 or 2 ^ -74.5) end
 
+local LARGEST_FLOAT, LARGEST_BELOW_ONE = (2 - 2 ^ -52) * 2 ^ 1023, 1 - 2 ^ -53
+local FLAG, FINITE = arguments.FLAG, arguments.number("a finite number from 0 up", 0, LARGEST_FLOAT)
+local BETAS = { wanted = "two numbers from 0 up to but not including 1" }
+local read_beta = arguments.number(BETAS.wanted, 0, LARGEST_BELOW_ONE).read
+
+--- A pair of plain numbers keeps its identity, since the program may hold it.
+function BETAS.read(pair)
+  if type(pair) ~= "table" or #pair ~= 2 then return nil end
+  local first, second = read_beta(pair[1]), read_beta(pair[2])
+  return first and second and (first == pair[1] and second == pair[2] and pair or { first, second })
+end
+
 --- Each is a tocha.optim.Rule.
 local rules = {}
 
 rules.SGD = {
   name = "SGD",
   settings = {
-    { "lr", 1e-3 },
-    { "momentum", 0 },
-    { "dampening", 0 },
-    { "weight_decay", 0 },
-    { "nesterov", false },
-    { "maximize", false },
+    { "lr", FINITE, 1e-3 },
+    { "momentum", FINITE, 0 },
+    { "dampening", FINITE, 0 },
+    { "weight_decay", FINITE, 0 },
+    { "nesterov", FLAG, false },
+    { "maximize", FLAG, false },
   },
   state_names = { master_weight = "plain", momentum_buffer = "plain" },
   required = {},
@@ -152,17 +159,18 @@ local function adam(name, default_decay, decoupled)
   return {
     name = name,
     settings = {
-      { "lr", 1e-3 },
-      { "betas", { 0.9, 0.999 }, below = 1 },
-      { "eps", 1e-8 },
-      { "weight_decay", default_decay },
-      { "amsgrad", false },
-      { "maximize", false },
-      { "decoupled_weight_decay", decoupled, optional = true },
+      { "lr", FINITE, 1e-3 },
+      { "betas", BETAS, { 0.9, 0.999 } },
+      { "eps", FINITE, 1e-8 },
+      { "weight_decay", FINITE, default_decay },
+      { "amsgrad", FLAG, false },
+      { "maximize", FLAG, false },
+      { "decoupled_weight_decay", FLAG, decoupled, optional = true },
     },
     state_names = { master_weight = "plain", exp_avg = "plain", exp_avg_sq = "squares", max_exp_avg_sq = "squares" },
     required = { "step", "exp_avg", "exp_avg_sq" },
     counts_steps = true,
+    check = function(group) return group.betas[0] and "nothing reads betas[0]; positions count from 1" end,
     plan = plan_adam,
     mend = mend_adam,
   }
@@ -174,13 +182,13 @@ rules.AdamW = adam("AdamW", 1e-2, true)
 rules.RMSprop = {
   name = "RMSprop",
   settings = {
-    { "lr", 1e-2 },
-    { "alpha", 0.99 },
-    { "eps", 1e-8 },
-    { "weight_decay", 0 },
-    { "momentum", 0 },
-    { "centered", false },
-    { "maximize", false },
+    { "lr", FINITE, 1e-2 },
+    { "alpha", FINITE, 0.99 },
+    { "eps", FINITE, 1e-8 },
+    { "weight_decay", FINITE, 0 },
+    { "momentum", FINITE, 0 },
+    { "centered", FLAG, false },
+    { "maximize", FLAG, false },
   },
   state_names = {
     master_weight = "plain",

@@ -1,28 +1,19 @@
 -- tocha.plot: its arguments, and where a picture goes. The drawing code is loaded by the first plot.
 local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
-local settings = require "tocha.support.settings"
 
 local tocha = core.tocha
 
 local MOST_LINES = 8
 
-local function within(least, most)
-  local function read(value)
-    local integer = settings.INTEGER.read(value)
-    return integer and integer >= least and integer <= most and integer or nil
-  end
-  return { wanted = ("an integer from %d to %d"):format(least, most), read = read }
-end
-
 local function file_of(extension)
-  return settings.kind(
+  return arguments.satisfying(
     "a path that ends in " .. extension,
     function(path) return type(path) == "string" and path:sub(-#extension):lower() == extension end
   )
 end
 
-local NAMES = settings.kind("a sequence of strings", function(names)
+local NAMES = arguments.satisfying("a sequence of strings", function(names)
   if type(names) ~= "table" then return false end
   for i = 1, math.max(rawlen(names), 1) do
     if type(rawget(names, i)) ~= "string" then return false end
@@ -35,18 +26,18 @@ local function optional(name, kind) return { name, kind, optional = true } end
 local function chart_options(...)
   return {
     optional("file", file_of(".svg")),
-    optional("title", settings.STRING),
-    optional("xlabel", settings.STRING),
-    optional("ylabel", settings.STRING),
-    optional("width", within(20, 4000)),
-    optional("height", within(2, 4000)),
+    optional("title", arguments.STRING),
+    optional("xlabel", arguments.STRING),
+    optional("ylabel", arguments.STRING),
+    optional("width", arguments.integer(20, 4000)),
+    optional("height", arguments.integer(2, 4000)),
     ...,
   }
 end
 
 local SERIES_OPTIONS = chart_options(optional("legend", NAMES))
-local HISTOGRAM_OPTIONS = chart_options(optional("bins", within(1, 10000)))
-local IMAGE_OPTIONS = { optional("file", file_of(".png")), optional("width", within(1, 4000)) }
+local HISTOGRAM_OPTIONS = chart_options(optional("bins", arguments.integer(1, 10000)))
+local IMAGE_OPTIONS = { optional("file", file_of(".png")), optional("width", arguments.integer(1, 4000)) }
 
 local function is_options(value) return type(value) == "table" and rawlen(value) == 0 end
 
@@ -58,7 +49,7 @@ local function read_options(name, list, options, ...)
       list == IMAGE_OPTIONS and "a.png" or "a.svg"
     )
   end
-  return settings.read(name, list, options)
+  return arguments.read(name, list, options)
 end
 
 --- Tables become float64 or int64, so that no digit of a Lua number is lost.

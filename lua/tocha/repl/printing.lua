@@ -9,25 +9,28 @@ local OPENING = "tensor("
 local GAP = "..."
 
 local settings = { precision = 4, threshold = 1000, edgeitems = 3, linewidth = 80 }
-local SETTING_NAMES = { "precision", "threshold", "edgeitems", "linewidth" }
-local LIMITS = {
-  precision = { 0, 99, "an integer from 0 to 99" },
-  threshold = { 0, math.huge, "an integer from 0, or math.huge" },
-  edgeitems = { 1, math.maxinteger, "an integer from 1" },
-  linewidth = { 1, math.huge, "an integer from 1, or math.huge" },
+
+--- A whole number from `min`, where math.huge sets no limit.
+local function limit_from(min)
+  local number = arguments.number(("an integer from %d, or math.huge"):format(min), min, math.huge)
+  local function read(value)
+    value = number.read(value)
+    return value and value == math.floor(value) and math.floor(value) or nil
+  end
+  return { wanted = number.wanted, read = read }
+end
+
+local OPTIONS = {
+  { "precision", arguments.integer(0, 99), optional = true },
+  { "threshold", limit_from(0), optional = true },
+  { "edgeitems", arguments.COUNT, optional = true },
+  { "linewidth", limit_from(1), optional = true },
 }
 
 --- Sets `precision`, `threshold`, `edgeitems` and `linewidth`, by position or by name. The others keep their values.
 function printing.set_printoptions(...)
-  local options = arguments.options("set_printoptions", SETTING_NAMES, ...)
-  for name, value in pairs(options) do
-    local least, most, wanted = table.unpack(LIMITS[name])
-    if type(value) ~= "number" or value ~= math.floor(value) or value < least or value > most then
-      arguments.fail("set_printoptions", "%s must be %s, got %s", name, wanted, arguments.describe(value))
-    end
-  end
-  for name, value in pairs(options) do
-    settings[name] = math.floor(value)
+  for name, value in pairs(arguments.read("set_printoptions", OPTIONS, ...)) do
+    settings[name] = value
   end
 end
 

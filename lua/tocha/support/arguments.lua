@@ -1,4 +1,4 @@
--- Arguments and errors for the functions written in Lua, by the rules of those written in C.
+-- The argument checker and the errors of the functions written in Lua, by the rules of src/binding/arguments.c.
 local core = require "tocha.core"
 
 local tocha = core.tocha
@@ -71,13 +71,113 @@ function arguments.is_expanded(t)
   return false
 end
 
-local function position_of(parameters, key)
-  for i, parameter in ipairs(parameters) do
-    if parameter == key then return i end
+---@class tocha.ArgumentType
+---@field wanted string what an error asks for
+---@field read fun(value: any): any the value to keep, or nil to refuse it
+---@field is_pair? boolean one value stands for two equal ones
+
+---@class tocha.Setting one parameter of a signature
+---@field [1] string its name
+---@field [2] tocha.ArgumentType
+---@field [3]? any its default
+---@field optional? boolean it may be left out, though it has no default
+---@field kept? boolean false if a layer does not keep it as a field
+
+--- The type of the values that pass a test.
+---@return tocha.ArgumentType
+function arguments.satisfying(wanted, accepts)
+  local function read(value)
+    if accepts(value) then return value end
   end
+  return { wanted = wanted, read = read }
 end
 
---- Reads optional arguments, given by position or by name in a trailing table.
+--- A 0-d tensor stands for its value, unless reading that would leave a gradient behind.
+local function value_of(t)
+  if not arguments.is_live_tensor(t) or t.ndim > 0 or t.requires_grad and tocha.is_grad_enabled() then return nil end
+  return t:item()
+end
+
+--- The numbers from `min` to `max`, both included.
+---@return tocha.ArgumentType
+function arguments.number(wanted, min, max)
+  local function read(value)
+    if type(value) ~= "number" then value = value_of(value) end
+    if value and value ~= true and value >= min and value <= max then return value end
+  end
+  return { wanted = wanted, read = read }
+end
+
+--- The integers from `min`, and up to `max` if there is one. A whole float counts.
+---@return tocha.ArgumentType
+function arguments.integer(min, max)
+  local wanted = max and ("an integer from %d to %d"):format(min, max) or "an integer from " .. min
+  local read_number = arguments.number(wanted, min, max or math.maxinteger).read
+  local function read(value)
+    local number = read_number(value)
+    return number and math.tointeger(number)
+  end
+  return { wanted = wanted, read = read }
+end
+
+--- One integer or a sequence of `count` of them, kept as that sequence. With no count, any number will do.
+---@return tocha.ArgumentType
+function arguments.integers(min, count)
+  local each = arguments.integer(min)
+  local function read(value)
+    local is_list = type(value) == "table"
+    local values, length = {}, is_list and #value or count or 1
+    for i = 1, length do
+      values[i] = each.read(is_list and value[i] or value)
+      if not values[i] then return nil end
+    end
+    return length > 0 and length == (count or length) and values or nil
+  end
+  local wanted = ("%s, or a sequence of %s"):format(each.wanted, count or "them")
+  return { wanted = wanted, read = read, is_pair = count == 2 }
+end
+
+local function contains(list, value)
+  for i = 1, #list do
+    if list[i] == value then return true end
+  end
+  return false
+end
+
+---@return tocha.ArgumentType
+function arguments.one_of(...)
+  local names = { ... }
+  local wanted = ('"%s" or "%s"'):format(table.concat(names, '", "', 1, #names - 1), names[#names])
+  return arguments.satisfying(wanted, function(value) return contains(names, value) end)
+end
+
+arguments.ANY = arguments.satisfying("a value", function() return true end)
+arguments.FLAG = arguments.satisfying("true or false", function(value) return type(value) == "boolean" end)
+arguments.STRING = arguments.satisfying("a string", function(value) return type(value) == "string" end)
+arguments.FUNCTION = arguments.satisfying("a function", arguments.is_callable)
+arguments.TENSOR = arguments.satisfying("a tensor", tocha.is_tensor)
+arguments.NUMBER = arguments.number("a number", -math.huge, math.huge)
+arguments.NONNEGATIVE = arguments.number("a number from 0", 0, math.huge)
+arguments.FRACTION = arguments.number("a number from 0 to 1", 0, 1)
+arguments.INTEGER = { wanted = "an integer", read = arguments.integer(math.mininteger).read }
+arguments.COUNT = arguments.integer(1)
+arguments.SIZE = arguments.integer(0)
+
+--- Gives the value as its type reads it, or raises.
+---@param name string the public function
+---@param key string the parameter
+---@param expected tocha.ArgumentType
+---@return any
+function arguments.check(name, key, expected, value)
+  local result
+  if value ~= nil then result = expected.read(value) end
+  if result == nil then
+    arguments.fail(name, "%s must be %s, not %s", key, expected.wanted, arguments.describe(value))
+  end
+  return result
+end
+
+--- Names the arguments, which are given by position or by name in a trailing table. Their values are not checked.
 ---@param name string the public function
 ---@param parameters string[] their names, in order
 ---@return table<string, any>
@@ -87,10 +187,12 @@ function arguments.options(name, parameters, ...)
     count = count - 1
   end
   local named = {}
-  -- A sequence is an ordinary argument, and so is what stands for a function.
-  if type(given[count]) == "table" and rawlen(given[count]) == 0 and not arguments.is_callable(given[count]) then
-    named, count = given[count], count - 1
+  if type(given[count]) == "table" and not arguments.is_callable(given[count]) then
+    named = given[count]
+    -- A sequence is an ordinary argument, though it may share its table with options: {3, 3, stride = 2}.
+    if rawlen(named) == 0 then count = count - 1 end
   end
+  local length = rawlen(named)
   if #parameters == 0 and (count > 0 or next(named)) then arguments.fail(name, "it takes no arguments") end
   if count > #parameters then
     arguments.fail(name, "too many arguments; it takes %s", table.concat(parameters, ", "))
@@ -101,14 +203,54 @@ function arguments.options(name, parameters, ...)
     options[parameters[i]] = given[i]
   end
   for key, value in next, named do
-    if not position_of(parameters, key) then
+    if contains(parameters, key) then
+      if options[key] ~= nil then arguments.fail(name, "%s is given both by position and by name", key) end
+      options[key] = value
+    elseif length == 0 or type(key) == "string" and key ~= "n" then
       local valid = table.concat(parameters, ", ")
       arguments.fail(name, "unknown option %s; the options are %s", arguments.describe(key), valid)
     end
-    if options[key] ~= nil then arguments.fail(name, "%s is given both by position and by name", key) end
-    options[key] = value
   end
   return options
+end
+
+--- Checks the fields of `given` that a signature names, and gives them with the defaults filled in.
+---@param name string the public function
+---@param signature tocha.Setting[]
+---@return table<string, any>
+function arguments.read_fields(name, signature, given)
+  local values = {}
+  for i = 1, #signature do
+    local setting = signature[i]
+    local key, value = setting[1], given[setting[1]]
+    if value == nil then value = setting[3] end
+    if value ~= nil or not setting.optional then values[key] = arguments.check(name, key, setting[2], value) end
+  end
+  return values
+end
+
+---@param signature tocha.Setting[]
+---@return string[]
+function arguments.names(signature)
+  local names = {}
+  for i = 1, #signature do
+    names[i] = signature[i][1]
+  end
+  return names
+end
+
+--- Reads arguments by position or by name, checks them, and fills in the defaults.
+---@param name string the public function
+---@param signature tocha.Setting[]
+---@return table<string, any>
+function arguments.read(name, signature, ...)
+  return arguments.read_fields(name, signature, arguments.options(name, arguments.names(signature), ...))
+end
+
+--- Reads a function's only option, a flag that is true unless it is given.
+---@return boolean
+function arguments.read_flag(name, key, ...)
+  return select("#", ...) == 0 or arguments.read(name, { { key, arguments.FLAG, true } }, ...)[key]
 end
 
 --- Calls `fn`, and puts `name` in the place of the operation that its error names.

@@ -2,7 +2,6 @@
 local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
 local halves = require "tocha.nn.layers.halves"
-local settings = require "tocha.support.settings"
 
 local tocha = core.tocha
 local NAME = "scaled_dot_product_attention"
@@ -35,14 +34,14 @@ function attention.causal(query, key)
 end
 
 local SETTINGS = {
-  { "query", settings.TENSOR },
-  { "key", settings.TENSOR },
-  { "value", settings.TENSOR },
-  { "attn_mask", settings.TENSOR, optional = true },
-  { "dropout_p", settings.SHARE, 0 },
-  { "is_causal", settings.FLAG, false },
-  { "scale", settings.NUMBER, optional = true },
-  { "enable_gqa", settings.FLAG, false },
+  { "query", arguments.TENSOR },
+  { "key", arguments.TENSOR },
+  { "value", arguments.TENSOR },
+  { "attn_mask", arguments.TENSOR, optional = true },
+  { "dropout_p", arguments.FRACTION, 0 },
+  { "is_causal", arguments.FLAG, false },
+  { "scale", arguments.NUMBER, optional = true },
+  { "enable_gqa", arguments.FLAG, false },
 }
 
 --- Repeats each head of a key or value for the group of query heads that shares it.
@@ -67,7 +66,7 @@ local function compute(o)
 end
 
 function attention.scaled_dot_product_attention(...)
-  return arguments.call_as(NAME, compute, settings.read(NAME, SETTINGS, ...))
+  return arguments.call_as(NAME, compute, arguments.read(NAME, SETTINGS, ...))
 end
 
 return attention

@@ -2,17 +2,16 @@
 local arguments = require "tocha.support.arguments"
 local init = require "tocha.nn.initializers"
 local layer = require "tocha.nn.layers.layer"
-local settings = require "tocha.support.settings"
 local tocha = require("tocha.core").tocha
 
 local F, define = tocha.nn.functional, layer.define
-local INPLACE = { "inplace", settings.FLAG, false }
+local INPLACE = { "inplace", arguments.FLAG, false }
 
 local basic = {}
 
 basic.Linear = define("Linear", {
-  { "in_features", settings.SIZE },
-  { "out_features", settings.SIZE },
+  { "in_features", arguments.SIZE },
+  { "out_features", arguments.SIZE },
   layer.BIAS,
   layer.DEVICE,
   layer.DTYPE,
@@ -22,9 +21,9 @@ basic.Linear = define("Linear", {
 })
 
 basic.Embedding = define("Embedding", {
-  { "num_embeddings", settings.SIZE },
-  { "embedding_dim", settings.SIZE },
-  { "padding_idx", settings.INTEGER, optional = true },
+  { "num_embeddings", arguments.SIZE },
+  { "embedding_dim", arguments.SIZE },
+  { "padding_idx", arguments.INTEGER, optional = true },
   layer.DEVICE,
   layer.DTYPE,
   build = function(self, o)
@@ -49,13 +48,13 @@ basic.Identity = define("Identity", { forward = function(_, x) return x end })
 basic.Identity.init = require("tocha.nn.module").init
 
 basic.Flatten = define("Flatten", {
-  { "start_dim", settings.INTEGER, 2 },
-  { "end_dim", settings.INTEGER, -1 },
+  { "start_dim", arguments.INTEGER, 2 },
+  { "end_dim", arguments.INTEGER, -1 },
   forward = function(self, x) return tocha.flatten(x, self.start_dim, self.end_dim) end,
 })
 
 basic.Dropout = define("Dropout", {
-  { "p", settings.SHARE, 0.5 },
+  { "p", arguments.FRACTION, 0.5 },
   INPLACE,
   forward = function(self, x) return F.dropout(x, self.p, self.training, self.inplace) end,
 })
@@ -66,19 +65,19 @@ basic.Tanh = define("Tanh", { forward = function(_, x) return tocha.tanh(x) end 
 basic.Sigmoid = define("Sigmoid", { forward = function(_, x) return tocha.sigmoid(x) end })
 
 basic.LeakyReLU = define("LeakyReLU", {
-  { "negative_slope", settings.NUMBER, 0.01 },
+  { "negative_slope", arguments.NUMBER, 0.01 },
   INPLACE,
   forward = function(self, x) return F.leaky_relu(x, self.negative_slope, self.inplace) end,
 })
 
 basic.GELU = define("GELU", {
-  { "approximate", settings.one_of("none", "tanh"), "none" },
+  { "approximate", arguments.one_of("none", "tanh"), "none" },
   forward = function(self, x) return F.gelu(x, { approximate = self.approximate }) end,
 })
 
 for name, operation in pairs { Softmax = "softmax", LogSoftmax = "log_softmax" } do
   basic[name] = define(name, {
-    { "dim", settings.INTEGER, optional = true },
+    { "dim", arguments.INTEGER, optional = true },
     forward = function(self, x) return F[operation](x, self.dim) end,
   })
 end

@@ -2,7 +2,6 @@
 local Module = require "tocha.nn.module"
 local arguments = require "tocha.support.arguments"
 local init = require "tocha.nn.initializers"
-local settings = require "tocha.support.settings"
 local tensors = require "tocha.nn.tensors"
 local tocha = require("tocha.core").tocha
 local tree = require "tocha.nn.tree"
@@ -10,11 +9,11 @@ local tree = require "tocha.nn.tree"
 local layer = {}
 
 --- The last two settings of a layer that has tensors. They are not kept, because the layer may move.
-layer.DEVICE = { "device", settings.STRING, optional = true, kept = false }
-layer.DTYPE = { "dtype", settings.STRING, optional = true, kept = false }
+layer.DEVICE = { "device", arguments.STRING, optional = true, kept = false }
+layer.DTYPE = { "dtype", arguments.STRING, optional = true, kept = false }
 
 --- A setting whose field holds the tensor itself, or nothing.
-layer.BIAS = { "bias", settings.FLAG, true, kept = false }
+layer.BIAS = { "bias", arguments.FLAG, true, kept = false }
 
 --- A parameter whose elements are not set.
 function layer.parameter(options, ...)
@@ -52,7 +51,7 @@ local function settings_text(self, list)
     if setting == layer.BIAS then value = (value or self.in_proj_bias) ~= nil end
     if default == nil and not setting.optional then
       texts[#texts + 1] = value_text(value, kind)
-    elseif value ~= nil and kind ~= settings.TENSOR then
+    elseif value ~= nil and kind ~= arguments.TENSOR then
       local text = value_text(value, kind)
       if default == nil or text ~= value_text(default, kind) then named[#named + 1] = name .. " = " .. text end
     end
@@ -90,7 +89,7 @@ function layer.define(name, definition)
   -- A layer has no children for ipairs to miss, and a table is the quicker way to its methods.
   class.__index = class
   local function build(self, ...)
-    local options = settings.read(self.__name, definition, ...)
+    local options = arguments.read(self.__name, definition, ...)
     for _, setting in ipairs(definition) do
       if setting.kept ~= false then self[setting[1]] = options[setting[1]] end
     end

@@ -1,19 +1,18 @@
 -- The losses of nn.functional, as modules that remember their settings.
 local arguments = require "tocha.support.arguments"
 local layer = require "tocha.nn.layers.layer"
-local settings = require "tocha.support.settings"
 local tensors = require "tocha.nn.tensors"
 local tocha = require("tocha.core").tocha
 
 local F = tocha.nn.functional
 
-local WEIGHT = { "weight", settings.TENSOR, optional = true, kept = false }
-local IGNORE_INDEX = { "ignore_index", settings.INTEGER, -100 }
-local REDUCTION = { "reduction", settings.one_of("none", "mean", "sum"), "mean" }
+local WEIGHT = { "weight", arguments.TENSOR, optional = true, kept = false }
+local IGNORE_INDEX = { "ignore_index", arguments.INTEGER, -100 }
+local REDUCTION = { "reduction", arguments.one_of("none", "mean", "sum"), "mean" }
 
 --- PyTorch's older way to choose the reduction, whose places in the signatures remain.
-local SIZE_AVERAGE = { "size_average", settings.FLAG, optional = true, kept = false }
-local REDUCE = { "reduce", settings.FLAG, optional = true, kept = false }
+local SIZE_AVERAGE = { "size_average", arguments.FLAG, optional = true, kept = false }
+local REDUCE = { "reduce", arguments.FLAG, optional = true, kept = false }
 
 local losses = {}
 
@@ -39,17 +38,17 @@ end
 define(
   "CrossEntropyLoss",
   "cross_entropy",
-  { WEIGHT, SIZE_AVERAGE, IGNORE_INDEX, REDUCE, REDUCTION, { "label_smoothing", settings.SHARE, 0 } }
+  { WEIGHT, SIZE_AVERAGE, IGNORE_INDEX, REDUCE, REDUCTION, { "label_smoothing", arguments.FRACTION, 0 } }
 )
 define("NLLLoss", "nll_loss", { WEIGHT, SIZE_AVERAGE, IGNORE_INDEX, REDUCE, REDUCTION })
 define("MSELoss", "mse_loss", { SIZE_AVERAGE, REDUCE, REDUCTION })
 define("L1Loss", "l1_loss", { SIZE_AVERAGE, REDUCE, REDUCTION })
-define("SmoothL1Loss", "smooth_l1_loss", { SIZE_AVERAGE, REDUCE, REDUCTION, { "beta", settings.AMOUNT, 1 } })
+define("SmoothL1Loss", "smooth_l1_loss", { SIZE_AVERAGE, REDUCE, REDUCTION, { "beta", arguments.NONNEGATIVE, 1 } })
 define("BCELoss", "binary_cross_entropy", { WEIGHT, SIZE_AVERAGE, REDUCE, REDUCTION })
 define(
   "BCEWithLogitsLoss",
   "binary_cross_entropy_with_logits",
-  { WEIGHT, SIZE_AVERAGE, REDUCE, REDUCTION, { "pos_weight", settings.TENSOR, optional = true, kept = false } }
+  { WEIGHT, SIZE_AVERAGE, REDUCE, REDUCTION, { "pos_weight", arguments.TENSOR, optional = true, kept = false } }
 )
 
 return losses

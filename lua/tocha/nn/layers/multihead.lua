@@ -5,11 +5,10 @@ local attention = require "tocha.nn.layers.attention"
 local core = require "tocha.core"
 local init = require "tocha.nn.initializers"
 local layer = require "tocha.nn.layers.layer"
-local settings = require "tocha.support.settings"
 
 local tocha = core.tocha
 local F = tocha.nn.functional
-local COUNT, FLAG = settings.COUNT, settings.FLAG
+local COUNT, FLAG = arguments.COUNT, arguments.FLAG
 local INPUTS = { "query", "key", "value" }
 local SEPARATE_WEIGHTS = { "q_proj_weight", "k_proj_weight", "v_proj_weight" }
 
@@ -127,15 +126,15 @@ end
 local function split_heads(self, t) return t:reshape(#t, t:size(2), self.num_heads, self.head_dim):transpose(2, 3) end
 
 local CALL = {
-  { "key_padding_mask", settings.TENSOR, optional = true },
+  { "key_padding_mask", arguments.TENSOR, optional = true },
   { "need_weights", FLAG, true },
-  { "attn_mask", settings.TENSOR, optional = true },
+  { "attn_mask", arguments.TENSOR, optional = true },
   { "average_attn_weights", FLAG, true },
   { "is_causal", FLAG, false },
 }
 
 local function forward(self, query, key, value, ...)
-  local o, given = settings.read(self.__name, CALL, ...), { query, key, value }
+  local o, given = arguments.read(self.__name, CALL, ...), { query, key, value }
   check_inputs(self, given)
   local needs_mask = o.attn_mask or o.key_padding_mask or self.bias_k or self.add_zero_attn
   local mask = needs_mask and merge_masks(self, o, batch_first(self, query), batch_first(self, key), query.ndim == 3)
@@ -160,7 +159,7 @@ return {
   MultiheadAttention = layer.define("MultiheadAttention", {
     { "embed_dim", COUNT },
     { "num_heads", COUNT },
-    { "dropout", settings.SHARE, 0 },
+    { "dropout", arguments.FRACTION, 0 },
     layer.BIAS,
     { "add_bias_kv", FLAG, false },
     { "add_zero_attn", FLAG, false },

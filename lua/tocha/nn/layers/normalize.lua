@@ -3,21 +3,20 @@ local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
 local init = require "tocha.nn.initializers"
 local layer = require "tocha.nn.layers.layer"
-local settings = require "tocha.support.settings"
 local tensors = require "tocha.nn.tensors"
 
 local tocha = core.tocha
 
 local F, define = tocha.nn.functional, layer.define
-local EPS, AFFINE = { "eps", settings.AMOUNT, 1e-5 }, { "affine", settings.FLAG, true }
-local SHAPE = { "normalized_shape", settings.integers_from(0) }
-local ELEMENTWISE_AFFINE = { "elementwise_affine", settings.FLAG, true }
+local EPS, AFFINE = { "eps", arguments.NONNEGATIVE, 1e-5 }, { "affine", arguments.FLAG, true }
+local SHAPE = { "normalized_shape", arguments.integers(0) }
+local ELEMENTWISE_AFFINE = { "elementwise_affine", arguments.FLAG, true }
 
 --- `false` stands for Python's None: a plain average of all batches.
-local MOMENTUM = settings.kind(
-  "a number from 0 to 1, or false",
-  function(x) return x == false or settings.SHARE.read(x) end
-)
+local MOMENTUM = {
+  wanted = "a number from 0 to 1, or false",
+  read = function(value) return value and arguments.FRACTION.read(value) end,
+}
 
 local normalization = {}
 
@@ -62,11 +61,11 @@ end
 
 local function define_batch_norm(name, fewest_dims, most_dims, shapes)
   normalization[name] = define(name, {
-    { "num_features", settings.COUNT },
+    { "num_features", arguments.COUNT },
     EPS,
     { "momentum", MOMENTUM, 0.1 },
     AFFINE,
-    { "track_running_stats", settings.FLAG, true },
+    { "track_running_stats", arguments.FLAG, true },
     layer.DEVICE,
     layer.DTYPE,
     build = build_batch_norm,
@@ -95,7 +94,7 @@ normalization.LayerNorm = define("LayerNorm", {
 
 normalization.RMSNorm = define("RMSNorm", {
   SHAPE,
-  { "eps", settings.AMOUNT, optional = true },
+  { "eps", arguments.NONNEGATIVE, optional = true },
   ELEMENTWISE_AFFINE,
   layer.DEVICE,
   layer.DTYPE,
@@ -105,8 +104,8 @@ normalization.RMSNorm = define("RMSNorm", {
 })
 
 normalization.GroupNorm = define("GroupNorm", {
-  { "num_groups", settings.COUNT },
-  { "num_channels", settings.COUNT },
+  { "num_groups", arguments.COUNT },
+  { "num_channels", arguments.COUNT },
   EPS,
   AFFINE,
   layer.DEVICE,

@@ -4,11 +4,10 @@ local arguments = require "tocha.support.arguments"
 local halves = require "tocha.nn.layers.halves"
 local init = require "tocha.nn.initializers"
 local layer = require "tocha.nn.layers.layer"
-local settings = require "tocha.support.settings"
 local tocha = require("tocha.core").tocha
 
 local F = tocha.nn.functional
-local COUNT, FLAG = settings.COUNT, settings.FLAG
+local COUNT, FLAG = arguments.COUNT, arguments.FLAG
 
 local function directions(self) return self.bidirectional and 2 or 1 end
 
@@ -137,7 +136,7 @@ local function define(name, build, forward, ...)
     { "num_layers", COUNT, 1 },
     { "bias", FLAG, true },
     { "batch_first", FLAG, false },
-    { "dropout", settings.SHARE, 0 },
+    { "dropout", arguments.FRACTION, 0 },
     { "bidirectional", FLAG, false },
     ...,
   })
@@ -169,6 +168,6 @@ local function forward_gru(self, x, h)
 end
 
 return {
-  LSTM = define("LSTM", build_lstm, forward_lstm, { "proj_size", settings.SIZE, 0 }, layer.DEVICE, layer.DTYPE),
+  LSTM = define("LSTM", build_lstm, forward_lstm, { "proj_size", arguments.SIZE, 0 }, layer.DEVICE, layer.DTYPE),
   GRU = define("GRU", function(self, o) add_parameters(self, o, 3) end, forward_gru, layer.DEVICE, layer.DTYPE),
 }

@@ -1,17 +1,16 @@
 -- Convolutions, pooling and resizing.
 local arguments = require "tocha.support.arguments"
 local layer = require "tocha.nn.layers.layer"
-local settings = require "tocha.support.settings"
 local tocha = require("tocha.core").tocha
 
 local F, define = tocha.nn.functional, layer.define
-local COUNT, FLAG, integers_from = settings.COUNT, settings.FLAG, settings.integers_from
-local PAIR, MARGINS = integers_from(1, 2), integers_from(0, 2)
+local COUNT, FLAG, integers = arguments.COUNT, arguments.FLAG, arguments.integers
+local PAIR, MARGINS = integers(1, 2), integers(0, 2)
 
 local spatial = {}
 
 local function padding_kind(dims)
-  local margins = integers_from(0, dims)
+  local margins = integers(0, dims)
   local function read(value) return (value == "same" or value == "valid") and value or margins.read(value) end
   return { wanted = '"same", "valid", ' .. margins.wanted, read = read, is_pair = margins.is_pair }
 end
@@ -38,7 +37,7 @@ local function margins_of(self)
 end
 
 for dims, name in ipairs { "Conv1d", "Conv2d" } do
-  local convolve, sizes = F[name:lower()], integers_from(1, dims)
+  local convolve, sizes = F[name:lower()], integers(1, dims)
   spatial[name] = define(name, {
     { "in_channels", COUNT },
     { "out_channels", COUNT },
@@ -48,7 +47,7 @@ for dims, name in ipairs { "Conv1d", "Conv2d" } do
     { "dilation", sizes, 1 },
     { "groups", COUNT, 1 },
     layer.BIAS,
-    { "padding_mode", settings.one_of("zeros", "reflect", "replicate", "circular"), "zeros" },
+    { "padding_mode", arguments.one_of("zeros", "reflect", "replicate", "circular"), "zeros" },
     layer.DEVICE,
     layer.DTYPE,
     build = function(self, o) add_filters(self, o, o.out_channels, o.in_channels) end,
@@ -87,7 +86,7 @@ local function padding_to_reach(self, x, wanted)
   return extra
 end
 
-local OUTPUT_SIZE = { { "output_size", integers_from(0), optional = true } }
+local OUTPUT_SIZE = { { "output_size", integers(0), optional = true } }
 
 spatial.ConvTranspose2d = define("ConvTranspose2d", {
   { "in_channels", COUNT },
@@ -99,13 +98,13 @@ spatial.ConvTranspose2d = define("ConvTranspose2d", {
   { "groups", COUNT, 1 },
   layer.BIAS,
   { "dilation", PAIR, 1 },
-  { "padding_mode", settings.kind('"zeros"', function(mode) return mode == "zeros" end), "zeros" },
+  { "padding_mode", arguments.satisfying('"zeros"', function(mode) return mode == "zeros" end), "zeros" },
   layer.DEVICE,
   layer.DTYPE,
   build = function(self, o) add_filters(self, o, o.in_channels, o.out_channels) end,
   reset = layer.reset_weight_and_bias,
   forward = function(self, x, ...)
-    local wanted = settings.read(self.__name, OUTPUT_SIZE, ...).output_size
+    local wanted = arguments.read(self.__name, OUTPUT_SIZE, ...).output_size
     local extra = wanted and padding_to_reach(self, x, wanted) or self.output_padding
     return F.conv_transpose2d(x, self.weight, self.bias, self.stride, self.padding, extra, self.groups, self.dilation)
   end,
@@ -137,7 +136,7 @@ spatial.AvgPool2d = define("AvgPool2d", {
   { "padding", MARGINS, 0 },
   { "ceil_mode", FLAG, false },
   { "count_include_pad", FLAG, true },
-  { "divisor_override", settings.INTEGER, optional = true },
+  { "divisor_override", arguments.INTEGER, optional = true },
   forward = function(self, x)
     return F.avg_pool2d(
       x,
@@ -157,9 +156,9 @@ spatial.AdaptiveAvgPool2d = define("AdaptiveAvgPool2d", {
 })
 
 spatial.Upsample = define("Upsample", {
-  { "size", settings.ANY, optional = true },
-  { "scale_factor", settings.ANY, optional = true },
-  { "mode", settings.STRING, "nearest" },
+  { "size", arguments.ANY, optional = true },
+  { "scale_factor", arguments.ANY, optional = true },
+  { "mode", arguments.STRING, "nearest" },
   { "align_corners", FLAG, optional = true },
   { "recompute_scale_factor", FLAG, optional = true },
   { "antialias", FLAG, false },
