@@ -3,6 +3,7 @@
 #include "binding/frame.h"
 #include "core/layout.h"
 #include "ops/basic/copy.h"
+#include "ops/grad/in_place.h"
 #include "ops/grad/record.h"
 #include "ops/shape/hidden_layout.h"
 

@@ -5,6 +5,7 @@
 #include "binding/interrupt.h"
 #include "binding/read.h"
 #include "cuda/gpu.h"
+#include "ops/grad/in_place.h"
 #include "ops/grad/record.h"
 
 #define PROGRAM_METATABLE "tocha.Program"

@@ -5,6 +5,7 @@
 #include "binding/read.h"
 #include "core/layout.h"
 #include "cuda/gpu.h"
+#include "ops/grad/in_place.h"
 #include "ops/grad/record.h"
 #include "ops/shape/hidden_layout.h"
 

@@ -1,4 +1,4 @@
-/* Comparisons of whole tensors. They give false when they fail, too. */
+/* Questions about a tensor's values. Those that give a bool wait for a GPU, and give false after a failure too. */
 #ifndef TC_OPS_BASIC_COMPARE_H
 #define TC_OPS_BASIC_COMPARE_H
 
@@ -11,5 +11,11 @@ tc_tensor *tc_isclose(tc_call *c, tc_tensor *a, tc_tensor *b, double rtol, doubl
 
 /* Whether the one element of t is other than zero. */
 bool tc_truth(tc_call *c, const tc_tensor *t);
+
+/* Of a tensor that is not empty. Both are NaN if any element is. */
+bool tc_find_bounds(tc_call *c, tc_tensor *t, tc_scalar *least, tc_scalar *most);
+
+/* Fails, showing a value at fault, unless every element is from `low` to `high`. */
+bool tc_check_within(tc_call *c, tc_tensor *t, const char *name, int low, int high);
 
 #endif

@@ -3,8 +3,8 @@
 #include "backend/compute.h"
 #include "backend/fusion.h"
 #include "core/layout.h"
-#include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
+#include "ops/grad/in_place.h"
 #include "ops/grad/record.h"
 
 /* A cast continues its input's chain, or starts one in the compute type that later steps will want. */
@@ -61,11 +61,6 @@ tc_tensor *tc_contiguous_copy(tc_call *c, tc_tensor *t) {
 
 tc_tensor *tc_contiguous(tc_call *c, tc_tensor *t) { return !t || tc_is_contiguous(t) ? t : tc_contiguous_copy(c, t); }
 
-/* Inputs: the target as it was, and the source. */
-static tc_tensor *overwrite_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
-  return input == 1 ? g[0] : tc_zeros_for(c, tc_input_slot(node, input));
-}
-
 static tc_tensor *overwrite(tc_call *c, tc_tensor *target, tc_tensor *source, bool later) {
   if (!target || !source) return NULL;
   if (source->is_number) return tc_fill_(c, target, tc_value_of(source));
@@ -73,7 +68,7 @@ static tc_tensor *overwrite(tc_call *c, tc_tensor *target, tc_tensor *source, bo
     return tc_fail(c, "shape %s does not broadcast to the target's %s", tc_shape_text(source).s,
                    tc_shape_text(target).s);
   tc_tensor *plan =
-      tc_plan_write(c, target, NULL, &(tc_recipe){.gradient = overwrite_gradient, TC_INPUTS(target, source)});
+      tc_plan_write(c, target, NULL, &(tc_recipe){.gradient = tc_overwrite_gradient, TC_INPUTS(target, source)});
   if (!plan) return NULL;
   if (tc_same_elements(source, target)) return tc_commit_write(target, plan);
   source = tc_apart_from(c, source, target);
@@ -84,10 +79,4 @@ static tc_tensor *overwrite(tc_call *c, tc_tensor *target, tc_tensor *source, bo
 tc_tensor *tc_copy_(tc_call *c, tc_tensor *target, tc_tensor *source) { return overwrite(c, target, source, false); }
 tc_tensor *tc_copy_later_(tc_call *c, tc_tensor *target, tc_tensor *source) {
   return overwrite(c, target, source, true);
-}
-
-tc_tensor *tc_fill_(tc_call *c, tc_tensor *target, tc_scalar value) {
-  if (!target || !tc_check_fits(c, value, target->dtype)) return NULL;
-  tc_tensor *plan = tc_plan_write(c, target, NULL, &(tc_recipe){.gradient = overwrite_gradient, TC_INPUTS(target)});
-  return plan && tc_fill_elements(c, target, value) ? tc_commit_write(target, plan) : NULL;
 }

@@ -21,7 +21,6 @@ tc_tensor *tc_contiguous_copy(tc_call *c, tc_tensor *t);
 
 /* Broadcasts, casts and crosses devices. A number must fit the target's dtype. */
 tc_tensor *tc_copy_(tc_call *c, tc_tensor *target, tc_tensor *source);
-tc_tensor *tc_fill_(tc_call *c, tc_tensor *target, tc_scalar value);
 
 /* tc_copy_to and tc_copy_, where a copy between devices may overlap other work. The first needs a device. */
 tc_tensor *tc_move_later(tc_call *c, tc_tensor *t, tc_device device, tc_dtype dtype);

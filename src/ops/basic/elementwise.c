@@ -6,6 +6,7 @@
 #include "ops/basic/copy.h"
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
+#include "ops/grad/in_place.h"
 #include "ops/grad/record.h"
 #include "ops/shape/views.h"
 

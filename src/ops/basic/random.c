@@ -4,7 +4,7 @@
 #include "core/layout.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
-#include "ops/basic/operands.h"
+#include "ops/grad/in_place.h"
 #include "ops/grad/record.h"
 
 #include <inttypes.h>

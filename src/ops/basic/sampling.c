@@ -2,12 +2,12 @@
 
 #include "backend/compute.h"
 #include "core/layout.h"
+#include "ops/basic/compare.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
 #include "ops/basic/random.h"
-#include "ops/basic/value_checks.h"
 #include "ops/grad/record.h"
 #include "ops/index/sort.h"
 #include "ops/reduce/reduce.h"
@@ -105,4 +105,13 @@ tc_tensor *tc_multinomial(tc_call *c, tc_generator *generator, tc_tensor *weight
   weights = tc_contiguous(c, tc_cast(c, tc_alias(c, weights), tc_compute_dtype(weights->dtype)));
   if (!weights || !check_weights(c, weights, replacement ? 1 : count)) return NULL;
   return (replacement || count == 1 ? draw_with_replacement : draw_without_replacement)(c, generator, weights, count);
+}
+
+/* Only the bool mask is saved. */
+tc_tensor *tc_dropout(tc_call *c, tc_generator *generator, tc_tensor *t, double p, bool in_place) {
+  if (!t || !tc_check_float(c, t)) return NULL;
+  tc_scope scope = tc_scope_open(c);
+  tc_tensor *draws = tc_draw_uniform(c, generator, tc_empty(c, t->ndim, t->shape, TC_FLOAT32, t->device), 0, 1);
+  tc_tensor *kept = tc_scope_close(c, scope, TC_APPLY(c, ge, draws, tc_float(c, p)));
+  return tc_apply(c, TC_OP_dropout, (tc_tensor *[]){t, kept, tc_float(c, p < 1 ? 1 / (1 - p) : 0)}, in_place);
 }

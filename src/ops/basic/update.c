@@ -3,7 +3,7 @@
 #include "backend/compute.h"
 #include "core/layout.h"
 #include "ops/basic/operands.h"
-#include "ops/grad/record.h"
+#include "ops/grad/in_place.h"
 
 static bool check_alike(tc_call *c, const tc_tensor *parameter, const tc_tensor *t) {
   if (!tc_same_shape(parameter, t))

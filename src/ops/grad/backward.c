@@ -6,6 +6,7 @@
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/factories.h"
+#include "ops/grad/in_place.h"
 #include "ops/grad/record.h"
 #include "ops/reduce/reduce.h"
 
@@ -21,22 +22,7 @@ static tc_tensor *conform(tc_call *c, tc_tensor *g, const tc_slot *slot, tc_dtyp
   return g;
 }
 
-/* Whether nobody but the holder of this one reference can see g's memory. */
-static bool is_unshared(const tc_tensor *g) {
-  bool hidden_base = g->base && g->base->references == 1;
-  return g->references == 1 && g->storage->references == 1 + (size_t)hidden_base && !g->storage->exposed &&
-         tc_is_dense(g) && g->storage->bytes == (size_t)g->numel * tc_dtype_size(g->dtype);
-}
-
-static bool is_private(const tc_tensor *g) { return !g->history && is_unshared(g); }
-
-bool tc_may_overwrite(const tc_call *c, const tc_tensor *g) {
-  const tc_tensor *base = g->base ? g->base : g;
-  if (!c->grad_enabled) return is_private(g);
-  return is_unshared(g) && !g->untracked && !(base->history && tc_is_leaf(base));
-}
-
-tc_tensor *tc_writable_gradient(tc_call *c, tc_tensor *g) { return is_private(g) ? g : tc_clone(c, g); }
+tc_tensor *tc_writable_gradient(tc_call *c, tc_tensor *g) { return tc_is_private(g) ? g : tc_clone(c, g); }
 
 static tc_tensor *writable(tc_call *c, tc_tensor *sum, const tc_slot *slot, tc_dtype dtype) {
   if (!sum) return tc_zeros(c, slot->ndim, slot->shape, dtype, slot->device);
@@ -49,7 +35,7 @@ static bool add_in_place(tc_call *c, tc_tensor *sum, tc_tensor *g) { return TC_A
 static tc_tensor *add(tc_call *c, tc_tensor *sum, tc_tensor *g) {
   bool defers = c->defers;
   c->defers = tc_is_deferred(sum) || tc_is_deferred(g);
-  sum = tc_apply(c, TC_OP_add, (tc_tensor *[]){sum, g}, !c->defers && !c->grad_enabled && is_private(sum));
+  sum = tc_apply(c, TC_OP_add, (tc_tensor *[]){sum, g}, !c->defers && !c->grad_enabled && tc_is_private(sum));
   c->defers = defers;
   return sum;
 }
@@ -70,7 +56,7 @@ static bool deposit(tc_call *c, tc_tensor *sink, tc_tensor *g) {
   if (old && !c->grad_enabled && !old->history && !tc_overlaps_itself(old)) return TC_APPLY_(c, add, old, g);
   if (old) return store_grad(c, sink, TC_APPLY(c, add, old, g));
   bool hidden = g->storage->hidden || sink->storage->hidden;
-  if (is_private(g) && tc_same_strides(g, sink) && !hidden) return store_grad(c, sink, g);
+  if (tc_is_private(g) && tc_same_strides(g, sink) && !hidden) return store_grad(c, sink, g);
   return store_grad(c, sink, tc_copy_(c, tc_empty_like(c, sink, sink->dtype, sink->device), g));
 }
 

@@ -7,8 +7,6 @@
 /* The caller fills in all of the pass but `math`. Seeds may be NULL, each or all, for roots of one element. */
 bool tc_differentiate(tc_call *c, tc_pass pass);
 
-/* Whether a node's gradient function may write to a gradient that it was given, and pass that on. */
-bool tc_may_overwrite(const tc_call *c, const tc_tensor *g);
 /* A gradient that a pass holds, or a copy when a write to it could reach another, as add gives both its inputs one. */
 tc_tensor *tc_writable_gradient(tc_call *c, tc_tensor *g);
 

@@ -1,30 +1,12 @@
+/* Gives results their nodes, and rebuilds the history of a view whose base has been written to. */
 #include "ops/grad/record.h"
 
 #include "backend/compute.h"
-#include "backend/fusion.h"
 #include "core/layout.h"
-#include "ops/grad/view_gradient.h"
-
-bool tc_refresh(tc_call *c, tc_tensor *t) {
-  if (!t || !tc_is_stale(t)) return true;
-  tc_placing placing = tc_placing_of(t);
-  tc_tensor *fresh = tc_alias(c, t);
-  tc_recipe recipe = {
-      .gradient = tc_stale_view_gradient, .view_of = tc_stale_view_of, TC_INPUTS(t->base), TC_DATA(placing)};
-  if (!fresh || !tc_node_attach(c, &recipe, 1, &fresh)) return false;
-  tc_take_history(t, fresh);
-  t->rewrites = t->base ? t->base->rewrites : 0;
-  return true;
-}
-
-static bool has_recorded_input(const tc_call *c, const tc_recipe *recipe) {
-  for (int i = 0; c->grad_enabled && i < recipe->input_count; i++)
-    if (recipe->inputs[i] && tc_requires_grad(recipe->inputs[i])) return true;
-  return false;
-}
+#include "ops/basic/factories.h"
 
 bool tc_record_many(tc_call *c, int count, tc_tensor *const *results, const tc_recipe *recipe) {
-  if (c->failed || !has_recorded_input(c, recipe)) return !c->failed;
+  if (c->failed || !tc_has_recorded_input(c, recipe)) return !c->failed;
   for (int i = 0; i < recipe->input_count; i++)
     if (!tc_refresh(c, recipe->inputs[i])) return false;
   for (int i = 0; i < recipe->saved_count; i++)
@@ -48,58 +30,6 @@ tc_tensor *tc_pass_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g
   return g[0];
 }
 
-bool tc_check_writable(tc_call *c, const tc_tensor *t) {
-  if (t->storage->read_only)
-    return tc_fail(c, "cannot write to memory that the host program lent as read-only; :clone() it first");
-  if (tc_overlaps_itself(t))
-    return tc_fail(c, "cannot write to an expanded view, whose elements share memory; :clone() it first");
-  return tc_before_write(c, t);
-}
-
-static bool check_recorded_write(tc_call *c, const tc_tensor *target) {
-  const tc_tensor *base = target->base ? target->base : target;
-  if (tc_requires_grad(base) && tc_is_leaf(base))
-    return tc_fail(c, "cannot write in place to %s that requires grad; do it under tocha.no_grad, or through .data",
-                   target->base ? "a view of a leaf tensor" : "a leaf tensor");
-  if (target->untracked)
-    return tc_fail(c, "cannot record a write to a view that was made under no_grad; make the view with gradients on");
-  if (tc_overlaps_itself(base))
-    return tc_fail(c, "cannot record a write to part of an expanded tensor; :clone() it first");
-  return true;
-}
-
-/* Through a view, the base becomes its old self with the view's new value laid over it. */
-tc_tensor *tc_plan_write(tc_call *c, tc_tensor *target, tc_tensor *after, const tc_recipe *recipe) {
-  if (c->failed || !tc_check_writable(c, target)) return NULL;
-  tc_tensor *base = target->base;
-  if (!tc_is_float(target->dtype) || !(has_recorded_input(c, recipe) || (base && tc_is_recorded(c, base))))
-    return target;
-  if (!check_recorded_write(c, target)) return NULL;
-  after = tc_record(c, after ? after : tc_alias(c, target), recipe);
-  if (!after) return NULL;
-  tc_node *node = tc_node_of(after);
-  for (int i = 0; node && i < node->saved_count; i++)
-    if (node->saved[i].edge.node == node) node->saved[i].version++;
-  if (!base) return after;
-  tc_placing placing = tc_placing_of(target);
-  return tc_record(c, tc_alias(c, base),
-                   &(tc_recipe){.gradients = tc_overlay_gradients, TC_INPUTS(base, after), TC_DATA(placing)});
-}
-
-tc_tensor *tc_commit_write(tc_tensor *target, const tc_tensor *plan) {
-  target->storage->version++;
-  if (plan == target || !plan->history) return target;
-  tc_tensor *base = target->base ? target->base : target;
-  tc_take_history(base, plan);
-  base->rewrites++;
-  return target;
-}
-
-tc_tensor *tc_apart_from(tc_call *c, tc_tensor *source, const tc_tensor *target) {
-  if (!source || !tc_may_overlap(source, target)) return source;
-  return tc_copy_of(c, source, source->dtype, source->device, TC_MEMORY_ORDER);
-}
-
 tc_tensor *tc_new_view(tc_call *c, tc_tensor *t, int ndim, const int64_t *shape, const int64_t *stride,
                        int64_t offset) {
   tc_tensor *view = tc_alias_as(c, t, ndim, shape, stride, offset);
@@ -112,6 +42,100 @@ tc_tensor *tc_new_view(tc_call *c, tc_tensor *t, int ndim, const int64_t *shape,
 }
 
 void tc_settle(tc_tensor *t) {
-  /* With another handle it is no new result, and what became of it would depend on when its base was collected. */
+  /* A view with a second handle is not a new result. If it changed here, the outcome would depend on when the
+     collector freed its base. */
   if (t->base && t->references == 1 && t->base->references == 1 && !tc_is_stale(t)) tc_drop_base(t);
+}
+
+/* Of a stale view only the strides are known, not the steps that made it. So its gradient goes by way of a flat vector
+   that stands for the base's memory, as that of PyTorch's as_strided does. */
+
+static tc_window window_of(const tc_tensor *t, int64_t origin) {
+  tc_window w = {.shape = tc_shape_of(t), .offset = t->offset - origin};
+  for (int d = 0; d < t->ndim; d++) w.stride[d] = t->stride[d];
+  return w;
+}
+
+tc_placing tc_placing_of(const tc_tensor *view) {
+  const tc_tensor *base = view->base;
+  return (tc_placing){window_of(view, base->offset), window_of(base, base->offset), tc_extent(base)};
+}
+
+static tc_tensor *window_in(tc_call *c, tc_tensor *t, const tc_window *w) {
+  return t ? tc_new_view(c, t, w->shape.count, w->shape.at, w->stride, t->offset + w->offset) : NULL;
+}
+
+static tc_gradient_fn as_strided_gradient, spread_gradient, stale_view_gradient;
+static tc_view_fn stale_view_of;
+
+/* `flat` is a contiguous vector. */
+static tc_tensor *as_strided(tc_call *c, tc_tensor *flat, const tc_window *w) {
+  return tc_record(c, window_in(c, flat, w), &(tc_recipe){as_strided_gradient, TC_INPUTS(flat), TC_DATA(*w)});
+}
+
+/* For a window whose elements share memory: each place gets the sum of its terms, in float32 for halves. */
+static bool add_overlapping(tc_call *c, tc_tensor *zeros, const tc_window *w, tc_tensor *g) {
+  bool widens = tc_compute_dtype(g->dtype) != g->dtype;
+  tc_tensor *sums = widens ? tc_zeros(c, 1, zeros->shape, TC_FLOAT32, g->device) : zeros;
+  tc_tensor *terms = widens ? tc_copy_of(c, g, TC_FLOAT32, g->device, TC_MEMORY_ORDER) : g;
+  tc_selection places = {.first = window_in(c, sums, &(tc_window){.shape = w->shape}),
+                         .positions = window_in(c, tc_positions(c, zeros->numel, g->device), w),
+                         .condition = TC_INDEX,
+                         .limit = zeros->numel,
+                         .step = 1};
+  return !c->failed && tc_scatter_elements(c, &places, terms, true) && (!widens || tc_copy_elements(c, zeros, sums));
+}
+
+/* The adjoint of as_strided: a vector of zeros, with each element of g added where the window has it. */
+static tc_tensor *spread(tc_call *c, tc_tensor *g, const tc_window *w, int64_t extent) {
+  tc_tensor *flat = tc_zeros(c, 1, &extent, g->dtype, g->device), *part = window_in(c, flat, w);
+  if (!part) return NULL;
+  bool done = tc_overlaps_itself(part) ? add_overlapping(c, flat, w, g) : tc_copy_elements(c, part, g);
+  return tc_record(c, done ? flat : NULL, &(tc_recipe){spread_gradient, TC_INPUTS(g), TC_DATA(*w)});
+}
+
+static tc_tensor *as_strided_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  return spread(c, g[0], node->data, tc_input_slot(node, input)->shape[0]);
+}
+
+static tc_tensor *spread_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  (void)input;
+  return as_strided(c, g[0], node->data);
+}
+
+bool tc_has_base_strides(const tc_tensor *t, const tc_placing *p) {
+  for (int d = 0; d < t->ndim; d++)
+    if (t->shape[d] > 1 && t->stride[d] != p->base.stride[d]) return false;
+  return true;
+}
+
+tc_tensor *tc_copy_with_base_strides(tc_call *c, tc_tensor *t, const tc_placing *p) {
+  return as_strided(c, spread(c, t, &p->base, p->extent), &p->base);
+}
+
+tc_tensor *tc_placed_view(tc_call *c, tc_tensor *whole, const tc_placing *p) {
+  tc_recipe recipe = {stale_view_gradient, .view_of = stale_view_of, TC_INPUTS(whole), TC_DATA(*p)};
+  return tc_record(c, window_in(c, whole, &p->view), &recipe);
+}
+
+static tc_tensor *stale_view_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  (void)input;
+  const tc_placing *p = node->data;
+  return as_strided(c, spread(c, g[0], &p->view, p->extent), &p->base);
+}
+
+static tc_tensor *stale_view_of(tc_call *c, const tc_node *node, tc_tensor *whole) {
+  tc_tensor *view = tc_has_base_strides(whole, node->data) ? tc_placed_view(c, whole, node->data) : NULL;
+  return view && !tc_overlaps_itself(view) ? view : NULL;
+}
+
+bool tc_refresh(tc_call *c, tc_tensor *t) {
+  if (!t || !tc_is_stale(t)) return true;
+  tc_placing placing = tc_placing_of(t);
+  tc_tensor *fresh = tc_alias(c, t);
+  tc_recipe recipe = {stale_view_gradient, .view_of = stale_view_of, TC_INPUTS(t->base), TC_DATA(placing)};
+  if (!fresh || !tc_node_attach(c, &recipe, 1, &fresh)) return false;
+  tc_take_history(t, fresh);
+  t->rewrites = t->base ? t->base->rewrites : 0;
+  return true;
 }

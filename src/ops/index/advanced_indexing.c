@@ -7,7 +7,7 @@
 #include "ops/basic/elementwise.h"
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
-#include "ops/grad/backward.h"
+#include "ops/grad/in_place.h"
 #include "ops/grad/record.h"
 #include "ops/shape/views.h"
 

@@ -6,9 +6,10 @@
 #include "ops/basic/elementwise.h"
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
-#include "ops/grad/backward.h"
+#include "ops/grad/in_place.h"
 #include "ops/grad/record.h"
 #include "ops/index/advanced_indexing.h"
+#include "ops/index/mask.h"
 #include "ops/reduce/reduce.h"
 #include "ops/shape/views.h"
 
@@ -231,4 +232,29 @@ tc_tensor *tc_one_hot(tc_call *c, tc_tensor *labels, int64_t classes) {
   tc_selection s = {corner(c, out, labels, -1), positions, TC_LABEL, classes, 1};
   tc_tensor *ones = corner(c, one, labels, -1);
   return s.first && ones && tc_scatter_elements(c, &s, ones, false) ? out : NULL;
+}
+
+static bool add_embedded(tc_call *c, const tc_node *node, tc_tensor *rows, tc_tensor *g) {
+  int64_t padding = *(const int64_t *)node->data;
+  tc_tensor *ids = tc_saved_tensor(c, node, 0);
+  if (padding >= 0)
+    g = tc_masked_fill(c, g, tc_unsqueeze(c, TC_APPLY(c, eq, ids, tc_int(c, padding + 1)), -1), tc_int(c, 0), false);
+  return ids && tc_put_(c, rows, (tc_tensor *[]){ids, NULL}, g, true);
+}
+
+static tc_tensor *embedding_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  tc_tensor *rows = tc_zeros_for(c, tc_input_slot(node, input));
+  return add_embedded(c, node, rows, g[0]) ? rows : NULL;
+}
+
+tc_tensor *tc_embedding(tc_call *c, tc_tensor *ids, tc_tensor *weight, int64_t padding) {
+  if (!ids || !weight) return NULL;
+  if (tc_dtype_kind(ids->dtype) != TC_KIND_INTEGER)
+    return tc_fail(c, "ids must be integers, not %s; convert them with :long()", tc_dtype_name(ids->dtype));
+  if (ids->device != TC_CPU && !tc_check_same_device(c, ids->device, weight->device)) return NULL;
+  if (weight->shape[0] && !tc_check(c, ids, TC_LABEL, weight->shape[0])) return NULL;
+  return tc_record(
+      c, tc_take(c, tc_alias(c, weight), (tc_tensor *[]){ids, NULL}),
+      &(tc_recipe){
+          .gradient = embedding_gradient, .add_to = add_embedded, TC_INPUTS(weight), TC_SAVE(ids), TC_DATA(padding)});
 }

@@ -23,4 +23,7 @@ tc_tensor *tc_index_add(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *index,
    many there are, and a GPU is waited for. */
 tc_tensor *tc_one_hot(tc_call *c, tc_tensor *labels, int64_t classes);
 
+/* The rows of `weight` that the ids name. Row `padding`, counted from 0, gets no gradient; -1 is none. */
+tc_tensor *tc_embedding(tc_call *c, tc_tensor *ids, tc_tensor *weight, int64_t padding);
+
 #endif

@@ -2,7 +2,6 @@
 
 #include "backend/compute.h"
 #include "core/layout.h"
-#include "ops/basic/copy.h"
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/record.h"

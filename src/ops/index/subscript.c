@@ -3,7 +3,7 @@
 #include "backend/compute.h"
 #include "core/layout.h"
 #include "ops/basic/copy.h"
-#include "ops/grad/record.h"
+#include "ops/grad/in_place.h"
 #include "ops/index/advanced_indexing.h"
 #include "ops/index/mask.h"
 #include "ops/shape/views.h"

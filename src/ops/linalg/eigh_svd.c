@@ -2,7 +2,6 @@
 #include "backend/compute.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
-#include "ops/basic/factories.h"
 #include "ops/grad/record.h"
 #include "ops/linalg/lapack.h"
 #include "ops/reduce/reduce.h"

@@ -47,7 +47,5 @@ bool tc_lstsq(tc_call *c, tc_tensor *a, tc_tensor *b, tc_cutoff cutoff, tc_drive
 
 /* Over two dimensions, counted from 0. The order is 1, 2, infinity or one of their negatives, unless `nuclear`. */
 tc_tensor *tc_matrix_norm(tc_call *c, tc_tensor *t, double order, bool nuclear, int rows, int columns, bool keepdim);
-tc_tensor *tc_cross(tc_call *c, tc_tensor *a, tc_tensor *b, int64_t dim);
-tc_tensor *tc_trace(tc_call *c, tc_tensor *t);
 
 #endif

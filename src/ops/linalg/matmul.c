@@ -7,6 +7,7 @@
 #include "ops/basic/elementwise.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/record.h"
+#include "ops/shape/join.h"
 
 #include <inttypes.h>
 
@@ -197,4 +198,46 @@ tc_tensor *tc_addmm(tc_call *c, tc_tensor *addend, tc_tensor *a, tc_tensor *b, t
     return tc_cast(c, tc_addmm(c, tc_widen(c, addend), tc_widen(c, a), tc_widen(c, b), beta, alpha), a->dtype);
   if (is_exactly(alpha, 1)) return product_plus(c, a, b, scaled(c, addend, beta));
   return TC_APPLY(c, add, scaled(c, product(c, a, b), alpha), scaled(c, addend, beta));
+}
+
+tc_tensor *tc_linear(tc_call *c, tc_tensor *t, tc_tensor *weight, tc_tensor *bias) {
+  if (!t || !weight) return NULL;
+  if (weight->ndim != 1 && weight->ndim != 2)
+    return tc_fail(c, "the weight must be a matrix, not shape %s", tc_shape_text(weight).s);
+  int64_t features = weight->shape[weight->ndim - 1];
+  if (t->ndim == 0 || t->shape[t->ndim - 1] != features)
+    return tc_fail(c,
+                   "the input has shape %s, but a weight of shape %s needs a last size of %" PRId64
+                   "; reshape the input, or change in_features",
+                   tc_shape_text(t).s, tc_shape_text(weight).s, features);
+  tc_tensor *columns = tc_reverse_dims(c, weight);
+  if (!bias) return tc_matmul(c, t, columns);
+  if (weight->ndim == 1 || bias->ndim > 1) {
+    if (!tc_check_same_dtype(c, t->dtype, weight->dtype)) return NULL;
+    tc_tensor *product = tc_matmul(c, tc_widen(c, t), tc_widen(c, columns));
+    return tc_cast(c, TC_APPLY(c, add, product, bias), tc_common_dtype(c, 2, (tc_tensor *[]){t, bias}));
+  }
+  if (t->ndim == 2) return tc_addmm(c, bias, t, columns, tc_integer(1), tc_integer(1));
+  tc_ints shape = tc_shape_of(t);
+  shape.at[t->ndim - 1] = weight->shape[0];
+  return tc_view(c, tc_linear(c, t->ndim == 1 ? tc_unsqueeze(c, t, 0) : tc_flatten(c, t, 0, -2), weight, bias), &shape);
+}
+
+tc_tensor *tc_cross(tc_call *c, tc_tensor *a, tc_tensor *b, int64_t dim) {
+  int d = a && b && tc_check_same_dtype(c, a->dtype, b->dtype) && tc_check_same_device(c, a->device, b->device)
+              ? tc_wrap_dim(c, dim, a->ndim)
+              : -1;
+  if (d < 0) return NULL;
+  tc_ints shape = tc_shape_of(a);
+  if (a->ndim == 0 || a->ndim != b->ndim || a->shape[d] != 3 || b->shape[d] != 3 ||
+      !tc_broadcast_with(&shape, b->ndim, b->shape))
+    return tc_fail(c, "shapes %s and %s must be of one length, broadcast, and have size 3 in dimension %d",
+                   tc_shape_text(a).s, tc_shape_text(b).s, d + 1);
+  tc_tensor *x[3], *y[3], *parts[3], *left = tc_widen(c, a), *right = tc_widen(c, b);
+  for (int i = 0; i < 3; i++) x[i] = tc_narrow(c, left, d, i, 1), y[i] = tc_narrow(c, right, d, i, 1);
+  for (int i = 0; i < 3; i++) {
+    int j = (i + 1) % 3, k = (i + 2) % 3;
+    parts[i] = TC_APPLY(c, sub, TC_APPLY(c, mul, x[j], y[k]), TC_APPLY(c, mul, x[k], y[j]));
+  }
+  return c->failed ? NULL : tc_cast(c, tc_cat(c, 3, parts, d), a->dtype);
 }

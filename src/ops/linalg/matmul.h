@@ -1,4 +1,4 @@
-/* Matrix products, and what operations on batches of matrices share. */
+/* Products of vectors and matrices, and what operations on batches of matrices share. */
 #ifndef TC_OPS_LINALG_MATMUL_H
 #define TC_OPS_LINALG_MATMUL_H
 
@@ -12,6 +12,9 @@ tc_tensor *tc_bmm(tc_call *c, tc_tensor *a, tc_tensor *b);
 tc_tensor *tc_outer(tc_call *c, tc_tensor *a, tc_tensor *b);
 /* beta * addend + alpha * a b, for matrices a and b. With an alpha of 1 the product itself does the addition. */
 tc_tensor *tc_addmm(tc_call *c, tc_tensor *addend, tc_tensor *a, tc_tensor *b, tc_scalar beta, tc_scalar alpha);
+/* t weight^T + bias. `bias` may be NULL. */
+tc_tensor *tc_linear(tc_call *c, tc_tensor *t, tc_tensor *weight, tc_tensor *bias);
+tc_tensor *tc_cross(tc_call *c, tc_tensor *a, tc_tensor *b, int64_t dim);
 
 /* For the products that take certain numbers of dimensions only. */
 bool tc_check_ranks(tc_call *c, const tc_tensor *a, const tc_tensor *b, int a_ndim, int b_ndim);

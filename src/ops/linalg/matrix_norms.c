@@ -1,12 +1,10 @@
-/* Norms of matrices, traces and cross products. */
+/* Norms of matrices: from sums of rows or columns, and from singular values. */
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/operands.h"
 #include "ops/linalg/lapack.h"
 #include "ops/reduce/reduce.h"
 #include "ops/reduce/statistics.h"
-#include "ops/shape/diagonal.h"
-#include "ops/shape/join.h"
 
 #include <math.h>
 
@@ -51,28 +49,4 @@ tc_tensor *tc_matrix_norm(tc_call *c, tc_tensor *t, double order, bool nuclear, 
     if (!folded || keepdim) shape.at[shape.count++] = folded ? 1 : t->shape[d];
   }
   return tc_cast(c, tc_reshape(c, norm, &shape), t->dtype);
-}
-
-tc_tensor *tc_trace(tc_call *c, tc_tensor *t) {
-  if (t && t->ndim != 2) return tc_fail(c, "needs a matrix, not shape %s", tc_shape_text(t).s);
-  return tc_sum(c, tc_diagonal(c, t, 0, 0, 1), TC_ALL_DIMS, false, TC_NO_DTYPE);
-}
-
-tc_tensor *tc_cross(tc_call *c, tc_tensor *a, tc_tensor *b, int64_t dim) {
-  int d = a && b && tc_check_same_dtype(c, a->dtype, b->dtype) && tc_check_same_device(c, a->device, b->device)
-              ? tc_wrap_dim(c, dim, a->ndim)
-              : -1;
-  if (d < 0) return NULL;
-  tc_ints shape = tc_shape_of(a);
-  if (a->ndim == 0 || a->ndim != b->ndim || a->shape[d] != 3 || b->shape[d] != 3 ||
-      !tc_broadcast_with(&shape, b->ndim, b->shape))
-    return tc_fail(c, "shapes %s and %s must be of one length, broadcast, and have size 3 in dimension %d",
-                   tc_shape_text(a).s, tc_shape_text(b).s, d + 1);
-  tc_tensor *x[3], *y[3], *parts[3], *left = tc_widen(c, a), *right = tc_widen(c, b);
-  for (int i = 0; i < 3; i++) x[i] = tc_narrow(c, left, d, i, 1), y[i] = tc_narrow(c, right, d, i, 1);
-  for (int i = 0; i < 3; i++) {
-    int j = (i + 1) % 3, k = (i + 2) % 3;
-    parts[i] = TC_APPLY(c, sub, TC_APPLY(c, mul, x[j], y[k]), TC_APPLY(c, mul, x[k], y[j]));
-  }
-  return c->failed ? NULL : tc_cast(c, tc_cat(c, 3, parts, d), a->dtype);
 }

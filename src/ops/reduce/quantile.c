@@ -2,11 +2,11 @@
 
 #include "backend/compute.h"
 #include "core/layout.h"
+#include "ops/basic/compare.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
-#include "ops/basic/value_checks.h"
 #include "ops/grad/record.h"
 #include "ops/index/gather.h"
 #include "ops/index/sort.h"

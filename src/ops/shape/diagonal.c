@@ -6,6 +6,7 @@
 #include "ops/basic/factories.h"
 #include "ops/grad/record.h"
 #include "ops/index/mask.h"
+#include "ops/reduce/reduce.h"
 #include "ops/shape/views.h"
 
 typedef struct diagonal {
@@ -94,4 +95,9 @@ tc_tensor *tc_tril(tc_call *c, tc_tensor *t, int64_t offset, bool in_place) {
 
 tc_tensor *tc_triu(tc_call *c, tc_tensor *t, int64_t offset, bool in_place) {
   return triangle(c, t, offset, TC_OP_lt, in_place);
+}
+
+tc_tensor *tc_trace(tc_call *c, tc_tensor *t) {
+  if (t && t->ndim != 2) return tc_fail(c, "needs a matrix, not shape %s", tc_shape_text(t).s);
+  return tc_sum(c, tc_diagonal(c, t, 0, 0, 1), TC_ALL_DIMS, false, TC_NO_DTYPE);
 }

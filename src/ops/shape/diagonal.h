@@ -15,4 +15,6 @@ tc_tensor *tc_diag(tc_call *c, tc_tensor *t, int64_t offset);
 tc_tensor *tc_tril(tc_call *c, tc_tensor *t, int64_t offset, bool in_place);
 tc_tensor *tc_triu(tc_call *c, tc_tensor *t, int64_t offset, bool in_place);
 
+tc_tensor *tc_trace(tc_call *c, tc_tensor *t);
+
 #endif

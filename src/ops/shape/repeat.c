@@ -7,7 +7,6 @@
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/record.h"
-#include "ops/index/advanced_indexing.h"
 #include "ops/index/gather.h"
 #include "ops/reduce/reduce.h"
 #include "ops/reduce/scan.h"

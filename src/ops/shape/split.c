@@ -9,7 +9,7 @@
 
 enum { MOST_PIECES = INT32_MAX / 2 };
 
-static const tc_pieces no_pieces = {0};
+static const tc_tensor_list no_pieces = {0};
 
 typedef struct cutting {
   int dim;
@@ -37,7 +37,7 @@ static tc_tensor *piece(tc_call *c, tc_tensor *t, cutting how, int64_t start, in
 }
 
 /* Piece k has sizes[k * step] elements, or as many as are left. */
-static tc_pieces cut(tc_call *c, tc_tensor *t, cutting how, int64_t count, const int64_t *sizes, int step) {
+static tc_tensor_list cut(tc_call *c, tc_tensor *t, cutting how, int64_t count, const int64_t *sizes, int step) {
   if (count > MOST_PIECES) tc_fail(c, "%" PRId64 " pieces are too many", count);
   tc_tensor **at = c->failed ? NULL : tc_workspace(c, TC_CPU, (size_t)count * sizeof(tc_tensor *));
   if (!at) return no_pieces;
@@ -48,7 +48,7 @@ static tc_pieces cut(tc_call *c, tc_tensor *t, cutting how, int64_t count, const
     start += length;
   }
   tc_recipe recipe = {.gradient = pieces_gradient, TC_INPUTS(t), TC_DATA(how)};
-  return count == 0 || tc_record_many(c, (int)count, at, &recipe) ? (tc_pieces){(int)count, at} : no_pieces;
+  return count == 0 || tc_record_many(c, (int)count, at, &recipe) ? (tc_tensor_list){(int)count, at} : no_pieces;
 }
 
 /* Fails with -1. */
@@ -59,7 +59,7 @@ static int dim_to_cut(tc_call *c, const tc_tensor *t, int64_t dim) {
 
 static int64_t parts_of(int64_t size, int64_t length) { return size && length ? (size - 1) / length + 1 : 1; }
 
-tc_pieces tc_split(tc_call *c, tc_tensor *t, int64_t length, int64_t dim) {
+tc_tensor_list tc_split(tc_call *c, tc_tensor *t, int64_t length, int64_t dim) {
   int d = dim_to_cut(c, t, dim);
   if (d < 0) return no_pieces;
   if (length > 0 || (length == 0 && t->shape[d] == 0))
@@ -68,7 +68,7 @@ tc_pieces tc_split(tc_call *c, tc_tensor *t, int64_t length, int64_t dim) {
   return no_pieces;
 }
 
-tc_pieces tc_split_by_sizes(tc_call *c, tc_tensor *t, int64_t count, const int64_t *sizes, int64_t dim) {
+tc_tensor_list tc_split_by_sizes(tc_call *c, tc_tensor *t, int64_t count, const int64_t *sizes, int64_t dim) {
   int d = dim_to_cut(c, t, dim);
   if (d < 0) return no_pieces;
   int64_t left = t->shape[d], k = 0;
@@ -79,7 +79,7 @@ tc_pieces tc_split_by_sizes(tc_call *c, tc_tensor *t, int64_t count, const int64
   return no_pieces;
 }
 
-tc_pieces tc_chunk(tc_call *c, tc_tensor *t, int64_t chunks, int64_t dim) {
+tc_tensor_list tc_chunk(tc_call *c, tc_tensor *t, int64_t chunks, int64_t dim) {
   if (chunks < 1) tc_fail(c, "chunks must be at least 1, not %" PRId64, chunks);
   int d = chunks < 1 ? -1 : dim_to_cut(c, t, dim);
   if (d < 0) return no_pieces;
@@ -87,7 +87,7 @@ tc_pieces tc_chunk(tc_call *c, tc_tensor *t, int64_t chunks, int64_t dim) {
   return cut(c, t, (cutting){d, false}, size ? parts_of(size, length) : chunks, &length, 0);
 }
 
-tc_pieces tc_unbind(tc_call *c, tc_tensor *t, int64_t dim) {
+tc_tensor_list tc_unbind(tc_call *c, tc_tensor *t, int64_t dim) {
   int d = dim_to_cut(c, t, dim);
   return d < 0 ? no_pieces : cut(c, t, (cutting){d, true}, t->shape[d], (int64_t[]){1}, 0);
 }

@@ -5,16 +5,16 @@
 #include "core/tensor.h"
 
 /* The array lasts until the enclosing scope closes. It is NULL after a failure. */
-typedef struct tc_pieces {
+typedef struct tc_tensor_list {
   int count;
   tc_tensor **at;
-} tc_pieces;
+} tc_tensor_list;
 
 /* The last piece may be shorter. */
-tc_pieces tc_split(tc_call *c, tc_tensor *t, int64_t length, int64_t dim);
-tc_pieces tc_split_by_sizes(tc_call *c, tc_tensor *t, int64_t count, const int64_t *sizes, int64_t dim);
+tc_tensor_list tc_split(tc_call *c, tc_tensor *t, int64_t length, int64_t dim);
+tc_tensor_list tc_split_by_sizes(tc_call *c, tc_tensor *t, int64_t count, const int64_t *sizes, int64_t dim);
 /* At most that many pieces. */
-tc_pieces tc_chunk(tc_call *c, tc_tensor *t, int64_t chunks, int64_t dim);
-tc_pieces tc_unbind(tc_call *c, tc_tensor *t, int64_t dim);
+tc_tensor_list tc_chunk(tc_call *c, tc_tensor *t, int64_t chunks, int64_t dim);
+tc_tensor_list tc_unbind(tc_call *c, tc_tensor *t, int64_t dim);
 
 #endif

@@ -3,6 +3,7 @@
 #include "binding/interrupt.h"
 #include "binding/read.h"
 #include "cuda/gpu.h"
+#include "ops/grad/in_place.h"
 #include "ops/shape/hidden_layout.h"
 
 enum { TO_POSITIONALS = 4, TO_DEVICE = 1 + TO_POSITIONALS, TO_DTYPE, TO_NON_BLOCKING, TO_COPY };

@@ -4,6 +4,7 @@
 #include "core/layout.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/operands.h"
+#include "ops/linalg/matmul.h"
 #include "ops/reduce/reduce.h"
 #include "ops/reduce/statistics.h"
 

@@ -6,6 +6,7 @@
 #include "ops/linalg/cdist.h"
 #include "ops/linalg/einsum.h"
 #include "ops/linalg/linalg.h"
+#include "ops/shape/diagonal.h"
 
 static int matmul(tc_frame *f) { return tc_return(f, tc_matmul(&f->call, f->arg[0].tensor, f->arg[1].tensor)); }
 static int bmm(tc_frame *f) { return tc_return(f, tc_bmm(&f->call, f->arg[0].tensor, f->arg[1].tensor)); }

@@ -24,7 +24,7 @@ static const int64_t *read_integers(tc_frame *f, int index, const char *name, in
   return values;
 }
 
-static int return_pieces(tc_frame *f, tc_pieces pieces) { return tc_return_tensors(f, pieces.count, pieces.at); }
+static int return_pieces(tc_frame *f, tc_tensor_list pieces) { return tc_return_tensors(f, pieces.count, pieces.at); }
 
 static int split(tc_frame *f) {
   tc_argument *a = f->arg;

@@ -1,8 +1,10 @@
 /* The activations and simple layers of nn.functional. */
-#include "ops/nn/simple_layers.h"
 #include "binding/read.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/operands.h"
+#include "ops/basic/sampling.h"
+#include "ops/index/gather.h"
+#include "ops/linalg/matmul.h"
 #include "ops/nn/attention.h"
 #include "ops/shape/views.h"
 
