@@ -1,4 +1,4 @@
-#include "cuda/jit/custom.h"
+#include "backend/custom_kernel.h"
 
 #include "cuda/jit/signature.h"
 #include "cuda/jobs.h"

@@ -2,8 +2,8 @@
 #ifndef TC_CUDA_JIT_SIGNATURE_H
 #define TC_CUDA_JIT_SIGNATURE_H
 
+#include "backend/custom_kernel.h"
 #include "cuda/jit/compiler.h"
-#include "cuda/jit/custom.h"
 
 /* Whether the source includes a file that is not the toolkit's, which may change while the source does not. */
 bool tc_gpu_includes_own_file(const char *source);

@@ -2,7 +2,7 @@
    only so far: a program that runs ahead of its copies then waits for them. */
 #include "cuda/memory/pinned.h"
 
-#include "cuda/gpu.h"
+#include "backend/gpu.h"
 #include "cuda/jobs.h"
 #include "cuda/memory/size_classes.h"
 

@@ -18,7 +18,7 @@ static void copy_on_host(tc_call *c, char *target, const char *source, size_t by
   job.iter = (tc_iter){.ndim = 1, .count = 2, .numel = (int64_t)bytes, .size = {(int64_t)bytes}};
   job.iter.operand[0] = (tc_operand){.data = target, .dtype = TC_UINT8, .stride = {1}};
   job.iter.operand[1] = (tc_operand){.data = (char *)source, .dtype = TC_UINT8, .stride = {1}};
-  c->state->cpu->map(c, TC_CPU, &job);
+  tc_launch_map(c, TC_CPU, &job);
 }
 
 /* The driver's own staging runs on the work lane, which any later use of the target follows. */

@@ -1,8 +1,8 @@
 /* Blocking copies to, from and between GPUs, and waits. */
 #include "cuda/memory/transfer.h"
 
+#include "backend/gpu.h"
 #include "core/observer.h"
-#include "cuda/gpu.h"
 #include "cuda/jobs.h"
 #include "cuda/memory/staging.h"
 #include "cuda/runtime/fault.h"

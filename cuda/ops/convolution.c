@@ -32,8 +32,9 @@ bool tc_gpu_im2col(tc_call *c, tc_device device, const tc_im2col_job *job) {
   return tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, threads), &a);
 }
 
-tc_tensor *tc_gpu_convolve(tc_call *c, tc_device device, const tc_conv_job *job) {
+bool tc_gpu_convolve(tc_call *c, tc_device device, const tc_conv_job *job) {
   const tc_gpu *gpu = tc_gpu_open(c, device);
   tc_tensor *result = gpu ? tc_gpu_dnn_convolve(c, gpu, job) : NULL;
-  return result || c->failed ? result : tc_convolve_widened(c, job, tc_convolve_by_im2col);
+  *job->result = result || c->failed ? result : tc_convolve_widened(c, job, tc_convolve_by_im2col);
+  return *job->result != NULL;
 }

@@ -81,7 +81,7 @@ typedef struct candidate {
 } candidate;
 
 typedef struct plan {
-  tc_plan key;
+  tc_conv_plan key;
   tc_conv_part wanted;
   tc_dtype dtype;
   bool tf32;
@@ -130,7 +130,7 @@ static bool has_handle(tc_call *c, const tc_gpu *gpu) {
   return !status;
 }
 
-static void destroy_plan(tc_plan *key) {
+static void destroy_plan(tc_conv_plan *key) {
   plan *p = (plan *)key;
   if (p->image) tc_cuda.cudnnDestroyTensorDescriptor(p->image);
   if (p->output) tc_cuda.cudnnDestroyTensorDescriptor(p->output);
@@ -139,7 +139,7 @@ static void destroy_plan(tc_plan *key) {
   free(p);
 }
 
-static tc_plans plans = {1024, destroy_plan, ATOMIC_FLAG_INIT, NULL};
+static tc_plan_cache plans = {1024, destroy_plan, ATOMIC_FLAG_INIT, NULL};
 
 /* Tensor cores, which only halves may use, want channels last. The kernels for the other floats do not. */
 static bool is_half(tc_dtype dtype) { return tc_dtype_size(dtype) == 2; }

@@ -153,10 +153,11 @@ bool tc_gpu_load_gated_map(tc_call *c, tc_device device, const tc_map_job *job) 
   return gpu && tc_gpu_load_kernel(c, gpu, &kernel);
 }
 
-bool tc_gpu_gated_map(tc_call *c, tc_device device, const tc_map_job *job, const tc_gate *gate) {
+bool tc_gpu_gated_map(tc_call *c, tc_device device, const tc_gated_map_job *job) {
+  const tc_gate *gate = job->gate;
   const tc_gpu *gpu = tc_gpu_open(c, device);
   tc_map_arguments a;
-  tc_kernel kernel = plan(job, true, &a);
+  tc_kernel kernel = plan(job->map, true, &a);
   a.gate = (tc_gpu_gate){.flags = gate->flags, .flag_count = gate->flag_count, .skips = gate->skips};
   return gpu && tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, (int64_t)a.shape.count), &a);
 }

@@ -28,21 +28,21 @@ static tc_mask_select_arguments describe(const tc_mask_select_job *job, unsigned
   return a;
 }
 
-tc_tensor *tc_gpu_mask_select(tc_call *c, tc_device device, const tc_mask_select_job *job) {
+bool tc_gpu_mask_select(tc_call *c, tc_device device, const tc_mask_select_job *job) {
   const tc_gpu *gpu = tc_gpu_open(c, device);
-  if (!gpu) return NULL;
+  if (!gpu) return false;
   int64_t length = job->mask->numel;
   tc_kernel kernel = {&family, NULL, length > INT32_MAX, {0}};
   tc_grid grid = tc_gpu_cover(gpu, tc_ceil_divide(length, TC_MASK_SELECT_DEPTH));
   grid.threads = TC_BLOCK;
   tc_mask_select_arguments a = describe(job, grid.x, kernel.wide);
   a.block_count = tc_workspace(c, device, (size_t)grid.x * (1 + TC_MASK_SELECT_WARPS) * sizeof(uint64_t));
-  if (!a.block_count) return NULL;
+  if (!a.block_count) return false;
   a.warp_start = a.block_count + grid.x;
   int64_t total = tc_gpu_launch(c, gpu, &kernel, grid, &a) ? read_total(c, device, a.block_count, grid.x) : -1;
   tc_tensor *out = total < 0 ? NULL : tc_mask_select_result(c, job, total);
-  if (!out || out->numel == 0) return out;
+  if (!out || out->numel == 0) return out != NULL;
   a.out = tc_data(out);
   a.room = (uint64_t)total;
-  return tc_gpu_launch(c, gpu, &kernel, grid, &a) ? out : NULL;
+  return tc_gpu_launch(c, gpu, &kernel, grid, &a);
 }

@@ -1,6 +1,6 @@
 #include "cuda/runtime/fault.h"
 
-#include "cuda/gpu.h"
+#include "backend/gpu.h"
 #include "cuda/jit/kernel.h"
 #include "cuda/jobs.h"
 #include "cuda/memory/pinned.h"

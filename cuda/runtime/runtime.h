@@ -2,8 +2,8 @@
 #ifndef TC_CUDA_RUNTIME_RUNTIME_H
 #define TC_CUDA_RUNTIME_RUNTIME_H
 
+#include "backend/gpu.h"
 #include "core/text.h"
-#include "cuda/gpu.h"
 #include "cuda/runtime/libraries.h"
 
 #include <stdatomic.h>

@@ -1,5 +1,5 @@
 /* Times stretches of GPU work between pairs of events, and makes the host wait for none of them until the end. */
-#include "cuda/runtime/timer.h"
+#include "backend/gpu_timer.h"
 
 #include "cuda/runtime/context.h"
 

@@ -34,7 +34,7 @@ bool tc_check(tc_call *c, tc_tensor *t, tc_condition condition, int64_t limit) {
   if (has_nothing_to_pick(c, condition, limit)) return false;
   tc_check_job job;
   describe_check(&job, t, condition, limit);
-  return tc_backend_of(c, t->device)->check(c, t->device, &job);
+  return tc_launch_check(c, t->device, &job);
 }
 
 static void pass_by_value(tc_operand *operand, tc_dtype compute, tc_scalar value) {
@@ -68,7 +68,7 @@ bool tc_map(tc_call *c, const tc_program *program, tc_dtype compute, tc_tensor *
     tc_operand *input = &job.iter.operand[k];
     if (tc_is_host_scalar(operands[k])) pass_by_value(input, compute, tc_scalar_load(input->data, input->dtype));
   }
-  return inputs_are_sound(c) && tc_backend_of(c, out->device)->map(c, out->device, &job);
+  return inputs_are_sound(c) && tc_launch_map(c, out->device, &job);
 }
 
 typedef union repeated {
@@ -88,19 +88,21 @@ static bool is_run(const tc_tensor *t) { return t->ndim == 1 ? t->stride[0] == 1
 
 bool tc_map_alike(tc_call *c, tc_op_id row, tc_tensor *const *operands) {
   const tc_tensor *out = operands[0];
-  const tc_backend *backend = tc_backend_of(c, out->device);
-  bool is_short = backend->map_short && out->numel <= TC_SMALL_COUNT && tc_elementwise_ops[row].real && is_run(out);
+  bool is_small =
+      tc_offers_small_map(out->device) && out->numel <= TC_SMALL_COUNT && tc_elementwise_ops[row].real && is_run(out);
   repeated numbers[3];
-  const void *inputs[3] = {0};
-  for (int k = 0; is_short && k < tc_elementwise_ops[row].arity; k++) {
+  tc_small_map_job job = {.op = row, .dtype = out->dtype, .count = out->numel};
+  for (int k = 0; is_small && k < tc_elementwise_ops[row].arity; k++) {
     const tc_tensor *t = operands[1 + k];
-    inputs[k] = t->is_number ? repeat(&numbers[k], t, out) : tc_data(t);
-    is_short = is_run(t);
+    job.input[k] = t->is_number ? repeat(&numbers[k], t, out) : tc_data(t);
+    is_small = is_run(t);
   }
-  if (!is_short) return tc_map(c, tc_program_forward(row), out->dtype, operands, NULL);
-  if (!inputs_are_sound(c)) return false;
-  backend->map_short(row, out->dtype, out->numel, tc_data(out), inputs);
-  return true;
+  if (is_small) {
+    job.out = tc_data(out);
+    tc_outcome outcome = inputs_are_sound(c) ? tc_launch_small_map(c, out->device, &job) : TC_FAILED;
+    if (outcome != TC_DECLINED) return outcome == TC_DONE;
+  }
+  return tc_map(c, tc_program_forward(row), out->dtype, operands, NULL);
 }
 
 bool tc_fill_elements(tc_call *c, tc_tensor *target, tc_scalar value) {
@@ -114,7 +116,7 @@ bool tc_fill_elements(tc_call *c, tc_tensor *target, tc_scalar value) {
   tc_iter_build(&job.iter, target->ndim, target->shape, 2, (tc_tensor *[]){target, target}, TC_MEMORY_ORDER);
   memset(job.iter.operand[1].stride, 0, (size_t)job.iter.ndim * sizeof(int64_t));
   pass_by_value(&job.iter.operand[1], job.compute, tc_scalar_load(&rounded, target->dtype));
-  return tc_backend_of(c, target->device)->map(c, target->device, &job);
+  return tc_launch_map(c, target->device, &job);
 }
 
 static bool is_pageable(const tc_tensor *t) { return t->device == TC_CPU && !t->storage->pinned; }
@@ -123,21 +125,18 @@ static bool is_pageable(const tc_tensor *t) { return t->device == TC_CPU && !t->
 typedef enum timing { BLOCKING, OVERLAPPED, OVERLAPPED_FRESH } timing;
 
 static bool transfer(tc_call *c, tc_tensor *target, tc_tensor *source, timing when) {
-  const tc_backend *cuda = c->state->cuda;
-  if (when != BLOCKING && !is_pageable(target))
-    return cuda->transfer_later(c, target, source, when == OVERLAPPED_FRESH);
-  return (target->storage->pinned || source->storage->pinned ? cuda->transfer_pinned : cuda->transfer)(
+  if (when != BLOCKING && !is_pageable(target)) return tc_transfer_later(c, target, source, when == OVERLAPPED_FRESH);
+  return (target->storage->pinned || source->storage->pinned ? tc_transfer_pinned : tc_transfer)(
       c, target->device, tc_data(target), source->device, tc_data(source),
       (size_t)source->numel * tc_dtype_size(source->dtype));
 }
 
 static bool allocate_pinned_if_possible(tc_call *c, tc_storage *s) {
-  return c->state->cuda->allocate_pinned(c, s) || c->state->cpu->allocate(c, s);
+  return tc_allocate_pinned(c, s) || tc_allocator_of(c, TC_CPU)(c, s);
 }
 
 static tc_tensor *new_arrival(tc_call *c, const tc_tensor *like, tc_dtype dtype, tc_device device) {
-  return tc_empty_from(c, like, dtype, device,
-                       device == TC_CPU ? allocate_pinned_if_possible : c->state->cuda->allocate_upload);
+  return tc_empty_from(c, like, dtype, device, device == TC_CPU ? allocate_pinned_if_possible : tc_allocate_upload);
 }
 
 static bool is_laid_out_like(const tc_tensor *a, const tc_tensor *b) {
@@ -209,7 +208,7 @@ bool tc_read_element(tc_call *c, const tc_tensor *t, int64_t offset, tc_scalar *
   size_t size = tc_dtype_size(t->dtype);
   const void *element = tc_data(t) + (size_t)offset * size;
   tc_element copy;
-  if (t->device != TC_CPU && !c->state->cuda->transfer(c, TC_CPU, &copy, t->device, element, size)) return false;
+  if (t->device != TC_CPU && !tc_transfer(c, TC_CPU, &copy, t->device, element, size)) return false;
   *value = tc_scalar_load(t->device == TC_CPU ? element : &copy, t->dtype);
   return true;
 }
@@ -227,7 +226,7 @@ bool tc_reduce(tc_call *c, tc_reducer reducer, tc_tensor *input, tc_tensor *out,
   tc_iter_build(&job.kept, out->ndim, out->shape, positions ? 3 : 2, (tc_tensor *[]){input, out, positions},
                 TC_MEMORY_ORDER);
   tc_iter_build(&job.reduced, input->ndim, folded, 1, &input, positions ? TC_LOGICAL_ORDER : TC_MEMORY_ORDER);
-  return tc_backend_of(c, input->device)->reduce(c, input->device, &job);
+  return tc_launch_reduce(c, input->device, &job);
 }
 
 static bool run_selection(tc_call *c, const tc_selection *s, tc_tensor *dense, bool scatter, bool accumulate) {
@@ -239,8 +238,7 @@ static bool run_selection(tc_call *c, const tc_selection *s, tc_tensor *dense, b
   describe_check(&job.positions, s->positions, s->condition, s->limit);
   tc_iter_build(&job.iter, dense->ndim, dense->shape, 3, (tc_tensor *[]){dense, s->first, s->positions},
                 TC_MEMORY_ORDER);
-  const tc_backend *backend = tc_backend_of(c, dense->device);
-  return (scatter ? backend->scatter : backend->gather)(c, dense->device, &job);
+  return scatter ? tc_launch_scatter(c, dense->device, &job) : tc_launch_gather(c, dense->device, &job);
 }
 
 bool tc_gather_elements(tc_call *c, tc_tensor *dense, const tc_selection *from) {
@@ -253,5 +251,5 @@ bool tc_scatter_elements(tc_call *c, const tc_selection *to, tc_tensor *dense, b
 
 bool tc_generate(tc_call *c, tc_tensor *out, const tc_sequence *sequence) {
   tc_generate_job job = {.sequence = *sequence, .dtype = out->dtype, .count = out->numel, .out = tc_data(out)};
-  return out->numel == 0 || tc_backend_of(c, out->device)->generate(c, out->device, &job);
+  return out->numel == 0 || tc_launch_generate(c, out->device, &job);
 }

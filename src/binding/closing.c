@@ -1,7 +1,7 @@
 #include "binding/closing.h"
 
+#include "backend/gpu.h"
 #include "binding/host/host_memory.h"
-#include "cuda/gpu.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,8 @@
 /* tocha.core: what lua/tocha/init.lua builds the public module from. */
 #include "binding/module.h"
 
+#include "backend/cpu.h"
+#include "backend/gpu.h"
 #include "binding/closing.h"
 #include "binding/frame.h"
 #include "binding/guard.h"
@@ -8,8 +10,6 @@
 #include "binding/node_callbacks.h"
 #include "binding/pacer.h"
 #include "binding/values/shape.h"
-#include "cpu/cpu.h"
-#include "cuda/gpu.h"
 
 #include <string.h>
 #include <time.h>
@@ -57,8 +57,8 @@ static tc_module *module_of(lua_State *L) {
   tc_module *module = tc_find_module(L);
   if (module) return module;
   module = lua_newuserdatauv(L, sizeof *module, 0);
-  *module = (tc_module){.state = {.cpu = &tc_cpu_backend,
-                                  .cuda = &tc_cuda_backend,
+  *module = (tc_module){.state = {.cpu = &tc_cpu_memory,
+                                  .cuda = &tc_cuda_memory,
                                   .default_dtype = TC_FLOAT32,
                                   .default_device = TC_CPU,
                                   .generator = {.seed = fresh_seed(module)},

@@ -11,7 +11,7 @@
 #include <stdatomic.h>
 
 typedef struct tc_tensor tc_tensor;
-typedef struct tc_backend tc_backend;
+typedef struct tc_memory tc_memory;
 typedef struct tc_call tc_call;
 typedef struct tc_observer tc_observer;
 
@@ -30,7 +30,7 @@ typedef enum tc_precision { TC_HIGHEST, TC_HIGH, TC_MEDIUM } tc_precision;
 
 /* What belongs to one Lua state. It owns no memory. */
 typedef struct tc_state {
-  const tc_backend *cpu, *cuda;
+  const tc_memory *cpu, *cuda;
   tc_dtype default_dtype;
   tc_device default_device;
   tc_precision matmul_precision;
@@ -70,37 +70,7 @@ static inline void tc_call_begin(tc_call *c, tc_state *state, const char *op) {
   c->held_capacity = sizeof c->first_held / sizeof(tc_tensor *);
 }
 
-void tc_call_end(tc_call *c);
-
 /* Records the failure, unless there is one already. Returns NULL, which is also false. */
 void *tc_fail(tc_call *c, const char *format, ...) __attribute__((format(printf, 2, 3), cold));
-
-/* Fails if an overlapped copy that the call has waited for has failed, or has brought a failed check's results. */
-bool tc_report_waits(tc_call *c);
-
-/* Fails likewise, or if the user has asked to stop. Long work asks now and then, where a failure leaves every argument
-   as it was. Allocating a tensor is such a place, and asks by itself. */
-static inline bool tc_may_go_on(tc_call *c) {
-  return tc_report_waits(c) && (!c->state->interrupted(c->state) || tc_fail(c, "interrupted"));
-}
-
-/* Takes over one reference to t, and returns t. */
-tc_tensor *tc_hold_more(tc_call *c, tc_tensor *t);
-static inline tc_tensor *tc_hold(tc_call *c, tc_tensor *t) {
-  return c->held_count < c->held_capacity ? c->held[c->held_count++] = t : tc_hold_more(c, t);
-}
-
-/* Scopes nest. Closing one lets go of what was held since it opened, except `keep`, which may be NULL. */
-typedef size_t tc_scope;
-static inline tc_scope tc_scope_open(const tc_call *c) { return c->held_count; }
-tc_tensor *tc_scope_close(tc_call *c, tc_scope scope, tc_tensor *keep);
-
-/* Frees dead handles and empties the caches: the last resort of an allocation. */
-void tc_reclaim(tc_call *c);
-
-/* malloc and realloc that reclaim and try again before they fail. Pair them with free.
-   A failed tc_realloc leaves the block as it was. */
-void *tc_malloc(tc_call *c, size_t bytes);
-void *tc_realloc(tc_call *c, void *block, size_t bytes);
 
 #endif

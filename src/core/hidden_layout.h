@@ -7,7 +7,7 @@
 #ifndef TC_CORE_HIDDEN_LAYOUT_H
 #define TC_CORE_HIDDEN_LAYOUT_H
 
-#include "core/tensor.h"
+#include "core/tensor_header.h"
 
 void tc_join_list(tc_tensor *t);
 void tc_leave_list(tc_tensor *t);

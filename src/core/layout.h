@@ -2,7 +2,7 @@
 #ifndef TC_CORE_LAYOUT_H
 #define TC_CORE_LAYOUT_H
 
-#include "core/tensor.h"
+#include "core/tensor_header.h"
 
 static inline bool tc_has_shape(const tc_tensor *t, int ndim, const int64_t *shape) {
   if (t->ndim != ndim) return false;

@@ -13,6 +13,7 @@ struct tc_observer {
   void (*uses_gpu)(tc_state *state, tc_device gpu);
   void (*copies)(tc_state *state, tc_device to, tc_device from, size_t bytes);
   void (*waits)(tc_state *state, tc_device gpu);
+  void (*launches)(tc_state *state, tc_device device, const char *primitive); /* see backend/backend.h */
 };
 
 #define TC_OBSERVE(state, event, ...)                                                                                  \

@@ -1,5 +1,7 @@
 #include "core/small_allocator.h"
 
+#include "core/memory.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "core/storage.h"
 
-#include "backend/backend.h"
 #include "core/observer.h"
 #include "core/small_allocator.h"
+#include "core/text.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -30,7 +30,7 @@ static void count(tc_device device, size_t bytes) {
 }
 
 static bool allocate(tc_call *c, tc_storage *s, tc_allocate *source) {
-  if (!tc_may_go_on(c) || !tc_backend_of(c, s->device)->open(c, s->device)) return false;
+  if (!tc_may_go_on(c) || !tc_open_device(c, s->device)) return false;
   if (s->bytes == 0) return true;
   c->state->allocated += s->bytes;
   TC_OBSERVE(c->state, allocates, c->state, s->bytes);
@@ -57,8 +57,7 @@ tc_storage *tc_storage_from(tc_call *c, tc_device device, size_t bytes, tc_alloc
 }
 
 tc_storage *tc_storage_new(tc_call *c, tc_device device, size_t bytes) {
-  if (device != TC_CPU || bytes > TC_INLINE_BYTES)
-    return tc_storage_from(c, device, bytes, tc_backend_of(c, device)->allocate);
+  if (device != TC_CPU || bytes > TC_INLINE_BYTES) return tc_storage_from(c, device, bytes, tc_allocator_of(c, device));
   TC_OBSERVE(c->state, allocates, c->state, bytes);
   tc_storage *s = tc_small_new(c, HEADER_BYTES + bytes, bytes);
   if (!s) return NULL;

@@ -2,9 +2,8 @@
 #ifndef TC_CORE_STORAGE_H
 #define TC_CORE_STORAGE_H
 
-#include "core/call.h"
+#include "core/memory.h"
 
-typedef struct tc_storage tc_storage;
 typedef struct tc_reading tc_reading;
 
 /* Host data up to this size shares one allocation with its header. */
@@ -40,8 +39,7 @@ struct tc_storage {
 
 /* The caller owns the one reference. */
 tc_storage *tc_storage_new(tc_call *c, tc_device device, size_t bytes);
-/* The same, with memory from a function that does what a backend's `allocate` does. */
-typedef bool tc_allocate(tc_call *c, tc_storage *s);
+/* The same, with memory from that allocator. */
 tc_storage *tc_storage_from(tc_call *c, tc_device device, size_t bytes, tc_allocate *source);
 void tc_storage_release(tc_storage *s);
 /* A hold keeps an exposed storage alive as a reference does, but any thread may let go of it, at any time. */

@@ -4,6 +4,9 @@
 #include "core/layout.h"
 #include "core/small_allocator.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 _Static_assert(sizeof(tc_tensor) <= TC_SMALL_STEP, "a header is one cell");
 
 /* A chain of gradients is followed by the loop; a base has no base, so the recursion is shallow. */
@@ -17,6 +20,35 @@ void tc_destroy(tc_tensor *t) {
     tc_small_free(t, sizeof *t, 0);
     t = grad;
   } while (t && --t->references == 0);
+}
+
+static bool grow(tc_call *c) {
+  bool first = c->held == c->first_held;
+  tc_tensor **held = tc_realloc(c, first ? NULL : c->held, 2 * c->held_capacity * sizeof(tc_tensor *));
+  if (!held) return false;
+  if (first) memcpy(held, c->first_held, sizeof c->first_held);
+  c->held = held;
+  c->held_capacity *= 2;
+  return true;
+}
+
+tc_tensor *tc_hold_more(tc_call *c, tc_tensor *t) {
+  if (grow(c)) return tc_hold(c, t);
+  tc_release(t);
+  return NULL;
+}
+
+tc_tensor *tc_scope_close(tc_call *c, tc_scope scope, tc_tensor *keep) {
+  if (c->held_count == scope) return keep;
+  if (keep) tc_retain(keep);
+  while (c->held_count > scope) tc_release(c->held[--c->held_count]);
+  return keep ? tc_hold(c, keep) : NULL;
+}
+
+void tc_call_end(tc_call *c) {
+  tc_report_waits(c);
+  while (c->held_count) tc_release(c->held[--c->held_count]);
+  if (c->held != c->first_held) free(c->held);
 }
 
 /* Takes over a reference to the storage. The geometry is left to the caller. */

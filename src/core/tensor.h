@@ -1,51 +1,8 @@
-/* A strided view of a storage. Dimensions count from 0 in C, but positions stored in tensors count from 1. */
+/* Making tensors, and their lifetime: references, and the scopes in which a call holds its temporaries. */
 #ifndef TC_CORE_TENSOR_H
 #define TC_CORE_TENSOR_H
 
-#include "core/storage.h"
-#include "core/text.h"
-
-enum { TC_MAX_DIMS = 16 };
-/* Sizes in bytes, and sums of a few of them, stay inside int64. */
-#define TC_MAX_ELEMENTS (INT64_C(1) << 59)
-
-/* A shape, or a list of dimensions. */
-typedef struct tc_ints {
-  int count;
-  int64_t at[TC_MAX_DIMS];
-} tc_ints;
-
-/* The head of an autograd node: all that a tensor must know in order to let go of one. */
-typedef struct tc_history {
-  void (*forget)(tc_tensor *t);
-} tc_history;
-
-/* Strides and the offset count elements. Strides are never negative. */
-struct tc_tensor {
-  size_t references;
-  tc_storage *storage;
-  int64_t offset, numel;
-  tc_dtype dtype;
-  tc_device device;
-  int ndim;
-  bool is_number; /* a Lua number or boolean, which counts for little in promotion */
-  bool untracked; /* a view made while gradients were off */
-  bool frozen;    /* a leaf whose requires_grad was switched off; it keeps its node for graphs made before */
-  bool saved;     /* the alias that a graph keeps of a tensor that it saved */
-
-  tc_history *history; /* the node that takes this tensor's gradient; see autograd/graph.h */
-  int output;          /* which of that node's outputs this is */
-  uint32_t rewrites;   /* how often a write has changed `history`; in a view, the base's count when it last looked */
-  tc_tensor *grad;
-  tc_tensor *base;       /* of a view; never a view itself */
-  uint32_t views;        /* how many of the references are those of its views */
-  uint16_t tied_handles; /* at least so many of its handles keep the proxy of `history` alive: see autograd/graph.h */
-  bool tied;             /* they all do, and there is no other way to that node through this tensor */
-
-  tc_tensor *next, **link; /* its place in the list of a movable storage; `link` is NULL when it has none */
-
-  int64_t shape[TC_MAX_DIMS], stride[TC_MAX_DIMS];
-};
+#include "core/tensor_header.h"
 
 static inline tc_tensor *tc_retain(tc_tensor *t) {
   t->references++;
@@ -57,6 +14,20 @@ static inline void tc_release(tc_tensor *t) {
   if (t && --t->references == 0) tc_destroy(t);
 }
 
+/* Takes over one reference to t, and returns t. */
+tc_tensor *tc_hold_more(tc_call *c, tc_tensor *t);
+static inline tc_tensor *tc_hold(tc_call *c, tc_tensor *t) {
+  return c->held_count < c->held_capacity ? c->held[c->held_count++] = t : tc_hold_more(c, t);
+}
+
+/* Scopes nest. Closing one lets go of what was held since it opened, except `keep`, which may be NULL. */
+typedef size_t tc_scope;
+static inline tc_scope tc_scope_open(const tc_call *c) { return c->held_count; }
+tc_tensor *tc_scope_close(tc_call *c, tc_scope scope, tc_tensor *keep);
+
+/* Reports on the call's waits, and closes all its scopes. */
+void tc_call_end(tc_call *c);
+
 /* Makes a view a tensor in its own right. */
 static inline void tc_drop_base(tc_tensor *t) {
   if (!t->base) return;
@@ -64,12 +35,6 @@ static inline void tc_drop_base(tc_tensor *t) {
   tc_release(t->base);
   t->base = NULL;
   t->untracked = false;
-}
-
-/* The address of the first element, on the tensor's device. Waits as tc_storage_data does. */
-static inline char *tc_data(const tc_tensor *t) {
-  char *data = tc_storage_data(t->storage);
-  return data ? data + (size_t)t->offset * tc_dtype_size(t->dtype) : NULL;
 }
 
 /* A contiguous tensor whose elements are not set. Refuses a shape that is negative or too large. */
@@ -97,7 +62,5 @@ tc_tensor *tc_alias_as(tc_call *c, const tc_tensor *t, int ndim, const int64_t *
 
 /* The product of the sizes; fails, with -1, when one is negative or the product is too large. */
 int64_t tc_count_elements(tc_call *c, int ndim, const int64_t *shape);
-
-static inline tc_text tc_shape_text(const tc_tensor *t) { return tc_sizes_text(t->ndim, t->shape); }
 
 #endif

@@ -1,7 +1,7 @@
 /* The CPU backend, and its choice of instruction set. */
-#include "cpu/cpu.h"
+#include "backend/cpu.h"
 
-#include "core/threads.h"
+#include "core/small_allocator.h"
 #include "cpu/jobs.h"
 #include "cpu/kernels.h"
 #include "cpu/memory.h"
@@ -43,58 +43,20 @@ __attribute__((constructor)) static void choose_kernels(void) { INSTALL(baseline
 
 const char *tc_cpu_instructions(void) { return instructions; }
 
-static bool open_cpu(tc_call *c, tc_device device) {
+bool tc_cpu_small_map(tc_call *c, tc_device device, const tc_small_map_job *job) {
   (void)c, (void)device;
+  tc_cpu_kernels.row[job->op][job->dtype](job->count, job->out, job->input[0], job->input[1], job->input[2]);
   return true;
 }
 
-typedef struct copy {
-  char *target;
-  const char *source;
-} copy;
-
-static void copy_bytes(void *context, int64_t begin, int64_t end) {
-  const copy *job = context;
-  memcpy(job->target + begin, job->source + begin, (size_t)(end - begin));
+static void trim(void) {
+  tc_small_trim();
+  tc_cpu_trim();
 }
 
-static bool transfer(tc_call *c, tc_device to, void *target, tc_device from, const void *source, size_t bytes) {
-  (void)to, (void)from;
-  if (bytes)
-    tc_parallel(c->state, (int64_t)(bytes / sizeof(float)), (int64_t)bytes, copy_bytes, &(copy){target, source});
-  return true;
-}
-
-static void map_short(tc_op_id row, tc_dtype dtype, int64_t count, void *out, const void *const *inputs) {
-  tc_cpu_kernels.row[row][dtype](count, out, inputs[0], inputs[1], inputs[2]);
-}
+const tc_memory tc_cpu_memory = {.allocate = tc_cpu_allocate, .trim = trim};
 
 const tc_backend tc_cpu_backend = {
-    .open = open_cpu,
-    .allocate = tc_cpu_allocate,
-    .trim = tc_cpu_trim,
-    .transfer = transfer,
-    .check = tc_cpu_check,
-    .map = tc_cpu_map,
-    .map_short = map_short,
-    .reduce = tc_cpu_reduce,
-    .statistic = tc_cpu_statistic,
-    .scan = tc_cpu_scan,
-    .gather = tc_cpu_gather,
-    .scatter = tc_cpu_scatter,
-    .compact = tc_cpu_mask_select,
-    .sort = tc_cpu_sort,
-    .search = tc_cpu_search,
-    .matmul = tc_cpu_matmul,
-    .convolve = tc_cpu_convolve,
-    .columns = tc_cpu_im2col,
-    .dense = tc_cpu_linalg,
-    .mend_product = tc_cpu_mend_product,
-    .distances = tc_cpu_distances,
-    .normalize = tc_cpu_normalize,
-    .normalize_rows = tc_cpu_normalize_rows,
-    .attend = tc_cpu_attend,
-    .pool = tc_cpu_pool,
-    .resample = tc_cpu_resample,
-    .generate = tc_cpu_generate,
+#define TC_PRIMITIVE(name, job, who) TC_IF_ON_CPU_##who(.name = tc_cpu_##name, )
+#include "backend/primitives.def"
 };

@@ -1,5 +1,7 @@
 #include "io/file.h"
 
+#include "core/memory.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>

@@ -2,6 +2,8 @@
 
 #include "io/file.h"
 
+#include "core/memory.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "spec/fuzz/support/harness.h"
 
-#include "cpu/cpu.h"
-#include "cuda/gpu.h"
+#include "backend/cpu.h"
+#include "backend/gpu.h"
 #include "elementwise/program.h"
 #include "io/tensors/formats.h"
 
@@ -14,8 +14,8 @@
 static void collect_nothing(tc_call *c, tc_urgency urgency) { (void)c, (void)urgency; }
 static bool never(const tc_state *asker) { return (void)asker, false; }
 
-static tc_state state = {.cpu = &tc_cpu_backend,
-                         .cuda = &tc_cuda_backend,
+static tc_state state = {.cpu = &tc_cpu_memory,
+                         .cuda = &tc_cuda_memory,
                          .default_dtype = TC_FLOAT32,
                          .default_device = TC_CPU,
                          .threads = 1,

@@ -25,6 +25,7 @@ typedef struct tc_conv_job {
   tc_conv_part wanted;
   tc_tensor *part[TC_CONV_PARTS]; /* NULL for the one that is wanted */
   tc_tensor *bias;                /* NULL, or one value for each channel of an output that is wanted */
+  tc_tensor **result;             /* where the primitive puts the new tensor */
 } tc_conv_job;
 
 /* Moves elements between a dense image with its channels last, and columns of the shape {groups, count, R, S,

@@ -22,12 +22,12 @@ static bool multiply(tc_call *c, const plan *p, tc_matmul_job job) {
   tc_device device = p->part[TC_IMAGE]->device;
   job.dtype = p->band.dtype;
   job.batch = p->band.shape.groups;
-  return tc_backend_of(c, device)->matmul(c, device, &job);
+  return tc_launch_matmul(c, device, &job);
 }
 
 static bool move_columns(tc_call *c, const plan *p) {
   tc_device device = p->part[TC_IMAGE]->device;
-  return tc_backend_of(c, device)->columns(c, device, &p->band);
+  return tc_launch_im2col(c, device, &p->band);
 }
 
 /* A product's result is contiguous, so that of several groups goes by way of `grouped`. */

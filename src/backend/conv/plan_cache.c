@@ -3,23 +3,23 @@
 
 #include <string.h>
 
-tc_plan *tc_take_plan(tc_plans *plans, const tc_conv_shape *shape, int64_t variant) {
+tc_conv_plan *tc_take_plan(tc_plan_cache *plans, const tc_conv_shape *shape, int64_t variant) {
   if (atomic_flag_test_and_set(&plans->busy)) return NULL;
-  tc_plan **link = &plans->newest;
+  tc_conv_plan **link = &plans->newest;
   while (*link && ((*link)->variant != variant || memcmp(&(*link)->shape, shape, sizeof *shape) != 0))
     link = &(*link)->older;
-  tc_plan *plan = *link;
+  tc_conv_plan *plan = *link;
   if (plan) *link = plan->older;
   atomic_flag_clear(&plans->busy);
   return plan;
 }
 
-void tc_keep_plan(tc_plans *plans, tc_plan *plan) {
-  tc_plan *dropped = plan;
+void tc_keep_plan(tc_plan_cache *plans, tc_conv_plan *plan) {
+  tc_conv_plan *dropped = plan;
   if (!atomic_flag_test_and_set(&plans->busy)) {
     plan->older = plans->newest;
     plans->newest = plan;
-    tc_plan **link = &plans->newest;
+    tc_conv_plan **link = &plans->newest;
     for (int count = 0; *link && count < plans->capacity; count++) link = &(*link)->older;
     dropped = *link;
     *link = NULL;

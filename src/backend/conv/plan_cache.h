@@ -8,21 +8,21 @@
 #include <stdatomic.h>
 
 /* The start of a plan, which comes from malloc. */
-typedef struct tc_plan {
+typedef struct tc_conv_plan {
   tc_conv_shape shape;
   int64_t variant; /* all else that the plan depends on */
-  struct tc_plan *older;
-} tc_plan;
+  struct tc_conv_plan *older;
+} tc_conv_plan;
 
-typedef struct tc_plans {
+typedef struct tc_plan_cache {
   int capacity;
-  void (*destroy)(tc_plan *plan);
+  void (*destroy)(tc_conv_plan *plan);
   atomic_flag busy;
-  tc_plan *newest;
-} tc_plans;
+  tc_conv_plan *newest;
+} tc_plan_cache;
 
 /* NULL when there is none. */
-tc_plan *tc_take_plan(tc_plans *plans, const tc_conv_shape *shape, int64_t variant);
-void tc_keep_plan(tc_plans *plans, tc_plan *plan);
+tc_conv_plan *tc_take_plan(tc_plan_cache *plans, const tc_conv_shape *shape, int64_t variant);
+void tc_keep_plan(tc_plan_cache *plans, tc_conv_plan *plan);
 
 #endif

@@ -18,7 +18,7 @@ tc_tensor *tc_scan(tc_call *c, tc_reducer reducer, tc_tensor *t, int dim, bool r
     t = out;
   }
   tc_scan_job job = {reducer, reverse, tc_lines_of(t, dim, dim), t->dtype, dtype, tc_data(t), tc_data(out)};
-  return tc_backend_of(c, t->device)->scan(c, t->device, &job) ? out : NULL;
+  return tc_launch_scan(c, t->device, &job) ? out : NULL;
 }
 
 static tc_tensor *contiguous(tc_call *c, tc_tensor *t) {
@@ -34,7 +34,7 @@ tc_tensor *tc_map_lines(tc_call *c, tc_statistic statistic, tc_tensor *t, tc_ten
   if (c->failed) return NULL;
   tc_statistic_job job = {
       statistic, tc_lines_of(t, dim, dim), t->dtype, tc_data(t), g ? tc_data(g) : NULL, tc_data(out), 1, false};
-  bool done = tc_backend_of(c, t->device)->statistic(c, t->device, &job);
+  bool done = tc_launch_statistic(c, t->device, &job);
   tc_scope_close(c, scope, NULL);
   return done ? out : NULL;
 }
@@ -84,7 +84,7 @@ static bool fold_lines(tc_call *c, tc_statistic_job *job, tc_tensor *t, tc_tenso
     if (!mean || !tc_reduce(c, TC_SUM, t, mean, NULL, job->lines.length)) return false;
     job->other = tc_data(mean);
   }
-  return tc_backend_of(c, t->device)->statistic(c, t->device, job);
+  return tc_launch_statistic(c, t->device, job);
 }
 
 bool tc_fold_lines(tc_call *c, tc_statistic statistic, tc_tensor *t, tc_tensor *out, double divisor) {

@@ -1,6 +1,6 @@
 /* tocha.cuda. */
+#include "backend/gpu.h"
 #include "binding/guard.h"
-#include "cuda/gpu.h"
 
 #include <string.h>
 
@@ -20,7 +20,7 @@ static int device_count(tc_frame *f) {
 /* The GPU that the first argument names, or else the current one, opened; TC_NO_DEVICE when it cannot be. */
 static tc_device chosen(tc_frame *f) {
   tc_device device = tc_device_or(f, 0, f->gpu);
-  return tc_cuda_backend.open(&f->call, device) ? device : TC_NO_DEVICE;
+  return tc_open_device(&f->call, device) ? device : TC_NO_DEVICE;
 }
 
 static int current_device(tc_frame *f) { return tc_return_integer(f, f->gpu); }
@@ -88,7 +88,7 @@ static int mem_get_info(tc_frame *f) {
 /* Dead handles would keep their blocks out of the cache, and so out of the driver's hands. */
 static int empty_cache(tc_frame *f) {
   if (lua_gc(f->L, LUA_GCISRUNNING) == 1) f->module->state.collect(&f->call, TC_COLLECT_ALL);
-  tc_cuda_backend.trim();
+  tc_trim_gpu_memory(&f->call);
   return 0;
 }
 

@@ -1,9 +1,9 @@
 /* tocha.cuda.kernel, and the function that it gives. */
+#include "backend/custom_kernel.h"
 #include "binding/arguments.h"
 #include "binding/closing.h"
 #include "binding/read.h"
 #include "core/layout.h"
-#include "cuda/jit/custom.h"
 #include "ops/grad/in_place.h"
 #include "ops/grad/record.h"
 #include "ops/shape/hidden_layout.h"

@@ -128,7 +128,18 @@ static void waits(tc_state *state, tc_device gpu) {
   pthread_mutex_unlock(&lock);
 }
 
-static const tc_observer observer = {enter, leave, allocates, uses_gpu, copies, waits};
+static void launches(tc_state *state, tc_device device, const char *primitive) {
+  (void)primitive;
+  if (device != TC_CPU) uses_gpu(state, device);
+}
+
+static const tc_observer observer = {.enter = enter,
+                                     .leave = leave,
+                                     .allocates = allocates,
+                                     .uses_gpu = uses_gpu,
+                                     .copies = copies,
+                                     .waits = waits,
+                                     .launches = launches};
 
 /* Earlier work is waited for, so that it is not charged to the first wait. */
 void tc_profiler_start(tc_profiler *r, tc_module *module, lua_State *thread) {

@@ -2,8 +2,8 @@
 #ifndef TC_BINDING_API_PROFILER_H
 #define TC_BINDING_API_PROFILER_H
 
+#include "backend/gpu_timer.h"
 #include "binding/frame.h"
-#include "cuda/runtime/timer.h"
 
 enum { TC_TALLY_BUCKETS = 256, TC_MOST_PARTS = 512 }; /* Lua's limit on nested C calls keeps parts fewer */
 

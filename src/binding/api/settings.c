@@ -1,7 +1,7 @@
 /* What holds for a whole Lua state, and the names of dtypes and devices. */
+#include "backend/cpu.h"
+#include "backend/gpu.h"
 #include "binding/read.h"
-#include "cpu/cpu.h"
-#include "cuda/gpu.h"
 
 #include <string.h>
 
@@ -22,7 +22,7 @@ static int device(tc_frame *f) {
 
 static int set_default_device(tc_frame *f) {
   tc_device resolved = f->arg[0].device;
-  if (tc_backend_of(&f->call, resolved)->open(&f->call, resolved))
+  if (tc_open_device(&f->call, resolved))
     f->module->state.default_device = tc_parse_device(f, f->arg[0].index, "device");
   return 0;
 }

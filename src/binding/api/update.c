@@ -1,10 +1,10 @@
 /* What lua/tocha/optim builds its steps from. A compiled program is a userdata. */
 #include "ops/basic/update.h"
 #include "backend/fusion.h"
+#include "backend/gpu.h"
 #include "backend/jobs/along_dimension.h"
 #include "binding/interrupt.h"
 #include "binding/read.h"
-#include "cuda/gpu.h"
 #include "ops/grad/in_place.h"
 #include "ops/grad/record.h"
 

@@ -1,6 +1,6 @@
 #include "binding/host/host_memory.h"
 
-#include "cuda/gpu.h"
+#include "backend/gpu.h"
 
 #include <pthread.h>
 #include <stdlib.h>

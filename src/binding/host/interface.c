@@ -1,10 +1,10 @@
 /* The table of functions that tocha.h declares. */
 #include "backend/fusion.h"
+#include "backend/gpu.h"
 #include "binding/closing.h"
 #include "binding/host/host.h"
 #include "binding/read.h"
 #include "core/layout.h"
-#include "cuda/gpu.h"
 #include "ops/grad/in_place.h"
 #include "ops/grad/record.h"
 #include "ops/shape/hidden_layout.h"
@@ -53,7 +53,7 @@ tc_tensor *tc_host_tensor(tc_frame *f, int index) {
 bool tc_host_expose(tc_call *c, tc_tensor *t, int flags) {
   if (!tc_reveal_layout(c, t, !tc_in_finalizer(((tc_frame *)c)->L)) || !tc_before_write(c, t)) return false;
   tc_storage_expose(t->storage);
-  c->state->cuda->report_waits(c);
+  tc_report_waits(c);
   return !c->failed && (t->device == TC_CPU || flags & TOCHA_NO_WAIT || tc_gpu_synchronize(c, t->device));
 }
 

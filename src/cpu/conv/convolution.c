@@ -47,7 +47,8 @@ static tc_tensor *convolve(tc_call *c, const tc_conv_job *job) {
   return direct ? tc_convolve_directly(c, job) : tc_convolve_by_im2col(c, job);
 }
 
-tc_tensor *tc_cpu_convolve(tc_call *c, tc_device device, const tc_conv_job *job) {
+bool tc_cpu_convolve(tc_call *c, tc_device device, const tc_conv_job *job) {
   (void)device;
-  return tc_convolve_widened(c, job, convolve);
+  *job->result = tc_convolve_widened(c, job, convolve);
+  return *job->result != NULL;
 }

@@ -17,7 +17,7 @@ enum { KEPT_PLANS = 192, ROOM_BYTES = 256 << 20 };
 
 /* A plan that has no `convolution` remembers that the library declined. */
 typedef struct plan {
-  tc_plan key;
+  tc_conv_plan key;
   void *convolution, *reorder, *stream, *memory[MEMORIES];
   size_t bytes[MEMORIES];
 } plan;
@@ -31,12 +31,12 @@ static void empty_plan(plan *p) {
   *p = (plan){.key = p->key};
 }
 
-static void destroy_plan(tc_plan *key) {
+static void destroy_plan(tc_conv_plan *key) {
   empty_plan((plan *)key);
   free(key);
 }
 
-static tc_plans plans = {KEPT_PLANS, destroy_plan, ATOMIC_FLAG_INIT, NULL};
+static tc_plan_cache plans = {KEPT_PLANS, destroy_plan, ATOMIC_FLAG_INIT, NULL};
 
 static void *channels_last(const tc_conv_shape *s, tc_conv_part part) {
   tc_ints sizes = tc_conv_sizes(s, part);

@@ -1,8 +1,8 @@
 #include "cpu/conv/onednn_library.h"
 
+#include "backend/cpu.h"
 #include "core/switches.h"
 #include "core/threads.h"
-#include "cpu/cpu.h"
 #include "cpu/kernels.h"
 
 #include <dlfcn.h>

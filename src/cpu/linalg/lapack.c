@@ -1,6 +1,6 @@
 /* Linear algebra by the LAPACK inside OpenBLAS. */
+#include "backend/cpu.h"
 #include "core/threads.h"
-#include "cpu/cpu.h"
 #include "cpu/jobs.h"
 #include "cpu/linalg/blas.h"
 #include "cpu/linalg/openblas.h"

@@ -1,8 +1,8 @@
 #include "cpu/linalg/openblas.h"
 
+#include "backend/cpu.h"
 #include "core/limits.h"
 #include "core/threads.h"
-#include "cpu/cpu.h"
 #include "cpu/memory.h"
 
 #include <dlfcn.h>

@@ -74,17 +74,17 @@ static void write_positions(void *context, int64_t begin, int64_t end) {
               pack_block(x, b, sizeof every[0], marked, every));
 }
 
-tc_tensor *tc_cpu_mask_select(tc_call *c, tc_device device, const tc_mask_select_job *job) {
+bool tc_cpu_mask_select(tc_call *c, tc_device device, const tc_mask_select_job *job) {
   int64_t length = job->mask->numel, blocks = tc_parts(length, TC_TILE), few[FEW_BLOCKS];
   compaction x = {job, (const uint8_t *)tc_data(job->mask), few, NULL};
   if (blocks >= FEW_BLOCKS) x.start = tc_workspace(c, device, (size_t)(blocks + 1) * sizeof(int64_t));
-  if (!x.start) return NULL;
+  if (!x.start) return false;
   tc_parallel(c->state, length / 4, blocks, count_blocks, &x);
   x.start[0] = 0;
   for (int64_t b = 0; b < blocks; b++) x.start[b + 1] += x.start[b];
   tc_tensor *out = tc_mask_select_result(c, job, x.start[blocks]);
-  if (!out || out->numel == 0) return out;
+  if (!out || out->numel == 0) return out != NULL;
   x.out = tc_data(out);
   tc_parallel(c->state, length + out->numel, blocks, job->elements ? write_elements : write_positions, &x);
-  return out;
+  return true;
 }

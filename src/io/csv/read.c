@@ -234,8 +234,7 @@ static int64_t fill(reader *r, const tc_tensor *t) {
   int64_t done = 0, most = (int64_t)(STAGE_BYTES / row_bytes + 1);
   char *stage = tc_workspace(c, TC_CPU, (size_t)most * row_bytes);
   for (int64_t count = 0; stage && (count = read_rows(r, &cursor, stage, most)) && !c->failed; done += count)
-    if (!c->state->cuda->transfer(c, t->device, tc_data(t) + (size_t)done * row_bytes, TC_CPU, stage,
-                                  (size_t)count * row_bytes))
+    if (!tc_transfer(c, t->device, tc_data(t) + (size_t)done * row_bytes, TC_CPU, stage, (size_t)count * row_bytes))
       break;
   return done;
 }

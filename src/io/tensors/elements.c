@@ -62,7 +62,7 @@ bool tc_read_elements(tc_call *c, tc_tensor *t, bool swapped, tc_byte_source *so
     char *target = tc_data(t) + done, *piece = staging ? staging : target;
     if (!tc_may_go_on(c) || !source(context, piece, bytes)) break;
     tc_normalize_bytes(piece, bytes, t->dtype, swapped);
-    if (staging) c->state->cuda->transfer(c, t->device, target, TC_CPU, staging, bytes);
+    if (staging) tc_transfer(c, t->device, target, TC_CPU, staging, bytes);
   }
   tc_scope_close(c, scope, NULL);
   return !c->failed;

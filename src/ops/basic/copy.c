@@ -40,9 +40,9 @@ tc_tensor *tc_move_later(tc_call *c, tc_tensor *t, tc_device device, tc_dtype dt
 tc_tensor *tc_pin(tc_call *c, tc_tensor *t, tc_device gpu) {
   if (t->device != TC_CPU)
     return tc_fail(c, "only a tensor on the CPU can be pinned, and this one is on %s", tc_device_text(t->device).s);
-  if (!c->state->cuda->open(c, gpu)) return NULL;
+  if (!tc_open_device(c, gpu)) return NULL;
   if (t->storage->pinned || t->numel == 0) return t;
-  tc_tensor *pinned = tc_empty_from(c, t, t->dtype, TC_CPU, c->state->cuda->allocate_pinned);
+  tc_tensor *pinned = tc_empty_from(c, t, t->dtype, TC_CPU, tc_allocate_pinned);
   return pinned && tc_copy_elements(c, pinned, t) ? recorded(c, pinned, t) : NULL;
 }
 

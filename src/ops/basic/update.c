@@ -1,6 +1,7 @@
 #include "ops/basic/update.h"
 
 #include "backend/compute.h"
+#include "backend/gpu.h"
 #include "core/layout.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/in_place.h"
@@ -63,7 +64,7 @@ static uint64_t prepare(tc_call *c, size_t count, const tc_update *updates, bool
     }
     tc_map_job job;
     describe(&job, u);
-    c->state->cuda->load_gated_map(c, device, &job);
+    tc_gpu_load_gated_map(c, device, &job);
     gpus |= (uint64_t)1 << device;
   }
   return gpus;
@@ -75,21 +76,21 @@ static bool run(tc_call *c, const tc_update *update, const tc_gate *gates) {
   tc_map_job job;
   describe(&job, update);
   for (int i = 0; i < update->program->output_count; i++) update->tensors[i]->storage->version++;
-  if (device == TC_CPU) return c->state->cpu->map(c, device, &job);
+  if (device == TC_CPU) return tc_launch_map(c, device, &job);
   tc_gate gate = gates[device];
   gate.skips = update->skips ? tc_data(update->skips) : NULL;
-  return c->state->cuda->gated_map(c, device, &job, &gate);
+  return tc_launch_gated_map(c, device, &(tc_gated_map_job){&job, &gate});
 }
 
 bool tc_run_updates(tc_call *c, size_t count, const tc_update *updates) {
-  const tc_backend *cuda = c->state->cuda;
   bool uses_host = false;
   uint64_t gpus = prepare(c, count, updates, &uses_host);
   tc_gate gates[TC_MAX_GPUS];
   for (tc_device device = 0; device < TC_MAX_GPUS && gpus >> device && !c->failed; device++) {
     if (!(gpus >> device & 1)) continue;
     /* The host can keep in step with a GPU only by asking it. */
-    if (!uses_host || cuda->verify(c, device)) cuda->make_gate(c, device, uses_host ? 0 : gpus, &gates[device]);
+    if (!uses_host || tc_gpu_report_checks(c, device))
+      tc_gpu_make_gate(c, device, uses_host ? 0 : gpus, &gates[device]);
   }
   tc_report_waits(c);
   for (size_t i = 0; i < count && !c->failed; i++) run(c, &updates[i], gates);

@@ -16,10 +16,11 @@ static tc_tensor *packed(tc_call *c, tc_tensor *t, tc_dtype dtype) {
 /* The mask may be of any dtype. */
 static tc_tensor *compact(tc_call *c, tc_tensor *mask, tc_tensor *elements) {
   if (c->failed) return NULL;
-  tc_mask_select_job job = {packed(c, mask, TC_BOOL), elements ? packed(c, elements, elements->dtype) : NULL};
+  tc_tensor *result = NULL;
+  tc_mask_select_job job = {packed(c, mask, TC_BOOL), elements ? packed(c, elements, elements->dtype) : NULL, &result};
   if (c->failed) return NULL;
-  return mask->numel ? tc_backend_of(c, mask->device)->compact(c, mask->device, &job)
-                     : tc_mask_select_result(c, &job, 0);
+  if (mask->numel == 0) return tc_mask_select_result(c, &job, 0);
+  return tc_launch_mask_select(c, mask->device, &job) ? result : NULL;
 }
 
 tc_tensor *tc_nonzero(tc_call *c, tc_tensor *t) { return t ? compact(c, t, NULL) : NULL; }

@@ -55,7 +55,7 @@ static tc_tensor *find_places(tc_call *c, tc_tensor *t, places p, tc_tensor **va
                        .in = tc_data(rows),
                        .values = sorted ? tc_data(sorted) : NULL,
                        .positions = (int64_t *)tc_data(positions)};
-    if (!tc_backend_of(c, t->device)->sort(c, t->device, &job)) return NULL;
+    if (!tc_launch_sort(c, t->device, &job)) return NULL;
   }
   if (values && !(*values = restored(c, sorted, p.dim))) return NULL;
   return restored(c, positions, p.dim);
@@ -138,5 +138,5 @@ tc_tensor *tc_searchsorted(tc_call *c, tc_tensor *sorted, tc_tensor *values, boo
                        .values = tc_data(values),
                        .positions = (int64_t *)tc_data(positions),
                        .right = right};
-  return tc_backend_of(c, device)->search(c, device, &job) ? positions : NULL;
+  return tc_launch_search(c, device, &job) ? positions : NULL;
 }

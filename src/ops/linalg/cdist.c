@@ -74,7 +74,7 @@ static tc_tensor *euclidean(tc_call *c, tc_tensor *x, tc_tensor *y) {
   if (c->failed) return NULL;
   tc_distance_job job = {x->dtype,   x->shape[0], tc_height(x),       tc_height(y),       tc_width(x),
                          tc_data(x), tc_data(y),  tc_data(x_squares), tc_data(y_squares), tc_data(out)};
-  return tc_backend_of(c, x->device)->distances(c, x->device, &job) ? out : NULL;
+  return tc_launch_distances(c, x->device, &job) ? out : NULL;
 }
 
 static tc_tensor *is_zero(tc_call *c, tc_tensor *t) { return TC_APPLY(c, eq, t, tc_int(c, 0)); }

@@ -105,7 +105,7 @@ tc_tensor *tc_run_linalg(tc_call *c, tc_linalg_job job, tc_linalg_operands with)
   job.pivots = data_of(with.pivots);
   job.status = data_of(status);
   tc_scope scope = tc_scope_open(c);
-  bool done = tc_backend_of(c, a->device)->dense(c, a->device, &job);
+  bool done = tc_launch_linalg(c, a->device, &job);
   tc_scope_close(c, scope, NULL);
   return done ? status : NULL;
 }

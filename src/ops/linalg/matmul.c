@@ -42,9 +42,9 @@ static tc_tensor *product_plus(tc_call *c, tc_tensor *a, tc_tensor *b, tc_tensor
   tc_tensor *out = tc_empty(c, a->ndim, shape + (3 - a->ndim), a->dtype, a->device);
   if (!out || (addend && !tc_copy_elements(c, out, addend))) return NULL;
   job.out = tc_data(out);
-  bool done = out->numel == 0 || job.k == 0 ? addend || tc_fill_elements(c, out, tc_integer(0))
-                                            : as_matrix(c, a, &job.a) && as_matrix(c, b, &job.b) &&
-                                                  tc_backend_of(c, a->device)->matmul(c, a->device, &job);
+  bool done = out->numel == 0 || job.k == 0
+                  ? addend || tc_fill_elements(c, out, tc_integer(0))
+                  : as_matrix(c, a, &job.a) && as_matrix(c, b, &job.b) && tc_launch_matmul(c, a->device, &job);
   bool by_columns[] = {a->stride[last] > a->stride[last - 1], b->stride[last] > b->stride[last - 1]};
   return tc_record(c, done ? out : NULL,
                    &(tc_recipe){.gradient = product_gradient,

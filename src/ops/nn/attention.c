@@ -34,8 +34,8 @@ static bool has_batch_of(const tc_tensor *t, const tc_tensor *query) {
 
 static bool takes_one_step(const tc_call *c, const tc_attention *a) {
   const tc_tensor *q = a->query, *k = a->key, *v = a->value;
-  return tc_backend_of(c, q->device)->attend && a->dropout == 0 && q->ndim <= 4 && q->numel && v->numel &&
-         has_batch_of(k, q) && has_batch_of(v, q) && !(a->mask && tc_is_recorded(c, a->mask));
+  return tc_offers_attend(q->device) && a->dropout == 0 && q->ndim <= 4 && q->numel && v->numel && has_batch_of(k, q) &&
+         has_batch_of(v, q) && !(a->mask && tc_is_recorded(c, a->mask));
 }
 
 /* These two count dimensions from the end, and broadcast. */
@@ -67,7 +67,7 @@ static tc_tensor *empty_as(tc_call *c, const tc_tensor *like, int64_t width) {
 }
 
 /* `gradients` is NULL, or receives those of the query, the key and the value, given that of the result in `out`. */
-static bool run(tc_call *c, const tc_attention *a, tc_tensor *out, tc_tensor *const *gradients) {
+static tc_outcome run(tc_call *c, const tc_attention *a, tc_tensor *out, tc_tensor *const *gradients) {
   const tc_tensor *q = a->query;
   tc_attention_job job = {.dtype = q->dtype,
                           .samples = size_at(q, 4),
@@ -88,7 +88,7 @@ static bool run(tc_call *c, const tc_attention *a, tc_tensor *out, tc_tensor *co
     job.key_gradient = by_rows(c, gradients[KEY]);
     job.value_gradient = by_rows(c, gradients[VALUE]);
   }
-  return !c->failed && tc_backend_of(c, q->device)->attend(c, q->device, &job);
+  return c->failed ? TC_FAILED : tc_launch_attend(c, q->device, &job);
 }
 
 static bool has_nan(tc_call *c, tc_tensor *t) {
@@ -154,7 +154,8 @@ static bool gradients(tc_call *c, const tc_node *node, tc_tensor *const *g, cons
   tc_attention a = {saved[QUERY], saved[KEY], saved[VALUE], saved[MASK], s->causal, s->scale, .dropout = 0};
   if (c->grad_enabled) return compose_gradients(c, &a, g[0], results);
   for (int i = QUERY; i <= VALUE; i++) results[i] = empty_as(c, saved[i], tc_width(saved[i]));
-  if (!run(c, &a, g[0], results)) return false;
+  tc_outcome outcome = run(c, &a, g[0], results);
+  if (outcome != TC_DONE) return outcome == TC_DECLINED && compose_gradients(c, &a, g[0], results);
   /* What spoils the value's gradient spoils the query's. */
   bool spoiled = has_nan(c, results[QUERY]) || has_nan(c, results[KEY]);
   return spoiled ? compose_gradients(c, &a, g[0], results) : !c->failed;
@@ -162,8 +163,9 @@ static bool gradients(tc_call *c, const tc_node *node, tc_tensor *const *g, cons
 
 static tc_tensor *attend_in_one_step(tc_call *c, const tc_attention *a) {
   tc_tensor *out = empty_as(c, a->query, tc_width(a->value));
-  if (!run(c, a, out, NULL)) return NULL;
-  if (has_nan(c, out)) return compose(c, a, NULL);
+  tc_outcome outcome = run(c, a, out, NULL);
+  if (outcome == TC_FAILED) return NULL;
+  if (outcome == TC_DECLINED || has_nan(c, out)) return compose(c, a, NULL);
   settings s = {a->causal, a->scale};
   tc_recipe recipe = {.gradients = gradients,
                       TC_INPUTS(a->query, a->key, a->value),

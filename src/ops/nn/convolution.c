@@ -27,7 +27,10 @@ static tc_tensor *compute(tc_call *c, const tc_conv_job *job) {
   if (job->shape.batch == 0) return tc_filled(c, tc_conv_result(c, job, false), tc_integer(0));
   if (tc_count_elements(c, 4, tc_conv_sizes(&job->shape, job->wanted).at) < 0) return NULL;
   tc_scope scope = tc_scope_open(c);
-  return tc_scope_close(c, scope, tc_backend_of(c, known->device)->convolve(c, known->device, job));
+  tc_tensor *result = NULL;
+  tc_conv_job launched = *job;
+  launched.result = &result;
+  return tc_scope_close(c, scope, tc_launch_convolve(c, known->device, &launched) ? result : NULL);
 }
 
 /* The node's inputs are the three parts and the bias. It keeps the job, without its tensors. */

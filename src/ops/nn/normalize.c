@@ -38,8 +38,7 @@ static bool run(tc_call *c, tc_norm_job job, bool by_column, const tc_tensor *x,
   job.x = tc_data(x);
   job.statistics = (double *)tc_data(statistics);
   job.doubles = x->dtype == TC_FLOAT64;
-  const tc_backend *backend = tc_backend_of(c, x->device);
-  return (by_column ? backend->normalize_rows : backend->normalize)(c, x->device, &job);
+  return (by_column ? tc_launch_normalize_rows : tc_launch_normalize)(c, x->device, &job) == TC_DONE;
 }
 
 static tc_tensor *dense(tc_call *c, tc_tensor *t) {
@@ -258,7 +257,7 @@ tc_tensor *tc_layer_norm(tc_call *c, tc_tensor *input, const tc_ints *shape, tc_
                    tc_shape_text(input).s, tc_sizes_text(shape->count, shape->at).s);
   if (!check_affine(c, input, affine, shape->count, shape->at)) return NULL;
   int64_t rows = input->numel ? tc_count_elements(c, kept, input->shape) : 0;
-  bool at_once = rows > 0 && tc_backend_of(c, input->device)->normalize_rows;
+  bool at_once = rows > 0 && tc_offers_normalize_rows(input->device);
   return (at_once ? normalize_rows_at_once : normalize_rows)(c, input, rows, affine, centers);
 }
 

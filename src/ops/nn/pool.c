@@ -75,7 +75,7 @@ static bool run(tc_call *c, const windows *w, tc_tensor *image, tc_tensor *outpu
                      .positions = (int32_t *)tc_data(positions),
                      .doubles = image->dtype == TC_FLOAT64,
                      .backward = backward};
-  return job.outer == 0 || tc_backend_of(c, image->device)->pool(c, image->device, &job);
+  return job.outer == 0 || tc_launch_pool(c, image->device, &job);
 }
 
 static tc_tensor *unpool_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {

@@ -101,10 +101,8 @@ static bool transpose(tc_call *c, table *t, int64_t sources) {
 static bool run(tc_call *c, const pass *p, const tc_tensor *x, const tc_tensor *y) {
   table t;
   if (!tabulate(c, &p->filter, &t) || (p->transposed && !transpose(c, &t, p->filter.axis.image))) return false;
-  const tc_backend *backend = tc_backend_of(c, x->device);
   int64_t *starts = x->device == TC_CPU ? t.starts : tc_workspace(c, x->device, t.bytes);
-  if (!starts || (starts != t.starts && !backend->transfer(c, x->device, starts, TC_CPU, t.starts, t.bytes)))
-    return false;
+  if (!starts || (starts != t.starts && !tc_transfer(c, x->device, starts, TC_CPU, t.starts, t.bytes))) return false;
   tc_resample_job job = {.from = x->shape[p->dim],
                          .to = t.results,
                          .inner = y->stride[p->dim],
@@ -115,7 +113,7 @@ static bool run(tc_call *c, const pass *p, const tc_tensor *x, const tc_tensor *
                          .out = tc_data(y),
                          .doubles = x->dtype == TC_FLOAT64};
   job.outer = y->numel / job.to / job.inner;
-  return backend->resample(c, x->device, &job);
+  return tc_launch_resample(c, x->device, &job);
 }
 
 static tc_gradient_fn pass_gradient;

@@ -38,8 +38,8 @@ static bool move(tc_call *c, const tc_tensor *t) {
   int64_t image = s->channels * s->pixels;
   int64_t shape[] = {(int64_t)(s->bytes / tc_dtype_size(t->dtype)) / image, s->channels, s->pixels};
   tc_tensor *old = tc_alias_as(c, t, 3, shape, (int64_t[]){image, 1, shape[1]}, 0);
-  tc_storage *memory = s->pinned ? tc_storage_from(c, TC_CPU, s->bytes, c->state->cuda->allocate_pinned)
-                                 : tc_storage_new(c, s->device, s->bytes);
+  tc_storage *memory =
+      s->pinned ? tc_storage_from(c, TC_CPU, s->bytes, tc_allocate_pinned) : tc_storage_new(c, s->device, s->bytes);
   tc_tensor *copy = tc_tensor_over(c, memory, t->dtype, 3, shape, (int64_t[]){image, shape[2], 1});
   bool copied = old && copy && tc_copy_elements(c, copy, old);
   /* Allocating may have run a finalizer, and that given the address away. */

@@ -1,6 +1,6 @@
 /* Kernels that a program brings as source, as the binding sees them. */
-#ifndef TC_CUDA_JIT_CUSTOM_H
-#define TC_CUDA_JIT_CUSTOM_H
+#ifndef TC_BACKEND_CUSTOM_KERNEL_H
+#define TC_BACKEND_CUSTOM_KERNEL_H
 
 #include "core/call.h"
 

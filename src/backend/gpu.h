@@ -1,11 +1,11 @@
-/* The CUDA backend, as the binding sees it. No CUDA type appears here, and nothing is loaded until a GPU is asked for.
- */
-#ifndef TC_CUDA_GPU_H
-#define TC_CUDA_GPU_H
+/* What the GPU backend offers beside its primitives. cuda/ implements it. No CUDA type appears here, and nothing is
+   loaded until a GPU is asked for. */
+#ifndef TC_BACKEND_GPU_H
+#define TC_BACKEND_GPU_H
 
 #include "backend/backend.h"
 
-extern const tc_backend tc_cuda_backend;
+extern const tc_memory tc_cuda_memory;
 
 typedef struct tc_gpu_properties {
   char name[256];
@@ -31,10 +31,18 @@ bool tc_gpu_describe(tc_call *c, tc_device device, tc_gpu_properties *properties
 bool tc_gpu_synchronize(tc_call *c, tc_device device);
 bool tc_gpu_memory_info(tc_call *c, tc_device device, size_t *free_bytes, size_t *total_bytes);
 
-/* Downloads as `transfer` does, but reports no check. */
+/* Downloads as tc_transfer does, but reports no check. */
 bool tc_gpu_peek(tc_call *c, tc_device device, void *target, const void *source, size_t bytes);
 /* For a state that is closing: reports on the checks of one GPU that no wait has reported on, and lets go of them. */
 bool tc_gpu_finish_checks(tc_call *c, tc_device device);
+/* Reports a failed check of that GPU, or of one whose data has reached it. It waits only if there are checks. */
+bool tc_gpu_report_checks(tc_call *c, tc_device device);
+/* Gives `device` a gate for the checks so far that would be reported for any of `gpus`, which has a bit for each.
+   It does not wait, and the gate lasts until the scope closes. */
+bool tc_gpu_make_gate(tc_call *c, tc_device device, uint64_t gpus, tc_gate *gate);
+/* Compiles the kernel of a gated map, after which only the driver can fail its launch. */
+bool tc_gpu_load_gated_map(tc_call *c, tc_device device, const tc_map_job *job);
+
 /* The GPU through which to pin memory: any that is open already, or else `current`. */
 tc_device tc_gpu_for_pinning(tc_device current);
 

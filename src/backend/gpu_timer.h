@@ -1,6 +1,6 @@
 /* A stopwatch for GPU work. No CUDA type appears here. */
-#ifndef TC_CUDA_RUNTIME_TIMER_H
-#define TC_CUDA_RUNTIME_TIMER_H
+#ifndef TC_BACKEND_GPU_TIMER_H
+#define TC_BACKEND_GPU_TIMER_H
 
 #include "core/call.h"
 
