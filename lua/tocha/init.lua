@@ -4,19 +4,19 @@ local core = require "tocha.core"
 -- After package.loaded was cleared, require gives the same library again, so that old and new values work together.
 if core.restore_modules then return core.restore_modules() end
 
+local lazy = require "tocha.support.lazy"
 local legacy = require "tocha.legacy"
 local printing = require "tocha.repl.printing"
 
 local tocha = core.tocha
+local help_text = lazy.fn "tocha.repl.help"
 
 tocha.__version__ = "0.2.0"
 tocha.pi, tocha.e, tocha.inf, tocha.nan = math.pi, math.exp(1), math.huge, math.abs(0 / 0)
-tocha.help = core.keeping_caller(function(...) print(require("tocha.repl.help")(...)) end)
-tocha.info = require "tocha.repl.info"
-tocha.testing = {
-  assert_close = core.keeping_caller(function(...) return require("tocha.testing").assert_close(...) end),
-}
-tocha.to = require("tocha.move").to
+tocha.help = core.keeping_caller(function(...) print(help_text(...)) end)
+tocha.info = lazy.fn "tocha.repl.info"
+tocha.testing = lazy.functions("tocha.testing", { "assert_close" })
+tocha.to = lazy.fn("tocha.move", "to")
 
 tocha.set_printoptions = printing.set_printoptions
 core.metatable.__tostring = printing.tostring
@@ -24,7 +24,7 @@ core.metatable.__concat = printing.concat
 
 local callbacks = require "tocha.autograd.callbacks"
 tocha.autograd.Function = callbacks.Function
-tocha.autograd.gradcheck = require "tocha.autograd.gradcheck"
+tocha.autograd.gradcheck = lazy.fn "tocha.autograd.gradcheck"
 tocha.register_hook = callbacks.register_hook
 core.methods.register_hook = callbacks.register_hook
 tocha.optim = require "tocha.optim"
@@ -32,8 +32,8 @@ tocha.nn = require "tocha.nn"
 tocha.data = require "tocha.data"
 tocha.models = require "tocha.models"
 tocha.plot = require "tocha.plot"
-tocha.profile = require "tocha.profile"
-tocha.progress = require "tocha.progress"
+tocha.profile = lazy.fn "tocha.profile"
+tocha.progress = lazy.fn "tocha.progress"
 
 tocha.autograd.Variable = legacy.Variable
 tocha.type = legacy.type
@@ -43,15 +43,10 @@ for name, constructor in pairs(legacy.constructors.cpu) do
   tocha.cuda[name] = legacy.constructors.cuda[name]
 end
 
-local modules = {}
-for name, module in pairs(package.loaded) do
-  if type(name) == "string" and name:find("^tocha%.") then modules[name] = module end
-end
+lazy.keep_modules()
 
 function core.restore_modules()
-  for name, module in pairs(modules) do
-    package.loaded[name] = module
-  end
+  lazy.keep_modules()
   return tocha
 end
 

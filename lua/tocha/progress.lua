@@ -1,6 +1,7 @@
 -- tocha.progress: a bar on stderr. It is drawn on the line below the cursor, so what the program prints goes above it.
 local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
+local screen = require "tocha.plot.screen"
 local slips = require "tocha.support.slips"
 
 local SECONDS_BETWEEN_DRAWS = 0.1
@@ -46,7 +47,7 @@ local function line_of(self, elapsed, fields, width)
     left,
     fields_text(fields)
   )
-  line = require("tocha.plot.screen").caption(line)
+  line = screen.caption(line)
   return line:sub(1, (utf8.offset(line, width) or #line + 1) - 1)
 end
 
@@ -70,8 +71,8 @@ end
 
 local SETTINGS = { { "total", arguments.SIZE }, { "label", arguments.STRING, optional = true } }
 
-return core.keeping_caller(function(...)
+return function(...)
   local o = arguments.read("progress", SETTINGS, ...)
   local label = o.label and o.label .. " " or ""
   return setmetatable({ total = o.total, label = label, done = 0, start = core.seconds(), next_draw = 0 }, Bar)
-end)
+end

@@ -78,6 +78,19 @@ describe("a Lua state", function()
     assert.equal("6 float64 6 float64 ", output)
   end)
 
+  it("has every name at once, and loads the rarer modules on first use, once", function()
+    local output = helpers.output_of [[
+      local tocha = require "tocha"
+      for _, name in ipairs { "optim.optimizer", "data.loader", "models.resnet", "plot.draw", "profile" } do
+        assert(not package.loaded["tocha." .. name], name)
+      end
+      assert(rawget(tocha, "profile") and rawget(tocha.optim, "Adam") and rawget(tocha.plot, "line"))
+      local optimizer = tocha.optim.SGD({ tocha.ones(1) }, 1)
+      package.loaded["tocha.optim.optimizer"], package.path = nil, ""
+      print(tocha.optim.lr_scheduler.StepLR(optimizer, 1).last_epoch)]]
+    assert.equal("0\n", output)
+  end)
+
   it("may call tocha from a finalizer while it closes", function()
     local output = helpers.output_of [[
       LAST = setmetatable({}, { __gc = function()

@@ -22,7 +22,7 @@ local CLUTTER = set_of "__MACOSX @eaDir"
 
 local TRANSFORM = { "transform", arguments.FUNCTION, optional = true }
 
-local function set_transform(value) return arguments.read_fields(NAME, { TRANSFORM }, { transform = value }).transform end
+local function set_transform(value) return arguments.read(NAME, { TRANSFORM }, { transform = value }).transform end
 
 --- The targets follow.
 local function set_samples(samples, fields)

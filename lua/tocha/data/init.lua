@@ -1,11 +1,8 @@
--- tocha.data.
-local datasets = require "tocha.data.datasets"
-local keeping_caller = require("tocha.core").keeping_caller
+-- tocha.data: datasets, and the loader that makes batches of them.
+local lazy = require "tocha.support.lazy"
 
-return {
-  DataLoader = keeping_caller((require "tocha.data.loader")),
-  ImageFolder = keeping_caller((require "tocha.data.image_folder")),
-  Subset = keeping_caller(datasets.Subset),
-  TensorDataset = keeping_caller(datasets.TensorDataset),
-  random_split = keeping_caller(datasets.random_split),
-}
+local data = lazy.functions("tocha.data.datasets", { "Subset", "TensorDataset", "random_split" })
+data.DataLoader = lazy.fn "tocha.data.loader"
+data.ImageFolder = lazy.fn "tocha.data.image_folder"
+
+return data

@@ -1,11 +1,7 @@
--- tocha.optim.
-local optimizer = require "tocha.optim.optimizer"
+-- tocha.optim: optimizers, and schedules for their learning rates.
+local lazy = require "tocha.support.lazy"
 
----@type table<string, table|function>
-local optim = { lr_scheduler = require("tocha.optim.lr_scheduler").constructors }
-
-for name, rule in pairs(require "tocha.optim.rules") do
-  optim[name] = optimizer.constructor(rule)
-end
+local optim = lazy.functions("tocha.optim.optimizer", { "SGD", "Adam", "AdamW", "RMSprop" })
+optim.lr_scheduler = lazy.functions("tocha.optim.lr_scheduler", { "StepLR", "CosineAnnealingLR", "LambdaLR" })
 
 return optim

@@ -224,6 +224,6 @@ end
 
 ---@param value any
 ---@return boolean
-local function is_scheduler(value) return kinds[value] ~= nil end
+function lr_scheduler.is_scheduler(value) return kinds[value] ~= nil end
 
-return { constructors = lr_scheduler, is_scheduler = is_scheduler }
+return lr_scheduler

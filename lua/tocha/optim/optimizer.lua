@@ -4,6 +4,7 @@ local arguments = require "tocha.support.arguments"
 local assignment = require "tocha.nn.assignment"
 local core = require "tocha.core"
 local guard = require "tocha.optim.guard"
+local rules = require "tocha.optim.rules"
 local slips = require "tocha.support.slips"
 local state = require "tocha.optim.state"
 local tree = require "tocha.nn.tree"
@@ -21,7 +22,10 @@ local owners = setmetatable({}, { __mode = "k" })
 --- For each rule: the `keys` that a group may be given, and the metatables of a `group` and of the `list` of them.
 local forms = {}
 
-local function owner_of(self, method) return owners[self] or slips.missing_colon(method, "an optimizer", "optimizer") end
+local function owner_of(self, method)
+  local owner = owners[self]
+  return owner or slips.missing_colon(method, "an optimizer", "optimizer")
+end
 
 function Optimizer:__index(key)
   local owner = owners[self]
@@ -285,7 +289,7 @@ end
 --- Gives a rule's constructor, which takes parameters or groups of them, and then the rule's settings.
 ---@param rule tocha.optim.Rule
 ---@return function
-function optimizer.constructor(rule)
+local function constructor(rule)
   forms[rule] = form_of(rule)
   return function(parameters, ...)
     local defaults = copy(arguments.read(rule.name, rule.settings, ...))
@@ -300,6 +304,10 @@ function optimizer.constructor(rule)
     end
     return self
   end
+end
+
+for name, rule in pairs(rules) do
+  optimizer[name] = constructor(rule)
 end
 
 return optimizer
