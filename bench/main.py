@@ -47,7 +47,7 @@ def read_options():
     parser.add_argument(
         "--cpu-time", action="store_true", help="time expressions by the processor's time, not the wall's"
     )
-    parser.add_argument("--record", action="store_true", help="write the table and its chart into docs/")
+    parser.add_argument("--record", action="store_true", help="write the table and its chart into docs/internals/")
     options = parser.parse_args()
     if options.record and (options.names or options.limit or options.device != "cpu"):
         parser.error("--record takes a whole run on the CPU")

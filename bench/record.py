@@ -1,4 +1,4 @@
-"""Writes a run's table into docs/benchmarks.md, and draws the chart from that table."""
+"""Writes a run's table into docs/internals/benchmarks.md, and draws the chart from that table."""
 
 import math
 import pathlib
@@ -7,7 +7,7 @@ from html import escape
 
 from report import HEADING, Row
 
-PAGE, CHART = pathlib.Path("docs/benchmarks.md"), pathlib.Path("docs/benchmarks.svg")
+PAGE, CHART = pathlib.Path("docs/internals/benchmarks.md"), pathlib.Path("docs/internals/benchmarks.svg")
 TABLE = re.compile(r"^\| Work \| tocha \| × PyTorch .*?\n(?!\|)", re.MULTILINE | re.DOTALL)
 LEFT, WIDTH, TOP, PITCH, TICKS = 200, 760, 58, 17, (0.25, 0.5, 1, 2, 4, 8, 16, 32)
 WON, LOST = "#1f6fb2", "#d1401f"

@@ -1,5 +1,5 @@
 /* tocha's interface for programs that embed Lua, and for other C modules: C99 or C++, with nothing to link.
-   docs/embedding.md explains it.
+   docs/topics/embedding.md explains it.
 
    Later versions only add constants, and functions at the end of tocha_api, so what is compiled against this file
    works with every later release. */

@@ -1,6 +1,6 @@
 ---@meta
 -- # CSV and IDX
--- [Files](files.md#csv) has the rules by which a CSV file is read.
+-- [CSV](topics/csv.md) has the rules by which a file is read.
 
 ---@class tocha.io
 local io = {}

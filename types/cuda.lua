@@ -1,6 +1,6 @@
 ---@meta
 -- # GPUs
--- A GPU is given by its ordinal, from 0, or by its name; the default is the current one. See [Devices](devices.md).
+-- A GPU is given by its ordinal, from 0, or by its name; the default is the current one. See [Devices](guide/devices.md).
 
 ---@class tocha.cuda
 local cuda = {}
@@ -202,7 +202,7 @@ function cuda.empty_cache() end
 
 --- Compiles CUDA C++ and gives a function that launches the `__global__` function `name`. That takes
 --- `{grid =, block =, shared_mem =}`, then a contiguous tensor for each pointer and a number for each number, and checks
---- them against the kernel's parameters. See [Speed](speed.md#kernels-of-your-own).
+--- them against the kernel's parameters. See [Custom kernels](topics/custom-kernels.md).
 ---
 --- ```lua
 --- local twice = tocha.cuda.kernel("__global__ void twice(float *x) { x[threadIdx.x] *= 2; }", "twice")

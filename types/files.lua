@@ -1,6 +1,6 @@
 ---@meta
 -- # Saving and loading
--- [Files](files.md) describes the formats and their limits.
+-- [Formats](topics/formats.md) describes the formats and their limits.
 
 ---@class tocha
 local tocha = {}

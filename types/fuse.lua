@@ -1,6 +1,6 @@
 ---@meta
 -- # Fusion
--- [Speed](speed.md#fusion) says what is fused.
+-- [Fusion](topics/fusion.md) says what is fused.
 
 ---@class tocha
 local tocha = {}

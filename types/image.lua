@@ -1,6 +1,6 @@
 ---@meta
 -- # Images
--- An image is a uint8 tensor of the shape `{channels, height, width}`. [Files](files.md#images) has the details.
+-- An image is a uint8 tensor of the shape `{channels, height, width}`. [Images](topics/images.md) has the details.
 
 ---@class tocha.io
 local io = {}

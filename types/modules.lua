@@ -1,7 +1,7 @@
 ---@meta
 -- # Modules
 -- A module holds parameters, buffers and other modules in its fields, and is called like a function. `tocha.nn.Module` is
--- the class that all others extend, and a module's metatable is its class. [Training](training.md) explains them.
+-- the class that all others extend, and a module's metatable is its class. [Training](guide/training.md) explains them.
 
 ---@class tocha.nn
 local nn = {}

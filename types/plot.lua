@@ -1,7 +1,7 @@
 ---@meta
 -- # Plots
 -- Each function prints its picture, or writes it to `file`. Data are tensors on any device, or sequences of numbers or
--- of 0-d tensors. `width` and `height` count characters in a terminal, and pixels in a file. See [the REPL](repl.md).
+-- of 0-d tensors. `width` and `height` count characters in a terminal, and pixels in a file. See [Plots](topics/plots.md).
 
 ---@class tocha.plot
 local plot = {}

@@ -1,6 +1,6 @@
 ---@meta
 -- # Profiling
--- [Speed](speed.md#profiling) explains the figures.
+-- [Profiling](topics/profiling.md) explains the figures.
 
 ---@class tocha
 local tocha = {}

@@ -1,6 +1,6 @@
 ---@meta tocha
 -- # The tensor
--- [Tensors](tensors.md) explains indexing, operators and printing. These are a tensor's fields:
+-- [Tensors](guide/tensors.md) explains indexing and operators. These are a tensor's fields:
 --
 -- | Field | Value |
 -- |---|---|

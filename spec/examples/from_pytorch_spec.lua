@@ -8,10 +8,10 @@ local function names()
   return given
 end
 
-describe("docs/from-pytorch.md", function()
+describe("docs/guide/from-pytorch.md", function()
   it("gives spellings that run", function()
     local count = 0
-    for line in io.lines("docs/from-pytorch.md") do
+    for line in io.lines("docs/guide/from-pytorch.md") do
       for spelling in (line:match("^| `[^|]*|[^|]*|[^|]*|([^|]*)|$") or ""):gmatch("`(.-)`") do
         local expression = load("return " .. spelling, spelling, "t", names())
         local results = table.pack(assert(expression or load(spelling, spelling, "t", names()))())

@@ -39,7 +39,7 @@ compiler.describe("tocha.h", function()
   end)
 
   it("works as the manual's example says", function()
-    local source = shell.read("docs/embedding.md"):match("```c\n(.-)```"):gsub("static ", "")
+    local source = shell.read("docs/topics/embedding.md"):match("```c\n(.-)```"):gsub("static ", "")
     local module = scratch.folder .. "/halve.so"
     compiler.run("cc -std=c99 -shared -fPIC" .. STRICT .. "-o %s %s", module, scratch.write("halve.c", source))
     helpers.same({ { 0.5, 1.5 } }, package.loadlib(module, "halve")(require("tocha").tensor { { 1.0, 3.0 } }))

@@ -1,4 +1,4 @@
-/* Tables of numbers as text. docs/files.md has the rules. */
+/* Tables of numbers as text. docs/topics/csv.md has the rules. */
 #ifndef TC_IO_CSV_CSV_H
 #define TC_IO_CSV_CSV_H
 
