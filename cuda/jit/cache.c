@@ -11,19 +11,17 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 enum { LARGEST_FILE = 64 << 20, LARGEST_CACHE = 256 << 20, SLACK = LARGEST_CACHE / 8 };
 
-static const uint64_t first_sum = 0xcbf29ce484222325;
-
-/* FNV-1a. */
+/* zlib's two 32-bit checksums side by side. */
 uint64_t tc_gpu_checksum(uint64_t sum, const void *bytes, size_t size) {
-  for (size_t i = 0; i < size; i++) sum = (sum ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
-  return sum;
+  return (uint64_t)crc32_z(sum >> 32, bytes, size) << 32 | adler32_z(sum & UINT32_MAX, bytes, size);
 }
 
-static uint64_t seal(const char *key, tc_image image) {
-  return tc_gpu_checksum(tc_gpu_checksum(first_sum, image.bytes, image.size), key, strlen(key));
+static uint64_t file_checksum(const char *key, tc_image image) {
+  return tc_gpu_checksum(tc_gpu_checksum(0, image.bytes, image.size), key, strlen(key));
 }
 
 static bool find_path(const char *key, char path[PATH_MAX]) {
@@ -33,7 +31,7 @@ static bool find_path(const char *key, char path[PATH_MAX]) {
   for (size_t i = 0; i < sizeof places / sizeof places[0]; i++) {
     const char *folder = getenv(places[i].variable);
     if (!folder || !*folder) continue;
-    uint64_t name = tc_gpu_checksum(first_sum, key, strlen(key));
+    uint64_t name = tc_gpu_checksum(0, key, strlen(key));
     return snprintf(path, PATH_MAX, "%s%s/%016" PRIx64 ".kernel", folder, places[i].rest, name) < PATH_MAX;
   }
   return false;
@@ -62,7 +60,7 @@ bool tc_gpu_cache_read(const char *key, tc_image *image) {
   if (found.size > length + sizeof(uint64_t)) {
     found.size -= length + sizeof(uint64_t);
     const char *trailer = found.bytes + found.size;
-    uint64_t sum = seal(key, found);
+    uint64_t sum = file_checksum(key, found);
     if (memcmp(trailer, key, length) == 0 && memcmp(trailer + length, &sum, sizeof sum) == 0) {
       *image = found;
       return true;
@@ -121,7 +119,7 @@ void tc_gpu_cache_write(const char *key, tc_image image) {
   snprintf(draft, sizeof draft, "%s.XXXXXX", path);
   int file = mkostemp(draft, O_CLOEXEC);
   if (file < 0) return;
-  uint64_t sum = seal(key, image);
+  uint64_t sum = file_checksum(key, image);
   bool written = write_all(file, image.bytes, image.size) && write_all(file, key, strlen(key)) &&
                  write_all(file, &sum, sizeof sum);
   if (close(file) != 0 || !written || rename(draft, path) != 0) unlink(draft);

@@ -12,7 +12,7 @@ typedef struct tc_image {
   size_t size;
 } tc_image;
 
-/* Folds more bytes into a checksum, which may start at any value. */
+/* Adds more bytes to a checksum, which starts at 0. */
 uint64_t tc_gpu_checksum(uint64_t sum, const void *bytes, size_t size);
 
 /* The key is a text that determines the image. One thread writes at a time. */

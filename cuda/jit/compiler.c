@@ -129,14 +129,10 @@ static bool fetch(tc_call *c, const tc_gpu *gpu, const tc_gpu_unit *unit, tc_ima
 
 /* One at a time: a second thread that wants the same kernel then finds it on disk, and ThreadSanitizer cannot follow
    how NVRTC sets itself up when two start together. */
-bool tc_gpu_compile_unit(tc_call *c, const tc_gpu *gpu, const tc_gpu_unit *unit, tc_image *image) {
+bool tc_gpu_compile(tc_call *c, const tc_gpu *gpu, const tc_gpu_unit *unit, tc_image *image) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   pthread_mutex_lock(&lock);
   bool done = fetch(c, gpu, unit, image);
   pthread_mutex_unlock(&lock);
   return done;
-}
-
-bool tc_gpu_compile(tc_call *c, const tc_gpu *gpu, const char *source, tc_image *image) {
-  return tc_gpu_compile_unit(c, gpu, &(tc_gpu_unit){.source = source}, image);
 }

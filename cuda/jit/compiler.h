@@ -5,12 +5,10 @@
 #include "cuda/jit/cache.h"
 #include "cuda/runtime/context.h"
 
-/* The source may include the files of sources.h. The caller frees the image's bytes. */
-bool tc_gpu_compile(tc_call *c, const tc_gpu *gpu, const char *source, tc_image *image);
-
 enum { TC_UNIT_NAMES = 2 };
 
-/* A source with more to say. The cache knows it by its source alone. Unused places are NULL, and come last. */
+/* A translation unit, which may include the files of sources.h. The cache's key has its source alone. Unused names
+   are NULL, and come last. */
 typedef struct tc_gpu_unit {
   const char *source;
   const char *names[TC_UNIT_NAMES]; /* C++ expressions for kernels, whose symbols are added to the end of the image */
@@ -18,7 +16,8 @@ typedef struct tc_gpu_unit {
   bool is_users; /* it may include CUDA's headers, and gets no warnings */
 } tc_gpu_unit;
 
-bool tc_gpu_compile_unit(tc_call *c, const tc_gpu *gpu, const tc_gpu_unit *unit, tc_image *image);
+/* The caller frees the image's bytes. */
+bool tc_gpu_compile(tc_call *c, const tc_gpu *gpu, const tc_gpu_unit *unit, tc_image *image);
 /* The symbol of a unit's name, counted back from its last, which is 0. */
 const char *tc_gpu_symbol(tc_image image, int from_last);
 

@@ -49,11 +49,7 @@ static bool build(tc_call *c, const tc_gpu *gpu, entry *e) {
   tc_image image;
   const char *symbol;
   if (!tc_gpu_compile_custom(c, gpu, e->text, &e->kernel, &image, &symbol)) return false;
-  CUresult result = TC_IN_CONTEXT(gpu, load(gpu, image, symbol, e));
-  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
-    tc_reclaim(c);
-    result = TC_IN_CONTEXT(gpu, load(gpu, image, symbol, e));
-  }
+  CUresult result = TC_IN_CONTEXT_OR_RETRY(gpu, tc_reclaim(c), load(gpu, image, symbol, e));
   free(image.bytes);
   return tc_gpu_ok(c, gpu, result);
 }
@@ -116,12 +112,8 @@ static CUresult start(const tc_gpu *gpu, const entry *e, const tc_launch_shape *
 bool tc_gpu_launch_custom(tc_call *c, const tc_custom_kernel *kernel, const tc_launch_shape *shape, void **arguments) {
   const tc_gpu *gpu = tc_gpu_open(c, kernel->device);
   if (!gpu || shape->grid[0] * shape->grid[1] * shape->grid[2] == 0) return gpu;
-  CUresult result = TC_IN_CONTEXT(gpu, start(gpu, (const entry *)kernel, shape, arguments));
   /* The driver may need memory for the threads' stacks. Nothing collects here, since a finalizer could move a tensor.
    */
-  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
-    tc_gpu_trim();
-    result = TC_IN_CONTEXT(gpu, start(gpu, (const entry *)kernel, shape, arguments));
-  }
+  CUresult result = TC_IN_CONTEXT_OR_RETRY(gpu, tc_gpu_trim(), start(gpu, (const entry *)kernel, shape, arguments));
   return tc_gpu_ok(c, gpu, result);
 }

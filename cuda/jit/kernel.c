@@ -83,12 +83,8 @@ static CUresult load(const tc_kernel *kernel, tc_image image, CUfunction *functi
 /* Nothing here collects, since a finalizer could upset a check that the caller has prepared. */
 static bool build(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel, const char *source, CUfunction *function) {
   tc_image image;
-  if (!tc_gpu_compile(c, gpu, source, &image)) return false;
-  CUresult result = TC_IN_CONTEXT(gpu, load(kernel, image, function));
-  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
-    tc_gpu_trim();
-    result = TC_IN_CONTEXT(gpu, load(kernel, image, function));
-  }
+  if (!tc_gpu_compile(c, gpu, &(tc_gpu_unit){.source = source}, &image)) return false;
+  CUresult result = TC_IN_CONTEXT_OR_RETRY(gpu, tc_gpu_trim(), load(kernel, image, function));
   free(image.bytes);
   return tc_gpu_ok(c, gpu, result);
 }
@@ -111,11 +107,6 @@ static entry *add(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel, _Atomi
   return e;
 }
 
-static CUresult start(const tc_gpu *gpu, CUfunction function, tc_grid grid, void *arguments) {
-  return TC_IN_CONTEXT(
-      gpu, tc_cuda.cuLaunchKernel(function, grid.x, grid.y, 1, grid.threads, 1, 1, 0, gpu->stream, &arguments, NULL));
-}
-
 static const entry *find(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel) {
   _Atomic(entry *) *bucket = bucket_for(gpu->device, kernel);
   const entry *e = *bucket;
@@ -128,12 +119,10 @@ bool tc_gpu_load_kernel(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel) 
 bool tc_gpu_launch(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel, tc_grid grid, void *arguments) {
   const entry *e = find(c, gpu, kernel);
   if (!e) return false;
-  CUresult result = start(gpu, e->function, grid, arguments);
   /* The driver may need memory for the threads' stacks. */
-  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
-    tc_gpu_trim();
-    result = start(gpu, e->function, grid, arguments);
-  }
+  CUresult result = TC_IN_CONTEXT_OR_RETRY(
+      gpu, tc_gpu_trim(),
+      tc_cuda.cuLaunchKernel(e->function, grid.x, grid.y, 1, grid.threads, 1, 1, 0, gpu->stream, &arguments, NULL));
   return tc_gpu_ok(c, gpu, result);
 }
 

@@ -85,7 +85,7 @@ static bool compile(tc_call *c, const tc_gpu *gpu, const char *source, const cha
   if (asprintf(&report, "tocha_report<tocha_signature<decltype(&%s)>::codes>", name) < 0) report = NULL;
   tc_gpu_unit unit = {
       .source = whole, .is_users = true, .names = {name, report}, .is_uncached = tc_gpu_includes_own_file(source)};
-  bool done = whole && report ? tc_gpu_compile_unit(c, gpu, &unit, image)
+  bool done = whole && report ? tc_gpu_compile(c, gpu, &unit, image)
                               : tc_fail(c, "out of memory on cpu: could not prepare a CUDA kernel") != NULL;
   if (!done) clarify_failure(c, name);
   free(report);

@@ -152,6 +152,19 @@ static void give_back(const tc_gpu *gpu, block *all) {
   }
 }
 
+/* The wait is for snapshots of the error flag that are still being copied. */
+static void destroy_spare_events(const tc_gpu *gpu) {
+  tc_event *all = tc_event_take_spares(gpu);
+  if (all) (void)TC_IN_CONTEXT(gpu, tc_cuda.cuCtxSynchronize());
+  while (all) {
+    tc_event *m = all;
+    all = m->next;
+    (void)TC_IN_CONTEXT(gpu, tc_cuda.cuEventDestroy_v2(m->event));
+    tc_pinned_give(m->verdict);
+    free(m);
+  }
+}
+
 void tc_gpu_trim(void) {
   for (tc_device device = 0; device < TC_MAX_GPUS; device++) {
     const tc_gpu *gpu = tc_gpu_if_open(device);
@@ -161,7 +174,7 @@ void tc_gpu_trim(void) {
   tc_pinned_trim();
   for (tc_device device = 0; device < TC_MAX_GPUS; device++) {
     const tc_gpu *gpu = tc_gpu_if_open(device);
-    if (gpu) tc_event_trim(gpu);
+    if (gpu) destroy_spare_events(gpu);
   }
   tc_pinned_trim();
 }

@@ -10,20 +10,24 @@ static tc_gpu_matrix describe(const tc_matrix *m) {
   return (tc_gpu_matrix){m->data, m->batch_stride, m->row_stride, m->column_stride};
 }
 
+static tc_matmul_arguments arguments_for(const tc_matmul_job *job) {
+  return (tc_matmul_arguments){.a = describe(&job->a),
+                               .b = describe(&job->b),
+                               .out = job->out,
+                               .m = job->m,
+                               .n = job->n,
+                               .k = job->k,
+                               .accumulate = job->accumulate};
+}
+
 bool tc_gpu_matmul(tc_call *c, tc_device device, const tc_matmul_job *job) {
   const tc_gpu *gpu = tc_gpu_open(c, device);
   if (!gpu) return false;
   if (tc_gpu_blas_serves(job)) return tc_gpu_blas_matmul(c, gpu, job);
   tc_kernel kernel = {&family, NULL, true, {(int8_t)job->dtype}};
-  tc_matmul_arguments a = {.a = describe(&job->a),
-                           .b = describe(&job->b),
-                           .out = job->out,
-                           .m = job->m,
-                           .n = job->n,
-                           .k = job->k,
-                           .tiles_down = tc_ceil_divide(job->m, TC_TILE),
-                           .tiles_across = tc_ceil_divide(job->n, TC_TILE),
-                           .accumulate = job->accumulate};
+  tc_matmul_arguments a = arguments_for(job);
+  a.tiles_down = tc_ceil_divide(job->m, TC_TILE);
+  a.tiles_across = tc_ceil_divide(job->n, TC_TILE);
   a.tiles = job->batch * a.tiles_down * a.tiles_across;
   return tc_gpu_launch(c, gpu, &kernel, (tc_grid){tc_gpu_blocks(gpu, a.tiles), 1, TC_MATMUL_BLOCK}, &a);
 }
@@ -32,12 +36,7 @@ bool tc_gpu_mend_product(tc_call *c, tc_device device, const tc_matmul_job *job)
   static const tc_kernel_family mend = {"mend", {"DTYPE"}, NULL};
   const tc_gpu *gpu = tc_gpu_open(c, device);
   tc_kernel kernel = {&mend, NULL, true, {(int8_t)job->dtype}};
-  tc_matmul_arguments a = {.a = describe(&job->a),
-                           .b = describe(&job->b),
-                           .out = job->out,
-                           .m = job->m,
-                           .n = job->n,
-                           .k = job->k,
-                           .tiles = job->batch * job->m * job->n};
+  tc_matmul_arguments a = arguments_for(job);
+  a.tiles = job->batch * job->m * job->n;
   return gpu && tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, a.tiles), &a);
 }

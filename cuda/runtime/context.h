@@ -38,4 +38,12 @@ CUresult tc_gpu_leave(CUresult result);
     entered ? entered : tc_gpu_leave(call);                                                                            \
   })
 
+/* The same, but when the driver is out of memory, runs `make_room` and makes the call once more. */
+#define TC_IN_CONTEXT_OR_RETRY(gpu, make_room, call)                                                                   \
+  __extension__({                                                                                                      \
+    CUresult first_try = TC_IN_CONTEXT(gpu, call);                                                                     \
+    if (first_try == CUDA_ERROR_OUT_OF_MEMORY) (make_room);                                                            \
+    first_try == CUDA_ERROR_OUT_OF_MEMORY ? TC_IN_CONTEXT(gpu, call) : first_try;                                      \
+  })
+
 #endif

@@ -40,11 +40,8 @@ static bool add_spare(tc_call *c, const tc_gpu *gpu) {
   record *r = tc_malloc(c, sizeof *r);
   if (!r) return false;
   *r = (record){0};
-  CUresult result = TC_IN_CONTEXT(gpu, tc_cuda.cuMemAlloc_v2(&r->address, sizeof(tc_gpu_fault)));
-  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
-    tc_reclaim(c);
-    result = TC_IN_CONTEXT(gpu, tc_cuda.cuMemAlloc_v2(&r->address, sizeof(tc_gpu_fault)));
-  }
+  CUresult result =
+      TC_IN_CONTEXT_OR_RETRY(gpu, tc_reclaim(c), tc_cuda.cuMemAlloc_v2(&r->address, sizeof(tc_gpu_fault)));
   if (!tc_gpu_ok(c, gpu, result)) {
     free(r);
     return false;

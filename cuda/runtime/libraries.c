@@ -1,22 +1,14 @@
 /* Each library is asked of the loader, then of the installation that NVRTC came from, and then of each other one. */
 #include "cuda/runtime/libraries.h"
 
-#include <dlfcn.h>
+#include "backend/symbols.h"
+
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 struct tc_cuda tc_cuda;
-
-static const struct {
-  tc_library library;
-  const char *name;
-  size_t offset;
-} symbols[] = {
-#define FUNCTION(library, result, symbol, parameters) {TC_##library, #symbol, offsetof(struct tc_cuda, symbol)},
-#include "cuda/runtime/api.def"
-};
 
 enum { MODE = RTLD_NOW | RTLD_LOCAL, MOST_NEEDS = 3, NAME_SIZE = 64 };
 
@@ -36,15 +28,17 @@ static const struct {
 static const char *paths[TC_LIBRARIES];
 static tc_installation home; /* NVRTC's */
 
+static bool find_functions(void *handle, tc_library library) {
+#define FUNCTION(owner, result, symbol, parameters)                                                                    \
+  if (TC_##owner == library && !tc_find_symbol(handle, #symbol, (void *)&tc_cuda.symbol)) return false;
+#include "cuda/runtime/api.def"
+  return true;
+}
+
 static bool open_file(tc_library library, const char *path, tc_reason *why) {
-  void *handle = dlopen(path, MODE), *address = handle;
-  for (size_t i = 0; address && i < sizeof symbols / sizeof symbols[0]; i++) {
-    if (symbols[i].library != library) continue;
-    address = dlsym(handle, symbols[i].name);
-    memcpy((char *)&tc_cuda + symbols[i].offset, &address, sizeof address);
-  }
+  void *handle = dlopen(path, MODE);
   struct link_map *map;
-  if (address && dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0) {
+  if (handle && find_functions(handle, library) && dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0) {
     paths[library] = map->l_name;
     return true;
   }

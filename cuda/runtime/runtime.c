@@ -144,13 +144,10 @@ static void start(void) {
   driver_in_use = gpu_count > 0;
 }
 
-bool tc_gpu_fail_forked(tc_call *c) {
-  return tc_fail(c, "CUDA cannot be used in a process that was forked after CUDA had started; fork before the first "
-                    "use of a GPU, or start a new program");
-}
-
 int tc_gpu_count(tc_call *c) {
-  if (tc_gpu_forked) return tc_gpu_fail_forked(c);
+  if (tc_gpu_forked)
+    return tc_fail(c, "CUDA cannot be used in a process that was forked after CUDA had started; fork before the first "
+                      "use of a GPU, or start a new program") != NULL;
   pthread_once(&once, start);
   if (!gpu_count) tc_fail(c, "%s", refusal);
   return gpu_count;

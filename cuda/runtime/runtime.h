@@ -11,8 +11,6 @@
 /* Set in a child of a process that had started CUDA. Such a child touches neither the driver nor any lock of ours. */
 extern atomic_bool tc_gpu_forked;
 
-bool tc_gpu_fail_forked(tc_call *c);
-
 /* The rest only once tc_gpu_count has found a GPU. */
 
 /* Loads a library of the toolkit, or fails with the cure. */

@@ -1,7 +1,5 @@
 #include "cuda/runtime/stream.h"
 
-#include "cuda/memory/pinned.h"
-
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -95,20 +93,12 @@ CUresult tc_event_follow(const tc_gpu *gpu, tc_stream lane, const tc_event *mark
   return result ? tc_event_wait(mark) : CUDA_SUCCESS;
 }
 
-/* The wait is for verdicts that are still on their way. */
-void tc_event_trim(const tc_gpu *gpu) {
+tc_event *tc_event_take_spares(const tc_gpu *gpu) {
   pthread_mutex_lock(&lock);
   tc_event *all = spare[gpu->device];
   spare[gpu->device] = NULL;
   pthread_mutex_unlock(&lock);
-  if (all) (void)TC_IN_CONTEXT(gpu, tc_cuda.cuCtxSynchronize());
-  while (all) {
-    tc_event *m = all;
-    all = m->next;
-    (void)TC_IN_CONTEXT(gpu, tc_cuda.cuEventDestroy_v2(m->event));
-    tc_pinned_give(m->verdict);
-    free(m);
-  }
+  return all;
 }
 
 CUresult tc_gpu_join(const tc_gpu *gpu) {

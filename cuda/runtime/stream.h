@@ -37,8 +37,8 @@ bool tc_event_is_reached(const tc_event *mark);
 CUresult tc_event_wait(const tc_event *mark);
 CUresult tc_event_follow(const tc_gpu *gpu, tc_stream lane, const tc_event *mark);
 
-/* Destroys the marks that nothing holds. */
-void tc_event_trim(const tc_gpu *gpu);
+/* Empties the pool of unused events, and gives them, linked by `next`, to be destroyed. */
+tc_event *tc_event_take_spares(const tc_gpu *gpu);
 
 /* The GPU's later work follows every copy that its other lanes hold now. */
 CUresult tc_gpu_join(const tc_gpu *gpu);

@@ -30,14 +30,10 @@ $(BUILD)/obj/src/cpu/linalg/openblas.o: TC_CFLAGS += -DTC_OPENBLAS_PATH=$(call q
 
 OBJECTS += $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out src/cpu/kernels/%,$(call sources,src/cpu)))
 
-# Philox is vectorized only once its rounds are unrolled.
-$(CPU_ISAS:%=$(BUILD)/obj/src/cpu/kernels/generate.%.o): CPU_KERNEL_FLAGS += -O3
-$(CPU_ISAS:%=$(BUILD)/obj/src/cpu/kernels/matmul.%.o): CPU_KERNEL_FLAGS += -ffp-contract=fast
-$(CPU_ISAS:%=$(BUILD)/obj/src/cpu/kernels/indirect_gemm.%.o): CPU_KERNEL_FLAGS += -ffp-contract=fast
-$(CPU_ISAS:%=$(BUILD)/obj/src/cpu/kernels/winograd.%.o): CPU_KERNEL_FLAGS += -ffp-contract=fast
-$(CPU_ISAS:%=$(BUILD)/obj/src/cpu/kernels/gemv.%.o): CPU_KERNEL_FLAGS += -ffp-contract=fast
-# These leave their minima and maxima to the vectorizer.
-$(CPU_ISAS:%=$(BUILD)/obj/src/cpu/kernels/sort.%.o): CPU_KERNEL_FLAGS += -O3
+kernel_objects = $(foreach name,$1,$(CPU_ISAS:%=$(BUILD)/obj/src/cpu/kernels/$(name).%.o))
+# Philox is vectorized only once its rounds are unrolled, and sorting leaves its minima and maxima to the vectorizer.
+$(call kernel_objects,generate sort): CPU_KERNEL_FLAGS += -O3
+$(call kernel_objects,matmul indirect_gemm winograd gemv): CPU_KERNEL_FLAGS += -ffp-contract=fast
 
 define CPU_KERNELS
 OBJECTS += $(patsubst %.c,$(BUILD)/obj/%.$(1).o,$(wildcard src/cpu/kernels/*.c))

@@ -4,8 +4,7 @@
 
 #include "backend/backend.h"
 #include "core/integers.h"
-#include "cpu/conv/winograd.h"
-#include "cpu/linalg/gemv.h"
+#include "cpu/conv/winograd_kernels.h"
 #include "cpu/ops/layer_kernels.h"
 #include "cpu/ops/schedule.h"
 #include "cpu/ops/sort_kernels.h"
@@ -96,6 +95,21 @@ typedef struct tc_indirect_gemm {
   const int64_t *out_rows;
 } tc_indirect_gemm;
 
+enum { TC_VECTOR_STREAMS = 8 }; /* rows of a matrix that are read at once */
+
+/* The elements of a row, of x and of `out` are contiguous. */
+typedef struct tc_vector_product {
+  int64_t rows, columns, stride;
+  const void *matrix, *x;
+  void *out;
+  bool accumulate;
+} tc_vector_product;
+
+typedef struct tc_vector_kernels {
+  void (*dot_rows)(const tc_vector_product *p);   /* out = matrix x. A result does not depend on the other rows. */
+  void (*weigh_rows)(const tc_vector_product *p); /* out = x matrix */
+} tc_vector_kernels;
+
 enum { TC_SEQUENCE_BLOCK = 1024 };
 
 typedef struct tc_kernels {
@@ -129,6 +143,15 @@ typedef struct tc_kernels {
 } tc_kernels;
 
 extern tc_kernels tc_cpu_kernels;
+
+static inline void tc_move(int64_t element_size, tc_plane to, tc_plane from, int64_t columns, int64_t rows) {
+  tc_cpu_kernels.move[element_size](&to, &from, columns, rows);
+}
+
+/* Element i of an array of float32 or float64. */
+static inline double tc_float_at(tc_dtype dtype, const void *array, int64_t i) {
+  return dtype == TC_FLOAT64 ? ((const double *)array)[i] : ((const float *)array)[i];
+}
 
 /* Each file of kernels/ has one function for each instruction set, which enters its loops in the table. */
 /* clang-format off */

@@ -1,9 +1,7 @@
 /* Which way a convolution goes on the CPU. That depends on the shape, never on the threads or on timing. */
 #include "backend/conv/convolution.h"
 
-#include "cpu/conv/direct.h"
-#include "cpu/conv/onednn.h"
-#include "cpu/conv/winograd.h"
+#include "cpu/conv/algorithms.h"
 #include "cpu/jobs.h"
 #include "cpu/kernels.h"
 

@@ -1,6 +1,6 @@
 /* A task sums a tile of the result, one strip of channels wide, in its thread's scratch. It reads the filter where it
    lies, a piece at a time, so a large filter crosses memory once and no products are spent on padding. */
-#include "cpu/conv/direct.h"
+#include "cpu/conv/algorithms.h"
 
 #include "core/layout.h"
 #include "core/threads.h"
@@ -70,10 +70,6 @@ static void find_pairs(const plan *p, int64_t tap, int64_t first, int64_t count,
   found->count = n;
 }
 
-static void move(const plan *p, tc_plane to, tc_plane from, int64_t columns, int64_t rows) {
-  tc_cpu_kernels.move[p->size](&to, &from, columns, rows);
-}
-
 static char *at(const plan *p, char *data, int64_t elements) { return data + elements * p->size; }
 static tc_plane strip(const plan *p, char *data, int64_t row, int64_t step) {
   return (tc_plane){at(p, data, row * p->lanes), 1, step * p->lanes};
@@ -96,17 +92,17 @@ static void pack(const plan *p, const task *t, int64_t start, int64_t depth, cha
   if (has_few_taps(p) || taps == 1) {
     for (const int64_t *tap = p->used; tap < p->used + p->used_taps; tap++) {
       tc_plane source = {at(p, from, *tap), forward ? line : taps, forward ? taps : line};
-      move(p, strip(p, t->piece, *tap, taps), source, t->width, depth);
+      tc_move(p->size, strip(p, t->piece, *tap, taps), source, t->width, depth);
     }
   } else if (forward) {
-    move(p, strip(p, t->piece, 0, 1), (tc_plane){from, line, 1}, t->width, depth * taps);
+    tc_move(p->size, strip(p, t->piece, 0, 1), (tc_plane){from, line, 1}, t->width, depth * taps);
   } else {
     for (int64_t row = 0; row < depth; row += SQUARE) {
       int64_t rows = tc_int_min(SQUARE, depth - row);
-      move(p, (tc_plane){spare, 1, rows}, (tc_plane){at(p, from, row * line), line, 1}, rows, t->width * taps);
+      tc_move(p->size, (tc_plane){spare, 1, rows}, (tc_plane){at(p, from, row * line), line, 1}, rows, t->width * taps);
       for (const int64_t *tap = p->used; tap < p->used + p->used_taps; tap++)
-        move(p, strip(p, t->piece, row * taps + *tap, taps), (tc_plane){at(p, spare, *tap * rows), taps * rows, 1},
-             t->width, rows);
+        tc_move(p->size, strip(p, t->piece, row * taps + *tap, taps),
+                (tc_plane){at(p, spare, *tap * rows), taps * rows, 1}, t->width, rows);
     }
   }
 }
@@ -116,7 +112,7 @@ static void start_tile(const plan *p, const task *t, int64_t rows) {
   memset(t->tile, 0, (size_t)((rows + ROWS) * p->lanes * p->size));
   if (!bias) return;
   char *values = at(p, tc_data(bias), (t->group * p->width + t->first) * bias->stride[0]);
-  move(p, strip(p, t->tile, 0, 1), (tc_plane){values, bias->stride[0], 0}, t->width, rows);
+  tc_move(p->size, strip(p, t->tile, 0, 1), (tc_plane){values, bias->stride[0], 0}, t->width, rows);
 }
 
 /* The strip of the near tensor, from a pixel on. */
@@ -150,13 +146,13 @@ static void sum_pixels(const plan *p, const task *t) {
                               at(p, t->piece, *tap * p->lanes), p->taps * p->lanes, t->tile, found.near});
     }
   }
-  move(p, near_strip(p, t, first), strip(p, t->tile, 0, 1), t->width, count);
+  tc_move(p->size, near_strip(p, t, first), strip(p, t->tile, 0, 1), t->width, count);
 }
 
 static void store_filter(const plan *p, const task *t, int64_t start, int64_t depth) {
   int64_t taps = p->taps, line = p->job->shape.channels * taps;
   char *to = filter_at(p, t, t->first, start);
-  move(p, (tc_plane){to, line, 1}, strip(p, t->tile, 0, 1), t->width, depth * taps);
+  tc_move(p->size, (tc_plane){to, line, 1}, strip(p, t->tile, 0, 1), t->width, depth * taps);
 }
 
 static void pick_rows(const plan *p, const task *t, tc_plane from, const int64_t *rows, int64_t count) {

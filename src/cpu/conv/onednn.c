@@ -1,6 +1,6 @@
 /* Images and outputs stay as they are, with their channels last. The filter is reordered, on every call, between our
    layout and the one that the library chose for it. */
-#include "cpu/conv/onednn.h"
+#include "cpu/conv/algorithms.h"
 
 #include "backend/compute.h"
 #include "backend/conv/plan_cache.h"

@@ -1,11 +1,11 @@
 #include "cpu/conv/onednn_library.h"
 
 #include "backend/cpu.h"
+#include "backend/symbols.h"
 #include "core/switches.h"
 #include "core/threads.h"
 #include "cpu/kernels.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,11 +15,11 @@ static int major; /* 0 when there is no library */
 static char description[256];
 
 static bool find_functions(void *library, int version) {
-  bool found = library != NULL;
 #define FIND(only, result, name, parameters)                                                                           \
-  found = found && ((only) == 5 - version || (*(void **)&tc_dnnl.name = dlsym(library, "dnnl_" #name)) != NULL);
+  if (((only) == 0 || (only) == version) && !tc_find_symbol(library, "dnnl_" #name, (void *)&tc_dnnl.name))            \
+    return false;
   TC_DNNL_FUNCTIONS(FIND)
-  return found;
+  return true;
 }
 
 /* A build on another kind of thread pool would neither keep to our number of threads nor survive a fork. */
@@ -28,9 +28,7 @@ static bool find_threads(void *library) {
   tc_dnnl.get_threads = omp_get_max_threads;
   tc_dnnl.set_threads = omp_set_num_threads;
   if (runtime != DNNL_RUNTIME_OMP) return runtime == DNNL_RUNTIME_SEQ;
-  *(void **)&tc_dnnl.get_threads = dlsym(library, "omp_get_max_threads");
-  *(void **)&tc_dnnl.set_threads = dlsym(library, "omp_set_num_threads");
-  return tc_dnnl.get_threads && tc_dnnl.set_threads;
+  return tc_find_openmp(library, &tc_dnnl.get_threads, &tc_dnnl.set_threads);
 }
 
 /* Gives why that version cannot be used, or NULL. Our cache of plans is the smaller one, so the library's own is
@@ -40,7 +38,7 @@ static const char *load_version(int version) {
   (void)snprintf(name, sizeof name, "libdnnl.so.%d", version);
   bool shared = dlopen(name, RTLD_LAZY | RTLD_LOCAL | RTLD_NOLOAD) != NULL;
   void *library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
-  if (!find_functions(library, version)) return dlerror();
+  if (!library || !find_functions(library, version)) return dlerror();
   if (!find_threads(library)) return "it was not built for OpenMP";
   if (tc_dnnl.engine_create(&tc_dnnl.engine, dnnl_cpu, 0) || tc_dnnl.primitive_attr_create(&tc_dnnl.attributes) ||
       tc_dnnl.primitive_attr_set_scratchpad_mode(tc_dnnl.attributes, dnnl_scratchpad_mode_user))

@@ -1,5 +1,5 @@
 /* Which convolutions go Winograd's way, and how threads share them. No sum's order depends on the threads. */
-#include "cpu/conv/winograd.h"
+#include "cpu/conv/algorithms.h"
 
 #include "backend/compute.h"
 #include "core/threads.h"
@@ -51,10 +51,6 @@ static tc_planes planes_from(tc_planes planes, int64_t offset) {
   return (tc_planes){planes.data + offset, planes.step};
 }
 
-static void move(tc_plane to, tc_plane from, int64_t columns, int64_t rows) {
-  tc_cpu_kernels.move[sizeof(float)](&to, &from, columns, rows);
-}
-
 /* The filter's planes are kept a strip at a time, with a row for each channel of what is known. An image's gradient is
    the output to the flipped filter, whose channels and filters have changed places. */
 static void spread_filter(void *context, int64_t begin, int64_t end) {
@@ -65,13 +61,14 @@ static void spread_filter(void *context, int64_t begin, int64_t end) {
     int64_t strip = i / bands, start = i % bands * BAND;
     if (p->wanted == TC_OUTPUT) {
       float *from = p->filter + (strip * lanes * depth + start) * TAPS;
-      move((tc_plane){(char *)taps, 1, lanes}, (tc_plane){(char *)from, depth * TAPS, 1}, lanes, (int64_t)BAND * TAPS);
+      tc_move(sizeof(float), (tc_plane){(char *)taps, 1, lanes}, (tc_plane){(char *)from, depth * TAPS, 1}, lanes,
+              (int64_t)BAND * TAPS);
     }
     for (int64_t row = 0; row < BAND; row++) {
       float *own = taps + row * TAPS * lanes;
       if (p->wanted == TC_IMAGE) {
         float *from = p->filter + ((start + row) * p->out.channels + strip * lanes) * TAPS;
-        move((tc_plane){(char *)own, 1, lanes}, (tc_plane){(char *)from, TAPS, 1}, lanes, TAPS);
+        tc_move(sizeof(float), (tc_plane){(char *)own, 1, lanes}, (tc_plane){(char *)from, TAPS, 1}, lanes, TAPS);
       }
       tc_cpu_kernels.winograd.spread_filter(
           own, p->wanted == TC_IMAGE,
@@ -150,7 +147,8 @@ static void collect_filter(void *context, int64_t begin, int64_t end) {
       if (!tc_cpu_kernels.winograd.collect_filter(from, taps + row * TAPS * lanes)) p->overflowed = true;
     }
     float *to = p->filter + (strip * lanes * depth + start) * TAPS;
-    move((tc_plane){(char *)to, depth * TAPS, 1}, (tc_plane){(char *)taps, 1, lanes}, lanes, (int64_t)BAND * TAPS);
+    tc_move(sizeof(float), (tc_plane){(char *)to, depth * TAPS, 1}, (tc_plane){(char *)taps, 1, lanes}, lanes,
+            (int64_t)BAND * TAPS);
   }
 }
 

@@ -71,7 +71,7 @@ TC_INLINE uint64_t bits_of(const uint8_t *marks) {
   /* A whole key gives its element back with no load from afar. Only the zeros share a key, and the NaNs. */           \
   static void values_##S(tc_packing p, int64_t n, const tc_item *items, S *values, const S *in) {                      \
     if (p.position_bits <= NEAR_BITS) {                                                                                \
-      for (int64_t i = 0; i < n; i++) values[i] = in[items[i] & ((INT64_C(1) << p.position_bits) - 1)];                \
+      for (int64_t i = 0; i < n; i++) values[i] = in[tc_item_position(items[i], p.position_bits)];                     \
       return;                                                                                                          \
     }                                                                                                                  \
     K sign = (K)p.format.sign, infinity = (K)p.format.infinity, flip = (K)p.format.flip;                               \
@@ -79,7 +79,7 @@ TC_INLINE uint64_t bits_of(const uint8_t *marks) {
       K key = (K)((uint64_t)(items[i] >> p.position_bits) + p.base) ^ flip, rest = key - sign;                         \
       bool is_negative = infinity && key < sign;                                                                       \
       if (p.shift || (infinity && (rest == 0 || rest == infinity + 1)))                                                \
-        values[i] = in[items[i] & ((INT64_C(1) << p.position_bits) - 1)];                                              \
+        values[i] = in[tc_item_position(items[i], p.position_bits)];                                                   \
       else                                                                                                             \
         values[i] = (S)(((rest ^ -(K)is_negative) + is_negative) | (sign & -(K)is_negative));                          \
     }                                                                                                                  \
@@ -87,7 +87,7 @@ TC_INLINE uint64_t bits_of(const uint8_t *marks) {
   static void unpack_##S(tc_packing p, int64_t n, const tc_item *items, int64_t *positions, void *values,              \
                          const void *in) {                                                                             \
     if (values) values_##S(p, n, items, values, in);                                                                   \
-    FOR_EACH(i, n) positions[i] = (items[i] & ((INT64_C(1) << p.position_bits) - 1)) + 1;                              \
+    FOR_EACH(i, n) positions[i] = tc_item_position(items[i], p.position_bits) + 1;                                     \
   }                                                                                                                    \
   static void search_##S(const tc_search_job *job, const void *sorted, int64_t n, const void *values,                  \
                          int64_t *positions) {                                                                         \

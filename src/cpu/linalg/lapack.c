@@ -1,11 +1,11 @@
 /* Linear algebra by the LAPACK inside OpenBLAS. */
 #include "backend/cpu.h"
+#include "backend/symbols.h"
 #include "core/threads.h"
 #include "cpu/jobs.h"
 #include "cpu/linalg/blas.h"
 #include "cpu/linalg/openblas.h"
 
-#include <dlfcn.h>
 #include <float.h>
 #include <limits.h>
 #include <pthread.h>
@@ -37,8 +37,8 @@ static bool found = true;
 
 static void find_routines(void) {
 #define FIND(name, parameters)                                                                                         \
-  found = found && (*(void **)&lapack[0].name = dlsym(tc_openblas.library, "s" #name "_")) != NULL &&                  \
-          (*(void **)&lapack[1].name = dlsym(tc_openblas.library, "d" #name "_")) != NULL;
+  found = found && tc_find_symbol(tc_openblas.library, "s" #name "_", (void *)&lapack[0].name) &&                      \
+          tc_find_symbol(tc_openblas.library, "d" #name "_", (void *)&lapack[1].name);
   ROUTINES(FIND)
 }
 

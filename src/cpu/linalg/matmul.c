@@ -2,6 +2,7 @@
 #include "core/threads.h"
 #include "cpu/jobs.h"
 #include "cpu/linalg/blas.h"
+#include "cpu/linalg/gemv.h"
 #include "cpu/linalg/openblas.h"
 #include "cpu/ops/tiles.h"
 

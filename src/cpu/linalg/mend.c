@@ -3,16 +3,12 @@
 #include "cpu/jobs.h"
 #include "cpu/kernels.h"
 
-static double element(const tc_matmul_job *job, const char *data, int64_t i) {
-  return job->dtype == TC_FLOAT64 ? ((const double *)data)[i] : ((const float *)data)[i];
-}
-
 static double strong_dot(const tc_matmul_job *job, int64_t row, int64_t column) {
   int64_t a = row / job->m * job->a.batch_stride + row % job->m * job->a.row_stride;
   int64_t b = row / job->m * job->b.batch_stride + column * job->b.column_stride;
   double sum = 0;
   for (int64_t i = 0; i < job->k && sum == sum; i++, a += job->a.column_stride, b += job->b.row_stride) {
-    double x = element(job, job->a.data, a), y = element(job, job->b.data, b);
+    double x = tc_float_at(job->dtype, job->a.data, a), y = tc_float_at(job->dtype, job->b.data, b);
     sum += TC_STRONG_MUL(x, y);
   }
   return sum;
@@ -24,9 +20,9 @@ static void mend_rows(void *context, int64_t begin, int64_t end) {
   int64_t size = (int64_t)tc_dtype_size(job->dtype);
   tc_element largest = max->identity;
   max->fold((end - begin) * job->n, &largest, job->out + begin * job->n * size);
-  if (!isnan(job->dtype == TC_FLOAT64 ? largest.f64 : largest.f32)) return;
+  if (!isnan(tc_float_at(job->dtype, &largest, 0))) return;
   for (int64_t i = begin * job->n; i < end * job->n; i++)
-    if (isnan(element(job, job->out, i)))
+    if (isnan(tc_float_at(job->dtype, job->out, i)))
       tc_scalar_store(job->out + i * size, job->dtype, tc_real(strong_dot(job, i / job->n, i % job->n)));
 }
 

@@ -1,11 +1,11 @@
 #include "cpu/linalg/openblas.h"
 
 #include "backend/cpu.h"
+#include "backend/symbols.h"
 #include "core/limits.h"
 #include "core/threads.h"
 #include "cpu/memory.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -42,7 +42,7 @@ static bool open_path(void) {
     return !is_absent && refuse(reason);
   }
 #define FIND(result, name, parameters)                                                                                 \
-  if (!(*(void **)&tc_openblas.name = dlsym(library, #name))) return refuse(dlerror());
+  if (!tc_find_symbol(library, #name, (void *)&tc_openblas.name)) return refuse(dlerror());
   TC_OPENBLAS_FUNCTIONS(FIND)
   if (!strstr(tc_openblas.openblas_get_config(), "USE64BITINT")) return true;
   char reason[sizeof refusal];
@@ -118,11 +118,7 @@ static bool correct_kernels(void) {
 static void find_thread_setting(void) {
   struct tc_openblas *blas = &tc_openblas;
   blas->threading = (tc_threading)blas->openblas_get_parallel();
-  if (blas->threading == TC_OPENMP) {
-    *(void **)&blas->get_threads = dlsym(blas->library, "omp_get_max_threads");
-    *(void **)&blas->set_threads = dlsym(blas->library, "omp_set_num_threads");
-  }
-  if (blas->get_threads && blas->set_threads) return;
+  if (blas->threading == TC_OPENMP && tc_find_openmp(blas->library, &blas->get_threads, &blas->set_threads)) return;
   blas->get_threads = blas->openblas_get_num_threads;
   blas->set_threads = blas->openblas_set_num_threads;
 }
@@ -130,9 +126,10 @@ static void find_thread_setting(void) {
 /* A buffer stays mapped once it has been used, so one thread can work however little room is left later. */
 static bool map_buffer(void) {
   void *(*take)(int), (*give_back)(void *);
-  *(void **)&take = dlsym(tc_openblas.library, "blas_memory_alloc");
-  *(void **)&give_back = dlsym(tc_openblas.library, "blas_memory_free");
-  if (!take || !give_back || !tc_cpu_has_room(TC_OPENBLAS_BUFFER_BYTES)) return false;
+  if (!tc_find_symbol(tc_openblas.library, "blas_memory_alloc", (void *)&take) ||
+      !tc_find_symbol(tc_openblas.library, "blas_memory_free", (void *)&give_back) ||
+      !tc_cpu_has_room(TC_OPENBLAS_BUFFER_BYTES))
+    return false;
   give_back(take(0));
   return true;
 }

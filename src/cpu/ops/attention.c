@@ -51,10 +51,6 @@ static void apply(const block *b, tc_op_id row, int64_t count, void *out, const 
   tc_cpu_kernels.row[row][b->dtype](count, out, first, second, NULL);
 }
 
-static double element(const block *b, const void *array, int64_t i) {
-  return b->dtype == TC_FLOAT64 ? ((const double *)array)[i] : ((const float *)array)[i];
-}
-
 static void set_element(const block *b, void *array, int64_t i, double value) {
   if (b->dtype == TC_FLOAT64)
     ((double *)array)[i] = value;
@@ -81,14 +77,10 @@ static void rescale(const block *b) {
   tc_cpu_kernels.block[b->dtype].multiply(1, b->queries * b->p->job->width, rows, rows, NULL, &b->p->scale);
 }
 
-static void copy(const block *b, tc_plane to, tc_plane from, int64_t columns, int64_t rows) {
-  tc_cpu_kernels.move[b->size](&to, &from, columns, rows);
-}
-
 static void hide_keys(const block *b) {
   const tc_attention_job *job = b->p->job;
   if (job->mask.data) {
-    copy(b, b->spare, transposed(rows_of(b, &job->mask, b->first)), b->queries, b->keys);
+    tc_move(b->size, b->spare, transposed(rows_of(b, &job->mask, b->first)), b->queries, b->keys);
     apply(b, TC_OP_add, b->keys * b->queries, b->weights.data, b->weights.data, b->spare.data);
   }
   if (!job->causal) return;
@@ -101,14 +93,14 @@ static void hide_keys(const block *b) {
 /* Whether the mask, which hide_keys has left in `spare`, hides every key from a query. */
 static bool is_blind(const block *b, int64_t query) {
   int64_t key = 0;
-  while (key < b->keys && element(b, b->spare.data, key * b->queries + query) == -INFINITY) key++;
+  while (key < b->keys && tc_float_at(b->dtype, b->spare.data, key * b->queries + query) == -INFINITY) key++;
   return key == b->keys;
 }
 
 static void weigh(const block *b) {
   const tc_attention_job *job = b->p->job;
   const tc_block_kernels *k = &tc_cpu_kernels.block[b->dtype];
-  copy(b, b->scaled, rows_of(b, &job->query, b->first), job->width, b->queries);
+  tc_move(b->size, b->scaled, rows_of(b, &job->query, b->first), job->width, b->queries);
   rescale(b);
   multiply(b, b->keys, b->queries, job->width, rows_of(b, &job->key, 0), transposed(b->scaled), b->weights, false);
   hide_keys(b);
@@ -117,11 +109,12 @@ static void weigh(const block *b) {
   tc_element largest[BLOCK], sum[BLOCK];
   fold(b, TC_MAX, largest, w);
   for (int64_t i = 0; job->mask.data && i < b->queries; i++)
-    if (element(b, largest, i) == -INFINITY && is_blind(b, i)) set_element(b, largest, i, 0);
+    if (tc_float_at(b->dtype, largest, i) == -INFINITY && is_blind(b, i)) set_element(b, largest, i, 0);
   k->subtract(b->queries, b->keys, w, w, NULL, largest);
   apply(b, TC_OP_exp, b->keys * b->queries, w, w, NULL);
   fold(b, TC_SUM, sum, w);
-  for (int64_t i = 0; i < b->queries; i++) set_element(b, sum, i, element(b, sum, i) ? 1 / element(b, sum, i) : 0);
+  for (int64_t i = 0; i < b->queries; i++)
+    set_element(b, sum, i, tc_float_at(b->dtype, sum, i) ? 1 / tc_float_at(b->dtype, sum, i) : 0);
   k->multiply(b->queries, b->keys, w, w, NULL, sum);
 }
 
@@ -151,7 +144,7 @@ static void differentiate(const block *b) {
   multiply(b, b->keys, job->width, b->queries, b->weights, b->scaled, rows_of(b, &job->key_gradient, 0), adds);
   multiply(b, b->queries, job->width, b->keys, transposed(b->weights), rows_of(b, &job->key, 0), b->scaled, false);
   rescale(b);
-  copy(b, rows_of(b, &job->query_gradient, b->first), b->scaled, job->width, b->queries);
+  tc_move(b->size, rows_of(b, &job->query_gradient, b->first), b->scaled, job->width, b->queries);
 }
 
 static block find_block(const plan *p, int64_t share, int64_t head, int64_t index) {

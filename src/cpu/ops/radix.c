@@ -95,7 +95,7 @@ static void refine(const sorter *x, int64_t begin, int64_t end) {
     stretch alike = {items, begin, next};
     if (next - begin == 1 || !is_wanted(row, alike)) continue;
     for (int64_t i = begin; i < next; i++) {
-      int64_t position = items[i] & ((INT64_C(1) << bits) - 1);
+      int64_t position = tc_item_position(items[i], bits);
       uint64_t key = tc_key64(row->format, tc_bits_at(row->in, row->format.size, position));
       items[i] = tc_item_of(&finer.packing, key, position);
     }

@@ -90,7 +90,7 @@ static int64_t shortlist_chunks(row *r, int64_t *origins) {
   run(r, job->length * CHUNK_COST, chunks, find_minima);
   tc_ranking ranking = {plain_keys, (const char *)r->keys, chunks, k - 1, 1, origins + s->room, origins + 2 * s->room};
   int bits = tc_rank(&ranking, s->crew).position_bits;
-  int64_t last = ranking.items[k - 1] & ((INT64_C(1) << bits) - 1), *chosen = ranking.items, count = 0, found = 0;
+  int64_t last = tc_item_position(ranking.items[k - 1], bits), *chosen = ranking.items, count = 0, found = 0;
   uint64_t limit = r->keys[last];
   for (int64_t i = 0; i < chunks; i++) {
     chosen[count] = i;
@@ -112,7 +112,7 @@ static void rank_top(row *r, int64_t *scratch) {
                         origins + s->room, origins + 2 * s->room};
   int bits = tc_rank(&ranking, s->crew).position_bits;
   r->wanted = ranking.items + job->first;
-  for (int64_t i = 0; i < job->count; i++) r->wanted[i] = origins[r->wanted[i] & ((INT64_C(1) << bits) - 1)];
+  for (int64_t i = 0; i < job->count; i++) r->wanted[i] = origins[tc_item_position(r->wanted[i], bits)];
   r->packing = (tc_packing){.shift = 63, .position_bits = 62}; /* positions alone */
 }
 

@@ -27,6 +27,8 @@ static inline tc_item tc_item_of(const tc_packing *p, uint64_t key, int64_t posi
   return (tc_item)(((key - p->base) >> p->shift << p->position_bits | (uint64_t)position) & INT64_MAX);
 }
 
+static inline int64_t tc_item_position(tc_item item, int bits) { return item & ((INT64_C(1) << bits) - 1); }
+
 typedef struct tc_span {
   uint64_t least, most;
 } tc_span;

@@ -1,9 +1,9 @@
 /* Winograd's way for float32 filters of 3 by 3 taps at stride 1. A tile of 2 by 2 results takes 16 multiplications for
    each pair of channels, not 36: images and filters are spread into 16 planes, which are multiplied as matrices. */
-#ifndef TC_CPU_CONV_WINOGRAD_H
-#define TC_CPU_CONV_WINOGRAD_H
+#ifndef TC_CPU_CONV_WINOGRAD_KERNELS_H
+#define TC_CPU_CONV_WINOGRAD_KERNELS_H
 
-#include "backend/conv/convolution.h"
+#include "portable/portable.h"
 
 enum { TC_PLANES = 16, TC_WINOGRAD_CHANNELS = 64 }; /* channels come in multiples of the widest strip */
 
@@ -34,9 +34,5 @@ typedef struct tc_winograd_kernels {
   bool (*respond)(const tc_tiled *out, int64_t first, int64_t count, int64_t channel, tc_planes image, tc_planes filter,
                   int64_t depth, const float *bias);
 } tc_winograd_kernels;
-
-bool tc_winograd_wins(const tc_conv_job *job);
-/* Gives NULL with no failure when the result is not finite: the differences that it takes turn infinities into NaN. */
-tc_tensor *tc_convolve_by_winograd(tc_call *c, const tc_conv_job *job);
 
 #endif
