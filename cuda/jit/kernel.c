@@ -128,10 +128,9 @@ bool tc_gpu_launch(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel, tc_gr
 
 unsigned tc_gpu_blocks(const tc_gpu *gpu, int64_t wanted) {
   int64_t most = (int64_t)gpu->properties.multi_processor_count * BLOCKS_PER_MULTIPROCESSOR;
-  return (unsigned)(wanted < most ? wanted : most);
+  return (unsigned)tc_int_min(wanted, most);
 }
 
 tc_grid tc_gpu_cover(const tc_gpu *gpu, int64_t items) {
-  return (tc_grid){tc_gpu_blocks(gpu, tc_ceil_divide(items, TC_BLOCK)), 1,
-                   items < TC_BLOCK ? (unsigned)items : TC_BLOCK};
+  return (tc_grid){tc_gpu_blocks(gpu, tc_ceil_div(items, TC_BLOCK)), 1, (unsigned)tc_int_min(items, TC_BLOCK)};
 }

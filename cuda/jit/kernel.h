@@ -5,6 +5,7 @@
 #ifndef TC_CUDA_JIT_KERNEL_H
 #define TC_CUDA_JIT_KERNEL_H
 
+#include "core/integers.h"
 #include "cuda/runtime/context.h"
 
 #include <stdio.h>
@@ -47,8 +48,6 @@ tc_grid tc_gpu_cover(const tc_gpu *gpu, int64_t items);
 /* Compiles and loads a kernel ahead of its launch. */
 bool tc_gpu_load_kernel(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel);
 bool tc_gpu_launch(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel, tc_grid grid, void *arguments);
-
-static inline int64_t tc_ceil_divide(int64_t a, int64_t b) { return (a - 1) / b + 1; }
 
 /* The power of two that reaches `wanted`, or else the limit, which is one too. */
 static inline int64_t tc_power_of_two(int64_t wanted, int64_t limit) {

@@ -1,5 +1,6 @@
 #include "cuda/memory/staging.h"
 
+#include "core/integers.h"
 #include "cuda/memory/pinned.h"
 
 enum { SMALLEST_PIECE = 512 << 10, LARGEST_PIECE = 8 << 20, FEWEST_PIECES = 4 };
@@ -10,8 +11,6 @@ static size_t piece_size(size_t bytes) {
   while (piece > SMALLEST_PIECE && piece * FEWEST_PIECES > bytes) piece /= 2;
   return piece;
 }
-
-static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
 static void copy_on_host(tc_call *c, char *target, const char *source, size_t bytes) {
   tc_map_job job = {.program = tc_program_copy(), .compute = TC_UINT8};
@@ -32,11 +31,11 @@ CUresult tc_stage_upload(tc_call *c, const tc_gpu *gpu, tc_stream lane, CUdevice
                          size_t bytes) {
   CUstream stream;
   CUresult result = tc_gpu_stream(gpu, lane, &stream);
-  size_t piece = smaller(piece_size(bytes), bytes);
+  size_t piece = tc_int_min(piece_size(bytes), bytes);
   for (size_t done = 0; !result && done < bytes; done += piece) {
     tc_pinned *b = tc_pinned_take(gpu, piece);
     if (!b) return upload_unstaged(gpu, lane, target + done, source + done, bytes - done);
-    size_t length = smaller(piece, bytes - done);
+    size_t length = tc_int_min(piece, bytes - done);
     copy_on_host(c, b->data, source + done, length);
     result = tc_event_blank(gpu, &b->copy);
     if (!result) result = TC_IN_CONTEXT(gpu, tc_cuda.cuMemcpyHtoDAsync_v2(target + done, b->data, length, stream));
@@ -54,12 +53,12 @@ static CUresult fetch(const tc_gpu *gpu, tc_pinned *b, CUdeviceptr source, size_
 
 static CUresult download_by_turns(tc_call *c, const tc_gpu *gpu, tc_pinned *const blocks[2], size_t piece, char *target,
                                   CUdeviceptr source, size_t bytes) {
-  CUresult result = fetch(gpu, blocks[0], source, smaller(piece, bytes));
+  CUresult result = fetch(gpu, blocks[0], source, tc_int_min(piece, bytes));
   for (size_t done = 0, turn = 0; !result && done < bytes; done += piece, turn ^= 1) {
     size_t next = done + piece;
-    if (next < bytes) result = fetch(gpu, blocks[turn ^ 1], source + next, smaller(piece, bytes - next));
+    if (next < bytes) result = fetch(gpu, blocks[turn ^ 1], source + next, tc_int_min(piece, bytes - next));
     if (!result) result = tc_event_wait(blocks[turn]->copy);
-    if (!result) copy_on_host(c, target + done, blocks[turn]->data, smaller(piece, bytes - done));
+    if (!result) copy_on_host(c, target + done, blocks[turn]->data, tc_int_min(piece, bytes - done));
   }
   return result;
 }

@@ -1,6 +1,8 @@
 /* cuBLAS is column-major, so it sees each of our matrices transposed, and is asked for out' = b' a'. */
 #include "cuda/ops/blas.h"
 
+#include "core/integers.h"
+
 #include <limits.h>
 #include <pthread.h>
 
@@ -73,7 +75,7 @@ static cublasStatus_t multiply(cublasHandle_t handle, const void *data) {
   if (job->batch == 1 && (job->m == 1 || job->n == 1) && tc_dtype_size(job->dtype) > 2) return gemv(handle, job);
   cublasStatus_t status = CUBLAS_STATUS_SUCCESS;
   for (int64_t first = 0; !status && first < job->batch; first += LARGEST_BATCH)
-    status = gemm(handle, p, first, (int)(job->batch - first < LARGEST_BATCH ? job->batch - first : LARGEST_BATCH));
+    status = gemm(handle, p, first, (int)tc_int_min(job->batch - first, LARGEST_BATCH));
   return status;
 }
 

@@ -14,7 +14,7 @@ bool tc_gpu_im2col(tc_call *c, tc_device device, const tc_im2col_job *job) {
   const tc_conv_shape *s = &job->shape;
   const tc_conv_axis *down = &s->axis[0], *across = &s->axis[1];
   int64_t area = down->output * across->output, end = job->first + job->count, first_image = job->first / area;
-  int64_t pixels = job->folds ? (tc_ceil_divide(end, area) - first_image) * down->image * across->image
+  int64_t pixels = job->folds ? (tc_ceil_div(end, area) - first_image) * down->image * across->image
                               : job->count * down->taps * across->taps;
   int64_t threads = pixels * s->groups * s->channels;
   tc_im2col_arguments a = {.image = job->image,

@@ -10,6 +10,6 @@ bool tc_gpu_generate(tc_call *c, tc_device device, const tc_generate_job *job) {
   if (!gpu) return false;
   tc_kernel kernel = {&family, NULL, true, {(int8_t)job->sequence.kind}};
   tc_generate_arguments a = {job->sequence, job->out, job->count, job->dtype, (int)tc_dtype_size(job->dtype)};
-  int64_t groups = tc_ceil_divide(job->count, tc_sequence_group_size(job->sequence.kind));
+  int64_t groups = tc_ceil_div(job->count, tc_sequence_group_size(job->sequence.kind));
   return tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, groups), &a);
 }

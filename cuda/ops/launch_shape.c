@@ -5,20 +5,18 @@ enum {
   LONGEST_SHARE = 32, /* elements for each thread, up to which a second launch would cost more than it saves */
 };
 
-static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
-
 tc_plan tc_make_plan(int64_t results, int64_t length, bool inner) {
-  int64_t useful = tc_ceil_divide(length, SHORTEST_SHARE);
-  int64_t wanted = least(tc_ceil_divide(TC_ENOUGH_THREADS, results), useful);
+  int64_t useful = tc_ceil_div(length, SHORTEST_SHARE);
+  int64_t wanted = tc_int_min(tc_ceil_div(TC_ENOUGH_THREADS, results), useful);
   tc_plan p = {.lanes_adjacent = inner, .splits = 1};
   if (inner) {
-    p.lanes = tc_power_of_two(wanted < TC_WARP ? least(useful, TC_WARP) : wanted, TC_BLOCK);
+    p.lanes = tc_power_of_two(wanted < TC_WARP ? tc_int_min(useful, TC_WARP) : wanted, TC_BLOCK);
   } else {
     p.lanes = tc_power_of_two(wanted, TC_BLOCK / tc_power_of_two(results, TC_WARP));
   }
   p.columns = tc_power_of_two(results, TC_BLOCK / p.lanes);
   if (p.lanes * p.columns < TC_WARP) p.columns = TC_WARP / p.lanes;
-  if (length > p.lanes * LONGEST_SHARE) p.splits = tc_ceil_divide(wanted, p.lanes);
+  if (length > p.lanes * LONGEST_SHARE) p.splits = tc_ceil_div(wanted, p.lanes);
   return p;
 }
 
@@ -28,6 +26,6 @@ tc_launch_layout tc_launch_layout_for(tc_plan p) {
 }
 
 tc_grid tc_grid_for(const tc_gpu *gpu, tc_plan p, int64_t results) {
-  return (tc_grid){tc_gpu_blocks(gpu, tc_ceil_divide(results, p.columns)), (unsigned)p.splits,
+  return (tc_grid){tc_gpu_blocks(gpu, tc_ceil_div(results, p.columns)), (unsigned)p.splits,
                    (unsigned)(p.lanes * p.columns)};
 }

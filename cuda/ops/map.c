@@ -108,7 +108,7 @@ static bool transpose(tc_call *c, const tc_gpu *gpu, const tc_iter *iter, int ac
   const int tiled[] = {0, across};
   for (int i = 0; i < 2; i++) {
     int d = tiled[i];
-    a.tiles.size[d] = (uint64_t)tc_ceil_divide(iter->size[d], TC_TILE);
+    a.tiles.size[d] = (uint64_t)tc_ceil_div(iter->size[d], TC_TILE);
     a.operand[0].stride[d] *= TC_TILE;
     a.operand[1].stride[d] *= TC_TILE;
     a.operand[2 + i].stride[d] = TC_TILE;

@@ -17,7 +17,7 @@ static int64_t read_total(tc_call *c, tc_device device, const uint64_t *counts, 
 
 static tc_mask_select_arguments describe(const tc_mask_select_job *job, unsigned blocks, bool wide) {
   const tc_tensor *mask = job->mask, *elements = job->elements;
-  int64_t rounds = tc_ceil_divide(mask->numel, (int64_t)blocks * TC_MASK_SELECT_WARPS * TC_MASK_SELECT_ROUND);
+  int64_t rounds = tc_ceil_div(mask->numel, (int64_t)blocks * TC_MASK_SELECT_WARPS * TC_MASK_SELECT_ROUND);
   tc_mask_select_arguments a = {.mask = (const uint8_t *)tc_data(mask),
                                 .elements = elements ? tc_data(elements) : NULL,
                                 .element_size = elements ? (int32_t)tc_dtype_size(elements->dtype) : 0,
@@ -33,7 +33,7 @@ bool tc_gpu_mask_select(tc_call *c, tc_device device, const tc_mask_select_job *
   if (!gpu) return false;
   int64_t length = job->mask->numel;
   tc_kernel kernel = {&family, NULL, length > INT32_MAX, {0}};
-  tc_grid grid = tc_gpu_cover(gpu, tc_ceil_divide(length, TC_MASK_SELECT_DEPTH));
+  tc_grid grid = tc_gpu_cover(gpu, tc_ceil_div(length, TC_MASK_SELECT_DEPTH));
   grid.threads = TC_BLOCK;
   tc_mask_select_arguments a = describe(job, grid.x, kernel.wide);
   a.block_count = tc_workspace(c, device, (size_t)grid.x * (1 + TC_MASK_SELECT_WARPS) * sizeof(uint64_t));

@@ -26,8 +26,8 @@ bool tc_gpu_matmul(tc_call *c, tc_device device, const tc_matmul_job *job) {
   if (tc_gpu_blas_serves(job)) return tc_gpu_blas_matmul(c, gpu, job);
   tc_kernel kernel = {&family, NULL, true, {(int8_t)job->dtype}};
   tc_matmul_arguments a = arguments_for(job);
-  a.tiles_down = tc_ceil_divide(job->m, TC_TILE);
-  a.tiles_across = tc_ceil_divide(job->n, TC_TILE);
+  a.tiles_down = tc_ceil_div(job->m, TC_TILE);
+  a.tiles_across = tc_ceil_div(job->n, TC_TILE);
   a.tiles = job->batch * a.tiles_down * a.tiles_across;
   return tc_gpu_launch(c, gpu, &kernel, (tc_grid){tc_gpu_blocks(gpu, a.tiles), 1, TC_MATMUL_BLOCK}, &a);
 }

@@ -39,8 +39,8 @@ static bool launch(tc_call *c, const tc_gpu *gpu, tc_norm_arguments *a, int step
 static bool sum_parts(tc_call *c, const tc_gpu *gpu, tc_norm_arguments *a, run_shape run) {
   int64_t channels = a->job.channels / run.across, inner = a->job.inner / run.along, count = a->job.outer * inner;
   int64_t lanes = tc_power_of_two(inner, TC_WARP), round = lanes * SHORTEST_SHARE / run.along;
-  int64_t wanted = tc_power_of_two(tc_ceil_divide(TC_ENOUGH_THREADS, channels * lanes), MOST_PARTS);
-  int64_t span = tc_ceil_divide(tc_ceil_divide(count, wanted), round) * round, parts = tc_ceil_divide(count, span);
+  int64_t wanted = tc_power_of_two(tc_ceil_div(TC_ENOUGH_THREADS, channels * lanes), MOST_PARTS);
+  int64_t span = tc_ceil_div(tc_ceil_div(count, wanted), round) * round, parts = tc_ceil_div(count, span);
   a->span = (uint64_t)span;
   a->parts = (uint64_t)parts;
   a->found = tc_workspace(c, gpu->device, (size_t)(parts * a->job.channels) * TC_NORM_PART_BYTES);

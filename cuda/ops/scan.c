@@ -18,10 +18,10 @@ static tc_scan_arguments plan(const tc_scan_job *job) {
   int64_t lanes = l.inner < NARROW ? tc_power_of_two(l.length, TC_WARP) : 1, span = l.length;
   int64_t threads = l.outer * l.inner * lanes;
   if (l.length > lanes * LONGEST_SHARE) {
-    int64_t round = lanes * SHORTEST_SHARE, chunks = tc_ceil_divide(TC_ENOUGH_THREADS, threads);
-    span = tc_ceil_divide(tc_ceil_divide(l.length, chunks), round) * round;
+    int64_t round = lanes * SHORTEST_SHARE, chunks = tc_ceil_div(TC_ENOUGH_THREADS, threads);
+    span = tc_ceil_div(tc_ceil_div(l.length, chunks), round) * round;
   }
-  int64_t chunks = tc_ceil_divide(l.length, span);
+  int64_t chunks = tc_ceil_div(l.length, span);
   return (tc_scan_arguments){.in = job->in,
                              .length = (uint64_t)l.length,
                              .inner = (uint64_t)l.inner,

@@ -9,8 +9,6 @@ static const tc_kernel_family search_family = {"search", {"KEY_SIZE"}, NULL};
 
 static int8_t key_size(const tc_key_format *format) { return format->size == 8 ? 8 : 4; }
 
-static int64_t at_most(int64_t value, int64_t limit) { return value < limit ? value : limit; }
-
 /* Plans the stage that reads a->from, and gives the number of threads for each block. Very short runs are sorted as
    tiles again, which shrinks a row faster than merging does. */
 static unsigned plan_stage(tc_sort_arguments *a) {
@@ -18,14 +16,14 @@ static unsigned plan_stage(tc_sort_arguments *a) {
   a->merges = a->from.run > TC_SORT_TILE / 4;
   a->width = (int32_t)tc_power_of_two(length < TC_SORT_SHARE ? TC_SORT_SHARE : length, TC_SORT_TILE);
   int64_t group = a->merges ? 2 * a->from.run : a->width;
-  a->groups = tc_ceil_divide(length, group);
-  a->to.run = at_most(group, a->job.first + a->job.count);
-  a->to.length = (a->groups - 1) * a->to.run + at_most(length - (a->groups - 1) * group, a->to.run);
+  a->groups = tc_ceil_div(length, group);
+  a->to.run = tc_int_min(group, a->job.first + a->job.count);
+  a->to.length = (a->groups - 1) * a->to.run + tc_int_min(length - (a->groups - 1) * group, a->to.run);
   if (a->merges) {
-    a->pieces = rows * a->groups * tc_ceil_divide(a->to.run, TC_SORT_TILE);
+    a->pieces = rows * a->groups * tc_ceil_div(a->to.run, TC_SORT_TILE);
   } else {
     while (threads > TC_WARP && threads / 2 * TC_SORT_SHARE >= rows * a->width) threads /= 2;
-    a->pieces = tc_ceil_divide(rows, threads * TC_SORT_SHARE / a->width) * a->groups;
+    a->pieces = tc_ceil_div(rows, threads * TC_SORT_SHARE / a->width) * a->groups;
   }
   return (unsigned)threads;
 }

@@ -9,8 +9,7 @@
 #include "cpu/ops/schedule.h"
 #include "cpu/ops/sort_kernels.h"
 
-/* How many parts of `size` cover n, which is positive. One part is the usual answer, and a division is slow. */
-static inline int64_t tc_parts(int64_t n, int64_t size) { return n <= size ? 1 : (n - 1) / size + 1; }
+static inline int64_t tc_round_up(int64_t n, int64_t unit) { return tc_ceil_div(n, unit) * unit; }
 
 /* Elements in rows and columns. Strides count elements. */
 typedef struct tc_plane {

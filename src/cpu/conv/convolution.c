@@ -25,7 +25,7 @@ static bool direct_wins(const tc_conv_job *job) {
   int64_t area = s->axis[0].output * s->axis[1].output;
   int64_t width = job->wanted == TC_IMAGE ? s->channels : s->filters;
   if (area <= SMALL_AREA / 4) return true;
-  if (4 * width < 3 * tc_parts(width, STRIP) * STRIP) return false;
+  if (4 * width < 3 * tc_round_up(width, STRIP)) return false;
   int64_t few = FEW_STRIPS * tc_cpu_kernels.strip_bytes / (int64_t)sizeof(float);
   if (job->wanted == TC_FILTER) return taps_of(s) > 1 && s->groups * s->filters > few * few / s->channels;
   return job->wanted == TC_IMAGE || area <= SMALL_AREA;

@@ -170,8 +170,7 @@ static void pick_rows(const plan *p, const task *t, tc_plane from, const int64_t
 /* A tile of the filter has a row for each channel and tap, and sums over the pixels, DEPTH at a time. All the
    taps pass over a few pixels before the next, while the second cache has them. */
 static void sum_filter(const plan *p, const task *t) {
-  int64_t start = t->part * p->piece, depth = tc_int_min(p->piece, p->depth - start),
-          rows = tc_parts(depth, ROWS) * ROWS;
+  int64_t start = t->part * p->piece, depth = tc_int_min(p->piece, p->depth - start), rows = tc_round_up(depth, ROWS);
   int64_t channels[DEPTH + ROWS], targets[DEPTH + ROWS];
   pairs found;
   for (int64_t i = 0; i < rows; i++) {
@@ -185,7 +184,7 @@ static void sum_filter(const plan *p, const task *t) {
     for (const int64_t *tap = p->used; tap < p->used + p->used_taps; tap++) {
       find_pairs(p, *tap, first, tc_int_min(2 * DEPTH, p->pixels - first), &found);
       for (int64_t done = 0, k; done < found.count; done += k) {
-        k = tc_parts(found.count - done, tc_parts(found.count - done, DEPTH));
+        k = tc_ceil_div(found.count - done, tc_ceil_div(found.count - done, DEPTH));
         pick_rows(p, t, output, found.near + done, k);
         tc_cpu_kernels.gathered[tc_conv_known(p->job)->dtype](
             &(tc_indirect_gemm){rows, k, far_channel(p, t, start), channels, found.far + done, t->piece, p->lanes,
@@ -215,17 +214,17 @@ static void work(void *context, int64_t begin, int64_t end) {
 }
 
 static bool meets_image(const tc_conv_axis *a, int64_t tap) {
-  int64_t before = a->padding - tap * a->dilation, first = before > 0 ? tc_parts(before, a->stride) : 0;
+  int64_t before = a->padding - tap * a->dilation, first = before > 0 ? tc_ceil_div(before, a->stride) : 0;
   return first < a->output && tc_image_at(a, first, tap) >= 0;
 }
 
 /* Cuts a length into even parts of at most `most`, and into more if that evens out the threads' shares. Neither cut
    changes the order of any sum. Gives the length of a part. */
 static int64_t cut(plan *p, int64_t length, int64_t most, int64_t unit, int64_t threads) {
-  int64_t others = p->strips * p->job->shape.groups, parts = tc_parts(length, most);
+  int64_t others = p->strips * p->job->shape.groups, parts = tc_ceil_div(length, most);
   while (others * parts < 4 * threads && others * parts % threads != 0) parts++;
-  int64_t part = tc_int_min(most, tc_parts(length, parts * unit) * unit);
-  p->parts = tc_parts(length, part);
+  int64_t part = tc_int_min(most, tc_ceil_div(length, parts * unit) * unit);
+  p->parts = tc_ceil_div(length, part);
   p->tasks = others * p->parts;
   return part;
 }
@@ -241,7 +240,7 @@ static void divide(plan *p, int64_t threads) {
   p->depth = p->near == TC_IMAGE ? s->filters : s->channels;
   p->pixels = p->part[p->near]->numel / p->part[p->near]->shape[1];
   p->lanes = tc_cpu_kernels.strip_bytes / p->size;
-  p->strips = tc_parts(p->width, p->lanes);
+  p->strips = tc_ceil_div(p->width, p->lanes);
   p->piece = tc_int_min(DEPTH, PIECE / p->taps);
   if (p->job->wanted == TC_FILTER)
     p->piece = cut(p, p->depth, p->piece, ROWS, threads);

@@ -41,7 +41,7 @@ bool tc_winograd_wins(const tc_conv_job *job) {
     return false;
   double tiles = 1, direct = 1;
   for (const tc_conv_axis *a = s->axis; a < s->axis + 2; a++) {
-    tiles *= (double)tc_parts(job->wanted == TC_IMAGE ? a->image : a->output, 2);
+    tiles *= (double)tc_ceil_div(job->wanted == TC_IMAGE ? a->image : a->output, 2);
     direct *= (double)tc_int_min(a->output, a->image) * 3 - 2;
   }
   return TC_PLANES * (tiles * (double)s->batch + FILTER_TILES) <= 0.85 * direct * (double)s->batch;
@@ -103,8 +103,8 @@ static tc_planes new_planes(tc_call *c, int64_t sets, int64_t elements) {
 }
 
 static void find_pixels(tc_call *c, plan *p) {
-  int64_t blocks = tc_parts(p->tiles, BLOCK), threads = tc_team_size(c->state);
-  p->groups = tc_int_min(p->strips, tc_parts(4 * threads, blocks));
+  int64_t blocks = tc_ceil_div(p->tiles, BLOCK), threads = tc_team_size(c->state);
+  p->groups = tc_int_min(p->strips, tc_ceil_div(4 * threads, blocks));
   p->tasks = blocks * p->groups;
   threads = tc_int_min(threads, p->tasks);
   p->spread = new_planes(c, p->strips, p->in.channels * p->lanes);
@@ -153,7 +153,7 @@ static void collect_filter(void *context, int64_t begin, int64_t end) {
 }
 
 static void find_filter(tc_call *c, plan *p) {
-  int64_t chunk = tc_parts(p->tiles, tc_parts(p->tiles, CHUNK)), pairs = p->in.channels * p->out.channels;
+  int64_t chunk = tc_ceil_div(p->tiles, tc_ceil_div(p->tiles, CHUNK)), pairs = p->in.channels * p->out.channels;
   p->spread = new_planes(c, p->strips, p->in.channels * p->lanes);
   p->in_planes = new_planes(c, 1, chunk * p->in.channels);
   p->out_planes = new_planes(c, 1, chunk * p->out.channels);
@@ -167,9 +167,15 @@ static void find_filter(tc_call *c, plan *p) {
 }
 
 static tc_tiled tiled(const tc_tensor *t, const tc_tensor *cut, const float *zeros, int64_t top, int64_t left) {
-  return (tc_tiled){
-      (float *)tc_data(t),       zeros, t->shape[2], t->shape[3], t->shape[1], top, left, tc_parts(cut->shape[2], 2),
-      tc_parts(cut->shape[3], 2)};
+  return (tc_tiled){(float *)tc_data(t),
+                    zeros,
+                    t->shape[2],
+                    t->shape[3],
+                    t->shape[1],
+                    top,
+                    left,
+                    tc_ceil_div(cut->shape[2], 2),
+                    tc_ceil_div(cut->shape[3], 2)};
 }
 
 tc_tensor *tc_convolve_by_winograd(tc_call *c, const tc_conv_job *job) {

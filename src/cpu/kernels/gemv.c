@@ -23,7 +23,7 @@ enum { STREAMS = TC_VECTOR_STREAMS };
                                                                                                                        \
   /* Streams that have run past the last row repeat it. */                                                             \
   static void dot_rows_##T(const tc_vector_product *p) {                                                               \
-    int64_t gap = tc_parts(p->rows, STREAMS), n = p->columns, whole = n - n % LANES_##T;                               \
+    int64_t gap = tc_ceil_div(p->rows, STREAMS), n = p->columns, whole = n - n % LANES_##T;                            \
     const T *x = p->x, *row[STREAMS];                                                                                  \
     for (int64_t first = 0; first < gap; first++) {                                                                    \
       vector_##T sum[STREAMS];                                                                                         \

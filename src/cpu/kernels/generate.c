@@ -10,7 +10,7 @@ typedef union draws {
 static void draw(const tc_sequence *s, int64_t first, int64_t n, draws *d) {
   int size = tc_sequence_group_size(s->kind);
   uint64_t seed = s->seed, counter = s->offset + (uint64_t)(first / size);
-  int64_t groups = tc_parts(n, size);
+  int64_t groups = tc_ceil_div(n, size);
   uint64_t *out = d->wide;
   for (int64_t i = 0; i < groups; i++) {
     tc_words x = tc_philox(seed, counter + (uint64_t)i);

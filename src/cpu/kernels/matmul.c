@@ -87,7 +87,8 @@ typedef struct panel {
   static void multiply_##T(const tc_product *p) {                                                                      \
     _Alignas(64) vector_##T packed[DEPTH * WIDEST];                                                                    \
     panel b = {.data = packed};                                                                                        \
-    for (int64_t depth = tc_parts(p->k, tc_int_max(1, tc_parts(p->k, DEPTH))); b.start < p->k; b.start += depth) {     \
+    for (int64_t depth = tc_ceil_div(p->k, tc_int_max(1, tc_ceil_div(p->k, DEPTH))); b.start < p->k;                   \
+         b.start += depth) {                                                                                           \
       b.depth = tc_int_min(depth, p->k - b.start);                                                                     \
       for (b.column = 0; b.column < p->n; b.column += b.width) {                                                       \
         int64_t left = p->n - b.column;                                                                                \

@@ -90,7 +90,7 @@ static void weigh_rows(void *context, int64_t begin, int64_t end) {
 /* The shape alone decides the bands. Their number is a power of two, which most teams share evenly. */
 static bool weigh_in_bands(tc_call *c, plan *p, int64_t work) {
   p->strip = STRIP_BYTES / p->size;
-  p->strips = tc_parts(p->columns, p->strip);
+  p->strips = tc_ceil_div(p->columns, p->strip);
   int64_t others = p->job->batch * p->strips, results = p->job->batch * p->columns;
   int64_t shortest = tc_int_max(SHORTEST_BAND, BAND_BYTES / p->size / tc_int_min(p->strip, p->columns));
   for (p->bands = 1; others * p->bands < ENOUGH_TASKS && p->rows / p->bands >= 2 * shortest;) p->bands *= 2;

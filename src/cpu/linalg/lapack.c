@@ -107,8 +107,6 @@ static bool load(tc_call *c) {
   return found || tc_fail(c, "the OpenBLAS that was found has no LAPACK; install a build that has");
 }
 
-static size_t whole_lines(size_t bytes) { return (bytes + 63) / 64 * 64; }
-
 bool tc_cpu_linalg(tc_call *c, tc_device device, const tc_linalg_job *job) {
   (void)device;
   if (job->routine >= TC_EIGH && job->n > LARGEST_SPECTRUM)
@@ -119,10 +117,10 @@ bool tc_cpu_linalg(tc_call *c, tc_device device, const tc_linalg_job *job) {
   if (!load(c)) return false;
   threads = (int)tc_int_max(1, tc_blas_threads(threads));
   bool by_matrix = each < SHARED || job->batch >= threads;
-  plan p = {job, by_matrix ? tc_int_min(threads, job->batch) : 1, workspace_length(job), 0, 0, NULL};
-  p.real_bytes = whole_lines((size_t)p.length * tc_dtype_size(job->dtype));
-  p.share_bytes =
-      p.real_bytes + (job->routine >= TC_EIGH ? whole_lines((size_t)job->n * INTEGERS_PER_ROW * sizeof(int)) : 0);
+  plan p = {.job = job, .shares = by_matrix ? tc_int_min(threads, job->batch) : 1, .length = workspace_length(job)};
+  int64_t integers = job->routine >= TC_EIGH ? (int64_t)job->n * INTEGERS_PER_ROW : 0;
+  p.real_bytes = (size_t)tc_round_up(p.length * (int64_t)tc_dtype_size(job->dtype), 64);
+  p.share_bytes = p.real_bytes + (size_t)tc_round_up(integers * (int64_t)sizeof(int), 64);
   p.workspace = tc_workspace(c, TC_CPU, p.share_bytes * (size_t)p.shares);
   if (!p.workspace) return false;
   tc_blas_use use = tc_blas_begin(by_matrix ? 1 : threads);

@@ -69,7 +69,7 @@ static void multiply_blocks(void *context, int64_t begin, int64_t end) {
    the threads equal shares. */
 static void multiply_with_kernels(tc_call *c, const tc_matmul_job *job) {
   int64_t work = work_of(job), threads = work < TC_GRAIN ? 1 : tc_team_size(c->state);
-  blocks cut = {job, 1, job->n, tc_parts(job->m, BAND), job->m};
+  blocks cut = {job, 1, job->n, tc_ceil_div(job->m, BAND), job->m};
   if (threads > 1 || cut.bands > 1) {
     int64_t width = tc_cpu_kernels.strip_bytes / (int64_t)tc_dtype_size(job->dtype);
     for (int64_t count; (count = job->batch * cut.strips * cut.bands) < 8 * threads && count % threads != 0;) {
@@ -78,10 +78,10 @@ static void multiply_with_kernels(tc_call *c, const tc_matmul_job *job) {
       else
         cut.bands++;
     }
-    cut.rows = tc_parts(job->m, cut.bands * TC_PRODUCT_ROWS) * TC_PRODUCT_ROWS;
-    cut.bands = tc_parts(job->m, cut.rows);
-    cut.columns = tc_parts(job->n, cut.strips * width) * width;
-    cut.strips = tc_parts(job->n, cut.columns);
+    cut.rows = tc_ceil_div(job->m, cut.bands * TC_PRODUCT_ROWS) * TC_PRODUCT_ROWS;
+    cut.bands = tc_ceil_div(job->m, cut.rows);
+    cut.columns = tc_ceil_div(job->n, cut.strips * width) * width;
+    cut.strips = tc_ceil_div(job->n, cut.columns);
   }
   tc_parallel(c->state, work, job->batch * cut.strips * cut.bands, multiply_blocks, &cut);
 }

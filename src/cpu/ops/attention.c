@@ -187,10 +187,8 @@ static void do_shares(void *context, int64_t begin, int64_t end) {
     do_item(p, begin, item);
 }
 
-static int64_t whole_lines(int64_t bytes) { return tc_parts(bytes, CACHE_LINE) * CACHE_LINE; }
-
 bool tc_cpu_attend(tc_call *c, tc_device device, const tc_attention_job *job) {
-  plan p = {job, .blocks = tc_parts(job->queries, BLOCK), .state = c->state};
+  plan p = {job, .blocks = tc_ceil_div(job->queries, BLOCK), .state = c->state};
   int64_t heads = job->samples * job->heads,
           column = tc_int_min(BLOCK, job->queries) * (int64_t)tc_dtype_size(job->dtype);
   double all = (double)heads * (double)job->keys * (double)(job->width + job->value_width) * (double)(job->queries + 7);
@@ -200,8 +198,8 @@ bool tc_cpu_attend(tc_call *c, tc_device device, const tc_attention_job *job) {
   tc_cpu_kernels.cast[TC_FLOAT64][job->dtype](1, &p.scale, &job->scale);
 
   if (tc_count_elements(c, 3, (int64_t[]){p.shares, column + CACHE_LINE, 2 * job->keys + job->width}) < 0) return false;
-  p.weights_bytes = whole_lines(job->keys * column);
-  p.room_bytes = 2 * p.weights_bytes + whole_lines(job->width * column);
+  p.weights_bytes = tc_round_up(job->keys * column, CACHE_LINE);
+  p.room_bytes = 2 * p.weights_bytes + tc_round_up(job->width * column, CACHE_LINE);
   tc_scope scope = tc_scope_open(c);
   p.room = tc_workspace(c, device, (size_t)(p.shares * p.room_bytes));
   if (p.room) tc_parallel(c->state, work, p.shares, do_shares, &p);

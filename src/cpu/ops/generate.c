@@ -26,7 +26,7 @@ static void generate_blocks(void *context, int64_t begin, int64_t end) {
 
 bool tc_cpu_generate(tc_call *c, tc_device device, const tc_generate_job *job) {
   (void)device;
-  tc_parallel(c->state, job->count * kinds[job->sequence.kind].cost, tc_parts(job->count, TC_SEQUENCE_BLOCK),
+  tc_parallel(c->state, job->count * kinds[job->sequence.kind].cost, tc_ceil_div(job->count, TC_SEQUENCE_BLOCK),
               generate_blocks, (void *)job);
   return true;
 }

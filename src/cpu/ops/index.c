@@ -175,7 +175,8 @@ static banding choose_bands(const indexing *x) {
   banding best = {x, 0, iter->size[0]};
   for (int d = 0; d < iter->ndim; d++) {
     int64_t width = d == 0 ? INNER_BAND : 1;
-    if (iter->operand[INDEXED].stride[d] && tc_parts(iter->size[d], width) > tc_parts(iter->size[best.dim], best.width))
+    if (iter->operand[INDEXED].stride[d] &&
+        tc_ceil_div(iter->size[d], width) > tc_ceil_div(iter->size[best.dim], best.width))
       best = (banding){x, d, width};
   }
   return best;
@@ -200,6 +201,6 @@ bool tc_cpu_scatter(tc_call *c, tc_device device, const tc_index_job *job) {
   indexing x;
   if (!plan(c, job, job->accumulate ? ADD : SCATTER, &x)) return false;
   banding b = choose_bands(&x);
-  tc_parallel(c->state, work_of(&x), tc_parts(job->iter.size[b.dim], b.width), scatter_bands, &b);
+  tc_parallel(c->state, work_of(&x), tc_ceil_div(job->iter.size[b.dim], b.width), scatter_bands, &b);
   return true;
 }

@@ -75,7 +75,7 @@ static void write_positions(void *context, int64_t begin, int64_t end) {
 }
 
 bool tc_cpu_mask_select(tc_call *c, tc_device device, const tc_mask_select_job *job) {
-  int64_t length = job->mask->numel, blocks = tc_parts(length, TC_TILE), few[FEW_BLOCKS];
+  int64_t length = job->mask->numel, blocks = tc_ceil_div(length, TC_TILE), few[FEW_BLOCKS];
   compaction x = {job, (const uint8_t *)tc_data(job->mask), few, NULL};
   if (blocks >= FEW_BLOCKS) x.start = tc_workspace(c, device, (size_t)(blocks + 1) * sizeof(int64_t));
   if (!x.start) return false;

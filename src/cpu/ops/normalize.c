@@ -76,8 +76,8 @@ static void write_rows(void *context, int64_t begin, int64_t end) {
 
 static bool do_columns(tc_call *c, plan *p, int64_t work) {
   const tc_norm_job *job = p->job;
-  p->band = tc_int_max(SHORTEST_BAND, tc_parts(job->outer, MOST_BANDS));
-  p->bands = tc_norm_needs_sums(job) ? tc_parts(job->outer, p->band) : 0;
+  p->band = tc_int_max(SHORTEST_BAND, tc_ceil_div(job->outer, MOST_BANDS));
+  p->bands = tc_norm_needs_sums(job) ? tc_ceil_div(job->outer, p->band) : 0;
   p->pivots = tc_workspace(c, TC_CPU, (size_t)((1 + TC_NORM_TERMS + 2 * p->bands) * p->width) * sizeof(double));
   if (!p->pivots) return false;
   p->terms = (char *)(p->pivots + p->width);

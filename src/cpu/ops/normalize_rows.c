@@ -34,7 +34,7 @@ static void do_bands(void *context, int64_t begin, int64_t end) {
 static bool differentiate(tc_call *c, plan *p, int64_t work) {
   const tc_norm_job *job = &p->job;
   p->band = tc_int_min(tc_int_max(SHORTEST_BAND, job->channels / ENOUGH_BANDS), LONGEST_BAND);
-  int64_t bands = tc_parts(job->channels, p->band), width = 2 * job->inner;
+  int64_t bands = tc_ceil_div(job->channels, p->band), width = 2 * job->inner;
   if (!(p->sums = tc_workspace(c, TC_CPU, (size_t)(2 * bands * p->row_bytes)))) return false;
   tc_parallel(c->state, work, bands, do_bands, p);
   for (int64_t left = bands, half; (half = left / 2) > 0; left -= half)
@@ -58,7 +58,7 @@ bool tc_cpu_normalize_rows(tc_call *c, tc_device device, const tc_norm_job *job)
   (void)device;
   plan p = {*job, &tc_cpu_kernels.layers[job->doubles], .dtype = job->doubles ? TC_FLOAT64 : TC_FLOAT32};
   p.row_bytes = job->inner * (int64_t)tc_dtype_size(p.dtype);
-  p.at_once = tc_int_min(TC_ROWS_NORMALIZED, tc_parts(CACHED_ELEMENTS, job->inner));
+  p.at_once = tc_int_min(TC_ROWS_NORMALIZED, tc_ceil_div(CACHED_ELEMENTS, job->inner));
   int64_t work = job->channels * (3 * job->inner + ROW_WORK);
   tc_scope scope = tc_scope_open(c);
   if (!job->weight) p.job.weight = constant_row(c, &p, 1);

@@ -204,7 +204,7 @@ static void arrange_share(const team_sort *t, stretch s, int64_t *counts) {
   const tc_crew *crew = t->crew;
   const window *w = &t->window;
   const int64_t *ends = crew->counts + (crew->shares - 1) * TC_RADIX;
-  int64_t each = tc_parts(w->items.end - w->items.begin, crew->shares);
+  int64_t each = tc_ceil_div(w->items.end - w->items.begin, crew->shares);
   stretch part = w->items;
   for (int64_t bucket = w->first; bucket <= w->last; part.begin = ends[bucket++]) {
     part.end = ends[bucket];

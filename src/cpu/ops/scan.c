@@ -118,9 +118,9 @@ bool tc_cpu_scan(tc_call *c, tc_device device, const tc_scan_job *job) {
   int threads = work < TC_GRAIN ? 1 : tc_team_size(c->state);
   if (job->input != job->dtype) tc_parallel(c->state, count, count, cast_input, &s);
   if (l.inner > 1) {
-    int64_t share = tc_parts(l.inner, tc_parts(threads, l.outer));
-    s.width = tc_int_min(TC_SCAN_COLUMNS, tc_parts(share, CACHE_LINE) * CACHE_LINE);
-    s.parts = tc_parts(l.inner, s.width);
+    int64_t share = tc_ceil_div(l.inner, tc_ceil_div(threads, l.outer));
+    s.width = tc_int_min(TC_SCAN_COLUMNS, tc_round_up(share, CACHE_LINE));
+    s.parts = tc_ceil_div(l.inner, s.width);
     tc_parallel(c->state, work, l.outer * s.parts, scan_columns, &s);
     return true;
   }
@@ -130,7 +130,7 @@ bool tc_cpu_scan(tc_call *c, tc_device device, const tc_scan_job *job) {
   }
   /* The product of a piece could overflow where the running product does not. */
   s.width = job->reducer == TC_SUM ? PIECE : l.length;
-  s.parts = tc_parts(l.length, s.width);
+  s.parts = tc_ceil_div(l.length, s.width);
   if (s.parts > 2 && 2 * l.outer <= threads) return scan_in_two_passes(c, &s, work);
   tc_parallel(c->state, work, l.outer, scan_lines, &s);
   return true;

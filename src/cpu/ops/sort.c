@@ -86,7 +86,7 @@ static int64_t collect(const row *r, int64_t begin, uint64_t limit, int64_t foun
 static int64_t shortlist_chunks(row *r, int64_t *origins) {
   const sorting *s = r->sorting;
   const tc_sort_job *job = s->job;
-  int64_t chunks = tc_parts(job->length, s->chunk), k = job->first + job->count;
+  int64_t chunks = tc_ceil_div(job->length, s->chunk), k = job->first + job->count;
   run(r, job->length * CHUNK_COST, chunks, find_minima);
   tc_ranking ranking = {plain_keys, (const char *)r->keys, chunks, k - 1, 1, origins + s->room, origins + 2 * s->room};
   int bits = tc_rank(&ranking, s->crew).position_bits;
@@ -140,7 +140,7 @@ static int64_t chunk_for(int64_t length, int64_t k) {
 static bool sort_with_scratch(tc_call *c, const tc_sort_job *job) {
   int64_t k = job->first + job->count;
   sorting s = {.job = job, .chunk = chunk_for(job->length, k), .room = job->length};
-  if (s.chunk) s.room = tc_int_max(tc_parts(job->length, s.chunk), tc_int_min(job->length, k * s.chunk));
+  if (s.chunk) s.room = tc_int_max(tc_ceil_div(job->length, s.chunk), tc_int_min(job->length, k * s.chunk));
   s.words = s.room * (s.chunk ? 4 : job->count == job->length ? 1 : 2) + 8; /* a cache line between workers */
   int64_t work = tc_int_min(job->rows * job->length, INT32_MAX) * (s.chunk ? CHUNK_COST : RANK_COST);
   int64_t threads = work < TC_GRAIN ? 1 : tc_team_size(c->state);

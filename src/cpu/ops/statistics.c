@@ -308,7 +308,7 @@ static plan make_plan(const tc_statistic_job *job) {
     p.width = tc_int_min(tc_int_min(WIDEST, TC_TILE / l.length / FEW * FEW), l.outer);
   else if (l.inner >= FEW || l.length < SHORT_LINE)
     p.width = tc_int_min(WIDEST, l.inner);
-  p.per_group = tc_parts(p.across_outer ? l.outer : l.inner, p.width);
+  p.per_group = tc_ceil_div(p.across_outer ? l.outer : l.inner, p.width);
   p.bundles = p.per_group * (p.across_outer ? l.inner : l.outer);
   p.block_rows = p.width == 1 ? TC_TILE : tc_int_min(DEPTH, TC_TILE / p.width);
   if (p.bundles < ENOUGH_TASKS / 4) p.pieces = tc_int_min(ENOUGH_TASKS / p.bundles, l.length * p.width / PIECE);

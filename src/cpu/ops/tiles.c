@@ -10,7 +10,7 @@ static int64_t extent(const tc_tiling *tiling, int d) {
 tc_tiling tc_tile_as(const tc_iter *iter, int64_t columns, int across, int64_t rows) {
   tc_tiling tiling = {iter, across, tc_int_min(columns, iter->size[0]),
                       across ? tc_int_min(rows, iter->size[across]) : 1, 1};
-  for (int d = 0; d < iter->ndim; d++) tiling.count *= tc_parts(iter->size[d], extent(&tiling, d));
+  for (int d = 0; d < iter->ndim; d++) tiling.count *= tc_ceil_div(iter->size[d], extent(&tiling, d));
   return tiling;
 }
 
@@ -28,7 +28,7 @@ static void measure(const tc_tiling *tiling, tc_tile *tile) {
 
 void tc_tile_seek(const tc_tiling *tiling, tc_tile *tile, int64_t index) {
   for (int d = 0; d < tiling->iter->ndim; d++) {
-    int64_t parts = index ? tc_parts(tiling->iter->size[d], extent(tiling, d)) : 0;
+    int64_t parts = index ? tc_ceil_div(tiling->iter->size[d], extent(tiling, d)) : 0;
     tile->at[d] = index ? index % parts * extent(tiling, d) : 0;
     if (index) index /= parts;
   }
