@@ -92,7 +92,7 @@ static bool build(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel, const 
 static entry *add(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel, _Atomic(entry *) *bucket) {
   entry *e = malloc(sizeof *e);
   char *source = e ? make_source(kernel) : NULL;
-  if (!source) tc_fail(c, "out of memory on cpu: could not prepare a CUDA kernel");
+  if (!source) tc_fail_as(c, TC_OUT_OF_MEMORY, "out of memory on cpu: could not prepare a CUDA kernel");
   bool built = source && build(c, gpu, kernel, source, &e->function);
   free(source);
   if (!built) {

@@ -76,7 +76,7 @@ static void clarify_failure(tc_call *c, const char *name) {
   char text[sizeof c->message];
   cause += strlen("error: ");
   snprintf(text, sizeof text, "%.*s", (int)strcspn(cause, "\n"), cause);
-  c->failed = false;
+  tc_clear_failure(c);
   tc_fail(c, "\"%s\" does not name one __global__ function of the source: %s", name, text);
 }
 
@@ -85,8 +85,9 @@ static bool compile(tc_call *c, const tc_gpu *gpu, const char *source, const cha
   if (asprintf(&report, "tocha_report<tocha_signature<decltype(&%s)>::codes>", name) < 0) report = NULL;
   tc_gpu_unit unit = {
       .source = whole, .is_users = true, .names = {name, report}, .is_uncached = tc_gpu_includes_own_file(source)};
-  bool done = whole && report ? tc_gpu_compile(c, gpu, &unit, image)
-                              : tc_fail(c, "out of memory on cpu: could not prepare a CUDA kernel") != NULL;
+  bool done = whole && report
+                  ? tc_gpu_compile(c, gpu, &unit, image)
+                  : tc_fail_as(c, TC_OUT_OF_MEMORY, "out of memory on cpu: could not prepare a CUDA kernel") != NULL;
   if (!done) clarify_failure(c, name);
   free(report);
   free(whole);

@@ -241,7 +241,7 @@ static bool run_current(tc_call *c, const tc_gpu *gpu, plan *p) {
   tc_scope scope = tc_scope_open(c);
   p->workspace = bytes ? tc_workspace(c, gpu->device, bytes) : NULL;
   if (c->failed) {
-    c->failed = c->state->interrupted(c->state);
+    if (c->failed == TC_OUT_OF_MEMORY) tc_clear_failure(c);
     return false;
   }
   p->has_failed = (p->has_failed ? take_step : attempt)(c, gpu, execute, p) != CUDNN_STATUS_SUCCESS;

@@ -12,7 +12,7 @@ struct tc_gpu_event {
 
 static tc_gpu_event *create(tc_call *c, const tc_gpu *gpu, unsigned flags) {
   tc_gpu_event *e = malloc(sizeof *e);
-  if (!e) return tc_fail(c, "out of memory on cpu");
+  if (!e) return tc_fail_as(c, TC_OUT_OF_MEMORY, "out of memory on cpu");
   *e = (tc_gpu_event){.gpu = gpu};
   if (tc_gpu_ok(c, gpu, TC_IN_CONTEXT(gpu, tc_cuda.cuEventCreate(&e->event, flags)))) return e;
   free(e);

@@ -27,8 +27,8 @@ bool tc_gpu_describe_library(tc_call *c, int index, tc_gpu_library *library) {
   } else if (which <= TC_NVRTC || tc_gpu_require(c, which)) {
     snprintf(library->version, sizeof library->version, "%s", version_of(which).s);
   } else {
-    snprintf(library->version, sizeof library->version, "none: %.1000s", c->message + strlen(c->op) + strlen(": "));
-    c->failed = false;
+    snprintf(library->version, sizeof library->version, "none: %.1000s", c->message);
+    tc_clear_failure(c);
     return true;
   }
   library->path = tc_gpu_library_path(which);

@@ -19,7 +19,7 @@ static void report_checks(tc_state *state) {
   for (tc_device device = 0; state->unverified_gpus && device < TC_MAX_GPUS; device++) {
     tc_call c;
     tc_call_begin(&c, state, "the end of the program");
-    if (!tc_gpu_finish_checks(&c, device)) fprintf(stderr, "tocha: %s\n", c.message);
+    if (!tc_gpu_finish_checks(&c, device)) fprintf(stderr, "tocha: %s: %s\n", c.failed_op, c.message);
   }
 }
 

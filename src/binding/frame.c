@@ -41,8 +41,8 @@ static const char *push_escaped(lua_State *L, const char *message) {
   return lua_tostring(L, -1);
 }
 
-int tc_raise(lua_State *L, const tc_module *module, const char *message) {
-  message = push_escaped(L, message);
+int tc_raise(lua_State *L, const tc_module *module, const char *op, const char *message) {
+  message = push_escaped(L, op ? lua_pushfstring(L, "%s: %s", op, message) : message);
   lua_Debug caller;
   if (tc_find_caller(L, module, &caller))
     lua_pushfstring(L, "%s:%d: %s", caller.short_src, caller.currentline, message);
@@ -95,7 +95,7 @@ int tc_frame_close(tc_frame *f, int results) {
   if (f->call.failed) {
     lua_settop(f->L, f->error_index);
     tc_raise_if_interrupted(f->L, f->module);
-    return f->error_index ? lua_error(f->L) : tc_raise(f->L, f->module, f->call.message);
+    return f->error_index ? lua_error(f->L) : tc_raise(f->L, f->module, f->call.failed_op, f->call.message);
   }
   if (f->result && f->result->tensor && f->result->tensor->base) tc_settle(f->result->tensor);
   if (f->module->proxy_count) tc_tie_handles(f->L, f->module, results);

@@ -124,6 +124,6 @@ static inline tc_device tc_default_device(const tc_frame *f) {
 /* Finds the nearest line outside tocha's own Lua files. It allocates nothing. */
 bool tc_find_caller(lua_State *L, const tc_module *module, lua_Debug *caller);
 /* Raises the message at that line. */
-int tc_raise(lua_State *L, const tc_module *module, const char *message);
+int tc_raise(lua_State *L, const tc_module *module, const char *op, const char *message);
 
 #endif

@@ -223,9 +223,8 @@ static int with_guard(lua_State *L) {
   int count = (int)lua_tointeger(L, lua_upvalueindex(2));
   bool has_body = lua_gettop(L) > count;
   if (has_body && !tc_is_callable(L, count + 1))
-    return tc_raise(L, lua_touserdata(L, lua_upvalueindex(3)),
-                    lua_pushfstring(L, "%s: expected a function to call, not %s", lua_tostring(L, lua_upvalueindex(4)),
-                                    luaL_typename(L, count + 1)));
+    return tc_raise(L, lua_touserdata(L, lua_upvalueindex(3)), lua_tostring(L, lua_upvalueindex(4)),
+                    lua_pushfstring(L, "expected a function to call, not %s", luaL_typename(L, count + 1)));
   if (!has_body) lua_settop(L, count);
   lua_pushvalue(L, lua_upvalueindex(1));
   lua_insert(L, 1);

@@ -34,7 +34,7 @@ bool tc_is_interrupted(const tc_state *state) {
 void tc_raise_if_interrupted(lua_State *L, tc_module *module) {
   if (!tc_is_interrupted(&module->state)) return;
   lua_sethook(module->main_thread, NULL, 0, 0);
-  tc_raise(L, module, MESSAGE);
+  tc_raise(L, module, NULL, MESSAGE);
 }
 
 static void stop(lua_State *L, lua_Debug *event) {
@@ -55,7 +55,7 @@ int tc_uninterrupted(lua_State *L) {
   lua_State *thread = module->critical_thread, *outer = module->critical_caller;
   int count = lua_gettop(L);
   luaL_checkany(L, 1);
-  if (!lua_checkstack(thread, count)) return tc_raise(L, module, "not enough memory");
+  if (!lua_checkstack(thread, count)) return tc_raise(L, module, NULL, "not enough memory");
   lua_xmove(L, thread, count);
   if (!outer) module->critical_caller = L;
   int status = lua_pcall(thread, count - 1, 0, 0);

@@ -79,7 +79,7 @@ static tc_module *module_of(lua_State *L) {
 }
 
 static int raise_from_lua(lua_State *L) {
-  return tc_raise(L, lua_touserdata(L, lua_upvalueindex(1)), luaL_checkstring(L, 1));
+  return tc_raise(L, lua_touserdata(L, lua_upvalueindex(1)), NULL, luaL_checkstring(L, 1));
 }
 
 /* Leaves a new table on the stack, and in the field of another. */

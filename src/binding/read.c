@@ -34,7 +34,7 @@ tc_text tc_describe(tc_frame *f, int index) {
 }
 
 void *tc_fail_type(tc_frame *f, int index, const char *name, const char *expected) {
-  return tc_fail(&f->call, "%s must be %s, not %s", name, expected, tc_describe(f, index).s);
+  return tc_fail_as(&f->call, TC_BAD_ARGUMENT, "%s must be %s, not %s", name, expected, tc_describe(f, index).s);
 }
 
 static bool take_tensor(tc_frame *f, int index, tc_argument *out) {
@@ -45,11 +45,14 @@ static bool take_tensor(tc_frame *f, int index, tc_argument *out) {
 
 static bool fail_no_tensor(tc_frame *f, int index, const char *name, const char *expected) {
   if (tc_to_handle(f->L, index))
-    return tc_fail(&f->call, "%s has been freed, by :free() or at the end of its <close> block", name);
+    return tc_fail_as(&f->call, TC_BAD_ARGUMENT, "%s has been freed, by :free() or at the end of its <close> block",
+                      name);
   if (lua_istable(f->L, index))
-    return tc_fail(&f->call, "%s must be %s, not a table; make one with tocha.tensor", name, expected);
+    return tc_fail_as(&f->call, TC_BAD_ARGUMENT, "%s must be %s, not a table; make one with tocha.tensor", name,
+                      expected);
   if (lua_isboolean(f->L, index))
-    return tc_fail(&f->call, "%s must be %s, not %s; " TC_MASK_ADVICE, name, expected, tc_describe(f, index).s);
+    return tc_fail_as(&f->call, TC_BAD_ARGUMENT, "%s must be %s, not %s; " TC_MASK_ADVICE, name, expected,
+                      tc_describe(f, index).s);
   return tc_fail_type(f, index, name, expected);
 }
 
@@ -93,7 +96,8 @@ bool tc_read_integer(tc_frame *f, int index, const char *name, tc_argument *out)
 bool tc_read_position(tc_frame *f, int index, const char *name, tc_argument *out) {
   if (!tc_read_integer(f, index, name, out)) return false;
   if (out->integer == 0)
-    return tc_fail(&f->call, "%s is 0, but positions start at 1; what is counted from 0 needs + 1", name);
+    return tc_fail_as(&f->call, TC_BAD_ARGUMENT, "%s is 0, but positions start at 1; what is counted from 0 needs + 1",
+                      name);
   out->integer -= out->integer > 0;
   return true;
 }
@@ -173,11 +177,11 @@ bool tc_read_item(tc_frame *f, int table, lua_Integer i, const char *name, tc_re
   lua_rawgeti(f->L, table, i);
   int top = lua_gettop(f->L);
   bool done = read(f, top, name, out);
-  if (!done && strstr(f->call.message, name)) {
+  if (!done && f->call.failed == TC_BAD_ARGUMENT) {
     tc_text place;
     snprintf(place.s, sizeof place.s, "%s[%lld]", name, (long long)i);
-    f->call.failed = false;
-    if (read(f, top, place.s, out)) f->call.failed = true;
+    tc_clear_failure(&f->call);
+    if (read(f, top, place.s, out)) f->call.failed = TC_BAD_ARGUMENT;
   }
   lua_pop(f->L, 1);
   return done;

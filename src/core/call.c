@@ -3,13 +3,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void *tc_fail(tc_call *c, const char *format, ...) {
+void *tc_fail_as(tc_call *c, tc_failure failure, const char *format, ...) {
   if (c->failed) return NULL;
-  c->failed = true;
-  size_t length = (size_t)snprintf(c->message, sizeof c->message, "%.100s: ", c->op);
+  c->failed = failure;
+  c->failed_op = c->op;
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(c->message + length, sizeof c->message - length, format, arguments);
+  vsnprintf(c->message, sizeof c->message, format, arguments);
   va_end(arguments);
   return NULL;
 }

@@ -49,20 +49,32 @@ typedef struct tc_state {
   bool (*interrupted)(const struct tc_state *state); /* whether the user has asked to stop */
 } tc_state;
 
+/* Why a call failed. Code that treats failures differently looks at this: the message is for people. */
+typedef enum tc_failure {
+  TC_NO_FAILURE,
+  TC_ERROR,         /* any that is not listed below */
+  TC_BAD_ARGUMENT,  /* the binding could not read a Lua value, and the message names it */
+  TC_OUT_OF_MEMORY, /* on any device */
+  TC_INTERRUPTED    /* by Ctrl-C */
+} tc_failure;
+
 struct tc_call {
   tc_state *state;
-  const char *op; /* the public operation, which opens every message; a static string */
-  bool failed, grad_enabled;
+  const char *op; /* the public operation; a static string */
+  tc_failure failed;
+  bool grad_enabled;
   bool defers; /* elementwise results may be left for later: see fusion.h */
   size_t held_count, held_capacity;
   tc_tensor **held, *first_held[16];
+  /* After a failure, which users see as "failed_op: message". A late GPU check blames an earlier operation. */
+  const char *failed_op;
   char message[1024];
 };
 
 static inline void tc_call_begin(tc_call *c, tc_state *state, const char *op) {
   c->state = state;
   c->op = op;
-  c->failed = false;
+  c->failed = TC_NO_FAILURE;
   c->grad_enabled = true;
   c->defers = false;
   c->held = c->first_held;
@@ -71,6 +83,10 @@ static inline void tc_call_begin(tc_call *c, tc_state *state, const char *op) {
 }
 
 /* Records the failure, unless there is one already. Returns NULL, which is also false. */
-void *tc_fail(tc_call *c, const char *format, ...) __attribute__((format(printf, 2, 3), cold));
+void *tc_fail_as(tc_call *c, tc_failure failure, const char *format, ...) __attribute__((format(printf, 3, 4), cold));
+#define tc_fail(c, ...) tc_fail_as(c, TC_ERROR, __VA_ARGS__)
+
+/* For a caller that has another way to go on. The message stays until the next failure. */
+static inline void tc_clear_failure(tc_call *c) { c->failed = TC_NO_FAILURE; }
 
 #endif

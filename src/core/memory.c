@@ -36,7 +36,8 @@ void tc_reclaim(tc_call *c) {
 static void *retry(tc_call *c, void *block, size_t bytes) {
   tc_reclaim(c);
   void *grown = realloc(block, bytes);
-  return grown ? grown : tc_fail(c, "out of memory on cpu: could not allocate %s", tc_bytes_text(bytes).s);
+  return grown ? grown
+               : tc_fail_as(c, TC_OUT_OF_MEMORY, "out of memory on cpu: could not allocate %s", tc_bytes_text(bytes).s);
 }
 
 void *tc_malloc(tc_call *c, size_t bytes) {

@@ -49,7 +49,7 @@ bool tc_report_waits(tc_call *c);
 /* Fails likewise, or if the user has asked to stop. Long work asks now and then, where a failure leaves every argument
    as it was. Allocating a tensor is such a place, and asks by itself. */
 static inline bool tc_may_go_on(tc_call *c) {
-  return tc_report_waits(c) && (!c->state->interrupted(c->state) || tc_fail(c, "interrupted"));
+  return tc_report_waits(c) && (!c->state->interrupted(c->state) || tc_fail_as(c, TC_INTERRUPTED, "interrupted"));
 }
 
 /* Frees dead handles and empties the caches: the last resort of an allocation. */

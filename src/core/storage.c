@@ -38,8 +38,9 @@ static bool allocate(tc_call *c, tc_storage *s, tc_allocate *source) {
   if (c->failed) return false;
   tc_reclaim(c);
   return source(c, s) ||
-         tc_fail(c, "out of memory on %s: could not allocate %s, with %s in tensors there", tc_device_text(s->device).s,
-                 tc_bytes_text(s->bytes).s, tc_bytes_text(tc_memory_allocated(s->device)).s);
+         tc_fail_as(c, TC_OUT_OF_MEMORY, "out of memory on %s: could not allocate %s, with %s in tensors there",
+                    tc_device_text(s->device).s, tc_bytes_text(s->bytes).s,
+                    tc_bytes_text(tc_memory_allocated(s->device)).s);
 }
 
 _Static_assert(HEADER_BYTES + TC_INLINE_BYTES <= TC_SMALL_SIZES * TC_SMALL_STEP, "a small storage is one cell");

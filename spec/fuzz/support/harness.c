@@ -55,7 +55,7 @@ int fuzz_close(fuzz_trial *trial, bool succeeded) {
   tc_call *c = &trial->call;
   tc_call_end(c);
   if (c->failed && (succeeded || !strstr(c->message, trial->path))) (void)fprintf(stderr, "%s\n", c->message);
-  fuzz_require(succeeded != c->failed, "a call either succeeds or leaves a message");
+  fuzz_require(succeeded == !c->failed, "a call either succeeds or leaves a message");
   fuzz_require(succeeded || strstr(c->message, trial->path), "a message names the file");
   fuzz_require(tc_memory_allocated(TC_CPU) == 0, "no tensor outlives the call");
   return 0;

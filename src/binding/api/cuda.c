@@ -6,14 +6,14 @@
 
 static int is_available(tc_frame *f) {
   if (tc_gpu_count(&f->call)) return tc_return_boolean(f, true);
-  f->call.failed = false;
+  tc_clear_failure(&f->call);
   tc_return_boolean(f, false);
-  return 1 + tc_return_text(f, f->call.message + strlen(f->call.op) + strlen(": "));
+  return 1 + tc_return_text(f, f->call.message);
 }
 
 static int device_count(tc_frame *f) {
   int count = tc_gpu_count(&f->call);
-  f->call.failed = false;
+  tc_clear_failure(&f->call);
   return tc_return_integer(f, count);
 }
 

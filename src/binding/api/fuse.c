@@ -48,9 +48,9 @@ static int call_fused(lua_State *L) {
 
 static int fuse(lua_State *L) {
   if (!tc_is_callable(L, 1))
-    return tc_raise(L, module_of(L), lua_pushfstring(L, "fuse: expected a function, not %s", luaL_typename(L, 1)));
+    return tc_raise(L, module_of(L), "fuse", lua_pushfstring(L, "expected a function, not %s", luaL_typename(L, 1)));
   if (lua_gettop(L) > 1)
-    return tc_raise(L, module_of(L), "fuse: takes the function alone; give the arguments to the one that it returns");
+    return tc_raise(L, module_of(L), "fuse", "takes the function alone; give the arguments to the one that it returns");
   lua_pushvalue(L, lua_upvalueindex(MODULE));
   lua_insert(L, 1);
   lua_pushcclosure(L, call_fused, BODY);

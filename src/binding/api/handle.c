@@ -141,7 +141,7 @@ void tc_free_handle(tc_handle *handle) {
 /* For __gc, __close and free, each of which may come twice. */
 static int let_go(lua_State *L) {
   tc_handle *handle = tc_to_handle(L, 1);
-  if (!handle) return tc_raise(L, module_of(L), "free: needs a tensor; call it with a colon, as t:free()");
+  if (!handle) return tc_raise(L, module_of(L), "free", "needs a tensor; call it with a colon, as t:free()");
   if (handle->module->proxy_count)
     tc_free_handle_and_tie(L, 1);
   else

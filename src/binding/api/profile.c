@@ -56,7 +56,7 @@ static int finish_recording(lua_State *L) {
   tc_profiler *r = luaL_checkudata(L, 1, RECORDING_METATABLE);
   tc_call c;
   tc_call_begin(&c, &module_of(L)->state, "profile");
-  if (!tc_profiler_finish(&c, r)) return tc_raise(L, module_of(L), c.message);
+  if (!tc_profiler_finish(&c, r)) return tc_raise(L, module_of(L), c.failed_op, c.message);
   lua_newtable(L);
   lua_Integer count = 0;
   for (int i = 0; i < TC_TALLY_BUCKETS; i++) {

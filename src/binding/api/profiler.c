@@ -166,7 +166,7 @@ bool tc_profiler_finish(tc_call *c, tc_profiler *r) {
   stop(r);
   tc_timers_wait(&r->laps, r->gpus);
   r->seconds = now() - r->started;
-  return tc_timers_count(c, &r->laps) && (!r->lacks_memory || tc_fail(c, "out of memory on cpu"));
+  return tc_timers_count(c, &r->laps) && (!r->lacks_memory || tc_fail_as(c, TC_OUT_OF_MEMORY, "out of memory on cpu"));
 }
 
 void tc_profiler_free(tc_profiler *r) {

@@ -79,7 +79,7 @@ static int describe_library(tc_frame *f) {
   int64_t index = f->arg[0].integer - 1;
   bool exists = index >= 0 && index < INT32_MAX && tc_gpu_count(&f->call) &&
                 tc_gpu_describe_library(&f->call, (int)index, &library);
-  f->call.failed = false;
+  tc_clear_failure(&f->call);
   return exists ? tc_protect(f, push_library, &library) : 0;
 }
 

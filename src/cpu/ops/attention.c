@@ -204,5 +204,5 @@ bool tc_cpu_attend(tc_call *c, tc_device device, const tc_attention_job *job) {
   p.room = tc_workspace(c, device, (size_t)(p.shares * p.room_bytes));
   if (p.room) tc_parallel(c->state, work, p.shares, do_shares, &p);
   tc_scope_close(c, scope, NULL);
-  return p.room && (!atomic_load(&p.stopped) || tc_fail(c, "interrupted"));
+  return p.room && (!atomic_load(&p.stopped) || tc_fail_as(c, TC_INTERRUPTED, "interrupted"));
 }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-void *tc_fail_memory(tc_call *c) { return tc_fail(c, "out of memory on cpu"); }
+void *tc_fail_memory(tc_call *c) { return tc_fail_as(c, TC_OUT_OF_MEMORY, "out of memory on cpu"); }
 
 static bool grow(tc_call *c, tc_contents *contents) {
   size_t capacity = 2 * contents->capacity + 16;
