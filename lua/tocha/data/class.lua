@@ -24,12 +24,9 @@ local pytorch_setting_like = slips.matcher {
 ---@param rules tocha.data.Rules
 ---@return table
 function class.new(name, rules)
-  local Class, settings = { __name = name }, {}
-  for key in pairs(rules.setters) do
-    settings[key] = ""
-  end
+  local Class = { __name = name }
   -- Any key that looks like no setting is the program's own.
-  local setting_like = slips.matcher(settings)
+  local setting_like = slips.matcher(rules.setters)
 
   function Class.__call() arguments.fail(name, "it cannot be called, and is no iterator; %s", rules.usage) end
 

@@ -3,7 +3,7 @@ local arguments = require "tocha.support.arguments"
 local tocha = require("tocha.core").tocha
 
 local NAME = "DataLoader"
-local MAX_DIMS = 16
+local ELEMENT_TYPES = { number = true, boolean = true }
 
 -- From these on, a dtype's neighbouring values are at least 1 apart.
 local COARSE = { bfloat16 = 2 ^ 7, float16 = 2 ^ 10, float32 = 2 ^ 23, float64 = 2 ^ 52 }
@@ -13,21 +13,6 @@ local function refuse(cause, ...) error(cause:format(...), 0) end
 
 --- The `n` of table.pack is no field.
 local function is_field(row, key) return key ~= "n" or row.n ~= #row or row[1] == nil end
-
---- A text that is equal for rectangular nests of numbers and booleans of equal shape, and nil for anything else.
-local function shape_of(value, depth)
-  if type(value) ~= "table" then return (type(value) == "number" or type(value) == "boolean") and "" or nil end
-  local inner, length = depth <= MAX_DIMS and shape_of(value[1], depth + 1), #value
-  if not inner then return nil end
-  for key, item in pairs(value) do
-    if math.type(key) == "integer" and key >= 1 and key <= length then
-      if key > 1 and shape_of(item, depth + 1) ~= inner then return nil end
-    elseif is_field(value, key) then
-      return nil
-    end
-  end
-  return length .. " " .. inner
-end
 
 --- Walks the numbers beside what they have become. `spans` keeps the least and the greatest that became each value.
 local function check_rounding(number, rounded, dtype, spans)
@@ -89,7 +74,7 @@ local function stack(column)
   local first = column[1]
   if type(first) == "string" then return column end
   if tocha.is_tensor(first) then return tocha.stack(column) end
-  if type(first) ~= "table" or shape_of(first, 1) then return tensor_of(column) end
+  if type(first) ~= "table" or arguments.array_shape(first, ELEMENT_TYPES, {}) then return tensor_of(column) end
   check_fields(column)
   local stacked = {}
   for key in pairs(first) do

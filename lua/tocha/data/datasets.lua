@@ -60,7 +60,6 @@ local function checked_tensors(tensors, count)
 end
 
 local function set_tensors(tensors)
-  if type(tensors) ~= "table" then fail("TensorDataset", "tensors must be a sequence, not %s", describe(tensors)) end
   arguments.check_sequence("TensorDataset", "tensors", tensors)
   return checked_tensors(tensors, #tensors)
 end

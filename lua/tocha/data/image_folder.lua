@@ -27,9 +27,6 @@ local function set_transform(value) return arguments.read(NAME, { TRANSFORM }, {
 --- The targets follow.
 local function set_samples(samples, fields)
   local targets = {}
-  if type(samples) ~= "table" then
-    arguments.fail(NAME, "samples must be a sequence, not %s", arguments.describe(samples))
-  end
   arguments.check_sequence(NAME, "samples", samples)
   for i, sample in ipairs(samples) do
     targets[i] = type(sample) == "table" and type(sample[1]) == "string" and sample[2]

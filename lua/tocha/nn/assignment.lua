@@ -14,19 +14,18 @@ local building = setmetatable({}, { __mode = "k" })
 --- The identities of the parameters and buffers that some module or optimizer has held.
 local owned = setmetatable({}, { __mode = "k" })
 
-local function adopt(t)
+--- Notes that a module or an optimizer holds a parameter or a buffer.
+function assignment.adopt(t)
   owned[tree.identity(t)] = true
   core.set_unowned(t, false)
 end
-
-assignment.adopt = adopt
 
 --- Adopts the parameters and buffers in `holder` and the plain tables in it, and lists its other tensors by name.
 local function sort_out(holder, prefix, others, searched)
   for key, value in next, holder do
     local is_live = type(value) == "userdata" and arguments.is_live_tensor(value)
     if is_live and tree.role_of(value) then
-      adopt(value)
+      assignment.adopt(value)
     elseif is_live and not (tree.is_module(holder) and tree.role_in_field(holder, key, value, true)) then
       others[#others + 1] = { name = tree.join(prefix, key), value = value }
     elseif tree.is_plain(value) and not searched[value] then
@@ -102,7 +101,7 @@ end
 --- A module's `__newindex`. What `init` stores is checked at its end, and `forward` may store any result.
 function assignment.assign(module, key, value)
   if is_tensor(value) and tree.role_of(value) then
-    adopt(value)
+    assignment.adopt(value)
   elseif not building[module] then
     check_setting(module, key, value)
     local may_hold = tree.is_plain(value)

@@ -28,9 +28,7 @@ local function gradients_of(parameters)
     local gradient <close> = parameter.grad
     local identity = gradient and gradient:numel() > 0 and core.identify(gradient)
     if identity and not seen[identity] then
-      if arguments.is_expanded(gradient) then
-        arguments.fail(NAME, "gradient %d is an expanded view, which cannot be written; :clone() it", i)
-      end
+      arguments.check_writable(NAME, gradient, "gradient %d", i)
       gradients[#gradients + 1], seen[identity] = gradient:detach(), true
     end
   end

@@ -191,9 +191,7 @@ local function copy_sources(members)
   local targets, sources = {}, {}
   for _, member in ipairs(members) do
     if member.source and not member.holder and not ties.are_same(member.value, member.source) then
-      if arguments.is_expanded(member.value) then
-        arguments.fail(NAME, "the module's %s is an expanded view, which cannot be written; :clone() it", member.name)
-      end
+      arguments.check_writable(NAME, member.value, "the module's %s", member.name)
       targets[#targets + 1], sources[#targets + 1] = member.value, member.source
     end
   end

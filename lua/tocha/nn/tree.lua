@@ -94,12 +94,10 @@ function tree.assign(module, key, value)
 end
 
 --- Names count from 0, as PyTorch's do.
-local function join(prefix, key)
+function tree.join(prefix, key)
   local name = math.type(key) == "integer" and tostring(key - 1) or type(key) == "string" and key or "?"
   return prefix == "" and name or prefix .. "." .. name
 end
-
-tree.join = join
 
 local function is_nameable(key) return type(key) == "string" or math.type(key) == "integer" end
 
@@ -108,21 +106,20 @@ local function integers_first(a, b)
   return type(a) == "number"
 end
 
-local function is_plain(value) return type(value) == "table" and not getmetatable(value) end
-
-tree.is_plain = is_plain
+--- Whether a value is a table with no metatable.
+function tree.is_plain(value) return type(value) == "table" and not getmetatable(value) end
 
 --- `search` has the members that it has `found`, and the tables that it has `searched`.
 local function collect(search, prefix, key, value, role)
   local found = search.found
-  local name, count = is_nameable(key) and join(prefix, key) or prefix, #found
+  local name, count = is_nameable(key) and tree.join(prefix, key) or prefix, #found
   if role then
     found[count + 1] = { name = name, value = value, role = role }
-  elseif is_plain(value) and not search.searched[value] then
+  elseif tree.is_plain(value) and not search.searched[value] then
     search.searched[value] = true
     local keys, others = {}, {}
     for inner, item in next, value do
-      if is_plain(item) or role_of(item) then table.insert(is_nameable(inner) and keys or others, inner) end
+      if tree.is_plain(item) or role_of(item) then table.insert(is_nameable(inner) and keys or others, inner) end
     end
     table.sort(keys, integers_first)
     for _, inner in ipairs(table.move(others, 1, #others, #keys + 1, keys)) do
@@ -173,7 +170,7 @@ function tree.descendants(root, by_every_name)
       closes_cycle = closes_cycle or above[identity]
       if not seen[identity] then
         seen[identity] = true
-        member.name = join(prefix, member.name)
+        member.name = tree.join(prefix, member.name)
         found[#found + 1] = member
         seen[identity] = member.role == "module" and visit(member.value, member.name) or not by_every_name
       end

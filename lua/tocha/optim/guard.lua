@@ -16,14 +16,14 @@ local SETTINGS = {
   lr_lambdas = "lr_lambda",
   base_lrs = "base_lr",
   last_epoch = "epoch",
-  step_size = "",
-  gamma = "",
-  T_max = "",
-  eta_min = "",
+  step_size = true,
+  gamma = true,
+  T_max = true,
+  eta_min = true,
 }
 for _, rule in pairs(rules) do
   for _, setting in ipairs(rule.settings) do
-    SETTINGS[setting[1]] = SETTINGS[setting[1]] or ""
+    SETTINGS[setting[1]] = SETTINGS[setting[1]] or true
   end
 end
 

@@ -197,6 +197,7 @@ lr_scheduler.CosineAnnealingLR = constructor {
 }
 
 local LAMBDA = { name = "LambdaLR", settings = {} }
+local LAMBDA_SIGNATURE = { { "lr_lambda", arguments.ANY, optional = true }, LAST_EPOCH }
 
 function LAMBDA.rate(self, _, epoch, _, base_lr, g)
   if not self.lr_lambdas[g] then fail("LambdaLR", "group %d was added later; append its function to lr_lambdas", g) end
@@ -209,7 +210,7 @@ end
 ---@param optimizer table
 ---@return table
 function lr_scheduler.LambdaLR(optimizer, ...)
-  local given, lambdas = arguments.read("LambdaLR", { { "lr_lambda", arguments.ANY }, LAST_EPOCH }, ...), {}
+  local given, lambdas = arguments.read("LambdaLR", LAMBDA_SIGNATURE, ...), {}
   for g = 1, owner_of(optimizer) and #optimizer.param_groups or 0 do
     local is_list = type(given.lr_lambda) == "table"
       and not arguments.is_callable(given.lr_lambda)

@@ -57,9 +57,7 @@ end
 function state.ready(owner, parameter, names, changes)
   local kept = owner.states[parameter]
   if not kept then
-    if arguments.is_expanded(parameter) then
-      fail("step", "a parameter of shape %s is an expanded view, which cannot be written; :clone() it", parameter.shape)
-    end
+    arguments.check_writable("step", parameter, "a parameter of shape %s", parameter.shape)
     kept = {}
     changes:set(owner.states, parameter, kept)
   end

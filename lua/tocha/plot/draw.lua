@@ -1,6 +1,10 @@
 -- The functions of tocha.plot: their arguments, and where a picture goes.
 local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
+local figures = require "tocha.plot.figures"
+local image = require "tocha.plot.image"
+local svg = require "tocha.plot.svg"
+local terminal = require "tocha.plot.terminal"
 
 local tocha = core.tocha
 
@@ -115,9 +119,9 @@ local function read_series(name, x, y, options)
 end
 
 local function show(name, kind, options, ...)
-  local renderer = require(options.file and "tocha.plot.svg" or "tocha.plot.terminal")
+  local renderer = options.file and svg or terminal
   local across, down = renderer.resolution(options)
-  local text = renderer.draw(require("tocha.plot.figures")[kind](options, across, down, ...), options)
+  local text = renderer.draw(figures[kind](options, across, down, ...), options)
   if options.file then return arguments.call_as(name, core.write_file, options.file, text) end
   print(text)
 end
@@ -151,7 +155,6 @@ function plot.image(values, ...)
     arguments.fail(name, cause, data.shape)
   end
   if data:numel() == 0 then arguments.fail(name, "the shape %s has no pixels", data.shape) end
-  local image = require "tocha.plot.image"
   local pixels = image.pixels(data.ndim == 2 and data:unsqueeze(1) or data)
   if options.file then
     arguments.call_as(name, tocha.io.write_image, pixels, options.file)

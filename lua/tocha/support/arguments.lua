@@ -5,6 +5,8 @@ local tocha = core.tocha
 
 local arguments = {}
 
+local MAX_DIMS = 16
+
 -- `core.raise` escapes every other character that could command a terminal.
 local ESCAPES = { ["\0"] = "\\x00", ["\t"] = "\\x09", ["\n"] = "\\x0a" }
 
@@ -25,6 +27,8 @@ function arguments.describe(value)
   return tocha.is_tensor(value) and "a tensor" or "a " .. kind
 end
 
+local describe, fail = arguments.describe, arguments.fail
+
 --- Whether a value is a tensor that has not been freed.
 ---@param value any
 ---@return boolean
@@ -33,7 +37,7 @@ function arguments.is_live_tensor(value) return core.share_tensor(value, value) 
 ---@param name string the public function
 ---@param value any
 function arguments.check_tensor(name, value)
-  if not tocha.is_tensor(value) then arguments.fail(name, "expected a tensor, got %s", arguments.describe(value)) end
+  if not tocha.is_tensor(value) then fail(name, "expected a tensor, got %s", describe(value)) end
   -- This raises for a tensor that has been freed.
   arguments.call_as(name, core.identify, value)
 end
@@ -45,11 +49,11 @@ function arguments.is_callable(value)
   return type(value) == "function" or rawget(debug.getmetatable(value) or {}, "__call") ~= nil
 end
 
---- Raises for a table with a hole or a named key, whose items a loop over the sequence would miss.
+--- Raises for what is no table, and for a hole or a named key, whose items a loop over the sequence would miss.
 ---@param name string the public function
 ---@param items string what the sequence should hold
----@param value table
 function arguments.check_sequence(name, items, value)
+  if type(value) ~= "table" then fail(name, "%s must be a sequence, not %s", items, describe(value)) end
   local length = 0
   while rawget(value, length + 1) ~= nil do
     length = length + 1
@@ -57,18 +61,43 @@ function arguments.check_sequence(name, items, value)
   for key in next, value do
     if math.type(key) ~= "integer" or key < 1 or key > length then
       local hole = math.type(key) == "integer" and key > 0 and (" and nothing at %d"):format(length + 1) or ""
-      arguments.fail(name, "expected a sequence of %s, but it has the key %s%s", items, arguments.describe(key), hole)
+      fail(name, "expected a sequence of %s, but it has the key %s%s", items, describe(key), hole)
     end
   end
 end
 
---- Whether several of a tensor's elements are one in memory, so that it cannot be written.
----@return boolean
-function arguments.is_expanded(t)
+--- Raises if several of a tensor's elements are one in memory, so that it cannot be written.
+---@param name string the public function
+---@param subject string a format for `detail`, which says what the tensor is
+function arguments.check_writable(name, t, subject, detail)
   for d, stride in ipairs(t:stride()) do
-    if stride == 0 and t:size(d) > 1 then return t:numel() > 0 end
+    if stride == 0 and t:size(d) > 1 and t:numel() > 0 then
+      fail(name, subject .. " is an expanded view, which cannot be written; :clone() it", detail)
+    end
   end
-  return false
+end
+
+--- A text that is equal for rectangular nested sequences of equal shape, and nil for anything else.
+---@param element_types table<string, true> the Lua types that may be elements
+---@param known table the shapes found so far, so that no shared table is walked twice
+---@return string?
+function arguments.array_shape(value, element_types, known, depth)
+  if type(value) ~= "table" then return element_types[type(value)] and "" or nil end
+  depth = depth or 1
+  if known[value] or depth > MAX_DIMS then return known[value] end
+  local length, inner = rawlen(value), arguments.array_shape(rawget(value, 1), element_types, known, depth + 1)
+  if not inner then return nil end
+  local count = 0
+  for key, item in next, value do
+    if math.type(key) == "integer" and key >= 1 and key <= length then
+      if key > 1 and arguments.array_shape(item, element_types, known, depth + 1) ~= inner then return nil end
+      count = count + 1
+    elseif key ~= "n" or item ~= length then -- the `n` of table.pack is allowed
+      return nil
+    end
+  end
+  known[value] = count == length and length .. " " .. inner or nil
+  return known[value]
 end
 
 ---@class tocha.ArgumentType
@@ -171,9 +200,7 @@ arguments.SIZE = arguments.integer(0)
 function arguments.check(name, key, expected, value)
   local result
   if value ~= nil then result = expected.read(value) end
-  if result == nil then
-    arguments.fail(name, "%s must be %s, not %s", key, expected.wanted, arguments.describe(value))
-  end
+  if result == nil then fail(name, "%s must be %s, not %s", key, expected.wanted, describe(value)) end
   return result
 end
 
@@ -193,10 +220,8 @@ function arguments.options(name, parameters, ...)
     if rawlen(named) == 0 then count = count - 1 end
   end
   local length = rawlen(named)
-  if #parameters == 0 and (count > 0 or next(named)) then arguments.fail(name, "it takes no arguments") end
-  if count > #parameters then
-    arguments.fail(name, "too many arguments; it takes %s", table.concat(parameters, ", "))
-  end
+  if #parameters == 0 and (count > 0 or next(named)) then fail(name, "it takes no arguments") end
+  if count > #parameters then fail(name, "too many arguments; it takes %s", table.concat(parameters, ", ")) end
 
   local options = {}
   for i = 1, count do
@@ -204,11 +229,11 @@ function arguments.options(name, parameters, ...)
   end
   for key, value in next, named do
     if contains(parameters, key) then
-      if options[key] ~= nil then arguments.fail(name, "%s is given both by position and by name", key) end
+      if options[key] ~= nil then fail(name, "%s is given both by position and by name", key) end
       options[key] = value
     elseif length == 0 or type(key) == "string" and key ~= "n" then
       local valid = table.concat(parameters, ", ")
-      arguments.fail(name, "unknown option %s; the options are %s", arguments.describe(key), valid)
+      fail(name, "unknown option %s; the options are %s", describe(key), valid)
     end
   end
   return options

@@ -1,10 +1,8 @@
 -- Elements as Lua source, the same in every locale.
 local numerals = {}
 
-local function format(pattern, value) return (pattern:format(value):gsub("[^%w+-]+", ".")) end
-
 --- One number by a pattern of `string.format`, with a point whatever the locale has.
-numerals.format = format
+function numerals.format(pattern, value) return (pattern:format(value):gsub("[^%w+-]+", ".")) end
 
 --- One notation for all the floats of a tensor: whole, fixed, or scientific when fixed would hide or stretch some.
 local function float_pattern(values, precision)
@@ -23,7 +21,7 @@ end
 local function float_source(pattern, value)
   if value ~= value then return "0/0" end
   if math.abs(value) == math.huge then return value > 0 and "math.huge" or "-math.huge" end
-  return format(pattern, value)
+  return numerals.format(pattern, value)
 end
 
 --- The digits of the lowest integer would be read as a float.
@@ -53,7 +51,7 @@ end
 function numerals.bare(value, dtype)
   if type(value) == "boolean" or math.type(value) == "integer" then return tostring(value) end
   if value ~= value then return "nan" end
-  local text = format(dtype == "float64" and "%.14g" or "%.7g", value)
+  local text = numerals.format(dtype == "float64" and "%.14g" or "%.7g", value)
   return text:find("^-?%d+$") and text .. ".0" or text
 end
 

@@ -15,12 +15,13 @@ end
 local function spelling(key) return type(key) == "string" and key:lower():gsub("_", "") end
 
 --- Gives a function from a key to the setting that it looks like, if any, whatever its case and underscores.
----@param settings table<string, string> for each setting, other words for it, with spaces between
+---@param settings table<string, any> keyed by setting; a string value has other words for it, with spaces between
 ---@return fun(key: any): string?
 function slips.matcher(settings)
   local meant = {}
   for setting, synonyms in pairs(settings) do
-    for word in (setting .. " " .. synonyms):gmatch("%S+") do
+    meant[spelling(setting)] = setting
+    for word in (type(synonyms) == "string" and synonyms or ""):gmatch("%S+") do
       meant[spelling(word)] = setting
     end
   end
