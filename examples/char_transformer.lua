@@ -1,4 +1,4 @@
--- Teaches a small transformer to predict the next character of a text file, then lets it write.
+-- Trains a small transformer to predict the next character of a text file, then samples from it.
 package.path = debug.getinfo(1, "S").source:match("^@(.-)[^/]*$") .. "?.lua;" .. package.path
 local Transformer = require "support.transformer"
 local program = require "support.program"
@@ -15,7 +15,7 @@ local options = program.options("char_transformer", {
   { "layers", "N", "transformer blocks", default = 2 },
   { "heads", "N", "of attention, in each block", default = 4 },
   { "width", "N", "features of each character", default = 64 },
-  { "lr", "X", "AdamW's first learning rate, which falls along a cosine", default = 0.005 },
+  { "lr", "X", "AdamW's initial learning rate, which falls along a cosine", default = 0.005 },
   { "sample", "N", "characters to write", default = 400 },
   { "temperature", "X", "lower writes more cautiously", default = 0.7 },
   { "seed", "SEED", "of the weights, the passages and the sample", default = 123 },
@@ -43,31 +43,31 @@ local function train(model, ids)
   local optimizer = tocha.optim.AdamW(model:parameters(), { lr = options.lr })
   local scheduler = tocha.optim.lr_scheduler.CosineAnnealingLR(optimizer, options.steps)
   local offsets, bar = tocha.arange(context, { device = device }), tocha.progress(options.steps)
-  local costs = {}
+  local losses = {}
   for step = 1, options.steps do
-    local places = tocha.randint(1, #ids - context + 1, { options.batch, 1 }, { device = device }) + offsets
-    local cost = F.cross_entropy(model(ids[places]):flatten(1, 2), ids[places + 1]:flatten())
+    local positions = tocha.randint(1, #ids - context + 1, { options.batch, 1 }, { device = device }) + offsets
+    local loss = F.cross_entropy(model(ids[positions]):flatten(1, 2), ids[positions + 1]:flatten())
     optimizer:zero_grad()
-    cost:backward()
+    loss:backward()
     nn.utils.clip_grad_norm_(model:parameters(), 1)
     optimizer:step()
     scheduler:step()
     if step == 1 or step % 100 == 0 or step == options.steps then
-      print(("step %d/%d | cost %.4f"):format(step, options.steps, cost:item()))
+      print(("step %d/%d | loss %.4f"):format(step, options.steps, loss:item()))
     end
-    costs[step] = cost:detach()
-    bar:step { cost = cost }
+    losses[step] = loss:detach()
+    bar:step { loss = loss }
   end
-  tocha.plot.line(costs, { ylabel = "cost", xlabel = "step" })
+  tocha.plot.line(losses, { ylabel = "loss", xlabel = "step" })
 end
 
---- Goes on from `ids`, one character at a time.
+--- Continues `ids`, one character at a time.
 local function write(model, ids, alphabet)
   local _ <close> = tocha.no_grad()
   model:eval()
   for _ = 1, options.sample do
-    local scores = model(ids[{ { -context, -1 } }]:unsqueeze(1))[{ 1, -1 }]
-    ids = tocha.cat { ids, (scores / options.temperature):softmax(1):multinomial(1) }
+    local logits = model(ids[{ { -context, -1 } }]:unsqueeze(1))[{ 1, -1 }]
+    ids = tocha.cat { ids, (logits / options.temperature):softmax(1):multinomial(1) }
   end
   for _, id in ipairs(ids:totable()) do
     io.write(alphabet[id])

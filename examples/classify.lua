@@ -1,4 +1,4 @@
--- Says what a photo shows, with the published weights of a ResNet.
+-- Classifies a photo with a pretrained ResNet.
 package.path = debug.getinfo(1, "S").source:match("^@(.-)[^/]*$") .. "?.lua;" .. package.path
 local photos = require "support.photos"
 local pretrained = require "support.pretrained"
@@ -45,8 +45,8 @@ model:to(options.device)
 local logits = tocha.no_grad(function() return model(input:unsqueeze(1):to(options.device))[1]:cpu() end)
 if options.logits then program.try("", tocha.save, { logits = logits }, options.logits) end
 
-local chances, classes = logits:softmax(1):topk(math.min(options.top, #logits))
+local probabilities, classes = logits:softmax(1):topk(math.min(options.top, #logits))
 for i, class in ipairs(classes) do
-  print(("%6.2f%%  %s"):format(100 * chances[i], names and program.printable(names[class]) or "class " .. class))
+  print(("%6.2f%%  %s"):format(100 * probabilities[i], names and program.printable(names[class]) or "class " .. class))
 end
 if not names then io.stderr:write("Classes count from 1. --names FILE gives their names, one a line.\n") end

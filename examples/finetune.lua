@@ -1,4 +1,4 @@
--- Teaches a published ResNet new classes from a folder of photos, by training a new last layer on what the rest sees.
+-- Fine-tunes a pretrained ResNet on a folder of photos: trains a new last layer on the features of the frozen rest.
 package.path = debug.getinfo(1, "S").source:match("^@(.-)[^/]*$") .. "?.lua;" .. package.path
 local photos = require "support.photos"
 local pretrained = require "support.pretrained"
@@ -13,7 +13,7 @@ local options = program.options("finetune", {
   { "epochs", "N", "passes over the photos, those of the checkpoint included", default = 30 },
   { "batch", "N", "photos in a batch", default = 32 },
   { "lr", "X", "Adam's learning rate", default = 0.003 },
-  { "seed", "SEED", "of the first weights and the shuffling", default = 123 },
+  { "seed", "SEED", "of the initialization and the shuffling", default = 123 },
   { "all", false, "train on every photo; by default each class's every fifth is held out for a test" },
   photos.RESIZE,
   photos.CROP,
@@ -106,18 +106,18 @@ local loader = tocha.data.DataLoader(tocha.data.TensorDataset(features, labels),
 for epoch = #losses + 1, options.epochs do
   local total = 0
   for _, x, y in loader:iter() do
-    local cost = F.cross_entropy(head(x), y)
+    local loss = F.cross_entropy(head(x), y)
     optimizer:zero_grad()
-    cost:backward()
+    loss:backward()
     optimizer:step()
-    total = total + cost:detach() * #y
+    total = total + loss:detach() * #y
   end
   losses[epoch] = total:item() / #labels
   save()
-  local right = test_features and head(test_features):argmax(2):eq(test_labels):sum():item()
-  local test = right and (" | test photos right: %d of %d"):format(right, #test_labels) or ""
-  print(("Epoch %d/%d | cost %.4f%s"):format(epoch, options.epochs, losses[epoch], test))
+  local correct = test_features and head(test_features):argmax(2):eq(test_labels):sum():item()
+  local test = correct and (" | test photos right: %d of %d"):format(correct, #test_labels) or ""
+  print(("Epoch %d/%d | loss %.4f%s"):format(epoch, options.epochs, losses[epoch], test))
   io.stdout:flush()
 end
-tocha.plot.line(losses, { ylabel = "cost", xlabel = "epoch" })
+tocha.plot.line(losses, { ylabel = "loss", xlabel = "epoch" })
 print(("Use it with: classify.lua IMAGE %s --head %s %s"):format(options.weights, options.checkpoint, recipe))

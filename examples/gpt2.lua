@@ -1,4 +1,4 @@
--- Goes on with a text, as the published GPT-2 does.
+-- Continues a prompt with the pretrained GPT-2.
 package.path = debug.getinfo(1, "S").source:match("^@(.-)[^/]*$") .. "?.lua;" .. package.path
 local GPT2 = require "support.gpt2"
 local Tokenizer = require "support.tokenizer"

@@ -58,9 +58,9 @@ local elapsed = program.seconds() - start
 -- How many images of each label each cluster has.
 local marks = tocha.nn.functional.one_hot(labels:long() + 1)
 local census = tocha.zeros(options.clusters, marks.shape[2], { dtype = "int64" }):index_add_(1, clusters:cpu(), marks)
-local most, commonest = census:max(2)
+local majority, commonest = census:max(2)
 for i, size in ipairs(census:sum(2)) do
-  print(("cluster %2d | %5d images | %5d with label %d"):format(i, size, most[i], commonest[i] - 1))
+  print(("cluster %2d | %5d images | %5d with label %d"):format(i, size, majority[i], commonest[i] - 1))
 end
-print(("purity %.2f%%"):format(100 * most:sum():item() / #points))
+print(("purity %.2f%%"):format(100 * majority:sum():item() / #points))
 print(("time   %.2f s"):format(elapsed))

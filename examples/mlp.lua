@@ -10,8 +10,8 @@ local options = program.options("mlp", {
   program.DEVICE,
   { "epochs", "N", "passes over the training set", default = 10 },
   { "batch", "N", "images in a batch", default = 128 },
-  { "lr", "X", "Adam's first learning rate, which falls along a cosine", default = 0.002 },
-  { "seed", "SEED", "of the first weights and the shuffling", default = 123 },
+  { "lr", "X", "Adam's initial learning rate, which falls along a cosine", default = 0.002 },
+  { "seed", "SEED", "of the initialization and the shuffling", default = 123 },
   fashion_mnist.LIMIT,
   fashion_mnist.DATA,
 }, { ... })
@@ -28,21 +28,21 @@ local scheduler = optim.lr_scheduler.CosineAnnealingLR(optimizer, options.epochs
 print(model)
 print(("Training on %d images, on %s"):format(#train_set, options.device))
 
-local start, costs = program.seconds(), {}
+local start, losses = program.seconds(), {}
 for epoch = 1, options.epochs do
   model:train()
   local total = 0
   for _, images, labels in loader:iter() do
     optimizer:zero_grad()
-    local cost = criterion(model(images), labels)
-    cost:backward()
+    local loss = criterion(model(images), labels)
+    loss:backward()
     optimizer:step()
-    total = total + cost:detach() -- a tensor, so that no batch waits for the GPU
+    total = total + loss:detach() -- a tensor, so that no batch waits for the GPU
   end
   scheduler:step()
   local accuracy = fashion_mnist.accuracy(model, test_set, 1000)
-  local line = "Epoch %d/%d | cost %.4f | test accuracy %.2f%% | %.1f s"
-  costs[epoch] = total:item() / #loader
-  print(line:format(epoch, options.epochs, costs[epoch], accuracy, program.seconds() - start))
+  local line = "Epoch %d/%d | loss %.4f | test accuracy %.2f%% | %.1f s"
+  losses[epoch] = total:item() / #loader
+  print(line:format(epoch, options.epochs, losses[epoch], accuracy, program.seconds() - start))
 end
-tocha.plot.line(costs, { ylabel = "cost", xlabel = "epoch" })
+tocha.plot.line(losses, { ylabel = "loss", xlabel = "epoch" })

@@ -11,7 +11,7 @@ local options = program.options("resnet", {
   { "epochs", "N", "passes over the training set", default = 10 },
   { "batch", "N", "images in a batch", default = 128 },
   { "lr", "X", "Adam's learning rate", default = 0.01 },
-  { "seed", "SEED", "of the first weights and the shuffling", default = 123 },
+  { "seed", "SEED", "of the initialization and the shuffling", default = 123 },
   fashion_mnist.LIMIT,
   fashion_mnist.DATA,
 }, { ... })
@@ -28,25 +28,25 @@ local model = tocha.models.resnet34({ num_classes = 10, in_channels = 1 }):to(op
 local optimizer = tocha.optim.Adam(model:parameters(), { lr = options.lr })
 print(("Training ResNet-34 on %d images, on %s"):format(#train_set, options.device))
 
-local start, costs = program.seconds(), {}
+local start, losses = program.seconds(), {}
 for epoch = 1, options.epochs do
   model:train()
   local title = ("Epoch %d/%d"):format(epoch, options.epochs)
   local bar = tocha.progress(#loader, title)
   for batch, images, labels in loader:iter() do
     optimizer:zero_grad()
-    local cost = F.cross_entropy(model(images), labels)
-    cost:backward()
+    local loss = F.cross_entropy(model(images), labels)
+    loss:backward()
     optimizer:step()
     if batch % 50 == 1 then
-      print(("%s | batch %3d/%d | cost %.4f"):format(title, batch, #loader, cost:item()))
+      print(("%s | batch %3d/%d | loss %.4f"):format(title, batch, #loader, loss:item()))
       io.stdout:flush()
     end
-    costs[#costs + 1] = cost:detach()
-    bar:step { cost = cost }
+    losses[#losses + 1] = loss:detach()
+    bar:step { loss = loss }
   end
   local accuracy = fashion_mnist.accuracy(model, test_set, options.batch)
   print(("%s | test accuracy %.2f%% | %.0f s"):format(title, accuracy, program.seconds() - start))
   io.stdout:flush()
 end
-tocha.plot.line(costs, { ylabel = "cost", xlabel = "batch" })
+tocha.plot.line(losses, { ylabel = "loss", xlabel = "batch" })

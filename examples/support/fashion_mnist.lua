@@ -14,9 +14,8 @@ function fashion_mnist.read(options, name)
   local images = program.try(advice, tocha.io.read_idx, ("%s/%s-images-idx3-ubyte.gz"):format(folder, name))
   local labels = program.try(advice, tocha.io.read_idx, ("%s/%s-labels-idx1-ubyte.gz"):format(folder, name))
   if images.ndim ~= 3 or labels.ndim ~= 1 or #images ~= #labels or #images == 0 then
-    program.stop(
-      ("%s: images of shape %s do not go with labels of shape %s"):format(folder, images.shape, labels.shape)
-    )
+    local text = "%s: images of shape %s do not go with labels of shape %s"
+    program.stop(text:format(folder, images.shape, labels.shape))
   end
   local first = { { 1, options.limit or -1 } }
   return images[first], labels[first]
@@ -29,15 +28,15 @@ function fashion_mnist.dataset(options, name)
   return tocha.data.TensorDataset(images:float():div_(255):unsqueeze(2), labels:long() + 1)
 end
 
---- The percentage of a dataset that the model labels rightly. It leaves the model in evaluation mode.
+--- The percentage of a dataset that the model labels correctly. It leaves the model in evaluation mode.
 function fashion_mnist.accuracy(model, dataset, batch_size)
   local _ <close> = tocha.no_grad()
-  local right = 0
+  local correct = 0
   model:eval()
   for _, images, labels in tocha.data.DataLoader(dataset, batch_size):iter() do
-    right = right + model(images):argmax(2):eq(labels):sum()
+    correct = correct + model(images):argmax(2):eq(labels):sum()
   end
-  return 100 * right:item() / #dataset
+  return 100 * correct:item() / #dataset
 end
 
 return fashion_mnist

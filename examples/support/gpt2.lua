@@ -94,10 +94,10 @@ end
 ---@param seen integer
 ---@return tocha.Tensor
 function GPT2:attend(block, x, cache, seen)
-  local parts = self:linear(block .. "attn.c_attn", x):view(#x, 3, self.heads, -1):permute(2, 3, 1, 4)
-  cache:narrow(3, seen + 1, #x):copy_(parts:narrow(1, 2, 2))
+  local qkv = self:linear(block .. "attn.c_attn", x):view(#x, 3, self.heads, -1):permute(2, 3, 1, 4)
+  cache:narrow(3, seen + 1, #x):copy_(qkv:narrow(1, 2, 2))
   local known = cache:narrow(3, 1, seen + #x)
-  local heads = F.scaled_dot_product_attention(parts[1], known[1], known[2], { is_causal = seen == 0 })
+  local heads = F.scaled_dot_product_attention(qkv[1], known[1], known[2], { is_causal = seen == 0 })
   return self:linear(block .. "attn.c_proj", heads:transpose(1, 2):flatten(2))
 end
 

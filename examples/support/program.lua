@@ -28,10 +28,10 @@ function program.try(advice, fn, ...)
   return result
 end
 
-local function whole_from(least)
+local function whole_from(min)
   return function(text)
     local value = math.tointeger(tonumber(text) or 0.5)
-    return value and value >= least and value, "a whole number from " .. least
+    return value and value >= min and value, "a whole number from " .. min
   end
 end
 

@@ -38,7 +38,7 @@ function Transformer:init(characters, sizes)
   self.head = nn.Linear(width, characters)
 end
 
---- From ids, {batch, length}, to scores for the character after each, {batch, length, characters}.
+--- From ids, {batch, length}, to logits for the character after each, {batch, length, characters}.
 ---@param ids tocha.Tensor
 ---@return tocha.Tensor
 function Transformer:forward(ids)

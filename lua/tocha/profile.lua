@@ -2,7 +2,7 @@
 local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
 
-local MOST_ROWS_SHOWN = 25
+local MAX_ROWS_SHOWN = 25
 
 ---@class tocha.ProfiledOperation
 ---@field name string such as "matmul", "matmul backward" or "step"
@@ -79,12 +79,12 @@ end
 
 --- The first rows, then one that sums the rest.
 local function abridged(rows, label)
-  if #rows <= MOST_ROWS_SHOWN then return rows end
-  local rest = { name = ("(%d more %s)"):format(#rows - MOST_ROWS_SHOWN + 1, label) }
+  if #rows <= MAX_ROWS_SHOWN then return rows end
+  local rest = { name = ("(%d more %s)"):format(#rows - MAX_ROWS_SHOWN + 1, label) }
   for field, value in pairs(rows[1]) do
-    if type(value) == "number" and field ~= "line" then rest[field] = sum(rows, field, MOST_ROWS_SHOWN) end
+    if type(value) == "number" and field ~= "line" then rest[field] = sum(rows, field, MAX_ROWS_SHOWN) end
   end
-  return table.move(rows, 1, MOST_ROWS_SHOWN - 1, 1, { [MOST_ROWS_SHOWN] = rest })
+  return table.move(rows, 1, MAX_ROWS_SHOWN - 1, 1, { [MAX_ROWS_SHOWN] = rest })
 end
 
 ---@param self tocha.Profile
@@ -147,10 +147,10 @@ local function is_private(row)
   return is_bookkeeping and row.bytes + row.copies + row.waits + row.gpu_seconds == 0
 end
 
-local function finish(recording, ...)
-  local tallies, seconds, used_gpu = core.finish_recording(recording)
+local function finish(profiler, ...)
+  local rows, seconds, used_gpu = core.finish_recording(profiler)
   local operations, places = {}, {}
-  for _, row in ipairs(tallies) do
+  for _, row in ipairs(rows) do
     if row.file or not is_private(row) then table.insert(row.file and places or operations, row) end
   end
   table.sort(operations, is_slower)
@@ -168,8 +168,8 @@ local function profile(fn, ...)
   if not arguments.is_callable(fn) then
     arguments.fail("profile", "expected a function to call, not %s", arguments.describe(fn))
   end
-  local recording <close> = core.start_recording()
-  return finish(recording, fn(...))
+  local profiler <close> = core.start_recording()
+  return finish(profiler, fn(...))
 end
 
 return profile

@@ -5,7 +5,7 @@ local screen = require "tocha.plot.screen"
 local slips = require "tocha.support.slips"
 
 local SECONDS_BETWEEN_DRAWS = 0.1
-local CELLS = 20
+local BAR_WIDTH = 20
 local ERASE, BACK_UP = "\r\27[J", "\r\27[A"
 
 local Bar = { __name = "progress" }
@@ -33,14 +33,13 @@ end
 
 --- The text is cut short of the terminal's width, because a line that wraps cannot be drawn over.
 local function line_of(self, elapsed, fields, width)
-  local filled = math.floor(self.done / self.total * CELLS)
-  local left = self.done < self.total
-      and (", %s left"):format(clock_text(elapsed / self.done * (self.total - self.done)))
-    or ""
-  local cells = ("#"):rep(filled) .. ("-"):rep(CELLS - filled)
+  local filled = math.floor(self.done / self.total * BAR_WIDTH)
+  local seconds_left = elapsed / self.done * (self.total - self.done)
+  local left = self.done < self.total and (", %s left"):format(clock_text(seconds_left)) or ""
+  local bar = ("#"):rep(filled) .. ("-"):rep(BAR_WIDTH - filled)
   local line = ("%s[%s] %d/%d  %s%s%s"):format(
     self.label,
-    cells,
+    bar,
     self.done,
     self.total,
     clock_text(elapsed),

@@ -124,14 +124,11 @@ function difference(actual, expected, options, path, compared)
   if type(actual) == "table" and type(expected) == "table" then
     return tables_differ(actual, expected, options, path, compared)
   end
+  local are_tensor_and_data = is_tensor(actual) and is_data(expected) or is_data(actual) and is_tensor(expected)
   local found
   if is_tensor(actual) and is_tensor(expected) then
     found = tensors_differ(actual, expected, options)
-  elseif
-    is_tensor(actual) and is_data(expected)
-    or is_data(actual) and is_tensor(expected)
-    or type(actual) == "number" and type(expected) == "number"
-  then
+  elseif are_tensor_and_data or type(actual) == "number" and type(expected) == "number" then
     local a = is_tensor(actual) and actual or from_data(actual, expected)
     local b = is_tensor(expected) and expected or from_data(expected, actual)
     found = property_differs("shape", a.shape, b.shape) or values_differ(a, b, options)

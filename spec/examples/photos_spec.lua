@@ -92,10 +92,10 @@ describe("the example", function()
   it("finetune.lua learns the classes without a damaged photo, and classify.lua uses the result", function()
     local output = run("finetune.lua @photos @weights.safetensors --checkpoint @head.safetensors --epochs 8")
     assert.matches("Leaving out [^\n]*broken.jpg: the JPEG data are cut short", output)
-    assert.matches("Epoch 8/8 | cost 0%.%d+ | test photos right: 2 of 2\n", output)
+    assert.matches("Epoch 8/8 | loss 0%.%d+ | test photos right: 2 of 2\n", output)
     local curve = helpers.output_of(
       ([[local tocha = require "tocha"
-      tocha.plot.line(tocha.load(%q).losses, { ylabel = "cost", xlabel = "epoch" })]]):format(
+      tocha.plot.line(tocha.load(%q).losses, { ylabel = "loss", xlabel = "epoch" })]]):format(
         path("head.safetensors")
       )
     )

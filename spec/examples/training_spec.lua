@@ -21,21 +21,21 @@ helpers.each_device("the example", function(device)
 
   it("mlp.lua learns to tell two kinds of image apart", function()
     local output = run("mlp", "--data SCRATCH --epochs 4 --lr 0.02")
-    assert.matches("on " .. device .. "\nEpoch 1/4 | cost 2%.", output)
-    assert.matches("Epoch 4/4 | cost 0%.%d+ | test accuracy 100.00%%.*\ncost\n.* 4\n +epoch\n$", output)
+    assert.matches("on " .. device .. "\nEpoch 1/4 | loss 2%.", output)
+    assert.matches("Epoch 4/4 | loss 0%.%d+ | test accuracy 100.00%%.*\nloss\n.* 4\n +epoch\n$", output)
   end)
 
   it("char_transformer.lua learns a text, and goes on with it", function()
     scratch.write("text", ("añb"):rep(5))
     local sizes = " --steps 12 --lr 0.05 --batch 2 --context 3 --width 8 --heads 2 --layers 1"
     local output = run("char_transformer", "--text SCRATCH/text --sample 5 --temperature 0.05" .. sizes)
-    assert.matches("15 characters of 3 kinds.*step 12/12 | cost 0%.%d+\ncost\n.* step\n\nañbañb\n$", output)
+    assert.matches("15 characters of 3 kinds.*step 12/12 | loss 0%.%d+\nloss\n.* step\n\nañbañb\n$", output)
   end)
 
-  it("resnet.lua reports its cost and accuracy, and drops a last batch of one image", function()
+  it("resnet.lua reports its loss and accuracy, and drops a last batch of one image", function()
     local output = run("resnet", "--data SCRATCH --epochs 1 --batch 4")
     assert.matches(
-      "Epoch 1/1 | batch   1/1 | cost %d%.%d+\nEpoch 1/1 | test accuracy %d+%.00%%.*\ncost\n.* batch\n$",
+      "Epoch 1/1 | batch   1/1 | loss %d%.%d+\nEpoch 1/1 | test accuracy %d+%.00%%.*\nloss\n.* batch\n$",
       output
     )
   end)

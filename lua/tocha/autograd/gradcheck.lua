@@ -96,9 +96,8 @@ local function gradcheck(fn, given, ...)
   end
   local options = arguments.read("gradcheck", OPTIONS, ...)
   local _ <close> = tocha.enable_grad()
-  local inputs, checked =
-    tocha.is_tensor(given) and table.pack(given) or table.pack(table.unpack(given, 1, rawlen(given))), {}
-  local originals = table.move(inputs, 1, inputs.n, 1, {})
+  local inputs = tocha.is_tensor(given) and table.pack(given) or table.pack(table.unpack(given, 1, rawlen(given)))
+  local originals, checked = table.move(inputs, 1, inputs.n, 1, {}), {}
   for i = 1, inputs.n do
     if tocha.is_tensor(inputs[i]) and inputs[i].requires_grad then
       inputs[i] = inputs[i]:detach():requires_grad_()

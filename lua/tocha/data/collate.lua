@@ -14,7 +14,7 @@ local function refuse(cause, ...) error(cause:format(...), 0) end
 --- The `n` of table.pack is no field.
 local function is_field(row, key) return key ~= "n" or row.n ~= #row or row[1] == nil end
 
---- Walks the numbers beside what they have become. `spans` keeps the least and the greatest that became each value.
+--- Walks the numbers beside what they have become. `spans` keeps the min and max of those that became each value.
 local function check_rounding(number, rounded, dtype, spans)
   if type(number) == "table" then
     for i, item in ipairs(number) do

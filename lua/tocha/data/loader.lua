@@ -91,16 +91,17 @@ end
 
 --- A text that stays the same for as long as a batch of these tensors' rows would. It is nil when that cannot be known,
 --- and when no row has a GPU to go to.
-local function stamp_of(pass, tensors)
+local function version_of(pass, tensors)
   local device = pass.device == "cuda" and "cuda:" .. tocha.cuda.current_device() or pass.device
   if not device or device == "cpu" then return nil end
-  local stamp, travels = device, false
+  local version, needs_copy = device, false
   for _, t in ipairs(tensors) do
     local writes = not t.requires_grad and core.writes_to(t)
     if not writes then return nil end
-    stamp, travels = ("%s %s %s %d"):format(stamp, t.device, t.dtype, writes), travels or t.device ~= device
+    version = ("%s %s %s %d"):format(version, t.device, t.dtype, writes)
+    needs_copy = needs_copy or t.device ~= device
   end
-  return travels and stamp or nil
+  return needs_copy and version or nil
 end
 
 --- The function's result, or nil if it fails. Ctrl-C still passes.
@@ -112,14 +113,14 @@ end
 
 --- `batch`, made to start each next batch on its way early. That is sound for rows of tensors alone: a `get` could draw
 --- random numbers, or depend on the step. A batch that went stale, or failed, is made again when its turn comes.
-local function ahead_of_time(pass, tensors, batch, batches)
-  local early, early_number, early_stamp
+local function prefetching(pass, tensors, batch, batches)
+  local early, early_number, early_version
   return function(number)
-    local stamp = attempt(stamp_of, pass, tensors)
-    local values = stamp and stamp == early_stamp and number == early_number and early or batch(number)
+    local version = attempt(version_of, pass, tensors)
+    local values = version and version == early_version and number == early_number and early or batch(number)
     early = nil
-    if stamp and number < batches then
-      early, early_number, early_stamp = attempt(batch, number + 1), number + 1, stamp
+    if version and number < batches then
+      early, early_number, early_version = attempt(batch, number + 1), number + 1, version
     end
     return values
   end
@@ -134,9 +135,9 @@ function DataLoader:iter()
     pass[key] = self[key]
   end
   local batches, samples, size, number = #self, #pass.dataset, pass.batch_size, 0
-  local order = pass.shuffle
-      and arguments.call_as(NAME, tocha.randperm, samples, { generator = pass.generator, device = "cpu" })
-    or tocha.range(1, samples, { device = "cpu" })
+  local draw = { generator = pass.generator, device = "cpu" }
+  local shuffled = pass.shuffle and arguments.call_as(NAME, tocha.randperm, samples, draw)
+  local order = shuffled or tocha.range(1, samples, { device = "cpu" })
   local tensors, rows = datasets.rows_of(pass.dataset, order)
   local is_gathered = tensors and not pass.collate_fn
   local fetch = is_gathered and by_rows(tensors, rows) or by_samples(pass, order)
@@ -144,7 +145,7 @@ function DataLoader:iter()
     local done = (n - 1) * size
     return delivered(pass, fetch(done + 1, math.min(size, samples - done)))
   end
-  local give = is_gathered and pass.device and ahead_of_time(pass, tensors, batch, batches) or batch
+  local give = is_gathered and pass.device and prefetching(pass, tensors, batch, batches) or batch
   return function()
     if number == batches then return nil end
     number = number + 1

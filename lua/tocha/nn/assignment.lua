@@ -126,9 +126,8 @@ function assignment.build(module, ...)
     tree.role_in_field(module, key, value)
   end
   check_tensors(module, module, true)
-  if
-    rawget(module, "requires_grad") == false and has_only_others(module, function(t) return not t.requires_grad end)
-  then
+  local claims_frozen = rawget(module, "requires_grad") == false
+  if claims_frozen and has_only_others(module, function(t) return not t.requires_grad end) then
     refuse_setting(module, "requires_grad", "requires_grad_(false)")
   end
 end

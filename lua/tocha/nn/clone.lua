@@ -39,14 +39,14 @@ local function clone(root)
   for i, copy in ipairs(ties.copy(tensors, same_place)) do
     local t, role = tensors[i], tree.role_of(tensors[i])
     copy.requires_grad = t.is_leaf and t.requires_grad
-    copies[tree.identity(t)] = role and tree.mark(copy, role) or copy
+    copies[tree.identity(t)] = role and tree.register(copy, role) or copy
   end
   local function copy_of(value) return copies[tree.identity(value)] or value end
   for _, source in ipairs(tables) do
     for key, value in next, source do
       rawset(copies[source], copy_of(key), copy_of(value))
     end
-    if tree.is_module(source) then tree.mark_like(copies[source], source) end
+    if tree.is_module(source) then tree.register_like(copies[source], source) end
   end
   return copies[root]
 end

@@ -9,8 +9,8 @@ for _, family in ipairs { "containers", "basic", "spatial", "normalize", "recurr
   end
 end
 
-for name, mark in pairs(require "tocha.nn.tensors") do
-  nn[name] = core.keeping_caller(mark)
+for name, constructor in pairs(require "tocha.nn.tensors") do
+  nn[name] = core.keeping_caller(constructor)
 end
 
 nn.Module = require "tocha.nn.module"

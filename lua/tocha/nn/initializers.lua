@@ -1,4 +1,4 @@
--- nn.init: first values for parameters. Each function writes in place, records nothing, and returns its tensor.
+-- nn.init: the initialization of parameters. Each function writes in place, records nothing, and returns its tensor.
 local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
 

@@ -20,7 +20,7 @@ local construct = calls.nestable(function(class, ...)
   if class.init == Module.init and (class.__init__ or class.__init) then
     fail(class.__name, "its constructor would never run; call it init, as in function %s:init(...)", class.__name)
   end
-  local self = tree.mark(setmetatable({ training = true }, class), "module")
+  local self = tree.register(setmetatable({ training = true }, class), "module")
   assignment.build(self, ...)
   return self
 end)

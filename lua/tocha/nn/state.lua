@@ -9,7 +9,7 @@ local tree = require "tocha.nn.tree"
 local tocha = core.tocha
 
 local NAME = "load_state_dict"
-local MOST_KEYS_SHOWN = 5
+local MAX_KEYS_SHOWN = 5
 local SETTINGS = { { "strict", arguments.FLAG, true }, { "assign", arguments.FLAG, false } }
 
 local state = {}
@@ -94,8 +94,8 @@ end
 
 local function keys_text(kind, keys)
   if #keys == 0 then return "" end
-  local rest = #keys > MOST_KEYS_SHOWN and (" and %d more"):format(#keys - MOST_KEYS_SHOWN) or ""
-  return ("%s keys: %s%s; "):format(kind, table.concat(keys, ", ", 1, math.min(#keys, MOST_KEYS_SHOWN)), rest)
+  local rest = #keys > MAX_KEYS_SHOWN and (" and %d more"):format(#keys - MAX_KEYS_SHOWN) or ""
+  return ("%s keys: %s%s; "):format(kind, table.concat(keys, ", ", 1, math.min(#keys, MAX_KEYS_SHOWN)), rest)
 end
 
 --- The member's source, with no history and in the shape of its tensor.
@@ -152,7 +152,7 @@ local function take_sources(members)
 end
 
 --- Copies the sources that lie in the module's own memory, which an earlier write could change.
-local function set_apart(targets, sources)
+local function clone_overlapping(targets, sources)
   local all = table.move(sources, 1, #sources, #targets + 1, table.move(targets, 1, #targets, 1, {}))
   for _, group in ipairs(ties.groups(all, true)) do
     local has_target = false
@@ -167,7 +167,7 @@ end
 
 --- A copy between devices can fail: it reports a GPU's earlier errors, and needs room for the source to cast or spread
 --- it out. So the errors are asked for, and the largest such copy of each kind is tried on the side.
-local function rehearse(targets, sources)
+local function try_copies(targets, sources)
   local largest, gpus = {}, {}
   for i, target in ipairs(targets) do
     local source = sources[i]
@@ -195,8 +195,8 @@ local function copy_sources(members)
       targets[#targets + 1], sources[#targets + 1] = member.value, member.source
     end
   end
-  set_apart(targets, sources)
-  rehearse(targets, sources)
+  clone_overlapping(targets, sources)
+  try_copies(targets, sources)
   core.uninterrupted(core.copy_each, targets, sources)
 end
 

@@ -11,14 +11,14 @@ function tensors.Parameter(data, ...)
   local required = arguments.read_flag("Parameter", "requires_grad", ...)
   local leaf = arguments.call_as("Parameter", data.requires_grad_, data:detach(), required)
   core.set_unowned(leaf, true)
-  return tree.mark(leaf, "parameter")
+  return tree.register(leaf, "parameter")
 end
 
 --- A tensor that shares `data`'s elements, and that a module moves and saves but does not train. Takes `persistent`.
 function tensors.Buffer(data, ...)
   arguments.check_tensor("Buffer", data)
   local persistent = arguments.read_flag("Buffer", "persistent", ...)
-  return tree.mark(data:detach(), persistent and "buffer" or "transient")
+  return tree.register(data:detach(), persistent and "buffer" or "transient")
 end
 
 return tensors

@@ -54,8 +54,9 @@ local fields = setmetatable({}, { __mode = "k" })
 --- What stands for the record of a table that only has a module's metatable, such as a test library's copy.
 local NO_FIELDS = { order = {}, filled_with = {} }
 
+--- Makes a value a module, a parameter or a buffer, and returns it.
 ---@param role tocha.nn.Role
-function tree.mark(value, role)
+function tree.register(value, role)
   roles[value] = role
   if role == "module" then
     fields[value] = { order = {}, filled_with = {} }
@@ -66,8 +67,8 @@ function tree.mark(value, role)
 end
 
 --- Makes `copy` a module whose fields have the order and the roles of another's.
-function tree.mark_like(copy, module)
-  local record = fields[tree.mark(copy, "module")]
+function tree.register_like(copy, module)
+  local record = fields[tree.register(copy, "module")]
   for i, key in ipairs(fields[module].order) do
     record.order[i], record.filled_with[key] = key, fields[module].filled_with[key]
   end

@@ -14,7 +14,7 @@ local tocha = core.tocha
 ---@field counts_steps? boolean whether a state has a `step`
 ---@field check? fun(group: table): string? what is wrong with a combination of settings
 ---@field plan fun(group: table, dtype: string): tocha.optim.Plan, fun(state: table): ... the latter gives the numbers
----@field mend? fun(state: table, group: table, saved: table) makes up for what a loaded state has lost
+---@field repair? fun(state: table, group: table, saved: table) makes up for what a loaded state has lost
 
 ---@class tocha.optim.Plan
 ---@field program userdata
@@ -56,8 +56,8 @@ local function plan(...)
   return node.plan
 end
 
-local function ascent(group) return group.maximize and "g = -g" end
-local function penalty(group) return group.weight_decay ~= 0 and "g = g + decay * p" end
+local function maximize(group) return group.maximize and "g = -g" end
+local function l2_penalty(group) return group.weight_decay ~= 0 and "g = g + decay * p" end
 
 --- At least the root of the smallest float: a mean of squares that has underflowed to 0 may have been that large.
 local function safe_eps(eps, dtype) return math.max(eps, dtype == "float64" and 2 ^ -537 or 2 ^ -74.5) end
@@ -103,8 +103,8 @@ function rules.SGD.plan(group, dtype)
     dtype,
     momentum ~= 0 and "momentum_buffer" or "",
     momentum ~= 0 and "lr decay momentum share" or "lr decay",
-    ascent(group),
-    penalty(group),
+    maximize(group),
+    l2_penalty(group),
     momentum ~= 0 and "momentum_buffer = momentum * momentum_buffer + share * g",
     momentum ~= 0 and (group.nesterov and "g = g + momentum * momentum_buffer" or "g = momentum_buffer"),
     "p = p - lr * g"
@@ -121,12 +121,12 @@ local function plan_adam(group, dtype)
     dtype,
     group.amsgrad and "exp_avg exp_avg_sq max_exp_avg_sq" or "exp_avg exp_avg_sq",
     group.weight_decay ~= 0 and "rate eps beta1 share1 share2 decay" or "rate eps beta1 share1 share2",
-    ascent(group),
-    not decoupled and penalty(group),
+    maximize(group),
+    not decoupled and l2_penalty(group),
     "exp_avg = beta1 * exp_avg + share1 * g",
     "exp_avg_sq = mean_square(exp_avg_sq, g, share2); root = root_of_mean(exp_avg_sq)",
-    group.amsgrad and "most = root_of_mean(max_exp_avg_sq)",
-    group.amsgrad and "max_exp_avg_sq = where(most > root, max_exp_avg_sq, exp_avg_sq); root = maximum(most, root)",
+    group.amsgrad and "peak = root_of_mean(max_exp_avg_sq)",
+    group.amsgrad and "max_exp_avg_sq = where(peak > root, max_exp_avg_sq, exp_avg_sq); root = maximum(peak, root)",
     decoupled and group.weight_decay ~= 0 and "p = p * decay",
     "p = p - rate * (exp_avg / (root + eps))"
   )
@@ -144,7 +144,7 @@ end
 
 --- In float16 a mean of squares can be 0 or infinite beside a sound mean, which would throw the weight far away. A
 --- steady gradient's takes its place.
-local function mend_adam(state, group, saved)
+local function repair_adam(state, group, saved)
   for _, name in ipairs { "exp_avg_sq", "max_exp_avg_sq" } do
     if saved[name] and saved[name].dtype == "float16" and state.step > 0 then
       local steady = (state.exp_avg / (1 - group.betas[1] ^ state.step)):square() * (1 - group.betas[2] ^ state.step)
@@ -172,7 +172,7 @@ local function adam(name, default_decay, decoupled)
     counts_steps = true,
     check = function(group) return group.betas[0] and "nothing reads betas[0]; positions count from 1" end,
     plan = plan_adam,
-    mend = mend_adam,
+    repair = repair_adam,
   }
 end
 
@@ -211,8 +211,8 @@ function rules.RMSprop.plan(group, dtype)
     dtype,
     "square_avg" .. (centered and " grad_avg variance" or "") .. (momentum > 0 and " momentum_buffer" or ""),
     "lr eps decay momentum share alpha root_alpha",
-    ascent(group),
-    penalty(group),
+    maximize(group),
+    l2_penalty(group),
     centered and "variance = where(grad_avg == 0, square_avg, variance)",
     centered and "variance = mean_square(variance, root_alpha * g - root_alpha * grad_avg, share)",
     centered and "grad_avg = alpha * grad_avg + share * g",
@@ -228,7 +228,7 @@ end
 local PRECISION = { float16 = 2 ^ -11, bfloat16 = 2 ^ -8, float32 = 2 ^ -24, float64 = 2 ^ -53 }
 
 --- A state with the two means alone, as PyTorch's is, gives the variance to within their rounding.
-function rules.RMSprop.mend(state, _, saved)
+function rules.RMSprop.repair(state, _, saved)
   if not state.grad_avg or state.variance then return end
   local difference = state.square_avg - state.grad_avg:square()
   state.variance = difference:maximum(state.grad_avg:square() * (PRECISION[saved.square_avg.dtype] or 0))

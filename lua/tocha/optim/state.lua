@@ -20,10 +20,10 @@ local WEAK = { __mode = "k" }
 --- For each parameter, the set of owners that have state for it.
 local owners = setmetatable({}, WEAK)
 
---- A GPU skips a step while a failed check awaits its report, and the host does not wait to learn that. So a state that
---- has been stepped behind a check has a tally: the GPU's count of `skips`, how many of them are `undone`, and how many
---- steps have been `taken`, which is infinite if the state is older than its tally.
-local tallies = setmetatable({}, WEAK)
+--- A GPU skips every step while a failed check, such as an index out of range, has not been reported, and the host does
+--- not wait to learn that. So each state that may have been skipped has a counter: `skips`, a tensor that the GPU adds
+--- to; how many of those are `undone`; and how many steps have been `taken` (infinite if the state is the older).
+local skip_counters = setmetatable({}, WEAK)
 
 local function dtype_for(parameter) return parameter.dtype == "float64" and "float64" or "float32" end
 
@@ -79,26 +79,26 @@ end
 --- Gives the tensor in which a GPU counts the skips of a state's steps, or false if there is no need for one.
 ---@param may_skip boolean whether the step that is about to be taken might be skipped
 function state.count_step(kept, parameter, may_skip, changes)
-  local tally = tallies[kept]
-  if not tally then
+  local counter = skip_counters[kept]
+  if not counter then
     if not may_skip then return false end
     local skips = tocha.zeros({}, { dtype = "int64", device = parameter.device })
-    tally = { skips = skips, undone = 0, taken = next(kept) and math.huge or 0 }
-    tallies[kept] = tally
+    counter = { skips = skips, undone = 0, taken = next(kept) and math.huge or 0 }
+    skip_counters[kept] = counter
   end
-  changes:set(tally, "taken", tally.taken + 1)
-  if may_skip and tally.skips.device ~= parameter.device then tally.skips = tally.skips:to(parameter.device) end
-  return may_skip and tally.skips
+  changes:set(counter, "taken", counter.taken + 1)
+  if may_skip and counter.skips.device ~= parameter.device then counter.skips = counter.skips:to(parameter.device) end
+  return may_skip and counter.skips
 end
 
 local function undo_skips(owner, failed_checks)
   for parameter, kept in next, owner.states do
-    local tally = tallies[kept]
-    local skipped = tally and core.read_skips(tally.skips) - tally.undone or 0
+    local counter = skip_counters[kept]
+    local skipped = counter and core.read_skips(counter.skips) - counter.undone or 0
     if skipped > 0 then
-      tally.undone, tally.taken = tally.undone + skipped, tally.taken - skipped
+      counter.undone, counter.taken = counter.undone + skipped, counter.taken - skipped
       if kept.step then kept.step = math.max(kept.step - skipped, 0) end
-      if tally.taken == 0 then owner.states[parameter] = nil end
+      if counter.taken == 0 then owner.states[parameter] = nil end
     end
   end
   owner.failed_checks = failed_checks
@@ -118,7 +118,7 @@ end
 function state.verify(owner)
   local verified = {}
   for _, kept in next, select(2, core.gpu_checks()) and owner.states or {} do
-    local skips = tallies[kept] and tallies[kept].skips
+    local skips = skip_counters[kept] and skip_counters[kept].skips
     if skips and not verified[skips.device] then
       verified[skips.device] = arguments.call_as("state_dict", skips.item, skips)
     end
@@ -141,7 +141,7 @@ function state.add_moves(moves)
         local t = kept[name]
         if t and not core.is_state_for(t, moved) then add(t, copy_for(moved, t, form)) end
       end
-      local skips = tallies[kept] and tallies[kept].skips
+      local skips = skip_counters[kept] and skip_counters[kept].skips
       if skips and skips.device ~= moved.device then add(skips, skips:to(moved.device)) end
     end
   end
@@ -182,7 +182,7 @@ function state.load(owner, saved, parameter, group, number)
   for _, name in ipairs(rule.required) do
     if not kept[name] then fail("load_state_dict", "the state of parameter %s has no %s", number, name) end
   end
-  if rule.mend then rule.mend(kept, group, saved) end
+  if rule.repair then rule.repair(kept, group, saved) end
   note_owner(owner, parameter)
   return kept
 end

@@ -35,11 +35,11 @@ function Axis:place(value) return (value / 2 - self.low / 2) / (self.high / 2 - 
 
 local function exponent(value) return math.floor(math.log(value, 10) + 1e-9) end
 
---- The least of 1, 2 and 5 times a power of ten that is not below `least`.
-local function round_step(least)
-  local power = 10.0 ^ exponent(least)
+--- The smallest of 1, 2 and 5 times a power of ten that is not below `min`.
+local function round_step(min)
+  local power = 10.0 ^ exponent(min)
   for _, factor in ipairs { 1, 2, 5 } do
-    if factor * power >= least * (1 - 1e-9) then return factor * power end
+    if factor * power >= min * (1 - 1e-9) then return factor * power end
   end
   return 10 * power
 end

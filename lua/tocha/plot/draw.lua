@@ -8,7 +8,7 @@ local terminal = require "tocha.plot.terminal"
 
 local tocha = core.tocha
 
-local MOST_LINES = 8
+local MAX_LINES = 8
 
 local function file_of(extension)
   return arguments.satisfying(
@@ -93,12 +93,12 @@ local function series_in(name, y, x, legend)
       end
     end
     local cause = "there are %d series, and at most %d fit; tocha.stack makes them the rows of a matrix"
-    return #series <= MOST_LINES and series or arguments.fail(name, cause, #series, MOST_LINES)
+    return #series <= MAX_LINES and series or arguments.fail(name, cause, #series, MAX_LINES)
   end
   y = read_data(name, y)
-  if y.ndim < 1 or y.ndim > 2 or y.ndim == 2 and y:size(2) > MOST_LINES then
+  if y.ndim < 1 or y.ndim > 2 or y.ndim == 2 and y:size(2) > MAX_LINES then
     local cause = "y must be a vector, or a matrix of up to %d columns with a series in each, but has the shape %s"
-    arguments.fail(name, cause, MOST_LINES, y.shape)
+    arguments.fail(name, cause, MAX_LINES, y.shape)
   end
   return y.ndim == 1 and { y } or y:unbind(2)
 end

@@ -130,12 +130,8 @@ function figures.hist(options, _, _, data)
   end
   local low, high, bins = bounds[1], bounds[2], options.bins
   -- A few integers, such as labels, get a bar each.
-  local by_value = not bins
-    and is_whole(values)
-    and finite > 0
-    and high - low < WHOLE_BINS
-    and high < 1e12
-    and low > -1e12
+  local is_narrow = finite > 0 and high - low < WHOLE_BINS and high < 1e12 and low > -1e12
+  local by_value = not bins and is_whole(values) and is_narrow
   local axis = by_value and Axis.new(low - 0.5, high + 0.5, true) or Axis.new(low, high)
   bins = bins or by_value and math.tointeger(high - low + 1) or BINS
 

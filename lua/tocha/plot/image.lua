@@ -6,7 +6,7 @@ local tocha = require("tocha.core").tocha
 local image = {}
 
 local SHADES = " .:-=+*#%@"
-local MOST_ROWS = 40
+local MAX_ROWS = 40
 
 --- Bytes stay as they are, and so do colours from 0 to 1. Other values are stretched from the least finite one to the
 --- greatest. NaN is black.
@@ -56,8 +56,8 @@ end
 ---@return string
 function image.text(pixels, columns)
   local height, width = pixels:size(2), pixels:size(3)
-  columns = columns or math.max(1, math.min(2 * width, screen.width(), 2 * MOST_ROWS * width // height))
-  local halves = math.max(1, math.min(height * columns // width, 2 * math.max(MOST_ROWS, columns)))
+  columns = columns or math.max(1, math.min(2 * width, screen.width(), 2 * MAX_ROWS * width // height))
+  local halves = math.max(1, math.min(height * columns // width, 2 * math.max(MAX_ROWS, columns)))
   local lines = {}
   if screen.has_unicode() and screen.has_colour() then
     local rows = resized(pixels, halves, columns)

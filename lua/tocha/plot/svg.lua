@@ -4,7 +4,7 @@ local screen = require "tocha.plot.screen"
 
 local svg = {}
 
-local WIDTH, HEIGHT, LEAST_SIDE = 640, 400, 200
+local WIDTH, HEIGHT, MIN_SIDE = 640, 400, 200
 local LINE, CHARACTER, INSET = 18, 7.5, 8 -- in pixels
 local COLOURS = { "#2166ac", "#d6604d", "#1b7837", "#8e44ad", "#c98a00", "#17a2b8", "#8c564b", "#555555" }
 local ENTITIES = { ["<"] = "&lt;", [">"] = "&gt;", ["&"] = "&amp;" }
@@ -27,11 +27,11 @@ local function add_text(document, text, x, y, attributes)
 end
 
 local function widest(ticks)
-  local most = 0
+  local longest = 0
   for _, tick in ipairs(ticks) do
-    most = math.max(most, #tick.label)
+    longest = math.max(longest, #tick.label)
   end
-  return most * CHARACTER
+  return longest * CHARACTER
 end
 
 --- The frame's edges, and functions from places on the axes to pixels. Points keep clear of the frame.
@@ -106,7 +106,7 @@ local function add_legend(document, box, names)
 end
 
 local function size_of(options)
-  return math.max(options.width or WIDTH, LEAST_SIDE), math.max(options.height or HEIGHT, LEAST_SIDE)
+  return math.max(options.width or WIDTH, MIN_SIDE), math.max(options.height or HEIGHT, MIN_SIDE)
 end
 
 --- How many points can be told apart, across and down.

@@ -3,8 +3,8 @@ local screen = require "tocha.plot.screen"
 
 local terminal = {}
 
-local ROWS, LEAST_COLUMNS = 12, 10
-local MARKS = "*o+x#@%&"
+local ROWS, MIN_COLUMNS = 12, 10
+local MARKERS = "*o+x#@%&"
 local ASCII = { side = "|", side_tick = "+", corner = "+", base = "-", base_tick = "+", bars = { "#" } }
 local UNICODE = {
   side = "│",
@@ -20,8 +20,8 @@ local DOTS = { [0] = { [0] = 0x01, 0x02, 0x04, 0x40 }, { [0] = 0x08, 0x10, 0x20,
 
 local function round(value) return math.floor(value + 0.5) end
 
---- Calls `mark(column, row)` for each dot of a series, on a grid that counts from 0 at the top left.
-local function trace(series, joined, across, down, mark)
+--- Calls `draw_dot(column, row)` for each dot of a series, on a grid that counts from 0 at the top left.
+local function trace(series, joined, across, down, draw_dot)
   local from_x, from_y
   for i, place in ipairs(series.y) do
     local x, y
@@ -29,9 +29,9 @@ local function trace(series, joined, across, down, mark)
       x, y = round(series.x[i] * (across - 1)), round((1 - place) * (down - 1))
       local steps = joined and from_x and math.max(math.abs(x - from_x), math.abs(y - from_y)) or 0
       for step = 1, steps - 1 do
-        mark(round(from_x + (x - from_x) * step / steps), round(from_y + (y - from_y) * step / steps))
+        draw_dot(round(from_x + (x - from_x) * step / steps), round(from_y + (y - from_y) * step / steps))
       end
-      mark(x, y)
+      draw_dot(x, y)
     end
     from_x, from_y = x, y
   end
@@ -50,10 +50,10 @@ local function braille_cells(figure, columns, rows)
   return cells
 end
 
-local function marked_cells(figure, columns, rows)
+local function marker_cells(figure, columns, rows)
   local cells = {}
   for i, series in ipairs(figure.series) do
-    trace(series, figure.kind == "line", columns, rows, function(x, y) cells[y * columns + x] = MARKS:sub(i, i) end)
+    trace(series, figure.kind == "line", columns, rows, function(x, y) cells[y * columns + x] = MARKERS:sub(i, i) end)
   end
   return cells
 end
@@ -66,9 +66,9 @@ local function bar_cells(figure, columns, rows, bars)
     for bin = first, math.max(first, (column + 1) * #heights // columns) do
       height = math.max(height, heights[bin])
     end
-    local parts = height > 0 and math.max(1, round(height * rows * #bars)) or 0
+    local levels = height > 0 and math.max(1, round(height * rows * #bars)) or 0
     for row = 0, rows - 1 do
-      cells[(rows - 1 - row) * columns + column] = bars[math.min(parts - row * #bars, #bars)]
+      cells[(rows - 1 - row) * columns + column] = bars[math.min(levels - row * #bars, #bars)]
     end
   end
   return cells
@@ -93,7 +93,7 @@ end
 local function legend_of(names)
   local entries = {}
   for i = 1, rawlen(names) do
-    entries[i] = MARKS:sub(i, i) .. " " .. names[i]
+    entries[i] = MARKERS:sub(i, i) .. " " .. names[i]
   end
   return table.concat(entries, "   ")
 end
@@ -104,7 +104,7 @@ local function size_of(options) return options.width or screen.width(), options.
 ---@return integer, integer
 function terminal.resolution(options)
   local width, rows = size_of(options)
-  return 2 * math.max(width, LEAST_COLUMNS), 4 * rows
+  return 2 * math.max(width, MIN_COLUMNS), 4 * rows
 end
 
 ---@param figure tocha.plot.Figure
@@ -117,12 +117,12 @@ function terminal.draw(figure, options)
   local has_braille = style == UNICODE and is_one_curve
   local labels, margin = {}, 0
   for _, tick in ipairs(figure.y:ticks(math.max(5, rows // 2))) do
-    local parts = has_braille and 4 or 1
-    labels[round((1 - tick.place) * (parts * rows - 1)) // parts] = tick.label
+    local dots = has_braille and 4 or 1
+    labels[round((1 - tick.place) * (dots * rows - 1)) // dots] = tick.label
     margin = math.max(margin, #tick.label + 1)
   end
-  local columns = math.max(width - margin - 1, LEAST_COLUMNS)
-  local fill = figure.kind == "hist" and bar_cells or has_braille and braille_cells or marked_cells
+  local columns = math.max(width - margin - 1, MIN_COLUMNS)
+  local fill = figure.kind == "hist" and bar_cells or has_braille and braille_cells or marker_cells
   local cells, lines = fill(figure, columns, rows, style.bars), {}
 
   local function centre(text)

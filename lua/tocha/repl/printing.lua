@@ -83,15 +83,15 @@ local function collect_values(node, values)
 end
 
 --- Fills lines that start at column `indent` and end by column `limit`.
-local function wrap(cells, indent, limit)
+local function wrap(items, indent, limit)
   local parts, column = {}, indent
-  for i, cell in ipairs(cells) do
+  for i, item in ipairs(items) do
     if i == 1 then
-      parts[i], column = cell, column + #cell
-    elseif column + 2 + #cell <= limit then
-      parts[i], column = ", " .. cell, column + 2 + #cell
+      parts[i], column = item, column + #item
+    elseif column + 2 + #item <= limit then
+      parts[i], column = ", " .. item, column + 2 + #item
     else
-      parts[i], column = ",\n" .. (" "):rep(indent) .. cell, indent + #cell
+      parts[i], column = ",\n" .. (" "):rep(indent) .. item, indent + #item
     end
   end
   return table.concat(parts)
@@ -105,13 +105,13 @@ local function data_text(data, ndim)
       used = used + 1
       return texts[used]
     end
-    local cells, indent = {}, #OPENING + depth + 1
+    local items, indent = {}, #OPENING + depth + 1
     for i, child in ipairs(node) do
-      cells[i] = render(child, depth + 1)
+      items[i] = render(child, depth + 1)
     end
     -- Each line leaves room for all the closing braces and the character after them.
-    if depth == ndim - 1 then return "{" .. wrap(cells, indent, settings.linewidth - ndim - 1) .. "}" end
-    return "{" .. table.concat(cells, "," .. ("\n"):rep(ndim - depth - 1) .. (" "):rep(indent)) .. "}"
+    if depth == ndim - 1 then return "{" .. wrap(items, indent, settings.linewidth - ndim - 1) .. "}" end
+    return "{" .. table.concat(items, "," .. ("\n"):rep(ndim - depth - 1) .. (" "):rep(indent)) .. "}"
   end
   return render(data, 0)
 end

@@ -6,14 +6,16 @@ function numerals.format(pattern, value) return (pattern:format(value):gsub("[^%
 
 --- One notation for all the floats of a tensor: whole, fixed, or scientific when fixed would hide or stretch some.
 local function float_pattern(values, precision)
-  local least, most, whole = math.huge, 0, true
+  local smallest, largest, whole = math.huge, 0, true
   for _, value in ipairs(values) do
     local size = math.abs(value)
     if size > 0 and size < math.huge then
-      least, most, whole = math.min(least, size), math.max(most, size), whole and size % 1 == 0
+      smallest, largest, whole = math.min(smallest, size), math.max(largest, size), whole and size % 1 == 0
     end
   end
-  if most > 1e8 or not whole and (least < 1e-4 or most / least > 1000) then return "%." .. precision .. "e" end
+  if largest > 1e8 or not whole and (smallest < 1e-4 or largest / smallest > 1000) then
+    return "%." .. precision .. "e"
+  end
   -- The # keeps the point at precision 0, so that the numeral stays a float.
   return whole and "%.1f" or "%#." .. precision .. "f"
 end

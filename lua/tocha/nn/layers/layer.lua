@@ -78,7 +78,7 @@ local function text_of(self) return ("%s(%s)"):format(self.__name, self:extra_re
 ---@class tocha.nn.Definition
 ---@field [integer] tocha.Setting in PyTorch's order; each becomes a field, unless it has `kept = false`
 ---@field build? fun(self: table, options: table) makes the tensors
----@field reset? fun(self: table) draws their first values
+---@field reset? fun(self: table) initializes them
 ---@field forward function
 
 --- Makes a layer's class.
@@ -105,12 +105,12 @@ end
 
 --- Raises, for a layer's input, unless it is a tensor with one of two numbers of dimensions.
 ---@param shapes string those shapes in words
-function layer.check_input(self, name, t, fewest, most, shapes)
+function layer.check_input(self, name, t, min_dims, max_dims, shapes)
   if not tocha.is_tensor(t) then
     local cure = type(t) == "table" and "; make one with tocha.tensor" or ""
     arguments.fail(self.__name, "%s must be a tensor, not %s%s", name, arguments.describe(t), cure)
   end
-  if t.ndim < fewest or t.ndim > most then
+  if t.ndim < min_dims or t.ndim > max_dims then
     arguments.fail(self.__name, "%s must have the shape %s, not %s", name, shapes, t.shape)
   end
 end

@@ -56,12 +56,8 @@ local function check_inputs(self, given)
   end
   local query, key, value = given[1], given[2], given[3]
   local batch = self.batch_first and 1 or 2
-  if
-    query.ndim ~= key.ndim
-    or key.ndim ~= value.ndim
-    or #key ~= #value
-    or key.ndim == 3 and (key:size(2) ~= value:size(2) or query:size(batch) ~= key:size(batch))
-  then
+  local are_paired = query.ndim == key.ndim and key.ndim == value.ndim and #key == #value
+  if not are_paired or key.ndim == 3 and (key:size(2) ~= value:size(2) or query:size(batch) ~= key:size(batch)) then
     local text =
       "query, key and value need one batch size, and the last two one length, in the order %s; they are %s, %s and %s"
     arguments.fail(self.__name, text, order, query.shape, key.shape, value.shape)

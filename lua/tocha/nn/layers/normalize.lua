@@ -59,7 +59,7 @@ local function batch_norm(self, x)
   return y
 end
 
-local function define_batch_norm(name, fewest_dims, most_dims, shapes)
+local function define_batch_norm(name, min_dims, max_dims, shapes)
   normalization[name] = define(name, {
     { "num_features", arguments.COUNT },
     EPS,
@@ -71,7 +71,7 @@ local function define_batch_norm(name, fewest_dims, most_dims, shapes)
     build = build_batch_norm,
     reset = reset_batch_norm,
     forward = function(self, x)
-      layer.check_input(self, "the input", x, fewest_dims, most_dims, shapes)
+      layer.check_input(self, "the input", x, min_dims, max_dims, shapes)
       return batch_norm(self, x)
     end,
   })

@@ -41,15 +41,15 @@ end
 -- A cell takes the input's and the state's shares of the gates, then the state, and gives the next state.
 
 local function lstm_cell(from_input, from_state, _, c)
-  local keep_new, keep_old, new, show = table.unpack((from_input + from_state):chunk(4, 2))
-  c = tocha.addcmul(keep_old:sigmoid() * c, keep_new:sigmoid(), new:tanh())
-  return show:sigmoid() * c:tanh(), c
+  local input_gate, forget_gate, candidate, output_gate = table.unpack((from_input + from_state):chunk(4, 2))
+  c = tocha.addcmul(forget_gate:sigmoid() * c, input_gate:sigmoid(), candidate:tanh())
+  return output_gate:sigmoid() * c:tanh(), c
 end
 
 local function gru_cell(from_input, from_state, h)
   local input, state = from_input:chunk(3, 2), from_state:chunk(3, 2)
-  local recall, keep_old = (input[1] + state[1]):sigmoid(), (input[2] + state[2]):sigmoid()
-  return tocha.lerp(tocha.addcmul(input[3], recall, state[3]):tanh(), h, keep_old)
+  local reset_gate, update_gate = (input[1] + state[1]):sigmoid(), (input[2] + state[2]):sigmoid()
+  return tocha.lerp(tocha.addcmul(input[3], reset_gate, state[3]):tanh(), h, update_gate)
 end
 
 --- One layer in one direction, over {length, batch, features}. Gives the outputs and the last state.
@@ -94,8 +94,8 @@ local function sequence_first(self, x)
   return steps
 end
 
---- A part of the first state as {layers * directions, batch, size}; zeros if it is not given.
-local function first_state(self, name, given, size, x, steps)
+--- h or c of the initial state, as {layers * directions, batch, size}; zeros if it is not given.
+local function initial_state(self, name, given, size, x, steps)
   local count, batch = self.num_layers * directions(self), steps:size(2)
   if given == nil then return tocha.zeros(count, batch, size, { device = x.device, dtype = x.dtype }) end
   local shape = ("{%d, %s%d}"):format(count, x.ndim == 3 and batch .. ", " or "", size)
@@ -108,8 +108,8 @@ end
 
 local function run(self, cell, x, h, c)
   local steps = sequence_first(self, x)
-  h = first_state(self, "h", h, output_size(self), x, steps)
-  c = cell == lstm_cell and first_state(self, "c", c, self.hidden_size, x, steps) or nil
+  h = initial_state(self, "h", h, output_size(self), x, steps)
+  c = cell == lstm_cell and initial_state(self, "c", c, self.hidden_size, x, steps) or nil
   local dtype = self.weight_ih_l0.dtype
   if x.dtype ~= dtype then
     arguments.fail(

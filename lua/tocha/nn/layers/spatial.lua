@@ -67,20 +67,13 @@ local function padding_to_reach(self, x, wanted)
   layer.check_input(self, "the input", x, 3, 4, "{batch, channels, height, width} or {channels, height, width}")
   local extra = {}
   for d = 1, 2 do
-    local least = (x:size(d - 3) - 1) * self.stride[d]
-      - 2 * self.padding[d]
-      + self.dilation[d] * (self.kernel_size[d] - 1)
-      + 1
-    extra[d] = (wanted[#wanted - 2 + d] or 0) - least
+    local extent = self.dilation[d] * (self.kernel_size[d] - 1) + 1
+    local smallest = (x:size(d - 3) - 1) * self.stride[d] - 2 * self.padding[d] + extent
+    local largest = smallest + self.stride[d] - 1
+    extra[d] = (wanted[#wanted - 2 + d] or 0) - smallest
     if extra[d] < 0 or extra[d] >= self.stride[d] then
       local side = d == 1 and "height" or "width"
-      arguments.fail(
-        self.__name,
-        "the %s in output_size must be from %d to %d",
-        side,
-        least,
-        least + self.stride[d] - 1
-      )
+      arguments.fail(self.__name, "the %s in output_size must be from %d to %d", side, smallest, largest)
     end
   end
   return extra

@@ -54,14 +54,14 @@ local function letters(name) return (name:lower():gsub("[_ -]", "")) end
 ---@return string[]
 function search.nearest(name, candidates)
   name = letters(name)
-  local nearest, least = {}, math.min(#name // 3, #name < 11 and 2 or 3)
+  local nearest, best = {}, math.min(#name // 3, #name < 11 and 2 or 3)
   for candidate in pairs(candidates) do
     local other = letters(candidate)
-    local distance = math.abs(#other - #name) <= least and edit_distance(name, other) or math.huge
-    if distance < least then
-      nearest, least = {}, distance
+    local distance = math.abs(#other - #name) <= best and edit_distance(name, other) or math.huge
+    if distance < best then
+      nearest, best = {}, distance
     end
-    nearest[#nearest + 1] = distance == least and candidate or nil
+    nearest[#nearest + 1] = distance == best and candidate or nil
   end
   table.sort(nearest)
   return nearest
