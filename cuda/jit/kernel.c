@@ -39,13 +39,20 @@ static bool is_same(const tc_kernel *a, const tc_kernel *b) {
 static void write_constants(FILE *out) {
 #define NAMED(constant)                                                                                                \
   { #constant, constant }
+#define DTYPE_NAMED(_, NAME, ...) NAMED(TC_##NAME),
   static const struct {
     const char *name;
     int value;
-  } constants[] = {NAMED(TC_BOOL),     NAMED(TC_UINT8),    NAMED(TC_INT8),     NAMED(TC_INT16),   NAMED(TC_INT32),
-                   NAMED(TC_INT64),    NAMED(TC_FLOAT16),  NAMED(TC_BFLOAT16), NAMED(TC_FLOAT32), NAMED(TC_FLOAT64),
-                   NAMED(TC_NO_DTYPE), NAMED(TC_MAX_DIMS), NAMED(TC_NONZERO),  NAMED(TC_INDEX),   NAMED(TC_SUM),
-                   NAMED(TC_PROD),     NAMED(TC_MIN),      NAMED(TC_MAX),      NAMED(TC_ANY),     NAMED(TC_ALL)};
+  } constants[] = {TC_DTYPES(DTYPE_NAMED, ) NAMED(TC_NO_DTYPE),
+                   NAMED(TC_MAX_DIMS),
+                   NAMED(TC_NONZERO),
+                   NAMED(TC_INDEX),
+                   NAMED(TC_SUM),
+                   NAMED(TC_PROD),
+                   NAMED(TC_MIN),
+                   NAMED(TC_MAX),
+                   NAMED(TC_ANY),
+                   NAMED(TC_ALL)};
   for (size_t i = 0; i < sizeof constants / sizeof constants[0]; i++)
     fprintf(out, "#define %s (%d)\n", constants[i].name, constants[i].value);
 }

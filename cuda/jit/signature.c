@@ -31,18 +31,20 @@ bool tc_gpu_includes_own_file(const char *source) {
 }
 
 static tc_dtype dtype_of(int kind, int size) {
-  if (kind == BOOL) return TC_BOOL;
-  if (kind == BFLOAT) return TC_BFLOAT16;
-  if (kind == FLOAT) return size == 2 ? TC_FLOAT16 : size == 4 ? TC_FLOAT32 : TC_FLOAT64;
-  if (kind != SIGNED && kind != UNSIGNED) return TC_NO_DTYPE;
-  return size == 1 ? (kind == SIGNED ? TC_INT8 : TC_UINT8) : size == 2 ? TC_INT16 : size == 4 ? TC_INT32 : TC_INT64;
+  static const int codes[] = {[BOOL] = TC_DLPACK_BOOL,
+                              [SIGNED] = TC_DLPACK_INT,
+                              [UNSIGNED] = TC_DLPACK_UINT,
+                              [FLOAT] = TC_DLPACK_FLOAT,
+                              [BFLOAT] = TC_DLPACK_BFLOAT};
+  return kind == OTHER || kind == VOID ? TC_NO_DTYPE : tc_dtype_from_dlpack(codes[kind], 8 * size);
 }
 
 static bool add_parameter(tc_call *c, tc_custom_kernel *kernel, int code) {
   int kind = code % BYTE, size = code % POINTER / BYTE, place = kernel->parameter_count + 1;
   if (place > TC_MOST_KERNEL_PARAMETERS)
     return tc_fail(c, "%s has more than %d parameters", kernel->name, TC_MOST_KERNEL_PARAMETERS);
-  if (code & POINTER && (kind == OTHER || (kind == UNSIGNED && size > 1)))
+  tc_dtype dtype = dtype_of(kind, size);
+  if (code & POINTER && kind != VOID && dtype == TC_NO_DTYPE)
     return tc_fail(c,
                    "parameter %d of %s points to a type that no dtype has; take a pointer to the tensor's own, and "
                    "cast it in the kernel",
@@ -50,8 +52,9 @@ static bool add_parameter(tc_call *c, tc_custom_kernel *kernel, int code) {
   if (kind == OTHER)
     return tc_fail(c, "parameter %d of %s is neither a number nor a pointer; pass its members one by one", place,
                    kernel->name);
+  if (kind == UNSIGNED && dtype == TC_NO_DTYPE) dtype = dtype_of(SIGNED, size);
   kernel->parameter[kernel->parameter_count++] =
-      (tc_kernel_parameter){code & POINTER, code & CONST, kind == UNSIGNED, dtype_of(kind, size)};
+      (tc_kernel_parameter){code & POINTER, code & CONST, kind == UNSIGNED, dtype};
   return true;
 }
 

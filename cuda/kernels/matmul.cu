@@ -4,8 +4,8 @@
 
 using S = stored<DTYPE>;
 /* Unsigned sums wrap, and their low bits are those of the signed ones. */
-using T = either<(DTYPE >= TC_FLOAT16), either<DTYPE == TC_FLOAT64, double, float>,
-                 either<DTYPE == TC_INT64, uint64_t, uint32_t>>;
+using T = either<encoded<DTYPE>::is_float, either<DTYPE == TC_FLOAT64, double, float>,
+                 either<sizeof(S) == 8, uint64_t, uint32_t>>;
 
 constexpr int side = 8, patch = TC_TILE / side, depth = 16;
 static_assert(side * side == TC_MATMUL_BLOCK, "a block is a square of threads");

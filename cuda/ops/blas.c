@@ -32,6 +32,7 @@ typedef struct product {
 /* With halves, and with TF32, cuBLAS takes tensor cores wherever it has a kernel for them. */
 static cublasStatus_t gemm(cublasHandle_t handle, const product *p, int64_t first, int count) {
   const tc_matmul_job *job = p->job;
+  _Static_assert(TC_FLOAT_DTYPE_COUNT == 4, "each float dtype needs its type in cuBLAS");
   static const cudaDataType types[] = {
       [TC_FLOAT16] = CUDA_R_16F, [TC_BFLOAT16] = CUDA_R_16BF, [TC_FLOAT32] = CUDA_R_32F, [TC_FLOAT64] = CUDA_R_64F};
   cudaDataType type = types[job->dtype];

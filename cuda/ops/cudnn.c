@@ -145,6 +145,7 @@ static tc_plan_cache plans = {1024, destroy_plan, ATOMIC_FLAG_INIT, NULL};
 static bool is_half(tc_dtype dtype) { return tc_dtype_size(dtype) == 2; }
 
 static bool describe_part(plan *p, tc_conv_part part) {
+  _Static_assert(TC_FLOAT_DTYPE_COUNT == 4, "each float dtype needs its type in cuDNN");
   static const cudnnDataType_t types[] = {[TC_FLOAT16] = CUDNN_DATA_HALF,
                                           [TC_BFLOAT16] = CUDNN_DATA_BFLOAT16,
                                           [TC_FLOAT32] = CUDNN_DATA_FLOAT,

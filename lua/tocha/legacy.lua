@@ -16,6 +16,9 @@ local TYPE_NAMES = {
   float32 = "FloatTensor",
   float64 = "DoubleTensor",
 }
+for dtype in pairs(require("tocha.core").dtypes) do
+  TYPE_NAMES[dtype] = TYPE_NAMES[dtype] or dtype
+end
 local HAS_CONSTRUCTOR = { uint8 = true, int32 = true, int64 = true, float16 = true, float32 = true, float64 = true }
 
 local function type_name(dtype, device) return (device == "cpu" and "tocha." or "tocha.cuda.") .. TYPE_NAMES[dtype] end

@@ -183,7 +183,7 @@ bool tc_node_attach(tc_call *c, const tc_recipe *recipe, int output_count, tc_te
   bool whole = true;
   for (int i = 0; whole && i < recipe->saved_count; i++) whole = save(c, node, recipe->saved[i], outputs);
   for (int k = 0; whole && k < output_count; k++)
-    if (tc_is_float(outputs[k]->dtype)) set_history(outputs[k], (tc_edge){.node = node, .output = k});
+    if (tc_is_differentiable(outputs[k]->dtype)) set_history(outputs[k], (tc_edge){.node = node, .output = k});
   if (whole) tc_follow_proxies(c, node);
   tc_node_release(node);
   return whole;
@@ -211,7 +211,7 @@ tc_tensor *tc_saved_tensor(tc_call *c, const tc_node *node, int index) {
   const tc_saved *saved = &node->saved[index];
   if (!check_saved(c, node, index, index + 1) || !saved->value) return NULL;
   tc_tensor *t = tc_hold(c, tc_retain(saved->value));
-  if (!t || !c->grad_enabled || !saved->edge.node || !tc_is_float(t->dtype)) return t;
+  if (!t || !c->grad_enabled || !saved->edge.node || !tc_is_differentiable(t->dtype)) return t;
   t = tc_alias(c, t);
   /* Allocating may have run a finalizer, and that another backward. */
   if (!t || !check_saved(c, node, index, index + 1)) return NULL;

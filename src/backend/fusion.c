@@ -121,6 +121,7 @@ static int add_input(builder *b, tc_tensor *t) {
 /* What a value comes to when it is stored as `dtype` and read again. */
 static int as_stored(tc_program *program, int value, tc_dtype dtype) {
   if (value == TC_NO_REGISTER) return value;
+  _Static_assert(TC_FLOAT_DTYPE_COUNT == 4, "each narrow float dtype needs an operation that rounds to it");
   if (dtype == TC_FLOAT16) return tc_program_add_step(program, TC_OP_as_float16, &value);
   if (dtype == TC_BFLOAT16) return tc_program_add_step(program, TC_OP_as_bfloat16, &value);
   if (dtype != TC_BOOL ||

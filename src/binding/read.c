@@ -254,7 +254,7 @@ bool tc_read_string(tc_frame *f, int index, const char *name, tc_argument *out) 
 bool tc_read_dtype(tc_frame *f, int index, const char *name, tc_argument *out) {
   const char *text = to_text(f->L, index);
   out->dtype = text ? tc_dtype_named(text) : TC_NO_DTYPE;
-  return out->dtype != TC_NO_DTYPE || tc_fail_type(f, index, name, TC_DTYPE_FORMS);
+  return out->dtype != TC_NO_DTYPE || tc_fail_type(f, index, name, tc_list_dtypes("").s);
 }
 
 tc_device tc_parse_device(tc_frame *f, int index, const char *name) {

@@ -31,9 +31,6 @@ int tc_choice(tc_frame *f, int i, const char *name, const char *const *names);
 tc_device tc_parse_device(tc_frame *f, int index, const char *name);
 
 #define TC_DEVICE_FORMS "\"cpu\", \"cuda\" or \"cuda:N\" (N from 0)"
-#define TC_DTYPE_FORMS                                                                                                 \
-  "\"bool\", \"uint8\", \"int8\", \"int16\", \"int32\", \"int64\", \"float16\", \"bfloat16\", \"float32\" or "         \
-  "\"float64\""
 
 /* A Lua number or boolean; false, with no failure, for any other value. */
 bool tc_to_scalar(lua_State *L, int index, tc_scalar *value);

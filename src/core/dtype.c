@@ -1,56 +1,98 @@
+/* What follows from the table of dtypes: their descriptions, promotion, and single elements in host memory. */
 #include "core/dtype.h"
 
 #include "portable/convert.h"
 
-static const char *const names[TC_DTYPE_COUNT] = {"bool",  "uint8",   "int8",     "int16",   "int32",
-                                                  "int64", "float16", "bfloat16", "float32", "float64"};
+#include <stdio.h>
 
-const char *tc_dtype_name(tc_dtype d) { return names[d]; }
+#define DESCRIBE(_, NAME, name, T, kind, compute, grad, digits, read, write, npy, safetensors, dlpack, host)           \
+  [TC_##NAME] = {name, digits, npy, safetensors, TC_DLPACK_##dlpack, host},
+const tc_dtype_info tc_dtypes[TC_DTYPE_COUNT] = {TC_DTYPES(DESCRIBE, )};
+
+/* What the kernels assume of every dtype. */
+#define DIGITS(_, NAME, name, T, kind, compute, grad, digits, ...) DIGITS_##NAME = (digits),
+enum { TC_DTYPES(DIGITS, ) };
+#define COMPUTES_BOOL(d) ((d) == TC_UINT8)
+#define COMPUTES_INTEGER(d) ((d) == TC_UINT8 || (d) == TC_INT32 || (d) == TC_INT64)
+#define COMPUTES_FLOAT(d) ((d) == TC_FLOAT32 || (d) == TC_FLOAT64)
+#define CHECK(_, NAME, name, T, kind, compute, grad, digits, read, write, ...)                                         \
+  _Static_assert(sizeof(tc_element) % sizeof(T) == 0, name " must have 1, 2, 4 or 8 bytes");                           \
+  _Static_assert(COMPUTES_##kind(TC_##compute), name " needs a compute dtype of its kind that has kernels");           \
+  _Static_assert((digits) <= DIGITS_##compute, name " needs a compute dtype that holds its values");                   \
+  _Static_assert(TC_KIND_##kind != TC_KIND_INTEGER || (digits) == 8 * sizeof(T) - ((T)-1 < 1),                         \
+                 name " must have the digits of its C type");                                                          \
+  _Static_assert(TC_KIND_##kind != TC_KIND_INTEGER || (sizeof(write(0, false)) == 8) == ((digits) > 31),               \
+                 name " must be written through the narrower of int32 and int64 that holds it");                       \
+  _Static_assert(!(grad) || TC_KIND_##kind == TC_KIND_FLOAT, name " must be a float to have a gradient");
+TC_DTYPES(CHECK, )
 
 tc_dtype tc_dtype_named(const char *name) {
   for (int d = TC_DTYPE_COUNT - 1; d >= 0; d--)
-    if (strcmp(name, names[d]) == 0) return (tc_dtype)d;
+    if (strcmp(name, tc_dtypes[d].name) == 0) return (tc_dtype)d;
   return TC_NO_DTYPE;
 }
 
-/* The dtypes are listed from narrow to wide; in two pairs neither holds the other. */
-tc_dtype tc_promote(tc_dtype a, tc_dtype b) {
-  tc_dtype low = a < b ? a : b, high = a < b ? b : a;
-  if (low == TC_UINT8 && high == TC_INT8) return TC_INT16;
-  if (low == TC_FLOAT16 && high == TC_BFLOAT16) return TC_FLOAT32;
-  return high;
+tc_dtype tc_dtype_from_dlpack(int code, int bits) {
+  for (tc_dtype d = 0; d < TC_DTYPE_COUNT; d++)
+    if (tc_dtypes[d].dlpack == code && 8 * (int)tc_dtype_size(d) == bits) return d;
+  return TC_NO_DTYPE;
 }
+
+tc_dtype_list tc_list_dtypes(const char *prefix) {
+  tc_dtype_list list;
+  size_t length = 0;
+  for (int d = 0; d < TC_DTYPE_COUNT && length < sizeof list.s; d++) {
+    const char *before = d == 0 ? prefix : d < TC_DTYPE_COUNT - 1 ? ", " : " or ";
+    length += (size_t)snprintf(list.s + length, sizeof list.s - length, "%s\"%s\"", before, tc_dtypes[d].name);
+  }
+  return list;
+}
+
+/* The bits that are not digits: an integer's sign, or as many as a float has in its exponent. */
+static int range_bits(tc_dtype d) { return 8 * (int)tc_dtype_size(d) - tc_dtypes[d].digits; }
+
+double tc_largest_float(tc_dtype d) { return ldexp(1 - ldexp(1, -tc_dtypes[d].digits), 1 << (range_bits(d) - 1)); }
+
+/* Whether every value of `narrow` is one of `wide`. */
+static bool holds(tc_dtype wide, tc_dtype narrow) {
+  return tc_dtype_kind(wide) == tc_dtype_kind(narrow) && tc_dtypes[wide].digits >= tc_dtypes[narrow].digits &&
+         range_bits(wide) >= range_bits(narrow);
+}
+
+tc_dtype tc_promote(tc_dtype a, tc_dtype b) {
+  if (a == b || b == TC_NO_DTYPE) return a;
+  if (a == TC_NO_DTYPE) return b;
+  if (tc_dtype_kind(a) != tc_dtype_kind(b)) return tc_dtype_kind(a) > tc_dtype_kind(b) ? a : b;
+  if (holds(a, b)) return a;
+  if (holds(b, a)) return b;
+  tc_dtype narrowest = tc_is_float(a) ? TC_FLOAT64 : TC_INT64;
+  for (tc_dtype d = 0; d < TC_DTYPE_COUNT; d++)
+    if (holds(d, a) && holds(d, b) && holds(narrowest, d)) narrowest = d;
+  return narrowest;
+}
+
+#define SCALAR_BOOL tc_boolean
+#define SCALAR_INTEGER tc_integer
+#define SCALAR_FLOAT tc_real
+#define LOAD(_, NAME, name, T, kind, compute, grad, digits, read, ...)                                                 \
+  case TC_##NAME: return SCALAR_##kind(read(*(const T *)element));
 
 tc_scalar tc_scalar_load(const void *element, tc_dtype d) {
   switch (d) {
-  case TC_BOOL: return tc_boolean(*(const uint8_t *)element);
-  case TC_UINT8: return tc_integer(*(const uint8_t *)element);
-  case TC_INT8: return tc_integer(*(const int8_t *)element);
-  case TC_INT16: return tc_integer(*(const int16_t *)element);
-  case TC_INT32: return tc_integer(*(const int32_t *)element);
-  case TC_INT64: return tc_integer(*(const int64_t *)element);
-  case TC_FLOAT16: return tc_real(tc_from_float16(*(const uint16_t *)element));
-  case TC_BFLOAT16: return tc_real(tc_from_bfloat16(*(const uint16_t *)element));
-  case TC_FLOAT32: return tc_real(*(const float *)element);
-  default: return tc_real(*(const double *)element);
+    TC_DTYPES(LOAD, )
+  default: __builtin_unreachable();
   }
 }
 
-static int32_t as_int32(tc_scalar v) { return v.kind == TC_KIND_FLOAT ? TC_TO_INT32(v.real) : (int32_t)v.integer; }
-static float as_float(tc_scalar v) { return v.kind == TC_KIND_FLOAT ? (float)v.real : (float)v.integer; }
+#define STORE(_, NAME, name, T, dtype_kind, compute, grad, digits, read, write, ...)                                   \
+  case TC_##NAME:                                                                                                      \
+    *(T *)element = value.kind == TC_KIND_FLOAT ? (T)write(value.real, true) : (T)write(value.integer, false);         \
+    break;
 
 void tc_scalar_store(void *element, tc_dtype d, tc_scalar value) {
   switch (d) {
-  case TC_BOOL: *(uint8_t *)element = tc_scalar_real(value) != 0; break;
-  case TC_UINT8:
-  case TC_INT8: *(uint8_t *)element = (uint8_t)as_int32(value); break;
-  case TC_INT16: *(int16_t *)element = (int16_t)as_int32(value); break;
-  case TC_INT32: *(int32_t *)element = as_int32(value); break;
-  case TC_INT64: *(int64_t *)element = value.kind == TC_KIND_FLOAT ? TC_TO_INT64(value.real) : value.integer; break;
-  case TC_FLOAT16: *(uint16_t *)element = tc_to_float16(as_float(value)); break;
-  case TC_BFLOAT16: *(uint16_t *)element = tc_to_bfloat16(as_float(value)); break;
-  case TC_FLOAT32: *(float *)element = as_float(value); break;
-  default: *(double *)element = tc_scalar_real(value);
+    TC_DTYPES(STORE, )
+  default: __builtin_unreachable();
   }
 }
 
@@ -60,11 +102,6 @@ bool tc_scalar_fits(tc_scalar value, tc_dtype d) {
     if (!(value.real >= -0x1p63 && value.real < 0x1p63) || value.real != trunc(value.real)) return false;
     value = tc_integer((int64_t)value.real);
   }
-  switch (d) {
-  case TC_UINT8: return value.integer == (uint8_t)value.integer;
-  case TC_INT8: return value.integer == (int8_t)value.integer;
-  case TC_INT16: return value.integer == (int16_t)value.integer;
-  case TC_INT32: return value.integer == (int32_t)value.integer;
-  default: return true;
-  }
+  int64_t beyond_digits = value.integer >> tc_dtypes[d].digits;
+  return beyond_digits == 0 || (beyond_digits == -1 && tc_is_signed(d));
 }

@@ -2,26 +2,16 @@
 #ifndef TC_CORE_DTYPE_H
 #define TC_CORE_DTYPE_H
 
+#include "portable/dtypes.def"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* A bool element is a byte that holds 0 or 1. */
-typedef enum tc_dtype {
-  TC_NO_DTYPE = -1,
-  TC_BOOL,
-  TC_UINT8,
-  TC_INT8,
-  TC_INT16,
-  TC_INT32,
-  TC_INT64,
-  TC_FLOAT16,
-  TC_BFLOAT16,
-  TC_FLOAT32,
-  TC_FLOAT64,
-  TC_DTYPE_COUNT
-} tc_dtype;
+#define TC_ENUMERATOR(_, NAME, ...) TC_##NAME,
+typedef enum tc_dtype { TC_NO_DTYPE = -1, TC_DTYPES(TC_ENUMERATOR, ) TC_DTYPE_COUNT } tc_dtype;
 
+/* In promotion, a later kind wins over an earlier one. */
 typedef enum tc_kind { TC_KIND_BOOL, TC_KIND_INTEGER, TC_KIND_FLOAT } tc_kind;
 
 /* A Lua boolean, integer or float, or one element. */
@@ -42,27 +32,62 @@ typedef union tc_element {
   double f64;
 } tc_element;
 
+/* DLPack's type codes. */
+enum { TC_DLPACK_INT = 0, TC_DLPACK_UINT = 1, TC_DLPACK_FLOAT = 2, TC_DLPACK_BFLOAT = 4, TC_DLPACK_BOOL = 6 };
+
+/* The columns of dtypes.def that no hot path reads. The others are inline functions, which fold for a constant. */
+typedef struct tc_dtype_info {
+  const char *name;
+  int digits;
+  const char *npy, *safetensors;
+  int dlpack, host;
+} tc_dtype_info;
+extern const tc_dtype_info tc_dtypes[TC_DTYPE_COUNT];
+
+#define TC_SIZE_OF(_, NAME, name, T, ...) sizeof(T),
+#define TC_COMPUTE_OF(_, NAME, name, T, kind, compute, ...) TC_##compute,
+#define TC_OR_HAS_KIND(wanted, NAME, name, T, kind, ...) || (TC_KIND_##kind == (wanted) && d == TC_##NAME)
+#define TC_OR_HAS_GRAD(_, NAME, name, T, kind, compute, grad, ...) || ((grad) && d == TC_##NAME)
+#define TC_PLUS_FLOAT(_, NAME, name, T, kind, ...)                                                                     \
+  +(TC_KIND_##kind == TC_KIND_FLOAT) /* NOLINT(bugprone-macro-parentheses) */
+
+/* Code that treats each float dtype by name asserts this count, so that a new one cannot pass it by. */
+enum { TC_FLOAT_DTYPE_COUNT = TC_DTYPES(TC_PLUS_FLOAT, ) };
+
 static inline size_t tc_dtype_size(tc_dtype d) {
-  static const uint8_t sizes[] = {1, 1, 1, 2, 4, 8, 2, 2, 4, 8};
+  static const uint8_t sizes[] = {TC_DTYPES(TC_SIZE_OF, )};
   return sizes[d];
 }
 
-static inline bool tc_is_float(tc_dtype d) { return d >= TC_FLOAT16; }
+/* What arithmetic on d is done in: uint8, int32, int64, float32 or float64. */
+static inline tc_dtype tc_compute_dtype(tc_dtype d) {
+  static const int8_t types[] = {TC_DTYPES(TC_COMPUTE_OF, )};
+  return (tc_dtype)types[d];
+}
+
+static inline bool tc_is_float(tc_dtype d) { return false TC_DTYPES(TC_OR_HAS_KIND, TC_KIND_FLOAT); }
+static inline bool tc_is_differentiable(tc_dtype d) { return false TC_DTYPES(TC_OR_HAS_GRAD, ); }
 
 static inline tc_kind tc_dtype_kind(tc_dtype d) {
   return tc_is_float(d) ? TC_KIND_FLOAT : d == TC_BOOL ? TC_KIND_BOOL : TC_KIND_INTEGER;
 }
 
-/* What arithmetic on d is done in: uint8, int32, int64, float32 or float64. */
-static inline tc_dtype tc_compute_dtype(tc_dtype d) {
-  static const int8_t types[] = {TC_UINT8, TC_UINT8,   TC_INT32,   TC_INT32,   TC_INT32,
-                                 TC_INT64, TC_FLOAT32, TC_FLOAT32, TC_FLOAT32, TC_FLOAT64};
-  return (tc_dtype)types[d];
-}
+static inline bool tc_is_signed(tc_dtype d) { return d != TC_BOOL && tc_dtypes[d].digits < 8 * (int)tc_dtype_size(d); }
+static inline const char *tc_dtype_name(tc_dtype d) { return tc_dtypes[d].name; }
 
-const char *tc_dtype_name(tc_dtype d);
-/* TC_NO_DTYPE for an unknown name. */
+/* Both give TC_NO_DTYPE where there is no such dtype. */
 tc_dtype tc_dtype_named(const char *name);
+tc_dtype tc_dtype_from_dlpack(int code, int bits);
+
+/* For a message: the prefix, then "bool", "uint8", ... or "float64". */
+typedef struct tc_dtype_list {
+  char s[256];
+} tc_dtype_list;
+tc_dtype_list tc_list_dtypes(const char *prefix);
+
+/* The largest finite value of a float dtype. */
+double tc_largest_float(tc_dtype d);
+/* The dtype of the higher kind or, within one kind, the narrowest that holds every value of both. */
 tc_dtype tc_promote(tc_dtype a, tc_dtype b);
 
 static inline tc_scalar tc_integer(int64_t value) { return (tc_scalar){.kind = TC_KIND_INTEGER, .integer = value}; }

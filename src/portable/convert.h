@@ -59,4 +59,14 @@ TC_INLINE uint16_t tc_to_float16(float x) {
 }
 #endif
 
+/* For the columns `read` and `write` of dtypes.def. A write is told whether x is a float, and its result is then cast
+   to the element's type. */
+#define TC_AS_IS(x) (x)
+#define TC_WRITE_BOOL(x, is_float) ((x) != 0)
+#define TC_WRITE_INT32(x, is_float) ((is_float) ? TC_TO_INT32(x) : (int32_t)(x))
+#define TC_WRITE_INT64(x, is_float) ((is_float) ? TC_TO_INT64(x) : (int64_t)(x))
+#define TC_WRITE_FLOAT16(x, is_float) tc_to_float16((float)(x))
+#define TC_WRITE_BFLOAT16(x, is_float) tc_to_bfloat16((float)(x))
+#define TC_WRITE_FLOAT(x, is_float) (x)
+
 #endif

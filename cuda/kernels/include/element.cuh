@@ -3,28 +3,7 @@
 
 #include "cuda/kernels/include/arguments.h"
 #include "portable/convert.h"
-
-struct boolean {
-  uint8_t bits;
-};
-struct float16 {
-  uint16_t bits;
-};
-struct bfloat16 {
-  uint16_t bits;
-};
-
-/* clang-format off */
-#define EACH_DTYPE(X)                                                                                                  \
-  X(TC_BOOL, boolean) X(TC_UINT8, uint8_t) X(TC_INT8, int8_t) X(TC_INT16, int16_t) X(TC_INT32, int32_t)                \
-  X(TC_INT64, int64_t) X(TC_FLOAT16, float16) X(TC_BFLOAT16, bfloat16) X(TC_FLOAT32, float) X(TC_FLOAT64, double)
-/* clang-format on */
-
-template <int Dtype> struct dtype_traits;
-#define TRAITS(dtype, S)                                                                                               \
-  template <> struct dtype_traits<dtype> { using type = S; };
-EACH_DTYPE(TRAITS)
-template <int Dtype> using stored = typename dtype_traits<Dtype>::type;
+#include "portable/dtypes.def"
 
 template <class A, class B> constexpr bool is_same = false;
 template <class A> constexpr bool is_same<A, A> = true;
@@ -34,25 +13,37 @@ template <bool First, class A, class B> struct choice { using type = A; };
 template <class A, class B> struct choice<false, A, B> { using type = B; };
 template <bool First, class A, class B> using either = typename choice<First, A, B>::type;
 
+/* An element that is no C number, such as a half, is a struct around its bits, which makes it a type of its own. */
+template <int Dtype> struct encoded;
+#define ENCODED(_, NAME, name, T, kind, compute, grad, digits, read, write, ...)                                       \
+  template <> struct encoded<TC_##NAME> {                                                                              \
+    T bits;                                                                                                            \
+    static constexpr bool is_float = is_real<decltype(read(T()))>;                                                     \
+    using stored = either<TC_##NAME != TC_BOOL && is_same<T, decltype(read(T()))>, T, encoded>;                        \
+    TC_INLINE auto value(encoded x) { return read(x.bits); }                                                           \
+    template <class V> TC_INLINE encoded of(V x) { return {(T)write(x, is_real<V>)}; }                                 \
+  };
+TC_DTYPES(ENCODED, )
+
+template <int Dtype> using stored = typename encoded<Dtype>::stored;
+using boolean = stored<TC_BOOL>;
+using float16 = stored<TC_FLOAT16>;
+using bfloat16 = stored<TC_BFLOAT16>;
+
+template <class S> constexpr bool is_encoded = false;
+template <int Dtype> constexpr bool is_encoded<encoded<Dtype>> = true;
+
 template <class To, class From> TC_INLINE To convert(From x) {
   if constexpr (is_same<To, From>)
     return x;
-  else if constexpr (is_same<From, boolean>)
-    return convert<To>(x.bits);
-  else if constexpr (is_same<From, float16>)
-    return convert<To>(tc_from_float16(x.bits));
-  else if constexpr (is_same<From, bfloat16>)
-    return convert<To>(tc_from_bfloat16(x.bits));
-  else if constexpr (is_same<To, boolean>)
-    return {(uint8_t)(x != 0)};
-  else if constexpr (is_same<To, float16>)
-    return {tc_to_float16((float)x)};
-  else if constexpr (is_same<To, bfloat16>)
-    return {tc_to_bfloat16((float)x)};
+  else if constexpr (is_encoded<From>)
+    return convert<To>(From::value(x));
+  else if constexpr (is_encoded<To>)
+    return To::of(x);
   else if constexpr (is_real<To> || !is_real<From>)
     return (To)x;
-  else if constexpr (sizeof(To) == 8)
-    return TC_TO_INT64(x);
+  else if constexpr (sizeof(To) == 8 || is_same<To, uint32_t>)
+    return (To)TC_TO_INT64(x);
   else
     return (To)TC_TO_INT32(x);
 }
@@ -75,10 +66,10 @@ template <class T, int Dtype = TC_NO_DTYPE> TC_INLINE T load(const char *address
   if constexpr (Dtype != TC_NO_DTYPE) {
     return convert<T>(*(const stored<Dtype> *)address);
   } else {
-#define LOAD(name, S)                                                                                                  \
-  case name: return convert<T>(*(const S *)address);
+#define LOAD(_, NAME, ...)                                                                                             \
+  case TC_##NAME: return load<T, TC_##NAME>(address, dtype);
     switch (dtype) {
-      EACH_DTYPE(LOAD)
+      TC_DTYPES(LOAD, )
     default: __builtin_unreachable();
     }
   }
@@ -88,10 +79,10 @@ template <int Dtype = TC_NO_DTYPE, class T> TC_INLINE void store(char *address, 
   if constexpr (Dtype != TC_NO_DTYPE) {
     *(stored<Dtype> *)address = convert<stored<Dtype>>(x);
   } else {
-#define STORE(name, S)                                                                                                 \
-  case name: *(S *)address = convert<S>(x); break;
+#define STORE(_, NAME, ...)                                                                                            \
+  case TC_##NAME: return store<TC_##NAME>(address, dtype, x);
     switch (dtype) {
-      EACH_DTYPE(STORE)
+      TC_DTYPES(STORE, )
     default: __builtin_unreachable();
     }
   }

@@ -6,7 +6,10 @@ local NAME = "DataLoader"
 local ELEMENT_TYPES = { number = true, boolean = true }
 
 -- From these on, a dtype's neighbouring values are at least 1 apart.
-local COARSE = { bfloat16 = 2 ^ 7, float16 = 2 ^ 10, float32 = 2 ^ 23, float64 = 2 ^ 52 }
+local COARSE = {}
+for name, dtype in pairs(require("tocha.core").dtypes) do
+  COARSE[name] = dtype.is_float and 2 ^ (dtype.digits - 1) or nil
+end
 
 --- Its errors are raised inside `collate`, which says what to do about them.
 local function refuse(cause, ...) error(cause:format(...), 0) end

@@ -20,8 +20,6 @@ local tocha = core.tocha
 ---@field program userdata
 ---@field names string[] the tensors of a parameter's state that it writes
 
-local IS_HALF = { float16 = true, bfloat16 = true }
-
 --- A half parameter is a rounding of its float32 master weight, which is what is stepped; but an element that is no
 --- longer that rounding has been written by the program, and is taken as it is.
 local function compile(dtype, state, numbers, ...)
@@ -30,7 +28,7 @@ local function compile(dtype, state, numbers, ...)
     statements[#statements + 1] = statement or nil
   end
   local source = table.concat(statements, "; ")
-  if IS_HALF[dtype] then
+  if core.dtypes[dtype].is_half then
     state = state .. " master_weight"
     source = ("p = where(as_%s(master_weight) == p, master_weight, p); %s; master_weight = p"):format(dtype, source)
   end
@@ -225,13 +223,12 @@ function rules.RMSprop.plan(group, dtype)
   return step, function() return group.lr, eps, group.weight_decay, momentum, 1 - alpha, alpha, math.sqrt(alpha) end
 end
 
-local PRECISION = { float16 = 2 ^ -11, bfloat16 = 2 ^ -8, float32 = 2 ^ -24, float64 = 2 ^ -53 }
-
 --- A state with the two means alone, as PyTorch's is, gives the variance to within their rounding.
 function rules.RMSprop.repair(state, _, saved)
   if not state.grad_avg or state.variance then return end
   local difference = state.square_avg - state.grad_avg:square()
-  state.variance = difference:maximum(state.grad_avg:square() * (PRECISION[saved.square_avg.dtype] or 0))
+  local dtype = core.dtypes[saved.square_avg.dtype]
+  state.variance = difference:maximum(state.grad_avg:square() * (dtype.is_float and 2 ^ -dtype.digits or 0))
 end
 
 return rules

@@ -113,15 +113,30 @@ static const tc_function private_functions[] = {
     {0},
 };
 
+/* core.dtypes[name]: what the Lua modules need of dtypes.def. */
+static void push_dtype(lua_State *L, tc_dtype d) {
+  lua_newtable(L);
+  lua_pushinteger(L, tc_dtypes[d].digits);
+  lua_setfield(L, -2, "digits");
+  lua_pushboolean(L, tc_is_float(d));
+  lua_setfield(L, -2, "is_float");
+  lua_pushboolean(L, tc_is_float(d) && tc_compute_dtype(d) != d);
+  lua_setfield(L, -2, "is_half");
+}
+
 void tc_open_settings(lua_State *L, tc_module *module, const tc_tables *tables) {
   static const char *const aliases[TC_DTYPE_COUNT] = {
       [TC_INT16] = "short",  [TC_INT32] = "int",     [TC_INT64] = "long",
       [TC_FLOAT16] = "half", [TC_FLOAT32] = "float", [TC_FLOAT64] = "double"};
-  for (int d = 0; d < TC_DTYPE_COUNT; d++) {
-    const char *name = tc_dtype_name((tc_dtype)d);
+  lua_newtable(L);
+  for (tc_dtype d = 0; d < TC_DTYPE_COUNT; d++) {
+    const char *name = tc_dtype_name(d);
     set_string(L, tables->tocha, name, name);
     if (aliases[d]) set_string(L, tables->tocha, aliases[d], name);
+    push_dtype(L, d);
+    lua_setfield(L, -2, name);
   }
+  lua_setfield(L, tables->core, "dtypes");
   tc_register(L, module, functions, tables->tocha, 0);
   tc_register(L, module, private_functions, tables->core, 0);
 }

@@ -8,11 +8,6 @@
 
 enum { MAJOR = 1, MINOR = 0, IS_READ_ONLY = 1 };
 enum { ON_CPU = 1, ON_CUDA = 2, PINNED = 3, MANAGED = 13 };
-enum { INT = 0, UINT = 1, FLOAT = 2, BFLOAT = 4, BOOL = 6 };
-
-static const uint8_t codes[TC_DTYPE_COUNT] = {
-    [TC_BOOL] = BOOL, [TC_UINT8] = UINT,    [TC_INT8] = INT,        [TC_INT16] = INT,     [TC_INT32] = INT,
-    [TC_INT64] = INT, [TC_FLOAT16] = FLOAT, [TC_BFLOAT16] = BFLOAT, [TC_FLOAT32] = FLOAT, [TC_FLOAT64] = FLOAT};
 
 typedef struct description {
   void *data;
@@ -38,8 +33,8 @@ typedef struct DLManagedTensorVersioned {
 } versioned;
 
 static tc_dtype dtype_of(tc_call *c, const description *d) {
-  for (tc_dtype dtype = 0; d->lanes == 1 && dtype < TC_DTYPE_COUNT; dtype++)
-    if (codes[dtype] == d->code && 8 * tc_dtype_size(dtype) == d->bits) return dtype;
+  tc_dtype dtype = tc_dtype_from_dlpack(d->code, d->bits);
+  if (d->lanes == 1 && dtype != TC_NO_DTYPE) return dtype;
   tc_fail(c, "tocha has no dtype for DLPack's type code %d with %d bits and %d lanes", d->code, d->bits, d->lanes);
   return TC_NO_DTYPE;
 }
@@ -115,7 +110,7 @@ static void describe(exported *e, const tc_tensor *t, bool read_only) {
                    .device_type = t->device == TC_CPU ? ON_CPU : ON_CUDA,
                    .device_id = t->device == TC_CPU ? 0 : t->device,
                    .ndim = t->ndim,
-                   .code = codes[t->dtype],
+                   .code = (uint8_t)tc_dtypes[t->dtype].dlpack,
                    .bits = (uint8_t)(8 * tc_dtype_size(t->dtype)),
                    .lanes = 1,
                    .shape = e->shape,

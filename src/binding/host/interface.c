@@ -14,7 +14,9 @@
 #include <string.h>
 
 _Static_assert(TOCHA_MAX_DIMS == TC_MAX_DIMS, "a view holds any shape");
-_Static_assert(TOCHA_BOOL - 1 == TC_BOOL && TOCHA_FLOAT64 - 1 == TC_FLOAT64, "a host's dtypes are ours, plus 1");
+#define CHECK_NUMBER(_, NAME, name, T, kind, compute, grad, digits, read, write, npy, safetensors, dlpack, host)       \
+  _Static_assert(TOCHA_##NAME == (host), "tocha.h must give " name " its number in dtypes.def");
+TC_DTYPES(CHECK_NUMBER, )
 _Static_assert(TOCHA_CPU - 1 == TC_CPU && TOCHA_CUDA(0) - 1 == 0, "a host's devices are ours, plus 1");
 
 static void give_back(const tc_lender *lender) {
@@ -58,7 +60,8 @@ bool tc_host_expose(tc_call *c, tc_tensor *t, int flags) {
 }
 
 static tc_dtype read_dtype(tc_call *c, int dtype) {
-  if (dtype >= TOCHA_BOOL && dtype <= TOCHA_FLOAT64) return (tc_dtype)(dtype - 1);
+  for (tc_dtype d = 0; d < TC_DTYPE_COUNT; d++)
+    if (tc_dtypes[d].host == dtype) return d;
   tc_fail(c, "%d is not a dtype of tocha.h, such as TOCHA_FLOAT32", dtype);
   return TC_NO_DTYPE;
 }
@@ -70,7 +73,7 @@ static tc_device read_device(tc_call *c, int device) {
 }
 
 static tocha_view view_of(const tc_tensor *t, int flags) {
-  tocha_view view = {.data = tc_data(t), .dtype = t->dtype + 1, .device = t->device + 1, .ndim = t->ndim};
+  tocha_view view = {.data = tc_data(t), .dtype = tc_dtypes[t->dtype].host, .device = t->device + 1, .ndim = t->ndim};
   view.flags = (flags & ~TOCHA_STRIDED) | (tc_is_contiguous(t) ? 0 : TOCHA_STRIDED);
   memcpy(view.shape, t->shape, (size_t)t->ndim * sizeof(int64_t));
   memcpy(view.strides, t->stride, (size_t)t->ndim * sizeof(int64_t));

@@ -1,55 +1,29 @@
-/* One loop for each pair of dtypes, by the rules of convert.h. */
+/* One cast loop for each pair of dtypes: the source's `read`, then the target's `write` (see dtypes.def). */
 #include "cpu/kernels/isa.h"
 #include "portable/convert.h"
 
-#define AS_IS(x) (x)
-#define TO_BOOL(x, real) ((x) != 0)
-#define TO_INT32(x, real) ((real) ? TC_TO_INT32(x) : (int32_t)(x))
-#define TO_INT64(x, real) ((real) ? TC_TO_INT64(x) : (int64_t)(x))
-#define TO_FLOAT16(x, real) tc_to_float16((float)(x))
-#define TO_BFLOAT16(x, real) tc_to_bfloat16((float)(x))
-#define TO_REAL(x, real) (x)
+/* A macro cannot expand inside itself, so the inner list is named late, and RESCAN expands it. */
+#define NOTHING()
+#define INNER_LIST() TC_DTYPES
+#define RESCAN(...) __VA_ARGS__
+#define EACH_TARGET(X, FROM, ...) INNER_LIST NOTHING()()(X, FROM)
+#define EACH_PAIR(X) RESCAN(TC_DTYPES(EACH_TARGET, X))
 
-/* Each dtype, its element, and how a value becomes one. */
-#define TARGETS(X, ...)                                                                                                \
-  X(BOOL, uint8_t, TO_BOOL, __VA_ARGS__)                                                                               \
-  X(UINT8, uint8_t, TO_INT32, __VA_ARGS__)                                                                             \
-  X(INT8, int8_t, TO_INT32, __VA_ARGS__)                                                                               \
-  X(INT16, int16_t, TO_INT32, __VA_ARGS__)                                                                             \
-  X(INT32, int32_t, TO_INT32, __VA_ARGS__)                                                                             \
-  X(INT64, int64_t, TO_INT64, __VA_ARGS__)                                                                             \
-  X(FLOAT16, uint16_t, TO_FLOAT16, __VA_ARGS__)                                                                        \
-  X(BFLOAT16, uint16_t, TO_BFLOAT16, __VA_ARGS__)                                                                      \
-  X(FLOAT32, float, TO_REAL, __VA_ARGS__)                                                                              \
-  X(FLOAT64, double, TO_REAL, __VA_ARGS__)
+#define SOURCE(_, NAME, name, T, kind, compute, grad, digits, read, ...)                                               \
+  typedef T element_##NAME;                                                                                            \
+  typedef __typeof__(read((T)0)) value_##NAME;                                                                         \
+  TC_INLINE value_##NAME read_##NAME(T element) { return read(element); }                                              \
+  enum { is_float_##NAME = TC_KIND_##kind == TC_KIND_FLOAT };
+TC_DTYPES(SOURCE, )
 
-/* Each dtype but bool, which reads as uint8: its element, the type of its value, and how that is read. */
-#define SOURCES(X)                                                                                                     \
-  X(UINT8, uint8_t, uint8_t, AS_IS)                                                                                    \
-  X(INT8, int8_t, int8_t, AS_IS)                                                                                       \
-  X(INT16, int16_t, int16_t, AS_IS)                                                                                    \
-  X(INT32, int32_t, int32_t, AS_IS)                                                                                    \
-  X(INT64, int64_t, int64_t, AS_IS)                                                                                    \
-  X(FLOAT16, uint16_t, float, tc_from_float16)                                                                         \
-  X(BFLOAT16, uint16_t, float, tc_from_bfloat16)                                                                       \
-  X(FLOAT32, float, float, AS_IS)                                                                                      \
-  X(FLOAT64, double, double, AS_IS)
-
-#define CAST(to, To, write, from, From, Value, read)                                                                   \
-  static void cast_##from##_##to(int64_t n, void *out, const void *in) {                                               \
-    FOR_EACH_RESULT(i, n, (To *)out) {                                                                                 \
-      Value x = read(((const From *)in)[i]);                                                                           \
-      ((To *)out)[i] = (To)write(x, TC_##from >= TC_FLOAT16);                                                          \
+#define CAST(FROM, TO, name, T, kind, compute, grad, digits, read, write, ...)                                         \
+  static void cast_##FROM##_##TO(int64_t n, void *out, const void *in) {                                               \
+    FOR_EACH_RESULT(i, n, (T *)out) {                                                                                  \
+      value_##FROM x = read_##FROM(((const element_##FROM *)in)[i]);                                                   \
+      ((T *)out)[i] = (T)write(x, is_float_##FROM);                                                                    \
     }                                                                                                                  \
   }
-#define CASTS_FROM(...) TARGETS(CAST, __VA_ARGS__)
-SOURCES(CASTS_FROM)
+EACH_PAIR(CAST)
 
-#define ENTRY(to, To, write, from) [TC_##to] = cast_##from##_##to,
-#define ENTRIES_FROM(from, ...) [TC_##from] = {TARGETS(ENTRY, from)},
-
-void INSTALL(casts)(tc_kernels *k) {
-  static tc_cast_kernel *const table[TC_DTYPE_COUNT][TC_DTYPE_COUNT] = {[TC_BOOL] = {TARGETS(ENTRY, UINT8)},
-                                                                        SOURCES(ENTRIES_FROM)};
-  memcpy(k->cast, table, sizeof table);
-}
+#define ENTRY(FROM, TO, ...) k->cast[TC_##FROM][TC_##TO] = cast_##FROM##_##TO;
+void INSTALL(casts)(tc_kernels *k) { EACH_PAIR(ENTRY) }

@@ -61,24 +61,19 @@ typedef void line_kernel(line l);
   }
 #define MOVES(T)                                                                                                       \
   PICK_KERNEL(T) LINE_KERNEL(gather_##T, T, *dense = *indexed) LINE_KERNEL(scatter_##T, T, *indexed = *dense)
-#define ADDS(T) LINE_KERNEL(add_##T, T, *indexed = (T)(*indexed + *dense))
-#define ADDS_HALVES(name)                                                                                              \
-  LINE_KERNEL(add_##name, uint16_t, *indexed = tc_to_##name(tc_from_##name(*indexed) + tc_from_##name(*dense)))
+#define ADDS(_, NAME, name, T, kind, compute, grad, digits, read, write, ...)                                          \
+  LINE_KERNEL(add_##NAME, T, *indexed = (T)write(read(*indexed) + read(*dense), false))
+#define ADDITION(_, NAME, ...) [TC_##NAME] = add_##NAME,
 
 /* clang-format off */
 MOVES(uint8_t) MOVES(uint16_t) MOVES(uint32_t) MOVES(uint64_t)
-ADDS(uint8_t) ADDS(uint16_t) ADDS(uint32_t) ADDS(uint64_t) ADDS(float) ADDS(double)
-ADDS_HALVES(float16) ADDS_HALVES(bfloat16)
-LINE_KERNEL(add_bool, uint8_t, *indexed |= *dense)
+TC_DTYPES(ADDS, )
 
 /* By the size of an element, and by dtype. */
 static line_kernel *const gathers[] = {[1] = gather_uint8_t, [2] = gather_uint16_t, [4] = gather_uint32_t, [8] = gather_uint64_t};
 static line_kernel *const picks[] = {[1] = pick_uint8_t, [2] = pick_uint16_t, [4] = pick_uint32_t, [8] = pick_uint64_t};
 static line_kernel *const scatters[] = {[1] = scatter_uint8_t, [2] = scatter_uint16_t, [4] = scatter_uint32_t, [8] = scatter_uint64_t};
-static line_kernel *const additions[TC_DTYPE_COUNT] = {
-    [TC_BOOL] = add_bool, [TC_UINT8] = add_uint8_t, [TC_INT8] = add_uint8_t, [TC_INT16] = add_uint16_t,
-    [TC_INT32] = add_uint32_t, [TC_INT64] = add_uint64_t, [TC_FLOAT16] = add_float16, [TC_BFLOAT16] = add_bfloat16,
-    [TC_FLOAT32] = add_float, [TC_FLOAT64] = add_double};
+static line_kernel *const additions[] = {TC_DTYPES(ADDITION, )};
 /* clang-format on */
 
 typedef enum action { GATHER, SCATTER, ADD } action;

@@ -2,7 +2,6 @@
    merged cells side by side. */
 #include "io/csv/integers.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -13,13 +12,7 @@ typedef struct tc_large_integer {
 } item;
 
 uint64_t tc_first_large_integer(tc_dtype dtype) {
-  switch (dtype) {
-  case TC_BFLOAT16: return UINT64_C(1) << 8;
-  case TC_FLOAT16: return UINT64_C(1) << 11;
-  case TC_FLOAT32: return UINT64_C(1) << FLT_MANT_DIG;
-  case TC_FLOAT64: return UINT64_C(1) << DBL_MANT_DIG;
-  default: return UINT64_MAX;
-  }
+  return tc_is_float(dtype) ? UINT64_C(1) << tc_dtypes[dtype].digits : UINT64_MAX;
 }
 
 /* What has a decimal mark or an exponent is a float, whatever its value. */

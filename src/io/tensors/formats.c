@@ -68,7 +68,7 @@ static const char *objection(format f, const tc_contents *contents, bool compres
   if (f == NPZ && contents->tree) return "a .npz file holds only tensors under names; for more, use .safetensors";
   int64_t bytes = 0;
   for (size_t i = 0; i < contents->count; i++) {
-    if (f != SAFETENSORS && contents->tensors[i]->dtype == TC_BFLOAT16)
+    if (f != SAFETENSORS && !tc_dtypes[contents->tensors[i]->dtype].npy)
       return "NumPy has no bfloat16; convert with :float(), or use .safetensors";
     if ((bytes += tc_bytes_of(contents->tensors[i])) > MOST_BYTES) return "the tensors are too large for any disk";
   }

@@ -22,10 +22,6 @@ enum {
   GROWTH_DIGITS = 21 /* NumPy leaves room for the first size to have these */
 };
 
-static const char *const codes[TC_DTYPE_COUNT] = {
-    [TC_BOOL] = "b1",  [TC_UINT8] = "u1",   [TC_INT8] = "i1",    [TC_INT16] = "i2",  [TC_INT32] = "i4",
-    [TC_INT64] = "i8", [TC_FLOAT16] = "f2", [TC_FLOAT32] = "f4", [TC_FLOAT64] = "f8"};
-
 static const struct {
   const char *code;
   tc_dtype dtype;
@@ -87,7 +83,7 @@ static bool parse_dtype(parser *p, tc_npy_array *array) {
   const char *code = descr + (*descr && strchr("<>|=", *descr));
   array->stored = (tc_stored){.swapped = *descr == '>'};
   for (tc_dtype *dtype = &array->stored.dtype; *dtype < TC_DTYPE_COUNT; ++*dtype)
-    if (codes[*dtype] && strcmp(strcmp(code, "?") ? code : "b1", codes[*dtype]) == 0) return true;
+    if (tc_dtypes[*dtype].npy && strcmp(strcmp(code, "?") ? code : "b1", tc_dtypes[*dtype].npy) == 0) return true;
   for (size_t i = 0; i < sizeof widened / sizeof *widened; i++) {
     array->stored.dtype = widened[i].dtype;
     array->stored.encoding = widened[i].encoding;
@@ -223,7 +219,7 @@ tc_tensor *tc_read_npy(const tc_input *in, const tc_request *request) {
 tc_npy_header tc_npy_header_for(const tc_tensor *t) {
   tc_npy_header h = {START_BYTES, SIGNATURE "\1"};
   APPEND(h, "{'descr': '%c%s', 'fortran_order': False, 'shape': (", tc_dtype_size(t->dtype) == 1 ? '|' : '<',
-         codes[t->dtype]);
+         tc_dtypes[t->dtype].npy);
   for (int d = 0; d < t->ndim; d++) APPEND(h, "%s%" PRId64, d ? ", " : "", t->shape[d]);
   APPEND(h, "%s), }%*s", t->ndim == 1 ? "," : "",
          t->ndim ? GROWTH_DIGITS - snprintf(NULL, 0, "%" PRId64, t->shape[0]) : 0, "");

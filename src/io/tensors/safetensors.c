@@ -17,14 +17,6 @@
 #define VERSION_KEY "tocha.version"
 #define TREE_KEY "tocha.tree"
 
-/* In the order in which the safetensors package lays tensors out: wide elements first, so that all are aligned. */
-static const struct {
-  const char *code;
-  tc_dtype dtype;
-} codes[TC_DTYPE_COUNT] = {{"I64", TC_INT64},     {"F64", TC_FLOAT64}, {"F32", TC_FLOAT32}, {"I32", TC_INT32},
-                           {"BF16", TC_BFLOAT16}, {"F16", TC_FLOAT16}, {"I16", TC_INT16},   {"I8", TC_INT8},
-                           {"U8", TC_UINT8},      {"BOOL", TC_BOOL}};
-
 /* These are only read. */
 static const struct {
   const char *code;
@@ -71,8 +63,8 @@ static bool to_counts(const json_t *array, tc_ints *counts) {
 }
 
 static tc_stored stored_as(const char *code) {
-  for (int i = 0; i < TC_DTYPE_COUNT; i++)
-    if (strcmp(code, codes[i].code) == 0) return (tc_stored){.dtype = codes[i].dtype};
+  for (tc_dtype d = 0; d < TC_DTYPE_COUNT; d++)
+    if (strcmp(code, tc_dtypes[d].safetensors) == 0) return (tc_stored){.dtype = d};
   for (size_t i = 0; i < sizeof widened / sizeof *widened; i++)
     if (strcmp(code, widened[i].code) == 0)
       return (tc_stored){.dtype = widened[i].dtype, .encoding = widened[i].encoding};
@@ -264,16 +256,29 @@ static bool describe_metadata(tc_call *c, json_t *object, const json_t *tree) {
   return done;
 }
 
+/* Tensors are laid out as by the safetensors package: int64 first, then from wide to narrow, so that all are aligned.
+ */
+static size_t precedence(tc_dtype d) {
+  return d == TC_INT64 ? SIZE_MAX : tc_dtype_size(d) * TC_DTYPE_COUNT + (size_t)d;
+}
+
+static tc_dtype laid_out_after(tc_dtype previous) {
+  tc_dtype next = TC_NO_DTYPE;
+  for (tc_dtype d = 0; d < TC_DTYPE_COUNT; d++)
+    if (precedence(d) < precedence(previous) && (next == TC_NO_DTYPE || precedence(d) > precedence(next))) next = d;
+  return next;
+}
+
 static bool describe_tensors(tc_call *c, json_t *object, const tc_contents *contents) {
   int64_t range[2] = {0, 0};
-  for (int k = 0; k < TC_DTYPE_COUNT; k++) {
+  for (tc_dtype d = TC_INT64; d != TC_NO_DTYPE; d = laid_out_after(d)) {
     for (size_t i = 0; i < contents->count; i++) {
       const tc_tensor *t = contents->tensors[i];
-      if (t->dtype != codes[k].dtype) continue;
+      if (t->dtype != d) continue;
       range[0] = range[1];
       range[1] += tc_bytes_of(t);
       json_t *description = new_member(c, object, contents->names[i]);
-      if (!set(c, description, "dtype", json_string(codes[k].code)) ||
+      if (!set(c, description, "dtype", json_string(tc_dtypes[d].safetensors)) ||
           !set(c, description, "shape", counts_as_json(t->ndim, t->shape)) ||
           !set(c, description, "data_offsets", counts_as_json(2, range)))
         return false;
@@ -300,9 +305,9 @@ static bool write_header(tc_output *out, const tc_contents *contents) {
 
 bool tc_write_safetensors(tc_output *out, const tc_contents *contents) {
   if (!write_header(out, contents)) return false;
-  for (int k = 0; k < TC_DTYPE_COUNT; k++)
+  for (tc_dtype d = TC_INT64; d != TC_NO_DTYPE; d = laid_out_after(d))
     for (size_t i = 0; i < contents->count; i++)
-      if (contents->tensors[i]->dtype == codes[k].dtype && !tc_write_elements(out, contents->tensors[i])) return false;
+      if (contents->tensors[i]->dtype == d && !tc_write_elements(out, contents->tensors[i])) return false;
   return true;
 }
 

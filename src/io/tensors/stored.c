@@ -75,6 +75,7 @@ static bool may_have_infinity(const tc_tensor *t) {
   enum { BLOCK = 64 };
   const float *singles = (const float *)tc_data(t);
   const uint16_t *halves = (const uint16_t *)tc_data(t);
+  _Static_assert(TC_FLOAT_DTYPE_COUNT == 4, "each narrow float dtype needs its test for infinity");
   uint16_t infinity = t->dtype == TC_FLOAT16 ? tc_to_float16(INFINITY) : tc_to_bfloat16(INFINITY);
   int found = t->numel < BLOCK;
   for (int64_t done = 0; done < t->numel && !found; done += BLOCK) {

@@ -4,7 +4,6 @@
 #include "ops/basic/elementwise.h"
 #include "ops/basic/operands.h"
 
-#include <float.h>
 #include <math.h>
 
 static tc_tensor *scaled(tc_call *c, tc_op_id plain, tc_op_id with_alpha, tc_tensor **operands, bool in_place) {
@@ -75,11 +74,9 @@ tc_tensor *tc_round(tc_call *c, tc_tensor *t, int64_t decimals, bool in_place) {
 
 tc_tensor *tc_nan_to_num(tc_call *c, tc_tensor *t, double nan, const double *above, const double *below,
                          bool in_place) {
-  static const double largest[] = {
-      [TC_FLOAT16] = 65504, [TC_BFLOAT16] = 0x1.fep127, [TC_FLOAT32] = FLT_MAX, [TC_FLOAT64] = DBL_MAX};
   if (!t || !tc_is_float(t->dtype)) return in_place ? t : tc_clone(c, t);
-  tc_tensor *operands[] = {t, tc_float(c, nan), tc_float(c, above ? *above : largest[t->dtype]),
-                           tc_float(c, below ? *below : -largest[t->dtype])};
+  tc_tensor *operands[] = {t, tc_float(c, nan), tc_float(c, above ? *above : tc_largest_float(t->dtype)),
+                           tc_float(c, below ? *below : -tc_largest_float(t->dtype))};
   return tc_apply(c, TC_OP_nan_to_num, operands, in_place);
 }
 

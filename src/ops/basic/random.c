@@ -22,15 +22,11 @@ static bool check_real(tc_call *c, const tc_tensor *t) {
   return t && (tc_is_float(t->dtype) || tc_fail(c, "needs a floating-point dtype, not %s", tc_dtype_name(t->dtype)));
 }
 
-static int significand_bits(tc_dtype dtype) {
-  return dtype == TC_FLOAT16 ? 11 : dtype == TC_BFLOAT16 ? 8 : dtype == TC_FLOAT32 ? 24 : 53;
-}
-
 /* A half gets no more bits than it holds, or it could round up to 1. */
 tc_tensor *tc_draw_uniform(tc_call *c, tc_generator *generator, tc_tensor *t, double low, double high) {
   if (!check_real(c, t)) return NULL;
   tc_sequence_kind kind = t->dtype == TC_FLOAT64 ? TC_UNIFORM64 : TC_UNIFORM32;
-  return draw(c, generator, t, (tc_sequence){.kind = kind, .bits = significand_bits(t->dtype), .a = low, .b = high});
+  return draw(c, generator, t, (tc_sequence){.kind = kind, .bits = tc_dtypes[t->dtype].digits, .a = low, .b = high});
 }
 
 tc_tensor *tc_draw_normal(tc_call *c, tc_generator *generator, tc_tensor *t, double mean, double deviation) {
@@ -42,7 +38,7 @@ tc_tensor *tc_draw_normal(tc_call *c, tc_generator *generator, tc_tensor *t, dou
 bool tc_holds_exactly(tc_dtype dtype, int64_t value) {
   if (dtype == TC_BOOL) return value == 0 || value == 1;
   if (!tc_is_float(dtype)) return tc_scalar_fits(tc_integer(value), dtype);
-  int64_t limit = INT64_C(1) << significand_bits(dtype);
+  int64_t limit = INT64_C(1) << tc_dtypes[dtype].digits;
   return value >= -limit && value <= limit;
 }
 

@@ -97,7 +97,7 @@ bool tc_differentiate(tc_call *c, tc_pass pass) {
 bool tc_set_requires_grad(tc_call *c, tc_tensor *t, bool required) {
   if (!tc_is_leaf(t))
     return required || tc_fail(c, "only a leaf tensor can stop requiring grad; use :detach() for a result");
-  if (required && !tc_is_float(t->dtype))
+  if (required && !tc_is_differentiable(t->dtype))
     return tc_fail(c, "only floating-point tensors can require grad, not %s; write 1.0 for 1, or give a dtype",
                    tc_dtype_name(t->dtype));
   if (t->history || !required) {

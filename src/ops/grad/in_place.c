@@ -59,7 +59,7 @@ static bool overlay_gradients(tc_call *c, const tc_node *node, tc_tensor *const 
 tc_tensor *tc_plan_write(tc_call *c, tc_tensor *target, tc_tensor *after, const tc_recipe *recipe) {
   if (c->failed || !tc_check_writable(c, target)) return NULL;
   tc_tensor *base = target->base;
-  if (!tc_is_float(target->dtype) || !(tc_has_recorded_input(c, recipe) || (base && tc_is_recorded(c, base))))
+  if (!tc_is_differentiable(target->dtype) || !(tc_has_recorded_input(c, recipe) || (base && tc_is_recorded(c, base))))
     return target;
   if (!check_recorded_write(c, target)) return NULL;
   after = tc_record(c, after ? after : tc_alias(c, target), recipe);

@@ -21,7 +21,7 @@ bool tc_record_many(tc_call *c, int count, tc_tensor *const *results, const tc_r
 }
 
 tc_tensor *tc_record(tc_call *c, tc_tensor *result, const tc_recipe *recipe) {
-  if (!result || !tc_is_float(result->dtype)) return result;
+  if (!result || !tc_is_differentiable(result->dtype)) return result;
   return tc_record_many(c, 1, &result, recipe) ? result : NULL;
 }
 

@@ -11,11 +11,12 @@
 #include <inttypes.h>
 
 static tc_key_format key_format(tc_dtype dtype, bool descending) {
-  static const uint64_t infinities[TC_DTYPE_COUNT] = {
-      [TC_FLOAT16] = 0x7c00, [TC_BFLOAT16] = 0x7f80, [TC_FLOAT32] = 0x7f800000, [TC_FLOAT64] = 0x7ff0000000000000};
   int size = (int)tc_dtype_size(dtype);
   uint64_t top = UINT64_C(1) << (8 * size - 1);
-  return (tc_key_format){dtype <= TC_UINT8 ? 0 : top, infinities[dtype], descending ? top | (top - 1) : 0, size};
+  return (tc_key_format){.sign = tc_is_signed(dtype) ? top : 0,
+                         .infinity = tc_is_float(dtype) ? top - (UINT64_C(1) << (tc_dtypes[dtype].digits - 1)) : 0,
+                         .flip = descending ? top | (top - 1) : 0,
+                         .size = size};
 }
 
 static int64_t length_along(const tc_tensor *t, int dim) { return t->ndim ? t->shape[dim] : 1; }

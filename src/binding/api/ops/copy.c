@@ -63,7 +63,7 @@ static bool read_destination(tc_frame *f, int index, int *booleans) {
     which = TO_DTYPE;
   else if (type != LUA_TUSERDATA && (type != LUA_TSTRING || tc_device_named(lua_tostring(f->L, index)) == TC_NO_DEVICE))
     return tc_fail_type(f, index, "the destination",
-                        "a tensor, a device: " TC_DEVICE_FORMS ", or a dtype: " TC_DTYPE_FORMS);
+                        tc_list_dtypes("a tensor, a device: " TC_DEVICE_FORMS ", or a dtype: ").s);
   if (tc_given(f, which) || (type == LUA_TUSERDATA && dtype->index))
     return tc_fail(&f->call, "%s repeats what another argument has said", tc_describe(f, index).s);
   f->arg[which].index = index;
