@@ -1,3 +1,4 @@
+/* Turns tensors into the basic jobs, and copies tensors between devices. */
 #include "backend/compute.h"
 
 #include "core/layout.h"
@@ -23,7 +24,7 @@ static void describe_check(tc_check_job *job, tc_tensor *t, tc_condition conditi
 }
 
 /* Known without a look at the positions, so a GPU is left with no fault to report a second time. */
-static bool has_nothing_to_pick(tc_call *c, tc_condition condition, int64_t limit) {
+static bool indexes_empty_dimension(tc_call *c, tc_condition condition, int64_t limit) {
   if (limit != 0 || (condition != TC_INDEX && condition != TC_LABEL)) return false;
   tc_fail(c, "every index is out of range for a size of 0");
   return true;
@@ -31,7 +32,7 @@ static bool has_nothing_to_pick(tc_call *c, tc_condition condition, int64_t limi
 
 bool tc_check(tc_call *c, tc_tensor *t, tc_condition condition, int64_t limit) {
   if (t->numel == 0) return true;
-  if (has_nothing_to_pick(c, condition, limit)) return false;
+  if (indexes_empty_dimension(c, condition, limit)) return false;
   tc_check_job job;
   describe_check(&job, t, condition, limit);
   return tc_launch_check(c, t->device, &job);
@@ -46,7 +47,7 @@ static void pass_by_value(tc_operand *operand, tc_dtype compute, tc_scalar value
 }
 
 /* Taking the addresses may have waited for a download that brought a failed check's results. */
-static bool inputs_are_sound(tc_call *c) { return !c->state->suspect_gpus || tc_report_waits(c); }
+static bool inputs_are_valid(tc_call *c) { return !c->state->suspect_gpus || tc_report_waits(c); }
 
 bool tc_map(tc_call *c, const tc_program *program, tc_dtype compute, tc_tensor *const *operands, tc_tensor *divisor) {
   const tc_tensor *out = operands[0];
@@ -68,7 +69,7 @@ bool tc_map(tc_call *c, const tc_program *program, tc_dtype compute, tc_tensor *
     tc_operand *input = &job.iter.operand[k];
     if (tc_is_host_scalar(operands[k])) pass_by_value(input, compute, tc_scalar_load(input->data, input->dtype));
   }
-  return inputs_are_sound(c) && tc_launch_map(c, out->device, &job);
+  return inputs_are_valid(c) && tc_launch_map(c, out->device, &job);
 }
 
 typedef union repeated {
@@ -84,25 +85,23 @@ static const void *repeat(repeated *buffer, const tc_tensor *number, const tc_te
   return buffer;
 }
 
-static bool is_run(const tc_tensor *t) { return t->ndim == 1 ? t->stride[0] == 1 : tc_is_contiguous(t); }
-
-bool tc_map_alike(tc_call *c, tc_op_id row, tc_tensor *const *operands) {
+bool tc_map_alike(tc_call *c, tc_op_id op, tc_tensor *const *operands) {
   const tc_tensor *out = operands[0];
-  bool is_small =
-      tc_offers_small_map(out->device) && out->numel <= TC_SMALL_COUNT && tc_elementwise_ops[row].real && is_run(out);
+  bool is_small = tc_offers_small_map(out->device) && out->numel <= TC_SMALL_COUNT && tc_elementwise_ops[op].real &&
+                  tc_is_one_run(out);
   repeated numbers[3];
-  tc_small_map_job job = {.op = row, .dtype = out->dtype, .count = out->numel};
-  for (int k = 0; is_small && k < tc_elementwise_ops[row].arity; k++) {
+  tc_small_map_job job = {.op = op, .dtype = out->dtype, .count = out->numel};
+  for (int k = 0; is_small && k < tc_elementwise_ops[op].arity; k++) {
     const tc_tensor *t = operands[1 + k];
     job.input[k] = t->is_number ? repeat(&numbers[k], t, out) : tc_data(t);
-    is_small = is_run(t);
+    is_small = tc_is_one_run(t);
   }
   if (is_small) {
     job.out = tc_data(out);
-    tc_outcome outcome = inputs_are_sound(c) ? tc_launch_small_map(c, out->device, &job) : TC_FAILED;
+    tc_outcome outcome = inputs_are_valid(c) ? tc_launch_small_map(c, out->device, &job) : TC_FAILED;
     if (outcome != TC_DECLINED) return outcome == TC_DONE;
   }
-  return tc_map(c, tc_program_forward(row), out->dtype, operands, NULL);
+  return tc_map(c, tc_program_forward(op), out->dtype, operands, NULL);
 }
 
 bool tc_fill_elements(tc_call *c, tc_tensor *target, tc_scalar value) {
@@ -119,45 +118,40 @@ bool tc_fill_elements(tc_call *c, tc_tensor *target, tc_scalar value) {
   return tc_launch_map(c, target->device, &job);
 }
 
-static bool is_pageable(const tc_tensor *t) { return t->device == TC_CPU && !t->storage->pinned; }
-
-/* Whether a copy between devices may overlap other work, and if so whether its target is from new_arrival. */
+/* Whether a copy between devices may overlap other work, and if so whether its target is from new_transfer_buffer. */
 typedef enum timing { BLOCKING, OVERLAPPED, OVERLAPPED_FRESH } timing;
 
 static bool transfer(tc_call *c, tc_tensor *target, tc_tensor *source, timing when) {
-  if (when != BLOCKING && !is_pageable(target)) return tc_transfer_later(c, target, source, when == OVERLAPPED_FRESH);
-  return (target->storage->pinned || source->storage->pinned ? tc_transfer_pinned : tc_transfer)(
-      c, target->device, tc_data(target), source->device, tc_data(source),
-      (size_t)source->numel * tc_dtype_size(source->dtype));
+  bool is_pageable = target->device == TC_CPU && !target->storage->pinned;
+  if (when != BLOCKING && !is_pageable) return tc_transfer_later(c, target, source, when == OVERLAPPED_FRESH);
+  tc_copy_bytes *copy = target->storage->pinned || source->storage->pinned ? tc_transfer_pinned : tc_transfer;
+  size_t bytes = (size_t)source->numel * tc_dtype_size(source->dtype);
+  return copy(c, target->device, tc_data(target), source->device, tc_data(source), bytes);
 }
 
 static bool allocate_pinned_if_possible(tc_call *c, tc_storage *s) {
   return tc_allocate_pinned(c, s) || tc_allocator_of(c, TC_CPU)(c, s);
 }
 
-static tc_tensor *new_arrival(tc_call *c, const tc_tensor *like, tc_dtype dtype, tc_device device) {
+static tc_tensor *new_transfer_buffer(tc_call *c, const tc_tensor *like, tc_dtype dtype, tc_device device) {
   return tc_empty_from(c, like, dtype, device, device == TC_CPU ? allocate_pinned_if_possible : tc_allocate_upload);
 }
 
-static bool is_laid_out_like(const tc_tensor *a, const tc_tensor *b) {
-  return a->dtype == b->dtype && tc_same_shape(a, b) && tc_same_strides(a, b);
-}
-
-/* Only dense bytes cross. They are packed where they lie, and cast, broadcast or spread out where they arrive; but for
-   an overlapped download the GPU does that too if it can, since the host would first have to wait. */
+/* Only dense bytes cross between devices. The source's device makes them dense, and the target's casts, broadcasts
+   or strides them. For an overlapped download the GPU does that too if it can, since the host would have to wait. */
 static bool copy_across(tc_call *c, tc_tensor *target, tc_tensor *source, timing when) {
-  if (when != BLOCKING && target->storage->pinned && tc_is_dense(target) && !is_laid_out_like(target, source)) {
+  if (when != BLOCKING && target->storage->pinned && tc_is_dense(target) && !tc_same_layout(target, source)) {
     tc_tensor *shaped = tc_empty_like(c, target, target->dtype, source->device);
     source = shaped && tc_copy_elements(c, shaped, source) ? shaped : NULL;
   } else if (!tc_is_dense(source)) {
     source = tc_copy_of(c, source, source->dtype, source->device, TC_MEMORY_ORDER);
   }
   if (!source) return false;
-  if (is_laid_out_like(target, source)) return transfer(c, target, source, when);
+  if (tc_same_layout(target, source)) return transfer(c, target, source, when);
   bool overlaps = when != BLOCKING && target->device != TC_CPU;
-  tc_tensor *arrived = (overlaps ? new_arrival : tc_empty_like)(c, source, source->dtype, target->device);
-  return arrived && transfer(c, arrived, source, overlaps ? OVERLAPPED_FRESH : BLOCKING) &&
-         tc_copy_elements(c, target, arrived);
+  tc_tensor *buffer = (overlaps ? new_transfer_buffer : tc_empty_like)(c, source, source->dtype, target->device);
+  return buffer && transfer(c, buffer, source, overlaps ? OVERLAPPED_FRESH : BLOCKING) &&
+         tc_copy_elements(c, target, buffer);
 }
 
 static bool copy_in_scope(tc_call *c, tc_tensor *target, tc_tensor *source, timing when) {
@@ -184,11 +178,11 @@ bool tc_copy_elements_later(tc_call *c, tc_tensor *target, tc_tensor *source) {
                                                           : tc_copy_elements(c, target, source);
 }
 
-/* A cast on the GPU is the work lane's to write, so only the bytes that cross go to an arrival. */
+/* A cast on the GPU is written by the compute stream, so its result cannot lie in an upload buffer. */
 tc_tensor *tc_copy_later(tc_call *c, tc_tensor *t, tc_dtype dtype, tc_device device) {
   if (!crosses(t, device)) return tc_copy_of(c, t, dtype, device, TC_MEMORY_ORDER);
   bool fresh = device == TC_CPU || dtype == t->dtype;
-  tc_tensor *copy = (fresh ? new_arrival : tc_empty_like)(c, t, dtype, device);
+  tc_tensor *copy = (fresh ? new_transfer_buffer : tc_empty_like)(c, t, dtype, device);
   return copy && copy_in_scope(c, copy, t, fresh ? OVERLAPPED_FRESH : OVERLAPPED) ? copy : NULL;
 }
 
@@ -221,16 +215,16 @@ bool tc_reduce(tc_call *c, tc_reducer reducer, tc_tensor *input, tc_tensor *out,
   job.compute = tc_compute_dtype(input->dtype);
   if (reducer == TC_SUM || reducer == TC_PROD)
     job.compute = tc_is_float(out->dtype) ? tc_compute_dtype(out->dtype) : TC_INT64;
-  int64_t folded[TC_MAX_DIMS];
-  for (int d = 0; d < input->ndim; d++) folded[d] = out->shape[d] == 1 ? input->shape[d] : 1;
+  int64_t reduced[TC_MAX_DIMS];
+  for (int d = 0; d < input->ndim; d++) reduced[d] = out->shape[d] == 1 ? input->shape[d] : 1;
   tc_iter_build(&job.kept, out->ndim, out->shape, positions ? 3 : 2, (tc_tensor *[]){input, out, positions},
                 TC_MEMORY_ORDER);
-  tc_iter_build(&job.reduced, input->ndim, folded, 1, &input, positions ? TC_LOGICAL_ORDER : TC_MEMORY_ORDER);
+  tc_iter_build(&job.reduced, input->ndim, reduced, 1, &input, positions ? TC_LOGICAL_ORDER : TC_MEMORY_ORDER);
   return tc_launch_reduce(c, input->device, &job);
 }
 
 static bool run_selection(tc_call *c, const tc_selection *s, tc_tensor *dense, bool scatter, bool accumulate) {
-  if (s->positions->numel && has_nothing_to_pick(c, s->condition, s->limit)) return false;
+  if (s->positions->numel && indexes_empty_dimension(c, s->condition, s->limit)) return false;
   if (dense->numel == 0) return tc_check(c, s->positions, s->condition, s->limit);
   tc_index_job job;
   job.step = s->step;

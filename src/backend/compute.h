@@ -11,9 +11,9 @@ static inline bool tc_is_host_scalar(const tc_tensor *t) { return t->ndim == 0 &
    Nothing is written unless every element of `divisor`, if there is one, is other than zero. */
 bool tc_map(tc_call *c, const tc_program *program, tc_dtype compute, tc_tensor *const *operands, tc_tensor *divisor);
 
-/* tc_map for one row, where the result and the inputs have one shape and are all float32 or all float64, but for
+/* tc_map for one operation, where the result and the inputs have one shape and are all float32 or all float64, but for
    inputs that are numbers. */
-bool tc_map_alike(tc_call *c, tc_op_id row, tc_tensor *const *operands);
+bool tc_map_alike(tc_call *c, tc_op_id op, tc_tensor *const *operands);
 
 /* Broadcasts, casts and crosses devices. */
 bool tc_copy_elements(tc_call *c, tc_tensor *target, tc_tensor *source);
@@ -30,7 +30,7 @@ bool tc_read_element(tc_call *c, const tc_tensor *t, int64_t offset, tc_scalar *
 
 bool tc_check(tc_call *c, tc_tensor *t, tc_condition condition, int64_t limit);
 
-/* `out`, and `positions` unless it is NULL, have the input's shape with a 1 for each dimension that is folded. */
+/* `out`, and `positions` unless it is NULL, have the input's shape with a 1 for each dimension that is reduced. */
 bool tc_reduce(tc_call *c, tc_reducer reducer, tc_tensor *input, tc_tensor *out, tc_tensor *positions, int64_t divisor);
 
 /* Elements picked by int64 positions: element i is first[i], moved by (position i's distance from the first) * step.

@@ -1,4 +1,4 @@
-/* Kernels that a program brings as source, as the binding sees them. */
+/* Kernels that a program brings as CUDA source. cuda/jit implements this. */
 #ifndef TC_BACKEND_CUSTOM_KERNEL_H
 #define TC_BACKEND_CUSTOM_KERNEL_H
 

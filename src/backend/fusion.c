@@ -1,4 +1,6 @@
-/* A chain gives the bits that its steps would give one by one: it has one compute type, and a value that would have
+/* Builds one program from a chain of deferred elementwise operations, and runs it.
+
+   A chain gives the bits that its steps would give one by one: it has one compute type, and a value that would have
    been stored in a narrower dtype is rounded to that before it is used. Whatever does not fit so is computed first.
 
    An allocation may run a finalizer, which may compute or write any tensor. So nothing is allocated between building
@@ -11,9 +13,9 @@
 
 #include <stdlib.h>
 
-/* On the CPU, so few elements are computed sooner than a step is noted. A tensor of more never lies inside its
-   storage's header, so its memory can change hands. */
-enum { MOST_AT_ONCE = TC_INLINE_BYTES };
+/* On the CPU, computing so few elements is cheaper than deferring them. A larger tensor never lies inside its
+   storage's header, so take_memory can move its data. */
+enum { MAX_EAGER_ELEMENTS = TC_INLINE_BYTES };
 
 /* One operand. It is an alias, in the list of its storage's readers. */
 struct tc_reading {
@@ -21,7 +23,7 @@ struct tc_reading {
   tc_reading *next, **link;
 };
 
-/* Upper bounds on what a chain takes of a program. Each link counts as a step at least. */
+/* Upper bounds on what a chain takes of a program. Each operation of it counts as a step at least. */
 typedef struct size {
   int steps, inputs;
 } size;
@@ -64,8 +66,7 @@ static void free_deferral(deferral *d) {
 static void release(tc_storage *s) { free_deferral(s->owner); }
 
 static bool is_same_view(const tc_tensor *a, const tc_tensor *b) {
-  return a->storage == b->storage && a->offset == b->offset && a->dtype == b->dtype && tc_same_shape(a, b) &&
-         tc_same_strides(a, b);
+  return a->storage == b->storage && a->offset == b->offset && tc_same_layout(a, b);
 }
 
 /* Repeated elements are copied once. */
@@ -76,8 +77,8 @@ static tc_tensor *snapshot_of(tc_call *c, const tc_tensor *t) {
   return tc_copy_of(c, distinct, t->dtype, t->device, TC_MEMORY_ORDER);
 }
 
-/* Most readers are the dead middles of chains, which only the collector can tell from live ones. So a copy is cheaper
-   than computing them. */
+/* Most readers are intermediate results that nothing will use, though only the collector can tell. So copying what
+   they read is cheaper than computing them. */
 bool tc_spare_readers(tc_call *c, tc_storage *s) {
   while (s->readers && !c->failed) {
     tc_scope scope = tc_scope_open(c);
@@ -93,7 +94,7 @@ bool tc_spare_readers(tc_call *c, tc_storage *s) {
   return !c->failed;
 }
 
-/* Chains on their way to a program. Numbers are inputs too, so that their values are no part of it. */
+/* Chains that are being turned into one program. Numbers are inputs too, so that their values are no part of it. */
 typedef struct builder {
   tc_program program;
   tc_tensor *input[TC_MAX_INPUTS];
@@ -233,7 +234,7 @@ tc_dtype tc_chain_dtype(const tc_tensor *t) {
 tc_tensor *tc_deferred_result(tc_call *c, int ndim, const int64_t *shape, const tc_tensor *like, tc_dtype dtype,
                               tc_device device) {
   int64_t numel = tc_count_elements(c, ndim, shape);
-  if (numel > (device == TC_CPU ? MOST_AT_ONCE : 0)) return tc_unallocated(c, ndim, shape, like, dtype, device);
+  if (numel > (device == TC_CPU ? MAX_EAGER_ELEMENTS : 0)) return tc_unallocated(c, ndim, shape, like, dtype, device);
   return like ? tc_empty_like(c, like, dtype, device) : tc_empty(c, ndim, shape, dtype, device);
 }
 

@@ -1,4 +1,5 @@
-/* Elementwise results that are computed when they are first needed, a whole chain in one pass: the means of fuse.
+/* Elementwise results that are computed when they are first needed, a whole chain in one pass: what tocha.fuse is built
+   on.
 
    A deferred tensor has its shape, strides and history, but its storage holds a program and operands in place of
    elements. One exists only where a call with `defers` set has made it, and only such a call may be given one:

@@ -51,13 +51,13 @@ bool tc_gpu_check_reach(tc_call *c, tc_device device, const void *data, size_t b
 /* Waits for the device if it is an open GPU, on any thread, and reports nothing. */
 void tc_gpu_drain(tc_device device);
 
-/* A moment in a GPU's work, which follows all that was queued before it, overlapped copies included. */
+/* An event: a point in a GPU's work, after all that was queued before it, overlapped copies included. */
 typedef struct tc_gpu_event tc_gpu_event;
 /* Makes the event if there is none yet; the last two arguments count only then. */
 bool tc_gpu_event_record(tc_call *c, tc_gpu_event **event, tc_device device, bool timing, bool blocking);
-/* Whether the moment has come; false on failure too. */
+/* Whether the GPU has reached it; false on failure too. */
 bool tc_gpu_event_query(tc_call *c, const tc_gpu_event *event);
-/* These two wait, and report a check that failed before the moment. */
+/* These two wait, and report a check that failed before the event. */
 bool tc_gpu_event_wait(tc_call *c, const tc_gpu_event *event);
 bool tc_gpu_event_elapsed(tc_call *c, const tc_gpu_event *start, const tc_gpu_event *end, float *milliseconds);
 void tc_gpu_event_free(tc_gpu_event *event);

@@ -1,3 +1,4 @@
+/* Builds an iterator: drops dimensions of size 1, sorts the rest by stride, and merges those that are contiguous. */
 #include "backend/iterator.h"
 
 /* Whether dimension d belongs inside dimension e: above 0 for yes, below for no, 0 when no operand cares. */

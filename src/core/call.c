@@ -1,3 +1,4 @@
+/* Records a call's failure. */
 #include "core/call.h"
 
 #include <stdarg.h>

@@ -41,7 +41,7 @@ typedef struct tc_state {
   /* For each GPU, those of the unverified ones whose data has reached it. A wait for it reports on them too. */
   uint64_t gpu_sources[TC_MAX_GPUS];
   uint64_t failed_checks; /* how many waits have found one */
-  /* Notes from waits for overlapped copies: the GPUs where one failed, and where a check had failed before one. */
+  /* Set by waits for overlapped copies, a bit for each GPU: the copy failed; a check had failed before the copy. */
   _Atomic uint64_t lost_gpus, suspect_gpus;
   const tc_observer *observer; /* NULL unless a profile is being taken */
   /* Frees dead handles. It runs finalizers, which may call the library: never call it under a lock. */

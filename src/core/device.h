@@ -14,7 +14,4 @@ enum {
   TC_MAX_GPUS = 64 /* backends open no ordinal beyond these */
 };
 
-/* Reads "cpu", "cpu:0", "cuda" or "cuda:N"; TC_NO_DEVICE for anything else. */
-tc_device tc_device_named(const char *name);
-
 #endif

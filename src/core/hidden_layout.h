@@ -2,13 +2,15 @@
 
    A movable storage holds {images, pixels, channels}, and lists its tensors, so that they can all follow it to
    {images, channels, pixels}. Convolutions are fastest with the channels last, but PyTorch's results are contiguous. So
-   that of a convolution is *hidden*, as is what is computed from it: a program is shown the strides that the move would
-   give, and the move is made when it needs them. C code sees the true strides alone. See ops/shape/hidden_layout.h. */
+   the layout of a convolution's result is *hidden*, as is that of what is computed from it: a program is shown the
+   strides that the move would give, and the move is made when it needs them. C code sees the true strides alone. See
+   ops/shape/hidden_layout.h. */
 #ifndef TC_CORE_HIDDEN_LAYOUT_H
 #define TC_CORE_HIDDEN_LAYOUT_H
 
 #include "core/tensor_header.h"
 
+/* Adds t to its storage's list of tensors, and takes it out. */
 void tc_join_list(tc_tensor *t);
 void tc_leave_list(tc_tensor *t);
 

@@ -1,3 +1,4 @@
+/* Contiguity, overlap, broadcasting and the strides of a view. */
 #include "core/layout.h"
 
 #include <inttypes.h>
@@ -79,9 +80,12 @@ bool tc_same_strides(const tc_tensor *a, const tc_tensor *b) {
   return true;
 }
 
+bool tc_same_layout(const tc_tensor *a, const tc_tensor *b) {
+  return a->dtype == b->dtype && tc_same_shape(a, b) && tc_same_strides(a, b);
+}
+
 bool tc_same_elements(const tc_tensor *a, const tc_tensor *b) {
-  return a->device == b->device && a->dtype == b->dtype && tc_data(a) == tc_data(b) && tc_same_shape(a, b) &&
-         tc_same_strides(a, b);
+  return a->device == b->device && tc_same_layout(a, b) && tc_data(a) == tc_data(b);
 }
 
 bool tc_broadcast_with(tc_ints *shape, int ndim, const int64_t *other) {

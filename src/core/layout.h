@@ -14,9 +14,13 @@ static inline bool tc_has_shape(const tc_tensor *t, int ndim, const int64_t *sha
 static inline bool tc_same_shape(const tc_tensor *a, const tc_tensor *b) { return tc_has_shape(a, b->ndim, b->shape); }
 /* Of two tensors of one shape. */
 bool tc_same_strides(const tc_tensor *a, const tc_tensor *b);
+/* One dtype, shape and strides. */
+bool tc_same_layout(const tc_tensor *a, const tc_tensor *b);
 tc_ints tc_shape_of(const tc_tensor *t);
 
 bool tc_is_contiguous(const tc_tensor *t);
+/* The same, with a quick answer for a vector, where it may say no of one with a single element. */
+static inline bool tc_is_one_run(const tc_tensor *t) { return t->ndim == 1 ? t->stride[0] == 1 : tc_is_contiguous(t); }
 /* Contiguous in some order of its dimensions. */
 bool tc_is_dense(const tc_tensor *t);
 /* Of a tensor with four dimensions: it is dense, with its second dimension innermost. */

@@ -1,4 +1,6 @@
-/* A control group is a folder under /sys/fs/cgroup, and its ancestors' limits bind it too. In version 2 there is one
+/* Reads the limits from control groups, sysinfo and getrlimit.
+
+   A control group is a folder under /sys/fs/cgroup, and its ancestors' limits bind it too. In version 2 there is one
    tree. In version 1 each controller has its own, with other names for the files. */
 #include "core/limits.h"
 
@@ -12,7 +14,7 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-/* The least of each kind so far. */
+/* The tightest limit of each kind so far. */
 typedef struct bounds {
   double cores, memory, throttled, swap, memory_and_swap;
 } bounds;

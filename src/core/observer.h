@@ -5,10 +5,10 @@
 #include "core/call.h"
 
 struct tc_observer {
-  /* A part of a call that is counted on its own. Parts nest, and each is left even after a failure. */
+  /* A span of a call that is timed on its own. Spans nest, and each is left even after a failure. */
   void (*enter)(tc_call *c, const char *name, bool backward);
   void (*leave)(tc_call *c);
-  /* These count for the innermost part. `uses_gpu` precedes any work on that GPU, which is open. */
+  /* These count for the innermost span. `uses_gpu` precedes any work on that GPU, which is open. */
   void (*allocates)(tc_state *state, size_t bytes);
   void (*uses_gpu)(tc_state *state, tc_device gpu);
   void (*copies)(tc_state *state, tc_device to, tc_device from, size_t bytes);

@@ -1,3 +1,4 @@
+/* A free list for each size class on each thread, in front of malloc. */
 #include "core/small_allocator.h"
 
 #include "core/memory.h"
@@ -8,21 +9,21 @@
 
 /* AddressSanitizer knows only what malloc and free tell it. */
 #ifdef __SANITIZE_ADDRESS__
-enum { MOST_SPARE = 0 };
+enum { MAX_SPARE = 0 };
 #else
-enum { MOST_SPARE = 8192 };
+enum { MAX_SPARE = 8192 };
 #endif
 
-enum { MOST_UNREPORTED = 64 << 10 };
+enum { MAX_UNREPORTED = 64 << 10 };
 
-typedef struct cell {
-  struct cell *next;
-} cell;
+typedef struct block {
+  struct block *next;
+} block;
 
 typedef struct pool {
-  cell *spare[TC_SMALL_SIZES];
-  int room;      /* for more spare cells, in the least size; 0 until the pool is enrolled */
-  bool enrolled; /* to be emptied when its thread ends */
+  block *spare[TC_SMALL_SIZES];
+  int room;        /* for more spare blocks, in units of TC_SMALL_STEP; 0 until the pool is registered */
+  bool registered; /* to be emptied when its thread ends */
   int64_t unreported;
 } pool;
 
@@ -41,10 +42,10 @@ static void report(pool *p) {
   p->unreported = 0;
 }
 
-static inline int size_of(size_t bytes) { return (int)((bytes - 1) / TC_SMALL_STEP); }
+static inline int size_class(size_t bytes) { return (int)((bytes - 1) / TC_SMALL_STEP); }
 
-static inline cell *take(pool *p, int size) {
-  cell *first = p->spare[size];
+static inline block *take(pool *p, int size) {
+  block *first = p->spare[size];
   p->spare[size] = first->next;
   __builtin_prefetch(first->next, 1);
   p->room += size + 1;
@@ -65,31 +66,31 @@ static void retire(void *ending) {
 
 static void make_key(void) { has_key = pthread_key_create(&at_thread_end, retire) == 0; }
 
-/* A pool that cannot be enrolled keeps nothing to itself. */
+/* A pool that cannot be registered caches nothing, and reports its count at once. */
 __attribute__((noinline)) static void catch_up(pool *p) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   report(p);
-  if (p->enrolled) return;
+  if (p->registered) return;
   pthread_once(&once, make_key);
-  p->enrolled = has_key && pthread_setspecific(at_thread_end, p) == 0;
-  p->room = p->enrolled ? MOST_SPARE : 0;
+  p->registered = has_key && pthread_setspecific(at_thread_end, p) == 0;
+  p->room = p->registered ? MAX_SPARE : 0;
 }
 
 static inline void count(pool *p, int64_t bytes) {
   p->unreported += bytes;
-  if (!p->enrolled || llabs(p->unreported) > MOST_UNREPORTED) catch_up(p);
+  if (!p->registered || llabs(p->unreported) > MAX_UNREPORTED) catch_up(p);
 }
 
 void *tc_small_new(tc_call *c, size_t bytes, size_t counted) {
   pool *p = &own;
-  int size = size_of(bytes);
+  int size = size_class(bytes);
   size_t whole = (size_t)(size + 1) * TC_SMALL_STEP;
-  cell *first;
+  block *first;
   if (p->spare[size]) {
     first = take(p, size);
     c->state->allocated += whole;
   } else {
-    first = tc_malloc(c, MOST_SPARE ? whole : bytes);
+    first = tc_malloc(c, MAX_SPARE ? whole : bytes);
   }
   if (first && counted) count(p, (int64_t)counted);
   return first;
@@ -97,10 +98,10 @@ void *tc_small_new(tc_call *c, size_t bytes, size_t counted) {
 
 void tc_small_free(void *freed, size_t bytes, size_t counted) {
   pool *p = &own;
-  int size = size_of(bytes);
+  int size = size_class(bytes);
   if (p->room > size) {
     p->room -= size + 1;
-    ((cell *)freed)->next = p->spare[size];
+    ((block *)freed)->next = p->spare[size];
     p->spare[size] = freed;
   } else {
     free(freed);

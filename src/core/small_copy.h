@@ -1,15 +1,15 @@
-/* Moves of a few elements on the host, where building a backend's job would cost more than doing it. */
+/* Copies of a few elements on the host, where building a backend's job would cost more than doing it. */
 #ifndef TC_CORE_SMALL_COPY_H
 #define TC_CORE_SMALL_COPY_H
 
 #include "core/tensor.h"
 
-/* The rows at a vector of positions. Gives NULL, with no failure, where the work is not short and plain, or a position
-   is negative or out of range. */
+/* The rows at a vector of positions. Gives NULL, with no failure, where a tensor is not small and contiguous, or a
+   position is negative or out of range. */
 tc_tensor *tc_pick_short(tc_call *c, const tc_tensor *t, const tc_tensor *positions);
 
 /* Copies `part` into the contiguous `whole`, from `start` along `dim`; a part with one dimension less is one slice.
-   Gives false, having done nothing, where the work is not short and plain. */
+   Gives false, having done nothing, where the part is not small and contiguous. */
 bool tc_place_short(const tc_tensor *whole, int dim, int64_t start, const tc_tensor *part);
 
 #endif

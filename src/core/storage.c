@@ -1,3 +1,4 @@
+/* Allocates and frees storages, and counts the bytes in use on each device. */
 #include "core/storage.h"
 
 #include "core/observer.h"
@@ -43,7 +44,7 @@ static bool allocate(tc_call *c, tc_storage *s, tc_allocate *source) {
                     tc_bytes_text(tc_memory_allocated(s->device)).s);
 }
 
-_Static_assert(HEADER_BYTES + TC_INLINE_BYTES <= TC_SMALL_SIZES * TC_SMALL_STEP, "a small storage is one cell");
+_Static_assert(HEADER_BYTES + TC_INLINE_BYTES <= TC_SMALL_SIZES * TC_SMALL_STEP, "a small storage is one small block");
 
 tc_storage *tc_storage_from(tc_call *c, tc_device device, size_t bytes, tc_allocate *source) {
   tc_storage *s = tc_malloc(c, sizeof *s);

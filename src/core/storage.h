@@ -9,7 +9,7 @@ typedef struct tc_reading tc_reading;
 /* Host data up to this size shares one allocation with its header. */
 enum { TC_INLINE_BYTES = 1024 };
 
-/* The head of a backend's record of a copy that may still be reading or writing a storage. */
+/* The first member of a backend's record of a copy that may still be reading or writing a storage. */
 typedef struct tc_pending {
   /* Clears s->pending once the copy cannot be overtaken: the host waits for its own memory, and for a GPU's, that GPU's
      later work does. */
@@ -68,7 +68,7 @@ static inline char *tc_storage_expose(tc_storage *s) {
 /* Bytes in live storages, for the whole process. */
 size_t tc_memory_allocated(tc_device device);
 size_t tc_memory_allocated_everywhere(void);
-/* For a GPU, the most since the last reset. */
+/* For a GPU, the peak since the last reset. */
 size_t tc_memory_peak(tc_device device);
 void tc_memory_reset_peak(tc_device device);
 

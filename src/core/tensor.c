@@ -1,3 +1,4 @@
+/* Makes and destroys tensors, and holds those of a call. */
 #include "core/tensor.h"
 
 #include "core/hidden_layout.h"
@@ -7,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-_Static_assert(sizeof(tc_tensor) <= TC_SMALL_STEP, "a header is one cell");
+_Static_assert(sizeof(tc_tensor) <= TC_SMALL_STEP, "a header is one small block");
 
 /* A chain of gradients is followed by the loop; a base has no base, so the recursion is shallow. */
 void tc_destroy(tc_tensor *t) {
@@ -73,7 +74,7 @@ static inline tc_tensor *new_header(tc_call *c, tc_storage *storage, tc_dtype dt
   return tc_hold(c, t);
 }
 
-static inline int64_t count_elements(tc_call *c, int ndim, const int64_t *shape) {
+inline int64_t tc_count_elements(tc_call *c, int ndim, const int64_t *shape) {
   int64_t span = 1; /* with sizes of 0 left out, because strides must fit as well */
   bool empty = false;
   for (int d = 0; d < ndim; d++) {
@@ -89,8 +90,6 @@ static inline int64_t count_elements(tc_call *c, int ndim, const int64_t *shape)
   }
   return empty ? 0 : span;
 }
-
-int64_t tc_count_elements(tc_call *c, int ndim, const int64_t *shape) { return count_elements(c, ndim, shape); }
 
 static inline tc_tensor *contiguous_on(tc_call *c, tc_storage *storage, int ndim, const int64_t *shape, int64_t numel,
                                        tc_dtype dtype) {
@@ -108,7 +107,7 @@ static inline tc_tensor *contiguous_on(tc_call *c, tc_storage *storage, int ndim
 }
 
 tc_tensor *tc_empty(tc_call *c, int ndim, const int64_t *shape, tc_dtype dtype, tc_device device) {
-  int64_t numel = count_elements(c, ndim, shape);
+  int64_t numel = tc_count_elements(c, ndim, shape);
   if (numel < 0) return NULL;
   return contiguous_on(c, tc_storage_new(c, device, (size_t)numel * tc_dtype_size(dtype)), ndim, shape, numel, dtype);
 }
@@ -137,7 +136,7 @@ tc_tensor *tc_empty_from(tc_call *c, const tc_tensor *like, tc_dtype dtype, tc_d
 
 tc_tensor *tc_unallocated(tc_call *c, int ndim, const int64_t *shape, const tc_tensor *like, tc_dtype dtype,
                           tc_device device) {
-  int64_t numel = count_elements(c, ndim, shape);
+  int64_t numel = tc_count_elements(c, ndim, shape);
   if (numel < 0) return NULL;
   tc_tensor *t = contiguous_on(c, tc_storage_from(c, device, 0, NULL), ndim, shape, numel, dtype);
   return like ? ordered_like(t, like) : t;

@@ -16,7 +16,7 @@ typedef struct tc_ints {
   int64_t at[TC_MAX_DIMS];
 } tc_ints;
 
-/* The head of an autograd node: all that a tensor must know in order to let go of one. */
+/* The first member of an autograd node: all that a tensor must know in order to let go of one. */
 typedef struct tc_history {
   void (*forget)(tc_tensor *t);
 } tc_history;

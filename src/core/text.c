@@ -1,3 +1,4 @@
+/* Formats values for messages, reads the names of devices, and escapes text from outside. */
 #include "core/text.h"
 
 #include <inttypes.h>
@@ -5,6 +6,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+tc_device tc_device_named(const char *name) {
+  if (strcmp(name, "cpu") == 0 || strcmp(name, "cpu:0") == 0) return TC_CPU;
+  if (strcmp(name, "cuda") == 0) return TC_CURRENT_GPU;
+  if (strncmp(name, "cuda:", 5) != 0) return TC_NO_DEVICE;
+  const char *ordinal = name + 5;
+  size_t digits = strspn(ordinal, "0123456789");
+  if (digits == 0 || digits > 9 || ordinal[digits] || (ordinal[0] == '0' && digits > 1)) return TC_NO_DEVICE;
+  return (tc_device)strtol(ordinal, NULL, 10);
+}
 
 tc_text tc_device_text(tc_device device) {
   tc_text text = {"cpu"};
@@ -57,7 +68,7 @@ tc_text tc_bytes_text(size_t bytes) {
 
 /* The length of the UTF-8 character at `text`, or 0 if there is none. */
 static int decode_utf8(const char *text, const char *end, uint32_t *code) {
-  static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
+  static const uint32_t min_code[] = {0, 0x80, 0x800, 0x10000};
   uint8_t lead = (uint8_t)*text;
   *code = lead;
   if (lead < 0x80) return 1;
@@ -69,7 +80,7 @@ static int decode_utf8(const char *text, const char *end, uint32_t *code) {
     *code = *code << 6 | (text[i] & 0x3fU);
   }
   bool is_surrogate = *code >= 0xd800 && *code < 0xe000;
-  return *code < least[more] || *code > 0x10ffff || is_surrogate ? 0 : more + 1;
+  return *code < min_code[more] || *code > 0x10ffff || is_surrogate ? 0 : more + 1;
 }
 
 /* ASCII is passed over a block at a time. */
@@ -103,10 +114,10 @@ size_t tc_escape(const char **text, const char *end, char shown[TC_LONGEST_ESCAP
   return (size_t)length;
 }
 
-tc_text tc_escaped_text(const char *text, const char *end, size_t most) {
+tc_text tc_escaped_text(const char *text, const char *end, size_t limit) {
   tc_text shown;
   size_t length = 0;
-  while (text < end && length < most) length += tc_escape(&text, end, shown.s + length);
+  while (text < end && length < limit) length += tc_escape(&text, end, shown.s + length);
   stpcpy(shown.s + length, text < end ? "..." : "");
   return shown;
 }

@@ -1,3 +1,4 @@
+/* Sizes OpenMP's thread pool, and divides a loop among its threads. */
 #include "core/threads.h"
 
 #include "core/clock.h"
@@ -12,7 +13,7 @@
 #include <unistd.h>
 
 enum {
-  LARGEST_TEAM = 256,
+  MAX_THREADS = 256,
   ARENA_BYTES = 64 << 20 /* of address space, which glibc's malloc takes for each thread */
 };
 
@@ -20,7 +21,7 @@ enum {
 static bool forked;
 static void note_fork(void) { forked = true; }
 
-static int most_by_default;
+static int default_max_threads;
 static size_t stack_bytes; /* of OpenMP's threads; 0 for the system's default */
 
 /* A number of kilobytes, unless a unit follows. */
@@ -36,7 +37,7 @@ static size_t read_stack_size(const char *text) {
 __attribute__((constructor)) static void prepare(void) {
   pthread_atfork(NULL, NULL, note_fork);
   const char *count = getenv("OMP_NUM_THREADS"), *stack = getenv("OMP_STACKSIZE");
-  most_by_default = count && *count ? INT32_MAX : tc_cpu_limits()->cores;
+  default_max_threads = count && *count ? INT32_MAX : tc_cpu_limits()->cores;
   if (stack) stack_bytes = read_stack_size(stack);
 }
 
@@ -63,9 +64,10 @@ static void wait_until_gone(const trial_thread *threads, int count) {
   }
 }
 
-/* Limits on processes count those of the user or of the container, which we cannot see, so we try. */
+/* Limits on processes count those of the user or of the container, which we cannot see. So this starts twice the
+   threads that are wanted, counts those that start, and ends them. */
 int tc_spare_threads(int wanted) {
-  trial_thread threads[2 * LARGEST_TEAM];
+  trial_thread threads[2 * MAX_THREADS];
   pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
@@ -74,7 +76,7 @@ int tc_spare_threads(int wanted) {
   pthread_attr_setstacksize(&attributes, bytes + (tc_cpu_limits()->address_space ? ARENA_BYTES : 0));
   int count = 0;
   pthread_mutex_lock(&gate);
-  for (; count < 2 * tc_int_min(wanted, LARGEST_TEAM); count++) {
+  for (; count < 2 * tc_int_min(wanted, MAX_THREADS); count++) {
     threads[count].gate = &gate;
     if (pthread_create(&threads[count].handle, &attributes, wait_at_gate, &threads[count]) != 0) break;
   }
@@ -84,17 +86,17 @@ int tc_spare_threads(int wanted) {
   return count / 2;
 }
 
-/* Each thread that computes has its own. */
+/* The OpenMP team of the calling thread: the size last asked for, and the size that it got. */
 static _Thread_local struct { int asked, size; } team = {1, 1};
 
 static int wanted_threads(const tc_state *state) {
   if (forked) return 1;
-  return state->threads > 0 ? state->threads : (int)tc_int_min(omp_get_max_threads(), most_by_default);
+  return state->threads > 0 ? state->threads : (int)tc_int_min(omp_get_max_threads(), default_max_threads);
 }
 
 int tc_cpu_threads(const tc_state *state) {
   int wanted = wanted_threads(state);
-  return tc_int_min(wanted, LARGEST_TEAM) == team.asked && team.size < team.asked ? team.size : wanted;
+  return tc_int_min(wanted, MAX_THREADS) == team.asked && team.size < team.asked ? team.size : wanted;
 }
 
 static void do_nothing(void *data) { (void)data; }
@@ -103,7 +105,7 @@ static void do_nothing(void *data) { (void)data; }
    before another process takes them. OpenBLAS waits for ever on a thread that OpenMP withholds, so OpenMP's own limits
    count too, and it may not vary the team. */
 int tc_team_size(const tc_state *state) {
-  int wanted = (int)tc_int_min(wanted_threads(state), LARGEST_TEAM);
+  int wanted = (int)tc_int_min(wanted_threads(state), MAX_THREADS);
   if (wanted == 1) return 1;
   if (wanted != team.asked) {
     team.asked = wanted;
@@ -118,26 +120,26 @@ int tc_team_size(const tc_state *state) {
 /* On a busy machine a thread of the team may have no core, and the others spin until the scheduler gives it one:
    milliseconds, for a job of microseconds. After such a stall, jobs that are shorter than it run on one thread for a
    while, which doubles for as long as stalls keep coming. Times are in nanoseconds. */
-enum { LEAST_STALL = 500000, MOST_PATIENCE = 64, ADDITIONS_PER_NANOSECOND = 4 };
-static _Thread_local struct { int64_t length, until, patience; } stall;
+enum { MIN_STALL = 500000, MAX_BACKOFF = 64, ADDITIONS_PER_NANOSECOND = 4 };
+static _Thread_local struct { int64_t length, until, backoff; } stall;
 
 static void note_stall(int64_t start, int64_t end, int64_t length) {
   bool again = start < stall.until + 2 * length;
-  stall.patience = again ? tc_int_min(2 * stall.patience + 1, MOST_PATIENCE) : 0;
+  stall.backoff = again ? tc_int_min(2 * stall.backoff + 1, MAX_BACKOFF) : 0;
   stall.length = length;
-  stall.until = end + stall.patience * length;
+  stall.until = end + stall.backoff * length;
 }
 
 typedef struct shared_task {
   tc_task *task;
   void *context;
-  int64_t count, most_shares;
+  int64_t count, max_shares;
   int64_t alone; /* how long one thread would have taken, going by the first share */
 } shared_task;
 
 static void do_share(void *data) {
   shared_task *s = data;
-  int64_t shares = tc_int_min(omp_get_num_threads(), s->most_shares), own = omp_get_thread_num();
+  int64_t shares = tc_int_min(omp_get_num_threads(), s->max_shares), own = omp_get_thread_num();
   if (own >= shares) return;
   int64_t each = s->count / shares, extra = s->count % shares, begin = own * each + tc_int_min(own, extra);
   int64_t start = own == 0 ? tc_nanoseconds() : 0;
@@ -153,8 +155,9 @@ void tc_share(const tc_state *state, int64_t work, int64_t count, tc_task *task,
     task(context, 0, count);
     return;
   }
-  shared_task s = {task, context, count, tc_int_min(count, work / (TC_GRAIN / 2)), 0};
+  shared_task s = {
+      .task = task, .context = context, .count = count, .max_shares = tc_int_min(count, work / (TC_GRAIN / 2))};
   GOMP_parallel(do_share, &s, (unsigned)threads, 0);
   int64_t end = tc_nanoseconds(), lost = end - start - s.alone;
-  if (lost > LEAST_STALL) note_stall(start, end, lost);
+  if (lost > MIN_STALL) note_stall(start, end, lost);
 }

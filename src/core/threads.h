@@ -14,7 +14,7 @@ typedef void tc_task(void *context, int64_t begin, int64_t end);
    the system has refused some, and one in a forked child. */
 int tc_cpu_threads(const tc_state *state);
 
-/* The size of the state's team, which this starts: what was asked for, or fewer when the system has not that many. */
+/* Starts the state's OpenMP team, and gives its size: what was asked for, or fewer if the system has not that many. */
 int tc_team_size(const tc_state *state);
 
 /* How many of `wanted` further threads may be started: half of those that the system would allow, at most, so that

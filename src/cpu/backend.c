@@ -1,4 +1,4 @@
-/* The CPU backend, and its choice of instruction set. */
+/* The CPU backend's two tables, and its choice of instruction set. */
 #include "backend/cpu.h"
 
 #include "core/small_allocator.h"

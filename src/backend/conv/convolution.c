@@ -1,3 +1,4 @@
+/* The shapes and memory layouts of a convolution's tensors. */
 #include "backend/conv/convolution.h"
 
 #include "backend/compute.h"
@@ -17,10 +18,10 @@ double tc_conv_multiplications(const tc_conv_shape *s) {
   return count;
 }
 
-bool tc_conv_is_ordinary(const tc_conv_shape *s, int64_t most_elements) {
+bool tc_conv_is_ordinary(const tc_conv_shape *s, int64_t max_elements) {
   for (tc_conv_part part = 0; part < TC_CONV_PARTS; part++) {
     tc_ints n = tc_conv_sizes(s, part);
-    if (n.at[0] * n.at[1] * n.at[2] * n.at[3] > most_elements) return false;
+    if (n.at[0] * n.at[1] * n.at[2] * n.at[3] > max_elements) return false;
   }
   for (const tc_conv_axis *a = s->axis; a < s->axis + 2; a++) {
     int64_t reach = (a->taps - 1) * a->dilation + 1, overhang = tc_conv_overhang(a);

@@ -1,9 +1,9 @@
 /* Convolution in two dimensions, as a backend sees it.
 
    Three tensors take part: the image {N, C, H, W}, the filter {K, C / groups, R, S} and the output {N, K, P, Q}.
-   Response element (p, q) meets, through tap (r, s), the image's row p * stride + r * dilation - padding, and likewise
-   its column; what lies outside the image is zero. Each of the three is a sum of products of the other two: the
-   output is the convolution, and the image and the filter are its gradients. */
+   Output element (p, q) multiplies filter element (r, s) by the image's row p * stride + r * dilation - padding, and
+   likewise its column; what lies outside the image is zero. Each of the three is a sum of products of the other two:
+   the output is the convolution, and the image and the filter are its gradients. */
 #ifndef TC_BACKEND_CONV_CONVOLUTION_H
 #define TC_BACKEND_CONV_CONVOLUTION_H
 
@@ -29,8 +29,8 @@ typedef struct tc_conv_job {
 } tc_conv_job;
 
 /* Moves elements between a dense image with its channels last, and columns of the shape {groups, count, R, S,
-   channels}: what each of `count` output elements, from the one numbered `first` in the order (n, p, q), meets
-   through each tap. With `folds`, the columns are added to the image; otherwise they are filled from it. For float32
+   channels}: the window of each of `count` output elements, from the one numbered `first` in the order (n, p, q).
+   With `folds`, the columns are added to the image; otherwise they are filled from it. For float32
    and float64. */
 typedef struct tc_im2col_job {
   tc_conv_shape shape;
@@ -46,9 +46,9 @@ double tc_conv_multiplications(const tc_conv_shape *shape);
 static inline int64_t tc_conv_overhang(const tc_conv_axis *a) {
   return (a->output - 1) * a->stride + (a->taps - 1) * a->dilation + 1 - a->padding - a->image;
 }
-/* Whether a shape is of the kind that libraries are made for: no part has more than the most elements, its padding is
+/* Whether a shape is of the kind that libraries are made for: no part has more than `max_elements`, its padding is
    shorter than its kernel, and the output has every window that the padded image holds. */
-bool tc_conv_is_ordinary(const tc_conv_shape *shape, int64_t most_elements);
+bool tc_conv_is_ordinary(const tc_conv_shape *shape, int64_t max_elements);
 
 static inline tc_tensor *tc_conv_known(const tc_conv_job *job) { return job->part[job->wanted == TC_IMAGE]; }
 /* The part that is wanted, with its elements not set. */

@@ -3,9 +3,10 @@
    band at a time, which bounds the scratch. */
 #include "backend/compute.h"
 #include "backend/conv/convolution.h"
+#include "core/integers.h"
 
 /* In elements. A GPU wants large products, and the CPU columns that stay in its caches. */
-enum { HOST_SCRATCH = 1 << 20, GPU_SCRATCH = 1 << 25, FEWEST_ROWS = 64 };
+enum { HOST_SCRATCH = 1 << 20, GPU_SCRATCH = 1 << 25, MIN_ROWS = 64 };
 
 typedef struct plan {
   tc_conv_part wanted;
@@ -18,28 +19,16 @@ typedef struct plan {
 
 static tc_matrix transposed(tc_matrix m) { return (tc_matrix){m.data, m.batch_stride, m.column_stride, m.row_stride}; }
 
-static bool multiply(tc_call *c, const plan *p, tc_matmul_job job) {
-  tc_device device = p->part[TC_IMAGE]->device;
-  job.dtype = p->band.dtype;
-  job.batch = p->band.shape.groups;
-  return tc_launch_matmul(c, device, &job);
-}
-
-static bool move_columns(tc_call *c, const plan *p) {
-  tc_device device = p->part[TC_IMAGE]->device;
-  return tc_launch_im2col(c, device, &p->band);
-}
-
 /* A product's result is contiguous, so that of several groups goes by way of `grouped`. */
-static bool respond_by_groups(tc_call *c, const plan *p, tc_matmul_job job) {
+static bool multiply_by_groups(tc_call *c, const plan *p, tc_matmul_job job) {
   const tc_tensor *output = p->part[TC_OUTPUT];
   int64_t width = output->shape[1], shape[] = {p->band.shape.groups, job.m, job.n};
   tc_scope scope = tc_scope_open(c);
   tc_tensor *band = tc_alias_as(c, output, 3, shape, (int64_t[]){job.n, width, 1}, p->band.first * width);
   tc_tensor *grouped = tc_alias_as(c, p->grouped, 3, shape, (int64_t[]){job.m * job.n, job.n, 1}, 0);
   job.out = tc_data(p->grouped);
-  bool done = band && grouped && (!p->adds || tc_copy_elements(c, grouped, band)) && multiply(c, p, job) &&
-              tc_copy_elements(c, band, grouped);
+  bool done = band && grouped && (!p->adds || tc_copy_elements(c, grouped, band)) &&
+              tc_launch_matmul(c, output->device, &job) && tc_copy_elements(c, band, grouped);
   tc_scope_close(c, scope, NULL);
   return done;
 }
@@ -50,15 +39,24 @@ static bool do_band(tc_call *c, const plan *p) {
   tc_matrix columns = {p->band.columns, rows * depth, depth, 1};
   tc_matrix filter = {tc_data(p->part[TC_FILTER]), filters * depth, depth, 1};
   tc_matrix output = {tc_data(p->part[TC_OUTPUT]) + p->band.first * width * size, filters, width, 1};
-  if (p->wanted == TC_IMAGE)
-    return multiply(c, p, (tc_matmul_job){0, 0, rows, depth, filters, output, filter, columns.data, false}) &&
-           move_columns(c, p);
-  if (!move_columns(c, p)) return false;
-  if (p->wanted == TC_FILTER)
-    return multiply(
-        c, p, (tc_matmul_job){0, 0, filters, depth, rows, transposed(output), columns, filter.data, p->band.first > 0});
-  tc_matmul_job job = {0, 0, rows, filters, depth, columns, transposed(filter), output.data, p->adds};
-  return p->grouped ? respond_by_groups(c, p, job) : multiply(c, p, job);
+  tc_device device = p->part[TC_IMAGE]->device;
+  tc_matmul_job job;
+  if (p->wanted == TC_IMAGE) {
+    job = (tc_matmul_job){.m = rows, .n = depth, .k = filters, .a = output, .b = filter, .out = columns.data};
+  } else if (p->wanted == TC_FILTER) {
+    job =
+        (tc_matmul_job){.m = filters, .n = depth, .k = rows, .a = transposed(output), .b = columns, .out = filter.data};
+    job.accumulate = p->band.first > 0;
+  } else {
+    job =
+        (tc_matmul_job){.m = rows, .n = filters, .k = depth, .a = columns, .b = transposed(filter), .out = output.data};
+    job.accumulate = p->adds;
+  }
+  job.dtype = p->band.dtype;
+  job.batch = p->band.shape.groups;
+  if (p->wanted == TC_IMAGE) return tc_launch_matmul(c, device, &job) && tc_launch_im2col(c, device, &p->band);
+  if (!tc_launch_im2col(c, device, &p->band)) return false;
+  return p->grouped ? multiply_by_groups(c, p, job) : tc_launch_matmul(c, device, &job) == TC_DONE;
 }
 
 static bool prepare_parts(tc_call *c, const tc_conv_job *job, plan *p) {
@@ -74,9 +72,8 @@ static int64_t prepare_scratch(tc_call *c, plan *p, int64_t all_rows) {
   const tc_conv_shape *s = &p->band.shape;
   tc_device device = p->part[TC_IMAGE]->device;
   int64_t rows = (device == TC_CPU ? HOST_SCRATCH : GPU_SCRATCH) / (s->groups * p->depth);
-  if (rows < FEWEST_ROWS) rows = FEWEST_ROWS;
-  int64_t bands = (all_rows - 1) / rows + 1;
-  rows = (all_rows - 1) / bands + 1;
+  int64_t bands = tc_ceil_div(all_rows, tc_int_max(rows, MIN_ROWS));
+  rows = tc_ceil_div(all_rows, bands);
   tc_tensor *columns = tc_empty(c, 3, (int64_t[]){s->groups, rows, p->depth}, p->band.dtype, device);
   if (!columns) return 0;
   p->band.columns = tc_data(columns);
@@ -96,7 +93,7 @@ tc_tensor *tc_convolve_by_im2col(tc_call *c, const tc_conv_job *job) {
   int64_t all_rows = s->batch * s->axis[0].output * s->axis[1].output, rows = prepare_scratch(c, &p, all_rows);
   if (!rows) return NULL;
   for (; p.band.first < all_rows; p.band.first += rows) {
-    p.band.count = rows < all_rows - p.band.first ? rows : all_rows - p.band.first;
+    p.band.count = tc_int_min(rows, all_rows - p.band.first);
     if (!do_band(c, &p)) return NULL;
   }
   tc_tensor *result = p.part[job->wanted];

@@ -1,4 +1,4 @@
-/* A thread that finds the cache busy does without it. So nobody waits, not even the child of a fork. */
+/* An LRU list. A thread that finds it busy does without it, so nobody waits, not even the child of a fork. */
 #include "backend/conv/plan_cache.h"
 
 #include <string.h>

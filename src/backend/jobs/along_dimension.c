@@ -1,3 +1,4 @@
+/* Lays tensors out for scans and statistics, and launches those. */
 #include "backend/jobs/along_dimension.h"
 
 #include "backend/compute.h"
@@ -5,8 +6,9 @@
 
 tc_lines tc_lines_of(const tc_tensor *t, int first, int last) {
   tc_lines lines = {1, 1, 1};
-  for (int d = 0; d < t->ndim; d++)
-    *(d < first ? &lines.outer : d <= last ? &lines.length : &lines.inner) *= t->shape[d];
+  for (int d = 0; d < first && d < t->ndim; d++) lines.outer *= t->shape[d];
+  for (int d = first; d <= last && d < t->ndim; d++) lines.length *= t->shape[d];
+  for (int d = last + 1; d < t->ndim; d++) lines.inner *= t->shape[d];
   return lines;
 }
 
@@ -17,7 +19,10 @@ tc_tensor *tc_scan(tc_call *c, tc_reducer reducer, tc_tensor *t, int dim, bool r
     if (!tc_copy_elements(c, out, t)) return NULL;
     t = out;
   }
-  tc_scan_job job = {reducer, reverse, tc_lines_of(t, dim, dim), t->dtype, dtype, tc_data(t), tc_data(out)};
+  tc_scan_job job = {
+      .reducer = reducer, .reverse = reverse, .lines = tc_lines_of(t, dim, dim), .input = t->dtype, .dtype = dtype};
+  job.in = tc_data(t);
+  job.out = tc_data(out);
   return tc_launch_scan(c, t->device, &job) ? out : NULL;
 }
 
@@ -32,16 +37,18 @@ tc_tensor *tc_map_lines(tc_call *c, tc_statistic statistic, tc_tensor *t, tc_ten
   t = contiguous(c, t);
   g = contiguous(c, g);
   if (c->failed) return NULL;
-  tc_statistic_job job = {
-      statistic, tc_lines_of(t, dim, dim), t->dtype, tc_data(t), g ? tc_data(g) : NULL, tc_data(out), 1, false};
+  tc_statistic_job job = {.statistic = statistic, .lines = tc_lines_of(t, dim, dim), .dtype = t->dtype, .divisor = 1};
+  job.in = tc_data(t);
+  job.other = g ? tc_data(g) : NULL;
+  job.out = tc_data(out);
   bool done = tc_launch_statistic(c, t->device, &job);
   tc_scope_close(c, scope, NULL);
   return done ? out : NULL;
 }
 
-/* Whether t's memory is lines that fold into `out`: it is dense, the folded dimensions are neighbours in it, and the
-   others are in their own order. */
-static bool find_lines(const tc_tensor *t, const tc_tensor *out, tc_lines *lines) {
+/* Whether t's memory is {outer, length, inner} for a reduction to `out`: it is dense, the reduced dimensions are
+   neighbours in it, and the others are in their own order. */
+static bool find_split(const tc_tensor *t, const tc_tensor *out, tc_lines *lines) {
   int order[TC_MAX_DIMS], last_kept = t->ndim;
   if (!tc_is_dense(t)) return false;
   tc_stride_order(t, order);
@@ -49,31 +56,36 @@ static bool find_lines(const tc_tensor *t, const tc_tensor *out, tc_lines *lines
   for (int i = 0; i < t->ndim; i++) {
     int d = order[i];
     if (t->shape[d] == 1) continue;
-    bool folded = out->shape[d] == 1;
-    if (folded ? lines->outer > 1 : d > last_kept) return false;
-    if (!folded) last_kept = d;
-    *(folded ? &lines->length : lines->length > 1 ? &lines->outer : &lines->inner) *= t->shape[d];
+    bool reduced = out->shape[d] == 1;
+    if (reduced ? lines->outer > 1 : d > last_kept) return false;
+    if (!reduced) last_kept = d;
+    if (reduced)
+      lines->length *= t->shape[d];
+    else if (lines->length > 1)
+      lines->outer *= t->shape[d];
+    else
+      lines->inner *= t->shape[d];
   }
   return true;
 }
 
-/* A copy of t with the folded dimensions innermost. */
-static tc_tensor *as_rows(tc_call *c, tc_tensor *t, const tc_tensor *out) {
+/* A copy of t with the reduced dimensions innermost. */
+static tc_tensor *with_reduced_innermost(tc_call *c, tc_tensor *t, const tc_tensor *out) {
   tc_tensor *rows = tc_empty(c, t->ndim, t->shape, t->dtype, t->device);
   int64_t length = 1;
   for (int d = t->ndim - 1; rows && d >= 0; d--) {
-    bool folded = out->shape[d] == 1;
-    rows->stride[d] = folded ? length : out->stride[d] * (t->numel / out->numel);
-    if (folded) length *= t->shape[d];
+    bool reduced = out->shape[d] == 1;
+    rows->stride[d] = reduced ? length : out->stride[d] * (t->numel / out->numel);
+    if (reduced) length *= t->shape[d];
   }
   return rows && tc_copy_elements(c, rows, t) ? rows : NULL;
 }
 
-/* The CPU sums squared distances from a centre in float64. Any element will do for a float32 line, which leaves digits
-   to spare; a float64 line needs its mean. */
-static bool fold_lines(tc_call *c, tc_statistic_job *job, tc_tensor *t, tc_tensor *out) {
-  if (!find_lines(t, out, &job->lines)) {
-    t = as_rows(c, t, out);
+/* The CPU sums squared distances from a centre in float64. Any element will do for a float32 slice, which leaves digits
+   to spare; a float64 slice needs its mean. */
+static bool launch_reduction(tc_call *c, tc_statistic_job *job, tc_tensor *t, tc_tensor *out) {
+  if (!find_split(t, out, &job->lines)) {
+    t = with_reduced_innermost(c, t, out);
     job->lines = (tc_lines){out->numel, t ? t->numel / out->numel : 0, 1};
   }
   if (!t) return false;
@@ -91,7 +103,7 @@ bool tc_fold_lines(tc_call *c, tc_statistic statistic, tc_tensor *t, tc_tensor *
   tc_statistic_job job = {.statistic = statistic, .dtype = t->dtype, .out = tc_data(out), .divisor = divisor};
   job.gives_float64 = out->dtype == TC_FLOAT64;
   tc_scope scope = tc_scope_open(c);
-  bool done = fold_lines(c, &job, t, out);
+  bool done = launch_reduction(c, &job, t, out);
   tc_scope_close(c, scope, NULL);
   return done;
 }

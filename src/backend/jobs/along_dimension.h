@@ -5,18 +5,18 @@
 #include "backend/backend.h"
 #include "portable/statistics.h"
 
-/* Memory of the shape {outer, length, inner}, which holds outer * inner lines. */
+/* Memory of the shape {outer, length, inner}, which holds outer * inner slices of that length. */
 typedef struct tc_lines {
   int64_t outer, length, inner;
 } tc_lines;
 
-/* The lines along t's dimensions `first` to `last`, were it contiguous. A 0-d tensor is one line. */
+/* The split of t, were it contiguous, whose middle is its dimensions `first` to `last`. A 0-d tensor is one slice. */
 tc_lines tc_lines_of(const tc_tensor *t, int first, int last);
 
 /* Running sums or products. Floats run in float64, in an order that the shape alone decides, and integers wrap. */
 struct tc_scan_job {
   tc_reducer reducer; /* TC_SUM or TC_PROD */
-  bool reverse;       /* from each line's last element */
+  bool reverse;       /* from each slice's last element */
   tc_lines lines;
   tc_dtype input, dtype; /* elements are cast from the first to the second, which is int64, float32 or float64 */
   const char *in;
@@ -33,7 +33,7 @@ struct tc_statistic_job {
   tc_lines lines;
   tc_dtype dtype;
   const char *in;
-  /* For a gradient, the incoming one. For the CPU's variance, each line's centre, or NULL for its first element. */
+  /* For a gradient, the incoming one. For the CPU's variance, each slice's centre, or NULL for its first element. */
   const char *other;
   char *out;
   double divisor;     /* of a variance */
@@ -42,7 +42,7 @@ struct tc_statistic_job {
 
 /* An elementwise statistic, as a new contiguous tensor. `g` is for the gradients alone. Nothing is recorded. */
 tc_tensor *tc_map_lines(tc_call *c, tc_statistic statistic, tc_tensor *t, tc_tensor *g, int dim);
-/* Any other, of a tensor that is not empty. `out` is contiguous, and has t's shape with a 1 for each folded dimension.
+/* Any other, of a tensor that is not empty. `out` is contiguous, and has t's shape with a 1 for each reduced dimension.
    It has t's dtype, or for TC_LENGTH perhaps float64. */
 bool tc_fold_lines(tc_call *c, tc_statistic statistic, tc_tensor *t, tc_tensor *out, double divisor);
 

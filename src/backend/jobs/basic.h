@@ -63,10 +63,11 @@ typedef struct tc_reduce_job {
   tc_reducer reducer;
   /* Operands: the input, the result, and for TC_MIN and TC_MAX optionally int64 positions, counted from 1. */
   tc_iter kept;
-  /* One operand, the input: what folds into each result. In logical order when positions are wanted. */
+  /* One operand, the input: the elements that are reduced to each result. In logical order when positions are wanted.
+   */
   tc_iter reduced;
-  /* What the input is cast to and folded in. For TC_SUM and TC_PROD int64, float32 or float64, by the result's dtype;
-     otherwise tc_compute_dtype of the input. TC_ANY and TC_ALL give 0 or 1. */
+  /* What the input is cast to and accumulated in. For TC_SUM and TC_PROD int64, float32 or float64, by the result's
+     dtype; otherwise tc_compute_dtype of the input. TC_ANY and TC_ALL give 0 or 1. */
   tc_dtype compute;
   int64_t divisor; /* of a float TC_SUM, before it is stored: 1, or the count for a mean */
 } tc_reduce_job;

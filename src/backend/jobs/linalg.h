@@ -3,6 +3,7 @@
 #define TC_BACKEND_JOBS_LINALG_H
 
 #include "core/call.h"
+#include "core/integers.h"
 
 /* Results are stored as LAPACK stores them. `a` is square but for the two routines of QR. */
 typedef enum tc_routine {
@@ -39,7 +40,7 @@ static inline void *tc_linalg_skip(void *array, int64_t count, size_t size) {
 static inline tc_linalg_job tc_linalg_part(const tc_linalg_job *job, int64_t first, int64_t count) {
   tc_linalg_job part = *job;
   size_t size = tc_dtype_size(job->dtype);
-  part.batch = count < job->batch - first ? count : job->batch - first;
+  part.batch = tc_int_min(count, job->batch - first);
   part.a = tc_linalg_skip(job->a, first * job->m * job->n, size);
   part.b = tc_linalg_skip(job->b, first * job->m * job->k, size);
   part.vt = tc_linalg_skip(job->vt, first * job->n * job->n, size);

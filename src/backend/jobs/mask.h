@@ -1,11 +1,11 @@
-/* Compaction: what a mask marks, packed in order. */
+/* Mask selection: the elements or the positions where a mask is true, in order. */
 #ifndef TC_BACKEND_JOBS_MASK_H
 #define TC_BACKEND_JOBS_MASK_H
 
 #include "core/tensor.h"
 
-/* The result is a vector of the marked elements; with no `elements`, it is an int64 matrix with a row for each mark,
-   of its positions from 1 along each dimension. Its length is known only when the marks are counted, so the backend
+/* The result is a vector of the selected elements; with no `elements`, it is an int64 matrix with a row for each one,
+   of its positions from 1 along each dimension. Its length is known only when they are counted, so the backend
    makes it, and a GPU waits. Making it may run a finalizer that changes the mask: no write may pass its end. */
 typedef struct tc_mask_select_job {
   const tc_tensor *mask;     /* bool, contiguous and not empty */
