@@ -1,6 +1,8 @@
 /* Formats values for messages, reads the names of devices, and escapes text from outside. */
 #include "core/text.h"
 
+#include "core/c_locale.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -32,15 +34,6 @@ tc_text tc_sizes_text(int count, const int64_t *sizes) {
   return text;
 }
 
-/* Whatever stands between the leading digits and the next digit is the locale's decimal separator. */
-static void use_decimal_point(char *number) {
-  char *separator = number + strspn(number, "-0123456789");
-  if (!*separator || *separator == 'e') return;
-  char *fraction = separator + strcspn(separator, "0123456789");
-  *separator = '.';
-  memmove(separator + 1, fraction, strlen(fraction) + 1);
-}
-
 tc_text tc_scalar_text(tc_scalar value) {
   tc_text text;
   if (value.kind == TC_KIND_BOOL) {
@@ -50,9 +43,10 @@ tc_text tc_scalar_text(tc_scalar value) {
   } else if (!isfinite(value.real)) {
     snprintf(text.s, sizeof text.s, "%s", isnan(value.real) ? "NaN" : value.real > 0 ? "inf" : "-inf");
   } else {
+    locale_t before = uselocale(tc_c_locale());
     snprintf(text.s, sizeof text.s, "%.15g", value.real);
     if (strtod(text.s, NULL) != value.real) snprintf(text.s, sizeof text.s, "%.17g", value.real);
-    use_decimal_point(text.s);
+    uselocale(before);
   }
   return text;
 }
@@ -72,15 +66,15 @@ static int decode_utf8(const char *text, const char *end, uint32_t *code) {
   uint8_t lead = (uint8_t)*text;
   *code = lead;
   if (lead < 0x80) return 1;
-  int more = lead >= 0xf0 ? 3 : lead >= 0xe0 ? 2 : 1;
-  if (lead < 0xc0 || lead > 0xf4 || end - text <= more) return 0;
-  *code &= 0x3fU >> more;
-  for (int i = 1; i <= more; i++) {
+  int continuations = lead >= 0xf0 ? 3 : lead >= 0xe0 ? 2 : 1;
+  if (lead < 0xc0 || lead > 0xf4 || end - text <= continuations) return 0;
+  *code &= 0x3fU >> continuations;
+  for (int i = 1; i <= continuations; i++) {
     if ((text[i] & 0xc0) != 0x80) return 0;
     *code = *code << 6 | (text[i] & 0x3fU);
   }
   bool is_surrogate = *code >= 0xd800 && *code < 0xe000;
-  return *code < min_code[more] || *code > 0x10ffff || is_surrogate ? 0 : more + 1;
+  return *code < min_code[continuations] || *code > 0x10ffff || is_surrogate ? 0 : continuations + 1;
 }
 
 /* ASCII is passed over a block at a time. */

@@ -1,5 +1,7 @@
+/* Reading files with errors that name them, and atomic writing through a temporary file and a rename. */
 #include "io/file.h"
 
+#include "core/c_locale.h"
 #include "core/memory.h"
 
 #include <errno.h>
@@ -35,11 +37,7 @@ static bool fail_system(tc_call *c, const char *path, int error) {
 
 bool tc_has_extension(const char *path, const char *extension) {
   size_t length = strlen(path), wanted = strlen(extension);
-  if (length < wanted) return false;
-  /* By hand, because strcasecmp follows the locale. */
-  for (const char *at = path + length - wanted; *at; at++, extension++)
-    if (*extension != (*at >= 'A' && *at <= 'Z' ? *at - 'A' + 'a' : *at)) return false;
-  return true;
+  return length >= wanted && strcasecmp_l(path + length - wanted, extension, tc_c_locale()) == 0;
 }
 
 bool tc_input_open(tc_input *in, tc_call *c, const char *path) {
@@ -83,6 +81,11 @@ int64_t tc_input_read(const tc_input *in, void *target, size_t bytes) { return r
 bool tc_input_read_at(const tc_input *in, void *target, size_t bytes, int64_t offset) {
   return read_fully(in, target, bytes, offset) == (int64_t)bytes ||
          tc_fail_file(in->call, in->path, "the file is cut short");
+}
+
+size_t tc_bytes_to_verify(size_t declared, size_t compressed) {
+  enum { TRUSTED_BYTES = 1 << 20, TRUSTED_RATIO = 8 };
+  return declared <= TRUSTED_BYTES || declared / TRUSTED_RATIO <= compressed ? 0 : declared / TRUSTED_RATIO;
 }
 
 static char *fail_too_large(const tc_input *in, size_t limit) {

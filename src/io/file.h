@@ -34,6 +34,11 @@ bool tc_input_read_at(const tc_input *in, void *target, size_t bytes, int64_t of
 /* All that remains, then a zero byte that *bytes does not count. Fails past `limit` bytes. The caller frees it. */
 char *tc_input_read_all(const tc_input *in, size_t limit, size_t *bytes);
 
+enum { TC_MAX_DEFLATE_RATIO = 1032 };
+/* A header may lie about its data's size. This is how much must be decompressed before the `declared` bytes are
+   allocated: nothing if they are few or the `compressed` bytes could well hold them, or else an eighth. */
+size_t tc_bytes_to_verify(size_t declared, size_t compressed);
+
 /* The bytes go to a new file in the same folder, which takes the old one's name, permissions and owner once it is on
    the disk. A symbolic link is followed and kept. A pipe or a device is written to as it is. */
 typedef struct tc_output {

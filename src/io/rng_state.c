@@ -1,3 +1,4 @@
+/* Encodes and decodes a random generator's state; rng_state.h has the layout. */
 #include "io/rng_state.h"
 
 #include "backend/compute.h"

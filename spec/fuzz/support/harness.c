@@ -1,3 +1,4 @@
+/* A fuzz target's state, its input as a file in memory, and the checks after each trial. */
 #include "spec/fuzz/support/harness.h"
 
 #include "backend/cpu.h"

@@ -86,7 +86,7 @@ static bool is_visible(char letter) { return letter > ' ' && letter <= '~'; }
 
 static tc_cell trimmed(tc_cell cell) {
   static const char *const spaces[] = {
-      " ", "\t", NO_BREAK_SPACE, NARROW_NO_BREAK_SPACE, THIN_SPACE, ZERO_WIDTH_SPACE, TC_UTF8_MARK, NULL};
+      " ", "\t", NO_BREAK_SPACE, NARROW_NO_BREAK_SPACE, THIN_SPACE, ZERO_WIDTH_SPACE, TC_UTF8_BOM, NULL};
   size_t length = 0;
   while (!is_visible(*cell.at) && (length = edge_length(cell, spaces, false))) cell.at += length;
   while (cell.at < cell.end && !is_visible(cell.end[-1]) && (length = edge_length(cell, spaces, true)))

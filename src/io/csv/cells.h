@@ -7,7 +7,7 @@
 #include "io/csv/decimal.h"
 #include "io/file.h"
 
-#define TC_UTF8_MARK "\xef\xbb\xbf"
+#define TC_UTF8_BOM "\xef\xbb\xbf"
 
 typedef struct tc_csv_text {
   tc_call *call;

@@ -1,5 +1,6 @@
 /* A CSV file as UTF-8 text, and places in it. */
 #include "io/csv/cells.h"
+#include "io/file_type.h"
 
 #include <errno.h>
 #include <iconv.h>
@@ -9,31 +10,31 @@
 
 enum { HEAD_BYTES = 4096, DOS_END_OF_FILE = 0x1a };
 
-typedef struct signature {
-  const char *bytes;
-  size_t length;
-  const char *meaning;
-} signature;
+/* Moves past a byte-order mark, and gives the encoding that it stands for, or NULL. */
+static const char *read_byte_order_mark(tc_csv_text *text) {
+  static const struct {
+    const char *bytes;
+    size_t length;
+    const char *encoding;
+  } marks[] = {{TC_UTF8_BOM, 3, "UTF-8"},
+               {"\xff\xfe\0\0", 4, "UTF-32LE"},
+               {"\0\0\xfe\xff", 4, "UTF-32BE"},
+               {"\xff\xfe", 2, "UTF-16LE"},
+               {"\xfe\xff", 2, "UTF-16BE"}};
+  for (size_t i = 0; i < sizeof marks / sizeof *marks; i++) {
+    size_t length = marks[i].length;
+    if ((size_t)(text->end - text->start) < length || memcmp(text->start, marks[i].bytes, length) != 0) continue;
+    text->start += length;
+    return marks[i].encoding;
+  }
+  return NULL;
+}
 
-#define SIGNATURE(bytes, meaning)                                                                                      \
-  { bytes, sizeof(bytes) - 1, meaning }
-
-static const signature marks[] = {
-    SIGNATURE(TC_UTF8_MARK, "UTF-8"),  SIGNATURE("\xff\xfe\0\0", "UTF-32LE"), SIGNATURE("\0\0\xfe\xff", "UTF-32BE"),
-    SIGNATURE("\xff\xfe", "UTF-16LE"), SIGNATURE("\xfe\xff", "UTF-16BE"),     {0},
-};
-
-static const signature other_formats[] = {
-    SIGNATURE("\x1f\x8b", "it is compressed; unpack it with gunzip"),
-    SIGNATURE("PK\3\4", "it is a zip archive or a workbook; unpack it, or save the sheet as CSV"),
-    SIGNATURE("\xd0\xcf\x11\xe0", "it is a workbook; save the sheet as CSV"),
-    {0},
-};
-
-static const signature *match(const tc_csv_text *text, const signature *s) {
-  while (s->bytes && ((size_t)(text->end - text->start) < s->length || memcmp(text->start, s->bytes, s->length) != 0))
-    s++;
-  return s;
+/* What to do with a file of a binary format that tables come in, or NULL. */
+static const char *advice_for(tc_file_kind kind) {
+  if (kind == TC_FILE_GZIP) return "it is compressed; unpack it with gunzip";
+  if (kind == TC_FILE_ZIP) return "it is a zip archive or a workbook; unpack it, or save the sheet as CSV";
+  return kind == TC_FILE_WORKBOOK ? "it is a workbook; save the sheet as CSV" : NULL;
 }
 
 /* The five bytes that Windows-1252 lacks would stop iconv, and the numbers of a file in another code page are good. */
@@ -66,10 +67,9 @@ static bool convert(tc_csv_text *text, const char *encoding) {
 
 /* The encoding is the byte-order mark's, or else UTF-8, or else Windows-1252. */
 static bool decode(tc_csv_text *text) {
-  const signature *other = match(text, other_formats), *mark = match(text, marks);
-  if (other->bytes) return tc_fail_file(text->call, text->path, "not a CSV file: %s", other->meaning);
-  text->start += mark->length;
-  const char *encoding = mark->meaning;
+  const char *advice = advice_for(tc_file_type_of(text->start, (size_t)(text->end - text->start))->kind);
+  if (advice) return tc_fail_file(text->call, text->path, "not a CSV file: %s", advice);
+  const char *encoding = read_byte_order_mark(text);
   if (!encoding) encoding = tc_is_utf8(text->start, (size_t)(text->end - text->start)) ? "UTF-8" : "CP1252";
   if (strcmp(encoding, "UTF-8") != 0 && !convert(text, encoding)) return false;
   if (memchr(text->start, 0, text->end - text->start < HEAD_BYTES ? (size_t)(text->end - text->start) : HEAD_BYTES))
@@ -81,14 +81,14 @@ static bool decode(tc_csv_text *text) {
 
 bool tc_csv_load(tc_csv_text *text, tc_call *c, const char *path) {
   /* Only a source with no end, such as /dev/zero, is likely to reach this. */
-  const size_t most_from_stream = (size_t)2 << 30;
+  const size_t max_from_pipe = (size_t)2 << 30;
   tc_input in;
   if (!tc_input_open(&in, c, path)) return false;
   size_t bytes = 0;
-  char *block = tc_input_read_all(&in, in.size < 0 ? most_from_stream : SIZE_MAX / 4, &bytes);
+  char *block = tc_input_read_all(&in, in.size < 0 ? max_from_pipe : SIZE_MAX / 4, &bytes);
   tc_input_close(&in);
   if (!block) return false;
-  *text = (tc_csv_text){c, path, block, block, block + bytes};
+  *text = (tc_csv_text){.call = c, .path = path, .block = block, .start = block, .end = block + bytes};
   if (decode(text)) return true;
   free(text->block);
   return false;

@@ -2,7 +2,7 @@
 #include "io/csv/cells.h"
 #include "io/csv/csv.h"
 
-enum { PIECE_ELEMENTS = 1 << 17 };
+enum { CHUNK_ELEMENTS = 1 << 17 };
 
 int64_t tc_csv_width(tc_call *c, const tc_tensor *t) {
   if (t->ndim == 1 || (t->ndim == 2 && t->shape[1] > 0)) return t->ndim == 1 ? 1 : t->shape[1];
@@ -28,7 +28,7 @@ static void write_name(tc_output *out, const char *name) {
 static void write_header(tc_output *out, const char *const *names, int64_t width, char sep) {
   bool plain = true;
   for (int64_t column = 0; column < width; column++) plain &= is_ascii(names[column]);
-  if (!plain) tc_output_write(out, TC_UTF8_MARK, strlen(TC_UTF8_MARK));
+  if (!plain) tc_output_write(out, TC_UTF8_BOM, strlen(TC_UTF8_BOM));
   for (int64_t column = 0; column < width; column++) {
     write_name(out, names[column]);
     tc_output_write(out, column + 1 < width ? &sep : "\n", 1);
@@ -54,20 +54,20 @@ static void write_rows(tc_output *out, const tc_tensor *t, char sep) {
   }
 }
 
-/* A view, or a GPU's tensor, is copied a piece at a time. */
+/* A view, or a GPU's tensor, is copied a chunk at a time. */
 bool tc_write_csv(tc_call *c, tc_tensor *t, const char *path, char sep, const char *const *names) {
   int64_t width = tc_csv_width(c, t);
   tc_output out;
   if (width < 0 || !tc_output_begin(&out, c, path)) return false;
   tc_decimal_prepare();
   if (names) write_header(&out, names, width, sep);
-  int64_t step = PIECE_ELEMENTS / width + 1, stride[] = {t->stride[0], t->ndim == 2 ? t->stride[1] : 1};
+  int64_t step = CHUNK_ELEMENTS / width + 1, stride[] = {t->stride[0], t->ndim == 2 ? t->stride[1] : 1};
   for (int64_t row = 0; row < t->shape[0] && !c->failed; row += step) {
     tc_scope scope = tc_scope_open(c);
     int64_t shape[] = {t->shape[0] - row < step ? t->shape[0] - row : step, width};
-    tc_tensor *piece = tc_alias_as(c, t, 2, shape, stride, t->offset + row * stride[0]);
-    if (piece) piece = tc_on_host(c, piece);
-    if (piece) write_rows(&out, piece, sep);
+    tc_tensor *chunk = tc_alias_as(c, t, 2, shape, stride, t->offset + row * stride[0]);
+    if (chunk) chunk = tc_on_host(c, chunk);
+    if (chunk) write_rows(&out, chunk, sep);
     tc_scope_close(c, scope, NULL);
   }
   return tc_output_commit(&out);

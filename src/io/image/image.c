@@ -1,6 +1,8 @@
+/* Picks an image's codec, and converts between its raster and the channels, dtype and orientation asked for. */
 #include "io/image/image.h"
 
 #include "backend/compute.h"
+#include "io/file_type.h"
 #include "io/image/raster.h"
 #include "ops/basic/copy.h"
 #include "ops/shape/repeat.h"
@@ -13,47 +15,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_FILE_BYTES = 1 << 30, SIGNATURE_BYTES = 16 };
+enum { MAX_FILE_BYTES = 1 << 30 };
 
 typedef bool decoder(tc_decoding *d);
-
-typedef struct format {
-  const char *name, *signature; /* of SIGNATURE_BYTES at most; a ? matches any byte */
-  decoder *decode;              /* NULL for one that is only named */
-} format;
-
-static const format formats[] = {
-    {"PNG", "\x89PNG", tc_decode_png},
-    {"JPEG", "\xff\xd8\xff", tc_decode_jpeg},
-    {"WebP", "RIFF????WEBP", NULL},
-    {"GIF", "GIF8?a", NULL},
-    {"AVIF", "????ftypavi", NULL},
-    {"HEIC", "????ftyphe", NULL},
-    {"HEIF", "????ftypm?f1", NULL},
-    {"a video or a raw photo", "????ftyp", NULL},
-    {"TIFF or a raw photo", "II*", NULL},
-    {"TIFF or a raw photo", "MM?*", NULL},
-    {"BMP", "BM", NULL},
-    {"JPEG 2000", "????jP  ", NULL},
-    {"JPEG XL", "????JXL ", NULL},
-    {"JPEG XL", "\xff\x0a", NULL},
-    {"a Photoshop document", "8BPS", NULL},
-    {"PGM", "P5", NULL},
-    {"PPM", "P6", NULL},
-    {"PDF", "%PDF", NULL},
-    {"SVG", "<svg", NULL},
-    {"HTML, XML or SVG", "<", NULL},
-    {"a Git LFS pointer", "version https://", NULL},
-};
-
-/* The first few are pictures, and no other file starts as they do. */
-enum { CERTAIN_FORMATS = 7 };
-
-static bool matches(const char *signature, const char *bytes, size_t size) {
-  for (size_t i = 0; signature[i]; i++)
-    if (i == size || (signature[i] != '?' && signature[i] != bytes[i])) return false;
-  return true;
-}
 
 /* Only a regular file is opened, because opening a pipe would wait for its writer. */
 bool tc_starts_as_image(tc_call *c, const char *path) {
@@ -61,30 +25,28 @@ bool tc_starts_as_image(tc_call *c, const char *path) {
   if (stat(path, &status) != 0) return tc_fail_file(c, path, "%s; if it is a link, mend or remove it", strerror(errno));
   int descriptor = S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
   if (descriptor < 0) return false;
-  char start[SIGNATURE_BYTES];
+  char start[TC_MAGIC_BYTES];
   ssize_t size = read(descriptor, start, sizeof start);
   close(descriptor);
-  for (int i = 0; i < CERTAIN_FORMATS && size > 0; i++)
-    if (matches(formats[i].signature, start, (size_t)size)) return true;
-  return false;
+  tc_file_kind kind = size > 0 ? tc_file_type_of(start, (size_t)size)->kind : TC_FILE_OTHER;
+  return kind == TC_FILE_PNG || kind == TC_FILE_JPEG || kind == TC_FILE_PICTURE;
 }
 
 static decoder *decoder_for(const tc_input *in, const char *bytes, size_t size) {
-  const format *f = formats, *end = formats + sizeof formats / sizeof *formats;
-  while (f < end && !matches(f->signature, bytes, size)) f++;
-  if (size == 0)
-    tc_fail_file(in->call, in->path, "the file is empty");
-  else if (f == end)
-    tc_fail_file(in->call, in->path, "the file does not start as a PNG or a JPEG does");
-  else if (!f->decode)
-    tc_fail_file(in->call, in->path, "the file is %s, and only PNG and JPEG are read", f->name);
-  return f < end ? f->decode : NULL;
+  const tc_file_type *type = tc_file_type_of(bytes, size);
+  if (type->kind == TC_FILE_PNG) return tc_decode_png;
+  if (type->kind == TC_FILE_JPEG) return tc_decode_jpeg;
+  if (type->name)
+    tc_fail_file(in->call, in->path, "the file is %s, and only PNG and JPEG are read", type->name);
+  else
+    tc_fail_file(in->call, in->path, "the file %s", size ? "does not start as a PNG or a JPEG does" : "is empty");
+  return NULL;
 }
 
 /* A file of another format may be huge, so its start is judged before the rest is read. */
 static char *read_bytes(const tc_input *in, size_t *size) {
-  char start[SIGNATURE_BYTES];
-  if (in->size > SIGNATURE_BYTES &&
+  char start[TC_MAGIC_BYTES];
+  if (in->size > TC_MAGIC_BYTES &&
       !(tc_input_read_at(in, start, sizeof start, 0) && decoder_for(in, start, sizeof start)))
     return NULL;
   return tc_input_read_all(in, MAX_FILE_BYTES, size);
@@ -97,8 +59,8 @@ static bool decode_file(tc_decoding *d) {
   tc_input_close(&in);
   d->bytes = (const uint8_t *)bytes;
   decoder *decode = bytes ? decoder_for(&in, bytes, d->size) : NULL;
-  d->proven = decode && decode(d);
-  bool done = d->proven && (!d->rehearsal || decode(d));
+  d->verified = decode && decode(d);
+  bool done = d->verified && (!d->dry_run || decode(d));
   free(bytes);
   return done;
 }

@@ -88,7 +88,7 @@ static void cmyk_to_rgb(uint8_t *restrict rgb, const uint8_t *restrict cmyk, int
 }
 
 /* Huffman coding spends at least a bit on each block of 8 by 8 samples. */
-static int64_t least_bytes(j_decompress_ptr jpeg) {
+static int64_t min_file_bytes(j_decompress_ptr jpeg) {
   return (int64_t)jpeg->comp_info->width_in_blocks * jpeg->comp_info->height_in_blocks / 8;
 }
 
@@ -123,9 +123,9 @@ static void read_image(j_decompress_ptr jpeg, tc_decoding *d) {
   jpeg_read_header(jpeg, TRUE);
   if (jpeg->out_color_space == JCS_UNKNOWN) ERREXIT(jpeg, JERR_BAD_J_COLORSPACE);
   int channels = jpeg->out_color_space == JCS_GRAYSCALE ? 1 : 3;
-  if (!tc_begin_raster(d, jpeg->image_height, jpeg->image_width, channels, least_bytes(jpeg))) return;
-  /* A rehearsal reads all the data, but computes only one pixel of each block. */
-  if (d->rehearsal) jpeg->scale_num = 1, jpeg->scale_denom = DCTSIZE;
+  if (!tc_begin_raster(d, jpeg->image_height, jpeg->image_width, channels, min_file_bytes(jpeg))) return;
+  /* A dry run reads all the data, but computes only one pixel of each block. */
+  if (d->dry_run) jpeg->scale_num = 1, jpeg->scale_denom = DCTSIZE;
   jpeg->progress = &progress;
   jpeg_start_decompress(jpeg);
   jpeg->progress = NULL;
@@ -183,7 +183,7 @@ static void try_writing(session *s, j_compress_ptr jpeg, const tc_tensor *raster
 }
 
 bool tc_decode_jpeg(tc_decoding *d) {
-  session s = {d->call, d->path, .fault = "the JPEG data are damaged"};
+  session s = {.call = d->call, .path = d->path, .fault = "the JPEG data are damaged"};
   struct jpeg_decompress_struct jpeg = {.err = errors_of(&s), .client_data = &s};
   try_reading(&s, &jpeg, d);
   jpeg_destroy_decompress(&jpeg);
@@ -192,7 +192,7 @@ bool tc_decode_jpeg(tc_decoding *d) {
 }
 
 bool tc_encode_jpeg(const tc_tensor *raster, tc_output *out) {
-  session s = {out->call, out->path, "the image cannot be a JPEG", .out = out};
+  session s = {.call = out->call, .path = out->path, .fault = "the image cannot be a JPEG", .out = out};
   struct jpeg_compress_struct jpeg = {.err = errors_of(&s), .client_data = &s};
   try_writing(&s, &jpeg, raster);
   jpeg_destroy_compress(&jpeg);

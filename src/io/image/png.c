@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_EXPANSION = 1032 /* of deflate */ };
-
 /* What libpng's callbacks get. */
 typedef struct session {
   tc_call *call;
@@ -70,7 +68,7 @@ static void read_image(png_structp png, png_infop info, tc_decoding *d) {
   int passes = png_set_interlace_handling(png);
   png_read_update_info(png, info);
   int pixel_bytes = png_get_channels(png, info) * (d->has_16_bits ? 2 : 1);
-  if (!tc_begin_raster(d, height, width, pixel_bytes, stored_bytes / MAX_EXPANSION)) return;
+  if (!tc_begin_raster(d, height, width, pixel_bytes, stored_bytes / TC_MAX_DEFLATE_RATIO)) return;
   for (int pass = 0; pass < passes; pass++)
     for (int64_t y = 0; y < height; y++) png_read_row(png, tc_raster_row(d->raster, y), NULL);
 
@@ -111,7 +109,11 @@ static bool has_started(const session *s, png_const_infop info) {
 }
 
 bool tc_decode_png(tc_decoding *d) {
-  session s = {d->call, d->path, "the PNG data are damaged", .next = d->bytes, .end = d->bytes + d->size};
+  session s = {.call = d->call,
+               .path = d->path,
+               .fault = "the PNG data are damaged",
+               .next = d->bytes,
+               .end = d->bytes + d->size};
   png_structp png =
       png_create_read_struct_2(PNG_LIBPNG_VER_STRING, &s, on_error, on_warning, s.call, allocate, release);
   png_infop info = png_create_info_struct(png);
@@ -124,7 +126,7 @@ bool tc_decode_png(tc_decoding *d) {
 }
 
 bool tc_encode_png(const tc_tensor *raster, tc_output *out) {
-  session s = {out->call, out->path, "the image cannot be a PNG", .out = out};
+  session s = {.call = out->call, .path = out->path, .fault = "the image cannot be a PNG", .out = out};
   png_structp png =
       png_create_write_struct_2(PNG_LIBPNG_VER_STRING, &s, on_error, on_warning, s.call, allocate, release);
   png_infop info = png_create_info_struct(png);

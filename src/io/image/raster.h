@@ -12,10 +12,10 @@ typedef struct tc_decoding {
   const char *path;
   const uint8_t *bytes;
   size_t size;
-  bool proven; /* an earlier pass found all the pixels that the header declares */
+  bool verified; /* an earlier pass found all the pixels that the header declares */
 
   tc_tensor *raster;
-  bool rehearsal;   /* the raster is one row, which each row of the image overwrites */
+  bool dry_run;     /* the raster is one row, which each row of the image overwrites */
   bool has_16_bits; /* each sample takes two of the raster's channels, the upper byte first */
   int orientation;  /* see exif.h */
 } tc_decoding;
@@ -23,9 +23,10 @@ typedef struct tc_decoding {
 /* Fails when an image is larger than any that is read or written. */
 bool tc_check_image_size(tc_call *c, const char *path, int64_t height, int64_t width);
 
-/* Makes the raster that a header declares. `least_bytes` is the size of the smallest file that could hold it.
-   When the raster is far larger than the file and nothing is proven, the pass becomes a rehearsal. */
-bool tc_begin_raster(tc_decoding *d, int64_t height, int64_t width, int channels, int64_t least_bytes);
+/* Makes the raster that a header declares. `min_file_bytes` is the size of the smallest file that could hold it.
+   When the raster is far larger than the file and nothing is verified, the pass becomes a dry run, which decodes
+   without keeping the pixels, so that a false header cannot take much memory. */
+bool tc_begin_raster(tc_decoding *d, int64_t height, int64_t width, int channels, int64_t min_file_bytes);
 
 static inline uint8_t *tc_raster_row(const tc_tensor *raster, int64_t y) {
   return (uint8_t *)tc_data(raster) + y % raster->shape[0] * raster->shape[1] * raster->shape[2];

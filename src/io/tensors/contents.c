@@ -1,3 +1,4 @@
+/* The named tensors of a file, and the check of the keys that were asked for. */
 #include "io/tensors/contents.h"
 
 #include <stdio.h>

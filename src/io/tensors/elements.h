@@ -1,5 +1,5 @@
 /* A tensor's elements as the bytes of a file, in row-major order. They pass to and from a GPU, and out of a strided
-   tensor, in pieces, so that there is never a second whole copy. */
+   tensor, in chunks, so that there is never a second whole copy. */
 #ifndef TC_IO_TENSORS_ELEMENTS_H
 #define TC_IO_TENSORS_ELEMENTS_H
 
@@ -19,33 +19,33 @@ void tc_normalize_bytes(void *data, size_t bytes, tc_dtype dtype, bool swapped);
 typedef bool tc_byte_source(void *context, void *target, size_t bytes);
 
 /* A place in a regular file, and the source whose context it is. */
-typedef struct tc_cursor {
+typedef struct tc_file_position {
   const tc_input *in;
   int64_t offset;
-} tc_cursor;
+} tc_file_position;
 
-tc_byte_source tc_read_on;
+tc_byte_source tc_read_next;
 
 /* Each fills new dense tensors in the order of their memory, and normalizes their bytes. */
 bool tc_read_elements(tc_call *c, tc_tensor *t, bool swapped, tc_byte_source *source, void *context);
 /* For tensors on one device whose bytes follow one another in a regular file. */
 bool tc_read_consecutive(const tc_input *in, int64_t offset, bool swapped, size_t count, tc_tensor *const *tensors);
 
-/* Each piece lasts until the next is asked for, and so does whatever else the call takes hold of meanwhile. */
-typedef struct tc_pieces {
+/* Each chunk lasts until the next is asked for, and so does whatever else the call takes hold of meanwhile. */
+typedef struct tc_chunks {
   tc_call *call;
   tc_tensor *tensor;
   tc_scope scope;
-  int64_t done; /* elements, with this piece */
+  int64_t done; /* elements, with this chunk */
   const char *bytes;
   size_t size;
-} tc_pieces;
+} tc_chunks;
 
-static inline tc_pieces tc_pieces_of(tc_call *c, tc_tensor *t) {
-  return (tc_pieces){.call = c, .tensor = t, .scope = tc_scope_open(c)};
+static inline tc_chunks tc_chunks_of(tc_call *c, tc_tensor *t) {
+  return (tc_chunks){.call = c, .tensor = t, .scope = tc_scope_open(c)};
 }
 /* False at the end, and after a failure. */
-bool tc_next_piece(tc_pieces *p);
+bool tc_next_chunk(tc_chunks *p);
 
 bool tc_write_elements(tc_output *out, tc_tensor *t);
 

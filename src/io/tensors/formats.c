@@ -1,16 +1,17 @@
+/* Sends a load or a save to the format that the path's extension names. */
 #include "io/tensors/formats.h"
 
+#include "io/file_type.h"
 #include "io/tensors/elements.h"
 #include "io/tensors/npy.h"
 #include "io/tensors/npz.h"
 #include "io/tensors/safetensors.h"
 #include "io/tensors/tree.h"
-#include "io/wrong_format.h"
 
 #define EXTENSIONS "the name must end in .safetensors, .npy or .npz"
 
 /* Far more than any disk holds. Only expanded views can add up to it. */
-#define MOST_BYTES (INT64_C(1) << 60)
+#define MAX_BYTES (INT64_C(1) << 60)
 
 typedef enum format { SAFETENSORS, NPY, NPZ, PYTORCH, UNKNOWN } format;
 
@@ -58,7 +59,7 @@ bool tc_load(tc_call *c, const char *path, const tc_load_options *options, tc_co
 }
 
 /* Why the format cannot hold the contents, or NULL. */
-static const char *objection(format f, const tc_contents *contents, bool compress) {
+static const char *why_unsupported(format f, const tc_contents *contents, bool compress) {
   bool lone = contents->tree && tc_tree_open(contents->tree).kind == TC_TREE_TENSOR;
   if (f == PYTORCH) return "tocha writes no pickles; name it .safetensors, which safetensors.torch.load_file reads";
   if (f == UNKNOWN) return EXTENSIONS;
@@ -70,14 +71,14 @@ static const char *objection(format f, const tc_contents *contents, bool compres
   for (size_t i = 0; i < contents->count; i++) {
     if (f != SAFETENSORS && !tc_dtypes[contents->tensors[i]->dtype].npy)
       return "NumPy has no bfloat16; convert with :float(), or use .safetensors";
-    if ((bytes += tc_bytes_of(contents->tensors[i])) > MOST_BYTES) return "the tensors are too large for any disk";
+    if ((bytes += tc_bytes_of(contents->tensors[i])) > MAX_BYTES) return "the tensors are too large for any disk";
   }
   return NULL;
 }
 
 bool tc_save(tc_call *c, const char *path, const tc_contents *contents, bool compress) {
   format f = format_of(path);
-  const char *why_not = objection(f, contents, compress);
+  const char *why_not = why_unsupported(f, contents, compress);
   if (why_not) return tc_fail_file(c, path, "%s", why_not);
   tc_output out;
   if (!tc_output_begin(&out, c, path)) return false;

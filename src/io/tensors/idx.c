@@ -5,19 +5,9 @@
 #include "io/tensors/elements.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
-
-enum {
-  ON_TRUST = 1 << 20,  /* bytes that are allocated on the header's word alone */
-  GROWTH = 8,          /* beyond those, the most that is allocated for each byte that has been read */
-  MAX_EXPANSION = 1032 /* of deflate */
-};
 
 typedef struct reader {
   tc_call *call;
@@ -32,10 +22,8 @@ typedef struct reader {
 static bool fail(const reader *r, const char *fault) { return tc_fail_file(r->call, r->path, "%s", fault); }
 
 static bool fail_size(const reader *r, const char *how) {
-  char fault[600];
-  (void)snprintf(fault, sizeof fault, "the file %s the %s tensor of shape %s that its header declares", how,
-                 tc_dtype_name(r->dtype), tc_sizes_text(r->shape.count, r->shape.at).s);
-  return fail(r, fault);
+  return tc_fail_file(r->call, r->path, "the file %s the %s tensor of shape %s that its header declares", how,
+                      tc_dtype_name(r->dtype), tc_sizes_text(r->shape.count, r->shape.at).s);
 }
 
 /* True when all the bytes came. The end of the data is not a failure here; anything else that stops it is. zlib may
@@ -90,15 +78,15 @@ static bool read_header(reader *r) {
 
 static bool could_hold_data(const reader *r) {
   if (r->file_bytes < 0) return true;
-  size_t least = gzdirect(r->file) ? r->data_bytes : r->data_bytes / MAX_EXPANSION;
-  return least <= (size_t)r->file_bytes;
+  size_t min_bytes = gzdirect(r->file) ? r->data_bytes : r->data_bytes / TC_MAX_DEFLATE_RATIO;
+  return min_bytes <= (size_t)r->file_bytes;
 }
 
 /* Reads enough of the data to justify allocating all of it. The caller frees *start. */
 static bool read_start(const reader *r, char **start, size_t *bytes) {
-  size_t goal = r->data_bytes > ON_TRUST ? r->data_bytes / GROWTH : 0;
+  size_t goal = tc_bytes_to_verify(r->data_bytes, r->file_bytes < 0 ? 0 : (size_t)r->file_bytes);
   while (*bytes < goal) {
-    size_t next = *bytes ? *bytes * GROWTH : ON_TRUST;
+    size_t next = *bytes ? *bytes * 8 : 1 << 20;
     if (next > goal) next = goal;
     char *grown = tc_realloc(r->call, *start, next);
     if (!grown) return false;
@@ -128,23 +116,15 @@ static bool read_end(const reader *r) {
   return read_bytes(r, &extra, 1) ? fail_size(r, "goes on after") : !r->call->failed;
 }
 
-static bool open_file(reader *r) {
-  int descriptor = open(r->path, O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return fail(r, strerror(errno));
-  struct stat status;
-  r->file_bytes = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : -1;
-  r->file = gzdopen(descriptor, "rb");
-  if (!r->file) {
-    close(descriptor);
-    return fail(r, "out of memory");
-  }
-  gzbuffer(r->file, 1 << 17);
-  return true;
-}
-
 tc_tensor *tc_read_idx(tc_call *c, const char *path) {
-  reader r = {.call = c, .path = path};
-  if (!open_file(&r)) return NULL;
+  tc_input in;
+  if (!tc_input_open(&in, c, path)) return NULL;
+  reader r = {.call = c, .path = path, .file = gzdopen(in.descriptor, "rb"), .file_bytes = in.size};
+  if (!r.file) {
+    tc_input_close(&in);
+    return tc_fail_file(c, path, "out of memory");
+  }
+  gzbuffer(r.file, 1 << 17);
   tc_tensor *t = read_header(&r) ? read_data(&r) : NULL;
   bool whole = t && read_end(&r);
   gzclose(r.file);

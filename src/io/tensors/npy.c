@@ -4,7 +4,7 @@
      {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), } */
 #include "io/tensors/npy.h"
 
-#include "io/wrong_format.h"
+#include "io/file_type.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -203,13 +203,13 @@ tc_tensor *tc_read_npy(const tc_input *in, const tc_request *request) {
   char signature[SIGNATURE_BYTES] = {0};
   if (in->size >= SIGNATURE_BYTES && !tc_input_read_at(in, signature, sizeof signature, 0)) return NULL;
   if (memcmp(signature, SIGNATURE, sizeof signature) != 0) return tc_fail_wrong_format(in, NOT_NPY);
-  tc_cursor cursor = {in, 0};
+  tc_file_position cursor = {in, 0};
   tc_npy_array array = {0};
-  if (!tc_npy_read_header(in->call, in->path, in->size, tc_read_on, &cursor, &array)) return NULL;
+  if (!tc_npy_read_header(in->call, in->path, in->size, tc_read_next, &cursor, &array)) return NULL;
   tc_tensor *t = tc_npy_empty(in->call, &array, request);
   if (!t) return NULL;
   if (tc_needs_conversion(array.stored, t))
-    return tc_read_stored(in->call, in->path, t, array.stored, tc_read_on, &cursor) ? t : NULL;
+    return tc_read_stored(in->call, in->path, t, array.stored, tc_read_next, &cursor) ? t : NULL;
   return tc_read_consecutive(in, cursor.offset, array.stored.swapped, 1, &t) ? t : NULL;
 }
 

@@ -1,6 +1,7 @@
+/* Reads the members of a .npz file with libzip. */
+#include "io/file_type.h"
 #include "io/tensors/npy.h"
 #include "io/tensors/npz.h"
-#include "io/wrong_format.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,12 +11,6 @@
 #include <unistd.h>
 #include <zip.h>
 #include <zlib.h>
-
-enum {
-  ON_TRUST = 1 << 20,  /* bytes that are allocated on a member's word alone */
-  GROWTH = 8,          /* beyond those, the most that is allocated for each byte that is known to exist */
-  MAX_EXPANSION = 1032 /* of deflate */
-};
 
 typedef struct member {
   const tc_input *in;
@@ -29,14 +24,14 @@ typedef struct member {
 
 #define FAIL(m, ...) tc_fail_file((m)->in->call, (m)->label, __VA_ARGS__)
 
-bool tc_zip_lacked_memory(const zip_error_t *error) {
+bool tc_zip_out_of_memory(const zip_error_t *error) {
   int system = zip_error_code_system(error), kind = zip_error_system_type(error);
   return zip_error_code_zip(error) == ZIP_ER_MEMORY || (kind == ZIP_ET_SYS && system == ENOMEM) ||
          (kind == ZIP_ET_ZLIB && system == Z_MEM_ERROR);
 }
 
 static bool fail_zip(tc_call *c, const char *name, zip_error_t *error) {
-  if (tc_zip_lacked_memory(error)) return tc_fail_memory(c);
+  if (tc_zip_out_of_memory(error)) return tc_fail_memory(c);
   return tc_fail_file(c, name, "the archive is damaged: %s", zip_error_strerror(error));
 }
 
@@ -66,17 +61,17 @@ static bool read_end(const member *m) {
 }
 
 /* A member that expands a lot must first show that it has enough data to justify allocating for all of it. */
-static bool prove_size(member *m) {
-  if (m->stat.size <= ON_TRUST || m->stat.size / GROWTH <= m->stat.comp_size) return true;
+static bool verify_size(member *m) {
+  size_t goal = tc_bytes_to_verify(m->stat.size, m->stat.comp_size);
+  if (goal && !open_member(m)) return false;
   char discarded[1 << 14];
-  bool sound = open_member(m);
-  for (uint64_t done = 0; sound && done < m->stat.size / GROWTH; done += sizeof discarded)
-    sound = read_member(m, discarded, sizeof discarded);
-  return sound;
+  for (size_t done = 0; done < goal; done += sizeof discarded)
+    if (!read_member(m, discarded, sizeof discarded)) return false;
+  return true;
 }
 
 /* Adds to the failure of a member that is no array of numbers. */
-static void *offer_others(const member *m) {
+static void *suggest_other_keys(const member *m) {
   tc_call *c = m->in->call;
   size_t length = strlen(c->message);
   json_object_del(m->offered, m->key);
@@ -89,18 +84,18 @@ static void *offer_others(const member *m) {
 static tc_tensor *read_array(member *m, const tc_request *request) {
   tc_call *c = m->in->call;
   tc_npy_array array = {0};
-  if (!prove_size(m) || !open_member(m)) return NULL;
-  if (!tc_npy_read_header(c, m->label, (int64_t)m->stat.size, read_member, m, &array)) return offer_others(m);
+  if (!verify_size(m) || !open_member(m)) return NULL;
+  if (!tc_npy_read_header(c, m->label, (int64_t)m->stat.size, read_member, m, &array)) return suggest_other_keys(m);
   tc_tensor *t = tc_npy_empty(c, &array, request);
   return t && tc_read_stored(c, m->label, t, array.stored, read_member, m) && read_end(m) ? t : NULL;
 }
 
-bool tc_is_zip_litter(const char *name) {
+bool tc_is_zip_metadata(const char *name) {
   return tc_has_extension(name, "/") || tc_has_extension(name, ".ds_store") ||
          (strncmp(name, "__MACOSX/", strlen("__MACOSX/")) == 0 && strstr(name, "/._"));
 }
 
-static bool turn_to(member *m, int64_t index) {
+static bool select_member(member *m, int64_t index) {
   if (zip_stat_index(m->archive, (zip_uint64_t)index, 0, &m->stat) != 0)
     return fail_zip(m->in->call, m->in->path, zip_get_error(m->archive));
   const char *name = m->stat.name;
@@ -111,12 +106,12 @@ static bool turn_to(member *m, int64_t index) {
 }
 
 static bool is_requested(const member *m, const tc_request *request) {
-  return !tc_is_zip_litter(m->stat.name) && tc_is_requested(request, m->key);
+  return !tc_is_zip_metadata(m->stat.name) && tc_is_requested(request, m->key);
 }
 
-static bool offer_key(const member *m) {
+static bool record_key(const member *m) {
   if (tc_has_extension(m->stat.name, "/data.pkl")) return tc_fail_pytorch(m->in);
-  if (tc_is_zip_litter(m->stat.name)) return true;
+  if (tc_is_zip_metadata(m->stat.name)) return true;
   if (json_object_get(m->offered, m->key)) return FAIL(m, "the archive has two arrays of this name");
   return json_object_set_new_nocheck(m->offered, m->key, json_null()) == 0 || tc_fail_memory(m->in->call);
 }
@@ -130,7 +125,7 @@ static bool check_member(const member *m, uint64_t *room) {
                 s->comp_method);
   if (s->comp_size > *room) return FAIL(m, "the archive is damaged: its members declare more bytes than it has");
   *room -= s->comp_size;
-  return (s->comp_method == ZIP_CM_STORE ? s->size == s->comp_size : s->size / MAX_EXPANSION <= s->comp_size) ||
+  return (s->comp_method == ZIP_CM_STORE ? s->size == s->comp_size : s->size / TC_MAX_DEFLATE_RATIO <= s->comp_size) ||
          FAIL(m, "the archive is damaged: %s cannot hold the %s that the member declares",
               tc_bytes_text(s->comp_size).s, tc_bytes_text(s->size).s);
 }
@@ -182,10 +177,10 @@ static bool read_members(member *m, const tc_request *request, tc_contents *cont
   int64_t count = zip_get_num_entries(m->archive, 0);
   uint64_t room = (uint64_t)m->in->size;
   for (int64_t i = 0; i < count; i++)
-    if (!turn_to(m, i) || !offer_key(m) || (is_requested(m, request) && !check_member(m, &room))) return false;
+    if (!select_member(m, i) || !record_key(m) || (is_requested(m, request) && !check_member(m, &room))) return false;
   if (!tc_check_keys(m->in, request, m->offered)) return false;
   for (int64_t i = 0; i < count; i++) {
-    if (!turn_to(m, i)) return false;
+    if (!select_member(m, i)) return false;
     if (is_requested(m, request) && !tc_contents_add(c, contents, m->key, read_array(m, request))) return false;
   }
   return true;
@@ -193,10 +188,10 @@ static bool read_members(member *m, const tc_request *request, tc_contents *cont
 
 bool tc_read_npz(const tc_input *in, const tc_request *request, tc_contents *contents) {
   member m = {.in = in, .archive = open_archive(in), .offered = json_object()};
-  bool sound = m.archive && read_members(&m, request, contents);
+  bool done = m.archive && read_members(&m, request, contents);
   json_decref(m.offered);
   free(m.key);
   if (m.file) zip_fclose(m.file);
   if (m.archive) zip_discard(m.archive);
-  return sound;
+  return done;
 }

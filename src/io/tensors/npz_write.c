@@ -1,4 +1,5 @@
-/* libzip writes an archive when it is closed. It pulls each member from a source, and writes through another. */
+/* Writes a .npz file. libzip writes an archive when it is closed: it pulls each member from a source, and writes
+   through another. */
 #include "io/tensors/npy.h"
 #include "io/tensors/npz.h"
 
@@ -15,7 +16,7 @@ typedef struct writer {
   tc_output *out;
   time_t date;
   tc_npy_header header;
-  tc_pieces pieces;
+  tc_chunks chunks;
   const char *next;
   size_t left;
 } writer;
@@ -40,17 +41,17 @@ static zip_int64_t report_size(zip_stat_t *stat, int64_t size, time_t date) {
   return sizeof *stat;
 }
 
-static zip_int64_t read_on(writer *w, void *target, size_t most) {
+static zip_int64_t read_next(writer *w, void *target, size_t max_bytes) {
   if (!w->left) {
-    if (!tc_next_piece(&w->pieces)) return w->out->call->failed ? -1 : 0;
-    w->next = w->pieces.bytes;
-    w->left = w->pieces.size;
+    if (!tc_next_chunk(&w->chunks)) return w->out->call->failed ? -1 : 0;
+    w->next = w->chunks.bytes;
+    w->left = w->chunks.size;
   }
-  if (most > w->left) most = w->left;
-  memcpy(target, w->next, most);
-  w->next += most;
-  w->left -= most;
-  return (zip_int64_t)most;
+  if (max_bytes > w->left) max_bytes = w->left;
+  memcpy(target, w->next, max_bytes);
+  w->next += max_bytes;
+  w->left -= max_bytes;
+  return (zip_int64_t)max_bytes;
 }
 
 static zip_int64_t serve_member(void *context, void *data, zip_uint64_t length, zip_source_cmd_t command) {
@@ -63,11 +64,11 @@ static zip_int64_t serve_member(void *context, void *data, zip_uint64_t length, 
     return report_size(data, (int64_t)tc_npy_header_for(m->tensor).size + tc_bytes_of(m->tensor), w->date);
   case ZIP_SOURCE_OPEN:
     w->header = tc_npy_header_for(m->tensor);
-    w->pieces = tc_pieces_of(w->out->call, m->tensor);
+    w->chunks = tc_chunks_of(w->out->call, m->tensor);
     w->next = w->header.bytes;
     w->left = w->header.size;
     return 0;
-  case ZIP_SOURCE_READ: return read_on(w, data, length);
+  case ZIP_SOURCE_READ: return read_next(w, data, length);
   default: return 0;
   }
 }
@@ -91,7 +92,7 @@ static zip_int64_t serve_archive(void *context, void *data, zip_uint64_t length,
 
 /* Some of libzip's failed allocations leave no error. */
 static bool fail_zip(const tc_output *out, zip_error_t *error) {
-  if (tc_zip_lacked_memory(error) || zip_error_code_zip(error) == ZIP_ER_OK) return tc_fail_memory(out->call);
+  if (tc_zip_out_of_memory(error) || zip_error_code_zip(error) == ZIP_ER_OK) return tc_fail_memory(out->call);
   return tc_fail_file(out->call, out->path, "%s", zip_error_strerror(error));
 }
 
@@ -128,7 +129,7 @@ static bool add_member(zip_t *archive, member *m, const char *name, bool compres
   char *file_name = tc_malloc(out->call, size);
   if (!file_name) return false;
   (void)snprintf(file_name, size, "%s.npy", name);
-  if (tc_is_zip_litter(file_name))
+  if (tc_is_zip_metadata(file_name))
     tc_fail_file(out->call, out->path, "the name \"%s\" is that of the Finder's notes, which are not loaded; rename it",
                  tc_quoted(name).s);
   zip_source_t *source = out->call->failed ? NULL : zip_source_function(archive, serve_member, m);

@@ -3,10 +3,10 @@
    and strings under "__metadata__". The ranges cover the rest of the file exactly. */
 #include "io/tensors/safetensors.h"
 
+#include "io/file_type.h"
 #include "io/tensors/json.h"
 #include "io/tensors/stored.h"
 #include "io/tensors/tree.h"
-#include "io/wrong_format.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -43,9 +43,9 @@ typedef struct header {
   const tc_input *in;
   int64_t data_start;
   json_t *metadata;
-  json_t *names; /* an object whose keys are the entries' names */
+  json_t *names; /* the header's JSON without the metadata: its keys are the entries' names */
   entry *entries;
-  size_t count, capacity;
+  size_t count;
 } header;
 
 #define FAIL(in, ...) tc_fail_file((in)->call, (in)->path, __VA_ARGS__)
@@ -108,25 +108,23 @@ static bool check_ranges(const tc_input *in, const entry *entries, size_t count,
          FAIL(in, "the file goes on for %" PRId64 " bytes after its tensors", available - covered);
 }
 
-static bool make_room(header *h) {
-  if (h->count < h->capacity) return true;
-  h->capacity = 2 * h->capacity + 16;
-  entry *grown = tc_realloc(h->in->call, h->entries, h->capacity * sizeof *grown);
-  if (grown) h->entries = grown;
-  return grown;
-}
-
-static bool add_member(void *context, const char *key, json_t *value) {
-  header *h = context;
-  bool is_metadata = strcmp(key, TC_METADATA) == 0;
-  if (is_metadata ? h->metadata : json_object_get(h->names, key))
-    return FAIL(h->in, "the header has \"%s\" twice", tc_quoted(key).s);
-  if (is_metadata) return (h->metadata = json_incref(value));
-  if (!make_room(h)) return false;
-  if (json_object_set_new_nocheck(h->names, key, json_null()) != 0) return tc_fail_memory(h->in->call);
-  entry *e = &h->entries[h->count++];
-  e->name = json_object_iter_key(json_object_iter_at(h->names, key));
-  return read_entry(h->in, value, e);
+static bool parse_header(header *h, int64_t offset, size_t length) {
+  char *text = tc_malloc(h->in->call, length);
+  if (text && tc_input_read_at(h->in, text, length, offset))
+    h->names = tc_json_parse(h->in, "the header", text, length);
+  free(text);
+  if (!h->names) return false;
+  if (!json_is_object(h->names)) return FAIL(h->in, "the header is not valid JSON for this format: '{' expected");
+  h->metadata = json_incref(json_object_get(h->names, TC_METADATA));
+  json_object_del(h->names, TC_METADATA);
+  h->entries = tc_malloc(h->in->call, (json_object_size(h->names) + 1) * sizeof(entry));
+  if (!h->entries) return false;
+  for (void *item = json_object_iter(h->names); item; item = json_object_iter_next(h->names, item)) {
+    entry *e = &h->entries[h->count++];
+    e->name = json_object_iter_key(item);
+    if (!read_entry(h->in, json_object_iter_value(item), e)) return false;
+  }
+  return true;
 }
 
 /* Leaves the entries in the order of their data. */
@@ -143,8 +141,8 @@ static bool read_header(header *h) {
   h->data_start = (int64_t)(sizeof length + length);
   if (h->data_start > in->size)
     return FAIL(in, "the file is cut short: it ends inside its header of %" PRIu64 " bytes", length);
-  if (!tc_json_read_members(in, "the header", sizeof length, (int64_t)length, add_member, h)) return false;
-  if (h->count) qsort(h->entries, h->count, sizeof(entry), by_range);
+  if (!parse_header(h, sizeof length, length)) return false;
+  qsort(h->entries, h->count, sizeof(entry), by_range);
   return check_ranges(in, h->entries, h->count, in->size - h->data_start);
 }
 
@@ -194,7 +192,8 @@ static void make_tensors(header *h, const tc_request *request, tc_contents *cont
 static bool read_converted(const header *h, const entry *e, tc_tensor *t) {
   char name[PATH_MAX + sizeof(tc_text) + sizeof ": tensor \"\""];
   (void)snprintf(name, sizeof name, "%s: tensor \"%s\"", h->in->path, tc_quoted(e->name).s);
-  return tc_read_stored(h->in->call, name, t, e->stored, tc_read_on, &(tc_cursor){h->in, h->data_start + e->begin});
+  return tc_read_stored(h->in->call, name, t, e->stored, tc_read_next,
+                        &(tc_file_position){h->in, h->data_start + e->begin});
 }
 
 /* Neighbours in the file that need no conversion are read together, straight into their tensors. */
@@ -215,7 +214,7 @@ static bool read_tensors(const header *h, size_t count, tc_tensor *const *tensor
 }
 
 bool tc_read_safetensors(const tc_input *in, const tc_request *request, tc_contents *contents) {
-  header h = {.in = in, .names = json_object()};
+  header h = {.in = in};
   if (read_header(&h)) contents->tree = read_tree(in, h.metadata, h.names);
   if (!in->call->failed) make_tensors(&h, request, contents);
   json_decref(h.metadata);

@@ -1,4 +1,4 @@
-/* Widens and casts a file's elements while they are read. A piece goes through small buffers on the host, so there is
+/* Widens and casts a file's elements while they are read. A chunk goes through small buffers on the host, so there is
    never a whole copy in the file's own type. */
 #include "io/tensors/stored.h"
 
@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { PIECE_ELEMENTS = 1 << 18 };
+enum { CHUNK_ELEMENTS = 1 << 18 };
 
 static size_t stored_size(tc_stored stored) {
   bool widens = stored.encoding != TC_AS_DTYPE && stored.encoding != TC_AS_UINT64;
@@ -48,12 +48,12 @@ static bool check_signed(tc_call *c, const char *name, const uint64_t *values, i
 }
 
 /* The next `count` elements, in the dtype that holds their values. */
-static tc_tensor *read_piece(tc_call *c, const char *name, int64_t count, tc_stored stored, tc_byte_source *source,
+static tc_tensor *read_chunk(tc_call *c, const char *name, int64_t count, tc_stored stored, tc_byte_source *source,
                              void *context) {
   size_t size = stored_size(stored), bytes = (size_t)count * size;
-  tc_tensor *piece = tc_empty(c, 1, &count, stored.dtype, TC_CPU);
-  if (!piece) return NULL;
-  void *wide = tc_data(piece), *raw = size == tc_dtype_size(stored.dtype) ? wide : tc_workspace(c, TC_CPU, bytes);
+  tc_tensor *chunk = tc_empty(c, 1, &count, stored.dtype, TC_CPU);
+  if (!chunk) return NULL;
+  void *wide = tc_data(chunk), *raw = size == tc_dtype_size(stored.dtype) ? wide : tc_workspace(c, TC_CPU, bytes);
   if (!raw || !source(context, raw, bytes)) return NULL;
   if (stored.swapped) tc_swap_bytes(raw, bytes, size);
   switch (stored.encoding) {
@@ -64,10 +64,10 @@ static tc_tensor *read_piece(tc_call *c, const char *name, int64_t count, tc_sto
   case TC_AS_UINT32:
     for (int64_t i = 0; i < count; i++) ((int64_t *)wide)[i] = ((uint32_t *)raw)[i];
     break;
-  case TC_AS_UINT64: return check_signed(c, name, raw, count) ? piece : NULL;
+  case TC_AS_UINT64: return check_signed(c, name, raw, count) ? chunk : NULL;
   default: widen_float8(wide, raw, count, stored.encoding);
   }
-  return piece;
+  return chunk;
 }
 
 /* Of a tensor of halves or of float32. Blocks of a fixed length become vector code. */
@@ -92,27 +92,27 @@ static tc_scalar element_of(const tc_tensor *t, int64_t i) {
   return tc_scalar_load(tc_data(t) + (size_t)i * tc_dtype_size(t->dtype), t->dtype);
 }
 
-static tc_tensor *cast_piece(tc_call *c, const char *name, tc_tensor *piece, tc_dtype dtype) {
-  tc_tensor *cast = tc_copy_of(c, piece, dtype, TC_CPU, TC_LOGICAL_ORDER);
-  bool narrows = tc_dtype_size(dtype) <= tc_dtype_size(piece->dtype);
+static tc_tensor *cast_chunk(tc_call *c, const char *name, tc_tensor *chunk, tc_dtype dtype) {
+  tc_tensor *cast = tc_copy_of(c, chunk, dtype, TC_CPU, TC_LOGICAL_ORDER);
+  bool narrows = tc_dtype_size(dtype) <= tc_dtype_size(chunk->dtype);
   if (!cast || !narrows || !may_have_infinity(cast)) return cast;
   for (int64_t i = 0; i < cast->numel; i++)
-    if (isinf(element_of(cast, i).real) && !isinf(element_of(piece, i).real))
+    if (isinf(element_of(cast, i).real) && !isinf(element_of(chunk, i).real))
       return tc_fail_file(c, name, "%s cannot hold %s; give {dtype = \"%s\"}, or leave it out with {keys = ...}",
-                          tc_dtype_name(dtype), tc_scalar_text(element_of(piece, i)).s, tc_dtype_name(piece->dtype));
+                          tc_dtype_name(dtype), tc_scalar_text(element_of(chunk, i)).s, tc_dtype_name(chunk->dtype));
   return cast;
 }
 
 bool tc_read_stored(tc_call *c, const char *name, tc_tensor *t, tc_stored stored, tc_byte_source *source,
                     void *context) {
   if (!tc_needs_conversion(stored, t)) return tc_read_elements(c, t, stored.swapped, source, context);
-  for (int64_t done = 0; done < t->numel && tc_may_go_on(c) && !c->failed; done += PIECE_ELEMENTS) {
+  for (int64_t done = 0; done < t->numel && tc_may_go_on(c) && !c->failed; done += CHUNK_ELEMENTS) {
     tc_scope scope = tc_scope_open(c);
-    int64_t count = t->numel - done < PIECE_ELEMENTS ? t->numel - done : PIECE_ELEMENTS;
-    tc_tensor *piece = read_piece(c, name, count, stored, source, context);
-    if (piece && piece->dtype != t->dtype) piece = cast_piece(c, name, piece, t->dtype);
-    tc_tensor *target = piece ? tc_alias_as(c, t, 1, &count, (int64_t[]){1}, t->offset + done) : NULL;
-    if (target) tc_copy_elements(c, target, piece);
+    int64_t count = t->numel - done < CHUNK_ELEMENTS ? t->numel - done : CHUNK_ELEMENTS;
+    tc_tensor *chunk = read_chunk(c, name, count, stored, source, context);
+    if (chunk && chunk->dtype != t->dtype) chunk = cast_chunk(c, name, chunk, t->dtype);
+    tc_tensor *target = chunk ? tc_alias_as(c, t, 1, &count, (int64_t[]){1}, t->offset + done) : NULL;
+    if (target) tc_copy_elements(c, target, chunk);
     tc_scope_close(c, scope, NULL);
   }
   return !c->failed;

@@ -34,7 +34,7 @@ static inline bool tc_needs_conversion(tc_stored stored, const tc_tensor *t) {
   return stored.encoding != TC_AS_DTYPE || stored.dtype != t->dtype;
 }
 
-/* tc_read_elements, with a conversion a piece at a time. A value that t's dtype cannot hold is an error, whose message
+/* tc_read_elements, with a conversion a chunk at a time. A value that t's dtype cannot hold is an error, whose message
    starts with `name`. */
 bool tc_read_stored(tc_call *c, const char *name, tc_tensor *t, tc_stored stored, tc_byte_source *source,
                     void *context);

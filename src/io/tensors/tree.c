@@ -1,3 +1,4 @@
+/* Encodes, decodes, validates and prunes a checkpoint's tree; tree.h has the format. */
 #include "io/tensors/tree.h"
 
 #include <math.h>

@@ -5,8 +5,7 @@
      any other string                                    {"bytes": "00ff"}
      a tensor                                            {"tensor": NAME}
      a table whose keys are 1 to n, or none              [VALUE, ...]
-     any other table                                     {"table": [[KEY, VALUE], ...]}, where no key is a table or
-   tensor */
+     any other table                                     {"table": [[KEY, VALUE], ...]}; no key is a table or tensor */
 #ifndef TC_IO_TENSORS_TREE_H
 #define TC_IO_TENSORS_TREE_H
 

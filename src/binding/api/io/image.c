@@ -1,9 +1,13 @@
 /* Images, and the listing that data.ImageFolder finds them with. */
 #include "io/image/image.h"
 #include "binding/read.h"
-#include "io/folder.h"
+#include "io/file.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 
 static int read_image(tc_frame *f) {
   static const char *const names[] = {"rgb", "gray", "rgba", NULL};
@@ -19,30 +23,45 @@ static int write_image(tc_frame *f) {
 }
 
 typedef struct listing {
-  tc_entry *entries;
-  size_t count;
+  const char *path;
+  struct dirent **entries;
+  int count;
 } listing;
 
-/* A sequence of names, and a table that gives each folder among them its identity. */
+/* A sequence of names, and a table that gives each folder among them its device and inode. A link counts as what it
+   leads to, and a broken one as a file, so that reading it says what is wrong. */
 static int push_listing(lua_State *L) {
   const listing *list = lua_touserdata(L, 1);
   lua_newtable(L);
   lua_newtable(L);
-  for (size_t i = 0; i < list->count; i++) {
-    const tc_entry *entry = &list->entries[i];
-    lua_pushstring(L, entry->name);
-    lua_rawseti(L, -3, (lua_Integer)i + 1);
-    if (!entry->is_folder) continue;
-    lua_pushfstring(L, "%I:%I", (lua_Integer)entry->device, (lua_Integer)entry->inode);
-    lua_setfield(L, -2, entry->name);
+  for (int i = 0; i < list->count; i++) {
+    const char *name = list->entries[i]->d_name;
+    lua_pushstring(L, name);
+    lua_rawseti(L, -3, i + 1);
+    if (list->entries[i]->d_type == DT_REG) continue;
+    struct stat status;
+    bool is_folder = stat(lua_pushfstring(L, "%s/%s", list->path, name), &status) == 0 && S_ISDIR(status.st_mode);
+    lua_pop(L, 1);
+    if (!is_folder) continue;
+    lua_pushfstring(L, "%I:%I", (lua_Integer)status.st_dev, (lua_Integer)status.st_ino);
+    lua_setfield(L, -2, name);
   }
   return 2;
 }
 
+static int is_listed(const struct dirent *entry) { return entry->d_name[0] != '.' || !entry->d_name[1]; }
+static int by_name(const struct dirent **a, const struct dirent **b) { return strcmp((*a)->d_name, (*b)->d_name); }
+
+/* "." and all that is not hidden, sorted by bytes. */
 static int list_folder(tc_frame *f) {
-  listing list;
-  tc_list_folder(&f->call, f->arg[0].string, &list.entries, &list.count);
+  listing list = {.path = f->arg[0].string};
+  list.count = scandir(list.path, &list.entries, is_listed, by_name);
+  if (list.count < 0) {
+    tc_fail_file(&f->call, list.path, "%s", errno == ENOMEM ? "out of memory" : strerror(errno));
+    return 0;
+  }
   int results = tc_protect(f, push_listing, &list);
+  for (int i = 0; i < list.count; i++) free(list.entries[i]);
   free(list.entries);
   return results;
 }
