@@ -1,3 +1,4 @@
+/* Splits CSV text into rows and cells, and reads a cell as a number, a missing value, a truth value or a name. */
 #include "io/csv/cells.h"
 
 #include <stdio.h>
@@ -14,40 +15,43 @@ const char *tc_next_line(const char *at, const char *end) {
   return at < end ? tc_past_line_end(at) : end;
 }
 
-static const char *past_padding(const tc_cursor *cursor, const char *at) {
+static const char *past_padding(const tc_csv_cursor *cursor, const char *at) {
   while (tc_is_blank(*at) && (*at != cursor->sep || *at == ' ')) at++;
   return at;
 }
 
-static bool ends_cell(const tc_cursor *cursor, const char *at) {
+static bool ends_cell(const tc_csv_cursor *cursor, const char *at) {
   return *at == cursor->sep || tc_ends_line(*at) || at == cursor->end || (*at == '\t' && cursor->sep == ' ');
 }
 
 /* NULL unless the cell ends at its closing quote. Any other quote is a character like the rest. */
-static const char *closing_quote(const tc_cursor *cursor, const char *at) {
+static const char *closing_quote(const tc_csv_cursor *cursor, const char *at) {
   while ((at = memchr(at + 1, '"', (size_t)(cursor->end - at - 1))) && at[1] == '"') at++;
   return at && (ends_cell(cursor, at + 1) || ends_cell(cursor, past_padding(cursor, at + 1))) ? at : NULL;
 }
 
-bool tc_next_cell(tc_cursor *cursor, tc_cell *cell) {
+bool tc_next_cell(tc_csv_cursor *cursor, tc_cell *cell) {
   const char *at = past_padding(cursor, cursor->at), *quote = *at == '"' ? closing_quote(cursor, at) : NULL;
   if (quote) {
     *cell = (tc_cell){at + 1, quote, true};
     at = quote + 1;
   } else {
-    cell->at = at;
+    const char *start = at;
     while (!ends_cell(cursor, at)) at++;
-    *cell = (tc_cell){cell->at, at, false};
+    *cell = (tc_cell){start, at, false};
     while (cell->end > cell->at && tc_is_blank(cell->end[-1])) cell->end--;
   }
   at = past_padding(cursor, at);
   bool more = at < cursor->end && !tc_ends_line(*at);
-  cursor->at = more ? at + (cursor->sep != ' ') : at < cursor->end ? tc_past_line_end(at) : at;
+  if (more)
+    cursor->at = at + (cursor->sep != ' ');
+  else
+    cursor->at = at < cursor->end ? tc_past_line_end(at) : at;
   return more;
 }
 
 /* A lone "" is how a program writes an empty cell in a file of one column, so it is no empty row. */
-const char *tc_past_empty_row(tc_cursor cursor) {
+const char *tc_past_empty_row(tc_csv_cursor cursor) {
   tc_cell cell;
   int64_t count = 0;
   for (bool more = true; more; count++) {
@@ -57,15 +61,15 @@ const char *tc_past_empty_row(tc_cursor cursor) {
   return count == 1 && cell.quoted && cursor.sep == TC_NO_SEP ? NULL : cursor.at;
 }
 
-size_t tc_comment_mark(const tc_cursor *cursor) {
+size_t tc_comment_prefix(const tc_csv_cursor *cursor) {
   const char *at = cursor->at, *mark = cursor->comment;
   if (!mark) return at[0] == '#' && (tc_is_blank(at[1]) || tc_ends_line(at[1]) || at + 1 == cursor->end);
   return strncmp(at, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
 }
 
-bool tc_next_row(tc_cursor *cursor) {
+bool tc_next_row(tc_csv_cursor *cursor) {
   while (cursor->at < cursor->end) {
-    const char *next = tc_comment_mark(cursor) ? tc_next_line(cursor->at, cursor->end) : tc_past_empty_row(*cursor);
+    const char *next = tc_comment_prefix(cursor) ? tc_next_line(cursor->at, cursor->end) : tc_past_empty_row(*cursor);
     if (!next) return true;
     cursor->at = next;
   }
@@ -94,7 +98,7 @@ static tc_cell trimmed(tc_cell cell) {
   return cell;
 }
 
-/* One to three digits, groups of three behind one and the same mark, and any decimals. */
+/* A number such as 1,234,567.8: one to three digits, groups of three behind one thousands separator, and decimals. */
 static bool read_grouped(tc_cell cell, char point, tc_decimal *value) {
   const char *const marks[] = {point == '.' ? "," : ".", " ", "'", NO_BREAK_SPACE, NARROW_NO_BREAK_SPACE, THIN_SPACE,
                                CURLY_APOSTROPHE,         NULL};
@@ -163,11 +167,15 @@ bool tc_is_na_value(const tc_csv_options *options, tc_cell cell, const tc_decima
     const char *text = options->na_values[i];
     tc_decimal listed;
     if (is_word(cell, text, false) || is_word(trimmed(cell), text, false)) return true;
-    if (number && tc_cell_value((tc_cell){text, text + strlen(text), false}, 0, &listed) == TC_CELL_NUMBER &&
-        tc_decimal_equal(number, &listed))
+    if (number && tc_cell_value(tc_cell_of(text), 0, &listed) == TC_CELL_NUMBER && tc_decimal_equal(number, &listed))
       return true;
   }
   return false;
+}
+
+tc_cell_kind tc_cell_kind_of(tc_cell cell, const tc_csv_options *options) {
+  tc_cell_kind kind = tc_cell_value(cell, options->decimal, &(tc_decimal){0});
+  return kind == TC_CELL_TEXT && tc_is_na_value(options, cell, NULL) ? TC_CELL_NAN : kind;
 }
 
 bool tc_has_letter(tc_cell cell) {
@@ -177,19 +185,18 @@ bool tc_has_letter(tc_cell cell) {
 }
 
 tc_text tc_cell_text(tc_cell cell) {
-  enum { MOST_SHOWN = 40 };
+  enum { MAX_SHOWN = 40 };
   tc_text text;
-  (void)snprintf(text.s, sizeof text.s, "\"%.100s\"", tc_escaped_text(cell.at, cell.end, MOST_SHOWN).s);
+  (void)snprintf(text.s, sizeof text.s, "\"%.100s\"", tc_escaped_text(cell.at, cell.end, MAX_SHOWN).s);
   return text;
 }
 
 /* A name's own apostrophes are looked past, so that the reader can tell them from ours. */
 bool tc_name_needs_apostrophe(const char *name) {
   name += strspn(name, "'");
-  tc_cell cell = trimmed((tc_cell){name, name + strlen(name), false});
-  tc_decimal ignored;
+  tc_cell cell = trimmed(tc_cell_of(name));
   return !tc_has_letter(cell) || *name == '\t' || strchr("=+-@\r\n", *cell.at) ||
-         tc_cell_value(cell, 0, &ignored) != TC_CELL_TEXT;
+         tc_cell_value(cell, 0, &(tc_decimal){0}) != TC_CELL_TEXT;
 }
 
 char *tc_cell_name(tc_cell cell, char *name) {

@@ -27,13 +27,13 @@ int64_t tc_csv_line_of(const tc_csv_text *text, const char *at);
 /* The separator of a file with one column. A space stands for any run of spaces and tabs. */
 #define TC_NO_SEP '\n'
 
-typedef struct tc_cursor {
+typedef struct tc_csv_cursor {
   const char *at, *end;
   char sep;
   const char *comment; /* as in tc_csv_options */
-} tc_cursor;
+} tc_csv_cursor;
 
-static inline tc_cursor tc_cursor_at(tc_cursor cursor, const char *at) {
+static inline tc_csv_cursor tc_csv_cursor_at(tc_csv_cursor cursor, const char *at) {
   cursor.at = at;
   return cursor;
 }
@@ -44,6 +44,11 @@ typedef struct tc_cell {
   bool quoted;
 } tc_cell;
 
+static inline tc_cell tc_cell_of(const char *text) { return (tc_cell){text, text + strlen(text), false}; }
+static inline bool tc_cell_has(tc_cell cell, char letter) {
+  return memchr(cell.at, letter, (size_t)(cell.end - cell.at));
+}
+
 static inline bool tc_ends_line(char letter) { return letter == '\n' || letter == '\r'; }
 static inline bool tc_is_blank(char letter) { return letter == ' ' || letter == '\t'; }
 
@@ -53,15 +58,15 @@ static inline const char *tc_past_line_end(const char *at) {
 }
 
 const char *tc_next_line(const char *at, const char *end);
-/* The length of the mark that opens a comment at the cursor, or 0. */
-size_t tc_comment_mark(const tc_cursor *cursor);
+/* The length of the prefix that opens a comment at the cursor, or 0. */
+size_t tc_comment_prefix(const tc_csv_cursor *cursor);
 /* Where the row at the cursor ends if all its cells are empty, or else NULL. */
-const char *tc_past_empty_row(tc_cursor cursor);
+const char *tc_past_empty_row(tc_csv_cursor cursor);
 
 /* Moves past a cell and what ends it. False for the last of its row. */
-bool tc_next_cell(tc_cursor *cursor, tc_cell *cell);
+bool tc_next_cell(tc_csv_cursor *cursor, tc_cell *cell);
 /* Moves past empty rows and comments. False at the end of the text. */
-bool tc_next_row(tc_cursor *cursor);
+bool tc_next_row(tc_csv_cursor *cursor);
 
 typedef enum tc_cell_kind {
   TC_CELL_EMPTY,
@@ -74,6 +79,11 @@ typedef enum tc_cell_kind {
 
 /* `point` is '.', ',' or 0 for either. Sets *value for a number or a truth value, and its sign for an infinity. */
 tc_cell_kind tc_cell_value(tc_cell cell, char point, tc_decimal *value);
+static inline bool tc_is_number(tc_cell cell, char point) {
+  return tc_cell_value(cell, point, &(tc_decimal){0}) == TC_CELL_NUMBER;
+}
+/* With the options' decimal mark, and with a text that is among `na_values` as NaN. */
+tc_cell_kind tc_cell_kind_of(tc_cell cell, const tc_csv_options *options);
 /* Whether the cell is one of `na_values`, as text or, if `number` is not NULL, as that number. */
 bool tc_is_na_value(const tc_csv_options *options, tc_cell cell, const tc_decimal *number);
 bool tc_has_letter(tc_cell cell);

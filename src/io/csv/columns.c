@@ -1,144 +1,122 @@
-/* Names are looked up in a sorted copy of the header, so picking thousands of columns takes no longer than reading it.
- */
-#include "io/csv/columns.h"
+/* The names of a CSV file's columns, and which of the columns are read. Names are looked up in a sorted copy of the
+   header, so picking thousands of columns takes no longer than reading it. */
+#include "core/c_locale.h"
+#include "io/csv/reader.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-typedef struct named {
-  const char *name;
-  int64_t column;
-} named;
+/* A place in the reader's `names`, whose index there is the column. */
+typedef const char **name_place;
 
-typedef struct picker {
-  const tc_csv_text *text;
-  const tc_csv_layout *layout;
-  const char **names;
-  named *sorted; /* the table's columns, once a name has been asked for */
-} picker;
-
-static const char **read_names(const tc_csv_text *text, const tc_csv_layout *layout) {
-  tc_cursor cursor = tc_cursor_at(layout->data, layout->header);
-  size_t count = (size_t)layout->last, letters = (size_t)(layout->data.at - layout->header);
-  const char **names = tc_workspace(text->call, TC_CPU, count * (sizeof(char *) + 1) + letters);
-  if (!names) return NULL;
-  char *to = (char *)(names + count);
+static bool read_names(tc_csv_reader *r) {
+  tc_csv_cursor cursor = tc_csv_cursor_at(r->data, r->header);
+  size_t count = (size_t)r->last, letters = (size_t)(r->data.at - r->header);
+  r->names = tc_workspace(r->text.call, TC_CPU, count * (sizeof(char *) + 1) + letters);
+  if (!r->names) return false;
+  char *to = (char *)(r->names + count);
   for (size_t column = 0; column < count; column++) {
     tc_cell cell;
     tc_next_cell(&cursor, &cell);
-    names[column] = to;
+    r->names[column] = to;
     to = tc_cell_name(cell, to);
   }
-  return names;
-}
-
-tc_text tc_csv_name_text(const char *name) { return tc_cell_text((tc_cell){name, name + strlen(name), false}); }
-
-static bool fail_unknown_name(const picker *p, const char *name) {
-  char list[320] = "";
-  int64_t column = p->layout->first;
-  for (size_t length = 0; column < p->layout->last && length < sizeof list - 64; column++)
-    length += (size_t)snprintf(list + length, sizeof list - length, "%s%.60s", length ? ", " : "",
-                               tc_csv_name_text(p->names[column]).s);
-  return tc_fail_file(p->text->call, p->text->path, "no column is named %s; line %lld has %s%s",
-                      tc_csv_name_text(name).s, (long long)tc_csv_line_of(p->text, p->layout->header), list,
-                      column < p->layout->last ? ", ..." : "");
-}
-
-typedef int name_order(const char *a, const char *b);
-
-static int lower_case(char letter) { return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter; }
-
-static int in_any_case(const char *a, const char *b) {
-  while (*a && lower_case(*a) == lower_case(*b)) a++, b++;
-  return lower_case(*a) - lower_case(*b);
-}
-
-/* It refines in_any_case, so one sorted array serves a search by either. */
-static int exactly(const char *a, const char *b) {
-  int order = in_any_case(a, b);
-  return order ? order : strcmp(a, b);
-}
-
-static int by_name(const void *left, const void *right) {
-  const named *a = left, *b = right;
-  int order = exactly(a->name, b->name);
-  return order ? order : (a->column > b->column) - (a->column < b->column);
-}
-
-static bool sort_names(picker *p, size_t count) {
-  p->sorted = tc_workspace(p->text->call, TC_CPU, count * sizeof *p->sorted);
-  if (!p->sorted) return false;
-  for (int64_t column = p->layout->first; column < p->layout->last; column++)
-    p->sorted[column - p->layout->first] = (named){p->names[column], column};
-  qsort(p->sorted, count, sizeof *p->sorted, by_name);
   return true;
 }
 
-/* The first that matches, or NULL. */
-static const named *search(const named *sorted, size_t count, const char *name, name_order *order) {
-  size_t low = 0, high = count;
+static tc_text name_text(const char *name) { return tc_cell_text(tc_cell_of(name)); }
+
+static bool fail_unknown_name(const tc_csv_reader *r, const char *name) {
+  char list[320] = "";
+  int64_t column = r->first;
+  for (size_t length = 0; column < r->last && length < sizeof list - 64; column++)
+    length += (size_t)snprintf(list + length, sizeof list - length, "%s%.60s", length ? ", " : "",
+                               name_text(r->names[column]).s);
+  return tc_fail_file(r->text.call, r->text.path, "no column is named %s; line %lld has %s%s", name_text(name).s,
+                      (long long)tc_csv_line_of(&r->text, r->header), list, column < r->last ? ", ..." : "");
+}
+
+/* The exact order refines the one that ignores case, so one sorted array serves a search by either. */
+static int compare_names(const char *a, const char *b, bool exact) {
+  int order = strcasecmp_l(a, b, tc_c_locale());
+  return order || !exact ? order : strcmp(a, b);
+}
+
+static int by_name(const void *left, const void *right) {
+  name_place a = *(const name_place *)left, b = *(const name_place *)right;
+  int order = compare_names(*a, *b, true);
+  return order ? order : (a > b) - (a < b);
+}
+
+static name_place *sorted_names(const tc_csv_reader *r) {
+  size_t count = (size_t)(r->last - r->first);
+  name_place *sorted = tc_workspace(r->text.call, TC_CPU, count * sizeof *sorted);
+  if (!sorted) return NULL;
+  for (size_t i = 0; i < count; i++) sorted[i] = r->names + r->first + i;
+  qsort(sorted, count, sizeof *sorted, by_name);
+  return sorted;
+}
+
+/* The index of the first that matches, or -1. */
+static int64_t search(const name_place *sorted, int64_t count, const char *name, bool exact) {
+  int64_t low = 0, high = count;
   while (low < high) {
-    size_t middle = (low + high) / 2;
-    if (order(sorted[middle].name, name) < 0)
+    int64_t middle = (low + high) / 2;
+    if (compare_names(*sorted[middle], name, exact) < 0)
       low = middle + 1;
     else
       high = middle;
   }
-  return low < count && order(sorted[low].name, name) == 0 ? sorted + low : NULL;
+  return low < count && compare_names(*sorted[low], name, exact) == 0 ? low : -1;
 }
 
-static bool find_named(picker *p, const char *name, int64_t *column) {
-  if (!p->names)
-    return tc_fail(p->text->call, "columns has the name %s, but header is false; give positions",
-                   tc_csv_name_text(name).s);
-  size_t count = (size_t)(p->layout->last - p->layout->first);
-  if (!p->sorted && !sort_names(p, count)) return false;
-  name_order *order = exactly;
-  const named *found = search(p->sorted, count, name, order);
-  if (!found) found = search(p->sorted, count, name, order = in_any_case);
-  if (!found) return fail_unknown_name(p, name);
-  *column = found->column;
-  if (found + 1 == p->sorted + count || order(found[1].name, name) != 0) return true;
-  return tc_csv_fail(p->text, p->layout->header, found[1].column,
+/* An exact match wins over one in another case. *sorted is made when it is first needed. */
+static bool find_named(const tc_csv_reader *r, name_place **sorted, const char *name, int64_t *column) {
+  if (!r->names)
+    return tc_fail(r->text.call, "columns has the name %s, but header is false; give positions", name_text(name).s);
+  if (!*sorted) *sorted = sorted_names(r);
+  if (!*sorted) return false;
+  int64_t count = r->last - r->first, found = search(*sorted, count, name, true);
+  bool exact = found >= 0;
+  if (!exact) found = search(*sorted, count, name, false);
+  if (found < 0) return fail_unknown_name(r, name);
+  const name_place *match = *sorted + found;
+  *column = match[0] - r->names;
+  if (found + 1 == count || compare_names(*match[1], name, exact) != 0) return true;
+  long long other = match[1] - r->names;
+  return tc_csv_fail(&r->text, r->header, other,
                      "column %lld is named %s too; pick one by its position, as in {columns = {%lld}}",
-                     (long long)*column + 1, tc_csv_name_text(name).s, (long long)found[1].column + 1);
+                     (long long)*column + 1, name_text(name).s, other + 1);
 }
 
-static bool fill_slots(picker *p, const tc_csv_options *options, int64_t *slots) {
-  int64_t first = p->layout->first, last = p->layout->last;
-  for (int64_t column = 0; column < last; column++)
-    slots[column] = options->column_count || column < first ? -1 : column - first;
-  for (int64_t slot = 0; slot < options->column_count; slot++) {
-    const tc_csv_column *pick = &options->columns[slot];
-    int64_t column = pick->position < 0 ? pick->position + last : pick->position;
-    if (pick->name && !find_named(p, pick->name, &column)) return false;
-    if (column < 0 || column >= last)
-      return tc_fail_file(p->text->call, p->text->path, "columns has the position %lld, but the last column is %lld",
-                          (long long)pick->position + (pick->position >= 0), (long long)last);
-    if (slots[column] >= 0) return tc_fail(p->text->call, "columns picks column %lld twice", (long long)column + 1);
-    slots[column] = slot;
+bool tc_csv_pick_columns(tc_csv_reader *r) {
+  tc_call *c = r->text.call;
+  int64_t picks = r->options->column_count;
+  r->width = picks ? picks : r->last - r->first;
+  r->slots = tc_workspace(c, TC_CPU, (size_t)r->last * sizeof *r->slots);
+  if (!r->slots || (r->header && !read_names(r))) return false;
+  for (int64_t column = 0; column < r->last; column++)
+    r->slots[column] = picks || column < r->first ? -1 : column - r->first;
+  name_place *sorted = NULL;
+  for (int64_t slot = 0; slot < picks; slot++) {
+    const tc_csv_column *pick = &r->options->columns[slot];
+    int64_t column = pick->position < 0 ? pick->position + r->last : pick->position;
+    if (pick->name && !find_named(r, &sorted, pick->name, &column)) return false;
+    if (column < 0 || column >= r->last)
+      return tc_fail_file(c, r->text.path, "columns has the position %lld, but the last column is %lld",
+                          (long long)pick->position + (pick->position >= 0), (long long)r->last);
+    if (r->slots[column] >= 0) return tc_fail(c, "columns picks column %lld twice", (long long)column + 1);
+    r->slots[column] = slot;
   }
   return true;
 }
 
-static const char *picked_names(tc_call *c, const tc_csv_columns *columns, int64_t last) {
-  const char **picked = tc_workspace(c, TC_CPU, (size_t)columns->width * sizeof *picked);
-  size_t bytes = 0;
-  for (int64_t column = 0; picked && column < last; column++)
-    if (columns->slots[column] >= 0) bytes += strlen(picked[columns->slots[column]] = columns->names[column]) + 1;
-  char *all = picked ? tc_workspace(c, TC_CPU, bytes) : NULL, *to = all;
-  for (int64_t slot = 0; all && slot < columns->width; slot++) to = stpcpy(to, picked[slot]) + 1;
+const char *tc_csv_picked_names(const tc_csv_reader *r) {
+  const char **picked = tc_workspace(r->text.call, TC_CPU, (size_t)r->width * sizeof *picked);
+  char *all = tc_workspace(r->text.call, TC_CPU, (size_t)(r->data.at - r->header + r->width)), *to = all;
+  if (!picked || !all) return NULL;
+  for (int64_t column = 0; column < r->last; column++)
+    if (r->slots[column] >= 0) picked[r->slots[column]] = r->names[column];
+  for (int64_t slot = 0; slot < r->width; slot++) to = stpcpy(to, picked[slot]) + 1;
   return all;
-}
-
-bool tc_csv_pick_columns(const tc_csv_text *text, const tc_csv_options *options, const tc_csv_layout *layout,
-                         tc_csv_columns *columns) {
-  tc_call *c = text->call;
-  *columns = (tc_csv_columns){.names = layout->header ? read_names(text, layout) : NULL,
-                              .slots = tc_workspace(c, TC_CPU, (size_t)layout->last * sizeof(int64_t)),
-                              .width = options->column_count ? options->column_count : layout->last - layout->first};
-  if (c->failed || !fill_slots(&(picker){text, layout, columns->names, NULL}, options, columns->slots)) return false;
-  if (columns->names) columns->picked = picked_names(c, columns, layout->last);
-  return !c->failed;
 }

@@ -1,5 +1,8 @@
-/* One product with a power of ten gives 64 bits of a number, less a few units. That settles its rounding unless it is
-   next to a tie, and the C library settles the rest. */
+/* Conversions between decimal and binary floats.
+
+   Reading is Eisel and Lemire's method: one product with a tabulated power of ten gives 64 bits of the number, less a
+   few units. That settles its rounding unless it is next to a tie, and strtod settles the rest. Writing rounds the
+   leading digits to more and more places until they read back; the same search with snprintf is many times slower. */
 #include "io/csv/decimal.h"
 
 #include "portable/convert.h"
@@ -14,7 +17,7 @@
 typedef unsigned __int128 wide;
 
 enum {
-  MOST_POWER = 345,
+  MAX_POWER = 345,
   DECIDING_DIGITS = 800, /* no tie between two doubles has more */
   PRODUCT_ERROR = 5,     /* in units of the last of 64 bits */
   TRUNCATED_ERROR = 32
@@ -26,14 +29,14 @@ typedef struct power {
   int exponent;
 } power;
 
-static power powers[2 * MOST_POWER + 1];
+static power powers[2 * MAX_POWER + 1];
 static uint64_t tens[TC_DECIMAL_DIGITS + 1];
 
 static void build_powers(void) {
   for (int direction = -1; direction <= 1; direction += 2) {
     wide bits = (wide)1 << 127;
-    for (int k = 0, exponent = -63; k <= MOST_POWER; k++) {
-      powers[MOST_POWER + direction * k] = (power){(uint64_t)(bits >> 64), (uint64_t)bits, exponent};
+    for (int k = 0, exponent = -63; k <= MAX_POWER; k++) {
+      powers[MAX_POWER + direction * k] = (power){(uint64_t)(bits >> 64), (uint64_t)bits, exponent};
       bits = direction > 0 ? bits / 16 * 10 : bits / 10;
       int zeros = __builtin_clzll((uint64_t)(bits >> 64));
       bits <<= zeros;
@@ -78,7 +81,7 @@ bool tc_decimal_equal(const tc_decimal *a, const tc_decimal *b) {
 }
 
 /* A numeral with no decimal point means the same in every locale. */
-__attribute__((noinline)) static double round_by_library(const tc_decimal *d, bool single) {
+__attribute__((noinline)) static double round_by_strtod(const tc_decimal *d, bool single) {
   char text[DECIDING_DIGITS + TC_NUMERAL_SIZE];
   int length = d->truncated ? 0 : snprintf(text, sizeof text, "%" PRIu64, d->digits);
   for (const char *at = d->first; d->truncated && at < d->last; at++) {
@@ -92,11 +95,11 @@ __attribute__((noinline)) static double round_by_library(const tc_decimal *d, bo
 }
 
 /* The bits of the magnitude, in a format with that precision and bias; false when it is in doubt or not normal. */
-static inline bool round_quickly(const tc_decimal *d, int precision, int bias, uint64_t *bits) {
+static inline bool round_fast(const tc_decimal *d, int precision, int bias, uint64_t *bits) {
   *bits = 0;
   if (d->digits == 0) return true;
-  if (d->exponent < -MOST_POWER || d->exponent > MOST_POWER) return false;
-  const power *p = &powers[MOST_POWER + d->exponent];
+  if (d->exponent < -MAX_POWER || d->exponent > MAX_POWER) return false;
+  const power *p = &powers[MAX_POWER + d->exponent];
   int zeros = __builtin_clzll(d->digits);
   uint64_t product = (uint64_t)((wide)(d->digits << zeros) * p->high >> 64);
   int spare = (int)(~product >> 63), exponent = p->exponent + 127 - zeros - spare + bias;
@@ -112,8 +115,7 @@ static inline double to_double(const tc_decimal *d) {
   double x = 0;
   if (tc_short_to_double(d, &x)) return x;
   uint64_t bits = 0;
-  if (!round_quickly(d, DBL_MANT_DIG, DBL_MAX_EXP - 1, &bits))
-    return (d->negative ? -1 : 1) * round_by_library(d, false);
+  if (!round_fast(d, DBL_MANT_DIG, DBL_MAX_EXP - 1, &bits)) return (d->negative ? -1 : 1) * round_by_strtod(d, false);
   bits |= (uint64_t)d->negative << 63;
   memcpy(&x, &bits, sizeof x);
   return x;
@@ -121,9 +123,9 @@ static inline double to_double(const tc_decimal *d) {
 
 static inline float to_float(const tc_decimal *d) {
   uint64_t bits = 0;
-  if (round_quickly(d, FLT_MANT_DIG, FLT_MAX_EXP - 1, &bits))
+  if (round_fast(d, FLT_MANT_DIG, FLT_MAX_EXP - 1, &bits))
     return tc_bits_float((uint32_t)bits | (uint32_t)d->negative << 31);
-  return (float)((d->negative ? -1 : 1) * round_by_library(d, true));
+  return (float)((d->negative ? -1 : 1) * round_by_strtod(d, true));
 }
 
 /* An inexact float32 is made odd, so that it is no tie between two halves. */
@@ -167,7 +169,7 @@ static tc_decimal leading_digits(double x) {
   int exponent = 0;
   uint64_t bits = (uint64_t)(frexp(x, &exponent) * 0x1p63) << 1;
   int scale = DBL_DECIMAL_DIG - (int)floor((exponent - 1) * (M_LN2 / M_LN10));
-  const power *p = &powers[MOST_POWER + scale];
+  const power *p = &powers[MAX_POWER + scale];
   wide product = (wide)bits * p->high + ((wide)bits * p->low >> 64);
   return (tc_decimal){.digits = (uint64_t)(product >> (64 - exponent - p->exponent)), .exponent = -scale};
 }
@@ -205,11 +207,11 @@ static char *put_fixed(char *at, uint64_t digits, int count, int decimals) {
 }
 
 static char *put_magnitude(char *at, double x, bool single) {
-  enum { LEAST_FIXED = -4, MOST_FIXED = 15 };
+  enum { MIN_FIXED = -4, MAX_FIXED = 15 };
   if (x == 0 || isinf(x)) return mempcpy(at, x == 0 ? "0.0" : "inf", 3);
   tc_decimal d = shortest_decimal(x, single);
   int count = count_digits(d.digits), exponent = (int)d.exponent, leading = exponent + count - 1;
-  if (leading >= LEAST_FIXED && leading <= MOST_FIXED)
+  if (leading >= MIN_FIXED && leading <= MAX_FIXED)
     return exponent < 0 ? put_fixed(at, d.digits, count, -exponent)
                         : put_fixed(at, d.digits * tens[exponent + 1], leading + 2, 1);
   at = mempcpy(put_fixed(at, d.digits, count, count - 1), leading < 0 ? "e-" : "e+", 2);

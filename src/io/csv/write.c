@@ -1,6 +1,7 @@
+/* Writes a vector or a matrix as a CSV file that reads back to the same values and names. */
 #include "backend/compute.h"
+#include "core/integers.h"
 #include "io/csv/cells.h"
-#include "io/csv/csv.h"
 
 enum { CHUNK_ELEMENTS = 1 << 17 };
 
@@ -24,7 +25,7 @@ static void write_name(tc_output *out, const char *name) {
   tc_output_write(out, "\"", quoted);
 }
 
-/* Without the mark, Excel takes UTF-8 for the system's code page. */
+/* Without a byte-order mark, Excel takes UTF-8 for the system's code page. */
 static void write_header(tc_output *out, const char *const *names, int64_t width, char sep) {
   bool plain = true;
   for (int64_t column = 0; column < width; column++) plain &= is_ascii(names[column]);
@@ -64,7 +65,7 @@ bool tc_write_csv(tc_call *c, tc_tensor *t, const char *path, char sep, const ch
   int64_t step = CHUNK_ELEMENTS / width + 1, stride[] = {t->stride[0], t->ndim == 2 ? t->stride[1] : 1};
   for (int64_t row = 0; row < t->shape[0] && !c->failed; row += step) {
     tc_scope scope = tc_scope_open(c);
-    int64_t shape[] = {t->shape[0] - row < step ? t->shape[0] - row : step, width};
+    int64_t shape[] = {tc_int_min(t->shape[0] - row, step), width};
     tc_tensor *chunk = tc_alias_as(c, t, 2, shape, stride, t->offset + row * stride[0]);
     if (chunk) chunk = tc_on_host(c, chunk);
     if (chunk) write_rows(&out, chunk, sep);

@@ -1,0 +1,46 @@
+/* The state of one read of a CSV file, and its steps in order: load the text (text.c), infer the layout (layout.c),
+   pick the columns (columns.c), convert the rows (read.c), and check that no two ids were merged (integers.c). */
+#ifndef TC_IO_CSV_READER_H
+#define TC_IO_CSV_READER_H
+
+#include "io/csv/cells.h"
+
+/* The call holds the arrays, apart from `large`. Those for the file's columns have `last` items. */
+typedef struct tc_csv_reader {
+  tc_csv_text text;
+  const tc_csv_options *options;
+
+  tc_csv_cursor data;  /* at the rows of numbers, and at any comments and empty rows before the first */
+  const char *header;  /* or NULL */
+  int64_t first, last; /* the table's columns, from `first` up to `last`: those around them are empty */
+  bool has_labels;     /* the file's first column is not one of numbers */
+  char point;          /* the decimal mark; 0 until a number needs it */
+
+  const char **names; /* of the file's columns, or NULL */
+  int64_t *slots;     /* where each of the file's columns goes in a row of the result, or -1 */
+  int64_t width;      /* of the result */
+
+  bool has_numeric_na;            /* na_values has a number, so every cell is compared with it */
+  uint64_t first_large;           /* the dtype holds every integer below this */
+  struct tc_large_integer *large; /* those from there up that have been read */
+  size_t large_count, large_capacity;
+} tc_csv_reader;
+
+/* Sets `data`, `header`, `first`, `last` and `has_labels`. */
+bool tc_csv_find_layout(tc_csv_reader *reader);
+/* Sets `point`, from this row and those below it. */
+bool tc_csv_find_decimal(tc_csv_reader *reader, const char *start);
+
+/* Sets `names`, `slots` and `width`. */
+bool tc_csv_pick_columns(tc_csv_reader *r);
+/* The names of the result's columns, one after another. */
+const char *tc_csv_picked_names(const tc_csv_reader *r);
+
+uint64_t tc_first_large_integer(tc_dtype dtype);
+/* Keeps a cell whose `number` was stored at `element`, if it is a large integer. Fails if it had to be exact. */
+bool tc_note_large_integer(tc_csv_reader *r, tc_cell cell, int64_t column, const tc_decimal *number,
+                           const void *element);
+/* Fails if two of one column differ, and have become equal. */
+bool tc_check_large_integers(const tc_csv_reader *r);
+
+#endif
