@@ -16,16 +16,16 @@ enum { LOOKAHEAD = 128 };
 /* A node's part in one pass. */
 typedef struct task {
   tc_node *node;
-  int64_t parent, next; /* the task that found it; the task that runs after it */
+  int64_t parent, next; /* the task that the search reached it from; the task that runs after it */
   int64_t first_gradient;
-  const struct task *behind; /* while gradients are gathered for that task, this one still has a gradient to come */
+  const struct task *behind; /* it cannot run ahead of that task, since a gradient is still to come */
   int inputs_seen;
   int64_t sources, awaited; /* how many gradients may reach it, and how many of those have not yet */
-  /* The parts that wait to be added to its gradients, and how many elements they have: see add_parts. */
-  struct task *parts;
-  int64_t part_elements;
-  /* While it is a part itself. It owns its gradient, and the tensor that this goes into. */
-  struct task *next_part;
+  /* The partial gradients that wait to be added to its own, and how many elements they have: see add_partials. */
+  struct task *partials;
+  int64_t partial_elements;
+  /* While it waits as a partial itself: its gradient, and the tensor that this is added to. It owns both. */
+  struct task *next_partial;
   tc_tensor *gradient, *whole;
   bool is_target, runs; /* it runs when a wanted gradient lies beyond it */
 } task;
@@ -176,7 +176,7 @@ static bool takes_wide_gradient(const task *t) { return t->node->sums && is_unob
 /* Halves are summed in float32, and rounded when the last term has come. */
 static tc_tensor *add_halves(engine *e, const task *t, const tc_slot *slot, tc_tensor *sum, tc_tensor *g) {
   const tc_gradient_math *math = e->pass->math;
-  bool stays_wide = t->awaited > 0 || t->parts || takes_wide_gradient(t);
+  bool stays_wide = t->awaited > 0 || t->partials || takes_wide_gradient(t);
   bool fits = g->dtype == slot->dtype && tc_has_shape(g, slot->ndim, slot->shape);
   g = math->conform(e->c, g, slot, !fits && (sum || stays_wide) ? TC_FLOAT32 : slot->dtype);
   if (!g || !sum) return g;
@@ -196,9 +196,10 @@ static bool send(engine *e, tc_edge edge, tc_tensor *g) {
   return store(sum, g && *sum ? e->pass->math->add(e->c, *sum, g) : g);
 }
 
-/* Parts. Were the gradient of a row a whole tensor of zeros with that row filled in, a loop over n rows would take n^2
-   work. So the task of a view or a selection waits, as a part of its input's task, and is added in place once the whole
-   gradients are in. A view that gets nothing but parts, as x.T does in x.T[i], waits too, with its parts below it. */
+/* Partial gradients. Were the gradient of x[i] a tensor of zeros as large as x with one row filled in, a loop over n
+   rows would take n^2 work. So the task of a view or a selection does not run. It waits in a list on its input's task,
+   and its gradient is added in place once the full-sized gradients are in. A view that gets nothing but partials, as
+   x.T does in x.T[i], waits too, with its partials below it. */
 
 static int64_t elements_of(const tc_slot *slot) {
   int64_t count = 1;
@@ -207,82 +208,84 @@ static int64_t elements_of(const tc_slot *slot) {
 }
 
 static task *push(task *stack, task *t) {
-  t->next_part = stack;
+  t->next_partial = stack;
   return t;
 }
 
-/* Adds a part's gradient to part->whole. Gives the stack, with the parts below it on top. */
-static task *add_part(engine *e, task *part, task *stack) {
+/* Adds a partial's gradient to its `whole`. Gives the stack, with the partials below it on top. Where those need a view
+   that the strides of `whole` do not allow, they are summed in a new tensor, and this partial comes again after them.
+ */
+static task *add_partial(engine *e, task *partial, task *stack) {
   tc_call *c = e->c;
   const tc_gradient_math *math = e->pass->math;
-  tc_node *node = part->node;
-  tc_tensor *view = node->view_of ? node->view_of(c, node, part->whole) : NULL;
+  tc_node *node = partial->node;
+  tc_tensor *view = node->view_of ? node->view_of(c, node, partial->whole) : NULL;
   if (c->failed) return NULL;
-  bool comes_again = !view && part->parts;
+  bool comes_again = !view && partial->partials;
   if (comes_again) {
-    view = math->writable(c, NULL, &node->outputs[0], part->whole->dtype);
-    if (!store(&part->gradient, view)) return NULL;
-    stack = push(stack, part);
+    view = math->writable(c, NULL, &node->outputs[0], partial->whole->dtype);
+    if (!store(&partial->gradient, view)) return NULL;
+    stack = push(stack, partial);
   } else if (node->add_to) {
-    node->add_to(c, node, part->whole, part->gradient);
-  } else if (part->gradient) {
-    math->add_in_place(c, view ? view : part->whole,
-                       view ? part->gradient : node->gradient(c, node, &part->gradient, 0));
+    node->add_to(c, node, partial->whole, partial->gradient);
+  } else if (partial->gradient) {
+    math->add_in_place(c, view ? view : partial->whole,
+                       view ? partial->gradient : node->gradient(c, node, &partial->gradient, 0));
   }
-  for (task *below = part->parts; below; below = part->parts) {
-    part->parts = below->next_part;
+  for (task *below = partial->partials; below; below = partial->partials) {
+    partial->partials = below->next_partial;
     store(&below->whole, view);
     stack = push(stack, below);
   }
   if (comes_again || c->failed) return stack;
-  tc_release(part->gradient);
-  tc_release(part->whole);
-  part->gradient = part->whole = NULL;
-  if (!e->pass->retain_graph) tc_spend_saved(node);
+  tc_release(partial->gradient);
+  tc_release(partial->whole);
+  partial->gradient = partial->whole = NULL;
+  if (!e->pass->retain_graph) tc_free_saved(node);
   return stack;
 }
 
 /* Halves are widened for a sum of several terms, unless that would cost far more than the terms do. */
 static tc_dtype dtype_of_sum(const task *t, const tc_slot *slot, const tc_tensor *sum) {
-  if (sum && t->part_elements < elements_of(slot) / 8) return sum->dtype;
-  return t->sources > 1 || t->parts->parts ? tc_compute_dtype(slot->dtype) : slot->dtype;
+  if (sum && t->partial_elements < elements_of(slot) / 8) return sum->dtype;
+  return t->sources > 1 || t->partials->partials ? tc_compute_dtype(slot->dtype) : slot->dtype;
 }
 
-static bool add_parts(engine *e, task *t) {
+static bool add_partials(engine *e, task *t) {
   tc_call *c = e->c;
   const char *op = c->op;
-  while (t->parts && !c->failed) {
-    task *part = t->parts;
-    tc_tensor **sum = gradient_of(e, part->node->inputs[0]);
-    const tc_slot *slot = tc_input_slot(part->node, 0);
+  while (t->partials && !c->failed) {
+    task *partial = t->partials;
+    tc_tensor **sum = gradient_of(e, partial->node->inputs[0]);
+    const tc_slot *slot = tc_input_slot(partial->node, 0);
     tc_dtype dtype = dtype_of_sum(t, slot, *sum);
-    t->parts = part->next_part;
-    for (task *stack = push(NULL, part), *top; stack && !c->failed;) {
+    t->partials = partial->next_partial;
+    for (task *stack = push(NULL, partial), *top; stack && !c->failed;) {
       top = stack;
       tc_scope scope = tc_scope_open(c);
       c->op = top->node->name;
       TC_OBSERVE(c->state, enter, c, c->op, true);
       if (top->whole || (store(sum, e->pass->math->writable(c, *sum, slot, dtype)) && store(&top->whole, *sum)))
-        stack = add_part(e, top, top->next_part);
+        stack = add_partial(e, top, top->next_partial);
       TC_OBSERVE(c->state, leave, c);
       tc_scope_close(c, scope, NULL);
     }
   }
   c->op = op;
-  t->part_elements = 0;
+  t->partial_elements = 0;
   return !c->failed;
 }
 
-/* Parts wait only until they are larger than the whole, which bounds their memory. */
-static bool wait_as_part(engine *e, task *t, tc_tensor *g) {
+/* Partials wait only until they are larger than the whole, which bounds their memory. */
+static bool wait_as_partial(engine *e, task *t, tc_tensor *g) {
   task *input = find(e, t->node->inputs[0].node);
   input->awaited--;
-  input->parts = push(input->parts, t);
-  input->part_elements += store(&t->gradient, g) ? g->numel : t->part_elements;
-  return input->part_elements <= elements_of(tc_input_slot(t->node, 0)) || add_parts(e, input);
+  input->partials = push(input->partials, t);
+  input->partial_elements += store(&t->gradient, g) ? g->numel : t->partial_elements;
+  return input->partial_elements <= elements_of(tc_input_slot(t->node, 0)) || add_partials(e, input);
 }
 
-static bool is_part(const tc_node *node, const tc_tensor *g) {
+static bool is_partial(const tc_node *node, const tc_tensor *g) {
   return (node->view_of || node->add_to) && g->numel < elements_of(tc_input_slot(node, 0));
 }
 
@@ -327,14 +330,14 @@ static bool differentiate(engine *e, const task *t, tc_tensor *const *g) {
   TC_OBSERVE(c->state, leave, c);
   c->op = op;
   tc_scope_close(c, scope, NULL);
-  if (!c->failed && !e->pass->retain_graph) tc_spend_saved(node);
+  if (!c->failed && !e->pass->retain_graph) tc_free_saved(node);
   return !c->failed;
 }
 
-static bool deposit(engine *e, tc_tensor *sink, tc_tensor *g) {
+static bool accumulate_grad(engine *e, tc_tensor *sink, tc_tensor *g) {
   if (!g || !sink || sink->frozen) return true;
   tc_scope scope = tc_scope_open(e->c);
-  bool done = tc_hold(e->c, tc_retain(sink)) && tc_computed(e->c, g) && e->pass->math->deposit(e->c, sink, g);
+  bool done = tc_hold(e->c, tc_retain(sink)) && tc_computed(e->c, g) && e->pass->math->accumulate_grad(e->c, sink, g);
   tc_scope_close(e->c, scope, NULL);
   return done;
 }
@@ -358,8 +361,8 @@ static bool round_sum(engine *e, const tc_slot *slot, tc_tensor **g) {
 static bool run_task(engine *e, task *t) {
   tc_node *node = t->node;
   tc_tensor **g = &e->gradients[t->first_gradient];
-  if (t->parts && !g[0] && node->view_of && is_unobserved(t)) return wait_as_part(e, t, NULL);
-  if (t->parts && !add_parts(e, t)) return false;
+  if (t->partials && !g[0] && node->view_of && is_unobserved(t)) return wait_as_partial(e, t, NULL);
+  if (t->partials && !add_partials(e, t)) return false;
   bool reached = false;
   for (int k = 0; k < node->output_count; k++) {
     if (!g[k]) continue;
@@ -368,9 +371,10 @@ static bool run_task(engine *e, task *t) {
       return false;
     if (node->has_callbacks && !run_hooks(e, node, k, &g[k])) return false;
   }
-  if (reached && t->runs && !(is_part(node, g[0]) ? wait_as_part(e, t, g[0]) : differentiate(e, t, g))) return false;
+  if (reached && t->runs && !(is_partial(node, g[0]) ? wait_as_partial(e, t, g[0]) : differentiate(e, t, g)))
+    return false;
   for (int k = 0; k < node->output_count && !t->is_target; k++) {
-    if (!e->pass->target_count && !deposit(e, node->outputs[k].sink, g[k])) return false;
+    if (!e->pass->target_count && !accumulate_grad(e, node->outputs[k].sink, g[k])) return false;
     tc_release(g[k]);
     g[k] = NULL;
   }

@@ -14,15 +14,14 @@ typedef struct tc_gradient_math {
   tc_tensor *(*writable)(tc_call *c, tc_tensor *sum, const tc_slot *slot, tc_dtype dtype);
   bool (*add_in_place)(tc_call *c, tc_tensor *sum, tc_tensor *g);
   /* Adds g to sink->grad, and likewise may take g's memory. */
-  bool (*deposit)(tc_call *c, tc_tensor *sink, tc_tensor *g);
+  bool (*accumulate_grad)(tc_call *c, tc_tensor *sink, tc_tensor *g);
 } tc_gradient_math;
 
 typedef struct tc_pass {
   const tc_gradient_math *math;
   int root_count;
   tc_tensor *const *roots, *const *seeds;
-  /* With no targets, gradients go to .grad. Otherwise results[i] becomes that of targets[i], or NULL if none reaches
-   * it. */
+  /* With no targets, gradients go to .grad. Otherwise results[i] gets that of targets[i], or NULL if it has none. */
   int target_count;
   tc_tensor *const *targets;
   tc_tensor **results;

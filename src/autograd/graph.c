@@ -1,10 +1,11 @@
+/* Makes and frees nodes, counts their references, and guards the tensors that they save. */
 #include "autograd/graph.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Follows each change to the count of references, or of tied ones. */
-static void review(tc_node *node) {
+/* Anchors the proxy exactly while the node has an untied reference. It must follow each change of either count. */
+static void update_anchor(tc_node *node) {
   if (!node->proxies || node->kept == (node->references > node->tied)) return;
   node->kept = !node->kept;
   node->proxies->keep(node);
@@ -12,7 +13,7 @@ static void review(tc_node *node) {
 
 void tc_node_retain(tc_node *node) {
   node->references++;
-  review(node);
+  update_anchor(node);
 }
 
 static tc_edge retain_edge(tc_edge edge) {
@@ -23,13 +24,13 @@ static tc_edge retain_edge(tc_edge edge) {
 void tc_tie_edge(tc_edge *edge) {
   edge->tied = true;
   edge->node->tied++;
-  review(edge->node);
+  update_anchor(edge->node);
 }
 
 void tc_tie_history(tc_tensor *t) {
   t->tied = true;
   tc_node_of(t)->tied++;
-  review(tc_node_of(t));
+  update_anchor(tc_node_of(t));
 }
 
 void tc_untie_history(tc_tensor *t) {
@@ -37,7 +38,7 @@ void tc_untie_history(tc_tensor *t) {
   if (!t->tied) return;
   t->tied = false;
   tc_node_of(t)->tied--;
-  review(tc_node_of(t));
+  update_anchor(tc_node_of(t));
 }
 
 void tc_follow_proxies(tc_call *c, tc_node *node) {
@@ -54,7 +55,7 @@ static void drop(tc_edge edge, tc_node **dead) {
   if (!node) return;
   node->tied -= edge.tied;
   if (--node->references) {
-    review(node);
+    update_anchor(node);
     return;
   }
   node->next_dead = *dead;
@@ -76,7 +77,7 @@ static void drop_saved(tc_node *node, tc_node **dead) {
 }
 
 /* A list in place of recursion, because a graph may be millions of nodes deep. */
-static void bury(tc_node *dead) {
+static void free_nodes(tc_node *dead) {
   while (dead) {
     tc_node *node = dead;
     dead = node->next_dead;
@@ -90,13 +91,13 @@ static void bury(tc_node *dead) {
 void tc_node_release(tc_node *node) {
   tc_node *dead = NULL;
   drop((tc_edge){.node = node}, &dead);
-  bury(dead);
+  free_nodes(dead);
 }
 
-void tc_spend_saved(tc_node *node) {
+void tc_free_saved(tc_node *node) {
   tc_node *dead = NULL;
   drop_saved(node, &dead);
-  bury(dead);
+  free_nodes(dead);
 }
 
 static void forget(tc_tensor *t) {
@@ -116,7 +117,7 @@ static void set_history(tc_tensor *t, tc_edge edge) {
 void tc_take_history(tc_tensor *t, const tc_tensor *from) {
   tc_node *old = tc_node_of(t);
   if (old && old->input_count && old->outputs[t->output].sink == t) tc_node_of(from)->outputs[from->output].sink = t;
-  /* All ways to t hold the old proxy, so they hold the new one if that does. */
+  /* Every handle of a tied t holds the old proxy. If that can hold the new one, t stays tied. */
   bool stays_tied = old && t->tied && tc_node_of(from)->proxies && old->proxies->hand_over(old, tc_node_of(from));
   if (old) forget(t);
   set_history(t, tc_edge_of(from));
@@ -151,7 +152,8 @@ static tc_node *new_node(tc_call *c, const tc_recipe *r, int output_count, tc_te
   for (; node->output_count < output_count; node->output_count++) {
     const tc_tensor *t = outputs[node->output_count];
     int64_t *shape = memcpy(carve(&at, t->ndim, sizeof(int64_t)), t->shape, (size_t)t->ndim * sizeof(int64_t));
-    node->outputs[node->output_count] = (tc_slot){t->dtype, t->device, t->ndim, shape, NULL};
+    node->outputs[node->output_count] =
+        (tc_slot){.dtype = t->dtype, .device = t->device, .ndim = t->ndim, .shape = shape};
   }
   for (; node->input_count < r->input_count; node->input_count++) {
     const tc_tensor *t = r->inputs[node->input_count];

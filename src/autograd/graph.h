@@ -24,18 +24,23 @@ typedef tc_tensor *tc_view_fn(tc_call *c, const tc_node *node, tc_tensor *whole)
 /* Where it is a copy of some of that input's elements: adds their gradient g to their places in `whole`. */
 typedef bool tc_add_fn(tc_call *c, const tc_node *node, tc_tensor *whole, tc_tensor *g);
 
-/* A node may have callbacks in Lua: hooks, or the backward of an autograd.Function. They often refer to tensors that
-   lead back to the node, and Lua's collector can free such a cycle only if it sees all of it. So that node, and each
-   that leads to it, has a proxy: a Lua object that holds its callbacks. A reference to a node is *tied* when whatever
-   holds it also holds the proxy. While a node has any other reference, its proxy is kept alive regardless.
+/* Proxies let Lua's collector free a graph that has callbacks: hooks, or the backward of an autograd.Function.
 
-   These functions are the binding's. Only the first two may run Lua code. */
+   After y:register_hook(function() print(y) end), the hook holds y, y holds its node, and the node holds the hook. Were
+   the hook kept in Lua's registry, that cycle would never be freed. So such a node, and each that leads to it, has a
+   *proxy*: a Lua object that holds its callbacks, and mirrors its edges for the collector to see.
+
+   A reference to a node, from an edge or a tensor, is *tied* when the Lua side of its holder also holds the node's
+   proxy. While every reference is tied, the collector sees the whole truth. Otherwise the proxy is *kept*: anchored, so
+   that it lives regardless. So a failure to tie can leak, but never frees too early.
+
+   The binding provides these functions. Only the first two may run Lua code. */
 typedef struct tc_proxies {
   /* Gives what takes the place of an output's gradient. */
   tc_tensor *(*run_hooks)(tc_call *c, const tc_node *node, int output, tc_tensor *g);
   /* Gives the node a proxy, and ties its edges to those that have one, as far as memory allows. */
   void (*tie_edges)(tc_call *c, tc_node *node);
-  /* Makes it so that the proxy is kept alive if node->kept says so. */
+  /* Anchors the proxy, or lets go of it, as node->kept says. */
   void (*keep)(const tc_node *node);
   /* Makes the first node's proxy hold the second's, unless it has done that for another. */
   bool (*hand_over)(const tc_node *from, const tc_node *to);
@@ -74,8 +79,9 @@ struct tc_node {
   tc_view_fn *view_of; /* with either of these, a gradient costs as much as the output, however large the input */
   tc_add_fn *add_to;
   const tc_proxies *proxies; /* NULL unless it has a proxy */
-  size_t tied;               /* how many of the references are */
-  bool kept, has_callbacks;
+  size_t tied;               /* how many of the references are tied */
+  bool kept;                 /* some are not, so the proxy is anchored */
+  bool has_callbacks;
   bool sums;                                  /* its gradient is summed, so it is better not rounded to a half first */
   bool defers;                                /* its gradients may be deferred tensors, both ways */
   bool spent;                                 /* a backward pass has let go of the saved tensors or the callbacks */
@@ -115,6 +121,12 @@ static inline const tc_slot *tc_input_slot(const tc_node *node, int input) {
   return &node->inputs[input].node->outputs[node->inputs[input].output];
 }
 
+static inline tc_ints tc_slot_shape(const tc_slot *slot) {
+  tc_ints shape = {.count = slot->ndim};
+  for (int d = 0; d < slot->ndim; d++) shape.at[d] = slot->shape[d];
+  return shape;
+}
+
 /* Makes a node the history of `outputs`, which have none. */
 bool tc_node_attach(tc_call *c, const tc_recipe *recipe, int output_count, tc_tensor *const *outputs);
 void tc_node_retain(tc_node *node);
@@ -131,7 +143,7 @@ static inline bool tc_can_tie(const tc_node *node, const tc_edge *edge) {
 /* Each records that a reference to a node with a proxy has been tied: an edge, or a tensor's history. */
 void tc_tie_edge(tc_edge *edge);
 void tc_tie_history(tc_tensor *t);
-/* For when t may be reached in some way that does not hold the proxy. */
+/* For when t may be reached in some way that does not hold the proxy, as from C. */
 void tc_untie_history(tc_tensor *t);
 /* Ties the node's edges, if one of them leads to a proxy. It may run finalizers. */
 void tc_follow_proxies(tc_call *c, tc_node *node);
@@ -144,6 +156,6 @@ bool tc_check_saved(tc_call *c, const tc_node *node);
 /* A saved tensor, with its history while gradients are being recorded. NULL, with no failure, for one saved as NULL. */
 tc_tensor *tc_saved_tensor(tc_call *c, const tc_node *node, int index);
 /* Lets go of all that only a backward pass needs. */
-void tc_spend_saved(tc_node *node);
+void tc_free_saved(tc_node *node);
 
 #endif

@@ -1,3 +1,4 @@
+/* Picks the elementwise operation that suits the arguments of add, div, pow, round, clamp and their kin. */
 #include "ops/basic/arithmetic.h"
 
 #include "ops/basic/copy.h"
@@ -25,12 +26,12 @@ tc_tensor *tc_sub(tc_call *c, tc_tensor *a, tc_tensor *b, tc_tensor *alpha, bool
 }
 
 tc_tensor *tc_div(tc_call *c, tc_tensor *a, tc_tensor *b, tc_rounding rounding, bool in_place) {
-  static const tc_op_id rows[] = {TC_OP_div, TC_OP_trunc_divide, TC_OP_floor_divide};
-  return tc_apply(c, rows[rounding], (tc_tensor *[]){a, b}, in_place);
+  static const tc_op_id ops[] = {TC_OP_div, TC_OP_trunc_divide, TC_OP_floor_divide};
+  return tc_apply(c, ops[rounding], (tc_tensor *[]){a, b}, in_place);
 }
 
-/* The powers that have a row of their own, which is much faster than pow. */
-static tc_op_id row_for_power(double exponent) {
+/* The powers that have an operation of their own, which is much faster than pow. */
+static tc_op_id op_for_power(double exponent) {
   if (exponent == 2) return TC_OP_square;
   if (exponent == 3) return TC_OP_cube;
   if (exponent == 0.5) return TC_OP_sqrt;
@@ -43,7 +44,7 @@ tc_tensor *tc_pow(tc_call *c, tc_tensor *base, tc_tensor *exponent, bool in_plac
   tc_tensor *operands[] = {base, exponent};
   if (tc_is_float(tc_common_dtype(c, 2, operands))) {
     bool plain = exponent->is_number && tc_is_float(base->dtype);
-    return tc_apply(c, plain ? row_for_power(tc_scalar_real(tc_value_of(exponent))) : TC_OP_real_pow, operands,
+    return tc_apply(c, plain ? op_for_power(tc_scalar_real(tc_value_of(exponent))) : TC_OP_real_pow, operands,
                     in_place);
   }
   if (exponent->is_number && tc_value_of(exponent).integer < 0)
@@ -52,17 +53,17 @@ tc_tensor *tc_pow(tc_call *c, tc_tensor *base, tc_tensor *exponent, bool in_plac
   return tc_apply(c, squares ? TC_OP_square : TC_OP_integer_pow, operands, in_place);
 }
 
-tc_tensor *tc_add_combined(tc_call *c, tc_op_id row, tc_tensor *t, tc_tensor *a, tc_tensor *b, tc_scalar value,
+tc_tensor *tc_add_combined(tc_call *c, tc_op_id op, tc_tensor *t, tc_tensor *a, tc_tensor *b, tc_scalar value,
                            bool in_place) {
   tc_tensor *operands[] = {t, a, b, tc_number(c, value)};
   if (c->failed) return NULL;
   tc_dtype common = tc_common_dtype(c, 3, operands);
   if (common == TC_BOOL) return tc_fail(c, "not defined for bool; convert with :long()");
-  if (row == TC_OP_addcdiv && !tc_is_float(a->dtype) && !tc_is_float(b->dtype))
+  if (op == TC_OP_addcdiv && !tc_is_float(a->dtype) && !tc_is_float(b->dtype))
     return tc_fail(c, "tensor1 or tensor2 must hold floats, not %s; convert with :float()", tc_dtype_name(a->dtype));
   if (value.kind == TC_KIND_FLOAT && !tc_is_float(common))
     return tc_fail(c, "value must be an integer for %s tensors", tc_dtype_name(common));
-  return tc_apply(c, row, operands, in_place);
+  return tc_apply(c, op, operands, in_place);
 }
 
 tc_tensor *tc_round(tc_call *c, tc_tensor *t, int64_t decimals, bool in_place) {
@@ -86,8 +87,8 @@ tc_tensor *tc_bitwise_not(tc_call *c, tc_tensor *t, bool in_place) {
 
 tc_tensor *tc_clamp(tc_call *c, tc_tensor *t, tc_tensor *min, tc_tensor *max, bool in_place) {
   if (c->failed || (!min && !max)) return tc_fail(c, "needs min, max or both");
-  tc_op_id row = !max ? TC_OP_clamp_min : !min ? TC_OP_clamp_max : TC_OP_clamp;
-  return tc_apply(c, row, (tc_tensor *[]){t, min ? min : max, max}, in_place);
+  tc_op_id op = !max ? TC_OP_clamp_min : !min ? TC_OP_clamp_max : TC_OP_clamp;
+  return tc_apply(c, op, (tc_tensor *[]){t, min ? min : max, max}, in_place);
 }
 
 tc_tensor *tc_where(tc_call *c, tc_tensor *condition, tc_tensor *a, tc_tensor *b) {

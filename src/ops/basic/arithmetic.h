@@ -1,4 +1,4 @@
-/* The elementwise operations that choose among rows. Optional operands are NULL when left out. */
+/* The elementwise operations that choose among entries of operations.def. Optional operands are NULL when left out. */
 #ifndef TC_OPS_BASIC_ARITHMETIC_H
 #define TC_OPS_BASIC_ARITHMETIC_H
 
@@ -12,7 +12,7 @@ tc_tensor *tc_sub(tc_call *c, tc_tensor *a, tc_tensor *b, tc_tensor *alpha, bool
 tc_tensor *tc_div(tc_call *c, tc_tensor *a, tc_tensor *b, tc_rounding rounding, bool in_place);
 tc_tensor *tc_pow(tc_call *c, tc_tensor *base, tc_tensor *exponent, bool in_place);
 /* t + value * a * b with TC_OP_addcmul, or t + value * a / b with TC_OP_addcdiv. */
-tc_tensor *tc_add_combined(tc_call *c, tc_op_id row, tc_tensor *t, tc_tensor *a, tc_tensor *b, tc_scalar value,
+tc_tensor *tc_add_combined(tc_call *c, tc_op_id op, tc_tensor *t, tc_tensor *a, tc_tensor *b, tc_scalar value,
                            bool in_place);
 tc_tensor *tc_round(tc_call *c, tc_tensor *t, int64_t decimals, bool in_place);
 /* An infinity with no replacement becomes the dtype's finite limit. */

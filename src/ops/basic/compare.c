@@ -1,3 +1,4 @@
+/* Equality, closeness, and the smallest and largest value of a tensor. */
 #include "ops/basic/compare.h"
 
 #include "backend/compute.h"
@@ -29,9 +30,9 @@ tc_tensor *tc_isclose(tc_call *c, tc_tensor *a, tc_tensor *b, double rtol, doubl
   return equal_nan ? TC_APPLY_(c, logical_or, close, TC_APPLY(c, same_value, a, b)) : close;
 }
 
-bool tc_find_bounds(tc_call *c, tc_tensor *t, tc_scalar *least, tc_scalar *most) {
+bool tc_find_bounds(tc_call *c, tc_tensor *t, tc_scalar *min, tc_scalar *max) {
   if (t && tc_is_host_scalar(t)) {
-    *least = *most = tc_value_of(t);
+    *min = *max = tc_value_of(t);
     return true;
   }
   tc_tensor *both = t ? tc_empty(c, 1, (int64_t[]){2}, t->dtype, t->device) : NULL;
@@ -46,14 +47,14 @@ bool tc_find_bounds(tc_call *c, tc_tensor *t, tc_scalar *least, tc_scalar *most)
     if (!bound || !tc_reduce(c, i ? TC_MAX : TC_MIN, t, bound, NULL, 1)) return false;
   }
   both = tc_on_host(c, both);
-  return both && tc_read_element(c, both, 0, least) && tc_read_element(c, both, 1, most);
+  return both && tc_read_element(c, both, 0, min) && tc_read_element(c, both, 1, max);
 }
 
 bool tc_check_within(tc_call *c, tc_tensor *t, const char *name, int low, int high) {
-  tc_scalar least, most;
+  tc_scalar min, max;
   if (t->numel == 0) return true;
-  if (!tc_find_bounds(c, t, &least, &most)) return false;
-  bool starts_well = tc_scalar_real(least) >= low;
-  return (starts_well && tc_scalar_real(most) <= high) ||
-         tc_fail(c, "%s must be from %d to %d, not %s", name, low, high, tc_scalar_text(starts_well ? most : least).s);
+  if (!tc_find_bounds(c, t, &min, &max)) return false;
+  bool starts_well = tc_scalar_real(min) >= low;
+  return (starts_well && tc_scalar_real(max) <= high) ||
+         tc_fail(c, "%s must be from %d to %d, not %s", name, low, high, tc_scalar_text(starts_well ? max : min).s);
 }

@@ -13,7 +13,7 @@ tc_tensor *tc_isclose(tc_call *c, tc_tensor *a, tc_tensor *b, double rtol, doubl
 bool tc_truth(tc_call *c, const tc_tensor *t);
 
 /* Of a tensor that is not empty. Both are NaN if any element is. */
-bool tc_find_bounds(tc_call *c, tc_tensor *t, tc_scalar *least, tc_scalar *most);
+bool tc_find_bounds(tc_call *c, tc_tensor *t, tc_scalar *min, tc_scalar *max);
 
 /* Fails, showing a value at fault, unless every element is from `low` to `high`. */
 bool tc_check_within(tc_call *c, tc_tensor *t, const char *name, int low, int high);

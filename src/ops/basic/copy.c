@@ -1,3 +1,4 @@
+/* to, clone, contiguous and copy_, whose gradients pass straight through. */
 #include "ops/basic/copy.h"
 
 #include "backend/compute.h"

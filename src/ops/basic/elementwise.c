@@ -1,3 +1,4 @@
+/* The one path of every elementwise operation: promote, allocate, run or defer, and record. */
 #include "ops/basic/elementwise.h"
 
 #include "backend/compute.h"
@@ -10,19 +11,19 @@
 #include "ops/grad/record.h"
 #include "ops/shape/views.h"
 
-/* One application of a row. It is also the data of the row's node. */
+/* An operation, with the dtype that its operands promote to and the one it is computed in. It is its node's data. */
 typedef struct application {
-  tc_op_id row;
+  tc_op_id op;
   tc_dtype common, compute;
 } application;
 
-static bool check_dtypes(tc_call *c, const tc_elementwise_op *row, tc_dtype common, tc_tensor *const *operands) {
-  bool refuses = common == TC_BOOL && row->rules & TC_RULE_NO_BOOL;
-  for (int k = 0; row->rules & TC_RULE_NO_BOOL_OPERAND && k < row->arity; k++) refuses |= operands[k]->dtype == TC_BOOL;
+static bool check_dtypes(tc_call *c, const tc_elementwise_op *op, tc_dtype common, tc_tensor *const *operands) {
+  bool refuses = common == TC_BOOL && op->rules & TC_RULE_NO_BOOL;
+  for (int k = 0; op->rules & TC_RULE_NO_BOOL_OPERAND && k < op->arity; k++) refuses |= operands[k]->dtype == TC_BOOL;
   if (refuses) return tc_fail(c, "not defined for bool; convert with :long(), or use a logical_ operation");
-  if (tc_is_float(common) && row->integer && !row->real)
+  if (tc_is_float(common) && op->integer && !op->real)
     return tc_fail(c, "needs integers or bool, not %s; convert with :long()", tc_dtype_name(common));
-  if (!tc_is_float(common) && row->real && !row->integer)
+  if (!tc_is_float(common) && op->real && !op->integer)
     return tc_fail(c, "needs floats, not %s; convert with :float()", tc_dtype_name(common));
   return true;
 }
@@ -32,23 +33,23 @@ static bool check_dtypes(tc_call *c, const tc_elementwise_op *row, tc_dtype comm
 static bool needs_rounding(const application *a, const tc_tensor *t) {
   if (a->common == tc_compute_dtype(a->common) || t->dtype == TC_BOOL) return false;
   if (tc_dtype_kind(t->dtype) == tc_dtype_kind(a->common) && tc_promote(t->dtype, a->common) == a->common) return false;
-  return !tc_is_host_scalar(t) || tc_elementwise_ops[a->row].rules & (TC_RULE_BOOL | TC_RULE_DIVIDES);
+  return !tc_is_host_scalar(t) || tc_elementwise_ops[a->op].rules & (TC_RULE_BOOL | TC_RULE_DIVIDES);
 }
 
 /* Chooses the dtypes, and rounds the operands that need it. A number that an integer dtype cannot hold widens the
    computation, so that uint8 values are all below 300. */
 static bool promote(tc_call *c, application *a, tc_tensor **operands) {
-  const tc_elementwise_op *row = &tc_elementwise_ops[a->row];
-  int first = row->rules & TC_RULE_CONDITION ? 1 : 0;
-  a->common = tc_common_dtype(c, row->arity - first, operands + first);
-  if (row->rules & TC_RULE_FLOAT && !tc_is_float(a->common)) a->common = c->state->default_dtype;
-  if (!check_dtypes(c, row, a->common, operands)) return false;
+  const tc_elementwise_op *op = &tc_elementwise_ops[a->op];
+  int first = op->rules & TC_RULE_CONDITION ? 1 : 0;
+  a->common = tc_common_dtype(c, op->arity - first, operands + first);
+  if (op->rules & TC_RULE_FLOAT && !tc_is_float(a->common)) a->common = c->state->default_dtype;
+  if (!check_dtypes(c, op, a->common, operands)) return false;
   a->compute = tc_compute_dtype(a->common);
-  for (int k = first; k < row->arity; k++) {
+  for (int k = first; k < op->arity; k++) {
     tc_tensor *t = operands[k];
     if (t->dtype == a->common) continue;
     if (t->is_number && !tc_scalar_fits(tc_value_of(t), a->common)) {
-      if (row->rules & TC_RULE_SELECTS) return tc_check_fits(c, tc_value_of(t), a->common);
+      if (op->rules & TC_RULE_SELECTS) return tc_check_fits(c, tc_value_of(t), a->common);
       a->compute = TC_INT64;
     } else if (needs_rounding(a, t)) {
       operands[k] = tc_cast(c, t, a->common);
@@ -102,17 +103,17 @@ static tc_tensor *replay(tc_call *c, const tc_program *program, tc_tensor *const
 }
 
 static const tc_program *gradient_program(const application *a, int operand) {
-  return tc_program_gradient(a->row, operand, a->common != a->compute);
+  return tc_program_gradient(a->op, operand, a->common != a->compute);
 }
 
-static tc_tensor *row_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+static tc_tensor *elementwise_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   const application *a = node->data;
   const tc_program *program = gradient_program(a, input);
-  if (tc_elementwise_ops[a->row].rules & TC_RULE_NO_GRADIENT)
-    return tc_fail(c, "the derivative of %s is not implemented", tc_elementwise_ops[a->row].name);
+  if (tc_elementwise_ops[a->op].rules & TC_RULE_NO_GRADIENT)
+    return tc_fail(c, "the derivative of %s is not implemented", tc_elementwise_ops[a->op].name);
   /* A comparison is recorded only in place, where it leaves floats. */
   if (!program)
-    return tc_elementwise_ops[a->row].rules & TC_RULE_BOOL ? tc_zeros_for(c, tc_input_slot(node, input)) : NULL;
+    return tc_elementwise_ops[a->op].rules & TC_RULE_BOOL ? tc_zeros_for(c, tc_input_slot(node, input)) : NULL;
   if (program->step_count == 0 && program->input_count == 1 && program->variable[0] == TC_VAR_G) return g[0];
   tc_tensor *operands[1 + TC_VARIABLE_COUNT] = {g[0]}, **inputs = operands + 1;
   for (int i = 0; i < program->input_count; i++)
@@ -135,7 +136,7 @@ static tc_tensor *row_gradient(tc_call *c, const tc_node *node, tc_tensor *const
 
 /* Saves only the variables of the gradients that will be asked for. */
 static tc_recipe recipe_for(const application *a, tc_tensor *const *operands, tc_tensor *result, tc_tensor **saved) {
-  int arity = tc_elementwise_ops[a->row].arity;
+  int arity = tc_elementwise_ops[a->op].arity;
   for (int k = 0; k < arity; k++) {
     const tc_program *program = tc_requires_grad(operands[k]) ? gradient_program(a, k) : NULL;
     for (int i = 0; program && i < program->input_count; i++) {
@@ -145,39 +146,46 @@ static tc_recipe recipe_for(const application *a, tc_tensor *const *operands, tc
   }
   int saved_count = TC_VAR_G;
   while (saved_count && !saved[saved_count - 1]) saved_count--;
-  return (tc_recipe){row_gradient, arity, saved_count, operands, saved, TC_DATA(*a)};
+  return (tc_recipe){.gradient = elementwise_gradient,
+                     .input_count = arity,
+                     .inputs = operands,
+                     .saved_count = saved_count,
+                     .saved = saved,
+                     TC_DATA(*a)};
 }
 
 static bool checks_divisor(const application *a) {
-  return tc_elementwise_ops[a->row].rules & TC_RULE_DIVIDES && !tc_is_float(a->common);
+  return tc_elementwise_ops[a->op].rules & TC_RULE_DIVIDES && !tc_is_float(a->common);
 }
 
 /* `all` is the result, then the operands. */
 static bool run(tc_call *c, const application *a, tc_tensor *const *all) {
-  return tc_map(c, tc_program_forward(a->row), a->compute, all, checks_divisor(a) ? all[2] : NULL);
+  return tc_map(c, tc_program_forward(a->op), a->compute, all, checks_divisor(a) ? all[2] : NULL);
 }
 
-/* The row that does to truth values, in any compute type, what this one does to bools; or TC_OP_COUNT. */
-static tc_op_id logical_form(tc_op_id row) {
-  switch (row) {
+/* The operation that does to truth values, in any compute type, what this one does to bools; or TC_OP_COUNT. */
+static tc_op_id logical_form(tc_op_id op) {
+  switch (op) {
   case TC_OP_bitwise_and: return TC_OP_logical_and;
   case TC_OP_bitwise_or: return TC_OP_logical_or;
   case TC_OP_bitwise_xor: return TC_OP_logical_xor;
-  default: return tc_elementwise_ops[row].rules & TC_RULE_BOOL && tc_elementwise_ops[row].real ? row : TC_OP_COUNT;
+  default: return tc_elementwise_ops[op].rules & TC_RULE_BOOL && tc_elementwise_ops[op].real ? op : TC_OP_COUNT;
   }
 }
 
-/* Logic on bools joins the chain that made one of them. */
+/* Logic on bools is fused with the deferred chain that made one of them. */
 static bool defer(tc_call *c, const application *a, tc_tensor *const *all, bool recorded) {
-  tc_op_id logical = a->common == TC_BOOL ? logical_form(a->row) : TC_OP_COUNT;
+  tc_op_id logical = a->common == TC_BOOL ? logical_form(a->op) : TC_OP_COUNT;
   for (int k = 0; logical != TC_OP_COUNT && k < tc_elementwise_ops[logical].arity; k++) {
     tc_dtype compute = tc_chain_dtype(all[1 + k]);
     if (compute != TC_NO_DTYPE) return tc_defer(c, tc_program_forward(logical), compute, all, false);
   }
-  return tc_defer(c, tc_program_forward(a->row), a->compute, all, recorded);
+  return tc_defer(c, tc_program_forward(a->op), a->compute, all, recorded);
 }
 
-static bool check_in_place(tc_call *c, const tc_tensor *target, int count, tc_tensor *const *operands, tc_dtype dtype) {
+static bool check_in_place(tc_call *c, const tc_tensor *target, tc_device device, int count, tc_tensor *const *operands,
+                           tc_dtype dtype) {
+  if (!tc_check_same_device(c, target->device, device)) return false;
   if (tc_dtype_kind(dtype) > tc_dtype_kind(target->dtype))
     return tc_fail(c, "the result is %s, which cannot be stored in place in %s", tc_dtype_name(dtype),
                    tc_dtype_name(target->dtype));
@@ -196,7 +204,7 @@ static tc_tensor *apply_in_place(tc_call *c, const application *a, tc_tensor **a
   for (int v = 0; v < TC_VAR_Y; v++)
     if (saved[v] && tc_share_memory(saved[v], target)) saved[v] = tc_clone(c, saved[v]);
   tc_tensor *plan = tc_plan_write(c, target, after, &recipe);
-  for (int k = 0; plan && k < tc_elementwise_ops[a->row].arity; k++)
+  for (int k = 0; plan && k < tc_elementwise_ops[a->op].arity; k++)
     if (operands[k] != target && !tc_same_elements(operands[k], target))
       operands[k] = tc_apart_from(c, operands[k], target);
   return plan && !c->failed && run(c, a, all) ? tc_commit_write(target, plan) : NULL;
@@ -204,31 +212,31 @@ static tc_tensor *apply_in_place(tc_call *c, const application *a, tc_tensor **a
 
 /* The commonest case, in which there is nothing to promote, broadcast or record: float tensors that are alike in
    dtype, device and shape, and numbers after the first of them. */
-static bool is_plain(const tc_call *c, const tc_elementwise_op *row, tc_tensor *const *operands) {
+static bool is_plain(const tc_call *c, const tc_elementwise_op *op, tc_tensor *const *operands) {
   const tc_tensor *first = operands[0];
   if (!first || first->dtype < TC_FLOAT32 || first->is_number || tc_is_recorded(c, first)) return false;
-  for (int k = 1; k < row->arity; k++) {
+  for (int k = 1; k < op->arity; k++) {
     const tc_tensor *t = operands[k];
-    if (t && t->is_number && !(row->rules & TC_RULE_NO_BOOL_OPERAND && t->dtype == TC_BOOL)) continue;
+    if (t && t->is_number && !(op->rules & TC_RULE_NO_BOOL_OPERAND && t->dtype == TC_BOOL)) continue;
     if (!t || t->dtype != first->dtype || t->device != first->device || !tc_same_shape(t, first) ||
         tc_is_recorded(c, t))
       return false;
   }
-  return (row->real || row->formula) && !(row->rules & (TC_RULE_CONDITION | TC_RULE_BOOL)) &&
+  return (op->real || op->formula) && !(op->rules & (TC_RULE_CONDITION | TC_RULE_BOOL)) &&
          (first->ndim == 1 ? first->stride[0] : !tc_is_expanded(first));
 }
 
-static tc_tensor *apply_plainly(tc_call *c, tc_op_id row, tc_tensor *const *operands) {
+static tc_tensor *apply_plainly(tc_call *c, tc_op_id op, tc_tensor *const *operands) {
   const tc_tensor *first = operands[0];
   tc_tensor *all[1 + TC_MAX_ARITY];
   all[0] = tc_empty_like(c, first, first->dtype, first->device);
-  for (int k = 0; k < tc_elementwise_ops[row].arity; k++) all[1 + k] = operands[k];
-  return all[0] && tc_map_alike(c, row, all) ? all[0] : NULL;
+  for (int k = 0; k < tc_elementwise_ops[op].arity; k++) all[1 + k] = operands[k];
+  return all[0] && tc_map_alike(c, op, all) ? all[0] : NULL;
 }
 
-tc_tensor *tc_apply(tc_call *c, tc_op_id row, tc_tensor *const *given, bool in_place) {
-  if (!in_place && !c->defers && is_plain(c, &tc_elementwise_ops[row], given)) return apply_plainly(c, row, given);
-  int count = tc_elementwise_ops[row].arity;
+tc_tensor *tc_apply(tc_call *c, tc_op_id op, tc_tensor *const *given, bool in_place) {
+  if (!in_place && !c->defers && is_plain(c, &tc_elementwise_ops[op], given)) return apply_plainly(c, op, given);
+  int count = tc_elementwise_ops[op].arity;
   tc_tensor *all[1 + TC_MAX_ARITY] = {given[0]}, **operands = all + 1;
   bool recorded = false;
   for (int k = 0; k < count; k++) {
@@ -236,18 +244,16 @@ tc_tensor *tc_apply(tc_call *c, tc_op_id row, tc_tensor *const *given, bool in_p
     if (!operands[k]) return NULL;
     recorded |= tc_is_recorded(c, operands[k]);
   }
-  application a = {.row = row};
+  application a = {.op = op};
   tc_device device = tc_common_device(c, count, operands);
   if (!all[0] || device == TC_NO_DEVICE || !promote(c, &a, operands)) return NULL;
-  tc_dtype dtype = tc_elementwise_ops[row].rules & TC_RULE_BOOL ? TC_BOOL : a.common;
+  tc_dtype dtype = tc_elementwise_ops[op].rules & TC_RULE_BOOL ? TC_BOOL : a.common;
   /* A zero divisor is an error of this call, not of a later one. */
   if (c->defers && (in_place || checks_divisor(&a)) &&
       !(tc_stop_deferring(c, count, operands) && tc_computed(c, all[0])))
     return NULL;
   if (in_place)
-    return tc_check_same_device(c, all[0]->device, device) && check_in_place(c, all[0], count, operands, dtype)
-               ? apply_in_place(c, &a, all, recorded)
-               : NULL;
+    return check_in_place(c, all[0], device, count, operands, dtype) ? apply_in_place(c, &a, all, recorded) : NULL;
   all[0] = new_result(c, count, operands, dtype, device);
   if (!all[0] || !(c->defers ? defer(c, &a, all, recorded) : run(c, &a, all))) return NULL;
   if (!recorded) return all[0];

@@ -1,16 +1,16 @@
-/* Applies any row of operations.def: promotion, broadcasting, the result's layout, and the gradient. */
+/* Applies any operation of operations.def: promotion, broadcasting, the result's layout, and the gradient. */
 #ifndef TC_OPS_BASIC_ELEMENTWISE_H
 #define TC_OPS_BASIC_ELEMENTWISE_H
 
 #include "core/tensor.h"
 #include "elementwise/operations.h"
 
-/* Takes as many operands as the row has. With `in_place`, the first receives the result. */
-tc_tensor *tc_apply(tc_call *c, tc_op_id row, tc_tensor *const *given, bool in_place);
+/* Takes as many operands as the operation has. With `in_place`, the first receives the result. */
+tc_tensor *tc_apply(tc_call *c, tc_op_id op, tc_tensor *const *given, bool in_place);
 
 /* For formulas in C: TC_APPLY(c, mul, a, b), and TC_APPLY_(c, mul, a, b) in place. */
-#define TC_APPLY(c, row, ...) tc_apply(c, TC_OP_##row, (tc_tensor *[TC_MAX_ARITY]){__VA_ARGS__}, false)
-#define TC_APPLY_(c, row, ...) tc_apply(c, TC_OP_##row, (tc_tensor *[TC_MAX_ARITY]){__VA_ARGS__}, true)
+#define TC_APPLY(c, op, ...) tc_apply(c, TC_OP_##op, (tc_tensor *[TC_MAX_ARITY]){__VA_ARGS__}, false)
+#define TC_APPLY_(c, op, ...) tc_apply(c, TC_OP_##op, (tc_tensor *[TC_MAX_ARITY]){__VA_ARGS__}, true)
 
 static inline tc_tensor *tc_int(tc_call *c, int64_t value) { return tc_number(c, tc_integer(value)); }
 static inline tc_tensor *tc_float(tc_call *c, double value) { return tc_number(c, tc_real(value)); }

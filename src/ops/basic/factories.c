@@ -1,3 +1,4 @@
+/* Constant tensors, arange, linspace and eye. */
 #include "ops/basic/factories.h"
 
 #include "backend/compute.h"

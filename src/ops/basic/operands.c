@@ -1,6 +1,8 @@
+/* Type promotion, and the checks of dtype and device that operations share. */
 #include "ops/basic/operands.h"
 
 #include "backend/compute.h"
+#include "core/layout.h"
 
 static tc_dtype join(tc_dtype a, tc_dtype b) { return a == TC_NO_DTYPE ? b : tc_promote(a, b); }
 
@@ -51,4 +53,14 @@ bool tc_check_fits(tc_call *c, tc_scalar value, tc_dtype dtype) {
 bool tc_check_float(tc_call *c, const tc_tensor *t) {
   return tc_is_float(t->dtype) ||
          tc_fail(c, "needs a floating-point tensor, not %s; convert it with :float()", tc_dtype_name(t->dtype));
+}
+
+bool tc_check_integers(tc_call *c, const char *name, const tc_tensor *t) {
+  return tc_dtype_kind(t->dtype) == TC_KIND_INTEGER ||
+         tc_fail(c, "%s must be integers, not %s; convert them with :long()", name, tc_dtype_name(t->dtype));
+}
+
+tc_tensor *tc_packed(tc_call *c, tc_tensor *t, tc_dtype dtype, tc_device device) {
+  bool is_ready = t && t->dtype == dtype && t->device == device && tc_is_contiguous(t);
+  return is_ready ? t : tc_copy_of(c, t, dtype, device, TC_LOGICAL_ORDER);
 }

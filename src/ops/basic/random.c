@@ -1,3 +1,4 @@
+/* Uniform, normal and integer draws from a generator's Philox counter. */
 #include "ops/basic/random.h"
 
 #include "backend/compute.h"
@@ -61,7 +62,7 @@ static double rounded(const tc_tensor *t, double value) {
 }
 
 /* Where new values for t are drawn: t itself, unless its layout or its history needs a copy to be written. */
-static tc_tensor *canvas_for(tc_call *c, tc_tensor *t) {
+static tc_tensor *buffer_for(tc_call *c, tc_tensor *t) {
   if (!tc_check_writable(c, t)) return NULL;
   if (tc_is_contiguous(t) && !tc_is_recorded(c, t) && !(t->base && tc_is_recorded(c, t->base))) return t;
   return tc_empty(c, t->ndim, t->shape, t->dtype, t->device);
@@ -77,7 +78,7 @@ tc_tensor *tc_uniform_(tc_call *c, tc_generator *generator, tc_tensor *t, double
   if (!(low <= high) || !isfinite(rounded(t, end - first)))
     return tc_fail(c, "needs from <= to, a finite distance apart in %s; got %s and %s", tc_dtype_name(t->dtype),
                    tc_scalar_text(tc_real(low)).s, tc_scalar_text(tc_real(high)).s);
-  if (tc_dtype_size(t->dtype) > 2) return write_back(c, t, tc_draw_uniform(c, generator, canvas_for(c, t), low, high));
+  if (tc_dtype_size(t->dtype) > 2) return write_back(c, t, tc_draw_uniform(c, generator, buffer_for(c, t), low, high));
   /* A half can round up to the end, which is outside the range. */
   tc_tensor *drawn = tc_draw_uniform(c, generator, tc_empty(c, t->ndim, t->shape, t->dtype, t->device), first, end);
   return tc_copy_(c, t, TC_APPLY(c, where, TC_APPLY(c, lt, drawn, tc_float(c, end)), drawn, tc_float(c, first)));
@@ -86,5 +87,5 @@ tc_tensor *tc_uniform_(tc_call *c, tc_generator *generator, tc_tensor *t, double
 tc_tensor *tc_normal_(tc_call *c, tc_generator *generator, tc_tensor *t, double mean, double deviation) {
   if (!check_real(c, t)) return NULL;
   if (!(deviation >= 0)) return tc_fail(c, "std must be 0 or more, not %s", tc_scalar_text(tc_real(deviation)).s);
-  return write_back(c, t, tc_draw_normal(c, generator, canvas_for(c, t), mean, deviation));
+  return write_back(c, t, tc_draw_normal(c, generator, buffer_for(c, t), mean, deviation));
 }

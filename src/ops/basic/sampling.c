@@ -1,3 +1,4 @@
+/* randperm, bernoulli, multinomial and dropout, composed from uniform draws. */
 #include "ops/basic/sampling.h"
 
 #include "backend/compute.h"
@@ -31,40 +32,40 @@ static tc_tensor *no_gradient(tc_call *c, const tc_node *node, tc_tensor *const 
   return tc_zeros_for(c, tc_input_slot(node, input));
 }
 
-static tc_tensor *draw_units(tc_call *c, tc_generator *generator, const tc_ints *shape, tc_dtype dtype,
-                             tc_device device, double low) {
+static tc_tensor *draw_uniform(tc_call *c, tc_generator *generator, const tc_ints *shape, tc_dtype dtype,
+                               tc_device device, double low) {
   return tc_draw_uniform(c, generator, tc_empty(c, shape->count, shape->at, dtype, device), low, 1);
 }
 
-tc_tensor *tc_bernoulli(tc_call *c, tc_generator *generator, tc_tensor *t, tc_tensor *chance, bool in_place) {
-  if (!t || !chance || (!chance->is_number && !tc_check_float(c, chance))) return NULL;
-  if (!tc_is_host_scalar(chance) && !tc_check_same_device(c, t->device, chance->device)) return NULL;
-  if (!tc_broadcasts_to(chance, t->ndim, t->shape))
-    return tc_fail(c, "p's shape %s does not broadcast to %s", tc_shape_text(chance).s, tc_shape_text(t).s);
-  if (!tc_check_within(c, chance, "a probability", 0, 1)) return NULL;
+tc_tensor *tc_bernoulli(tc_call *c, tc_generator *generator, tc_tensor *t, tc_tensor *p, bool in_place) {
+  if (!t || !p || (!p->is_number && !tc_check_float(c, p))) return NULL;
+  if (!tc_is_host_scalar(p) && !tc_check_same_device(c, t->device, p->device)) return NULL;
+  if (!tc_broadcasts_to(p, t->ndim, t->shape))
+    return tc_fail(c, "p's shape %s does not broadcast to %s", tc_shape_text(p).s, tc_shape_text(t).s);
+  if (!tc_check_within(c, p, "a probability", 0, 1)) return NULL;
   tc_ints shape = tc_shape_of(t);
-  bool is_double = (chance->is_number ? t : chance)->dtype == TC_FLOAT64;
-  tc_tensor *units = draw_units(c, generator, &shape, is_double ? TC_FLOAT64 : TC_FLOAT32, t->device, 0);
-  tc_tensor *result = units && units->dtype == t->dtype ? units : tc_empty(c, t->ndim, t->shape, t->dtype, t->device);
-  if (!units || !result) return NULL;
-  if (!tc_map(c, tc_program_forward(TC_OP_lt), units->dtype, (tc_tensor *[]){result, units, chance}, NULL)) return NULL;
-  result = tc_record(c, result, &(tc_recipe){.gradient = no_gradient, TC_INPUTS(in_place ? NULL : t, chance)});
+  bool is_double = (p->is_number ? t : p)->dtype == TC_FLOAT64;
+  tc_tensor *draws = draw_uniform(c, generator, &shape, is_double ? TC_FLOAT64 : TC_FLOAT32, t->device, 0);
+  tc_tensor *result = draws && draws->dtype == t->dtype ? draws : tc_empty(c, t->ndim, t->shape, t->dtype, t->device);
+  if (!draws || !result) return NULL;
+  if (!tc_map(c, tc_program_forward(TC_OP_lt), draws->dtype, (tc_tensor *[]){result, draws, p}, NULL)) return NULL;
+  result = tc_record(c, result, &(tc_recipe){.gradient = no_gradient, TC_INPUTS(in_place ? NULL : t, p)});
   return in_place ? tc_copy_(c, t, result) : result;
 }
 
 static bool check_weights(tc_call *c, tc_tensor *weights, int64_t needed) {
-  tc_scalar least, most;
-  if (!tc_find_bounds(c, weights, &least, &most)) return false;
-  if (!(least.real >= 0 && most.real <= DBL_MAX))
+  tc_scalar min, max;
+  if (!tc_find_bounds(c, weights, &min, &max)) return false;
+  if (!(min.real >= 0 && max.real <= DBL_MAX))
     return tc_fail(c, "weights must be finite and not negative, but one is %s",
-                   tc_scalar_text(least.real >= 0 ? most : least).s);
-  if (least.real > 0) return true;
+                   tc_scalar_text(min.real >= 0 ? max : min).s);
+  if (min.real > 0) return true;
   tc_tensor *positive = tc_sum(c, TC_APPLY(c, gt, weights, tc_int(c, 0)), 1 << (weights->ndim - 1), false, TC_NO_DTYPE);
-  if (!tc_find_bounds(c, positive, &least, &most)) return false;
-  if (least.integer == 0) return tc_fail(c, "the weights of a row are all 0");
-  return least.integer >= needed ||
+  if (!tc_find_bounds(c, positive, &min, &max)) return false;
+  if (min.integer == 0) return tc_fail(c, "the weights of a row are all 0");
+  return min.integer >= needed ||
          tc_fail(c, "cannot draw %" PRId64 " without replacement from a row with %" PRId64 " weights above 0", needed,
-                 least.integer);
+                 min.integer);
 }
 
 /* Weights become integers, whose running sums are exact however a device groups them. A weight of 0 adds nothing to
@@ -76,17 +77,17 @@ static tc_tensor *draw_with_replacement(tc_call *c, tc_generator *generator, tc_
   tc_tensor *sums = tc_cumsum(c, whole, last, TC_INT64), *total = tc_narrow(c, sums, last, -1, 1);
   tc_ints shape = tc_shape_of(weights);
   shape.at[last] = count;
-  tc_tensor *units = draw_units(c, generator, &shape, TC_FLOAT64, weights->device, 0);
-  tc_tensor *draws = tc_cast(c, TC_APPLY_(c, mul, units, total), TC_INT64);
-  return tc_searchsorted(c, sums, draws, true, NULL);
+  tc_tensor *draws = draw_uniform(c, generator, &shape, TC_FLOAT64, weights->device, 0);
+  tc_tensor *targets = tc_cast(c, TC_APPLY_(c, mul, draws, total), TC_INT64);
+  return tc_searchsorted(c, sums, targets, true, NULL);
 }
 
 /* Each weight's time of arrival is exponential with that rate, and the first to arrive are drawn (Efraimidis and
    Spirakis, 2006). In logarithms nothing overflows, and a weight of 0 comes last. */
 static tc_tensor *draw_without_replacement(tc_call *c, tc_generator *generator, tc_tensor *weights, int64_t count) {
   tc_ints shape = tc_shape_of(weights);
-  tc_tensor *units = draw_units(c, generator, &shape, TC_FLOAT64, weights->device, DBL_MIN), *positions = NULL;
-  tc_tensor *times = TC_APPLY_(c, log, TC_APPLY_(c, neg, TC_APPLY_(c, log, units)));
+  tc_tensor *draws = draw_uniform(c, generator, &shape, TC_FLOAT64, weights->device, DBL_MIN), *positions = NULL;
+  tc_tensor *times = TC_APPLY_(c, log, TC_APPLY_(c, neg, TC_APPLY_(c, log, draws)));
   times = TC_APPLY_(c, sub, times, TC_APPLY(c, log, tc_cast(c, weights, TC_FLOAT64)));
   return tc_topk(c, times, count, -1, false, &positions) ? positions : NULL;
 }
@@ -102,7 +103,7 @@ tc_tensor *tc_multinomial(tc_call *c, tc_generator *generator, tc_tensor *weight
     return tc_fail(c, "cannot draw %" PRId64 " of %" PRId64 " without replacement; pass replacement = true", count,
                    length);
   if (weights->numel == 0) return tc_empty(c, 2, (int64_t[]){0, count}, TC_INT64, weights->device);
-  weights = tc_contiguous(c, tc_cast(c, tc_alias(c, weights), tc_compute_dtype(weights->dtype)));
+  weights = tc_contiguous(c, tc_widen(c, tc_alias(c, weights)));
   if (!weights || !check_weights(c, weights, replacement ? 1 : count)) return NULL;
   return (replacement || count == 1 ? draw_with_replacement : draw_without_replacement)(c, generator, weights, count);
 }
@@ -111,7 +112,7 @@ tc_tensor *tc_multinomial(tc_call *c, tc_generator *generator, tc_tensor *weight
 tc_tensor *tc_dropout(tc_call *c, tc_generator *generator, tc_tensor *t, double p, bool in_place) {
   if (!t || !tc_check_float(c, t)) return NULL;
   tc_scope scope = tc_scope_open(c);
-  tc_tensor *draws = tc_draw_uniform(c, generator, tc_empty(c, t->ndim, t->shape, TC_FLOAT32, t->device), 0, 1);
-  tc_tensor *kept = tc_scope_close(c, scope, TC_APPLY(c, ge, draws, tc_float(c, p)));
+  tc_tensor *targets = tc_draw_uniform(c, generator, tc_empty(c, t->ndim, t->shape, TC_FLOAT32, t->device), 0, 1);
+  tc_tensor *kept = tc_scope_close(c, scope, TC_APPLY(c, ge, targets, tc_float(c, p)));
   return tc_apply(c, TC_OP_dropout, (tc_tensor *[]){t, kept, tc_float(c, p < 1 ? 1 / (1 - p) : 0)}, in_place);
 }

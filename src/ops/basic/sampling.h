@@ -7,8 +7,8 @@
 /* The positions 1 to n, shuffled. */
 tc_tensor *tc_randperm(tc_call *c, tc_generator *generator, int64_t n, tc_dtype dtype, tc_device device);
 
-/* Ones and zeros in the place of t's elements. `chance`, of a one, broadcasts to t. */
-tc_tensor *tc_bernoulli(tc_call *c, tc_generator *generator, tc_tensor *t, tc_tensor *chance, bool in_place);
+/* Ones and zeros in the place of t's elements. `p`, the probability of a one, broadcasts to t. */
+tc_tensor *tc_bernoulli(tc_call *c, tc_generator *generator, tc_tensor *t, tc_tensor *p, bool in_place);
 
 /* Positions in a vector of weights, or in each row of a matrix. Checking the weights waits for a GPU. */
 tc_tensor *tc_multinomial(tc_call *c, tc_generator *generator, tc_tensor *weights, int64_t count, bool replacement);

@@ -1,3 +1,4 @@
+/* Runs an optimizer's elementwise programs, behind a gate that lets a GPU skip them after an error. */
 #include "ops/basic/update.h"
 
 #include "backend/compute.h"

@@ -1,3 +1,4 @@
+/* Starts a backward pass, and lends the engine the arithmetic that sums gradients and stores .grad. */
 #include "ops/grad/backward.h"
 
 #include "backend/compute.h"
@@ -51,7 +52,7 @@ static bool store_grad(tc_call *c, tc_tensor *t, tc_tensor *grad) {
 }
 
 /* A first gradient gets its tensor's order of strides, so that an optimizer walks both together. */
-static bool deposit(tc_call *c, tc_tensor *sink, tc_tensor *g) {
+static bool accumulate_grad(tc_call *c, tc_tensor *sink, tc_tensor *g) {
   tc_tensor *old = sink->grad ? tc_hold(c, tc_retain(sink->grad)) : NULL;
   if (old && !c->grad_enabled && !old->history && !tc_overlaps_itself(old)) return TC_APPLY_(c, add, old, g);
   if (old) return store_grad(c, sink, TC_APPLY(c, add, old, g));
@@ -82,7 +83,7 @@ static bool check_tracked(tc_call *c, const char *what, int count, tc_tensor *co
 }
 
 bool tc_differentiate(tc_call *c, tc_pass pass) {
-  static const tc_gradient_math math = {conform, add, writable, add_in_place, deposit};
+  static const tc_gradient_math math = {conform, add, writable, add_in_place, accumulate_grad};
   if (!check_tracked(c, "output", pass.root_count, pass.roots) ||
       !check_tracked(c, "input", pass.target_count, pass.targets))
     return false;

@@ -1,3 +1,4 @@
+/* Turns tensors of positions into one selection, which a backend gathers or scatters. */
 #include "ops/index/advanced_indexing.h"
 
 #include "backend/compute.h"
@@ -12,15 +13,13 @@
 #include "ops/shape/views.h"
 
 tc_tensor *tc_positions_on(tc_call *c, tc_tensor *positions, tc_device device, int64_t size) {
-  if (!positions) return NULL;
-  if (tc_dtype_kind(positions->dtype) != TC_KIND_INTEGER)
-    return tc_fail(c, "positions must be integers, not %s; convert them with :long()", tc_dtype_name(positions->dtype));
+  if (!positions || !tc_check_integers(c, "positions", positions)) return NULL;
   if (positions->device != TC_CPU && !tc_check_same_device(c, device, positions->device)) return NULL;
   if (positions->device != device && !tc_check(c, positions, TC_INDEX, size)) return NULL;
   return tc_to(c, positions, device, TC_INT64);
 }
 
-/* Several tensors of positions become one, of places in storage. */
+/* Several tensors of positions become one, of offsets in storage counted from 1. */
 static bool combine_positions(tc_call *c, tc_tensor *t, tc_tensor *const *by_dim, int count, tc_selection *s) {
   *s = (tc_selection){.positions = count > 1 ? tc_int(c, 1) : NULL, .condition = TC_LABEL, .limit = 1, .step = 1};
   for (int d = 0; d < t->ndim && !c->failed; d++) {
@@ -55,8 +54,8 @@ static bool select_elements(tc_call *c, tc_tensor *t, tc_tensor *const *by_dim, 
   const tc_tensor *positions = s->positions;
   int ndim = t->ndim - count + positions->ndim, place = place_of_positions(t, by_dim);
   if (!tc_check_ndim(c, ndim)) return false;
-  int64_t shape[TC_MAX_DIMS], stride[TC_MAX_DIMS] = {0}, position_shape[TC_MAX_DIMS],
-                              position_stride[TC_MAX_DIMS] = {0};
+  int64_t shape[TC_MAX_DIMS], stride[TC_MAX_DIMS] = {0};
+  int64_t position_shape[TC_MAX_DIMS], position_stride[TC_MAX_DIMS] = {0};
   for (int i = 0, d = 0; i < ndim; i++) {
     if (i >= place && i < place + positions->ndim) {
       shape[i] = position_shape[i] = positions->shape[i - place];
@@ -84,9 +83,9 @@ static bool add_taken(tc_call *c, const tc_node *node, tc_tensor *whole, tc_tens
   return saved_positions(c, node, by_dim) && tc_put_(c, whole, by_dim, g, true);
 }
 
-static tc_tensor *take_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+tc_tensor *tc_selection_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   tc_tensor *whole = tc_zeros_for(c, tc_input_slot(node, input));
-  return add_taken(c, node, whole, g[0]) ? whole : NULL;
+  return node->add_to(c, node, whole, g[0]) ? whole : NULL;
 }
 
 static bool picks_rows(const tc_tensor *t, tc_tensor *const *by_dim) {
@@ -108,10 +107,9 @@ static tc_tensor *gathered(tc_call *c, tc_tensor *t, tc_tensor *const *by_dim) {
 tc_tensor *tc_take(tc_call *c, tc_tensor *t, tc_tensor *const *by_dim) {
   tc_tensor *out = t ? gathered(c, t, by_dim) : NULL;
   if (!out) return NULL;
-  return tc_record(
-      c, out,
-      &(tc_recipe){
-          .gradient = take_gradient, .add_to = add_taken, TC_INPUTS(t), .saved_count = t->ndim, .saved = by_dim});
+  tc_recipe recipe = {
+      .gradient = tc_selection_gradient, .add_to = add_taken, TC_INPUTS(t), .saved_count = t->ndim, .saved = by_dim};
+  return tc_record(c, out, &recipe);
 }
 
 /* Inputs: the target as it was, and the values. */
@@ -130,9 +128,9 @@ tc_tensor *tc_kept_ordinals(tc_call *c, tc_tensor *found, int64_t count) {
   return TC_APPLY(c, clamp, found, tc_int(c, 1), tc_int(c, count));
 }
 
-/* Of the values for a position that is repeated, one is kept, and only that one must get the gradient. A trial with
-   their ordinals chooses it. The others become constants that equal it, since a GPU may keep any. */
-static tc_tensor *only_those_kept(tc_call *c, const tc_tensor *t, tc_tensor *const *by_dim, const tc_selection *s,
+/* Where a position is repeated, one value wins, and only that one must get the gradient. A trial write of the values'
+   ordinals picks the winner. The losers become constants that equal it, since a GPU may let any of them win. */
+static tc_tensor *resolve_repeats(tc_call *c, const tc_tensor *t, tc_tensor *const *by_dim, const tc_selection *s,
                                   tc_tensor *values) {
   tc_ints places = tc_shape_of(t), each = tc_shape_of(s->positions), shape = tc_shape_of(s->first);
   int first = place_of_positions(t, by_dim), last = first + s->first->ndim - 1;
@@ -162,13 +160,10 @@ tc_tensor *tc_put_(tc_call *c, tc_tensor *t, tc_tensor *const *by_dim, tc_tensor
     return tc_fail(c, "shape %s does not broadcast to the target's %s", tc_shape_text(values).s,
                    tc_shape_text(s.first).s);
   if (!accumulate && s.positions->numel > 1 && s.first->numel && tc_is_recorded(c, values) && tc_is_float(t->dtype))
-    values = only_those_kept(c, t, by_dim, &s, values);
-  tc_tensor *plan = tc_plan_write(c, t, NULL,
-                                  &(tc_recipe){.gradients = put_gradients,
-                                               TC_INPUTS(t, values),
-                                               .saved_count = t->ndim,
-                                               .saved = by_dim,
-                                               TC_DATA(accumulate)});
+    values = resolve_repeats(c, t, by_dim, &s, values);
+  tc_recipe recipe = {
+      .gradients = put_gradients, TC_INPUTS(t, values), .saved_count = t->ndim, .saved = by_dim, TC_DATA(accumulate)};
+  tc_tensor *plan = tc_plan_write(c, t, NULL, &recipe);
   if (!plan) return NULL;
   tc_ints shape = tc_shape_of(s.first);
   tc_tensor *dense = tc_expand(c, tc_apart_from(c, tc_to(c, tc_alias(c, values), t->device, t->dtype), t), &shape);

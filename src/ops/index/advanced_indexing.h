@@ -5,11 +5,14 @@
 #ifndef TC_OPS_INDEX_ADVANCED_INDEXING_H
 #define TC_OPS_INDEX_ADVANCED_INDEXING_H
 
-#include "core/tensor.h"
+#include "autograd/graph.h"
 
 tc_tensor *tc_take(tc_call *c, tc_tensor *t, tc_tensor *const *by_dim);
 /* `values` may be on any device, and broadcast. */
 tc_tensor *tc_put_(tc_call *c, tc_tensor *t, tc_tensor *const *by_dim, tc_tensor *values, bool accumulate);
+
+/* The gradient of any node that has an add_to: zeros, with g added by that. */
+tc_gradient_fn tc_selection_gradient;
 
 /* Ordinals from 1 to `count` that were scattered and gathered again. After a bad position on a GPU they could be any
    numbers, so this keeps them from causing a second error. */

@@ -1,3 +1,4 @@
+/* unique by sorting, and bincount and histc by scatter_add. */
 #include "ops/index/counting.h"
 
 #include "backend/compute.h"
@@ -12,13 +13,13 @@
 #include "ops/index/sort.h"
 #include "ops/reduce/reduce.h"
 #include "ops/reduce/scan.h"
+#include "ops/shape/dimension_views.h"
 #include "ops/shape/views.h"
 
 #include <float.h>
 #include <inttypes.h>
 
-/* A vector's stable order, and whether each place of it starts a group of equals. One more place, past the end, does.
- */
+/* A vector's stable sort order, and whether each place in it starts a group of equals, as one past the end does. */
 typedef struct grouping {
   tc_tensor *order, *starts;
 } grouping;
@@ -55,13 +56,12 @@ static tc_tensor *pair_columns(tc_call *c, tc_tensor *rows) {
 
 /* A vector whose elements compare as the slices do, first element first. */
 static tc_tensor *slice_keys(tc_call *c, tc_tensor *t, int dim) {
-  int64_t count = t->shape[dim], most = 3000000000; /* whose square fits in an int64 */
+  int64_t count = t->shape[dim], max = 3000000000; /* whose square fits in an int64 */
   if (t->numel == 0) return tc_zeros(c, 1, &count, TC_BOOL, t->device);
-  if (t->numel > most && t->numel > count) return tc_fail(c, "with dim, takes at most %" PRId64 " elements", most);
-  tc_ints order = {t->ndim, {dim}};
-  for (int d = 1; d < t->ndim; d++) order.at[d] = d - (d <= dim);
+  if (t->numel > max && t->numel > count) return tc_fail(c, "with dim, takes at most %" PRId64 " elements", max);
   tc_scope scope = tc_scope_open(c);
-  tc_tensor *rows = tc_reshape(c, tc_permute(c, tc_alias(c, t), &order), &(tc_ints){2, {count, t->numel / count}});
+  tc_tensor *slices = tc_movedim(c, tc_alias(c, t), &(tc_ints){1, {dim}}, &(tc_ints){1, {0}});
+  tc_tensor *rows = tc_reshape(c, slices, &(tc_ints){2, {count, t->numel / count}});
   while (rows && rows->shape[1] > 1) rows = tc_scope_close(c, scope, pair_columns(c, rows));
   return tc_flatten(c, rows, 0, -1);
 }
@@ -85,7 +85,7 @@ tc_tensor *tc_unique(tc_call *c, tc_tensor *t, const int64_t *dim, tc_tensor **i
 /* Threads of a GPU that add to one counter take turns, so a few bins are counted in many copies. */
 enum { COPIES = 256, FEW_BINS = 1024 };
 
-static tc_tensor *tally_in_copies(tc_call *c, tc_tensor *labels, tc_tensor *weights, int64_t bins, int64_t count) {
+static tc_tensor *histogram_in_copies(tc_call *c, tc_tensor *labels, tc_tensor *weights, int64_t bins, int64_t count) {
   tc_ints shape = {2, {count / COPIES, COPIES}};
   tc_tensor *copies = tc_zeros(c, 2, (int64_t[]){bins, COPIES}, weights->dtype, labels->device);
   labels = tc_reshape(c, tc_narrow(c, labels, 0, 0, count), &shape);
@@ -94,52 +94,51 @@ static tc_tensor *tally_in_copies(tc_call *c, tc_tensor *labels, tc_tensor *weig
 }
 
 /* The labels, a vector, are from 1 to `bins`. With NULL, each weight is 1. */
-static tc_tensor *tally(tc_call *c, tc_tensor *labels, tc_tensor *weights, int64_t bins) {
+static tc_tensor *histogram(tc_call *c, tc_tensor *labels, tc_tensor *weights, int64_t bins) {
   if (!labels) return NULL;
   int64_t n = labels->numel;
   if (!weights)
     weights =
         tc_expand(c, tc_filled(c, tc_empty(c, 0, NULL, TC_INT64, labels->device), tc_integer(1)), &(tc_ints){1, {n}});
   if (!weights) return NULL;
-  bool is_crowded = labels->device != TC_CPU && bins <= FEW_BINS && n >= 4 * COPIES * bins;
-  int64_t done = is_crowded ? n - n % COPIES : 0;
-  tc_tensor *totals =
-      done ? tally_in_copies(c, labels, weights, bins, done) : tc_zeros(c, 1, &bins, weights->dtype, labels->device);
+  bool is_contended = labels->device != TC_CPU && bins <= FEW_BINS && n >= 4 * COPIES * bins;
+  int64_t done = is_contended ? n - n % COPIES : 0;
+  tc_tensor *totals = done ? histogram_in_copies(c, labels, weights, bins, done)
+                           : tc_zeros(c, 1, &bins, weights->dtype, labels->device);
   return tc_scatter_add(c, totals, 0, tc_narrow(c, labels, 0, done, n - done), tc_narrow(c, weights, 0, done, n - done),
                         true);
 }
 
 static bool check_labels(tc_call *c, const tc_tensor *labels, const tc_tensor *weights) {
   if (labels->ndim != 1) return tc_fail(c, "needs a vector, not shape %s", tc_shape_text(labels).s);
-  if (labels->numel && tc_dtype_kind(labels->dtype) != TC_KIND_INTEGER)
-    return tc_fail(c, "labels must be integers, not %s; convert them with :long()", tc_dtype_name(labels->dtype));
+  if (labels->numel && !tc_check_integers(c, "labels", labels)) return false;
   if (weights && !tc_same_shape(weights, labels))
     return tc_fail(c, "weights have the shape %s, but the labels have %s", tc_shape_text(weights).s,
                    tc_shape_text(labels).s);
   return !weights || tc_check_same_device(c, labels->device, weights->device);
 }
 
-tc_tensor *tc_bincount(tc_call *c, tc_tensor *labels, tc_tensor *weights, int64_t least_length) {
+tc_tensor *tc_bincount(tc_call *c, tc_tensor *labels, tc_tensor *weights, int64_t min_length) {
   if (!labels || !check_labels(c, labels, weights)) return NULL;
-  if (least_length < 0) return tc_fail(c, "minlength must not be negative, but is %" PRId64, least_length);
-  tc_scalar least = tc_integer(1), most = tc_integer(0);
-  if (labels->numel && !tc_find_bounds(c, labels, &least, &most)) return NULL;
-  if (least.integer < 0) return tc_fail(c, "label %" PRId64 " is negative; labels start at 1", least.integer);
-  if (least.integer == 0) return tc_fail_check(c, TC_LABEL, 0, most.integer);
+  if (min_length < 0) return tc_fail(c, "minlength must not be negative, but is %" PRId64, min_length);
+  tc_scalar min = tc_integer(1), max = tc_integer(0);
+  if (labels->numel && !tc_find_bounds(c, labels, &min, &max)) return NULL;
+  if (min.integer < 0) return tc_fail(c, "label %" PRId64 " is negative; labels start at 1", min.integer);
+  if (min.integer == 0) return tc_fail_check(c, TC_LABEL, 0, max.integer);
   if (weights && weights->dtype != TC_FLOAT32 && !(weights = tc_cast(c, weights, TC_FLOAT64))) return NULL;
   labels = tc_is_float(labels->dtype) || labels->dtype == TC_BOOL ? tc_cast(c, labels, TC_INT64) : labels;
   /* An expanded view may be too long to walk; a copy of it then fails at once. */
-  return tally(c, tc_contiguous(c, labels), weights, most.integer > least_length ? most.integer : least_length);
+  return histogram(c, tc_contiguous(c, labels), weights, max.integer > min_length ? max.integer : min_length);
 }
 
 static bool find_range(tc_call *c, tc_tensor *t, double *low, double *high) {
-  tc_scalar least = tc_real(*low), most = tc_real(*high);
-  if (*low == *high && t->numel && !tc_find_bounds(c, t, &least, &most)) return false;
-  double margin = least.real == most.real ? fmax(1, fabs(least.real) * DBL_EPSILON) : 0;
-  *low = least.real - margin;
-  *high = most.real + margin;
+  tc_scalar min = tc_real(*low), max = tc_real(*high);
+  if (*low == *high && t->numel && !tc_find_bounds(c, t, &min, &max)) return false;
+  double margin = min.real == max.real ? fmax(1, fabs(min.real) * DBL_EPSILON) : 0;
+  *low = min.real - margin;
+  *high = max.real + margin;
   if (isfinite(*high - *low) && *low < *high) return true;
-  return tc_fail(c, "the range from %s to %s is %s", tc_scalar_text(least).s, tc_scalar_text(most).s,
+  return tc_fail(c, "the range from %s to %s is %s", tc_scalar_text(min).s, tc_scalar_text(max).s,
                  *low > *high ? "backwards: min must not be above max" : "not finite; give min and max");
 }
 
@@ -159,5 +158,5 @@ tc_tensor *tc_histc(tc_call *c, tc_tensor *t, int64_t bins, double low, double h
   if (bins < 1) return tc_fail(c, "bins must be at least 1, not %" PRId64, bins);
   if (tc_count_elements(c, 1, &bins) < 0 || !find_range(c, t, &low, &high)) return NULL;
   tc_tensor *labels = TC_APPLY_(c, add, bins_of(c, t, bins, low, high), tc_int(c, 1));
-  return tc_copy_to(c, tc_narrow(c, tally(c, labels, NULL, bins + 1), 0, 0, bins), TC_NO_DEVICE, t->dtype);
+  return tc_copy_to(c, tc_narrow(c, histogram(c, labels, NULL, bins + 1), 0, 0, bins), TC_NO_DEVICE, t->dtype);
 }

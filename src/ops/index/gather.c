@@ -1,3 +1,4 @@
+/* gather, scatter and the index_ operations, and the two lookups by label: one_hot and embedding. */
 #include "ops/index/gather.h"
 
 #include "backend/compute.h"
@@ -15,9 +16,8 @@
 
 #include <inttypes.h>
 
-/* Here a 0-d tensor counts as a vector of one element. */
+/* A 0-d tensor counts as a vector of one element. */
 static int rank(const tc_tensor *t) { return t->ndim ? t->ndim : 1; }
-static int64_t size_along(const tc_tensor *t, int dim) { return t->ndim ? t->shape[dim] : 1; }
 
 /* `free_dim`, or -1, is a dimension along which the index may be the larger. */
 static bool check_covers(tc_call *c, const tc_tensor *t, const char *name, const tc_tensor *index, int free_dim) {
@@ -26,7 +26,7 @@ static bool check_covers(tc_call *c, const tc_tensor *t, const char *name, const
     return tc_fail(c, "the index has shape %s, and needs as many dimensions as the %s's %s", tc_shape_text(index).s,
                    name, tc_shape_text(t).s);
   for (int d = 0; d < rank(t); d++)
-    if (d != free_dim && size_along(index, d) > size_along(t, d))
+    if (d != free_dim && tc_size_along(index, d) > tc_size_along(t, d))
       return tc_fail(c, "the index's shape %s exceeds the %s's %s in dimension %d", tc_shape_text(index).s, name,
                      tc_shape_text(t).s, d + 1);
   return true;
@@ -44,16 +44,11 @@ static int select_along(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *index,
   int d = t && index ? tc_wrap_dim(c, dim, t->ndim) : -1;
   if (d < 0 || !check_covers(c, t, "input", index, d)) return -1;
   *s = (tc_selection){.first = corner(c, t, index, d),
-                      .positions = tc_positions_on(c, index, t->device, size_along(t, d)),
+                      .positions = tc_positions_on(c, index, t->device, tc_size_along(t, d)),
                       .condition = TC_INDEX,
-                      .limit = size_along(t, d),
+                      .limit = tc_size_along(t, d),
                       .step = t->ndim ? t->stride[d] : 0};
   return s->first && s->positions ? d : -1;
-}
-
-static tc_tensor *gather_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
-  return tc_scatter_add(c, tc_zeros_for(c, tc_input_slot(node, input)), *(const int *)node->data,
-                        tc_saved_tensor(c, node, 0), g[0], true);
 }
 
 static bool add_gathered(tc_call *c, const tc_node *node, tc_tensor *whole, tc_tensor *g) {
@@ -66,10 +61,9 @@ tc_tensor *tc_gather(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *index) {
   int d = select_along(c, t, dim, index, &s);
   tc_tensor *out = d < 0 ? NULL : tc_empty(c, index->ndim, index->shape, t->dtype, t->device);
   if (!out || !tc_gather_elements(c, out, &s)) return NULL;
-  return tc_record(
-      c, out,
-      &(tc_recipe){
-          .gradient = gather_gradient, .add_to = add_gathered, TC_INPUTS(t), TC_SAVE(s.positions), TC_DATA(d)});
+  tc_recipe recipe = {
+      .gradient = tc_selection_gradient, .add_to = add_gathered, TC_INPUTS(t), TC_SAVE(s.positions), TC_DATA(d)};
+  return tc_record(c, out, &recipe);
 }
 
 typedef struct scattering {
@@ -100,18 +94,18 @@ static tc_tensor *moved_part(tc_call *c, const tc_tensor *t, tc_tensor *source, 
   if (tc_is_recorded(c, source) && !tc_same_shape(source, index)) {
     tc_box box;
     tc_whole_box(&box, source);
-    for (int d = 0; d < source->ndim; d++) box.dim[d].length = index->numel ? size_along(index, d) : 0;
+    for (int d = 0; d < source->ndim; d++) box.dim[d].length = index->numel ? tc_size_along(index, d) : 0;
     tc_ints shape = tc_shape_of(index);
     source = (source->ndim ? tc_reshape : tc_expand)(c, tc_slice(c, source, &box), &shape);
   }
   return tc_to(c, source, t->device, TC_NO_DTYPE);
 }
 
-/* As only_those_kept in advanced_indexing.c. The source has the shape of the index. */
-static tc_tensor *only_those_kept(tc_call *c, const tc_tensor *t, int dim, tc_tensor *index, tc_tensor *source) {
+/* As resolve_repeats in advanced_indexing.c. The source has the shape of the index. */
+static tc_tensor *resolve_repeats(tc_call *c, const tc_tensor *t, int dim, tc_tensor *index, tc_tensor *source) {
   int64_t count = index->shape[dim];
   tc_ints shape = tc_shape_of(index), line = tc_kept_shape(index->ndim, index->shape, ~(1 << dim)), places = shape;
-  places.at[dim] = size_along(t, dim);
+  places.at[dim] = tc_size_along(t, dim);
   tc_tensor *ordinals = tc_expand(c, tc_view(c, tc_positions(c, count, t->device), &line), &shape);
   tc_tensor *trial = tc_empty(c, places.count, places.at, TC_INT64, t->device);
   if (c->failed) return NULL;
@@ -125,12 +119,11 @@ static tc_tensor *scatter_(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *ind
   tc_selection s;
   scattering how = {source ? select_along(c, t, dim, index, &s) : -1, accumulate};
   source = how.dim < 0 ? NULL : moved_part(c, t, source, index);
-  if (source && !accumulate && tc_is_recorded(c, source) && index->numel && size_along(index, how.dim) > 1)
-    source = only_those_kept(c, t, how.dim, s.positions, source);
+  if (source && !accumulate && tc_is_recorded(c, source) && index->numel && tc_size_along(index, how.dim) > 1)
+    source = resolve_repeats(c, t, how.dim, s.positions, source);
   if (!source) return NULL;
-  tc_tensor *plan = tc_plan_write(
-      c, t, NULL,
-      &(tc_recipe){.gradients = scatter_gradients, TC_INPUTS(t, source), TC_SAVE(s.positions), TC_DATA(how)});
+  tc_recipe recipe = {.gradients = scatter_gradients, TC_INPUTS(t, source), TC_SAVE(s.positions), TC_DATA(how)};
+  tc_tensor *plan = tc_plan_write(c, t, NULL, &recipe);
   tc_tensor *dense = plan ? tc_apart_from(c, corner(c, source, index, -1), t) : NULL;
   s.positions = dense ? tc_apart_from(c, s.positions, t) : NULL;
   return s.positions && tc_scatter_elements(c, &s, dense, accumulate) ? tc_commit_write(t, plan) : NULL;
@@ -182,7 +175,7 @@ static bool check_slices(tc_call *c, const tc_tensor *t, int dim, const tc_tenso
   tc_ints shape = tc_shape_of(t);
   shape.at[dim] = index->numel;
   bool fits = rank(source) == rank(t);
-  for (int d = 0; fits && d < rank(t); d++) fits = size_along(source, d) == shape.at[d];
+  for (int d = 0; fits && d < rank(t); d++) fits = tc_size_along(source, d) == shape.at[d];
   return fits || tc_fail(c, "the source must have shape %s, a slice for each index, not %s",
                          tc_sizes_text(shape.count, shape.at).s, tc_shape_text(source).s);
 }
@@ -218,9 +211,7 @@ static int64_t count_classes(tc_call *c, tc_tensor *labels) {
 }
 
 tc_tensor *tc_one_hot(tc_call *c, tc_tensor *labels, int64_t classes) {
-  if (!labels || !tc_check_ndim(c, labels->ndim + 1)) return NULL;
-  if (tc_dtype_kind(labels->dtype) != TC_KIND_INTEGER)
-    return tc_fail(c, "labels must be integers, not %s; convert them with :long()", tc_dtype_name(labels->dtype));
+  if (!labels || !tc_check_ndim(c, labels->ndim + 1) || !tc_check_integers(c, "labels", labels)) return NULL;
   if (classes < 1 && classes != -1) return tc_fail(c, "num_classes must be at least 1, not %" PRId64, classes);
   tc_ints shape = tc_shape_of(labels);
   tc_tensor *positions = tc_cast(c, labels, TC_INT64);
@@ -229,7 +220,8 @@ tc_tensor *tc_one_hot(tc_call *c, tc_tensor *labels, int64_t classes) {
   tc_tensor *out = c->failed ? NULL : tc_zeros(c, shape.count, shape.at, TC_INT64, labels->device);
   tc_tensor *one = tc_filled(c, tc_empty(c, 0, NULL, TC_INT64, labels->device), tc_integer(1));
   if (!out || !one) return NULL;
-  tc_selection s = {corner(c, out, labels, -1), positions, TC_LABEL, classes, 1};
+  tc_selection s = {
+      .first = corner(c, out, labels, -1), .positions = positions, .condition = TC_LABEL, .limit = classes, .step = 1};
   tc_tensor *ones = corner(c, one, labels, -1);
   return s.first && ones && tc_scatter_elements(c, &s, ones, false) ? out : NULL;
 }
@@ -242,19 +234,11 @@ static bool add_embedded(tc_call *c, const tc_node *node, tc_tensor *rows, tc_te
   return ids && tc_put_(c, rows, (tc_tensor *[]){ids, NULL}, g, true);
 }
 
-static tc_tensor *embedding_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
-  tc_tensor *rows = tc_zeros_for(c, tc_input_slot(node, input));
-  return add_embedded(c, node, rows, g[0]) ? rows : NULL;
-}
-
 tc_tensor *tc_embedding(tc_call *c, tc_tensor *ids, tc_tensor *weight, int64_t padding) {
-  if (!ids || !weight) return NULL;
-  if (tc_dtype_kind(ids->dtype) != TC_KIND_INTEGER)
-    return tc_fail(c, "ids must be integers, not %s; convert them with :long()", tc_dtype_name(ids->dtype));
+  if (!ids || !weight || !tc_check_integers(c, "ids", ids)) return NULL;
   if (ids->device != TC_CPU && !tc_check_same_device(c, ids->device, weight->device)) return NULL;
   if (weight->shape[0] && !tc_check(c, ids, TC_LABEL, weight->shape[0])) return NULL;
-  return tc_record(
-      c, tc_take(c, tc_alias(c, weight), (tc_tensor *[]){ids, NULL}),
-      &(tc_recipe){
-          .gradient = embedding_gradient, .add_to = add_embedded, TC_INPUTS(weight), TC_SAVE(ids), TC_DATA(padding)});
+  tc_recipe recipe = {
+      .gradient = tc_selection_gradient, .add_to = add_embedded, TC_INPUTS(weight), TC_SAVE(ids), TC_DATA(padding)};
+  return tc_record(c, tc_take(c, tc_alias(c, weight), (tc_tensor *[]){ids, NULL}), &recipe);
 }

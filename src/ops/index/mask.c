@@ -1,3 +1,4 @@
+/* nonzero, masked_select and masked_fill. */
 #include "ops/index/mask.h"
 
 #include "backend/compute.h"
@@ -9,24 +10,21 @@
 #include "ops/index/advanced_indexing.h"
 #include "ops/shape/views.h"
 
-static tc_tensor *packed(tc_call *c, tc_tensor *t, tc_dtype dtype) {
-  return t->dtype == dtype && tc_is_contiguous(t) ? t : tc_copy_of(c, t, dtype, t->device, TC_LOGICAL_ORDER);
-}
-
-/* The mask may be of any dtype. */
-static tc_tensor *compact(tc_call *c, tc_tensor *mask, tc_tensor *elements) {
+/* The elements where the mask, of any dtype, is true; or with NULL for them, the positions of those places. */
+static tc_tensor *select_by_mask(tc_call *c, tc_tensor *mask, tc_tensor *elements) {
   if (c->failed) return NULL;
   tc_tensor *result = NULL;
-  tc_mask_select_job job = {packed(c, mask, TC_BOOL), elements ? packed(c, elements, elements->dtype) : NULL, &result};
+  tc_mask_select_job job = {tc_packed(c, mask, TC_BOOL, mask->device),
+                            elements ? tc_packed(c, elements, elements->dtype, elements->device) : NULL, &result};
   if (c->failed) return NULL;
   if (mask->numel == 0) return tc_mask_select_result(c, &job, 0);
   return tc_launch_mask_select(c, mask->device, &job) ? result : NULL;
 }
 
-tc_tensor *tc_nonzero(tc_call *c, tc_tensor *t) { return t ? compact(c, t, NULL) : NULL; }
+tc_tensor *tc_nonzero(tc_call *c, tc_tensor *t) { return t ? select_by_mask(c, t, NULL) : NULL; }
 
 tc_tensor *tc_flat_nonzero(tc_call *c, tc_tensor *t) {
-  tc_tensor *mask = t ? packed(c, t, TC_BOOL) : NULL;
+  tc_tensor *mask = t ? tc_packed(c, t, TC_BOOL, t->device) : NULL;
   if (mask && mask->ndim != 1) mask = tc_alias_as(c, mask, 1, &mask->numel, (int64_t[]){1}, mask->offset);
   tc_tensor *positions = tc_nonzero(c, mask);
   if (positions) positions->ndim = 1;
@@ -56,7 +54,7 @@ tc_tensor *tc_masked_select(tc_call *c, tc_tensor *t, tc_tensor *mask) {
     mask = tc_expand(c, mask, &shape);
     if (!t || !mask) return NULL;
   }
-  if (mask->device == t->device && !tc_is_recorded(c, t)) return compact(c, mask, t);
+  if (mask->device == t->device && !tc_is_recorded(c, t)) return select_by_mask(c, mask, t);
   /* Positions spare a GPU a wait: for the count of a mask that the CPU has, or for a second one in the gradient. */
   tc_tensor *positions = tc_flat_nonzero(c, mask);
   return positions ? tc_take(c, tc_flatten(c, t, 0, -1), &positions) : NULL;

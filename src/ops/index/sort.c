@@ -1,3 +1,4 @@
+/* sort, topk and searchsorted. A backend's job takes contiguous rows, so the dimension is moved last. */
 #include "ops/index/sort.h"
 
 #include "backend/compute.h"
@@ -19,19 +20,17 @@ static tc_key_format key_format(tc_dtype dtype, bool descending) {
                          .size = size};
 }
 
-static int64_t length_along(const tc_tensor *t, int dim) { return t->ndim ? t->shape[dim] : 1; }
-
 /* Part of the order along a dimension. */
-typedef struct places {
+typedef struct rank_range {
   int dim;
   bool descending;
   int64_t first, count;
-} places;
+} rank_range;
 
 /* A contiguous tensor with `dim` and the last dimension exchanged. It is its own inverse. */
 static tc_tensor *exchanged(tc_call *c, tc_tensor *t, int dim) {
   if (t && dim < t->ndim - 1) t = tc_transpose(c, tc_alias(c, t), dim, -1);
-  return !t || tc_is_contiguous(t) ? t : tc_copy_of(c, t, t->dtype, t->device, TC_LOGICAL_ORDER);
+  return t ? tc_packed(c, t, t->dtype, t->device) : NULL;
 }
 
 static tc_tensor *restored(tc_call *c, tc_tensor *t, int dim) {
@@ -39,7 +38,7 @@ static tc_tensor *restored(tc_call *c, tc_tensor *t, int dim) {
 }
 
 /* Gives the positions, and the values too unless that is NULL. Nothing is recorded. */
-static tc_tensor *find_places(tc_call *c, tc_tensor *t, places p, tc_tensor **values) {
+static tc_tensor *find_positions(tc_call *c, tc_tensor *t, rank_range p, tc_tensor **values) {
   tc_tensor *rows = exchanged(c, t, p.dim);
   if (!rows) return NULL;
   tc_ints shape = tc_shape_of(rows);
@@ -50,11 +49,11 @@ static tc_tensor *find_places(tc_call *c, tc_tensor *t, places p, tc_tensor **va
   if (positions->numel) {
     tc_sort_job job = {.format = key_format(t->dtype, p.descending),
                        .rows = positions->numel / p.count,
-                       .length = length_along(t, p.dim),
+                       .length = tc_size_along(t, p.dim),
                        .first = p.first,
                        .count = p.count,
                        .in = tc_data(rows),
-                       .values = sorted ? tc_data(sorted) : NULL,
+                       .values = tc_data_or_null(sorted),
                        .positions = (int64_t *)tc_data(positions)};
     if (!tc_launch_sort(c, t->device, &job)) return NULL;
   }
@@ -67,34 +66,34 @@ static tc_tensor *sort_gradient(tc_call *c, const tc_node *node, tc_tensor *cons
   return tc_scatter(c, zeros, *(const int *)node->data, tc_saved_tensor(c, node, 0), g[0], true);
 }
 
-static tc_tensor *take_places(tc_call *c, tc_tensor *t, places p, tc_tensor **positions) {
+static tc_tensor *take_ranks(tc_call *c, tc_tensor *t, rank_range p, tc_tensor **positions) {
   tc_tensor *values = NULL;
-  if (!(*positions = find_places(c, t, p, &values))) return NULL;
+  if (!(*positions = find_positions(c, t, p, &values))) return NULL;
   return tc_record(c, values,
                    &(tc_recipe){.gradient = sort_gradient, TC_INPUTS(t), TC_SAVE(*positions), TC_DATA(p.dim)});
 }
 
 tc_tensor *tc_sort(tc_call *c, tc_tensor *t, int64_t dim, bool descending, tc_tensor **positions) {
   int d = t ? tc_wrap_dim(c, dim, t->ndim) : -1;
-  return d < 0 ? NULL : take_places(c, t, (places){d, descending, 0, length_along(t, d)}, positions);
+  return d < 0 ? NULL : take_ranks(c, t, (rank_range){d, descending, 0, tc_size_along(t, d)}, positions);
 }
 
 tc_tensor *tc_argsort(tc_call *c, tc_tensor *t, int64_t dim, bool descending) {
   int d = t ? tc_wrap_dim(c, dim, t->ndim) : -1;
-  return d < 0 ? NULL : find_places(c, t, (places){d, descending, 0, length_along(t, d)}, NULL);
+  return d < 0 ? NULL : find_positions(c, t, (rank_range){d, descending, 0, tc_size_along(t, d)}, NULL);
 }
 
 tc_tensor *tc_topk(tc_call *c, tc_tensor *t, int64_t k, int64_t dim, bool largest, tc_tensor **positions) {
   int d = t ? tc_wrap_dim(c, dim, t->ndim) : -1;
   if (d < 0) return NULL;
-  if (k < 0 || k > length_along(t, d))
-    return tc_fail(c, "k must be from 0 to %" PRId64 ", the size of dimension %d, not %" PRId64, length_along(t, d),
+  if (k < 0 || k > tc_size_along(t, d))
+    return tc_fail(c, "k must be from 0 to %" PRId64 ", the size of dimension %d, not %" PRId64, tc_size_along(t, d),
                    d + 1, k);
-  return take_places(c, t, (places){d, largest, 0, t->ndim ? k : 1}, positions);
+  return take_ranks(c, t, (rank_range){d, largest, 0, t->ndim ? k : 1}, positions);
 }
 
 tc_tensor *tc_select_ranks(tc_call *c, tc_tensor *t, int64_t first, int64_t count) {
-  return t ? find_places(c, t, (places){t->ndim ? t->ndim - 1 : 0, false, first, count}, NULL) : NULL;
+  return t ? find_positions(c, t, (rank_range){t->ndim ? t->ndim - 1 : 0, false, first, count}, NULL) : NULL;
 }
 
 static bool check_search(tc_call *c, const tc_tensor *sorted, const tc_tensor *values, const tc_tensor *sorter) {
@@ -117,11 +116,6 @@ static tc_dtype search_dtype(const tc_call *c, tc_tensor *sorted, tc_tensor *val
   return fits ? sorted->dtype : tc_promote(sorted->dtype, values->dtype);
 }
 
-static tc_tensor *packed(tc_call *c, tc_tensor *t, tc_dtype dtype, tc_device device) {
-  bool is_ready = t && t->dtype == dtype && t->device == device && tc_is_contiguous(t);
-  return is_ready ? t : tc_copy_of(c, t, dtype, device, TC_LOGICAL_ORDER);
-}
-
 tc_tensor *tc_searchsorted(tc_call *c, tc_tensor *sorted, tc_tensor *values, bool right, tc_tensor *sorter) {
   if (!sorted || !values || !check_search(c, sorted, values, sorter)) return NULL;
   tc_device device = tc_common_device(c, 2, (tc_tensor *[]){sorted, values});
@@ -129,8 +123,8 @@ tc_tensor *tc_searchsorted(tc_call *c, tc_tensor *sorted, tc_tensor *values, boo
   int64_t length = sorted->shape[sorted->ndim - 1];
   if (!positions || positions->numel == 0 || length == 0) return tc_filled(c, positions, tc_integer(1));
   tc_dtype dtype = search_dtype(c, sorted, values);
-  sorted = packed(c, sorter ? tc_gather(c, tc_alias(c, sorted), -1, sorter) : sorted, dtype, device);
-  if (!sorted || !(values = packed(c, values, dtype, device))) return NULL;
+  sorted = tc_packed(c, sorter ? tc_gather(c, tc_alias(c, sorted), -1, sorter) : sorted, dtype, device);
+  if (!sorted || !(values = tc_packed(c, values, dtype, device))) return NULL;
   tc_search_job job = {.format = key_format(dtype, false),
                        .rows = sorted->numel / length,
                        .length = length,

@@ -1,3 +1,4 @@
+/* A key's numbers and ranges make a view, and its tensors and masks then pick from that view. */
 #include "ops/index/subscript.h"
 
 #include "backend/compute.h"
@@ -105,8 +106,8 @@ static bool merges(const tc_tensor *t, int first, int count) {
   return true;
 }
 
-/* Enters the positions of a mask's marks in `by_dim`, and gives the view that they are for. One vector of them does
-   where the mask's dimensions merge; a 0-d mask has a new dimension to itself. */
+/* Enters the positions where a mask is true in `by_dim`, and gives the view that they are for. Where the mask's
+   dimensions can be viewed as one, one vector of positions is enough. A 0-d mask gets a new dimension. */
 static tc_tensor *follow_mask(tc_call *c, tc_tensor *view, int dim, tc_tensor *mask, tc_tensor **by_dim) {
   if (!merges(view, dim, mask->ndim)) {
     tc_nonzero_by_dim(c, mask, by_dim + dim);
@@ -149,8 +150,8 @@ static tc_tensor *without_leading_ones(tc_call *c, tc_tensor *value) {
   return ones.count ? tc_squeeze(c, value, &ones) : value;
 }
 
-/* One value needs no count of the marks, and so no wait for a GPU. */
-static bool fill_marked(tc_call *c, tc_tensor *view, int dim, tc_tensor *mask, tc_tensor *value) {
+/* One value needs no count of the true elements, and so no wait for a GPU. */
+static bool fill_masked(tc_call *c, tc_tensor *view, int dim, tc_tensor *mask, tc_tensor *value) {
   while (mask && dim + mask->ndim < view->ndim) mask = tc_unsqueeze(c, mask, -1);
   return tc_masked_fill(c, view, mask, value, true);
 }
@@ -161,6 +162,6 @@ bool tc_assign(tc_call *c, tc_tensor *t, const tc_key *key, tc_tensor *value) {
   if (!view) return false;
   if (p.count == 0) return tc_copy_(c, view, value->ndim > view->ndim ? without_leading_ones(c, value) : value);
   tc_tensor *mask = lone_mask(&p), *by_dim[TC_MAX_DIMS] = {0};
-  if (mask && value->numel == 1) return fill_marked(c, view, p.dim[0], mask, without_leading_ones(c, value));
+  if (mask && value->numel == 1) return fill_masked(c, view, p.dim[0], mask, without_leading_ones(c, value));
   return tc_put_(c, follow(c, view, &p, by_dim), by_dim, without_leading_ones(c, value), false);
 }

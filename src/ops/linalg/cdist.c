@@ -1,6 +1,8 @@
+/* Pairwise distances: norms of differences in blocks, or for p = 2 a matrix product. */
 #include "ops/linalg/cdist.h"
 
 #include "backend/compute.h"
+#include "core/integers.h"
 #include "ops/basic/arithmetic.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
@@ -35,7 +37,7 @@ static tc_tensor *rows_of(tc_call *c, tc_tensor *t, const int64_t start[2], cons
   return tc_narrow(c, tc_narrow(c, t, 0, start[0], length[0]), 1, start[1], length[1]);
 }
 
-static int64_t within(int64_t wanted, int64_t most) { return wanted > most ? most : wanted < 1 ? 1 : wanted; }
+static int64_t within(int64_t count, int64_t max) { return tc_int_min(tc_int_max(count, 1), max); }
 
 static tc_tensor *by_blocks(tc_call *c, const pairs *all, int64_t width, block_fn *compute) {
   const tc_tensor *x = all->x;
@@ -48,8 +50,11 @@ static tc_tensor *by_blocks(tc_call *c, const pairs *all, int64_t width, block_f
     for (int64_t j = 0; j < m && !c->failed; j += step[1]) {
       tc_scope scope = tc_scope_open(c);
       int64_t start[] = {i, j}, length[] = {within(step[0], batch - i), within(step[1], m - j)};
-      pairs block = {all->metric, rows_of(c, all->x, start, length), tc_narrow(c, all->y, 0, i, length[0]),
-                     rows_of(c, all->distances, start, length), rows_of(c, all->g, start, length)};
+      pairs block = {.metric = all->metric,
+                     .x = rows_of(c, all->x, start, length),
+                     .y = tc_narrow(c, all->y, 0, i, length[0]),
+                     .distances = rows_of(c, all->distances, start, length),
+                     .g = rows_of(c, all->g, start, length)};
       tc_copy_(c, rows_of(c, out, start, length), compute(c, &block));
       tc_scope_close(c, scope, NULL);
     }
@@ -72,8 +77,16 @@ static tc_tensor *squared_lengths(tc_call *c, tc_tensor *t) {
 static tc_tensor *euclidean(tc_call *c, tc_tensor *x, tc_tensor *y) {
   tc_tensor *out = tc_bmm(c, x, tc_mT(c, y)), *x_squares = squared_lengths(c, x), *y_squares = squared_lengths(c, y);
   if (c->failed) return NULL;
-  tc_distance_job job = {x->dtype,   x->shape[0], tc_height(x),       tc_height(y),       tc_width(x),
-                         tc_data(x), tc_data(y),  tc_data(x_squares), tc_data(y_squares), tc_data(out)};
+  tc_distance_job job = {.dtype = x->dtype,
+                         .batch = x->shape[0],
+                         .m = tc_height(x),
+                         .n = tc_height(y),
+                         .k = tc_width(x),
+                         .x = tc_data(x),
+                         .y = tc_data(y),
+                         .x_squares = tc_data(x_squares),
+                         .y_squares = tc_data(y_squares),
+                         .out = tc_data(out)};
   return tc_launch_distances(c, x->device, &job) ? out : NULL;
 }
 
@@ -93,13 +106,13 @@ static tc_tensor *slopes(tc_call *c, const pairs *s) {
   return TC_APPLY(c, mul, sign, tc_pow(c, share, tc_float(c, p - 1), false));
 }
 
-static tc_tensor *pulls(tc_call *c, const pairs *s) {
+static tc_tensor *gradient_of_x(tc_call *c, const pairs *s) {
   return tc_sum(c, TC_APPLY(c, strong_mul, slopes(c, s), tc_unsqueeze(c, s->g, 3)), 1 << 2, false, TC_NO_DTYPE);
 }
 
 /* Both sides are moved by the first row of y, so that points far from the origin do not cancel. */
-static tc_tensor *pulls_by_product(tc_call *c, const pairs *s) {
-  tc_tensor *origin = tc_narrow(c, tc_detach(c, s->y), 1, 0, 1);
+static tc_tensor *gradient_by_product(tc_call *c, const pairs *s) {
+  tc_tensor *origin = tc_narrow(c, tc_alias(c, s->y), 1, 0, 1);
   origin = tc_where(c, TC_APPLY(c, isfinite, origin), origin, tc_int(c, 0));
   tc_tensor *divisors = tc_where(c, is_zero(c, s->distances), tc_float(c, INFINITY), s->distances);
   tc_tensor *weights = TC_APPLY(c, strong_zero, s->g, TC_APPLY(c, div, s->g, divisors));
@@ -109,30 +122,31 @@ static tc_tensor *pulls_by_product(tc_call *c, const pairs *s) {
 }
 
 static tc_tensor *cdist_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
-  pairs s = {*(const metric *)node->data, tc_saved_tensor(c, node, input), tc_saved_tensor(c, node, 1 - input),
-             tc_saved_tensor(c, node, 2), g[0]};
-  if (input == 1) s.distances = tc_mT(c, s.distances), s.g = tc_mT(c, s.g);
+  /* The gradient of y is that of x with the two exchanged. */
+  pairs s = {.metric = *(const metric *)node->data, .g = input ? tc_mT(c, g[0]) : g[0]};
+  s.x = tc_saved_tensor(c, node, input);
+  s.y = tc_saved_tensor(c, node, 1 - input);
+  s.distances = input ? tc_mT(c, tc_saved_tensor(c, node, 2)) : tc_saved_tensor(c, node, 2);
   if (c->failed) return NULL;
   if (s.metric.p == 0 || s.x->numel == 0 || s.y->numel == 0) return tc_zeros_for(c, tc_input_slot(node, input));
   bool is_small = (double)s.x->numel * (double)tc_height(s.y) <= CPU_BLOCK;
-  return s.metric.by_product && !is_small ? pulls_by_product(c, &s) : by_blocks(c, &s, tc_width(s.x), pulls);
+  return s.metric.by_product && !is_small ? gradient_by_product(c, &s) : by_blocks(c, &s, tc_width(s.x), gradient_of_x);
 }
 
 static tc_tensor *distances(tc_call *c, tc_tensor *x, tc_tensor *y, metric m) {
   if (!x || !y) return NULL;
-  pairs s = {m, tc_alias(c, x), tc_alias(c, y), NULL, NULL};
+  pairs s = {.metric = m, .x = tc_alias(c, x), .y = tc_alias(c, y)};
   if (c->failed) return NULL;
-  tc_tensor *out = x->numel == 0 || y->numel == 0
-                       ? tc_zeros(c, 3, (int64_t[]){x->shape[0], tc_height(x), tc_height(y)}, x->dtype, x->device)
-                   : m.by_product ? euclidean(c, s.x, s.y)
-                                  : tc_detach(c, by_blocks(c, &s, tc_height(y), norms));
+  tc_tensor *out;
+  if (x->numel == 0 || y->numel == 0)
+    out = tc_zeros(c, 3, (int64_t[]){x->shape[0], tc_height(x), tc_height(y)}, x->dtype, x->device);
+  else
+    out = m.by_product ? euclidean(c, s.x, s.y) : tc_alias(c, by_blocks(c, &s, tc_height(y), norms));
   return tc_record(c, out, &(tc_recipe){.gradient = cdist_gradient, TC_INPUTS(x, y), TC_SAVE(x, y, out), TC_DATA(m)});
 }
 
 static tc_tensor *as_points(tc_call *c, tc_tensor *t, const tc_ints *batch) {
-  tc_ints shape = tc_with_matrix(*batch, tc_height(t), tc_width(t));
-  t = tc_contiguous(c, tc_expand(c, tc_cast(c, t, tc_compute_dtype(t->dtype)), &shape));
-  return batch->count ? tc_flatten(c, t, 0, -3) : tc_unsqueeze(c, t, 0);
+  return tc_contiguous(c, tc_as_batch(c, tc_widen(c, t), batch));
 }
 
 tc_tensor *tc_cdist(tc_call *c, tc_tensor *x, tc_tensor *y, double p, bool by_product) {

@@ -56,8 +56,8 @@ static tc_tensor *gaps(tc_call *c, tc_tensor *values) {
                   tc_identity_for(c, values, values->shape[values->ndim - 1]));
 }
 
-/* How the gradient of orthonormal columns turns them among themselves: twice the skew part of basis' g. */
-static tc_tensor *turn_of(tc_call *c, tc_tensor *basis, tc_tensor *g) {
+/* basis^T g - g^T basis: the part of a gradient of orthonormal columns that rotates them among themselves. */
+static tc_tensor *skew_of(tc_call *c, tc_tensor *basis, tc_tensor *g) {
   tc_tensor *x = tc_matmul(c, tc_mT(c, basis), g);
   return TC_APPLY(c, sub, x, tc_mT(c, x));
 }
@@ -69,9 +69,8 @@ static tc_tensor *eigh_gradient(tc_call *c, const tc_node *node, tc_tensor *cons
   (void)input;
   tc_tensor *values = tc_saved_tensor(c, node, 0), *vectors = tc_saved_tensor(c, node, 1);
   tc_tensor *middle = g[0] ? tc_diag_embed(c, g[0], 0) : NULL;
-  if (g[1])
-    middle =
-        plus(c, middle, TC_APPLY(c, div, turn_of(c, vectors, g[1]), TC_APPLY(c, mul, gaps(c, values), tc_int(c, 2))));
+  tc_tensor *skew = g[1] ? skew_of(c, vectors, g[1]) : NULL;
+  if (skew) middle = plus(c, middle, TC_APPLY(c, div, skew, TC_APPLY(c, mul, gaps(c, values), tc_int(c, 2))));
   return tc_matmul(c, tc_matmul(c, vectors, middle), tc_mT(c, vectors));
 }
 
@@ -95,10 +94,10 @@ static tc_tensor *tall_svd_gradient(tc_call *c, const tc_node *node, tc_tensor *
   if (g[0] && tc_width(u) > n)
     return tc_fail(c, "the gradient of the larger factor is implemented for full_matrices = false only");
   u = tc_narrow(c, u, -1, 0, n);
-  tc_tensor *turns = plus(c, g[0] ? TC_APPLY(c, mul, turn_of(c, u, g[0]), as_row(c, s)) : NULL,
-                          g[2] ? TC_APPLY(c, mul, turn_of(c, tc_mT(c, vt), tc_mT(c, g[2])), as_column(c, s)) : NULL);
+  tc_tensor *skews = plus(c, g[0] ? TC_APPLY(c, mul, skew_of(c, u, g[0]), as_row(c, s)) : NULL,
+                          g[2] ? TC_APPLY(c, mul, skew_of(c, tc_mT(c, vt), tc_mT(c, g[2])), as_column(c, s)) : NULL);
   tc_tensor *middle = plus(c, g[1] ? tc_diag_embed(c, g[1], 0) : NULL,
-                           turns ? TC_APPLY(c, div, turns, gaps(c, TC_APPLY(c, square, s))) : NULL);
+                           skews ? TC_APPLY(c, div, skews, gaps(c, TC_APPLY(c, square, s))) : NULL);
   tc_tensor *left = tc_matmul(c, u, middle);
   if (g[0] && is_tall) {
     tc_tensor *outside = TC_APPLY(c, sub, g[0], tc_matmul(c, u, tc_matmul(c, tc_mT(c, u), g[0])));
@@ -122,28 +121,27 @@ static bool square_svd(tc_call *c, tc_tensor *a, tc_tensor *results[3]) {
 static bool svd_by_qr(tc_call *c, tc_tensor *a, bool full, tc_tensor *results[3]) {
   tc_tensor *qr[2];
   int64_t n = tc_width(a);
-  if (!tc_qr(c, tc_detach(c, a), full ? TC_QR_COMPLETE : TC_QR_REDUCED, qr)) return false;
+  if (!tc_qr(c, tc_alias(c, a), full ? TC_QR_COMPLETE : TC_QR_REDUCED, qr)) return false;
   tc_tensor *r = tc_narrow(c, qr[1], -2, 0, n), *first = tc_narrow(c, qr[0], -1, 0, n);
   if (!r || !square_svd(c, r, results)) return false;
   tc_tensor *u = tc_matmul(c, first, results[0]);
-  results[0] = tc_detach(c, !full ? u : tc_copy_(c, first, u) ? qr[0] : NULL);
+  results[0] = tc_alias(c, !full ? u : tc_copy_(c, first, u) ? qr[0] : NULL);
   return results[0];
 }
 
 static bool tall_svd(tc_call *c, tc_tensor *a, bool full, tc_tensor *results[3]) {
-  return a && (tc_height(a) == tc_width(a) ? square_svd(c, a, results) : svd_by_qr(c, a, full, results)) &&
-         tc_record_many(
-             c, 3, results,
-             &(tc_recipe){.gradient = tall_svd_gradient, TC_INPUTS(a), TC_SAVE(results[0], results[1], results[2])});
+  if (!a || !(tc_height(a) == tc_width(a) ? square_svd(c, a, results) : svd_by_qr(c, a, full, results))) return false;
+  tc_recipe recipe = {.gradient = tall_svd_gradient, TC_INPUTS(a), TC_SAVE(results[0], results[1], results[2])};
+  return tc_record_many(c, 3, results, &recipe);
 }
 
 bool tc_svd(tc_call *c, tc_tensor *a, bool full, tc_tensor *results[3]) {
   if (!tc_check_matrix(c, a)) return false;
   if (tc_height(a) >= tc_width(a)) return tall_svd(c, a, full, results);
-  tc_tensor *turned[3];
-  if (!tall_svd(c, tc_mT(c, a), full, turned)) return false;
-  results[0] = tc_mT(c, turned[2]);
-  results[1] = turned[1];
-  results[2] = tc_mT(c, turned[0]);
+  tc_tensor *transposed[3];
+  if (!tall_svd(c, tc_mT(c, a), full, transposed)) return false;
+  results[0] = tc_mT(c, transposed[2]);
+  results[1] = transposed[1];
+  results[2] = tc_mT(c, transposed[0]);
   return !c->failed;
 }

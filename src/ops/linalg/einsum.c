@@ -13,7 +13,7 @@
 #include <math.h>
 
 /* The best pair is looked for among this many terms, which keeps the search linear in their number. */
-enum { MOST_COMPARED = 12 };
+enum { MAX_COMPARED = 12 };
 
 typedef struct contraction {
   tc_equation e;
@@ -86,7 +86,8 @@ static roles roles_of(const contraction *s, const tc_term *a, const tc_term *b) 
   roles r = {0};
   for (int d = 0; d < a->labels.count; d++) {
     int label = a->labels.at[d];
-    append(tc_find_label(&b->labels, label) < 0 ? &r.rows : s->holders[label] > 2 ? &r.batch : &r.inner, label);
+    tc_labels *if_shared = s->holders[label] > 2 ? &r.batch : &r.inner;
+    append(tc_find_label(&b->labels, label) < 0 ? &r.rows : if_shared, label);
   }
   for (int d = 0; d < b->labels.count; d++)
     if (tc_find_label(&a->labels, b->labels.at[d]) < 0) append(&r.columns, b->labels.at[d]);
@@ -152,11 +153,14 @@ static double growth(const contraction *s, const tc_term *a, const tc_term *b) {
 /* Puts the product of the pair that shrinks most in the place of its second term, and drops the first of all. */
 static bool multiply_best_pair(tc_call *c, contraction *s) {
   tc_term *terms = s->e.terms, *a = &terms[0], *b = &terms[1];
-  double least = INFINITY;
-  for (int j = 1; s->e.count > 2 && j < s->e.count && j < MOST_COMPARED; j++) {
+  double min_growth = INFINITY;
+  for (int j = 1; s->e.count > 2 && j < s->e.count && j < MAX_COMPARED; j++) {
     for (int i = 0; i < j; i++) {
       double added = growth(s, &terms[i], &terms[j]);
-      if (added < least) least = added, a = &terms[i], b = &terms[j];
+      if (!(added < min_growth)) continue;
+      min_growth = added;
+      a = &terms[i];
+      b = &terms[j];
     }
   }
   tc_scope scope = tc_scope_open(c);

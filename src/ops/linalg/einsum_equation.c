@@ -1,3 +1,4 @@
+/* The parser of einsum's equation. */
 #include "ops/linalg/einsum_equation.h"
 
 #include "ops/shape/views.h"

@@ -1,3 +1,4 @@
+/* Checks matrices, copies them into column-major order, and fills in the job of a LAPACK routine. */
 #include "ops/linalg/lapack.h"
 
 #include "backend/compute.h"
@@ -87,8 +88,6 @@ tc_tensor *tc_identity_for(tc_call *c, const tc_tensor *like, int64_t order) {
   return like ? tc_eye(c, order, order, like->dtype, like->device) : NULL;
 }
 
-static void *data_of(const tc_tensor *t) { return t ? tc_data(t) : NULL; }
-
 tc_tensor *tc_run_linalg(tc_call *c, tc_linalg_job job, tc_linalg_operands with) {
   const tc_tensor *a = with.a;
   tc_tensor *status = c->failed || !a ? NULL : tc_empty(c, a->ndim - 2, a->shape, TC_INT32, a->device);
@@ -98,12 +97,12 @@ tc_tensor *tc_run_linalg(tc_call *c, tc_linalg_job job, tc_linalg_operands with)
   job.m = (int)tc_height(a);
   job.n = (int)tc_width(a);
   job.k = with.b ? (int)(with.b->numel / job.batch / job.m) : 0;
-  job.a = data_of(a);
-  job.b = data_of(with.b);
-  job.vt = data_of(with.vt);
-  job.values = data_of(with.values);
-  job.pivots = data_of(with.pivots);
-  job.status = data_of(status);
+  job.a = tc_data_or_null(a);
+  job.b = tc_data_or_null(with.b);
+  job.vt = tc_data_or_null(with.vt);
+  job.values = tc_data_or_null(with.values);
+  job.pivots = tc_data_or_null(with.pivots);
+  job.status = tc_data_or_null(status);
   tc_scope scope = tc_scope_open(c);
   bool done = tc_launch_linalg(c, a->device, &job);
   tc_scope_close(c, scope, NULL);

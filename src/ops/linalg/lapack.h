@@ -1,4 +1,4 @@
-/* What the operations of linalg.h share. Nothing here is recorded. */
+/* Runs a backend's LAPACK routines for linalg.h: checks, column-major copies and statuses. Nothing here is recorded. */
 #ifndef TC_OPS_LINALG_LAPACK_H
 #define TC_OPS_LINALG_LAPACK_H
 
@@ -15,8 +15,7 @@ bool tc_check_system(tc_call *c, const tc_tensor *a, const tc_tensor *b, bool le
 /* Whether b stands for one vector, or for one to each of a's matrices. */
 bool tc_holds_vectors(const tc_tensor *a, const tc_tensor *b);
 
-/* Fails, naming the first matrix whose flag is not 0, as in "matrix {2} of the batch <complaint>". It waits for a GPU.
- */
+/* Fails at the first matrix whose flag is not 0, with "matrix {2} of the batch <complaint>". It waits for a GPU. */
 bool tc_refuse_flagged(tc_call *c, tc_tensor *flags, const char *complaint);
 
 /* New column-major matrices with like's batch, dtype and device, and a new vector for each. Elements are not set. */
@@ -38,7 +37,6 @@ tc_tensor *tc_run_linalg(tc_call *c, tc_linalg_job job, tc_linalg_operands with)
 tc_tensor *tc_run_solver(tc_call *c, tc_linalg_job job, tc_tensor *a, tc_tensor *pivots, tc_tensor *b);
 
 static inline double tc_epsilon(tc_dtype dtype) { return dtype == TC_FLOAT32 ? FLT_EPSILON : DBL_EPSILON; }
-static inline tc_tensor *tc_detach(tc_call *c, const tc_tensor *t) { return t ? tc_alias(c, t) : NULL; }
 /* The masks for a reduction over each row, and over each matrix. */
 static inline int tc_row_dims(const tc_tensor *t) { return t ? 1 << (t->ndim - 1) : 0; }
 static inline int tc_matrix_dims(const tc_tensor *t) { return t ? 3 << (t->ndim - 2) : 0; }

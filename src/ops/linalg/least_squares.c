@@ -23,7 +23,7 @@ static bool decompose(tc_call *c, tc_tensor *a, bool symmetric, tc_tensor *parts
 
 static bool invert(tc_call *c, tc_tensor *a, tc_cutoff cutoff, bool symmetric, inverse *p) {
   tc_tensor *parts[3];
-  if (!decompose(c, tc_detach(c, a), symmetric, parts)) return false;
+  if (!decompose(c, tc_alias(c, a), symmetric, parts)) return false;
   if (cutoff.relative < 0) cutoff.relative = tc_epsilon(a->dtype) * fmax((double)tc_height(a), (double)tc_width(a));
   tc_tensor *sizes = TC_APPLY(c, abs, parts[1]);
   tc_tensor *largest = a->numel ? tc_extreme(c, TC_MAX, sizes, tc_row_dims(sizes), true, true) : sizes;
@@ -53,7 +53,7 @@ static tc_tensor *pinv_gradient(tc_call *c, const tc_node *node, tc_tensor *cons
 }
 
 static tc_tensor *pseudoinverse(tc_call *c, tc_tensor *a, tc_tensor *left, tc_tensor *right) {
-  tc_tensor *p = tc_detach(c, tc_matmul(c, left, right));
+  tc_tensor *p = tc_alias(c, tc_matmul(c, left, right));
   return tc_record(c, p, &(tc_recipe){.gradient = pinv_gradient, TC_INPUTS(a), TC_SAVE(a, p)});
 }
 
@@ -71,7 +71,7 @@ static tc_tensor *solution_gradient(tc_call *c, const tc_node *node, tc_tensor *
 
 /* Applying the factors in turn leaves a far smaller residual than applying their product would. */
 static tc_tensor *solution(tc_call *c, tc_tensor *a, const inverse *p, tc_tensor *b) {
-  tc_tensor *x = tc_detach(c, tc_matmul(c, p->left, tc_matmul(c, p->right, tc_detach(c, b))));
+  tc_tensor *x = tc_alias(c, tc_matmul(c, p->left, tc_matmul(c, p->right, tc_alias(c, b))));
   return tc_record(c, x,
                    &(tc_recipe){.gradient = solution_gradient, TC_INPUTS(a, b), TC_SAVE(a, b, p->left, p->right)});
 }

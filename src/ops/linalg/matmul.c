@@ -1,3 +1,4 @@
+/* Every matrix product becomes one batched GEMM, and so does its gradient. */
 #include "ops/linalg/matmul.h"
 
 #include "backend/compute.h"
@@ -46,11 +47,9 @@ static tc_tensor *product_plus(tc_call *c, tc_tensor *a, tc_tensor *b, tc_tensor
                   ? addend || tc_fill_elements(c, out, tc_integer(0))
                   : as_matrix(c, a, &job.a) && as_matrix(c, b, &job.b) && tc_launch_matmul(c, a->device, &job);
   bool by_columns[] = {a->stride[last] > a->stride[last - 1], b->stride[last] > b->stride[last - 1]};
-  return tc_record(c, done ? out : NULL,
-                   &(tc_recipe){.gradient = product_gradient,
-                                TC_INPUTS(a, b, addend),
-                                TC_SAVE(tc_requires_grad(a) ? b : NULL, tc_requires_grad(b) ? a : NULL),
-                                TC_DATA(by_columns)});
+  return tc_record(
+      c, done ? out : NULL,
+      &(tc_recipe){.gradient = product_gradient, TC_INPUTS(a, b, addend), TC_SAVE_FACTORS(a, b), TC_DATA(by_columns)});
 }
 
 static tc_tensor *product(tc_call *c, tc_tensor *a, tc_tensor *b) { return product_plus(c, a, b, NULL); }
@@ -90,9 +89,9 @@ tc_tensor *tc_as_batch(tc_call *c, tc_tensor *t, const tc_ints *batch) {
   return batch->count ? tc_flatten(c, tc_expand(c, t, &shape), 0, -3) : tc_unsqueeze(c, t, 0);
 }
 
-/* A matrix for each of the batch's places that `summed` leaves out. Those that it has join the rows of t's matrices if
-   `side` is -2, or their columns if it is -1. */
-static tc_tensor *folded(tc_call *c, tc_tensor *t, const tc_ints *batch, int summed, int side) {
+/* t as one batch of matrices. The batch's dimensions that are in the mask `summed` are merged into the rows of those if
+   `side` is -2, or into their columns if it is -1, so that a product sums over them. */
+static tc_tensor *with_batch_merged(tc_call *c, tc_tensor *t, const tc_ints *batch, int summed, int side) {
   if (!t) return NULL;
   tc_ints whole = tc_with_matrix(*batch, tc_height(t), tc_width(t)), order = {0};
   tc_ints shape = {3, {1, tc_height(t), tc_width(t)}};
@@ -111,13 +110,12 @@ static tc_tensor *folded(tc_call *c, tc_tensor *t, const tc_ints *batch, int sum
 /* The sum over the dimensions that a factor was broadcast along is part of the product's own, and so is in float32. */
 static tc_tensor *broadcast_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   const tc_slot *slot = tc_input_slot(node, input);
-  tc_ints batch = tc_batch_of(g[0]), shape = {.count = slot->ndim};
-  memcpy(shape.at, slot->shape, (size_t)slot->ndim * sizeof(int64_t));
+  tc_ints batch = tc_batch_of(g[0]), shape = tc_slot_shape(slot);
   int summed = 0, added = g[0]->ndim - slot->ndim;
   for (int d = 0; d < batch.count; d++) summed |= (d < added || shape.at[d - added] != batch.at[d]) << d;
   tc_tensor *other = tc_mT(c, tc_saved_tensor(c, node, input));
-  tc_tensor *left = folded(c, input == 0 ? g[0] : other, &batch, summed, -1);
-  return tc_reshape(c, product(c, left, folded(c, input == 0 ? other : g[0], &batch, summed, -2)), &shape);
+  tc_tensor *left = with_batch_merged(c, input == 0 ? g[0] : other, &batch, summed, -1);
+  return tc_reshape(c, product(c, left, with_batch_merged(c, input == 0 ? other : g[0], &batch, summed, -2)), &shape);
 }
 
 static bool sums_halves(const tc_call *c, const tc_tensor *t, const tc_ints *batch) {
@@ -136,10 +134,8 @@ static tc_tensor *batched(tc_call *c, tc_tensor *a, tc_tensor *b) {
   if (!sums_halves(c, a, &batch) && !sums_halves(c, b, &batch))
     return tc_view(c, product(c, tc_as_batch(c, a, &batch), tc_as_batch(c, b, &batch)), &shape);
   tc_tensor *y = tc_alias(c, batched(c, tc_alias(c, a), tc_alias(c, b)));
-  return tc_record(c, y,
-                   &(tc_recipe){.gradient = broadcast_gradient,
-                                TC_INPUTS(a, b),
-                                TC_SAVE(tc_requires_grad(a) ? b : NULL, tc_requires_grad(b) ? a : NULL)});
+  tc_recipe recipe = {.gradient = broadcast_gradient, TC_INPUTS(a, b), TC_SAVE_FACTORS(a, b)};
+  return tc_record(c, y, &recipe);
 }
 
 tc_tensor *tc_matmul(tc_call *c, tc_tensor *a, tc_tensor *b) {
@@ -178,10 +174,8 @@ static bool is_exactly(tc_scalar value, double number) { return tc_scalar_real(v
 static tc_tensor *scaled(tc_call *c, tc_tensor *t, tc_scalar factor) {
   if (!t || is_exactly(factor, 1)) return t;
   if (is_exactly(factor, 0)) return tc_where(c, tc_number(c, tc_boolean(false)), t, tc_int(c, 0));
-  return TC_APPLY(c, mul, t,
-                  tc_is_float(t->dtype)
-                      ? tc_number(c, factor)
-                      : tc_int(c, factor.kind == TC_KIND_FLOAT ? (int64_t)factor.real : factor.integer));
+  if (!tc_is_float(t->dtype)) factor = tc_integer(factor.kind == TC_KIND_FLOAT ? (int64_t)factor.real : factor.integer);
+  return TC_APPLY(c, mul, t, tc_number(c, factor));
 }
 
 tc_tensor *tc_addmm(tc_call *c, tc_tensor *addend, tc_tensor *a, tc_tensor *b, tc_scalar beta, tc_scalar alpha) {

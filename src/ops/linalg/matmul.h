@@ -3,6 +3,7 @@
 #define TC_OPS_LINALG_MATMUL_H
 
 #include "core/layout.h"
+#include "ops/grad/record.h"
 #include "ops/shape/views.h"
 
 /* Of vectors, matrices and batches of matrices, which broadcast. */
@@ -15,6 +16,9 @@ tc_tensor *tc_addmm(tc_call *c, tc_tensor *addend, tc_tensor *a, tc_tensor *b, t
 /* t weight^T + bias. `bias` may be NULL. */
 tc_tensor *tc_linear(tc_call *c, tc_tensor *t, tc_tensor *weight, tc_tensor *bias);
 tc_tensor *tc_cross(tc_call *c, tc_tensor *a, tc_tensor *b, int64_t dim);
+
+/* In a product's recipe. The gradient of each factor needs only the other, which is saved under the same index. */
+#define TC_SAVE_FACTORS(a, b) TC_SAVE(tc_requires_grad(a) ? (b) : NULL, tc_requires_grad(b) ? (a) : NULL)
 
 /* For the products that take certain numbers of dimensions only. */
 bool tc_check_ranks(tc_call *c, const tc_tensor *a, const tc_tensor *b, int a_ndim, int b_ndim);

@@ -5,6 +5,7 @@
 #include "ops/linalg/lapack.h"
 #include "ops/reduce/reduce.h"
 #include "ops/reduce/statistics.h"
+#include "ops/shape/dimension_views.h"
 
 #include <math.h>
 
@@ -17,12 +18,9 @@ static tc_tensor *extreme_size(tc_call *c, tc_tensor *sizes, double order, int d
 
 /* With the matrices in the last two dimensions, which are kept as one. */
 static tc_tensor *spectral_norm(tc_call *c, tc_tensor *t, double order, bool nuclear, int rows, int columns) {
-  tc_ints dims = {0};
-  for (int d = 0; d < t->ndim; d++)
-    if (d != rows && d != columns) dims.at[dims.count++] = d;
-  dims = tc_with_matrix(dims, rows, columns);
+  tc_tensor *matrices = tc_movedim(c, t, &(tc_ints){2, {rows, columns}}, &(tc_ints){2, {-2, -1}});
   /* Jacobi's method, which a GPU uses, squares the elements. */
-  tc_tensor *parts[3], *matrices = tc_permute(c, t, &dims), *unit = tc_unit_of(c, matrices, 3 << (t->ndim - 2));
+  tc_tensor *parts[3], *unit = tc_unit_of(c, matrices, 3 << (t->ndim - 2));
   if (!tc_svd(c, TC_APPLY(c, div, matrices, unit), false, parts)) return NULL;
   tc_tensor *norm = nuclear ? tc_sum(c, parts[1], tc_row_dims(parts[1]), true, TC_NO_DTYPE)
                             : extreme_size(c, parts[1], order, t->ndim - 2);
@@ -45,8 +43,8 @@ tc_tensor *tc_matrix_norm(tc_call *c, tc_tensor *t, double order, bool nuclear, 
   }
   tc_ints shape = {0};
   for (int d = 0; d < t->ndim; d++) {
-    bool folded = d == rows || d == columns;
-    if (!folded || keepdim) shape.at[shape.count++] = folded ? 1 : t->shape[d];
+    bool reduced = d == rows || d == columns;
+    if (!reduced || keepdim) shape.at[shape.count++] = reduced ? 1 : t->shape[d];
   }
   return tc_cast(c, tc_reshape(c, norm, &shape), t->dtype);
 }

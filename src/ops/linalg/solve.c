@@ -22,7 +22,8 @@ static bool factor(tc_call *c, tc_tensor *a, factors *f) {
 }
 
 static factors saved_factors(tc_call *c, const tc_node *node) {
-  return (factors){tc_saved_tensor(c, node, 0), tc_saved_tensor(c, node, 1), tc_saved_tensor(c, node, 2), NULL};
+  return (factors){
+      .a = tc_saved_tensor(c, node, 0), .lu = tc_saved_tensor(c, node, 1), .pivots = tc_saved_tensor(c, node, 2)};
 }
 
 static tc_gradient_fn solution_gradient;
@@ -32,11 +33,11 @@ static tc_tensor *solution(tc_call *c, const factors *f, tc_tensor *b, bool tran
       tc_run_solver(c, (tc_linalg_job){.routine = TC_LU_SOLVE, .transposed = transposed}, f->lu, f->pivots, b);
   if (!x) return NULL;
   bool of_a = tc_requires_grad(f->a);
-  return tc_record(c, x,
-                   &(tc_recipe){.gradient = solution_gradient,
-                                TC_INPUTS(f->a, b),
-                                TC_SAVE(f->a, f->lu, f->pivots, of_a ? x : NULL),
-                                TC_DATA(transposed)});
+  tc_recipe recipe = {.gradient = solution_gradient,
+                      TC_INPUTS(f->a, b),
+                      TC_SAVE(f->a, f->lu, f->pivots, of_a ? x : NULL),
+                      TC_DATA(transposed)};
+  return tc_record(c, x, &recipe);
 }
 
 static tc_tensor *solution_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
@@ -68,7 +69,7 @@ tc_tensor *tc_solve(tc_call *c, tc_tensor *a, tc_tensor *b, bool left) {
 
 tc_tensor *tc_inv(tc_call *c, tc_tensor *a) {
   if (!tc_check_square(c, a)) return NULL;
-  return solve_regular(c, a, a->numel ? tc_identity_for(c, a, tc_height(a)) : tc_detach(c, a), false);
+  return solve_regular(c, a, a->numel ? tc_identity_for(c, a, tc_height(a)) : tc_alias(c, a), false);
 }
 
 static tc_tensor *diagonal_of(tc_call *c, const factors *f) { return tc_diagonal(c, f->lu, 0, -2, -1); }
@@ -88,7 +89,7 @@ static tc_tensor *plain_zero(tc_call *c, tc_tensor *t) { return TC_APPLY(c, add,
 
 /* scale times a's inverse, transposed. */
 static tc_tensor *scaled_inverse(tc_call *c, const factors *f, tc_tensor *scale) {
-  if (c->failed || f->lu->numel == 0) return tc_detach(c, f->lu);
+  if (c->failed || f->lu->numel == 0) return tc_alias(c, f->lu);
   scale = tc_unsqueeze(c, tc_unsqueeze(c, scale, -1), -1);
   return solution(c, f, TC_APPLY(c, mul, scale, tc_identity_for(c, f->lu, tc_height(f->lu))), true);
 }
@@ -99,9 +100,8 @@ static bool make_regular(tc_call *c, factors *f) {
   tc_tensor *pivots = diagonal_of(c, f), *zero = TC_APPLY(c, eq, pivots, tc_int(c, 0));
   if (!zero || zero->numel == 0) return zero;
   tc_tensor *sizes = tc_where(c, zero, tc_int(c, 1), TC_APPLY(c, abs, pivots));
-  tc_tensor *least = tc_extreme(c, TC_MIN, sizes, tc_row_dims(sizes), true, true);
-  return tc_copy_(c, pivots,
-                  tc_where(c, zero, TC_APPLY(c, mul, least, tc_float(c, tc_epsilon(pivots->dtype))), pivots));
+  tc_tensor *min = tc_extreme(c, TC_MIN, sizes, tc_row_dims(sizes), true, true);
+  return tc_copy_(c, pivots, tc_where(c, zero, TC_APPLY(c, mul, min, tc_float(c, tc_epsilon(pivots->dtype))), pivots));
 }
 
 /* The cofactors are continuous, so those of a singular matrix are those of a regular one next to it.
@@ -109,10 +109,9 @@ static bool make_regular(tc_call *c, factors *f) {
 static tc_tensor *det_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   (void)input;
   factors f = saved_factors(c, node);
-  if (c->grad_enabled ? !tc_refuse_flagged(c, tc_saved_tensor(c, node, 3),
-                                           "is singular, where a second derivative is not implemented")
-                      : !make_regular(c, &f))
-    return NULL;
+  const char *complaint = "is singular, where a second derivative is not implemented";
+  if (c->grad_enabled && !tc_refuse_flagged(c, tc_saved_tensor(c, node, 3), complaint)) return NULL;
+  if (!c->grad_enabled && !make_regular(c, &f)) return NULL;
   tc_tensor *det = c->grad_enabled ? tc_saved_tensor(c, node, 4) : product_of(c, signed_pivots(c, &f));
   return scaled_inverse(c, &f, TC_APPLY(c, mul, g[0], det));
 }

@@ -14,7 +14,7 @@ static tc_matrix describe(const tc_tensor *t) {
   return (tc_matrix){tc_data(t), t->stride[0], t->stride[1], t->stride[2]};
 }
 
-static bool mend(tc_call *c, const tc_tensor *out, const tc_tensor *a, const tc_tensor *b) {
+static bool recompute_nans(tc_call *c, const tc_tensor *out, const tc_tensor *a, const tc_tensor *b) {
   tc_matmul_job job = {.dtype = out->dtype,
                        .batch = out->shape[0],
                        .m = tc_height(a),
@@ -26,15 +26,14 @@ static bool mend(tc_call *c, const tc_tensor *out, const tc_tensor *a, const tc_
   return out->numel == 0 || job.k == 0 || tc_launch_mend_product(c, out->device, &job);
 }
 
-static tc_tensor *product(tc_call *c, tc_tensor *a, tc_tensor *b, bool mends) {
+static tc_tensor *product(tc_call *c, tc_tensor *a, tc_tensor *b, bool strong) {
   tc_ints batch;
   if (!a || !b || !tc_common_batch(c, a, b, &batch)) return NULL;
   a = tc_as_batch(c, a, &batch);
   b = tc_as_batch(c, b, &batch);
   tc_tensor *out = tc_bmm(c, tc_alias(c, a), tc_alias(c, b));
-  if (!out || (mends && !mend(c, out, a, b))) return NULL;
-  tc_recipe recipe = {
-      .gradient = gradient, TC_INPUTS(a, b), TC_SAVE(tc_requires_grad(a) ? b : NULL, tc_requires_grad(b) ? a : NULL)};
+  if (!out || (strong && !recompute_nans(c, out, a, b))) return NULL;
+  tc_recipe recipe = {.gradient = gradient, TC_INPUTS(a, b), TC_SAVE_FACTORS(a, b)};
   tc_ints shape = tc_with_matrix(batch, tc_height(a), tc_width(b));
   return tc_view(c, tc_record(c, out, &recipe), &shape);
 }

@@ -1,5 +1,6 @@
-/* Matrix products in which a factor of 0 is a strong zero: the term is 0 even if the other factor is infinite or NaN.
-   They are for weights and gradients, where 0 stands for "masked". */
+/* Matrix products with strong zeros: a term with a factor of 0 is 0, even if the other is infinite or NaN, where IEEE
+   arithmetic gives NaN. An attention weight or a gradient of 0 means "masked", and what is masked must not leak
+   through as NaN. strong_mul, in operations.def, does the same for an elementwise product. */
 #ifndef TC_OPS_LINALG_STRONG_MATMUL_H
 #define TC_OPS_LINALG_STRONG_MATMUL_H
 

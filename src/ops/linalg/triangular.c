@@ -23,7 +23,7 @@ static tc_gradient_fn substitution_gradient;
 /* a^-1 b. A contiguous a is the column-major form of its transpose, and so is used where it lies, as is the reverse. */
 static tc_tensor *substitute(tc_call *c, tc_tensor *a, triangle t, tc_tensor *b) {
   if (!a || !b) return NULL;
-  tc_tensor *other_way = tc_mT(c, tc_detach(c, a));
+  tc_tensor *other_way = tc_mT(c, tc_alias(c, a));
   if (!other_way) return NULL;
   bool fits = a->numel <= INT_MAX, by_rows = fits && tc_is_contiguous(a);
   tc_tensor *stored = by_rows ? other_way : fits && tc_is_contiguous(other_way) ? a : tc_by_columns(c, a);
@@ -32,10 +32,9 @@ static tc_tensor *substitute(tc_call *c, tc_tensor *a, triangle t, tc_tensor *b)
                        .upper = t.upper != by_rows,
                        .unit_diagonal = t.unit_diagonal};
   tc_tensor *x = tc_run_solver(c, job, stored, NULL, b);
-  return tc_record(
-      c, x,
-      &(tc_recipe){
-          .gradient = substitution_gradient, TC_INPUTS(a, b), TC_SAVE(a, tc_requires_grad(a) ? x : NULL), TC_DATA(t)});
+  tc_recipe recipe = {
+      .gradient = substitution_gradient, TC_INPUTS(a, b), TC_SAVE(a, tc_requires_grad(a) ? x : NULL), TC_DATA(t)};
+  return tc_record(c, x, &recipe);
 }
 
 static tc_tensor *substitution_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
@@ -51,7 +50,7 @@ static tc_tensor *divide_by_transpose(tc_call *c, tc_tensor *b, tc_tensor *a, tr
   return tc_mT(c, substitute(c, a, t, tc_mT(c, b)));
 }
 
-static tc_tensor *diagonal_of(tc_call *c, const tc_tensor *t) { return tc_diagonal(c, tc_detach(c, t), 0, -2, -1); }
+static tc_tensor *diagonal_of(tc_call *c, const tc_tensor *t) { return tc_diagonal(c, tc_alias(c, t), 0, -2, -1); }
 static tc_tensor *any_in_row(tc_call *c, tc_tensor *t) { return tc_any(c, t, tc_row_dims(t), false); }
 
 tc_tensor *tc_solve_triangular(tc_call *c, tc_tensor *a, tc_tensor *b, bool upper, bool left, bool unit_diagonal) {

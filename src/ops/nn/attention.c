@@ -1,5 +1,6 @@
-/* Attention is composed from other operations, and that defines it. A backend may also do it in one step, with no
-   care for what is hidden: a hidden infinity or NaN shows as NaN in the results, which are then composed after all. */
+/* Attention is defined by its composition from other operations, with strong zeros (see strong_matmul.h). A backend
+   may also have a fused kernel, which lets a masked infinity or NaN through as NaN. So a fused result that holds a NaN
+   is computed again by composition. */
 #include "ops/nn/attention.h"
 
 #include "backend/compute.h"
@@ -32,7 +33,7 @@ static bool has_batch_of(const tc_tensor *t, const tc_tensor *query) {
   return t->ndim == query->ndim && memcmp(t->shape, query->shape, (size_t)(t->ndim - 2) * sizeof *t->shape) == 0;
 }
 
-static bool takes_one_step(const tc_call *c, const tc_attention *a) {
+static bool can_fuse(const tc_call *c, const tc_attention *a) {
   const tc_tensor *q = a->query, *k = a->key, *v = a->value;
   return tc_offers_attend(q->device) && a->dropout == 0 && q->ndim <= 4 && q->numel && v->numel && has_batch_of(k, q) &&
          has_batch_of(v, q) && !(a->mask && tc_is_recorded(c, a->mask));
@@ -43,7 +44,12 @@ static int64_t size_at(const tc_tensor *t, int back) { return t->ndim < back ? 1
 static int64_t stride_at(const tc_tensor *t, int back) { return size_at(t, back) == 1 ? 0 : t->stride[t->ndim - back]; }
 
 static tc_heads heads_of(const tc_tensor *t) {
-  return t ? (tc_heads){tc_data(t), stride_at(t, 4), stride_at(t, 3), stride_at(t, 2), stride_at(t, 1)} : (tc_heads){0};
+  if (!t) return (tc_heads){0};
+  return (tc_heads){.data = tc_data(t),
+                    .sample_stride = stride_at(t, 4),
+                    .head_stride = stride_at(t, 3),
+                    .row_stride = stride_at(t, 2),
+                    .column_stride = stride_at(t, 1)};
 }
 
 static tc_heads by_rows(tc_call *c, tc_tensor *t) {
@@ -103,41 +109,42 @@ static tc_tensor *causal_mask(tc_call *c, const tc_tensor *scores) {
 }
 
 /* Whether each query sees no key. */
-static tc_tensor *blind_queries(tc_call *c, tc_tensor *mask) {
+static tc_tensor *fully_masked_queries(tc_call *c, tc_tensor *mask) {
   return tc_all(c, TC_APPLY(c, eq, mask, tc_float(c, -INFINITY)), mask->ndim ? 1 << (mask->ndim - 1) : 0, true);
 }
 
-static tc_tensor *zero_where(tc_call *c, tc_tensor *blind, tc_tensor *t) {
-  return blind ? TC_APPLY(c, where, blind, tc_int(c, 0), t) : t;
+static tc_tensor *zero_where(tc_call *c, tc_tensor *fully_masked, tc_tensor *t) {
+  return fully_masked ? TC_APPLY(c, where, fully_masked, tc_int(c, 0), t) : t;
 }
 
-/* A blind query's weights come out even, and the caller zeroes them or, which is less work, what they give. */
-static tc_tensor *compose_weights(tc_call *c, const tc_attention *a, tc_tensor **blind) {
-  *blind = a->mask ? blind_queries(c, a->mask) : NULL;
+/* A fully masked query gets equal weights. The caller zeroes them or, which is less work, the result that they give. */
+static tc_tensor *compose_weights(tc_call *c, const tc_attention *a, tc_tensor **fully_masked) {
+  *fully_masked = a->mask ? fully_masked_queries(c, a->mask) : NULL;
   tc_scope scope = tc_scope_open(c);
   tc_tensor *scaled = TC_APPLY(c, mul, a->query, tc_float(c, a->scale));
   tc_tensor *scores = tc_matmul_with_strong_gradients(c, scaled, tc_mT(c, a->key));
   if (scores && (a->mask || a->causal)) {
-    tc_tensor *hidden = tc_cast(c, zero_where(c, *blind, tc_float(c, -INFINITY)), scores->dtype);
+    tc_tensor *hidden = tc_cast(c, zero_where(c, *fully_masked, tc_float(c, -INFINITY)), scores->dtype);
     scores = TC_APPLY(c, masked_score, scores, a->mask ? a->mask : causal_mask(c, scores), hidden);
   }
   return tc_scope_close(c, scope, tc_softmax(c, tc_scope_close(c, scope, scores), -1, TC_NO_DTYPE));
 }
 
 static tc_tensor *compose(tc_call *c, const tc_attention *a, tc_tensor **weights) {
-  tc_tensor *blind, *shares = compose_weights(c, a, &blind);
-  if (a->dropout > 0) shares = tc_dropout(c, &c->state->generator, shares, a->dropout, false);
-  if (!weights) return zero_where(c, blind, tc_strong_matmul(c, shares, a->value));
-  *weights = zero_where(c, blind, shares);
+  tc_tensor *fully_masked, *probabilities = compose_weights(c, a, &fully_masked);
+  if (a->dropout > 0) probabilities = tc_dropout(c, &c->state->generator, probabilities, a->dropout, false);
+  if (!weights) return zero_where(c, fully_masked, tc_strong_matmul(c, probabilities, a->value));
+  *weights = zero_where(c, fully_masked, probabilities);
   return tc_strong_matmul(c, *weights, a->value);
 }
 
 static bool compose_gradients(tc_call *c, const tc_attention *a, tc_tensor *g, tc_tensor **results) {
-  tc_tensor *blind, *weights = compose_weights(c, a, &blind);
-  g = zero_where(c, blind, g);
-  tc_tensor *pulls = tc_strong_matmul(c, g, tc_mT(c, a->value));
-  tc_tensor *mean = tc_sum(c, TC_APPLY(c, strong_mul, weights, pulls), 1 << (a->query->ndim - 1), true, TC_NO_DTYPE);
-  tc_tensor *scores = TC_APPLY(c, strong_mul, weights, TC_APPLY(c, sub, pulls, mean));
+  tc_tensor *fully_masked, *weights = compose_weights(c, a, &fully_masked);
+  g = zero_where(c, fully_masked, g);
+  tc_tensor *of_weights = tc_strong_matmul(c, g, tc_mT(c, a->value));
+  tc_tensor *mean =
+      tc_sum(c, TC_APPLY(c, strong_mul, weights, of_weights), 1 << (a->query->ndim - 1), true, TC_NO_DTYPE);
+  tc_tensor *scores = TC_APPLY(c, strong_mul, weights, TC_APPLY(c, sub, of_weights, mean));
   results[QUERY] = TC_APPLY(c, mul, tc_strong_matmul(c, scores, a->key), tc_float(c, a->scale));
   results[KEY] = TC_APPLY(c, mul, tc_strong_matmul(c, tc_mT(c, scores), a->query), tc_float(c, a->scale));
   results[VALUE] = tc_strong_matmul(c, tc_mT(c, weights), g);
@@ -151,17 +158,22 @@ static bool gradients(tc_call *c, const tc_node *node, tc_tensor *const *g, cons
   tc_tensor *saved[MASK + 1];
   for (int i = QUERY; i <= MASK; i++) saved[i] = tc_saved_tensor(c, node, i);
   if (c->failed) return false;
-  tc_attention a = {saved[QUERY], saved[KEY], saved[VALUE], saved[MASK], s->causal, s->scale, .dropout = 0};
+  tc_attention a = {.query = saved[QUERY],
+                    .key = saved[KEY],
+                    .value = saved[VALUE],
+                    .mask = saved[MASK],
+                    .causal = s->causal,
+                    .scale = s->scale};
   if (c->grad_enabled) return compose_gradients(c, &a, g[0], results);
   for (int i = QUERY; i <= VALUE; i++) results[i] = empty_as(c, saved[i], tc_width(saved[i]));
   tc_outcome outcome = run(c, &a, g[0], results);
   if (outcome != TC_DONE) return outcome == TC_DECLINED && compose_gradients(c, &a, g[0], results);
-  /* What spoils the value's gradient spoils the query's. */
-  bool spoiled = has_nan(c, results[QUERY]) || has_nan(c, results[KEY]);
-  return spoiled ? compose_gradients(c, &a, g[0], results) : !c->failed;
+  /* A NaN in the value's gradient comes with one in the query's. */
+  bool any_nan = has_nan(c, results[QUERY]) || has_nan(c, results[KEY]);
+  return any_nan ? compose_gradients(c, &a, g[0], results) : !c->failed;
 }
 
-static tc_tensor *attend_in_one_step(tc_call *c, const tc_attention *a) {
+static tc_tensor *attend_fused(tc_call *c, const tc_attention *a) {
   tc_tensor *out = empty_as(c, a->query, tc_width(a->value));
   tc_outcome outcome = run(c, a, out, NULL);
   if (outcome == TC_FAILED) return NULL;
@@ -185,7 +197,7 @@ static bool check_operands(tc_call *c, const tc_tensor *q, const tc_tensor *k, c
   return tc_check_same_device(c, q->device, k->device) && tc_check_same_device(c, q->device, v->device);
 }
 
-static bool check_hiding(tc_call *c, const tc_attention *a) {
+static bool check_mask(tc_call *c, const tc_attention *a) {
   int64_t queries = tc_height(a->query), keys = tc_height(a->key);
   if (a->causal && a->mask) return tc_fail(c, "give attn_mask or is_causal, not both");
   if (a->causal && queries != keys)
@@ -203,12 +215,12 @@ static bool check_hiding(tc_call *c, const tc_attention *a) {
 }
 
 tc_tensor *tc_attend(tc_call *c, tc_attention a, tc_tensor **weights) {
-  if (c->failed || !check_operands(c, a.query, a.key, a.value) || !check_hiding(c, &a)) return NULL;
+  if (c->failed || !check_operands(c, a.query, a.key, a.value) || !check_mask(c, &a)) return NULL;
   tc_dtype compute = tc_compute_dtype(a.query->dtype);
   a.query = tc_cast(c, a.query, compute);
   a.key = tc_cast(c, a.key, compute);
   a.value = tc_cast(c, a.value, compute);
   a.mask = tc_cast(c, a.mask, compute);
   if (c->failed) return NULL;
-  return !weights && takes_one_step(c, &a) ? attend_in_one_step(c, &a) : compose(c, &a, weights);
+  return !weights && can_fuse(c, &a) ? attend_fused(c, &a) : compose(c, &a, weights);
 }

@@ -1,3 +1,4 @@
+/* Checks a convolution and works out its shape. It, its transpose and their gradients are one kind of job. */
 #include "ops/nn/convolution.h"
 
 #include "backend/backend.h"
@@ -16,7 +17,7 @@
 enum { BIAS = TC_CONV_PARTS, ALL_BUT_CHANNELS = 1 << 0 | 1 << 2 | 1 << 3 };
 
 /* Lengths stay below this, so that sums of a few of them fit. */
-#define LONGEST (INT64_C(1) << 60)
+#define MAX_LENGTH (INT64_C(1) << 60)
 
 static tc_gradient_fn convolution_gradient;
 
@@ -33,7 +34,8 @@ static tc_tensor *compute(tc_call *c, const tc_conv_job *job) {
   return tc_scope_close(c, scope, tc_launch_convolve(c, known->device, &launched) ? result : NULL);
 }
 
-/* The node's inputs are the three parts and the bias. It keeps the job, without its tensors. */
+/* The node's inputs are the image, the filter, the output (one of these is NULL) and the bias. Each of the three is
+   saved if the gradient of another needs it. The node's data is the job, without its tensors. */
 static tc_tensor *convolve(tc_call *c, tc_conv_job job) {
   if (c->failed) return NULL;
   tc_tensor *result = compute(c, &job), *inputs[] = {job.part[0], job.part[1], job.part[2], job.bias};
@@ -43,10 +45,16 @@ static tc_tensor *convolve(tc_call *c, tc_conv_job job) {
     job.part[i] = NULL;
   }
   job.bias = NULL;
-  return tc_record(c, result, &(tc_recipe){convolution_gradient, BIAS + 1, TC_CONV_PARTS, inputs, saved, TC_DATA(job)});
+  tc_recipe recipe = {.gradient = convolution_gradient,
+                      .input_count = BIAS + 1,
+                      .inputs = inputs,
+                      .saved_count = TC_CONV_PARTS,
+                      .saved = saved,
+                      TC_DATA(job)};
+  return tc_record(c, result, &recipe);
 }
 
-/* The gradient takes the result's place among the parts, and the input is wanted. So every order is right. */
+/* A gradient is one more convolution, with g in the result's place, so it can be differentiated again. */
 static tc_tensor *convolution_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   if (input == BIAS) return tc_sum(c, g[0], ALL_BUT_CHANNELS, false, TC_NO_DTYPE);
   tc_conv_job job = *(const tc_conv_job *)node->data;
@@ -97,26 +105,26 @@ static bool plan_channels(tc_call *c, const tc_tensor *input, const tc_tensor *w
          tc_fail(c, "the bias must have the shape {%" PRId64 "}, not %s", out, tc_shape_text(bias).s);
 }
 
-/* An option's value for one spatial dimension. Its default is also its least. */
-static int64_t option(tc_call *c, const char *name, const tc_ints *list, int dims, int d, int64_t least) {
-  if (list->count > 1 && list->count != dims)
+int64_t tc_window_option(tc_call *c, const char *name, const tc_ints *list, int dims, int d, int64_t min,
+                         int64_t otherwise) {
+  if (list->count > dims || (list->count == 0 && otherwise < min))
     tc_fail(c, "%s must be one integer%s, not %s", name, dims == 2 ? " or two" : "",
             tc_sizes_text(list->count, list->at).s);
-  int64_t value = list->count ? list->at[list->count > 1 ? d : 0] : least;
-  if (value < least || value > INT32_MAX)
-    tc_fail(c, "%s must be from %" PRId64 " to %d, not %" PRId64, name, least, INT32_MAX, value);
+  int64_t value = list->count ? list->at[list->count > 1 ? d : 0] : otherwise;
+  if (value < min || value > INT32_MAX)
+    tc_fail(c, "%s must be from %" PRId64 " to %d, not %" PRId64, name, min, INT32_MAX, value);
   return value;
 }
 
 /* The distance from the first of `count` evenly spaced positions to the last. */
 static int64_t span(tc_call *c, int64_t count, int64_t step) {
-  if (count - 1 < LONGEST / step) return (count - 1) * step;
+  if (count - 1 < MAX_LENGTH / step) return (count - 1) * step;
   tc_fail(c, "%" PRId64 " positions that lie %" PRId64 " apart are too large for any memory", count, step);
   return 0;
 }
 
 static bool plan_transposed(tc_call *c, const tc_conv_options *o, int d, int64_t reach, tc_conv_axis *a) {
-  int64_t extra = option(c, "output_padding", &o->output_padding, o->dims, d, 0);
+  int64_t extra = tc_window_option(c, "output_padding", &o->output_padding, o->dims, d, 0, 0);
   if (extra >= a->stride && extra >= a->dilation)
     return tc_fail(c, "output_padding must be less than the stride or the dilation, but is %" PRId64, extra);
   a->image = span(c, a->output, a->stride) + reach + extra - 2 * a->padding;
@@ -128,9 +136,9 @@ static bool plan_axis(tc_call *c, const tc_tensor *input, const tc_tensor *weigh
                       tc_conv_axis *a) {
   int64_t length = input->shape[input->ndim - o->dims + d];
   *a = (tc_conv_axis){.image = length, .taps = weight->shape[2 + d], .output = length};
-  a->stride = option(c, "stride", &o->stride, o->dims, d, 1);
-  a->dilation = option(c, "dilation", &o->dilation, o->dims, d, 1);
-  a->padding = option(c, "padding", &o->padding, o->dims, d, 0);
+  a->stride = tc_window_option(c, "stride", &o->stride, o->dims, d, 1, 1);
+  a->dilation = tc_window_option(c, "dilation", &o->dilation, o->dims, d, 1, 1);
+  a->padding = tc_window_option(c, "padding", &o->padding, o->dims, d, 0, 0);
   if (length == 0) tc_fail(c, "only the batch of the input can be empty, but its shape is %s", tc_shape_text(input).s);
   if (c->failed) return false;
   int64_t reach = span(c, a->taps, a->dilation) + 1, padded = length + 2 * a->padding;
@@ -160,7 +168,7 @@ tc_tensor *tc_convolution(tc_call *c, tc_tensor *input, tc_tensor *weight, tc_te
   if (!input || !weight || c->failed || !check_operands(c, input, weight, bias, o->dims) ||
       !plan_channels(c, input, weight, bias, o, &job.shape))
     return NULL;
-  job.shape.axis[0] = (tc_conv_axis){1, 1, 1, 1, 1, 0};
+  job.shape.axis[0] = (tc_conv_axis){.image = 1, .taps = 1, .output = 1, .stride = 1, .dilation = 1};
   for (int d = 0; d < o->dims; d++)
     if (!plan_axis(c, input, weight, o, d, &job.shape.axis[2 - o->dims + d])) return NULL;
   /* A transposed convolution's bias is a step of its own, before which a half must not be rounded. */

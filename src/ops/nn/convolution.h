@@ -17,4 +17,8 @@ typedef struct tc_conv_options {
 tc_tensor *tc_convolution(tc_call *c, tc_tensor *input, tc_tensor *weight, tc_tensor *bias,
                           const tc_conv_options *options);
 
+/* The value of such a list for dimension d. An empty one gives `otherwise`, or fails if that is below `min`. */
+int64_t tc_window_option(tc_call *c, const char *name, const tc_ints *list, int dims, int d, int64_t min,
+                         int64_t otherwise);
+
 #endif

@@ -1,4 +1,4 @@
-/* A filter's scale is the distance between two results, in elements of the input. */
+/* The resampling filter of each mode. A filter's scale is the distance between two results, in input elements. */
 #include "ops/nn/interpolate.h"
 
 #include "ops/nn/resample.h"
@@ -61,8 +61,8 @@ static int64_t cubic_taps(const tc_filter *f, int64_t result, tc_tap *taps) {
 /* The kernel widens by as much as the image shrinks. It stops at the edges, and its weights sum to 1. */
 static int64_t widened_taps(const tc_filter *f, int64_t result, int reach, double (*weight)(double), tc_tap *taps) {
   double width = fmax(f->scale, 1), center = f->scale * ((double)result + 0.5), total = 0;
-  int64_t first = clamped(f, center - reach * width + 0.5),
-          count = clamped(f, center + reach * width - 0.5) + 1 - first;
+  int64_t first = clamped(f, center - reach * width + 0.5);
+  int64_t count = clamped(f, center + reach * width - 0.5) + 1 - first;
   if (!taps) return count;
   for (int64_t k = 0; k < count; k++) {
     taps[k] = (tc_tap){first + k, weight(((double)(first + k) + 0.5 - center) / width)};
@@ -133,9 +133,8 @@ static bool plan_filter(tc_call *c, const mode *m, const tc_resizing *r, int d, 
                    tc_scalar_text(fabs(to) < 0x1p53 ? tc_integer((int64_t)to) : tc_real(to)).s);
   f->axis.output = (int64_t)to;
   f->align_corners = r->align_corners;
-  f->scale = r->align_corners                ? (to > 1 ? (from - 1) / (to - 1) : 0)
-             : r->size || r->recompute_scale ? from / to
-                                             : 1 / factor;
+  f->scale = r->size || r->recompute_scale ? from / to : 1 / factor;
+  if (r->align_corners) f->scale = to > 1 ? (from - 1) / (to - 1) : 0;
   f->rule = r->antialias ? m->antialiased : m->plain;
   /* A length that stays is left alone. In PyTorch, only plain bicubic then still heeds a factor. */
   if (from == to && (f->rule != cubic_taps || f->scale == 1)) f->rule = NULL;

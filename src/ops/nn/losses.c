@@ -1,3 +1,4 @@
+/* The losses, composed from elementwise operations and reductions, in float32 for halves. */
 #include "ops/nn/losses.h"
 
 #include "backend/compute.h"
@@ -39,9 +40,7 @@ static tc_tensor *labels_for(tc_call *c, const tc_tensor *t, tc_tensor *target) 
   if (target && !tc_has_shape(target, shape.count, shape.at))
     return tc_fail(c, "an input of shape %s needs labels of shape %s, one for each sample, not %s", tc_shape_text(t).s,
                    tc_sizes_text(shape.count, shape.at).s, tc_shape_text(target).s);
-  if (target && tc_dtype_kind(target->dtype) != TC_KIND_INTEGER)
-    return tc_fail(c, "labels must be integers, not %s; convert them with :long()", tc_dtype_name(target->dtype));
-  return tc_cast(c, target, TC_INT64);
+  return target && tc_check_integers(c, "labels", target) ? tc_cast(c, target, TC_INT64) : NULL;
 }
 
 /* A value for each class, under a shape that broadcasts over t. */
@@ -56,16 +55,16 @@ static tc_tensor *nll_of_labels(tc_call *c, tc_tensor *t, tc_tensor *target, con
   int dim = class_dim(t);
   tc_dtype compute = tc_compute_dtype(t->dtype);
   tc_tensor *weight = tc_cast(c, options->weight, compute), *labels = labels_for(c, t, target);
-  tc_tensor *counts = TC_APPLY(c, ne, labels, tc_int(c, options->ignored));
-  labels = TC_APPLY(c, where, counts, labels, tc_int(c, 1));
+  tc_tensor *counted = TC_APPLY(c, ne, labels, tc_int(c, options->ignored));
+  labels = TC_APPLY(c, where, counted, labels, tc_int(c, 1));
   if (!labels || !tc_check(c, labels, TC_LABEL, t->shape[dim])) return NULL;
 
   tc_tensor *picked = tc_squeeze(c, tc_gather(c, t, dim, tc_unsqueeze(c, labels, dim)), &(tc_ints){1, {dim}});
-  tc_tensor *shares = weight ? TC_APPLY(c, where, counts, tc_take(c, weight, &labels), tc_int(c, 0)) : counts;
+  tc_tensor *shares = weight ? TC_APPLY(c, where, counted, tc_take(c, weight, &labels), tc_int(c, 0)) : counted;
   tc_tensor *losses = TC_APPLY(c, weighted_nll, tc_widen(c, picked), shares);
   if (options->smoothing > 0) {
     tc_tensor *every = weight ? TC_APPLY(c, strong_mul, t, by_class(c, weight, t)) : t;
-    tc_tensor *uniform = TC_APPLY(c, weighted_nll, tc_mean(c, every, 1 << dim, false, compute), counts);
+    tc_tensor *uniform = TC_APPLY(c, weighted_nll, tc_mean(c, every, 1 << dim, false, compute), counted);
     losses = TC_APPLY(c, lerp, losses, uniform, tc_float(c, options->smoothing));
   }
   losses = reduced(c, losses, options->reduction);
@@ -110,7 +109,7 @@ static bool fail_shapes(tc_call *c, const tc_tensor *t, const tc_tensor *target)
 }
 
 /* One may broadcast to the other. {n, 1} against {n} would compare every sample with every target. */
-static bool check_reals(tc_call *c, const tc_tensor *t, const tc_tensor *target) {
+static bool check_regression(tc_call *c, const tc_tensor *t, const tc_tensor *target) {
   if (!t || !target || !(tc_is_float(target->dtype) || tc_check_float(c, t))) return false;
   return tc_broadcasts_to(target, t->ndim, t->shape) || tc_broadcasts_to(t, target->ndim, target->shape) ||
          fail_shapes(c, t, target);
@@ -118,7 +117,7 @@ static bool check_reals(tc_call *c, const tc_tensor *t, const tc_tensor *target)
 
 /* For a mean, the squares are scaled by a power of two, so that none overflows unless the mean does. */
 tc_tensor *tc_mse_loss(tc_call *c, tc_tensor *t, tc_tensor *target, tc_reduction reduction) {
-  if (!check_reals(c, t, target)) return NULL;
+  if (!check_regression(c, t, target)) return NULL;
   double scale = 1, count = (double)(t->numel > target->numel ? t->numel : target->numel);
   while (reduction == TC_MEAN_OF_LOSSES && scale < count) scale *= 2;
   tc_tensor *squares = TC_APPLY(c, squared_error, tc_widen(c, t), tc_widen(c, target), tc_float(c, 1 / scale));
@@ -128,7 +127,7 @@ tc_tensor *tc_mse_loss(tc_call *c, tc_tensor *t, tc_tensor *target, tc_reduction
 
 tc_tensor *tc_smooth_l1_loss(tc_call *c, tc_tensor *t, tc_tensor *target, double beta, tc_reduction reduction) {
   if (!(beta >= 0)) return tc_fail(c, "beta must not be negative or NaN");
-  if (!check_reals(c, t, target)) return NULL;
+  if (!check_regression(c, t, target)) return NULL;
   tc_tensor *x = tc_widen(c, t), *y = tc_widen(c, target);
   tc_tensor *losses =
       beta == 0 ? TC_APPLY(c, abs, TC_APPLY(c, sub, x, y)) : TC_APPLY(c, smooth_l1, x, y, tc_float(c, beta));

@@ -14,7 +14,7 @@ typedef struct tc_class_loss {
 } tc_class_loss;
 
 /* Classes lie along the second dimension, or along the only one. t holds log-probabilities, and the target a label,
- * from 1, for each sample. */
+   from 1, for each sample. */
 tc_tensor *tc_nll_loss(tc_call *c, tc_tensor *t, tc_tensor *target, const tc_class_loss *options);
 /* Here the target may also have a probability for each class. */
 tc_tensor *tc_cross_entropy(tc_call *c, tc_tensor *logits, tc_tensor *target, const tc_class_loss *options);

@@ -1,3 +1,4 @@
+/* Batch, layer, RMS and group normalization, each as the normalization of channels or of rows. */
 #include "ops/nn/normalize.h"
 
 #include "backend/compute.h"
@@ -26,8 +27,6 @@ typedef struct settings {
   tc_norm_job job;
   bool by_column; /* x is contiguous {1, rows, columns}, and the parameters go with its columns */
 } settings;
-
-static char *data_of(const tc_tensor *t) { return t ? tc_data(t) : NULL; }
 
 /* The channels are the second dimension. In any order of dense strides, memory is {outer, channels, inner}. */
 static bool run(tc_call *c, tc_norm_job job, bool by_column, const tc_tensor *x, const tc_tensor *statistics) {
@@ -67,14 +66,14 @@ static bool compose_gradients(tc_call *c, const settings *s, tc_tensor *x, tc_te
   if (job->centers) d = TC_APPLY(c, sub, x, job->measures ? channel_mean(c, x) : tc_select(c, given, 0, MEAN));
   tc_tensor *variance = job->measures ? channel_mean(c, TC_APPLY(c, square, d)) : tc_select(c, given, 0, VARIANCE);
   tc_tensor *scale = TC_APPLY(c, rsqrt, TC_APPLY(c, add, variance, tc_float(c, job->eps)));
-  tc_tensor *normal = TC_APPLY(c, mul, d, scale);
+  tc_tensor *normalized = TC_APPLY(c, mul, d, scale);
   int others = s->by_column ? ALL_BUT_COLUMNS : ALL_BUT_CHANNELS;
-  results[WEIGHT] = tc_sum(c, TC_APPLY(c, mul, g, normal), others, false, TC_NO_DTYPE);
+  results[WEIGHT] = tc_sum(c, TC_APPLY(c, mul, g, normalized), others, false, TC_NO_DTYPE);
   results[BIAS] = tc_sum(c, g, others, false, TC_NO_DTYPE);
   if (weight) g = TC_APPLY(c, mul, g, s->by_column ? weight : by_channel(c, weight, x->ndim));
   tc_tensor *rest = g;
   if (job->measures)
-    rest = TC_APPLY(c, sub, rest, TC_APPLY(c, mul, normal, channel_mean(c, TC_APPLY(c, mul, g, normal))));
+    rest = TC_APPLY(c, sub, rest, TC_APPLY(c, mul, normalized, channel_mean(c, TC_APPLY(c, mul, g, normalized))));
   if (job->measures && job->centers) rest = TC_APPLY(c, sub, rest, channel_mean(c, g));
   results[X] = TC_APPLY(c, mul, rest, scale);
   return !c->failed;
@@ -95,11 +94,11 @@ static bool gradients(tc_call *c, const tc_node *node, tc_tensor *const *g, cons
   if (wanted[X] || s->by_column) results[X] = tc_empty_like(c, x, x->dtype, x->device);
   for (int i = WEIGHT; i <= BIAS; i++)
     results[i] = wanted[i] ? tc_empty(c, 1, &x->shape[s->by_column ? 2 : 1], x->dtype, x->device) : NULL;
-  job.g = data_of(laid_out_as(c, g[0], x));
-  job.out = data_of(results[X]);
-  job.weight = data_of(weight);
-  job.weight_gradient = data_of(results[WEIGHT]);
-  job.bias_gradient = data_of(results[BIAS]);
+  job.g = tc_data_or_null(laid_out_as(c, g[0], x));
+  job.out = tc_data_or_null(results[X]);
+  job.weight = tc_data_or_null(weight);
+  job.weight_gradient = tc_data_or_null(results[WEIGHT]);
+  job.bias_gradient = tc_data_or_null(results[BIAS]);
   return run(c, job, s->by_column, x, statistics);
 }
 
@@ -116,36 +115,35 @@ static tc_tensor *normalize_as_is(tc_call *c, tc_tensor *x, tc_affine affine, se
   s.job.eps = affine.eps;
   s.job.measures = !given;
   tc_norm_job job = s.job;
-  job.out = data_of(y);
-  job.weight = data_of(weight);
-  job.bias = data_of(bias);
-  job.mean = given ? data_of(packed(c, given->mean, x->dtype)) : NULL;
-  job.variance = given ? data_of(packed(c, given->variance, x->dtype)) : NULL;
+  job.out = tc_data_or_null(y);
+  job.weight = tc_data_or_null(weight);
+  job.bias = tc_data_or_null(bias);
+  job.mean = given ? tc_data_or_null(packed(c, given->mean, x->dtype)) : NULL;
+  job.variance = given ? tc_data_or_null(packed(c, given->variance, x->dtype)) : NULL;
   if (x->numel && !run(c, job, s.by_column, source, *statistics)) return NULL;
   tc_recipe recipe = {.gradients = gradients, TC_INPUTS(x, weight, bias), TC_SAVE(x, weight, *statistics), TC_DATA(s)};
   return tc_record(c, y, &recipe);
 }
 
-static bool has_moderate_variances(const tc_tensor *statistics, double eps) {
+static bool variances_are_in_safe_range(const tc_tensor *statistics, double eps) {
   const double *variance = (const double *)tc_data(statistics) + statistics->shape[1];
   for (int64_t i = 0; i < statistics->shape[1]; i++)
     if (!(variance[i] < 1e200 && variance[i] + eps > 1e-200)) return false;
   return true;
 }
 
-/* Squares of float64 have no wider type to be summed in. But where eps is as nothing beside a channel, scaling the
-   channel changes no result. The CPU can look at the variances without a wait, and scales only if they show the need.
- */
+/* Squares of float64 may overflow or underflow, and have no wider type. But scaling a channel changes no result where
+   eps is negligible beside it. A GPU always scales. The CPU looks at the variances, and scales only if it must. */
 static tc_tensor *normalize(tc_call *c, tc_tensor *x, tc_affine affine, settings s, const tc_running *given,
                             tc_tensor **statistics) {
   if (!x) return NULL;
   bool squares = x->dtype == TC_FLOAT64 && !given && x->numel;
   if (!squares || x->device == TC_CPU) {
     tc_tensor *y = normalize_as_is(c, x, affine, s, given, statistics);
-    if (!squares || !y || has_moderate_variances(*statistics, affine.eps)) return y;
+    if (!squares || !y || variances_are_in_safe_range(*statistics, affine.eps)) return y;
   }
-  tc_tensor *unit = tc_unit_of(c, x, ALL_BUT_CHANNELS), *least = tc_float(c, affine.eps > 0 ? 0 : 0x1p-300);
-  unit = TC_APPLY(c, div, unit, tc_clamp(c, unit, least, tc_float(c, 0x1p300), false));
+  tc_tensor *unit = tc_unit_of(c, x, ALL_BUT_CHANNELS), *min = tc_float(c, affine.eps > 0 ? 0 : 0x1p-300);
+  unit = TC_APPLY(c, div, unit, tc_clamp(c, unit, min, tc_float(c, 0x1p300), false));
   tc_tensor *y = normalize_as_is(c, TC_APPLY(c, div, x, unit), affine, s, NULL, statistics);
   if (!y) return NULL;
   unit = tc_flatten(c, unit, 0, -1);

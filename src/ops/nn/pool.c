@@ -1,3 +1,4 @@
+/* Max pooling is a job of the backend, and average pooling is a resampling filter. */
 #include "ops/nn/pool.h"
 
 #include "backend/backend.h"
@@ -7,6 +8,7 @@
 #include "ops/basic/elementwise.h"
 #include "ops/grad/record.h"
 #include "ops/index/gather.h"
+#include "ops/nn/convolution.h"
 #include "ops/nn/resample.h"
 #include "ops/reduce/reduce.h"
 #include "ops/shape/views.h"
@@ -21,21 +23,12 @@ static bool check_images(tc_call *c, const tc_tensor *input) {
   return tc_check_planes(c, input, input->ndim - 3);
 }
 
-static int64_t option(tc_call *c, const char *name, const tc_ints *list, int d, int64_t least, int64_t otherwise) {
-  if (list->count > 2 || (list->count == 0 && otherwise < least))
-    tc_fail(c, "%s must be one integer or two, not %s", name, tc_sizes_text(list->count, list->at).s);
-  int64_t value = list->count ? list->at[list->count > 1 ? d : 0] : otherwise;
-  if (value < least || value > INT32_MAX)
-    tc_fail(c, "%s must be from %" PRId64 " to %d, not %" PRId64, name, least, INT32_MAX, value);
-  return value;
-}
-
 static bool plan_axis(tc_call *c, const tc_tensor *input, const tc_pool_options *o, int d, tc_conv_axis *a) {
   a->image = input->shape[input->ndim - 2 + d];
-  a->taps = option(c, "kernel_size", &o->kernel_size, d, 1, 0);
-  a->stride = option(c, "stride", &o->stride, d, 1, a->taps);
-  a->padding = option(c, "padding", &o->padding, d, 0, 0);
-  a->dilation = option(c, "dilation", &o->dilation, d, 1, 1);
+  a->taps = tc_window_option(c, "kernel_size", &o->kernel_size, 2, d, 1, 0);
+  a->stride = tc_window_option(c, "stride", &o->stride, 2, d, 1, a->taps);
+  a->padding = tc_window_option(c, "padding", &o->padding, 2, d, 0, 0);
+  a->dilation = tc_window_option(c, "dilation", &o->dilation, 2, d, 1, 1);
   if (c->failed) return false;
   if (a->padding > a->taps / 2)
     return tc_fail(c, "padding must be at most half the kernel_size of %" PRId64 ", not %" PRId64, a->taps, a->padding);
@@ -103,7 +96,7 @@ tc_tensor *tc_max_pool(tc_call *c, tc_tensor *input, const tc_pool_options *o, t
   if (w.axis[0].image * w.axis[1].image > INT32_MAX)
     return tc_fail(c, "a plane of the input of shape %s is too large: it may have %d elements", tc_shape_text(input).s,
                    INT32_MAX);
-  tc_tensor *x = tc_cast(c, batched(c, input), tc_compute_dtype(input->dtype));
+  tc_tensor *x = tc_widen(c, batched(c, input));
   if (!x) return NULL;
   w.layout = tc_nearest_layout(x);
   int64_t shape[] = {x->shape[0], x->shape[1], w.axis[0].output, w.axis[1].output};
@@ -152,7 +145,8 @@ tc_tensor *tc_adaptive_avg_pool(tc_call *c, tc_tensor *input, const tc_ints *siz
   if (!input || !check_images(c, input)) return NULL;
   tc_filter filters[2];
   for (int d = 0; d < 2; d++) {
-    tc_conv_axis axis = {.image = input->shape[input->ndim - 2 + d], .output = option(c, "output_size", size, d, 1, 0)};
+    tc_conv_axis axis = {.image = input->shape[input->ndim - 2 + d],
+                         .output = tc_window_option(c, "output_size", size, 2, d, 1, 0)};
     filters[d] = (tc_filter){axis.image == axis.output ? NULL : tc_area_taps, .axis = axis};
   }
   if (c->failed) return NULL;

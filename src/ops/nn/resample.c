@@ -1,3 +1,4 @@
+/* Tabulates a filter as a sparse matrix, which a backend applies along one dimension. */
 #include "ops/nn/resample.h"
 
 #include "backend/compute.h"
@@ -7,7 +8,7 @@
 #include "ops/basic/operands.h"
 #include "ops/grad/record.h"
 
-#define MOST_TAPS (INT64_C(1) << 56)
+#define MAX_TAPS (INT64_C(1) << 56)
 
 /* One filter along one dimension, or its transpose, which is its gradient. */
 typedef struct pass {
@@ -75,7 +76,7 @@ static int64_t prune(tc_tap *taps, int64_t count) {
 static bool tabulate(tc_call *c, const tc_filter *filter, table *t) {
   *t = (table){.results = filter->axis.output};
   /* Counting stops where no memory would hold the taps. */
-  for (int64_t j = 0; j < t->results && t->count < MOST_TAPS; j++) t->count += filter->rule(filter, j, NULL);
+  for (int64_t j = 0; j < t->results && t->count < MAX_TAPS; j++) t->count += filter->rule(filter, j, NULL);
   if (!allocate(c, t)) return false;
   for (int64_t j = 0; j < t->results; j++) {
     tc_tap *taps = t->taps + t->starts[j];
@@ -144,7 +145,8 @@ tc_tensor *tc_resample(tc_call *c, tc_tensor *images, const tc_filter *filters) 
   tc_image_layout layout = tc_nearest_layout(images);
   if (!filters[0].rule && !filters[1].rule) return tc_copy_(c, tc_empty_images(c, shape, images, layout), images);
   int first = filters[0].axis.output > filters[0].axis.image;
-  tc_tensor *y = tc_cast(c, images, tc_compute_dtype(images->dtype));
-  for (int i = 0; i < 2; i++) y = apply(c, y, (pass){filters[i ^ first], 2 + (i ^ first), false, layout});
+  tc_tensor *y = tc_widen(c, images);
+  for (int i = 0; i < 2; i++)
+    y = apply(c, y, (pass){.filter = filters[i ^ first], .dim = 2 + (i ^ first), .layout = layout});
   return tc_cast(c, y, images->dtype);
 }

@@ -8,7 +8,7 @@
 
 typedef struct tc_filter tc_filter;
 
-/* Gives the number of taps of one result, and writes them unless `taps` is NULL. */
+/* A result is a weighted sum, whose terms are its taps. Gives their number, and writes them unless `taps` is NULL. */
 typedef int64_t tc_tap_rule(const tc_filter *filter, int64_t result, tc_tap *taps);
 
 /* How `axis.output` results come from `axis.image` elements. The other fields are for the rule. */

@@ -1,3 +1,4 @@
+/* cov and corrcoef, from a matrix product of deviations from the mean. */
 #include "ops/reduce/covariance.h"
 
 #include "ops/basic/arithmetic.h"
@@ -15,9 +16,9 @@
 
 static tc_tensor *total(tc_call *c, tc_tensor *t) { return tc_sum(c, t, TC_ALL_DIMS, false, TC_NO_DTYPE); }
 
-static tc_dtype result_dtype(const tc_call *c, const tc_tensor *t, const tc_tensor *importances) {
+static tc_dtype result_dtype(const tc_call *c, const tc_tensor *t, const tc_tensor *aweights) {
   tc_dtype dtype = tc_is_float(t->dtype) ? t->dtype : c->state->default_dtype;
-  return importances ? tc_promote(dtype, importances->dtype) : dtype;
+  return aweights ? tc_promote(dtype, aweights->dtype) : dtype;
 }
 
 /* t as a matrix of floats, in the type that they are computed in. */
@@ -50,10 +51,10 @@ static tc_tensor *products_of_rows(tc_call *c, tc_tensor *a, tc_tensor *b) {
   return tc_matmul(c, a, tc_transpose(c, b, 0, 1));
 }
 
-static tc_tensor *weighted(tc_call *c, tc_tensor *x, int64_t correction, tc_tensor *w, tc_tensor *importances) {
+static tc_tensor *weighted(tc_call *c, tc_tensor *x, int64_t correction, tc_tensor *w, tc_tensor *aweights) {
   tc_tensor *sum = total(c, w), *lost = tc_float(c, (double)correction);
   if (!tc_truth(c, sum)) return tc_fail(c, "the weights sum to zero");
-  if (importances) lost = TC_APPLY(c, mul, lost, TC_APPLY(c, div, total(c, TC_APPLY(c, mul, w, importances)), sum));
+  if (aweights) lost = TC_APPLY(c, mul, lost, TC_APPLY(c, div, total(c, TC_APPLY(c, mul, w, aweights)), sum));
   /* An observation with no weight may hold anything. A finite one stays, for the gradient of its weight. */
   x = TC_APPLY(c, where, TC_APPLY(c, logical_or, w, TC_APPLY(c, isfinite, x)), x, tc_int(c, 0));
   tc_tensor *mean = TC_APPLY(c, div, tc_sum(c, TC_APPLY(c, mul, x, w), 1 << 1, true, TC_NO_DTYPE), sum);
@@ -75,18 +76,19 @@ static tc_tensor *finish(tc_call *c, tc_tensor *matrix, tc_dtype dtype) {
 }
 
 /* Each variable is measured in a unit of its own size, so that products overflow only where the result does. */
-tc_tensor *tc_cov(tc_call *c, tc_tensor *t, int64_t correction, tc_tensor *frequencies, tc_tensor *importances) {
+tc_tensor *tc_cov(tc_call *c, tc_tensor *t, int64_t correction, tc_tensor *fweights, tc_tensor *aweights) {
   if (!t) return NULL;
-  tc_dtype dtype = result_dtype(c, t, importances);
+  tc_dtype dtype = result_dtype(c, t, aweights);
   tc_tensor *x = as_variables(c, t, dtype);
   if (!x) return NULL;
-  frequencies = checked_weights(c, "fweights", frequencies, TC_KIND_INTEGER, x);
-  importances = checked_weights(c, "aweights", importances, TC_KIND_FLOAT, x);
+  fweights = checked_weights(c, "fweights", fweights, TC_KIND_INTEGER, x);
+  aweights = checked_weights(c, "aweights", aweights, TC_KIND_FLOAT, x);
   if (c->failed) return NULL;
-  tc_tensor *w = !frequencies ? importances : !importances ? frequencies : TC_APPLY(c, mul, frequencies, importances);
+  tc_tensor *w = fweights ? fweights : aweights;
+  if (fweights && aweights) w = TC_APPLY(c, mul, fweights, aweights);
   tc_tensor *unit = tc_unit_of(c, w ? TC_APPLY(c, where, w, x, tc_int(c, 0)) : x, 1 << 1);
   if (!(x = TC_APPLY(c, div, x, unit))) return NULL;
-  tc_tensor *matrix = w ? weighted(c, x, correction, w, importances) : unweighted(c, x, correction);
+  tc_tensor *matrix = w ? weighted(c, x, correction, w, aweights) : unweighted(c, x, correction);
   tc_tensor *across = tc_reverse_dims(c, unit);
   matrix = TC_APPLY(c, mul, matrix, TC_APPLY(c, minimum, unit, across));
   return finish(c, TC_APPLY(c, mul, matrix, TC_APPLY(c, maximum, unit, across)), dtype);

@@ -1,3 +1,4 @@
+/* median and quantile, from a few ranks of the sorted order of each row. */
 #include "ops/reduce/quantile.h"
 
 #include "backend/compute.h"
@@ -11,6 +12,7 @@
 #include "ops/index/gather.h"
 #include "ops/index/sort.h"
 #include "ops/reduce/reduce.h"
+#include "ops/shape/dimension_views.h"
 #include "ops/shape/views.h"
 
 static void *fail_empty(tc_call *c, const tc_tensor *t) {
@@ -21,24 +23,23 @@ static void *fail_empty(tc_call *c, const tc_tensor *t) {
 static tc_tensor *as_rows(tc_call *c, tc_tensor *t, const int64_t *dim, bool keepdim, tc_ints *shape) {
   int along = !t ? -1 : dim ? tc_wrap_dim(c, *dim, t->ndim) : 0;
   if (along < 0) return NULL;
-  tc_ints order = {0}, matrix = {2, {1, 1}};
+  tc_ints matrix = {2, {1, 1}};
   shape->count = 0;
   for (int d = 0; d < t->ndim; d++) {
     bool is_kept = dim && d != along;
     matrix.at[!is_kept] *= t->shape[d];
-    if (is_kept) order.at[order.count++] = d;
     if (is_kept || keepdim) shape->at[shape->count++] = is_kept ? t->shape[d] : 1;
   }
   if (matrix.at[1] == 0) return fail_empty(c, t);
-  order.at[order.count++] = along;
-  return tc_contiguous(c, tc_reshape(c, dim && t->ndim ? tc_permute(c, t, &order) : t, &matrix));
+  if (dim && t->ndim) t = tc_movedim(c, t, &(tc_ints){1, {along}}, &(tc_ints){1, {-1}});
+  return tc_contiguous(c, tc_reshape(c, t, &matrix));
 }
 
 /* In a row with a NaN, its position takes the place of every other. */
 static tc_tensor *or_nan(tc_call *c, tc_tensor *rows, tc_tensor *positions) {
   if (!positions || !tc_is_float(rows->dtype)) return positions;
-  tc_tensor *at = NULL, *most = tc_extreme_at(c, TC_MAX, tc_alias(c, rows), 1 << 1, true, &at);
-  return TC_APPLY(c, where, TC_APPLY(c, ne, most, most), at, positions);
+  tc_tensor *at = NULL, *max = tc_extreme_at(c, TC_MAX, tc_alias(c, rows), 1 << 1, true, &at);
+  return TC_APPLY(c, where, TC_APPLY(c, ne, max, max), at, positions);
 }
 
 static tc_tensor *middle_of(tc_call *c, tc_tensor *rows) {
@@ -119,8 +120,8 @@ static tc_tensor *interpolate(tc_call *c, const ranking *r, tc_tensor *ranks, tc
   if (how == TC_HIGHER) return values_at(c, r, above);
   if (how == TC_NEAREST) {
     tc_tensor *is_odd = TC_APPLY(c, bitwise_and, below, tc_int(c, 1));
-    tc_tensor *tips = TC_APPLY(c, logical_and, is_odd, TC_APPLY(c, eq, weight, half));
-    return values_at(c, r, TC_APPLY(c, add, below, TC_APPLY(c, logical_or, tips, TC_APPLY(c, gt, weight, half))));
+    tc_tensor *ties_up = TC_APPLY(c, logical_and, is_odd, TC_APPLY(c, eq, weight, half));
+    return values_at(c, r, TC_APPLY(c, add, below, TC_APPLY(c, logical_or, ties_up, TC_APPLY(c, gt, weight, half))));
   }
   tc_tensor *low = tc_cast(c, values_at(c, r, below), ranks->dtype);
   tc_tensor *high = tc_cast(c, values_at(c, r, above), ranks->dtype);

@@ -1,3 +1,4 @@
+/* sum, mean, prod, any, all, min and max, and their gradients. */
 #include "ops/reduce/reduce.h"
 
 #include "backend/compute.h"
@@ -10,7 +11,7 @@
 #include "ops/shape/join.h"
 #include "ops/shape/views.h"
 
-int64_t tc_folded_count(int ndim, const int64_t *shape, int dims) {
+int64_t tc_reduced_count(int ndim, const int64_t *shape, int dims) {
   int64_t count = 1;
   for (int d = 0; d < ndim; d++)
     if (dims >> d & 1) count *= shape[d];
@@ -34,43 +35,43 @@ void tc_drop_dims(tc_tensor *t, int dims) {
   t->ndim = ndim;
 }
 
-typedef struct folding {
+typedef struct reduction {
   tc_reducer reducer;
   int dims;
   bool keepdim, average, nan_wins;
-} folding;
+} reduction;
 
-static tc_tensor *fold(tc_call *c, const folding *f, tc_tensor *t, tc_dtype dtype, tc_tensor **positions) {
-  int64_t count = tc_folded_count(t->ndim, t->shape, f->dims);
-  if (count == 0 && (f->reducer == TC_MIN || f->reducer == TC_MAX))
+static tc_tensor *reduce(tc_call *c, const reduction *r, tc_tensor *t, tc_dtype dtype, tc_tensor **positions) {
+  int64_t count = tc_reduced_count(t->ndim, t->shape, r->dims);
+  if (count == 0 && (r->reducer == TC_MIN || r->reducer == TC_MAX))
     return tc_fail(c, "shape %s has no elements to choose among", tc_shape_text(t).s);
-  tc_ints shape = tc_kept_shape(t->ndim, t->shape, f->dims);
+  tc_ints shape = tc_kept_shape(t->ndim, t->shape, r->dims);
   tc_tensor *out = tc_empty(c, shape.count, shape.at, dtype, t->device);
   tc_tensor *at = out && positions ? tc_empty(c, shape.count, shape.at, TC_INT64, t->device) : NULL;
   if (!out || (positions && !at)) return NULL;
-  tc_scalar of_nothing = f->average ? tc_real(NAN) : tc_integer(f->reducer == TC_PROD || f->reducer == TC_ALL);
-  if (!(t->numel ? tc_reduce(c, f->reducer, t, out, at, f->average ? count : 1) : tc_fill_elements(c, out, of_nothing)))
+  tc_scalar identity = r->average ? tc_real(NAN) : tc_integer(r->reducer == TC_PROD || r->reducer == TC_ALL);
+  if (!(t->numel ? tc_reduce(c, r->reducer, t, out, at, r->average ? count : 1) : tc_fill_elements(c, out, identity)))
     return NULL;
-  if (!f->keepdim) tc_drop_dims(out, f->dims);
-  if (!f->keepdim && at) tc_drop_dims(at, f->dims);
+  if (!r->keepdim) tc_drop_dims(out, r->dims);
+  if (!r->keepdim && at) tc_drop_dims(at, r->dims);
   if (positions) *positions = at;
   return out;
 }
 
-/* A result or its gradient, with its folded dimensions back as 1s. */
-static tc_tensor *unfolded(tc_call *c, const tc_node *node, tc_tensor *t) {
+/* A result or its gradient, with its reduced dimensions back as 1s. */
+static tc_tensor *with_kept_dims(tc_call *c, const tc_node *node, tc_tensor *t) {
   const tc_slot *slot = tc_input_slot(node, 0);
-  tc_ints shape = tc_kept_shape(slot->ndim, slot->shape, ((const folding *)node->data)->dims);
+  tc_ints shape = tc_kept_shape(slot->ndim, slot->shape, ((const reduction *)node->data)->dims);
   return tc_reshape(c, t, &shape);
 }
 
 static tc_tensor *sum_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
-  const folding *f = node->data;
+  const reduction *r = node->data;
   const tc_slot *slot = tc_input_slot(node, input);
-  tc_ints shape = tc_kept_shape(slot->ndim, slot->shape, 0);
+  tc_ints shape = tc_slot_shape(slot);
   tc_tensor *share =
-      f->average ? TC_APPLY(c, div, g[0], tc_int(c, tc_folded_count(slot->ndim, slot->shape, f->dims))) : g[0];
-  return tc_expand(c, unfolded(c, node, tc_cast(c, share, slot->dtype)), &shape);
+      r->average ? TC_APPLY(c, div, g[0], tc_int(c, tc_reduced_count(slot->ndim, slot->shape, r->dims))) : g[0];
+  return tc_expand(c, with_kept_dims(c, node, tc_cast(c, share, slot->dtype)), &shape);
 }
 
 /* For each element of a matrix's rows, the product of the others. Halving needs no division, so zeros are no special
@@ -86,95 +87,93 @@ static tc_tensor *product_of_others(tc_call *c, tc_tensor *rows) {
   }
   tc_tensor *left = tc_narrow(c, rows, 1, 0, half), *right = tc_narrow(c, rows, 1, half, half);
   tc_tensor *rest = product_of_others(c, TC_APPLY(c, mul, left, right));
-  return tc_narrow(c, tc_cat(c, 2, (tc_tensor *[]){TC_APPLY(c, mul, rest, right), TC_APPLY(c, mul, rest, left)}, 1), 1,
-                   0, n);
+  tc_tensor *halves[] = {TC_APPLY(c, mul, rest, right), TC_APPLY(c, mul, rest, left)};
+  return tc_narrow(c, tc_cat(c, 2, halves, 1), 1, 0, n);
 }
 
 static tc_tensor *prod_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
-  int dims = ((const folding *)node->data)->dims;
+  int dims = ((const reduction *)node->data)->dims;
   tc_tensor *t = tc_cast(c, tc_saved_tensor(c, node, 0), tc_compute_dtype(g[0]->dtype));
   if (!t || t->numel == 0) return tc_zeros_for(c, tc_input_slot(node, input));
   tc_ints order = {0}, back = {.count = t->ndim}, shape = {.count = t->ndim};
-  for (int folded = 0; folded < 2; folded++)
+  for (int reduced = 0; reduced < 2; reduced++)
     for (int d = 0; d < t->ndim; d++) {
-      if ((dims >> d & 1) != folded) continue;
+      if ((dims >> d & 1) != reduced) continue;
       shape.at[order.count] = t->shape[d];
       back.at[d] = order.count;
       order.at[order.count++] = d;
     }
   tc_tensor *rows =
-      tc_reshape(c, tc_permute(c, t, &order), &(tc_ints){2, {-1, tc_folded_count(t->ndim, t->shape, dims)}});
-  return TC_APPLY(c, strong_mul, unfolded(c, node, g[0]),
+      tc_reshape(c, tc_permute(c, t, &order), &(tc_ints){2, {-1, tc_reduced_count(t->ndim, t->shape, dims)}});
+  return TC_APPLY(c, strong_mul, with_kept_dims(c, node, g[0]),
                   tc_permute(c, tc_reshape(c, product_of_others(c, rows), &shape), &back));
 }
 
-static tc_tensor *accumulate(tc_call *c, const folding *f, tc_tensor *t, tc_dtype dtype) {
+static tc_tensor *accumulate(tc_call *c, const reduction *r, tc_tensor *t, tc_dtype dtype) {
   if (!t) return NULL;
   if (dtype == TC_NO_DTYPE) dtype = tc_is_float(t->dtype) ? t->dtype : TC_INT64;
   if (tc_promote(t->dtype, dtype) != dtype) t = tc_cast(c, t, dtype);
   if (!t) return NULL;
-  bool sums = f->reducer == TC_SUM;
-  return tc_record(
-      c, fold(c, f, t, dtype, NULL),
-      &(tc_recipe){
-          .gradient = sums ? sum_gradient : prod_gradient, TC_INPUTS(t), TC_SAVE(sums ? NULL : t), TC_DATA(*f)});
+  bool sums = r->reducer == TC_SUM;
+  tc_recipe recipe = {
+      .gradient = sums ? sum_gradient : prod_gradient, TC_INPUTS(t), TC_SAVE(sums ? NULL : t), TC_DATA(*r)};
+  return tc_record(c, reduce(c, r, t, dtype, NULL), &recipe);
 }
 
 tc_tensor *tc_sum(tc_call *c, tc_tensor *t, int dims, bool keepdim, tc_dtype dtype) {
-  return accumulate(c, &(folding){TC_SUM, dims, keepdim, .average = false}, t, dtype);
+  return accumulate(c, &(reduction){TC_SUM, dims, .keepdim = keepdim}, t, dtype);
 }
 
 tc_tensor *tc_mean(tc_call *c, tc_tensor *t, int dims, bool keepdim, tc_dtype dtype) {
   if (!t || (dtype == TC_NO_DTYPE && !tc_check_float(c, t))) return NULL;
   if (dtype != TC_NO_DTYPE && !tc_is_float(dtype))
     return tc_fail(c, "needs a floating-point dtype, not %s", tc_dtype_name(dtype));
-  return accumulate(c, &(folding){TC_SUM, dims, keepdim, .average = true}, t, dtype);
+  return accumulate(c, &(reduction){TC_SUM, dims, keepdim, .average = true}, t, dtype);
 }
 
 tc_tensor *tc_prod(tc_call *c, tc_tensor *t, int dims, bool keepdim, tc_dtype dtype) {
-  return accumulate(c, &(folding){TC_PROD, dims, keepdim, .average = false}, t, dtype);
+  return accumulate(c, &(reduction){TC_PROD, dims, .keepdim = keepdim}, t, dtype);
 }
 
-static tc_tensor *test(tc_call *c, tc_reducer reducer, tc_tensor *t, int dims, bool keepdim) {
-  return t ? fold(c, &(folding){reducer, dims, keepdim, .average = false}, t, t->dtype == TC_UINT8 ? TC_UINT8 : TC_BOOL,
-                  NULL)
-           : NULL;
+static tc_tensor *any_or_all(tc_call *c, tc_reducer reducer, tc_tensor *t, int dims, bool keepdim) {
+  if (!t) return NULL;
+  return reduce(c, &(reduction){reducer, dims, .keepdim = keepdim}, t, t->dtype == TC_UINT8 ? TC_UINT8 : TC_BOOL, NULL);
 }
 
-tc_tensor *tc_any(tc_call *c, tc_tensor *t, int dims, bool keepdim) { return test(c, TC_ANY, t, dims, keepdim); }
-tc_tensor *tc_all(tc_call *c, tc_tensor *t, int dims, bool keepdim) { return test(c, TC_ALL, t, dims, keepdim); }
+tc_tensor *tc_any(tc_call *c, tc_tensor *t, int dims, bool keepdim) { return any_or_all(c, TC_ANY, t, dims, keepdim); }
+tc_tensor *tc_all(tc_call *c, tc_tensor *t, int dims, bool keepdim) { return any_or_all(c, TC_ALL, t, dims, keepdim); }
 
 static tc_tensor *extreme_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   (void)input;
-  const folding *f = node->data;
-  tc_tensor *compared[] = {tc_saved_tensor(c, node, 0), unfolded(c, node, tc_saved_tensor(c, node, 1))};
-  tc_tensor *wins = tc_apply(c, f->nan_wins ? TC_OP_same_value : TC_OP_eq, compared, false);
-  tc_tensor *ties = tc_sum(c, wins, f->dims, true, tc_compute_dtype(g[0]->dtype));
-  tc_tensor *whole = unfolded(c, node, g[0]), *rest = tc_int(c, 0);
-  if (!f->nan_wins) rest = TC_APPLY(c, strong_zero, whole, TC_APPLY(c, div, rest, ties));
+  const reduction *r = node->data;
+  tc_tensor *compared[] = {tc_saved_tensor(c, node, 0), with_kept_dims(c, node, tc_saved_tensor(c, node, 1))};
+  tc_tensor *wins = tc_apply(c, r->nan_wins ? TC_OP_same_value : TC_OP_eq, compared, false);
+  tc_tensor *ties = tc_sum(c, wins, r->dims, true, tc_compute_dtype(g[0]->dtype));
+  tc_tensor *whole = with_kept_dims(c, node, g[0]), *rest = tc_int(c, 0);
+  if (!r->nan_wins) rest = TC_APPLY(c, strong_zero, whole, TC_APPLY(c, div, rest, ties));
   return TC_APPLY(c, where, wins, TC_APPLY(c, div, tc_widen(c, whole), ties), rest);
 }
 
 tc_tensor *tc_extreme(tc_call *c, tc_reducer which, tc_tensor *t, int dims, bool keepdim, bool nan_wins) {
-  folding f = {which, dims, keepdim, .nan_wins = nan_wins};
-  tc_tensor *y = t ? fold(c, &f, t, t->dtype, NULL) : NULL;
-  return tc_record(c, y, &(tc_recipe){.gradient = extreme_gradient, TC_INPUTS(t), TC_SAVE(t, y), TC_DATA(f)});
+  reduction r = {which, dims, keepdim, .nan_wins = nan_wins};
+  tc_tensor *y = t ? reduce(c, &r, t, t->dtype, NULL) : NULL;
+  return tc_record(c, y, &(tc_recipe){.gradient = extreme_gradient, TC_INPUTS(t), TC_SAVE(t, y), TC_DATA(r)});
 }
 
 static tc_tensor *extreme_at_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
-  int dims = ((const folding *)node->data)->dims;
+  int dims = ((const reduction *)node->data)->dims;
   const tc_slot *slot = tc_input_slot(node, input);
   tc_ints along = tc_kept_shape(slot->ndim, slot->shape, ~dims);
-  tc_tensor *every = tc_view(c, tc_positions(c, tc_folded_count(slot->ndim, slot->shape, dims), slot->device), &along);
-  tc_tensor *wins = TC_APPLY(c, eq, every, unfolded(c, node, tc_saved_tensor(c, node, 0)));
-  return TC_APPLY(c, where, wins, unfolded(c, node, g[0]), tc_int(c, 0));
+  tc_tensor *every = tc_view(c, tc_positions(c, tc_reduced_count(slot->ndim, slot->shape, dims), slot->device), &along);
+  tc_tensor *wins = TC_APPLY(c, eq, every, with_kept_dims(c, node, tc_saved_tensor(c, node, 0)));
+  return TC_APPLY(c, where, wins, with_kept_dims(c, node, g[0]), tc_int(c, 0));
 }
 
 tc_tensor *tc_extreme_at(tc_call *c, tc_reducer which, tc_tensor *t, int dims, bool keepdim, tc_tensor **positions) {
-  folding f = {which, dims, keepdim, .average = false};
+  reduction r = {which, dims, .keepdim = keepdim};
   *positions = NULL;
-  tc_tensor *y = t ? fold(c, &f, t, t->dtype, positions) : NULL;
-  return tc_record(c, y, &(tc_recipe){.gradient = extreme_at_gradient, TC_INPUTS(t), TC_SAVE(*positions), TC_DATA(f)});
+  tc_tensor *y = t ? reduce(c, &r, t, t->dtype, positions) : NULL;
+  return tc_record(c, y, &(tc_recipe){.gradient = extreme_at_gradient, TC_INPUTS(t), TC_SAVE(*positions), TC_DATA(r)});
 }
 
 tc_tensor *tc_sum_to(tc_call *c, tc_tensor *t, int ndim, const int64_t *shape) {

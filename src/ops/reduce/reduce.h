@@ -1,4 +1,4 @@
-/* Reductions. `dims` has one bit for each dimension to fold (see tc_wrap_dims). */
+/* Reductions. `dims` has one bit for each dimension to reduce (see tc_wrap_dims). */
 #ifndef TC_OPS_REDUCE_REDUCE_H
 #define TC_OPS_REDUCE_REDUCE_H
 
@@ -15,15 +15,15 @@ tc_tensor *tc_any(tc_call *c, tc_tensor *t, int dims, bool keepdim);
 tc_tensor *tc_all(tc_call *c, tc_tensor *t, int dims, bool keepdim);
 
 /* `which` is TC_MIN or TC_MAX. Equal extremes share the gradient. So do NaNs with `nan_wins`, as in PyTorch's max;
-   without it, as in its amax, all that folds into a NaN has a NaN gradient. */
+   without it, as in its amax, every element that is reduced to a NaN has a NaN gradient. */
 tc_tensor *tc_extreme(tc_call *c, tc_reducer which, tc_tensor *t, int dims, bool keepdim, bool nan_wins);
 /* Also gives the first position of each, in row-major order among `dims`; it alone gets the gradient. */
 tc_tensor *tc_extreme_at(tc_call *c, tc_reducer which, tc_tensor *t, int dims, bool keepdim, tc_tensor **positions);
 
 /* Undoes broadcasting from that shape. */
 tc_tensor *tc_sum_to(tc_call *c, tc_tensor *t, int ndim, const int64_t *shape);
-/* How many elements fold into each result. */
-int64_t tc_folded_count(int ndim, const int64_t *shape, int dims);
+/* How many elements are reduced to each result. */
+int64_t tc_reduced_count(int ndim, const int64_t *shape, int dims);
 /* The shape with a 1 for each of `dims`. */
 tc_ints tc_kept_shape(int ndim, const int64_t *shape, int dims);
 /* Takes those dimensions out of a tensor that has just been made. */

@@ -1,3 +1,4 @@
+/* cumsum, cumprod and diff, and their gradients. */
 #include "ops/reduce/scan.h"
 
 #include "backend/jobs/along_dimension.h"
@@ -39,7 +40,7 @@ static tc_tensor *one_step_of(tc_call *c, const tc_tensor *t, int64_t value) {
   return tc_filled(c, tc_empty(c, 3, (int64_t[]){t->shape[0], 1, t->shape[2]}, t->dtype, t->device), tc_integer(value));
 }
 
-/* Elements first, first + step, ... of each line, and then zeros, `count` in all. At most one zero is needed. */
+/* Elements first, first + step, ... along the length, and then zeros, `count` in all. At most one zero is needed. */
 static tc_tensor *every(tc_call *c, tc_tensor *t, int64_t first, int64_t step, int64_t count) {
   if (!t) return NULL;
   tc_box box;
@@ -51,7 +52,7 @@ static tc_tensor *every(tc_call *c, tc_tensor *t, int64_t first, int64_t step, i
   return box.dim[1].length == count ? some : tc_cat(c, 2, (tc_tensor *[]){some, one_step_of(c, t, 0)}, 1);
 }
 
-/* The s for which s[i] = g[i] + a[i] * s[i + 1]. Two steps make one of a line that is half as long. */
+/* The s for which s[i] = g[i] + a[i] * s[i + 1]. Two steps make one step of a recurrence half as long. */
 static tc_tensor *solve_backwards(tc_call *c, tc_tensor *a, tc_tensor *g) {
   if (!a || !g) return NULL;
   int64_t n = g->shape[1], half = (n + 1) / 2;
@@ -110,7 +111,10 @@ tc_tensor *tc_diff(tc_call *c, tc_tensor *t, int64_t order, int64_t dim, tc_tens
   int d = tc_wrap_dim(c, dim, t->ndim);
   if (d < 0) return NULL;
   if (order == 0) return tc_clone(c, t);
-  if (before || after) t = tc_cat(c, 1 + !!before + !!after, (tc_tensor *[]){before, t, after} + !before, d);
+  if (before && after)
+    t = tc_cat(c, 3, (tc_tensor *[]){before, t, after}, d);
+  else if (before || after)
+    t = tc_cat(c, 2, (tc_tensor *[]){before ? before : t, before ? t : after}, d);
   if (t && (t->numel == 0 || order >= t->shape[d]))
     return difference(c, t, d, order < t->shape[d] ? order : t->shape[d]);
   tc_tensor *y = order > 1 ? tc_widen(c, t) : t;

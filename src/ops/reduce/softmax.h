@@ -1,4 +1,4 @@
-/* Normalised exponentials. A dimension counts from 0, or from the end when negative. */
+/* Softmax and its logarithm. A dimension counts from 0, or from the end when negative. */
 #ifndef TC_OPS_REDUCE_SOFTMAX_H
 #define TC_OPS_REDUCE_SOFTMAX_H
 

@@ -1,3 +1,4 @@
+/* Variance, standard deviation, norms, logsumexp, and the sums that skip NaN. */
 #include "ops/reduce/statistics.h"
 
 #include "backend/jobs/along_dimension.h"
@@ -18,11 +19,11 @@ typedef struct measure {
 } measure;
 
 /* A node's input, result and incoming gradient, with as many dimensions as the input. */
-typedef struct point {
+typedef struct saved_values {
   tc_tensor *x, *y, *g;
-} point;
+} saved_values;
 
-static bool find_point(tc_call *c, const tc_node *node, tc_tensor *g, point *p) {
+static bool load_saved(tc_call *c, const tc_node *node, tc_tensor *g, saved_values *p) {
   const tc_slot *slot = tc_input_slot(node, 0);
   tc_ints shape = tc_kept_shape(slot->ndim, slot->shape, ((const measure *)node->data)->dims);
   p->x = tc_saved_tensor(c, node, 0);
@@ -36,11 +37,11 @@ static tc_tensor *divisor_from(tc_call *c, tc_tensor *t) {
   return TC_APPLY(c, where, TC_APPLY(c, logical_not, t), tc_float(c, INFINITY), t);
 }
 
-static tc_tensor *spread_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+static tc_tensor *variance_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   (void)input;
   const measure *m = node->data;
-  point p;
-  if (!find_point(c, node, g[0], &p)) return NULL;
+  saved_values p;
+  if (!load_saved(c, node, g[0], &p)) return NULL;
   tc_tensor *mean = tc_mean(c, p.x, m->dims, true, TC_NO_DTYPE);
   if (m->statistic == TC_VARIANCE) return TC_APPLY(c, weighted_ratio, p.x, mean, tc_float(c, m->parameter / 2), p.g);
   return TC_APPLY(c, weighted_ratio, p.x, mean, divisor_from(c, p.y),
@@ -50,8 +51,8 @@ static tc_tensor *spread_gradient(tc_call *c, const tc_node *node, tc_tensor *co
 /* A softmax. Far from 0 the result has lost the logarithm to rounding, so it serves only as the shift. */
 static tc_tensor *logsumexp_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   (void)input;
-  point p;
-  if (!find_point(c, node, g[0], &p)) return NULL;
+  saved_values p;
+  if (!load_saved(c, node, g[0], &p)) return NULL;
   tc_tensor *shares = TC_APPLY(c, exp_below, p.x, tc_alias(c, p.y));
   tc_tensor *total = tc_sum(c, shares, ((const measure *)node->data)->dims, true, TC_NO_DTYPE);
   return TC_APPLY(c, weighted_ratio, shares, tc_int(c, 0), divisor_from(c, total), p.g);
@@ -60,9 +61,9 @@ static tc_tensor *logsumexp_gradient(tc_call *c, const tc_node *node, tc_tensor 
 static tc_tensor *norm_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   (void)input;
   double order = ((const measure *)node->data)->parameter;
-  point p;
+  saved_values p;
   if (order == 0) return tc_zeros_for(c, tc_input_slot(node, 0));
-  if (!find_point(c, node, g[0], &p)) return NULL;
+  if (!load_saved(c, node, g[0], &p)) return NULL;
   if (order == 2) return TC_APPLY(c, weighted_ratio, p.x, tc_int(c, 0), divisor_from(c, p.y), p.g);
   tc_tensor *share = TC_APPLY(c, div, TC_APPLY(c, abs, p.x), divisor_from(c, p.y));
   tc_tensor *zero = TC_APPLY(c, logical_not, share);
@@ -81,26 +82,26 @@ tc_tensor *tc_unit_of(tc_call *c, tc_tensor *t, int dims) {
   return TC_APPLY(c, unit, tc_extreme(c, TC_MAX, TC_APPLY(c, abs, tc_alias(c, t)), dims, true, true));
 }
 
-static bool are_moderate(const tc_tensor *results) {
+static bool are_in_safe_range(const tc_tensor *results) {
   const double *y = (const double *)tc_data(results);
   for (int64_t i = 0; i < results->numel; i++)
     if (!(y[i] > 1e-140 && y[i] < INFINITY)) return false;
   return true;
 }
 
-/* Squares of float64 have no wider type to be summed in, so where the results show the need, the lines are scaled and
-   folded again. A GPU's kernel scales as it goes. */
-static bool fold_squares(tc_call *c, const measure *m, tc_tensor *t, tc_tensor *y) {
-  if (!tc_fold_lines(c, m->statistic, t, y, m->parameter) || are_moderate(y)) return !c->failed;
+/* Squares of float64 have no wider type to be summed in, so where the results show the need, the input is scaled and
+   reduced again. A GPU's kernel scales as it goes. */
+static bool reduce_squares(tc_call *c, const measure *m, tc_tensor *t, tc_tensor *y) {
+  if (!tc_fold_lines(c, m->statistic, t, y, m->parameter) || are_in_safe_range(y)) return !c->failed;
   tc_tensor *unit = tc_unit_of(c, t, m->dims), *scaled = TC_APPLY(c, div, tc_alias(c, t), unit);
   if (!scaled || !tc_fold_lines(c, m->statistic, scaled, y, m->parameter)) return false;
   return TC_APPLY_(c, mul, y, unit) && (m->statistic != TC_VARIANCE || TC_APPLY_(c, mul, y, unit));
 }
 
-static bool fold(tc_call *c, const measure *m, tc_tensor *t, tc_tensor *y) {
+static bool reduce(tc_call *c, const measure *m, tc_tensor *t, tc_tensor *y) {
   if (t->numel == 0)
     return tc_filled(c, y, tc_real(m->statistic == TC_LOGSUMEXP ? -INFINITY : m->statistic == TC_LENGTH ? 0 : NAN));
-  if (t->device == TC_CPU && t->dtype == TC_FLOAT64 && TC_IS_MOMENT(m->statistic)) return fold_squares(c, m, t, y);
+  if (t->device == TC_CPU && t->dtype == TC_FLOAT64 && TC_IS_MOMENT(m->statistic)) return reduce_squares(c, m, t, y);
   return tc_fold_lines(c, m->statistic, t, y, m->parameter);
 }
 
@@ -109,23 +110,24 @@ static tc_tensor *summarize(tc_call *c, tc_gradient_fn *gradient, measure m, tc_
   tc_ints shape = tc_kept_shape(t->ndim, t->shape, m.dims);
   tc_tensor *x = tc_is_recorded(c, t) ? tc_widen(c, t) : t;
   tc_tensor *y = x ? tc_empty(c, shape.count, shape.at, x->dtype, x->device) : NULL;
-  if (!y || !fold(c, &m, x, y)) return NULL;
+  if (!y || !reduce(c, &m, x, y)) return NULL;
   if (!keepdim) tc_drop_dims(y, m.dims);
   return tc_cast(c, record(c, gradient, &m, x, y), t->dtype);
 }
 
-static tc_tensor *spread(tc_call *c, tc_statistic statistic, tc_tensor *t, int dims, bool keepdim, double correction) {
+static tc_tensor *dispersion(tc_call *c, tc_statistic statistic, tc_tensor *t, int dims, bool keepdim,
+                             double correction) {
   if (!t || !tc_check_float(c, t)) return NULL;
-  double divisor = (double)tc_folded_count(t->ndim, t->shape, dims) - correction;
-  return summarize(c, spread_gradient, (measure){statistic, dims, divisor < 0 ? 0 : divisor}, t, keepdim);
+  double divisor = (double)tc_reduced_count(t->ndim, t->shape, dims) - correction;
+  return summarize(c, variance_gradient, (measure){statistic, dims, divisor < 0 ? 0 : divisor}, t, keepdim);
 }
 
 tc_tensor *tc_var(tc_call *c, tc_tensor *t, int dims, bool keepdim, double correction) {
-  return spread(c, TC_VARIANCE, t, dims, keepdim, correction);
+  return dispersion(c, TC_VARIANCE, t, dims, keepdim, correction);
 }
 
 tc_tensor *tc_std(tc_call *c, tc_tensor *t, int dims, bool keepdim, double correction) {
-  return spread(c, TC_DEVIATION, t, dims, keepdim, correction);
+  return dispersion(c, TC_DEVIATION, t, dims, keepdim, correction);
 }
 
 tc_tensor *tc_logsumexp(tc_call *c, tc_tensor *t, int dims, bool keepdim) {
@@ -136,10 +138,10 @@ tc_tensor *tc_logsumexp(tc_call *c, tc_tensor *t, int dims, bool keepdim) {
 /* t has no history. Magnitudes are taken as shares of the one that counts most, whose powers stay in range. */
 static tc_tensor *norm_of_any_order(tc_call *c, tc_tensor *t, double p, int dims, bool keepdim) {
   if (!t || p == 0 || t->numel == 0) return tc_count_nonzero(c, t, dims, keepdim);
-  tc_tensor *sizes = TC_APPLY(c, abs, t), *chief = tc_extreme(c, p > 0 ? TC_MAX : TC_MIN, sizes, dims, true, true);
-  chief = TC_APPLY(c, where, TC_APPLY(c, logical_and, chief, TC_APPLY(c, isfinite, chief)), chief, tc_int(c, 1));
-  tc_tensor *sum = tc_sum(c, tc_pow(c, TC_APPLY_(c, div, sizes, chief), tc_float(c, p), true), dims, true, TC_NO_DTYPE);
-  tc_tensor *norm = TC_APPLY_(c, mul, tc_pow(c, sum, tc_float(c, 1 / p), true), chief);
+  tc_tensor *sizes = TC_APPLY(c, abs, t), *scale = tc_extreme(c, p > 0 ? TC_MAX : TC_MIN, sizes, dims, true, true);
+  scale = TC_APPLY(c, where, TC_APPLY(c, logical_and, scale, TC_APPLY(c, isfinite, scale)), scale, tc_int(c, 1));
+  tc_tensor *sum = tc_sum(c, tc_pow(c, TC_APPLY_(c, div, sizes, scale), tc_float(c, p), true), dims, true, TC_NO_DTYPE);
+  tc_tensor *norm = TC_APPLY_(c, mul, tc_pow(c, sum, tc_float(c, 1 / p), true), scale);
   if (norm && !keepdim) tc_drop_dims(norm, dims);
   return norm;
 }
@@ -150,7 +152,7 @@ tc_tensor *tc_norm(tc_call *c, tc_tensor *t, double p, int dims, bool keepdim) {
   if (p == 2) return summarize(c, norm_gradient, m, t, keepdim);
   if (p == 1) return tc_sum(c, TC_APPLY(c, abs, t), dims, keepdim, TC_NO_DTYPE);
   if (isinf(p)) return tc_extreme(c, p > 0 ? TC_MAX : TC_MIN, TC_APPLY(c, abs, t), dims, keepdim, true);
-  if (p < 0 && tc_folded_count(t->ndim, t->shape, dims) == 0)
+  if (p < 0 && tc_reduced_count(t->ndim, t->shape, dims) == 0)
     return tc_fail(c, "shape %s has no elements for a norm of negative order", tc_shape_text(t).s);
   tc_tensor *x = tc_widen(c, t), *norm = norm_of_any_order(c, tc_alias(c, x), p, dims, keepdim);
   return tc_cast(c, record(c, norm_gradient, &m, x, tc_cast(c, norm, tc_compute_dtype(t->dtype))), t->dtype);
@@ -168,9 +170,9 @@ tc_tensor *tc_nanmean(tc_call *c, tc_tensor *t, int dims, bool keepdim, tc_dtype
   tc_tensor *mean =
       TC_APPLY(c, div, tc_sum(c, values, dims, keepdim, compute), tc_sum(c, counted, dims, keepdim, compute));
   /* A sum may overflow where a mean does not. */
-  tc_tensor *vast =
+  tc_tensor *ratio_of_means =
       TC_APPLY(c, div, tc_mean(c, values, dims, keepdim, compute), tc_mean(c, counted, dims, keepdim, compute));
-  return tc_cast(c, TC_APPLY(c, where, TC_APPLY(c, isfinite, mean), mean, vast), x->dtype);
+  return tc_cast(c, TC_APPLY(c, where, TC_APPLY(c, isfinite, mean), mean, ratio_of_means), x->dtype);
 }
 
 tc_tensor *tc_count_nonzero(tc_call *c, tc_tensor *t, int dims, bool keepdim) {

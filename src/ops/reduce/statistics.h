@@ -1,4 +1,4 @@
-/* Reductions beyond sums and extremes. `dims` has one bit for each dimension to fold, as in reduce.h. */
+/* Reductions beyond sums and extremes. `dims` has one bit for each dimension to reduce, as in reduce.h. */
 #ifndef TC_OPS_REDUCE_STATISTICS_H
 #define TC_OPS_REDUCE_STATISTICS_H
 
@@ -10,7 +10,7 @@ tc_tensor *tc_std(tc_call *c, tc_tensor *t, int dims, bool keepdim, double corre
 /* The vector norm of order p, which may be infinite. */
 tc_tensor *tc_norm(tc_call *c, tc_tensor *t, double p, int dims, bool keepdim);
 tc_tensor *tc_logsumexp(tc_call *c, tc_tensor *t, int dims, bool keepdim);
-/* For each line, a power of two near its largest magnitude. Dividing by it is exact, and leaves squares that neither
+/* A power of two near the largest magnitude over `dims`. Dividing by it is exact, and leaves squares that neither
    overflow nor underflow. The dimensions are kept, and nothing is recorded. */
 tc_tensor *tc_unit_of(tc_call *c, tc_tensor *t, int dims);
 

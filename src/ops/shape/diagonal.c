@@ -1,3 +1,4 @@
+/* Diagonals, triangles and the trace. */
 #include "ops/shape/diagonal.h"
 
 #include "core/layout.h"

@@ -1,3 +1,4 @@
+/* movedim, unflatten, unfold and meshgrid. */
 #include "ops/shape/dimension_views.h"
 
 #include "core/layout.h"

@@ -14,8 +14,9 @@ static bool can_move(const tc_storage *s) {
   return s->channels != 0;
 }
 
-/* What a graph has saved stays behind, with the values and the strides that its gradient expects. */
-static void rehouse_tensors(tc_storage *from, tc_storage *to) {
+/* Points the storage's tensors at the copy. Those that a graph has saved stay behind, with the values and the
+   strides that its gradient expects. */
+static void repoint_tensors(tc_storage *from, tc_storage *to) {
   to->version = from->version;
   from->references++;
   for (tc_tensor *t = from->tensors, *next; t; t = next) {
@@ -30,7 +31,7 @@ static void rehouse_tensors(tc_storage *from, tc_storage *to) {
   tc_storage_release(from);
 }
 
-/* It does nothing where it cannot be done. */
+/* Moves t's storage, unless one of its tensors could not follow. Gives false only after a failure. */
 static bool move(tc_call *c, const tc_tensor *t) {
   tc_storage *s = t->storage;
   if (!can_move(s)) return true;
@@ -42,8 +43,8 @@ static bool move(tc_call *c, const tc_tensor *t) {
       s->pinned ? tc_storage_from(c, TC_CPU, s->bytes, tc_allocate_pinned) : tc_storage_new(c, s->device, s->bytes);
   tc_tensor *copy = tc_tensor_over(c, memory, t->dtype, 3, shape, (int64_t[]){image, shape[2], 1});
   bool copied = old && copy && tc_copy_elements(c, copy, old);
-  /* Allocating may have run a finalizer, and that given the address away. */
-  if (copied && can_move(s)) rehouse_tensors(s, memory);
+  /* Allocating may have run a finalizer, which may have given the address to outside code. */
+  if (copied && can_move(s)) repoint_tensors(s, memory);
   tc_scope_close(c, scope, NULL);
   return copied;
 }
@@ -54,17 +55,20 @@ tc_tensor *tc_reshape_as_shown(tc_call *c, tc_tensor *t, const tc_ints *asked, b
   tc_tensor view = *t, moved = *t;
   view.ndim = shape.count;
   memcpy(view.shape, shape.at, sizeof view.shape);
-  bool fits = tc_view_strides(t, &shape, view.stride);
-  if (!t->storage->channels || (fits && tc_geometry_after_move(&view, &view)) || !tc_geometry_after_move(t, &moved))
-    return (may_copy ? tc_reshape : tc_view)(c, t, &shape);
-  bool hidden = t->storage->hidden;
-  if (tc_view_strides(&moved, &shape, view.stride) && (hidden || !(fits || may_copy))) {
-    if (may_move && !move(c, t)) return NULL;
-  } else if (hidden && may_copy) {
-    t = tc_contiguous_copy(c, t);
-  } else if (fits) {
-    /* This view could not follow a move. */
-    tc_make_immovable(t->storage);
+  bool views_now = tc_view_strides(t, &shape, view.stride), hidden = t->storage->hidden;
+  /* The layout matters only if t could follow a move, and no view can be made that could follow it too. */
+  if (t->storage->channels && !(views_now && tc_geometry_after_move(&view, &view)) &&
+      tc_geometry_after_move(t, &moved)) {
+    bool views_after_move = tc_view_strides(&moved, &shape, view.stride);
+    if (views_after_move && (hidden || !(views_now || may_copy))) {
+      if (may_move && !move(c, t)) return NULL;
+    } else if (hidden && may_copy) {
+      /* The shown strides allow no view, so the program expects a copy. */
+      t = tc_contiguous_copy(c, t);
+    } else if (views_now) {
+      /* This view could not follow a move, so there will be none. */
+      tc_make_immovable(t->storage);
+    }
   }
   return (may_copy ? tc_reshape : tc_view)(c, t, &shape);
 }

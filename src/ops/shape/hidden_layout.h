@@ -1,4 +1,6 @@
-/* What a program asks of a tensor's layout, answered so that a hidden one never shows (see core/hidden_layout.h).
+/* view, reshape, contiguous and addresses for a storage with a hidden layout (see core/hidden_layout.h): its memory has
+   the channels last, but a program is shown strides with the channels first. Where the true strides cannot do what the
+   shown ones promise, the storage is *moved*: copied into the shown order, with all its tensors following it.
 
    An operation that is under way may hold addresses and strides. So only the binding calls these, and it passes
    `may_move` as false inside a finalizer, which may have interrupted an operation. */

@@ -1,3 +1,4 @@
+/* cat and stack. */
 #include "ops/shape/join.h"
 
 #include "backend/compute.h"
@@ -82,7 +83,8 @@ tc_tensor *tc_cat(tc_call *c, int count, tc_tensor *const *parts, int64_t dim) {
   tc_tensor *whole = tc_empty(c, shape.count, shape.at, dtype, model->device);
   for (int i = 0; whole && i < count; i++)
     if (!place(c, whole, d, data[1 + i], parts[i])) return NULL;
-  return tc_record(c, whole, &(tc_recipe){cat_gradient, count, .inputs = parts, .data = data, .data_size = data_size});
+  tc_recipe recipe = {cat_gradient, .input_count = count, .inputs = parts, .data = data, .data_size = data_size};
+  return tc_record(c, whole, &recipe);
 }
 
 tc_tensor *tc_stack(tc_call *c, int count, tc_tensor *const *parts, int64_t dim) {
@@ -101,5 +103,5 @@ tc_tensor *tc_stack(tc_call *c, int count, tc_tensor *const *parts, int64_t dim)
   tc_tensor *whole = tc_empty(c, model->ndim + 1, shape, dtype, model->device);
   for (int i = 0; whole && i < count; i++)
     if (!place(c, whole, at, i, parts[i])) return NULL;
-  return tc_record(c, whole, &(tc_recipe){stack_gradient, count, .inputs = parts, TC_DATA(at)});
+  return tc_record(c, whole, &(tc_recipe){stack_gradient, .input_count = count, .inputs = parts, TC_DATA(at)});
 }

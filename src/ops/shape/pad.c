@@ -1,3 +1,4 @@
+/* Constant padding is a fill and a copy. The other modes join slices of the input. */
 #include "ops/shape/pad.h"
 
 #include "backend/compute.h"

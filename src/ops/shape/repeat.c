@@ -1,14 +1,15 @@
+/* repeat, repeat_interleave, flip and roll. */
 #include "ops/shape/repeat.h"
 
 #include "backend/compute.h"
 #include "core/layout.h"
+#include "ops/basic/compare.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/record.h"
 #include "ops/index/gather.h"
-#include "ops/reduce/reduce.h"
 #include "ops/reduce/scan.h"
 #include "ops/shape/join.h"
 #include "ops/shape/views.h"
@@ -70,10 +71,10 @@ static bool read_integer(tc_call *c, const tc_tensor *t, int64_t offset, int64_t
 
 /* Neither a negative count nor an overflow may hide in their sum. */
 static bool check_repeats(tc_call *c, tc_tensor *repeats) {
-  int64_t least, most, size = repeats->numel;
-  return read_integer(c, tc_extreme(c, TC_MIN, repeats, TC_ALL_DIMS, false, true), 0, &least) &&
-         read_integer(c, tc_extreme(c, TC_MAX, repeats, TC_ALL_DIMS, false, true), 0, &most) &&
-         grow(c, &size, least < 0 ? least : most) && tc_count_elements(c, 1, &most) >= 0;
+  tc_scalar min, max;
+  int64_t size = repeats->numel;
+  return tc_find_bounds(c, repeats, &min, &max) && grow(c, &size, min.integer < 0 ? min.integer : max.integer) &&
+         tc_count_elements(c, 1, &max.integer) >= 0;
 }
 
 /* Each position, as often as `repeats` says: 1, plus the number of runs that have ended before that place. */
@@ -87,12 +88,8 @@ static tc_tensor *repeated_positions(tc_call *c, tc_tensor *repeats) {
 }
 
 tc_tensor *tc_repeat_interleave(tc_call *c, tc_tensor *t, tc_tensor *repeats, int64_t dim) {
-  if (!t || !repeats) return NULL;
-  if (t->ndim == 0) return tc_fail(c, "a 0-d tensor has no dimensions");
-  int d = tc_wrap_dim(c, dim, t->ndim);
-  if (d < 0) return NULL;
-  if (tc_dtype_kind(repeats->dtype) != TC_KIND_INTEGER)
-    return tc_fail(c, "repeats must be integers, not %s; convert them with :long()", tc_dtype_name(repeats->dtype));
+  int d = repeats ? tc_existing_dim(c, t, dim) : -1;
+  if (d < 0 || !tc_check_integers(c, "repeats", repeats)) return NULL;
   if (repeats->ndim > 1 || (repeats->numel != 1 && repeats->numel != t->shape[d]))
     return tc_fail(c, "repeats has shape %s, but dimension %d of shape %s needs one count, or one for each slice",
                    tc_shape_text(repeats).s, d + 1, tc_shape_text(t).s);

@@ -1,13 +1,16 @@
+/* split, chunk and unbind. */
 #include "ops/shape/split.h"
 
+#include "core/integers.h"
 #include "core/layout.h"
 #include "ops/basic/factories.h"
 #include "ops/grad/record.h"
 #include "ops/shape/join.h"
+#include "ops/shape/views.h"
 
 #include <inttypes.h>
 
-enum { MOST_PIECES = INT32_MAX / 2 };
+enum { MAX_PIECES = INT32_MAX / 2 };
 
 static const tc_tensor_list no_pieces = {0};
 
@@ -38,11 +41,11 @@ static tc_tensor *piece(tc_call *c, tc_tensor *t, cutting how, int64_t start, in
 
 /* Piece k has sizes[k * step] elements, or as many as are left. */
 static tc_tensor_list cut(tc_call *c, tc_tensor *t, cutting how, int64_t count, const int64_t *sizes, int step) {
-  if (count > MOST_PIECES) tc_fail(c, "%" PRId64 " pieces are too many", count);
+  if (count > MAX_PIECES) tc_fail(c, "%" PRId64 " pieces are too many", count);
   tc_tensor **at = c->failed ? NULL : tc_workspace(c, TC_CPU, (size_t)count * sizeof(tc_tensor *));
   if (!at) return no_pieces;
   for (int64_t k = 0, start = 0; k < count; k++) {
-    int64_t left = t->shape[how.dim] - start, length = sizes[k * step] < left ? sizes[k * step] : left;
+    int64_t length = tc_int_min(sizes[k * step], t->shape[how.dim] - start);
     at[k] = piece(c, t, how, start, length);
     if (!at[k]) return no_pieces;
     start += length;
@@ -51,25 +54,20 @@ static tc_tensor_list cut(tc_call *c, tc_tensor *t, cutting how, int64_t count, 
   return count == 0 || tc_record_many(c, (int)count, at, &recipe) ? (tc_tensor_list){(int)count, at} : no_pieces;
 }
 
-/* Fails with -1. */
-static int dim_to_cut(tc_call *c, const tc_tensor *t, int64_t dim) {
-  if (t && t->ndim == 0) tc_fail(c, "a 0-d tensor has no dimensions");
-  return t && t->ndim ? tc_wrap_dim(c, dim, t->ndim) : -1;
-}
-
-static int64_t parts_of(int64_t size, int64_t length) { return size && length ? (size - 1) / length + 1 : 1; }
+/* An empty dimension still gives one piece. */
+static int64_t count_pieces(int64_t size, int64_t length) { return size ? tc_ceil_div(size, length) : 1; }
 
 tc_tensor_list tc_split(tc_call *c, tc_tensor *t, int64_t length, int64_t dim) {
-  int d = dim_to_cut(c, t, dim);
+  int d = tc_existing_dim(c, t, dim);
   if (d < 0) return no_pieces;
   if (length > 0 || (length == 0 && t->shape[d] == 0))
-    return cut(c, t, (cutting){d, false}, parts_of(t->shape[d], length), &length, 0);
+    return cut(c, t, (cutting){d, false}, count_pieces(t->shape[d], length), &length, 0);
   tc_fail(c, "split_size must be at least 1, not %" PRId64, length);
   return no_pieces;
 }
 
 tc_tensor_list tc_split_by_sizes(tc_call *c, tc_tensor *t, int64_t count, const int64_t *sizes, int64_t dim) {
-  int d = dim_to_cut(c, t, dim);
+  int d = tc_existing_dim(c, t, dim);
   if (d < 0) return no_pieces;
   int64_t left = t->shape[d], k = 0;
   while (k < count && sizes[k] >= 0 && sizes[k] <= left) left -= sizes[k++];
@@ -81,13 +79,13 @@ tc_tensor_list tc_split_by_sizes(tc_call *c, tc_tensor *t, int64_t count, const 
 
 tc_tensor_list tc_chunk(tc_call *c, tc_tensor *t, int64_t chunks, int64_t dim) {
   if (chunks < 1) tc_fail(c, "chunks must be at least 1, not %" PRId64, chunks);
-  int d = chunks < 1 ? -1 : dim_to_cut(c, t, dim);
+  int d = chunks < 1 ? -1 : tc_existing_dim(c, t, dim);
   if (d < 0) return no_pieces;
-  int64_t size = t->shape[d], length = parts_of(size, chunks);
-  return cut(c, t, (cutting){d, false}, size ? parts_of(size, length) : chunks, &length, 0);
+  int64_t size = t->shape[d], length = count_pieces(size, chunks);
+  return cut(c, t, (cutting){d, false}, size ? count_pieces(size, length) : chunks, &length, 0);
 }
 
 tc_tensor_list tc_unbind(tc_call *c, tc_tensor *t, int64_t dim) {
-  int d = dim_to_cut(c, t, dim);
+  int d = tc_existing_dim(c, t, dim);
   return d < 0 ? no_pieces : cut(c, t, (cutting){d, true}, t->shape[d], (int64_t[]){1}, 0);
 }

@@ -1,3 +1,4 @@
+/* The basic views, which change only the shape, the strides and the offset: reshape, permute, expand and slice. */
 #include "ops/shape/views.h"
 
 #include "core/hidden_layout.h"
@@ -7,25 +8,18 @@
 #include "ops/grad/record.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 bool tc_check_ndim(tc_call *c, int ndim) {
   return ndim <= TC_MAX_DIMS || tc_fail(c, "a tensor has at most %d dimensions, not %d", TC_MAX_DIMS, ndim);
 }
 
-static tc_ints shape_in(const tc_slot *slot) {
-  tc_ints shape = {.count = slot->ndim};
-  memcpy(shape.at, slot->shape, (size_t)slot->ndim * sizeof(int64_t));
-  return shape;
-}
-
 static tc_tensor *reshape_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
-  tc_ints shape = shape_in(tc_input_slot(node, input));
+  tc_ints shape = tc_slot_shape(tc_input_slot(node, input));
   return tc_reshape(c, g[0], &shape);
 }
 
 static tc_tensor *reshaped(tc_call *c, const tc_node *node, tc_tensor *whole) {
-  tc_ints shape = shape_in(&node->outputs[0]);
+  tc_ints shape = tc_slot_shape(&node->outputs[0]);
   int64_t stride[TC_MAX_DIMS];
   return tc_view_strides(whole, &shape, stride) ? tc_view(c, whole, &shape) : NULL;
 }
@@ -208,23 +202,20 @@ tc_tensor *tc_slice(tc_call *c, tc_tensor *t, const tc_box *box) {
     stride[ndim++] = t->stride[d] * (box->dim[d].length > 1 ? box->dim[d].step : 1);
   }
   size_t used = offsetof(tc_box, dim) + (size_t)t->ndim * sizeof box->dim[0];
-  return tc_record(
-      c, tc_new_view(c, t, ndim, shape, stride, offset),
-      &(tc_recipe){.gradient = slice_gradient, .view_of = sliced, TC_INPUTS(t), .data = box, .data_size = used});
+  tc_recipe recipe = {.gradient = slice_gradient, .view_of = sliced, TC_INPUTS(t), .data = box, .data_size = used};
+  return tc_record(c, tc_new_view(c, t, ndim, shape, stride, offset), &recipe);
 }
 
-/* Starts a box for work along one dimension, and gives that dimension or -1. */
-static int box_along(tc_call *c, const tc_tensor *t, int64_t dim, tc_box *box) {
+int tc_existing_dim(tc_call *c, const tc_tensor *t, int64_t dim) {
   if (t && t->ndim == 0) tc_fail(c, "a 0-d tensor has no dimensions");
-  if (!t || t->ndim == 0) return -1;
-  tc_whole_box(box, t);
-  return tc_wrap_dim(c, dim, t->ndim);
+  return t && t->ndim ? tc_wrap_dim(c, dim, t->ndim) : -1;
 }
 
 tc_tensor *tc_narrow(tc_call *c, tc_tensor *t, int64_t dim, int64_t start, int64_t length) {
-  tc_box box;
-  int d = box_along(c, t, dim, &box);
+  int d = tc_existing_dim(c, t, dim);
   if (d < 0) return NULL;
+  tc_box box;
+  tc_whole_box(&box, t);
   int64_t size = t->shape[d], from = start < 0 ? start + size : start;
   if (from < 0 || length < 0 || length > size - from)
     return tc_fail(c, "%" PRId64 " elements from position %" PRId64 " are out of range for dimension %d of shape %s",
@@ -243,9 +234,10 @@ int64_t tc_wrap_index(tc_call *c, const tc_tensor *t, int dim, int64_t index) {
 }
 
 tc_tensor *tc_select(tc_call *c, tc_tensor *t, int64_t dim, int64_t index) {
-  tc_box box;
-  int d = box_along(c, t, dim, &box);
+  int d = tc_existing_dim(c, t, dim);
   if (d < 0) return NULL;
+  tc_box box;
+  tc_whole_box(&box, t);
   box.dim[d].start = tc_wrap_index(c, t, d, index);
   box.dim[d].length = 1;
   box.dropped = 1 << d;

@@ -39,6 +39,8 @@ tc_tensor *tc_select(tc_call *c, tc_tensor *t, int64_t dim, int64_t index);
 /* Such an index along a dimension, counted from 0; fails, with -1, when it is out of range. */
 int64_t tc_wrap_index(tc_call *c, const tc_tensor *t, int dim, int64_t index);
 
+/* That dimension of t, counted from 0. Fails with -1, as tc_wrap_dim does, and for a 0-d tensor too. */
+int tc_existing_dim(tc_call *c, const tc_tensor *t, int64_t dim);
 /* Fails when a result would have too many dimensions. */
 bool tc_check_ndim(tc_call *c, int ndim);
 
