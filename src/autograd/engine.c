@@ -212,9 +212,8 @@ static task *push(task *stack, task *t) {
   return t;
 }
 
-/* Adds a partial's gradient to its `whole`. Gives the stack, with the partials below it on top. Where those need a view
-   that the strides of `whole` do not allow, they are summed in a new tensor, and this partial comes again after them.
- */
+/* Adds a partial's gradient to its `whole`. Gives the stack, with the partials below it on top. If they need a view
+   that `whole` does not allow, they are summed in a new tensor, and this partial comes again after them. */
 static task *add_partial(engine *e, task *partial, task *stack) {
   tc_call *c = e->c;
   const tc_gradient_math *math = e->pass->math;

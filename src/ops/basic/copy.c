@@ -6,7 +6,6 @@
 #include "core/layout.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/in_place.h"
-#include "ops/grad/record.h"
 
 /* A cast continues its input's chain, or starts one in the compute type that later steps will want. */
 static tc_tensor *deferred_cast(tc_call *c, tc_tensor *t, tc_dtype dtype) {

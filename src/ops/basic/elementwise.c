@@ -8,7 +8,6 @@
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/in_place.h"
-#include "ops/grad/record.h"
 #include "ops/shape/views.h"
 
 /* An operation, with the dtype that its operands promote to and the one it is computed in. It is its node's data. */

@@ -1,13 +1,20 @@
-/* Uniform, normal and integer draws from a generator's Philox counter. */
+/* Uniform, normal and integer draws from a Philox generator, and the random choices that are composed from them. */
 #include "ops/basic/random.h"
 
 #include "backend/compute.h"
 #include "core/layout.h"
+#include "ops/basic/compare.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
+#include "ops/basic/factories.h"
+#include "ops/basic/operands.h"
 #include "ops/grad/in_place.h"
-#include "ops/grad/record.h"
+#include "ops/index/sort.h"
+#include "ops/reduce/reduce.h"
+#include "ops/reduce/scan.h"
+#include "ops/shape/views.h"
 
+#include <float.h>
 #include <inttypes.h>
 
 static tc_tensor *draw(tc_call *c, tc_generator *generator, tc_tensor *t, tc_sequence sequence) {
@@ -36,7 +43,8 @@ tc_tensor *tc_draw_normal(tc_call *c, tc_generator *generator, tc_tensor *t, dou
   return draw(c, generator, t, (tc_sequence){.kind = kind, .bits = 24, .a = mean, .b = deviation});
 }
 
-bool tc_holds_exactly(tc_dtype dtype, int64_t value) {
+/* Whether a dtype holds every integer from 0 to this one. */
+static bool holds_exactly(tc_dtype dtype, int64_t value) {
   if (dtype == TC_BOOL) return value == 0 || value == 1;
   if (!tc_is_float(dtype)) return tc_scalar_fits(tc_integer(value), dtype);
   int64_t limit = INT64_C(1) << tc_dtypes[dtype].digits;
@@ -47,7 +55,7 @@ tc_tensor *tc_draw_integers(tc_call *c, tc_generator *generator, tc_tensor *t, i
   if (!t) return NULL;
   if (low >= high)
     return tc_fail(c, "low must be below high, which is left out; got %" PRId64 " and %" PRId64, low, high);
-  if (!tc_holds_exactly(t->dtype, low) || !tc_holds_exactly(t->dtype, high - 1))
+  if (!holds_exactly(t->dtype, low) || !holds_exactly(t->dtype, high - 1))
     return tc_fail(c, "the integers from %" PRId64 " to %" PRId64 " do not all fit in %s", low, high - 1,
                    tc_dtype_name(t->dtype));
   return draw(c, generator, t,
@@ -88,4 +96,103 @@ tc_tensor *tc_normal_(tc_call *c, tc_generator *generator, tc_tensor *t, double 
   if (!check_real(c, t)) return NULL;
   if (!(deviation >= 0)) return tc_fail(c, "std must be 0 or more, not %s", tc_scalar_text(tc_real(deviation)).s);
   return write_back(c, t, tc_draw_normal(c, generator, buffer_for(c, t), mean, deviation));
+}
+
+/* The order of random 64-bit keys: unlike a shuffle by exchanges, it can be found in parallel. */
+tc_tensor *tc_randperm(tc_call *c, tc_generator *generator, int64_t n, tc_dtype dtype, tc_device device) {
+  if (n < 0) return tc_fail(c, "n must not be negative, but is %" PRId64, n);
+  if (!holds_exactly(dtype, n))
+    return tc_fail(c, "the integers from 1 to %" PRId64 " do not all fit in %s", n, tc_dtype_name(dtype));
+  tc_tensor *keys = tc_draw_integers(c, generator, tc_empty(c, 1, &n, TC_INT64, device), INT64_MIN, INT64_MAX);
+  return tc_cast(c, tc_argsort(c, keys, 0, false), dtype);
+}
+
+static tc_tensor *no_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  (void)g;
+  return tc_zeros_for(c, tc_input_slot(node, input));
+}
+
+static tc_tensor *draw_uniform(tc_call *c, tc_generator *generator, const tc_ints *shape, tc_dtype dtype,
+                               tc_device device, double low) {
+  return tc_draw_uniform(c, generator, tc_empty(c, shape->count, shape->at, dtype, device), low, 1);
+}
+
+tc_tensor *tc_bernoulli(tc_call *c, tc_generator *generator, tc_tensor *t, tc_tensor *p, bool in_place) {
+  if (!t || !p || (!p->is_number && !tc_check_float(c, p))) return NULL;
+  if (!tc_is_host_scalar(p) && !tc_check_same_device(c, t->device, p->device)) return NULL;
+  if (!tc_broadcasts_to(p, t->ndim, t->shape))
+    return tc_fail(c, "p's shape %s does not broadcast to %s", tc_shape_text(p).s, tc_shape_text(t).s);
+  if (!tc_check_within(c, p, "a probability", 0, 1)) return NULL;
+  tc_ints shape = tc_shape_of(t);
+  bool is_double = (p->is_number ? t : p)->dtype == TC_FLOAT64;
+  tc_tensor *draws = draw_uniform(c, generator, &shape, is_double ? TC_FLOAT64 : TC_FLOAT32, t->device, 0);
+  tc_tensor *result = draws && draws->dtype == t->dtype ? draws : tc_empty(c, t->ndim, t->shape, t->dtype, t->device);
+  if (!draws || !result) return NULL;
+  if (!tc_map(c, tc_program_forward(TC_OP_lt), draws->dtype, (tc_tensor *[]){result, draws, p}, NULL)) return NULL;
+  result = tc_record(c, result, &(tc_recipe){.gradient = no_gradient, TC_INPUTS(in_place ? NULL : t, p)});
+  return in_place ? tc_copy_(c, t, result) : result;
+}
+
+static bool check_weights(tc_call *c, tc_tensor *weights, int64_t needed) {
+  tc_scalar min, max;
+  if (!tc_find_bounds(c, weights, &min, &max)) return false;
+  if (!(min.real >= 0 && max.real <= DBL_MAX))
+    return tc_fail(c, "weights must be finite and not negative, but one is %s",
+                   tc_scalar_text(min.real >= 0 ? max : min).s);
+  if (min.real > 0) return true;
+  tc_tensor *positive = tc_sum(c, TC_APPLY(c, gt, weights, tc_int(c, 0)), 1 << (weights->ndim - 1), false, TC_NO_DTYPE);
+  if (!tc_find_bounds(c, positive, &min, &max)) return false;
+  if (min.integer == 0) return tc_fail(c, "the weights of a row are all 0");
+  return min.integer >= needed ||
+         tc_fail(c, "cannot draw %" PRId64 " without replacement from a row with %" PRId64 " weights above 0", needed,
+                 min.integer);
+}
+
+/* Weights become integers, whose running sums are exact however a device groups them. A weight of 0 adds nothing to
+   them, so no draw lands on it. */
+static tc_tensor *draw_with_replacement(tc_call *c, tc_generator *generator, tc_tensor *weights, int64_t count) {
+  int last = weights->ndim - 1, spare_bits = __builtin_clzll((uint64_t)weights->shape[last]) - 2;
+  tc_tensor *shares = TC_APPLY(c, div, weights, tc_extreme(c, TC_MAX, weights, 1 << last, true, true));
+  tc_tensor *whole = tc_cast(c, TC_APPLY_(c, mul, shares, tc_float(c, ldexp(1, spare_bits))), TC_INT64);
+  tc_tensor *sums = tc_cumsum(c, whole, last, TC_INT64), *total = tc_narrow(c, sums, last, -1, 1);
+  tc_ints shape = tc_shape_of(weights);
+  shape.at[last] = count;
+  tc_tensor *draws = draw_uniform(c, generator, &shape, TC_FLOAT64, weights->device, 0);
+  tc_tensor *targets = tc_cast(c, TC_APPLY_(c, mul, draws, total), TC_INT64);
+  return tc_searchsorted(c, sums, targets, true, NULL);
+}
+
+/* Each weight's time of arrival is exponential with that rate, and the first to arrive are drawn (Efraimidis and
+   Spirakis, 2006). In logarithms nothing overflows, and a weight of 0 comes last. */
+static tc_tensor *draw_without_replacement(tc_call *c, tc_generator *generator, tc_tensor *weights, int64_t count) {
+  tc_ints shape = tc_shape_of(weights);
+  tc_tensor *draws = draw_uniform(c, generator, &shape, TC_FLOAT64, weights->device, DBL_MIN), *positions = NULL;
+  tc_tensor *times = TC_APPLY_(c, log, TC_APPLY_(c, neg, TC_APPLY_(c, log, draws)));
+  times = TC_APPLY_(c, sub, times, TC_APPLY(c, log, tc_cast(c, weights, TC_FLOAT64)));
+  return tc_topk(c, times, count, -1, false, &positions) ? positions : NULL;
+}
+
+tc_tensor *tc_multinomial(tc_call *c, tc_generator *generator, tc_tensor *weights, int64_t count, bool replacement) {
+  if (!weights || !tc_check_float(c, weights)) return NULL;
+  if (weights->ndim < 1 || weights->ndim > 2 || weights->shape[weights->ndim - 1] == 0)
+    return tc_fail(c, "needs a vector of weights or a matrix with a row of them for each draw, not shape %s",
+                   tc_shape_text(weights).s);
+  int64_t length = weights->shape[weights->ndim - 1];
+  if (count < 1) return tc_fail(c, "num_samples must be at least 1, not %" PRId64, count);
+  if (!replacement && count > length)
+    return tc_fail(c, "cannot draw %" PRId64 " of %" PRId64 " without replacement; pass replacement = true", count,
+                   length);
+  if (weights->numel == 0) return tc_empty(c, 2, (int64_t[]){0, count}, TC_INT64, weights->device);
+  weights = tc_contiguous(c, tc_widen(c, tc_alias(c, weights)));
+  if (!weights || !check_weights(c, weights, replacement ? 1 : count)) return NULL;
+  return (replacement || count == 1 ? draw_with_replacement : draw_without_replacement)(c, generator, weights, count);
+}
+
+/* Only the bool mask is saved. */
+tc_tensor *tc_dropout(tc_call *c, tc_generator *generator, tc_tensor *t, double p, bool in_place) {
+  if (!t || !tc_check_float(c, t)) return NULL;
+  tc_scope scope = tc_scope_open(c);
+  tc_tensor *targets = tc_draw_uniform(c, generator, tc_empty(c, t->ndim, t->shape, TC_FLOAT32, t->device), 0, 1);
+  tc_tensor *kept = tc_scope_close(c, scope, TC_APPLY(c, ge, targets, tc_float(c, p)));
+  return tc_apply(c, TC_OP_dropout, (tc_tensor *[]){t, kept, tc_float(c, p < 1 ? 1 / (1 - p) : 0)}, in_place);
 }

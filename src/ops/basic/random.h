@@ -1,4 +1,4 @@
-/* Random values. Each function moves the generator on, by the same amount on every device. */
+/* Random values and choices. One generator state gives the same on every device, and moves on by the same amount. */
 #ifndef TC_OPS_BASIC_RANDOM_H
 #define TC_OPS_BASIC_RANDOM_H
 
@@ -10,11 +10,20 @@ tc_tensor *tc_draw_normal(tc_call *c, tc_generator *generator, tc_tensor *t, dou
 /* `high` is left out. */
 tc_tensor *tc_draw_integers(tc_call *c, tc_generator *generator, tc_tensor *t, int64_t low, int64_t high);
 
-/* Whether a dtype holds every integer from 0 to this one. */
-bool tc_holds_exactly(tc_dtype dtype, int64_t value);
-
 /* These write to any tensor, in row-major order. */
 tc_tensor *tc_uniform_(tc_call *c, tc_generator *generator, tc_tensor *t, double low, double high);
 tc_tensor *tc_normal_(tc_call *c, tc_generator *generator, tc_tensor *t, double mean, double deviation);
+
+/* The positions 1 to n, shuffled. */
+tc_tensor *tc_randperm(tc_call *c, tc_generator *generator, int64_t n, tc_dtype dtype, tc_device device);
+
+/* Ones and zeros in the place of t's elements. `p`, the probability of a one, broadcasts to t. */
+tc_tensor *tc_bernoulli(tc_call *c, tc_generator *generator, tc_tensor *t, tc_tensor *p, bool in_place);
+
+/* Positions in a vector of weights, or in each row of a matrix. Checking the weights waits for a GPU. */
+tc_tensor *tc_multinomial(tc_call *c, tc_generator *generator, tc_tensor *weights, int64_t count, bool replacement);
+
+/* Zeroes each element with probability p, and scales the rest to keep the mean. */
+tc_tensor *tc_dropout(tc_call *c, tc_generator *generator, tc_tensor *t, double p, bool in_place);
 
 #endif

@@ -1,7 +1,6 @@
 /* Runs an optimizer's elementwise programs, behind a gate that lets a GPU skip them after an error. */
 #include "ops/basic/update.h"
 
-#include "backend/compute.h"
 #include "backend/gpu.h"
 #include "core/layout.h"
 #include "ops/basic/operands.h"

@@ -1,14 +1,12 @@
 /* Starts a backward pass, and lends the engine the arithmetic that sums gradients and stores .grad. */
 #include "ops/grad/backward.h"
 
-#include "backend/compute.h"
 #include "backend/fusion.h"
 #include "core/layout.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/factories.h"
 #include "ops/grad/in_place.h"
-#include "ops/grad/record.h"
 #include "ops/reduce/reduce.h"
 
 static tc_tensor *conform(tc_call *c, tc_tensor *g, const tc_slot *slot, tc_dtype dtype) {

@@ -9,7 +9,6 @@
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/in_place.h"
-#include "ops/grad/record.h"
 #include "ops/shape/views.h"
 
 tc_tensor *tc_positions_on(tc_call *c, tc_tensor *positions, tc_device device, int64_t size) {

@@ -8,7 +8,6 @@
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/in_place.h"
-#include "ops/grad/record.h"
 #include "ops/index/advanced_indexing.h"
 #include "ops/index/mask.h"
 #include "ops/reduce/reduce.h"

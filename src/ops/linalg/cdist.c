@@ -1,7 +1,6 @@
 /* Pairwise distances: norms of differences in blocks, or for p = 2 a matrix product. */
 #include "ops/linalg/cdist.h"
 
-#include "backend/compute.h"
 #include "core/integers.h"
 #include "ops/basic/arithmetic.h"
 #include "ops/basic/copy.h"

@@ -43,13 +43,14 @@ static tc_tensor *product_plus(tc_call *c, tc_tensor *a, tc_tensor *b, tc_tensor
   tc_tensor *out = tc_empty(c, a->ndim, shape + (3 - a->ndim), a->dtype, a->device);
   if (!out || (addend && !tc_copy_elements(c, out, addend))) return NULL;
   job.out = tc_data(out);
-  bool done = out->numel == 0 || job.k == 0
-                  ? addend || tc_fill_elements(c, out, tc_integer(0))
-                  : as_matrix(c, a, &job.a) && as_matrix(c, b, &job.b) && tc_launch_matmul(c, a->device, &job);
+  if (out->numel == 0 || job.k == 0) {
+    if (!addend && !tc_fill_elements(c, out, tc_integer(0))) return NULL;
+  } else if (!as_matrix(c, a, &job.a) || !as_matrix(c, b, &job.b) || !tc_launch_matmul(c, a->device, &job)) {
+    return NULL;
+  }
   bool by_columns[] = {a->stride[last] > a->stride[last - 1], b->stride[last] > b->stride[last - 1]};
-  return tc_record(
-      c, done ? out : NULL,
-      &(tc_recipe){.gradient = product_gradient, TC_INPUTS(a, b, addend), TC_SAVE_FACTORS(a, b), TC_DATA(by_columns)});
+  tc_recipe recipe = {product_gradient, TC_INPUTS(a, b, addend), TC_SAVE_FACTORS(a, b), TC_DATA(by_columns)};
+  return tc_record(c, out, &recipe);
 }
 
 static tc_tensor *product(tc_call *c, tc_tensor *a, tc_tensor *b) { return product_plus(c, a, b, NULL); }

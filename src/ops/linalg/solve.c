@@ -1,5 +1,4 @@
 /* What comes from the LU factorization: solutions, inverses and determinants. */
-#include "backend/compute.h"
 #include "ops/basic/arithmetic.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"

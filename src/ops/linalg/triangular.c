@@ -1,5 +1,4 @@
 /* Triangular systems, and the factorizations that give a triangle: Cholesky's and QR. */
-#include "backend/compute.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/factories.h"

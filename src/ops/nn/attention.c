@@ -10,7 +10,7 @@
 #include "ops/basic/elementwise.h"
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
-#include "ops/basic/sampling.h"
+#include "ops/basic/random.h"
 #include "ops/grad/record.h"
 #include "ops/linalg/matmul.h"
 #include "ops/linalg/strong_matmul.h"

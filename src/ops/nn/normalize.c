@@ -10,7 +10,6 @@
 #include "ops/basic/operands.h"
 #include "ops/basic/update.h"
 #include "ops/grad/in_place.h"
-#include "ops/grad/record.h"
 #include "ops/reduce/reduce.h"
 #include "ops/reduce/statistics.h"
 #include "ops/shape/views.h"

@@ -18,4 +18,9 @@ tc_tensor *tc_nansum(tc_call *c, tc_tensor *t, int dims, bool keepdim, tc_dtype 
 tc_tensor *tc_nanmean(tc_call *c, tc_tensor *t, int dims, bool keepdim, tc_dtype dtype);
 tc_tensor *tc_count_nonzero(tc_call *c, tc_tensor *t, int dims, bool keepdim);
 
+/* A matrix's rows are the variables, and its columns the observations. A vector is one variable. Either weights may be
+   NULL; checking their values waits for a GPU. */
+tc_tensor *tc_cov(tc_call *c, tc_tensor *t, int64_t correction, tc_tensor *fweights, tc_tensor *aweights);
+tc_tensor *tc_corrcoef(tc_call *c, tc_tensor *t);
+
 #endif

@@ -20,17 +20,9 @@ static int64_t bounded(int64_t offset, int64_t rows, int64_t columns) {
   return offset < -rows ? -rows : offset > columns ? columns : offset;
 }
 
-static tc_tensor *laid_along(tc_call *c, tc_tensor *zeros, const diagonal *d, tc_tensor *values) {
-  return tc_copy_(c, tc_diagonal(c, zeros, d->offset, d->down, d->across), values) ? zeros : NULL;
-}
-
 static tc_tensor *diagonal_of(tc_call *c, const tc_node *node, tc_tensor *whole) {
   const diagonal *d = node->data;
   return tc_diagonal(c, whole, d->offset, d->down, d->across);
-}
-
-static tc_tensor *diagonal_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
-  return laid_along(c, tc_zeros_for(c, tc_input_slot(node, input)), node->data, g[0]);
 }
 
 static bool check_matrices(tc_call *c, const tc_tensor *t) {
@@ -56,7 +48,7 @@ tc_tensor *tc_diagonal(tc_call *c, tc_tensor *t, int64_t offset, int64_t dim1, i
   stride[ndim] = t->stride[d.down] + t->stride[d.across];
   int64_t first = shape[ndim] ? row * t->stride[d.down] + column * t->stride[d.across] : 0;
   return tc_record(c, tc_new_view(c, t, ndim + 1, shape, stride, t->offset + first),
-                   &(tc_recipe){.gradient = diagonal_gradient, .view_of = diagonal_of, TC_INPUTS(t), TC_DATA(d)});
+                   &(tc_recipe){.gradient = tc_view_gradient, .view_of = diagonal_of, TC_INPUTS(t), TC_DATA(d)});
 }
 
 tc_tensor *tc_diag_embed(tc_call *c, tc_tensor *t, int64_t offset) {
@@ -67,7 +59,8 @@ tc_tensor *tc_diag_embed(tc_call *c, tc_tensor *t, int64_t offset) {
   if (offset < 0 ? __builtin_sub_overflow(*side, offset, side) : __builtin_add_overflow(*side, offset, side))
     return tc_fail(c, "the result is too large for any memory");
   side[1] = side[0];
-  return laid_along(c, tc_zeros(c, t->ndim + 1, shape.at, t->dtype, t->device), &(diagonal){offset, -2, -1}, t);
+  tc_tensor *zeros = tc_zeros(c, t->ndim + 1, shape.at, t->dtype, t->device);
+  return tc_copy_(c, tc_diagonal(c, zeros, offset, -2, -1), t) ? zeros : NULL;
 }
 
 tc_tensor *tc_diag(tc_call *c, tc_tensor *t, int64_t offset) {

@@ -2,7 +2,6 @@
 #include "ops/shape/split.h"
 
 #include "core/integers.h"
-#include "core/layout.h"
 #include "ops/basic/factories.h"
 #include "ops/grad/record.h"
 #include "ops/shape/join.h"

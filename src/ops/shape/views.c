@@ -186,9 +186,9 @@ void tc_whole_box(tc_box *box, const tc_tensor *t) {
 
 static tc_tensor *sliced(tc_call *c, const tc_node *node, tc_tensor *whole) { return tc_slice(c, whole, node->data); }
 
-static tc_tensor *slice_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+tc_tensor *tc_view_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   tc_tensor *whole = tc_zeros_for(c, tc_input_slot(node, input));
-  return tc_copy_(c, sliced(c, node, whole), g[0]) ? whole : NULL;
+  return tc_copy_(c, node->view_of(c, node, whole), g[0]) ? whole : NULL;
 }
 
 tc_tensor *tc_slice(tc_call *c, tc_tensor *t, const tc_box *box) {
@@ -202,7 +202,7 @@ tc_tensor *tc_slice(tc_call *c, tc_tensor *t, const tc_box *box) {
     stride[ndim++] = t->stride[d] * (box->dim[d].length > 1 ? box->dim[d].step : 1);
   }
   size_t used = offsetof(tc_box, dim) + (size_t)t->ndim * sizeof box->dim[0];
-  tc_recipe recipe = {.gradient = slice_gradient, .view_of = sliced, TC_INPUTS(t), .data = box, .data_size = used};
+  tc_recipe recipe = {.gradient = tc_view_gradient, .view_of = sliced, TC_INPUTS(t), .data = box, .data_size = used};
   return tc_record(c, tc_new_view(c, t, ndim, shape, stride, offset), &recipe);
 }
 

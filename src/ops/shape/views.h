@@ -2,7 +2,7 @@
 #ifndef TC_OPS_SHAPE_VIEWS_H
 #define TC_OPS_SHAPE_VIEWS_H
 
-#include "core/tensor.h"
+#include "autograd/graph.h"
 
 /* One size may be -1. tc_reshape copies where tc_view fails. */
 tc_tensor *tc_view(tc_call *c, tc_tensor *t, const tc_ints *shape);
@@ -38,6 +38,9 @@ tc_tensor *tc_narrow(tc_call *c, tc_tensor *t, int64_t dim, int64_t start, int64
 tc_tensor *tc_select(tc_call *c, tc_tensor *t, int64_t dim, int64_t index);
 /* Such an index along a dimension, counted from 0; fails, with -1, when it is out of range. */
 int64_t tc_wrap_index(tc_call *c, const tc_tensor *t, int dim, int64_t index);
+
+/* The gradient of a view that repeats no element and whose view_of always succeeds: zeros, with g in its place. */
+tc_gradient_fn tc_view_gradient;
 
 /* That dimension of t, counted from 0. Fails with -1, as tc_wrap_dim does, and for a 0-d tensor too. */
 int tc_existing_dim(tc_call *c, const tc_tensor *t, int64_t dim);

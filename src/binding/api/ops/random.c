@@ -4,7 +4,6 @@
 #include "binding/values/generator.h"
 #include "core/hidden_layout.h"
 #include "ops/basic/elementwise.h"
-#include "ops/basic/sampling.h"
 
 typedef int drawing(tc_frame *f, tc_generator *generator);
 

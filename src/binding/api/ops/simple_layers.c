@@ -2,7 +2,7 @@
 #include "binding/read.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/operands.h"
-#include "ops/basic/sampling.h"
+#include "ops/basic/random.h"
 #include "ops/index/gather.h"
 #include "ops/linalg/matmul.h"
 #include "ops/nn/attention.h"

@@ -2,7 +2,6 @@
 #include "ops/reduce/statistics.h"
 #include "binding/read.h"
 #include "ops/basic/copy.h"
-#include "ops/reduce/covariance.h"
 #include "ops/reduce/reduce.h"
 #include "ops/reduce/softmax.h"
 
