@@ -1,4 +1,5 @@
-/* A file is named by its key's checksum. It holds the image, then the key, then the checksum of both. */
+/* The disk cache of compiled kernels. A file is named by its key's checksum. It holds the image, then the key, then
+   the checksum of both. */
 #include "cuda/jit/cache.h"
 
 #include "cuda/runtime/installation.h"

@@ -1,3 +1,4 @@
+/* Compiles with NVRTC: the target architecture, the options, the cache's key, and the log of a failure. */
 #include "cuda/jit/compiler.h"
 
 #include "cuda/jit/sources.h"

@@ -1,3 +1,4 @@
+/* Loads and launches the kernels of tocha.cuda.kernel, within the limits of the GPU. */
 #include "backend/custom_kernel.h"
 
 #include "cuda/jit/signature.h"
@@ -13,9 +14,9 @@ typedef struct entry {
   tc_custom_kernel kernel;
   struct entry *next;
   CUfunction function;
-  int most_threads;
-  int plain_shared, most_shared; /* dynamic bytes: what a launch gets unasked, and at most */
-  char text[];                   /* the source, and then the name */
+  int max_threads;
+  int plain_shared, max_shared; /* dynamic bytes: what a launch gets unasked, and at most */
+  char text[];                  /* the source, and then the name */
 } entry;
 
 /* Entries are only ever added, so neither readers nor writers lock. */
@@ -23,15 +24,15 @@ static _Atomic(entry *) entries;
 
 static CUresult read_limits(const tc_gpu *gpu, entry *e) {
   int fixed = 0;
-  CUresult result = tc_cuda.cuFuncGetAttribute(&e->most_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, e->function);
+  CUresult result = tc_cuda.cuFuncGetAttribute(&e->max_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, e->function);
   if (!result) result = tc_cuda.cuFuncGetAttribute(&fixed, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, e->function);
   if (!result)
     result = tc_cuda.cuFuncGetAttribute(&e->plain_shared, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, e->function);
   if (!result)
-    result = tc_cuda.cuDeviceGetAttribute(&e->most_shared, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+    result = tc_cuda.cuDeviceGetAttribute(&e->max_shared, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
                                           gpu->handle);
   if (result) return result;
-  e->most_shared = e->most_shared - fixed > e->plain_shared ? e->most_shared - fixed : e->plain_shared;
+  e->max_shared = e->max_shared - fixed > e->plain_shared ? e->max_shared - fixed : e->plain_shared;
   return CUDA_SUCCESS;
 }
 
@@ -75,11 +76,11 @@ const tc_custom_kernel *tc_gpu_custom_kernel(tc_call *c, tc_device device, const
   return &e->kernel;
 }
 
-static bool check_sizes(tc_call *c, const char *name, const int64_t *sizes, int least, const int64_t *largest) {
+static bool check_sizes(tc_call *c, const char *name, const int64_t *sizes, int min, const int64_t *largest) {
   for (int d = 0; d < 3; d++)
-    if (sizes[d] < least || sizes[d] > largest[d])
+    if (sizes[d] < min || sizes[d] > largest[d])
       return tc_fail(c, "the %s is %s, but its %c must be from %d to %" PRId64, name, tc_sizes_text(3, sizes).s,
-                     'x' + d, least, largest[d]);
+                     'x' + d, min, largest[d]);
   return true;
 }
 
@@ -88,12 +89,12 @@ bool tc_gpu_check_shape(tc_call *c, const tc_custom_kernel *kernel, const tc_lau
   if (!check_sizes(c, "grid", shape->grid, 0, largest_grid) || !check_sizes(c, "block", shape->block, 1, largest_block))
     return false;
   int64_t threads = shape->block[0] * shape->block[1] * shape->block[2];
-  if (threads > e->most_threads)
+  if (threads > e->max_threads)
     return tc_fail(c, "the block has %" PRId64 " threads, but this kernel takes at most %d on cuda:%d", threads,
-                   e->most_threads, kernel->device);
-  if (shape->shared_bytes < 0 || shape->shared_bytes > e->most_shared)
+                   e->max_threads, kernel->device);
+  if (shape->shared_bytes < 0 || shape->shared_bytes > e->max_shared)
     return tc_fail(c, "shared_mem is %" PRId64 ", but this kernel takes from 0 to %d bytes on cuda:%d",
-                   shape->shared_bytes, e->most_shared, kernel->device);
+                   shape->shared_bytes, e->max_shared, kernel->device);
   return true;
 }
 
@@ -102,7 +103,7 @@ static CUresult start(const tc_gpu *gpu, const entry *e, const tc_launch_shape *
   const int64_t *grid = shape->grid, *block = shape->block;
   CUresult result = CUDA_SUCCESS;
   if (shape->shared_bytes > e->plain_shared)
-    result = tc_cuda.cuFuncSetAttribute(e->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, e->most_shared);
+    result = tc_cuda.cuFuncSetAttribute(e->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, e->max_shared);
   if (result) return result;
   return tc_cuda.cuLaunchKernel(e->function, (unsigned)grid[0], (unsigned)grid[1], (unsigned)grid[2],
                                 (unsigned)block[0], (unsigned)block[1], (unsigned)block[2],
@@ -112,8 +113,7 @@ static CUresult start(const tc_gpu *gpu, const entry *e, const tc_launch_shape *
 bool tc_gpu_launch_custom(tc_call *c, const tc_custom_kernel *kernel, const tc_launch_shape *shape, void **arguments) {
   const tc_gpu *gpu = tc_gpu_open(c, kernel->device);
   if (!gpu || shape->grid[0] * shape->grid[1] * shape->grid[2] == 0) return gpu;
-  /* The driver may need memory for the threads' stacks. Nothing collects here, since a finalizer could move a tensor.
-   */
+  /* The driver may need memory for the threads' stacks. The collector stays idle: a finalizer could move a tensor. */
   CUresult result = TC_IN_CONTEXT_OR_RETRY(gpu, tc_gpu_trim(), start(gpu, (const entry *)kernel, shape, arguments));
   return tc_gpu_ok(c, gpu, result);
 }

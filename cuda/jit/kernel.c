@@ -1,3 +1,4 @@
+/* The table of loaded kernels. A kernel that is not there is written as source, compiled and loaded. */
 #include "cuda/jit/kernel.h"
 
 #include "cuda/jit/compiler.h"
@@ -87,7 +88,7 @@ static CUresult load(const tc_kernel *kernel, tc_image image, CUfunction *functi
   return result;
 }
 
-/* Nothing here collects, since a finalizer could upset a check that the caller has prepared. */
+/* Nothing here runs the garbage collector, since a finalizer could upset a check that the caller has prepared. */
 static bool build(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel, const char *source, CUfunction *function) {
   tc_image image;
   if (!tc_gpu_compile(c, gpu, &(tc_gpu_unit){.source = source}, &image)) return false;
@@ -134,8 +135,8 @@ bool tc_gpu_launch(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel, tc_gr
 }
 
 unsigned tc_gpu_blocks(const tc_gpu *gpu, int64_t wanted) {
-  int64_t most = (int64_t)gpu->properties.multi_processor_count * BLOCKS_PER_MULTIPROCESSOR;
-  return (unsigned)tc_int_min(wanted, most);
+  int64_t max = (int64_t)gpu->properties.multi_processor_count * BLOCKS_PER_MULTIPROCESSOR;
+  return (unsigned)tc_int_min(wanted, max);
 }
 
 tc_grid tc_gpu_cover(const tc_gpu *gpu, int64_t items) {

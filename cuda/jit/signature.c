@@ -1,3 +1,4 @@
+/* Reads a user kernel's parameter types from a mangled name, which signature.cuh has the compiler make. */
 #include "cuda/jit/signature.h"
 
 #include <ctype.h>
@@ -53,8 +54,8 @@ static bool add_parameter(tc_call *c, tc_custom_kernel *kernel, int code) {
     return tc_fail(c, "parameter %d of %s is neither a number nor a pointer; pass its members one by one", place,
                    kernel->name);
   if (kind == UNSIGNED && dtype == TC_NO_DTYPE) dtype = dtype_of(SIGNED, size);
-  kernel->parameter[kernel->parameter_count++] =
-      (tc_kernel_parameter){code & POINTER, code & CONST, kind == UNSIGNED, dtype};
+  kernel->parameter[kernel->parameter_count++] = (tc_kernel_parameter){
+      .is_pointer = code & POINTER, .is_const = code & CONST, .is_unsigned = kind == UNSIGNED, .dtype = dtype};
   return true;
 }
 

@@ -1,4 +1,5 @@
-/* Writes a sequence of portable/generate.h, a group for each thread. KIND is its tc_sequence_kind. */
+/* Ranges and Philox random numbers (portable/generate.h). A thread turns one counter into 128 bits, and so into 4
+   float32 or 2 wider values; normals come by Box-Muller. KIND is the tc_sequence_kind. */
 #include "cuda/kernels/include/layout.cuh"
 
 constexpr bool is_single = KIND == TC_UNIFORM32 || KIND == TC_NORMAL32;

@@ -1,13 +1,13 @@
 /* im2col and col2im. Neighbouring threads take neighbouring channels, on both sides. Settings:
 
    DTYPE  float32 or float64
-   FOLDS  whether the columns are added to the image */
+   FOLDS  whether this is col2im, which adds the columns to the image */
 #include "cuda/kernels/include/im2col.h"
 #include "cuda/kernels/include/layout.cuh"
 
 using T = stored<DTYPE>;
 
-TC_INLINE void unfold(const tc_im2col_arguments &a, index_t thread) {
+TC_INLINE void im2col(const tc_im2col_arguments &a, index_t thread) {
   index_t i = thread, channel = peel(i, a.channels), s = peel(i, a.across.taps), r = peel(i, a.down.taps);
   index_t n = peel(i, a.count) + (index_t)a.first, group = i;
   int64_t w = tc_image_at(&a.across, peel(n, a.across.output), s);
@@ -18,7 +18,7 @@ TC_INLINE void unfold(const tc_im2col_arguments &a, index_t thread) {
 }
 
 /* Each element gathers its own sum, so the result needs no atomics and is the same in every run. */
-TC_INLINE void fold(const tc_im2col_arguments &a, index_t thread) {
+TC_INLINE void col2im(const tc_im2col_arguments &a, index_t thread) {
   index_t i = thread, channel = peel(i, a.channels), group = peel(i, a.groups);
   index_t w = peel(i, a.across.image), h = peel(i, a.down.image), n = i + (index_t)a.first_image;
   T sum = 0;
@@ -37,5 +37,5 @@ TC_INLINE void fold(const tc_im2col_arguments &a, index_t thread) {
 }
 
 extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_im2col(const tc_im2col_arguments a) {
-  GRID_LOOP(thread, a.threads) FOLDS ? fold(a, thread) : unfold(a, thread);
+  GRID_LOOP(thread, a.threads) FOLDS ? col2im(a, thread) : im2col(a, thread);
 }

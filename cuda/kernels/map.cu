@@ -1,4 +1,6 @@
-/* Runs an elementwise program. Settings:
+/* Runs an elementwise program, which cuda/ops/map.c has written as C statements. In a grid-stride loop each thread
+   loads WIDTH elements of every input (128 bits where it can), runs the program in registers, and stores the
+   outputs. Settings:
 
    COMPUTE                        the dtype of the program's registers
    WIDTH                          how many neighbouring elements a thread takes at a time
@@ -56,7 +58,7 @@ template <int Width> TC_INLINE void apply(const tc_map_arguments &job, offsets<T
 }
 
 extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_map(const tc_map_arguments job) {
-  if (GATED ? is_held_back(job.gate) : has_failed(job.guard)) return;
+  if (GATED ? is_gate_closed(job.gate) : has_failed(job.guard)) return;
   GRID_LOOP(i, job.shape.count) apply<WIDTH>(job, locate<TC_MAP_OPERANDS, FLAT>(job.shape, job.operand, i));
 #if FLAT && WIDTH > 1
   if (blockIdx.x == 0 && threadIdx.x < job.tail) {

@@ -1,5 +1,6 @@
-/* Each warp has a span of the mask. The first launch counts the marks of each block, and of the warps before each
-   warp in its block; the second adds those up to find where each warp writes. */
+/* Mask selection (stream compaction). Each warp walks a span of the mask, 128 elements at a time, and ranks the true
+   ones by ballot and popcount. The first launch counts them for each block and warp; the second adds up the earlier
+   counts to find where each warp writes. */
 #include "cuda/kernels/include/layout.cuh"
 #include "cuda/kernels/include/mask.h"
 
@@ -35,23 +36,23 @@ TC_INLINE void write(const tc_mask_select_arguments &a, index_t to, index_t from
   }
 }
 
-/* Gives `next`, moved on by the marks of the warp's span. */
+/* Gives `next`, moved on by the true elements of the warp's span. */
 template <bool Writes> TC_INLINE index_t walk(const tc_mask_select_arguments &a, unsigned warp, index_t next) {
   unsigned lane = threadIdx.x % TC_WARP;
   uint64_t begin = warp * a.span, end = min(begin + a.span, a.shape.count);
 #pragma unroll 1
   for (uint64_t round = begin; round < end; round += TC_MASK_SELECT_ROUND) {
     index_t first = (index_t)round + lane;
-    bool marked[TC_MASK_SELECT_DEPTH];
+    bool selected[TC_MASK_SELECT_DEPTH];
 #pragma unroll
     for (int k = 0; k < TC_MASK_SELECT_DEPTH; k++)
-      marked[k] = first + k * TC_WARP < (index_t)end && a.mask[first + k * TC_WARP];
+      selected[k] = first + k * TC_WARP < (index_t)end && a.mask[first + k * TC_WARP];
 #pragma unroll
     for (int k = 0; k < TC_MASK_SELECT_DEPTH; k++) {
-      unsigned marks = __ballot_sync(ALL_LANES, marked[k]);
-      index_t to = next + __popc(marks & ((1U << lane) - 1));
-      if (Writes && marked[k] && to < (index_t)a.room) write(a, to, first + k * TC_WARP);
-      next += __popc(marks);
+      unsigned ballot = __ballot_sync(ALL_LANES, selected[k]);
+      index_t to = next + __popc(ballot & ((1U << lane) - 1));
+      if (Writes && selected[k] && to < (index_t)a.room) write(a, to, first + k * TC_WARP);
+      next += __popc(ballot);
     }
   }
   return next;

@@ -1,5 +1,6 @@
-/* The products that cuBLAS does not do, in the dtype DTYPE. A block computes one tile of the result at a time, and
-   each of its threads a patch of that tile, from slices of both factors in shared memory. */
+/* Tiled GEMM for the products that cuBLAS does not do, in the dtype DTYPE. A block of 8 x 8 threads computes a 32 x
+   32 tile of the result, and each thread a 4 x 4 patch in registers. Both factors pass through shared memory, 16
+   deep. */
 #include "cuda/kernels/include/element.cuh"
 
 using S = stored<DTYPE>;

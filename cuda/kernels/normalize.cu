@@ -1,5 +1,6 @@
-/* The steps of normalization. Sums take no atomics, and so are the same in every run. Only the few numbers that a
-   channel has of its own are worked out in float64. Settings:
+/* Normalization and its gradient, in three launches: partial moments (or sums, for the gradient) of each channel, by
+   up to 32 lanes each; each channel's statistics and coefficients, which alone use float64; and the elementwise
+   result. Sums take no atomics, and so are the same in every run. Settings:
 
    STEP     TC_NORM_MEASURE, TC_NORM_SUM, TC_NORM_FINISH or TC_NORM_WRITE
    DOUBLES  whether the elements are float64

@@ -1,4 +1,7 @@
-/* Folds the reduced dimensions into each result, in an order that the launch alone decides. Settings:
+/* Sums, products, extremes, any and all, with no atomics, so every run gives the same bits. Each thread accumulates
+   a strided share of a result, with up to 8 loads in flight. The threads of a result then combine in a tree: through
+   shared memory between warps, and by shuffles within one. Blocks that share a result write partials for a second
+   launch. Settings:
 
    REDUCER  a tc_reducer
    COMPUTE  the dtype that elements are cast to
@@ -28,7 +31,7 @@ template <class V> struct found {
   index_t position;
 };
 
-template <class V> TC_INLINE found<V> nothing() {
+template <class V> TC_INLINE found<V> identity() {
   V value = REDUCER == TC_PROD || REDUCER == TC_ALL;
   if constexpr (is_extreme && is_real<V>)
     value = tc_bits_float(REDUCER == TC_MIN ? 0x7f800000 : 0xff800000);
@@ -41,7 +44,7 @@ template <class V> TC_INLINE found<V> nothing() {
 
 template <class V> TC_INLINE bool beats(V a, V b) { return (a != a && b == b) || (REDUCER == TC_MIN ? a < b : a > b); }
 
-template <class V> TC_INLINE found<V> fold(found<V> a, found<V> b) {
+template <class V> TC_INLINE found<V> combine(found<V> a, found<V> b) {
   if constexpr (is_extreme) {
     bool second = beats(b.value, a.value) | (!beats(a.value, b.value) & (b.position < a.position));
     return {second ? b.value : a.value, second ? b.position : a.position};
@@ -64,7 +67,7 @@ TC_INLINE found<run_t> element_at(const tc_reduce_arguments &a, const char *addr
   return element(a, load<T, INPUT>(address, a.operand[0].dtype), position);
 }
 
-/* One load. Element k along the fold for result r is x[r][k]. */
+/* One load. Element k along the reduction for result r is x[r][k]. */
 TC_INLINE void take(const tc_reduce_arguments &a, const char *start, index_t i, found<run_t> (&x)[ACROSS][ALONG]) {
   const char *address = start + locate<1, FLAT>(a.reduced, &a.along, i).of[0];
 #if ALONG * ACROSS == 1
@@ -79,8 +82,8 @@ TC_INLINE void take(const tc_reduce_arguments &a, const char *start, index_t i, 
 
 /* Takes loads i, i + step, ... in runs, while a whole run is left. */
 template <int Length>
-TC_INLINE void fold_runs(const tc_reduce_arguments &a, const char *start, index_t &i, index_t step,
-                         found<total_t> (&total)[ACROSS]) {
+TC_INLINE void accumulate(const tc_reduce_arguments &a, const char *start, index_t &i, index_t step,
+                          found<total_t> (&total)[ACROSS]) {
 #pragma unroll 1
   for (; i + (Length - 1) * step < (index_t)a.reduced.count; i += Length * step) {
     found<run_t> x[Length][ACROSS][ALONG];
@@ -90,7 +93,7 @@ TC_INLINE void fold_runs(const tc_reduce_arguments &a, const char *start, index_
     for (int r = 0; r < ACROSS; r++) {
       found<run_t> part = x[0][r][0];
 #pragma unroll
-      for (int j = 1; j < Length * ALONG; j++) part = fold(part, x[j / ALONG][r][j % ALONG]);
+      for (int j = 1; j < Length * ALONG; j++) part = combine(part, x[j / ALONG][r][j % ALONG]);
       found<total_t> whole = {part.value, part.position};
       if constexpr (is_real_sum && is_same<T, float> && Length * ALONG > 1) {
         /* A run that has overflowed is added again, scaled down. */
@@ -101,17 +104,17 @@ TC_INLINE void fold_runs(const tc_reduce_arguments &a, const char *start, index_
           whole.value = 128.0 * scaled;
         }
       }
-      total[r] = fold(total[r], whole);
+      total[r] = combine(total[r], whole);
     }
   }
 }
 
-TC_INLINE void fold_tail(const tc_reduce_arguments &a, const char *start, found<total_t> &total) {
+TC_INLINE void accumulate_tail(const tc_reduce_arguments &a, const char *start, found<total_t> &total) {
   index_t first = (index_t)a.reduced.count * ALONG;
 #pragma unroll 1
   for (index_t i = first; i < first + a.tail; i++) {
     found<run_t> x = element_at(a, start + i * ((index_t)a.along.stride[0] / ALONG), i);
-    total = fold(total, {x.value, x.position});
+    total = combine(total, {x.value, x.position});
   }
 }
 
@@ -120,11 +123,11 @@ template <class V> TC_INLINE V shuffle(V x, unsigned distance) {
 }
 
 /* Every thread of the block calls this. Lane 0 of each column gets the whole. */
-TC_INLINE found<total_t> fold_lanes(const tc_reduce_arguments &a, found<total_t> mine) {
+TC_INLINE found<total_t> reduce_lanes(const tc_reduce_arguments &a, found<total_t> mine) {
   __shared__ total_t values[TC_BLOCK];
   __shared__ index_t positions[is_extreme ? TC_BLOCK : 1];
 #pragma unroll 1
-  for (unsigned distance = a.team.lanes * a.team.lane_step / 2; distance >= a.team.lane_step; distance /= 2) {
+  for (unsigned distance = a.layout.lanes * a.layout.lane_step / 2; distance >= a.layout.lane_step; distance /= 2) {
     found<total_t> other = {};
     if (distance >= TC_WARP) {
       values[threadIdx.x] = mine.value;
@@ -135,7 +138,7 @@ TC_INLINE found<total_t> fold_lanes(const tc_reduce_arguments &a, found<total_t>
     } else {
       other = {shuffle(mine.value, distance), is_extreme ? shuffle(mine.position, distance) : 0};
     }
-    mine = fold(mine, other);
+    mine = combine(mine, other);
   }
   return mine;
 }
@@ -148,26 +151,26 @@ TC_INLINE void finish(const tc_reduce_arguments &a, offsets<3> offset, found<tot
 }
 
 extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_reduce(const tc_reduce_arguments a) {
-  unsigned lane = digit(a.team.lane_step, a.team.lanes), column = digit(a.team.column_step, a.team.columns);
-  index_t results = (index_t)a.kept.count, step = gridDim.y * a.team.lanes;
+  unsigned lane = digit(a.layout.lane_step, a.layout.lanes), column = digit(a.layout.column_step, a.layout.columns);
+  index_t results = (index_t)a.kept.count, step = gridDim.y * a.layout.lanes;
 #pragma unroll 1
-  for (index_t first = (index_t)blockIdx.x * a.team.columns; first < results;
-       first += (index_t)gridDim.x * a.team.columns) {
-    index_t result = first + column, i = blockIdx.y * a.team.lanes + lane;
+  for (index_t first = (index_t)blockIdx.x * a.layout.columns; first < results;
+       first += (index_t)gridDim.x * a.layout.columns) {
+    index_t result = first + column, i = blockIdx.y * a.layout.lanes + lane;
     offsets<3> offset = locate<3>(a.kept, a.operand, result);
     const char *start = a.operand[0].data + offset.of[0];
     found<total_t> total[ACROSS];
 #pragma unroll
-    for (int r = 0; r < ACROSS; r++) total[r] = nothing<total_t>();
+    for (int r = 0; r < ACROSS; r++) total[r] = identity<total_t>();
     if (result < results) {
-      if (ALONG > 1 && i == 0) fold_tail(a, start, total[0]);
-      if constexpr (run_length > 1) fold_runs<run_length>(a, start, i, step, total);
-      fold_runs<1>(a, start, i, step, total);
+      if (ALONG > 1 && i == 0) accumulate_tail(a, start, total[0]);
+      if constexpr (run_length > 1) accumulate<run_length>(a, start, i, step, total);
+      accumulate<1>(a, start, i, step, total);
     }
     /* The totals take turns in the first place: unrolled, this loop would be most of the kernel. */
 #pragma unroll 1
     for (int r = 0; r < ACROSS; r++) {
-      found<total_t> whole = fold_lanes(a, total[0]);
+      found<total_t> whole = reduce_lanes(a, total[0]);
 #pragma unroll
       for (int k = 1; k < ACROSS; k++) total[k - 1] = total[k];
       if (lane != 0 || result >= results) continue;

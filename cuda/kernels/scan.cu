@@ -1,4 +1,6 @@
-/* Running sums and products, within a warp by shuffles. Settings:
+/* Running sums and products. A line is cut into chunks, each for up to 32 lanes of a warp, which scan it by shuffles
+   (Hillis and Steele) and carry the total on. A long line takes two launches: chunk totals, and then the results.
+   Settings:
 
    REDUCER  TC_SUM or TC_PROD
    DTYPE    of the results

@@ -1,5 +1,7 @@
-/* Softmax and its kin. The lanes that share a line summarize it, and then write from a second reading, which the cache
-   serves. Settings: those of along_dimension.cuh, and STATISTIC, a tc_statistic that is no moment. */
+/* Softmax, log-softmax, logsumexp and their gradients, by online softmax (Milakov and Gimelshein, 2018). Each thread
+   keeps a running maximum and a sum of exponentials, 8 elements at a time, and the threads of a line combine those
+   in a tree. The results come from a second read, which the cache serves. Settings: those of along_dimension.cuh, and
+   STATISTIC, a tc_statistic that is no moment. */
 #include "cuda/kernels/include/along_dimension.cuh"
 
 /* As tc_summary. */
@@ -31,13 +33,13 @@ TC_INLINE summary of_run(const tc_statistic_arguments &a, const share &s, index_
   return run;
 }
 
-TC_INLINE summary gather(const tc_statistic_arguments &a, const share &s, unsigned lane) {
+TC_INLINE summary accumulate(const tc_statistic_arguments &a, const share &s, unsigned lane) {
   summary mine = {TC_IS_EXPONENTIAL(STATISTIC) ? lowest() : 0, 0};
   if (s.length == 0) return mine;
   if (a.reads_partials) {
     const summary *partials = (const summary *)a.partials + s.line * a.splits;
 #pragma unroll 1
-    for (unsigned i = lane; i < a.splits; i += a.team.lanes) mine = join(mine, partials[i]);
+    for (unsigned i = lane; i < a.splits; i += a.layout.lanes) mine = join(mine, partials[i]);
     return mine;
   }
 #pragma unroll 1
@@ -45,30 +47,11 @@ TC_INLINE summary gather(const tc_statistic_arguments &a, const share &s, unsign
   return mine;
 }
 
-/* Every thread of the block calls this, and gets the sum or the largest among its line's lanes. */
-template <bool Largest> TC_INLINE T among_lanes(const tc_launch_layout &team, T mine) {
-  __shared__ T values[TC_BLOCK];
-#pragma unroll 1
-  for (unsigned distance = team.lanes * team.lane_step / 2; distance >= team.lane_step; distance /= 2) {
-    T other;
-    if (distance >= TC_WARP) {
-      values[threadIdx.x] = mine;
-      __syncthreads();
-      other = values[threadIdx.x ^ distance];
-      __syncthreads();
-    } else {
-      other = __shfl_xor_sync(~0U, mine, distance);
-    }
-    mine = Largest ? larger(mine, other) : mine + other;
-  }
-  return mine;
-}
-
 /* Lanes may disagree on the largest element only if it is NaN, and then the sum is NaN in all. */
-TC_INLINE summary share_out(const tc_launch_layout &team, summary mine) {
-  T first = TC_IS_GRADIENT(STATISTIC) ? 0 : among_lanes<true>(team, mine.first);
+TC_INLINE summary reduce_summaries(const tc_launch_layout &layout, summary mine) {
+  T first = TC_IS_GRADIENT(STATISTIC) ? 0 : reduce_lanes(layout, mine.first, [](T a, T b) { return larger(a, b); });
   if (TC_IS_EXPONENTIAL(STATISTIC)) mine.sum *= TC_RESCALE(mine.first, first);
-  return {first, among_lanes<false>(team, mine.sum)};
+  return {first, reduce_lanes(layout, mine.sum, [](T a, T b) { return a + b; })};
 }
 
 TC_INLINE T element_result(T x, T g, T largest, T v) {
@@ -106,7 +89,7 @@ TC_INLINE void write_elements(const tc_statistic_arguments &a, const share &s, s
 
 extern "C" __global__ void BOUNDS tc_softmax(const tc_statistic_arguments a) {
   each_share(a, [&](const share &s, unsigned lane) {
-    summary whole = share_out(a.team, gather(a, s, lane));
+    summary whole = reduce_summaries(a.layout, accumulate(a, s, lane));
     bool leads = lane == 0 && s.length;
     if (a.partials && !a.reads_partials) {
       if (leads) ((summary *)a.partials)[s.line * a.splits + blockIdx.y] = whole;

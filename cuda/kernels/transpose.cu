@@ -1,5 +1,5 @@
-/* Copies between operands that are dense along different dimensions, through a tile in shared memory, so that both
-   the reads and the writes of a warp are neighbours. DTYPE is an integer of the elements' size. */
+/* Copies between operands that are dense along different dimensions, through a 32 x 32 tile in shared memory, so
+   that both the reads and the writes of a warp are coalesced. DTYPE is an integer of the elements' size. */
 #include "cuda/kernels/include/layout.cuh"
 
 using S = stored<DTYPE>;

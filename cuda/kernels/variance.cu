@@ -1,16 +1,17 @@
-/* Variances, standard deviations and Euclidean lengths of lines, in one reading. Settings: those of
+/* Variances, standard deviations and Euclidean norms along a dimension, in one read. Each thread takes the moments
+   (moments.cuh) of 8 elements at a time, and the threads of a line combine theirs in a tree. Settings: those of
    along_dimension.cuh, and STATISTIC, a tc_statistic that is a moment. */
 #include "cuda/kernels/include/along_dimension.cuh"
 #include "cuda/kernels/include/moments.cuh"
 
 static_assert(sizeof(moments<T>) <= TC_PARTIAL_BYTES);
 
-TC_INLINE moments<T> gather(const tc_statistic_arguments &a, const share &s, unsigned lane) {
+TC_INLINE moments<T> accumulate(const tc_statistic_arguments &a, const share &s, unsigned lane) {
   moments<T> mine = {};
   if (a.reads_partials) {
     const moments<T> *partials = (const moments<T> *)a.partials + s.line * a.splits;
 #pragma unroll 1
-    for (unsigned i = lane; s.length && i < a.splits; i += a.team.lanes) mine = join(mine, partials[i]);
+    for (unsigned i = lane; s.length && i < a.splits; i += a.layout.lanes) mine = join(mine, partials[i]);
     return mine;
   }
 #pragma unroll 1
@@ -25,25 +26,6 @@ TC_INLINE moments<T> gather(const tc_statistic_arguments &a, const share &s, uns
   return mine;
 }
 
-/* Every thread of the block calls this. The first of a line's lanes gets the whole. */
-TC_INLINE moments<T> join_lanes(const tc_launch_layout &team, moments<T> mine) {
-  __shared__ moments<T> of_thread[TC_BLOCK];
-#pragma unroll 1
-  for (unsigned distance = team.lanes * team.lane_step / 2; distance >= team.lane_step; distance /= 2) {
-    moments<T> other;
-    if (distance >= TC_WARP) {
-      of_thread[threadIdx.x] = mine;
-      __syncthreads();
-      other = of_thread[threadIdx.x ^ distance];
-      __syncthreads();
-    } else {
-      other = shuffle(mine, distance);
-    }
-    mine = join(mine, other);
-  }
-  return mine;
-}
-
 TC_INLINE T result_of(moments<T> m, T divisor) {
   T squares = STATISTIC == TC_LENGTH ? m.squares.value : m.squares.value / divisor;
   return STATISTIC == TC_VARIANCE ? squares * m.unit * m.unit : sqrt(squares) * m.unit;
@@ -52,7 +34,8 @@ TC_INLINE T result_of(moments<T> m, T divisor) {
 extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_variance(const tc_statistic_arguments a) {
   T divisor = a.divisor;
   each_share(a, [&](const share &s, unsigned lane) {
-    moments<T> whole = join_lanes(a.team, gather(a, s, lane));
+    moments<T> whole =
+        reduce_lanes(a.layout, accumulate(a, s, lane), [](moments<T> x, moments<T> y) { return join(x, y); });
     if (lane != 0 || s.length == 0) return;
     if (a.partials && !a.reads_partials)
       ((moments<T> *)a.partials)[s.line * a.splits + blockIdx.y] = whole;

@@ -1,9 +1,10 @@
-/* GPU memory, cached by size class: cuMemFree waits for the device, and a training step repeats its sizes.
-
-   A freed block may still be in use by queued work, and by a copy. The work lane can have it at once, behind the copy.
-   The inward lane must also get behind the work, and to be behind all of it would overlap nothing. So each request of
-   that lane puts a fence after the work so far on the blocks of its class, and takes one from behind an earlier fence.
-   The work lane takes the newest block, so a class grows by no more than the one that it leaves alone. */
+/* The caching allocator for GPU memory. Blocks are kept by size class, since cuMemFree waits for the device and a
+   training step repeats its sizes.
+   A freed block may still be in use by queued kernels, and by a copy. The compute stream can reuse it at once, after
+   waiting for the copy. The upload stream must also wait for the kernels, and waiting for all of them would overlap
+   nothing. So each request for an upload buffer records a fence on the compute stream, gives it to the cached blocks
+   of its class, and takes a block with an earlier fence. The compute stream takes the newest block, so a class grows
+   by no more than the one block that it leaves alone. */
 #include "cuda/jobs.h"
 #include "cuda/memory/pinned.h"
 #include "cuda/memory/size_classes.h"
@@ -44,7 +45,7 @@ static block *reuse_fenced(const tc_gpu *gpu, size_t bytes) {
   pthread_mutex_lock(&lock);
   block **link = list_for(gpu->device, bytes), **oldest = NULL;
   tc_event *fence = NULL;
-  if (*link && !(*link)->fence) (void)tc_event_now(gpu, TC_WORK, &fence);
+  if (*link && !(*link)->fence) (void)tc_event_record_new(gpu, TC_COMPUTE_STREAM, &fence);
   for (; *link; link = &(*link)->next) {
     if (!(*link)->fence)
       (*link)->fence = tc_event_retain(fence);
@@ -94,34 +95,34 @@ static void release(tc_storage *s) {
     keep(s->device, b);
 }
 
-static void forget_marks(block *b) {
+static void release_events(block *b) {
   tc_event_release(b->copy);
   tc_event_release(b->fence);
   b->copy = b->fence = NULL;
 }
 
-static bool allocate(tc_call *c, tc_storage *s, tc_stream lane) {
+static bool allocate(tc_call *c, tc_storage *s, tc_stream stream) {
   const tc_gpu *gpu = tc_gpu_open(c, s->device);
   if (!gpu || s->bytes > SIZE_MAX / 4) return false;
   size_t bytes = tc_granular(s->bytes);
-  block *b = lane == TC_WORK ? reuse_newest(gpu, bytes) : reuse_fenced(gpu, bytes);
+  block *b = stream == TC_COMPUTE_STREAM ? reuse_newest(gpu, bytes) : reuse_fenced(gpu, bytes);
   if (!b) b = create(c, gpu, bytes);
   if (!b) return false;
-  if (!tc_gpu_ok(c, gpu, tc_event_follow(gpu, lane, lane == TC_WORK ? b->copy : b->fence))) {
+  if (!tc_gpu_ok(c, gpu, tc_stream_wait_event(gpu, stream, stream == TC_COMPUTE_STREAM ? b->copy : b->fence))) {
     keep(s->device, b);
     return false;
   }
-  /* The copy that is about to fill an arrival follows whatever is pending in it. */
-  if (lane == TC_INWARD) s->pending = (tc_pending *)tc_event_retain(b->copy);
-  forget_marks(b);
+  /* The copy that is about to fill an upload buffer waits for whatever is pending in it. */
+  if (stream == TC_UPLOAD_STREAM) s->pending = (tc_pending *)tc_event_retain(b->copy);
+  release_events(b);
   s->data = tc_gpu_pointer(b->address);
   s->owner = b;
   s->release = release;
   return true;
 }
 
-bool tc_gpu_allocate(tc_call *c, tc_storage *s) { return allocate(c, s, TC_WORK); }
-bool tc_gpu_allocate_upload(tc_call *c, tc_storage *s) { return allocate(c, s, TC_INWARD); }
+bool tc_gpu_allocate(tc_call *c, tc_storage *s) { return allocate(c, s, TC_COMPUTE_STREAM); }
+bool tc_gpu_allocate_upload(tc_call *c, tc_storage *s) { return allocate(c, s, TC_UPLOAD_STREAM); }
 
 static block *take_all(tc_device device) {
   block *all = NULL;
@@ -139,13 +140,13 @@ static block *take_all(tc_device device) {
 }
 
 /* Errors go unreported: the driver is shutting down, or the context has failed and the next operation will say so. */
-static void give_back(const tc_gpu *gpu, block *all) {
+static void free_blocks(const tc_gpu *gpu, block *all) {
   if (all) (void)TC_IN_CONTEXT(gpu, tc_cuda.cuCtxSynchronize());
   while (all) {
     block *b = all;
     all = b->next;
     (void)tc_event_wait(b->copy); /* which another GPU may be running */
-    forget_marks(b);
+    release_events(b);
     (void)TC_IN_CONTEXT(gpu, tc_cuda.cuMemFree_v2(b->address));
     reserved[gpu->device] -= b->bytes;
     free(b);
@@ -157,20 +158,20 @@ static void destroy_spare_events(const tc_gpu *gpu) {
   tc_event *all = tc_event_take_spares(gpu);
   if (all) (void)TC_IN_CONTEXT(gpu, tc_cuda.cuCtxSynchronize());
   while (all) {
-    tc_event *m = all;
-    all = m->next;
-    (void)TC_IN_CONTEXT(gpu, tc_cuda.cuEventDestroy_v2(m->event));
-    tc_pinned_give(m->verdict);
-    free(m);
+    tc_event *e = all;
+    all = e->next;
+    (void)TC_IN_CONTEXT(gpu, tc_cuda.cuEventDestroy_v2(e->handle));
+    tc_pinned_give(e->flag_copy);
+    free(e);
   }
 }
 
 void tc_gpu_trim(void) {
   for (tc_device device = 0; device < TC_MAX_GPUS; device++) {
     const tc_gpu *gpu = tc_gpu_if_open(device);
-    if (gpu) give_back(gpu, take_all(device));
+    if (gpu) free_blocks(gpu, take_all(device));
   }
-  /* Pinned blocks hold marks, and marks hold pinned blocks. */
+  /* Pinned blocks hold events, and events hold pinned blocks. */
   tc_pinned_trim();
   for (tc_device device = 0; device < TC_MAX_GPUS; device++) {
     const tc_gpu *gpu = tc_gpu_if_open(device);

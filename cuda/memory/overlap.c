@@ -1,22 +1,22 @@
-/* Copies that run beside a GPU's work. Each leaves its mark pending in both storages, and whoever next asks for the
-   bytes of either waits for it. Another such copy only follows the mark, and puts its own in its place. */
+/* non_blocking copies, which run beside a GPU's kernels. Each leaves its event pending in both storages, and whoever
+   next asks for the bytes of either waits for it. Another such copy makes its stream wait, and leaves its own event. */
 #include "core/observer.h"
 #include "cuda/jobs.h"
 #include "cuda/memory/staging.h"
 #include "cuda/memory/transfer.h"
 #include "cuda/runtime/fault.h"
 
-/* It has no call to fail, so it leaves a note for the end of the call. */
+/* There is no call to fail here, so errors are noted in the state, for tc_gpu_report_waits at the end of the call. */
 static void wait_for_copy(tc_storage *s) {
-  tc_event *mark = tc_event_of(s);
-  const tc_gpu *gpu = tc_gpu_if_open(s->device == TC_CPU ? mark->gpu->device : s->device);
-  if (s->device == TC_CPU) TC_OBSERVE(mark->state, waits, mark->state, mark->gpu->device);
-  if (!gpu || (s->device == TC_CPU ? tc_event_wait(mark) : tc_event_follow(gpu, TC_WORK, mark)))
-    mark->state->lost_gpus |= (uint64_t)1 << mark->gpu->device;
+  tc_event *event = tc_event_of(s);
+  const tc_gpu *gpu = tc_gpu_if_open(s->device == TC_CPU ? event->gpu->device : s->device);
+  if (s->device == TC_CPU) TC_OBSERVE(event->state, waits, event->state, event->gpu->device);
+  if (!gpu || (s->device == TC_CPU ? tc_event_wait(event) : tc_stream_wait_event(gpu, TC_COMPUTE_STREAM, event)))
+    event->state->lost_gpus |= (uint64_t)1 << event->gpu->device;
   else if (s->device == TC_CPU)
-    mark->state->suspect_gpus |= tc_gpu_suspects(mark->witness, mark->gpu);
+    event->state->suspect_gpus |= tc_gpu_flagged(event->snapshot, event->gpu);
   s->pending = NULL;
-  tc_event_release(mark);
+  tc_event_release(event);
 }
 
 void tc_gpu_report_waits(tc_call *c) {
@@ -39,8 +39,8 @@ typedef struct end {
 typedef struct copy {
   end to, from;
   size_t bytes;
-  const tc_gpu *gpu; /* whose lane carries it */
-  tc_stream lane;
+  const tc_gpu *gpu; /* whose stream carries it */
+  tc_stream stream;
   bool fresh;
 } copy;
 
@@ -50,41 +50,41 @@ static end end_at(const tc_tensor *t) {
 
 static bool is_pageable(const end *e) { return !e->gpu && !e->storage->pinned; }
 
-static CUresult follow_work(const copy *x, const end *e) {
+static CUresult wait_for_compute(const copy *x, const end *e) {
   tc_event *now = NULL;
-  CUresult result = e->gpu ? tc_event_now(e->gpu, TC_WORK, &now) : CUDA_SUCCESS;
-  if (!result) result = tc_event_follow(x->gpu, x->lane, now);
+  CUresult result = e->gpu ? tc_event_record_new(e->gpu, TC_COMPUTE_STREAM, &now) : CUDA_SUCCESS;
+  if (!result) result = tc_stream_wait_event(x->gpu, x->stream, now);
   tc_event_release(now);
   return result;
 }
 
-/* The host's values answer for the checks that preceded their download. A storage remembers one chain of witnesses, and
-   an upload hands them on to its GPU. */
-static CUresult find_witness(tc_call *c, const copy *x, tc_event **witness) {
+/* Reading downloaded values must report the checks that failed before the download, so it takes a snapshot of the
+   error flags. A host storage remembers one snapshot, and an upload hands those checks on to its GPU. */
+static CUresult attach_snapshot(tc_call *c, const copy *x, tc_event **snapshot) {
   tc_storage *host = !x->to.gpu ? x->to.storage : !x->from.gpu ? x->from.storage : NULL;
-  CUresult result = x->to.gpu ? CUDA_SUCCESS : tc_gpu_snapshot_faults(c, x->gpu, witness);
-  tc_event *earlier = host && host->pending ? tc_event_of(host)->witness : NULL;
+  CUresult result = x->to.gpu ? CUDA_SUCCESS : tc_gpu_snapshot_faults(c, x->gpu, snapshot);
+  tc_event *earlier = host && host->pending ? tc_event_of(host)->snapshot : NULL;
   if (x->to.gpu && x->from.gpu) tc_gpu_inherit_checks(c->state, x->to.gpu->device, x->from.gpu->device);
-  for (const tc_event *m = earlier; m && x->to.gpu; m = m->witness)
-    tc_gpu_inherit_checks(c->state, x->to.gpu->device, m->gpu->device);
-  if (earlier && !*witness)
-    *witness = tc_event_retain(earlier);
-  else if (earlier && (earlier->witness || earlier->gpu != (*witness)->gpu))
+  for (const tc_event *e = earlier; e && x->to.gpu; e = e->snapshot)
+    tc_gpu_inherit_checks(c->state, x->to.gpu->device, e->gpu->device);
+  if (earlier && !*snapshot)
+    *snapshot = tc_event_retain(earlier);
+  else if (earlier && (earlier->snapshot || earlier->gpu != (*snapshot)->gpu))
     tc_storage_wait(host);
   return result;
 }
 
 static CUresult queue(tc_call *c, const copy *x) {
   CUdeviceptr to = tc_gpu_address(x->to.data), from = tc_gpu_address(x->from.data);
-  if (is_pageable(&x->from)) return tc_stage_upload(c, x->gpu, x->lane, to, x->from.data, x->bytes);
-  CUstream stream;
-  CUresult result = tc_gpu_stream(x->gpu, x->lane, &stream);
+  if (is_pageable(&x->from)) return tc_stage_upload(c, x->gpu, x->stream, to, x->from.data, x->bytes);
+  CUstream handle;
+  CUresult result = tc_gpu_stream(x->gpu, x->stream, &handle);
   if (result) return result;
-  if (!x->from.gpu) return TC_IN_CONTEXT(x->gpu, tc_cuda.cuMemcpyHtoDAsync_v2(to, x->from.data, x->bytes, stream));
-  if (!x->to.gpu) return TC_IN_CONTEXT(x->gpu, tc_cuda.cuMemcpyDtoHAsync_v2(x->to.data, from, x->bytes, stream));
-  tc_gpu_introduce(x->to.gpu, x->from.gpu);
+  if (!x->from.gpu) return TC_IN_CONTEXT(x->gpu, tc_cuda.cuMemcpyHtoDAsync_v2(to, x->from.data, x->bytes, handle));
+  if (!x->to.gpu) return TC_IN_CONTEXT(x->gpu, tc_cuda.cuMemcpyDtoHAsync_v2(x->to.data, from, x->bytes, handle));
+  tc_gpu_enable_peer_access(x->to.gpu, x->from.gpu);
   return TC_IN_CONTEXT(x->gpu,
-                       tc_cuda.cuMemcpyPeerAsync(to, x->to.gpu->context, from, x->from.gpu->context, x->bytes, stream));
+                       tc_cuda.cuMemcpyPeerAsync(to, x->to.gpu->context, from, x->from.gpu->context, x->bytes, handle));
 }
 
 static void leave_pending(const end *e, tc_event *done) {
@@ -95,15 +95,15 @@ static void leave_pending(const end *e, tc_event *done) {
 }
 
 static CUresult start(tc_call *c, const copy *x, tc_event *done) {
-  CUresult result = find_witness(c, x, &done->witness);
-  if (!result) result = tc_event_follow(x->gpu, x->lane, tc_event_of(x->from.storage));
-  if (!result) result = tc_event_follow(x->gpu, x->lane, tc_event_of(x->to.storage));
-  if (!result) result = follow_work(x, &x->from);
-  if (!result && !x->fresh) result = follow_work(x, &x->to);
+  CUresult result = attach_snapshot(c, x, &done->snapshot);
+  if (!result) result = tc_stream_wait_event(x->gpu, x->stream, tc_event_of(x->from.storage));
+  if (!result) result = tc_stream_wait_event(x->gpu, x->stream, tc_event_of(x->to.storage));
+  if (!result) result = wait_for_compute(x, &x->from);
+  if (!result && !x->fresh) result = wait_for_compute(x, &x->to);
   if (result) return result;
-  /* A staged copy that fails may have queued some of its pieces, which the mark must cover too. */
+  /* A staged copy that fails may have queued some of its pieces, which the event must cover too. */
   CUresult queued = queue(c, x);
-  result = tc_event_set(done, x->lane);
+  result = tc_event_record(done, x->stream);
   if (result) return result;
   leave_pending(&x->from, done);
   leave_pending(&x->to, done);
@@ -117,11 +117,11 @@ bool tc_gpu_transfer_later(tc_call *c, tc_tensor *target, tc_tensor *source, boo
             .from = end_at(source),
             .bytes = (size_t)source->numel * tc_dtype_size(source->dtype),
             .gpu = gpu,
-            .lane = target->device == TC_CPU ? TC_OUTWARD : TC_INWARD,
+            .stream = target->device == TC_CPU ? TC_DOWNLOAD_STREAM : TC_UPLOAD_STREAM,
             .fresh = fresh};
   TC_OBSERVE(c->state, copies, c->state, target->device, source->device, x.bytes);
   tc_event *done;
-  CUresult result = tc_event_blank(gpu, &done);
+  CUresult result = tc_event_new(gpu, &done);
   if (!result) {
     done->pending.wait = wait_for_copy;
     done->state = c->state;

@@ -1,5 +1,6 @@
-/* Each class is a queue, so its first block is the likeliest to be idle. While that one is busy the class grows, but
-   only so far: a program that runs ahead of its copies then waits for them. */
+/* The cache of pinned blocks, by size class. Each class is a queue, so its first block is the likeliest to be idle.
+   While that one is busy the class grows, but only so far: a program that runs ahead of its copies then waits for
+   them. */
 #include "cuda/memory/pinned.h"
 
 #include "backend/gpu.h"
@@ -9,7 +10,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { MOST_BUSY_BLOCKS = 64, MOST_BUSY_BYTES = 32 << 20, MOST_CACHED_BYTES = 1 << 30 };
+enum { MAX_BUSY_BLOCKS = 64, MAX_BUSY_BYTES = 32 << 20, MAX_CACHED_BYTES = 1 << 30 };
 
 typedef struct queue {
   tc_pinned *first, *last;
@@ -29,14 +30,14 @@ static tc_pinned *pop(queue *q) {
 }
 
 static bool is_full(const queue *q) {
-  return q->count >= MOST_BUSY_BLOCKS || (q->count >= 2 && q->count * q->first->bytes >= MOST_BUSY_BYTES);
+  return q->count >= MAX_BUSY_BLOCKS || (q->count >= 2 && q->count * q->first->bytes >= MAX_BUSY_BYTES);
 }
 
 /* A block whose copy cannot be waited for stays in the cache. */
 static tc_pinned *reuse(size_t bytes, bool even_if_busy) {
   queue *q = &cached[tc_class_of(bytes)];
   pthread_mutex_lock(&lock);
-  bool is_idle = q->first && tc_event_is_reached(q->first->copy);
+  bool is_idle = q->first && tc_event_is_complete(q->first->copy);
   tc_pinned *b = is_idle || (q->first && (even_if_busy || is_full(q))) ? pop(q) : NULL;
   pthread_mutex_unlock(&lock);
   if (!b) return NULL;
@@ -50,7 +51,7 @@ static tc_pinned *reuse(size_t bytes, bool even_if_busy) {
 }
 
 static tc_pinned *create(const tc_gpu *gpu, size_t bytes) {
-  if (cached_bytes > MOST_CACHED_BYTES) tc_pinned_trim();
+  if (cached_bytes > MAX_CACHED_BYTES) tc_pinned_trim();
   tc_pinned *b = malloc(sizeof *b);
   void *data = NULL;
   if (!b || TC_IN_CONTEXT(gpu, tc_cuda.cuMemHostAlloc(&data, bytes, CU_MEMHOSTALLOC_PORTABLE))) {
@@ -77,7 +78,10 @@ void tc_pinned_give(tc_pinned *b) {
   queue *q = &cached[tc_class_of(b->bytes)];
   b->next = NULL;
   pthread_mutex_lock(&lock);
-  *(q->first ? &q->last->next : &q->first) = b;
+  if (q->first)
+    q->last->next = b;
+  else
+    q->first = b;
   q->last = b;
   q->count++;
   cached_bytes += b->bytes;

@@ -1,14 +1,15 @@
+/* Staged uploads, with a pinned block for each piece, and downloads, which double-buffer. */
 #include "cuda/memory/staging.h"
 
 #include "core/integers.h"
 #include "cuda/memory/pinned.h"
 
-enum { SMALLEST_PIECE = 512 << 10, LARGEST_PIECE = 8 << 20, FEWEST_PIECES = 4 };
+enum { SMALLEST_PIECE = 512 << 10, LARGEST_PIECE = 8 << 20, MIN_PIECES = 4 };
 
 /* A power of two, so that few classes of blocks serve all sizes. */
 static size_t piece_size(size_t bytes) {
   size_t piece = LARGEST_PIECE;
-  while (piece > SMALLEST_PIECE && piece * FEWEST_PIECES > bytes) piece /= 2;
+  while (piece > SMALLEST_PIECE && piece * MIN_PIECES > bytes) piece /= 2;
   return piece;
 }
 
@@ -20,39 +21,39 @@ static void copy_on_host(tc_call *c, char *target, const char *source, size_t by
   tc_launch_map(c, TC_CPU, &job);
 }
 
-/* The driver's own staging runs on the work lane, which any later use of the target follows. */
-static CUresult upload_unstaged(const tc_gpu *gpu, tc_stream lane, CUdeviceptr target, const char *source,
+/* The driver's own staging runs on the compute stream, which any later use of the target follows. */
+static CUresult upload_unstaged(const tc_gpu *gpu, tc_stream stream, CUdeviceptr target, const char *source,
                                 size_t bytes) {
-  CUresult result = lane == TC_WORK ? CUDA_SUCCESS : tc_gpu_join(gpu);
+  CUresult result = stream == TC_COMPUTE_STREAM ? CUDA_SUCCESS : tc_gpu_join_streams(gpu);
   return result ? result : TC_IN_CONTEXT(gpu, tc_cuda.cuMemcpyHtoD_v2(target, source, bytes));
 }
 
-CUresult tc_stage_upload(tc_call *c, const tc_gpu *gpu, tc_stream lane, CUdeviceptr target, const char *source,
+CUresult tc_stage_upload(tc_call *c, const tc_gpu *gpu, tc_stream stream, CUdeviceptr target, const char *source,
                          size_t bytes) {
-  CUstream stream;
-  CUresult result = tc_gpu_stream(gpu, lane, &stream);
+  CUstream handle;
+  CUresult result = tc_gpu_stream(gpu, stream, &handle);
   size_t piece = tc_int_min(piece_size(bytes), bytes);
   for (size_t done = 0; !result && done < bytes; done += piece) {
     tc_pinned *b = tc_pinned_take(gpu, piece);
-    if (!b) return upload_unstaged(gpu, lane, target + done, source + done, bytes - done);
+    if (!b) return upload_unstaged(gpu, stream, target + done, source + done, bytes - done);
     size_t length = tc_int_min(piece, bytes - done);
     copy_on_host(c, b->data, source + done, length);
-    result = tc_event_blank(gpu, &b->copy);
-    if (!result) result = TC_IN_CONTEXT(gpu, tc_cuda.cuMemcpyHtoDAsync_v2(target + done, b->data, length, stream));
-    if (!result) result = tc_event_set(b->copy, lane);
+    result = tc_event_new(gpu, &b->copy);
+    if (!result) result = TC_IN_CONTEXT(gpu, tc_cuda.cuMemcpyHtoDAsync_v2(target + done, b->data, length, handle));
+    if (!result) result = tc_event_record(b->copy, stream);
     tc_pinned_give(b);
   }
   return result;
 }
 
 static CUresult fetch(const tc_gpu *gpu, tc_pinned *b, CUdeviceptr source, size_t length) {
-  CUresult result = b->copy ? CUDA_SUCCESS : tc_event_blank(gpu, &b->copy);
+  CUresult result = b->copy ? CUDA_SUCCESS : tc_event_new(gpu, &b->copy);
   if (!result) result = TC_IN_CONTEXT(gpu, tc_cuda.cuMemcpyDtoHAsync_v2(b->data, source, length, gpu->stream));
-  return result ? result : tc_event_set(b->copy, TC_WORK);
+  return result ? result : tc_event_record(b->copy, TC_COMPUTE_STREAM);
 }
 
-static CUresult download_by_turns(tc_call *c, const tc_gpu *gpu, tc_pinned *const blocks[2], size_t piece, char *target,
-                                  CUdeviceptr source, size_t bytes) {
+static CUresult download_double_buffered(tc_call *c, const tc_gpu *gpu, tc_pinned *const blocks[2], size_t piece,
+                                         char *target, CUdeviceptr source, size_t bytes) {
   CUresult result = fetch(gpu, blocks[0], source, tc_int_min(piece, bytes));
   for (size_t done = 0, turn = 0; !result && done < bytes; done += piece, turn ^= 1) {
     size_t next = done + piece;
@@ -67,7 +68,7 @@ CUresult tc_stage_download(tc_call *c, const tc_gpu *gpu, char *target, CUdevice
   size_t piece = piece_size(bytes);
   tc_pinned *blocks[2];
   for (int i = 0; i < 2; i++) blocks[i] = tc_pinned_take(gpu, piece);
-  CUresult result = blocks[0] && blocks[1] ? download_by_turns(c, gpu, blocks, piece, target, source, bytes)
+  CUresult result = blocks[0] && blocks[1] ? download_double_buffered(c, gpu, blocks, piece, target, source, bytes)
                                            : TC_IN_CONTEXT(gpu, tc_cuda.cuMemcpyDtoH_v2(target, source, bytes));
   for (int i = 0; i < 2; i++) {
     if (blocks[i] && !result) {

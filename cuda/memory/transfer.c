@@ -8,29 +8,29 @@
 #include "cuda/runtime/fault.h"
 
 /* Below this, the driver's own staging of pageable memory is left to do the work. */
-enum { LEAST_STAGED = 2 << 20 };
+enum { MIN_STAGED = 2 << 20 };
 
-/* For each GPU, a bit for each other GPU that it has been introduced to. */
-static atomic_uint_least64_t introduced[TC_MAX_GPUS];
+/* For each GPU, a bit for each peer to which it has tried to enable access. */
+static atomic_uint_least64_t peers_tried[TC_MAX_GPUS];
 
-static void introduce(const tc_gpu *gpu, const tc_gpu *peer) {
+static void enable_peer_access(const tc_gpu *gpu, const tc_gpu *peer) {
   uint64_t bit = (uint64_t)1 << peer->device;
-  if (atomic_fetch_or(&introduced[gpu->device], bit) & bit) return;
+  if (atomic_fetch_or(&peers_tried[gpu->device], bit) & bit) return;
   int reachable = 0;
   if (tc_cuda.cuDeviceCanAccessPeer(&reachable, gpu->handle, peer->handle) == CUDA_SUCCESS && reachable)
     (void)TC_IN_CONTEXT(gpu, tc_cuda.cuCtxEnablePeerAccess(peer->context, 0));
 }
 
-void tc_gpu_introduce(const tc_gpu *a, const tc_gpu *b) {
-  introduce(a, b);
-  introduce(b, a);
+void tc_gpu_enable_peer_access(const tc_gpu *a, const tc_gpu *b) {
+  enable_peer_access(a, b);
+  enable_peer_access(b, a);
 }
 
 /* cuMemcpyPeer follows all earlier work on both GPUs and precedes all later work, and the host does not wait. */
 static CUresult copy_between(const tc_gpu *to, CUdeviceptr target, const tc_gpu *from, CUdeviceptr source,
                              size_t bytes) {
   if (to == from) return TC_IN_CONTEXT(to, tc_cuda.cuMemcpyDtoDAsync_v2(target, source, bytes, to->stream));
-  tc_gpu_introduce(from, to);
+  tc_gpu_enable_peer_access(from, to);
   return TC_IN_CONTEXT(from, tc_cuda.cuMemcpyPeer(target, to->context, source, from->context, bytes));
 }
 
@@ -42,7 +42,7 @@ static CUresult download(tc_call *c, void *target, const tc_gpu *gpu, CUdevicept
 /* cuMemcpyHtoD has read the source when it returns, whether that is pageable or pinned. */
 static CUresult upload(tc_call *c, const tc_gpu *gpu, CUdeviceptr target, const void *source, size_t bytes,
                        bool staged) {
-  return staged ? tc_stage_upload(c, gpu, TC_WORK, target, source, bytes)
+  return staged ? tc_stage_upload(c, gpu, TC_COMPUTE_STREAM, target, source, bytes)
                 : TC_IN_CONTEXT(gpu, tc_cuda.cuMemcpyHtoD_v2(target, source, bytes));
 }
 
@@ -63,7 +63,7 @@ static bool transfer(tc_call *c, tc_device to, void *target, tc_device from, con
 }
 
 bool tc_gpu_transfer(tc_call *c, tc_device to, void *target, tc_device from, const void *source, size_t bytes) {
-  return transfer(c, to, target, from, source, bytes, bytes >= LEAST_STAGED);
+  return transfer(c, to, target, from, source, bytes, bytes >= MIN_STAGED);
 }
 
 bool tc_gpu_transfer_pinned(tc_call *c, tc_device to, void *target, tc_device from, const void *source, size_t bytes) {

@@ -6,6 +6,6 @@
 
 /* Where the hardware allows, copies between the two then go straight across. Otherwise, or if this fails, the driver
    passes them through the host. */
-void tc_gpu_introduce(const tc_gpu *a, const tc_gpu *b);
+void tc_gpu_enable_peer_access(const tc_gpu *a, const tc_gpu *b);
 
 #endif

@@ -1,4 +1,5 @@
-/* cuBLAS is column-major, so it sees each of our matrices transposed, and is asked for out' = b' a'. */
+/* GEMM and GEMV by cuBLAS. cuBLAS is column-major, so it sees each of our matrices transposed, and is asked for out'
+   = b' a'. */
 #include "cuda/ops/blas.h"
 
 #include "core/integers.h"

@@ -28,7 +28,7 @@ bool tc_gpu_im2col(tc_call *c, tc_device device, const tc_im2col_job *job) {
                            .first_image = (uint64_t)first_image,
                            .threads = (uint64_t)threads};
   bool wide = (threads | s->batch * area) > INT32_MAX / 2;
-  tc_kernel kernel = {&family, NULL, wide, {(int8_t)job->dtype, (int8_t)job->folds}};
+  tc_kernel kernel = {.family = &family, .wide = wide, .setting = {(int8_t)job->dtype, (int8_t)job->folds}};
   return tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, threads), &a);
 }
 

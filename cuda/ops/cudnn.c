@@ -1,5 +1,6 @@
-/* A plan holds the descriptors for one shape, and its place in cuDNN's ranking of algorithms, which runs nothing on the
-   GPU. An algorithm that fails gives way to the next for good, and after the last the caller still has im2col. */
+/* Loads cuDNN, and runs convolutions with it. A plan holds the descriptors for one shape, and its place in cuDNN's
+   ranking of algorithms, which runs nothing on the GPU. An algorithm that fails gives way to the next for good, and
+   after the last the caller still has im2col. */
 #include "cuda/ops/cudnn.h"
 
 #include "backend/compute.h"

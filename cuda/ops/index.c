@@ -21,11 +21,11 @@ static bool run(tc_call *c, tc_device device, const tc_index_job *job, tc_gpu_mo
   /* A gather tests each position as it goes. A scatter must know that all are good before it writes any. */
   tc_index_arguments a;
   a.test = (tc_gpu_test){.limit = job->positions.limit, .condition = job->positions.condition};
-  if (move == TC_GATHER ? !tc_gpu_watch(c, gpu, &job->positions, &a.test)
+  if (move == TC_GATHER ? !tc_gpu_prepare_check(c, gpu, &job->positions, &a.test)
                         : !tc_gpu_start_check(c, gpu, &job->positions, &a.test.guard))
     return false;
   tc_dtype dtype = job->iter.operand[1].dtype;
-  tc_kernel kernel = {&family, NULL, tc_gpu_is_wide(&job->iter), {(int8_t)move}};
+  tc_kernel kernel = {.family = &family, .wide = tc_gpu_is_wide(&job->iter), .setting = {(int8_t)move}};
   kernel.setting[DTYPE] = (int8_t)(move == TC_SCATTER_ADD ? dtype : tc_gpu_bits_dtype(dtype));
   a.step = (uint64_t)job->step * tc_dtype_size(dtype);
   tc_gpu_lay_out(&job->iter, kernel.wide, &a.shape, a.operand);

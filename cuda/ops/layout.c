@@ -1,3 +1,4 @@
+/* Turns an iterator into a kernel's shape and operands, with a multiplier in place of each division. */
 #include "cuda/ops/layout.h"
 
 bool tc_gpu_is_wide(const tc_iter *iter) {

@@ -8,11 +8,11 @@
 enum {
   LARGEST_AREA = 256 * 256, /* of a matrix for a batched routine; one that is larger keeps a GPU busy by itself */
   ROWS_PER_MATRIX = 16,     /* a batched routine pays once the batch has a matrix for so many rows of each */
-  MOST_AT_ONCE = 32768,     /* matrices; some kernels put the batch in a dimension of the grid that stops at 65,535 */
-  MOST_FOR_JACOBI = 4096    /* whose workspace, counted in an int, is large for each matrix */
+  MAX_AT_ONCE = 32768,      /* matrices; some kernels put the batch in a dimension of the grid that stops at 65,535 */
+  MAX_FOR_JACOBI = 4096     /* whose workspace, counted in an int, is large for each matrix */
 };
 
-static const tc_kernel_family dense_family = {"linalg", {"DTYPE", "STEP"}, NULL};
+static const tc_kernel_family linalg_family = {"linalg", {"DTYPE", "STEP"}, NULL};
 
 static bool is_jacobi(const tc_linalg_job *j) { return j->routine == TC_EIGH || j->routine == TC_SVD; }
 
@@ -24,8 +24,9 @@ static bool is_batched(const tc_linalg_job *j) {
 
 /* A thread for each of `columns` columns of each matrix. */
 static bool launch(tc_call *c, const tc_gpu *gpu, const tc_linalg_job *j, tc_linalg_step step, void *out, int columns) {
-  tc_kernel kernel = {&dense_family, NULL, true, {(int8_t)j->dtype, (int8_t)step}};
-  tc_linalg_arguments arguments = {j->a, j->values, out, j->batch, j->m, j->n, columns};
+  tc_kernel kernel = {.family = &linalg_family, .wide = true, .setting = {(int8_t)j->dtype, (int8_t)step}};
+  tc_linalg_arguments arguments = {
+      .reflectors = j->a, .scales = j->values, .out = out, .batch = j->batch, .m = j->m, .n = j->n, .columns = columns};
   return tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, j->batch * columns), &arguments);
 }
 
@@ -37,7 +38,9 @@ static bool list(tc_call *c, const tc_gpu *gpu, const tc_linalg_job *j, const vo
   tc_sequence steps = {.kind = TC_INTEGER_STEPS,
                        .first = (int64_t)tc_gpu_address(first),
                        .stride = length * (int64_t)tc_dtype_size(j->dtype)};
-  return *addresses && tc_gpu_generate(c, gpu->device, &(tc_generate_job){steps, TC_INT64, j->batch, *addresses});
+  return *addresses && tc_gpu_generate(c, gpu->device,
+                                       &(tc_generate_job){
+                                           .sequence = steps, .dtype = TC_INT64, .count = j->batch, .out = *addresses});
 }
 
 #define CALL(name, ...) TC_CALL_REAL(j, cublas, name, handle, __VA_ARGS__)
@@ -82,7 +85,7 @@ static bool run(tc_call *c, const tc_gpu *gpu, tc_linalg_call *call) {
 bool tc_gpu_linalg(tc_call *c, tc_device device, const tc_linalg_job *job) {
   const tc_gpu *gpu = tc_gpu_open(c, device);
   bool batched = is_batched(job), done = gpu != NULL;
-  int64_t step = !batched ? 1 : is_jacobi(job) ? MOST_FOR_JACOBI : MOST_AT_ONCE;
+  int64_t step = !batched ? 1 : is_jacobi(job) ? MAX_FOR_JACOBI : MAX_AT_ONCE;
   for (int64_t first = 0; done && first < job->batch; first += step) {
     tc_scope scope = tc_scope_open(c);
     done = run(c, gpu, &(tc_linalg_call){.job = tc_linalg_part(job, first, step), .batched = batched});
@@ -94,8 +97,15 @@ bool tc_gpu_linalg(tc_call *c, tc_device device, const tc_linalg_job *job) {
 bool tc_gpu_distances(tc_call *c, tc_device device, const tc_distance_job *job) {
   static const tc_kernel_family family = {"distances", {"DTYPE", "MOST_CANCELLATION"}, NULL};
   const tc_gpu *gpu = tc_gpu_open(c, device);
-  tc_kernel kernel = {&family, NULL, true, {(int8_t)job->dtype, TC_MOST_CANCELLATION}};
-  tc_distances_arguments a = {job->x, job->y, job->x_squares, job->y_squares, job->out, job->batch * job->m * job->n,
-                              job->m, job->n, job->k};
+  tc_kernel kernel = {.family = &family, .wide = true, .setting = {(int8_t)job->dtype, TC_MOST_CANCELLATION}};
+  tc_distances_arguments a = {.x = job->x,
+                              .y = job->y,
+                              .x_squares = job->x_squares,
+                              .y_squares = job->y_squares,
+                              .out = job->out,
+                              .count = job->batch * job->m * job->n,
+                              .m = job->m,
+                              .n = job->n,
+                              .k = job->k};
   return gpu && tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, a.count), &a);
 }

@@ -19,10 +19,10 @@ static void write_operands(FILE *out, const char *macro, const tc_kernel *kernel
 }
 
 static void write_step(FILE *out, const tc_step *step, int result, bool is_float) {
-  const tc_elementwise_op *row = &tc_elementwise_ops[step->row];
-  fprintf(out, " /* %s */ {", row->name);
-  for (int i = 0; i < row->arity; i++) fprintf(out, " const T %c = r%d;", 'a' + i, step->operand[i]);
-  fprintf(out, " r%d = wrapped((T)(%s)); }", result, is_float ? row->real : row->integer);
+  const tc_elementwise_op *op = &tc_elementwise_ops[step->row];
+  fprintf(out, " /* %s */ {", op->name);
+  for (int i = 0; i < op->arity; i++) fprintf(out, " const T %c = r%d;", 'a' + i, step->operand[i]);
+  fprintf(out, " r%d = wrapped((T)(%s)); }", result, is_float ? op->real : op->integer);
 }
 
 /* Register n is the variable rn. Operands are numbered as in the job: outputs, then inputs. */
@@ -119,7 +119,10 @@ static bool transpose(tc_call *c, const tc_gpu *gpu, const tc_iter *iter, int ac
 
 /* Chooses the kernel, and sets its arguments but for the guard and the gate. */
 static tc_kernel plan(const tc_map_job *job, bool is_gated, tc_map_arguments *a) {
-  tc_kernel kernel = {&map_family, job->program, tc_gpu_is_wide(&job->iter), {(int8_t)job->compute, 1}};
+  tc_kernel kernel = {.family = &map_family,
+                      .program = job->program,
+                      .wide = tc_gpu_is_wide(&job->iter),
+                      .setting = {(int8_t)job->compute, 1}};
   kernel.setting[GATED] = (int8_t)is_gated;
   a->guard = (tc_gpu_guard){0};
   a->gate = (tc_gpu_gate){0};

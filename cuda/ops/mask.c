@@ -1,4 +1,4 @@
-/* Compaction: a launch that counts, a wait for the result's length, and a launch that writes. */
+/* Mask selection: a launch that counts, a wait for the result's length, and a launch that writes. */
 #include "cuda/kernels/include/mask.h"
 
 #include "cuda/jit/kernel.h"
@@ -32,7 +32,7 @@ bool tc_gpu_mask_select(tc_call *c, tc_device device, const tc_mask_select_job *
   const tc_gpu *gpu = tc_gpu_open(c, device);
   if (!gpu) return false;
   int64_t length = job->mask->numel;
-  tc_kernel kernel = {&family, NULL, length > INT32_MAX, {0}};
+  tc_kernel kernel = {.family = &family, .wide = length > INT32_MAX};
   tc_grid grid = tc_gpu_cover(gpu, tc_ceil_div(length, TC_MASK_SELECT_DEPTH));
   grid.threads = TC_BLOCK;
   tc_mask_select_arguments a = describe(job, grid.x, kernel.wide);

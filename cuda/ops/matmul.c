@@ -24,7 +24,7 @@ bool tc_gpu_matmul(tc_call *c, tc_device device, const tc_matmul_job *job) {
   const tc_gpu *gpu = tc_gpu_open(c, device);
   if (!gpu) return false;
   if (tc_gpu_blas_serves(job)) return tc_gpu_blas_matmul(c, gpu, job);
-  tc_kernel kernel = {&family, NULL, true, {(int8_t)job->dtype}};
+  tc_kernel kernel = {.family = &family, .wide = true, .setting = {(int8_t)job->dtype}};
   tc_matmul_arguments a = arguments_for(job);
   a.tiles_down = tc_ceil_div(job->m, TC_TILE);
   a.tiles_across = tc_ceil_div(job->n, TC_TILE);
@@ -35,7 +35,7 @@ bool tc_gpu_matmul(tc_call *c, tc_device device, const tc_matmul_job *job) {
 bool tc_gpu_mend_product(tc_call *c, tc_device device, const tc_matmul_job *job) {
   static const tc_kernel_family mend = {"mend", {"DTYPE"}, NULL};
   const tc_gpu *gpu = tc_gpu_open(c, device);
-  tc_kernel kernel = {&mend, NULL, true, {(int8_t)job->dtype}};
+  tc_kernel kernel = {.family = &mend, .wide = true, .setting = {(int8_t)job->dtype}};
   tc_matmul_arguments a = arguments_for(job);
   a.tiles = job->batch * job->m * job->n;
   return gpu && tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, a.tiles), &a);

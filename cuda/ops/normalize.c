@@ -5,7 +5,7 @@
 #include "cuda/jobs.h"
 #include "cuda/kernels/include/arguments.h"
 
-enum { SHORTEST_SHARE = 16, MOST_PARTS = 2048 };
+enum { SHORTEST_SHARE = 16, MAX_PARTS = 2048 };
 
 static const tc_kernel_family family = {"normalize", {"STEP", "DOUBLES", "ALONG", "ACROSS"}, NULL};
 
@@ -31,7 +31,9 @@ static bool launch(tc_call *c, const tc_gpu *gpu, tc_norm_arguments *a, int step
   a->lanes = (uint32_t)lanes;
   a->threads = (uint64_t)(groups * lanes);
   bool wide = job->outer * job->channels * job->inner > INT32_MAX / 4;
-  tc_kernel kernel = {&family, NULL, wide, {(int8_t)step, (int8_t)job->doubles, (int8_t)run.along, (int8_t)run.across}};
+  tc_kernel kernel = {.family = &family,
+                      .wide = wide,
+                      .setting = {(int8_t)step, (int8_t)job->doubles, (int8_t)run.along, (int8_t)run.across}};
   return tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, groups * lanes), a);
 }
 
@@ -39,7 +41,7 @@ static bool launch(tc_call *c, const tc_gpu *gpu, tc_norm_arguments *a, int step
 static bool sum_parts(tc_call *c, const tc_gpu *gpu, tc_norm_arguments *a, run_shape run) {
   int64_t channels = a->job.channels / run.across, inner = a->job.inner / run.along, count = a->job.outer * inner;
   int64_t lanes = tc_power_of_two(inner, TC_WARP), round = lanes * SHORTEST_SHARE / run.along;
-  int64_t wanted = tc_power_of_two(tc_ceil_div(TC_ENOUGH_THREADS, channels * lanes), MOST_PARTS);
+  int64_t wanted = tc_power_of_two(tc_ceil_div(TC_ENOUGH_THREADS, channels * lanes), MAX_PARTS);
   int64_t span = tc_ceil_div(tc_ceil_div(count, wanted), round) * round, parts = tc_ceil_div(count, span);
   a->span = (uint64_t)span;
   a->parts = (uint64_t)parts;

@@ -16,12 +16,12 @@ static bool launch(tc_call *c, tc_device device, tc_kernel kernel, int64_t read,
 bool tc_gpu_pool(tc_call *c, tc_device device, const tc_pool_job *job) {
   int64_t planes = job->outer * job->inner, image = planes * job->down.image * job->across.image;
   int64_t output = planes * job->down.output * job->across.output;
-  tc_kernel kernel = {&pooling, .setting = {(int8_t)job->doubles, (int8_t)job->backward}};
+  tc_kernel kernel = {.family = &pooling, .setting = {(int8_t)job->doubles, (int8_t)job->backward}};
   return launch(c, device, kernel, job->backward ? output : image, job->backward ? image : output, job);
 }
 
 bool tc_gpu_resample(tc_call *c, tc_device device, const tc_resample_job *job) {
   int64_t lines = job->outer * job->inner;
-  tc_kernel kernel = {&resampling, .setting = {(int8_t)job->doubles}};
+  tc_kernel kernel = {.family = &resampling, .setting = {(int8_t)job->doubles}};
   return launch(c, device, kernel, lines * job->from, lines * job->to, job);
 }

@@ -37,7 +37,9 @@ static tc_scan_arguments plan(const tc_scan_job *job) {
 static bool launch(tc_call *c, const tc_gpu *gpu, const tc_scan_job *job, tc_scan_arguments *a) {
   int64_t count = job->lines.outer * job->lines.length * job->lines.inner;
   tc_dtype input = count >= TC_GPU_LARGE || job->input == job->dtype ? job->input : TC_NO_DTYPE;
-  tc_kernel kernel = {&family, NULL, count > INT32_MAX / 2, {(int8_t)job->reducer, (int8_t)job->dtype, (int8_t)input}};
+  tc_kernel kernel = {.family = &family,
+                      .wide = count > INT32_MAX / 2,
+                      .setting = {(int8_t)job->reducer, (int8_t)job->dtype, (int8_t)input}};
   return tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, (int64_t)a->threads), a);
 }
 
@@ -46,7 +48,13 @@ static bool scan_totals(tc_call *c, const tc_gpu *gpu, const tc_scan_job *job, t
   tc_lines lines = {job->lines.outer, (int64_t)a->chunks, job->lines.inner};
   a->totals = tc_workspace(c, gpu->device, a->threads / a->lanes * tc_dtype_size(wide));
   return a->totals && launch(c, gpu, job, a) &&
-         tc_gpu_scan(c, gpu->device, &(tc_scan_job){job->reducer, false, lines, wide, wide, a->totals, a->totals});
+         tc_gpu_scan(c, gpu->device,
+                     &(tc_scan_job){.reducer = job->reducer,
+                                    .lines = lines,
+                                    .input = wide,
+                                    .dtype = wide,
+                                    .in = a->totals,
+                                    .out = a->totals});
 }
 
 bool tc_gpu_scan(tc_call *c, tc_device device, const tc_scan_job *job) {

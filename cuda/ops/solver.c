@@ -1,3 +1,4 @@
+/* Calls cuSOLVER: first for the size of the workspace, and then for the routine. */
 #include "cuda/ops/solver.h"
 
 #include <pthread.h>

@@ -1,5 +1,5 @@
 /* Sorts, selections and searches. Blocks sort tiles, and then merge runs in pairs. A run keeps no more than the
-   places that are wanted, so finding the top of a row takes linear time. */
+   ranks that are wanted, so finding the top of a row takes linear time. */
 #include "cuda/kernels/include/sort.h"
 #include "cuda/jit/kernel.h"
 #include "cuda/jobs.h"
@@ -30,7 +30,7 @@ static unsigned plan_stage(tc_sort_arguments *a) {
 
 /* Two buffers take turns. Rows never grow, so each is large enough for its later uses. */
 static bool run_stages(tc_call *c, const tc_gpu *gpu, const tc_sort_job *job) {
-  tc_kernel kernel = {&sort_family, NULL, job->length > INT32_MAX, {key_size(&job->format)}};
+  tc_kernel kernel = {.family = &sort_family, .wide = job->length > INT32_MAX, .setting = {key_size(&job->format)}};
   tc_sort_arguments a = {.job = *job, .from = {.length = job->length, .run = 1}};
   for (tc_gpu_runs spare = {0};; spare = a.from, a.from = a.to) {
     a.to = spare;
@@ -60,6 +60,6 @@ bool tc_gpu_search(tc_call *c, tc_device device, const tc_search_job *job) {
   const tc_gpu *gpu = tc_gpu_open(c, device);
   int64_t count = job->rows * job->count;
   bool wide = count > INT32_MAX || job->rows * job->length > INT32_MAX;
-  tc_kernel kernel = {&search_family, NULL, wide, {key_size(&job->format)}};
+  tc_kernel kernel = {.family = &search_family, .wide = wide, .setting = {key_size(&job->format)}};
   return gpu && tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, count), (void *)job);
 }

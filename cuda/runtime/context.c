@@ -1,3 +1,4 @@
+/* Opening a GPU, and reading its properties and free memory. */
 #include "cuda/runtime/context.h"
 
 #include "core/observer.h"

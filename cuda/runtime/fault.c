@@ -1,3 +1,4 @@
+/* Fault records: who holds each, reading them at a wait, and snapshots of their error flags. */
 #include "cuda/runtime/fault.h"
 
 #include "backend/gpu.h"
@@ -53,7 +54,7 @@ static bool add_spare(tc_call *c, const tc_gpu *gpu) {
   return true;
 }
 
-bool tc_gpu_watch(tc_call *c, const tc_gpu *gpu, const tc_check_job *job, tc_gpu_test *test) {
+bool tc_gpu_prepare_check(tc_call *c, const tc_gpu *gpu, const tc_check_job *job, tc_gpu_test *test) {
   record *r;
   while (!(r = claim(gpu, c->state)))
     if (!add_spare(c, gpu)) return false;
@@ -63,12 +64,15 @@ bool tc_gpu_watch(tc_call *c, const tc_gpu *gpu, const tc_check_job *job, tc_gpu
     return false;
   r->is_clear = false;
   c->state->unverified_gpus |= bit_of(gpu);
-  *test = (tc_gpu_test){{tc_gpu_pointer(r->address), ++r->tickets}, c->op, job->limit, job->condition};
+  *test = (tc_gpu_test){.guard = {tc_gpu_pointer(r->address), ++r->tickets},
+                        .op = c->op,
+                        .limit = job->limit,
+                        .condition = job->condition};
   return true;
 }
 
-/* The GPUs whose checks bear on the data of `gpus`. Both have a bit for each. */
-static uint64_t in_doubt(const tc_state *state, uint64_t gpus) {
+/* The GPUs with unreported checks that bear on the data of `gpus`. Both sets have a bit for each GPU. */
+static uint64_t unverified_for(const tc_state *state, uint64_t gpus) {
   uint64_t all = gpus;
   for (uint64_t rest = gpus; rest; rest &= rest - 1) all |= state->gpu_sources[__builtin_ctzll(rest)];
   return all & state->unverified_gpus;
@@ -78,7 +82,7 @@ static uint64_t in_doubt(const tc_state *state, uint64_t gpus) {
 static const tc_gpu *lowest(uint64_t gpus) { return tc_gpu_if_open(__builtin_ctzll(gpus)); }
 
 void tc_gpu_inherit_checks(tc_state *state, tc_device to, tc_device from) {
-  state->gpu_sources[to] |= in_doubt(state, (uint64_t)1 << from) & ~((uint64_t)1 << to);
+  state->gpu_sources[to] |= unverified_for(state, (uint64_t)1 << from) & ~((uint64_t)1 << to);
 }
 
 static bool report(tc_call *c, const tc_gpu *gpu, const tc_gpu_fault *fault) {
@@ -93,7 +97,7 @@ static bool report(tc_call *c, const tc_gpu *gpu, const tc_gpu_fault *fault) {
   return false;
 }
 
-static void let_go(tc_state *state, const tc_gpu *gpu, bool is_clear) {
+static void release_record(tc_state *state, const tc_gpu *gpu, bool is_clear) {
   record *r = claim(gpu, state);
   state->unverified_gpus &= ~bit_of(gpu);
   for (tc_device device = 0; device < TC_MAX_GPUS; device++) state->gpu_sources[device] &= ~bit_of(gpu);
@@ -109,10 +113,10 @@ static CUresult read_record(const tc_state *state, const tc_gpu *gpu, tc_gpu_fau
 
 /* Among failures on several GPUs, one whose results reached another GPU may be the cause of that one's. */
 bool tc_gpu_verify(tc_call *c, const tc_gpu *gpu) {
-  uint64_t doubted = in_doubt(c->state, bit_of(gpu)), failed = 0;
+  uint64_t unverified = unverified_for(c->state, bit_of(gpu)), failed = 0;
   const tc_gpu *culprit = NULL;
   tc_gpu_fault cause = {0};
-  for (uint64_t rest = doubted; rest; rest &= rest - 1) {
+  for (uint64_t rest = unverified; rest; rest &= rest - 1) {
     const tc_gpu *each = lowest(rest);
     tc_gpu_fault fault = {0};
     if (!tc_gpu_ok(c, each, read_record(c->state, each, &fault))) return false;
@@ -122,22 +126,22 @@ bool tc_gpu_verify(tc_call *c, const tc_gpu *gpu) {
     culprit = each;
     cause = fault;
   }
-  for (uint64_t rest = doubted; rest; rest &= rest - 1)
-    let_go(c->state, lowest(rest), !(failed & bit_of(lowest(rest))));
+  for (uint64_t rest = unverified; rest; rest &= rest - 1)
+    release_record(c->state, lowest(rest), !(failed & bit_of(lowest(rest))));
   return !culprit || report(c, culprit, &cause);
 }
 
-/* A driver that fails here may have been shut down already, which is no news. */
+/* For a closing state. The driver may have shut down already, so its errors are ignored. */
 bool tc_gpu_finish_checks(tc_call *c, tc_device device) {
   const tc_gpu *gpu = c->state->unverified_gpus >> device & 1 ? tc_gpu_if_open(device) : NULL;
   if (!gpu) return true;
   tc_gpu_fault fault = {0};
   bool has_failed = read_record(c->state, gpu, &fault) == CUDA_SUCCESS && fault.first;
-  let_go(c->state, gpu, false);
+  release_record(c->state, gpu, false);
   return !has_failed || report(c, gpu, &fault);
 }
 
-/* Where a record says whether any check has failed. */
+/* The address of a record's error flag, which is not 0 once any check has failed. */
 static CUdeviceptr flag_of(const tc_state *state, const tc_gpu *gpu) {
   return claim(gpu, state)->address + offsetof(tc_gpu_fault, first);
 }
@@ -145,16 +149,16 @@ static CUdeviceptr flag_of(const tc_state *state, const tc_gpu *gpu) {
 /* A kernel reads its own GPU's flag in place, and copies of any others. */
 bool tc_gpu_make_gate(tc_call *c, tc_device device, uint64_t gpus, tc_gate *gate) {
   *gate = (tc_gate){0};
-  uint64_t doubted = in_doubt(c->state, gpus);
-  if (!doubted) return true;
-  if (doubted == (uint64_t)1 << device) {
-    *gate = (tc_gate){.flags = tc_gpu_pointer(flag_of(c->state, lowest(doubted))), .flag_count = 1};
+  uint64_t unverified = unverified_for(c->state, gpus);
+  if (!unverified) return true;
+  if (unverified == (uint64_t)1 << device) {
+    *gate = (tc_gate){.flags = tc_gpu_pointer(flag_of(c->state, lowest(unverified))), .flag_count = 1};
     return true;
   }
-  uint64_t *flags = tc_workspace(c, device, (size_t)__builtin_popcountll(doubted) * sizeof *flags);
+  uint64_t *flags = tc_workspace(c, device, (size_t)__builtin_popcountll(unverified) * sizeof *flags);
   gate->flags = flags;
-  /* That may have run a finalizer that waited. */
-  for (uint64_t rest = doubted & c->state->unverified_gpus; rest && !c->failed; rest &= rest - 1) {
+  /* The allocation may have run a finalizer that waited, which verifies checks. */
+  for (uint64_t rest = unverified & c->state->unverified_gpus; rest && !c->failed; rest &= rest - 1) {
     const tc_gpu *each = lowest(rest);
     tc_gpu_transfer(c, device, &flags[gate->flag_count++], each->device, tc_gpu_pointer(flag_of(c->state, each)),
                     sizeof *flags);
@@ -162,39 +166,39 @@ bool tc_gpu_make_gate(tc_call *c, tc_device device, uint64_t gpus, tc_gate *gate
   return !c->failed;
 }
 
-/* A mark keeps its pinned word until it is destroyed. Only its GPU's work lane writes there, so the latest verdict
- * lands last. */
-static CUresult add_witness(tc_call *c, const tc_gpu *gpu, tc_event **witness) {
-  tc_event *m;
-  CUresult result = tc_event_blank(gpu, &m);
+/* An event keeps its pinned buffer until it is destroyed. Only the compute stream writes this buffer, so the last
+   copy to finish holds the newest error flag. */
+static CUresult snapshot_flag(tc_call *c, const tc_gpu *gpu, tc_event **snapshot) {
+  tc_event *e;
+  CUresult result = tc_event_new(gpu, &e);
   if (result) return result;
-  m->witness = *witness;
-  *witness = m;
-  if (!m->verdict) m->verdict = tc_pinned_take(gpu, sizeof(uint64_t));
+  e->snapshot = *snapshot;
+  *snapshot = e;
+  if (!e->flag_copy) e->flag_copy = tc_pinned_take(gpu, sizeof(uint64_t));
   CUdeviceptr flag = flag_of(c->state, gpu);
-  if (m->verdict)
-    result = TC_IN_CONTEXT(gpu, tc_cuda.cuMemcpyDtoHAsync_v2(m->verdict->data, flag, sizeof(uint64_t), gpu->stream));
-  return result ? result : tc_event_set(m, TC_WORK);
+  if (e->flag_copy)
+    result = TC_IN_CONTEXT(gpu, tc_cuda.cuMemcpyDtoHAsync_v2(e->flag_copy->data, flag, sizeof(uint64_t), gpu->stream));
+  return result ? result : tc_event_record(e, TC_COMPUTE_STREAM);
 }
 
-CUresult tc_gpu_snapshot_faults(tc_call *c, const tc_gpu *gpu, tc_event **witness) {
-  *witness = NULL;
+CUresult tc_gpu_snapshot_faults(tc_call *c, const tc_gpu *gpu, tc_event **snapshot) {
+  *snapshot = NULL;
   CUresult result = CUDA_SUCCESS;
-  for (uint64_t rest = in_doubt(c->state, bit_of(gpu)); rest && !result; rest &= rest - 1)
-    result = add_witness(c, lowest(rest), witness);
+  for (uint64_t rest = unverified_for(c->state, bit_of(gpu)); rest && !result; rest &= rest - 1)
+    result = snapshot_flag(c, lowest(rest), snapshot);
   if (!result) return CUDA_SUCCESS;
-  tc_event_release(*witness);
-  *witness = NULL;
+  tc_event_release(*snapshot);
+  *snapshot = NULL;
   return result;
 }
 
-/* With no pinned memory for a verdict, only tc_gpu_verify can tell. */
-uint64_t tc_gpu_suspects(const tc_event *witness, const tc_gpu *reached) {
+/* With no pinned memory for its copy, a flag counts as set, and tc_gpu_verify finds out. */
+uint64_t tc_gpu_flagged(const tc_event *snapshot, const tc_gpu *reached) {
   uint64_t gpus = 0;
-  for (const tc_event *m = witness; m; m = m->witness) {
+  for (const tc_event *e = snapshot; e; e = e->snapshot) {
     uint64_t first = 1;
-    if (m->verdict && (m->gpu == reached || !tc_event_wait(m))) memcpy(&first, m->verdict->data, sizeof first);
-    if (first) gpus |= bit_of(m->gpu);
+    if (e->flag_copy && (e->gpu == reached || !tc_event_wait(e))) memcpy(&first, e->flag_copy->data, sizeof first);
+    if (first) gpus |= bit_of(e->gpu);
   }
   return gpus;
 }
@@ -202,7 +206,7 @@ uint64_t tc_gpu_suspects(const tc_event *witness, const tc_gpu *reached) {
 bool tc_gpu_start_check(tc_call *c, const tc_gpu *gpu, const tc_check_job *job, tc_gpu_guard *guard) {
   static const tc_kernel_family family = {.name = "check"};
   tc_check_arguments arguments;
-  if (!tc_gpu_watch(c, gpu, job, &arguments.test)) return false;
+  if (!tc_gpu_prepare_check(c, gpu, job, &arguments.test)) return false;
   *guard = arguments.test.guard;
   tc_kernel kernel = {.family = &family, .wide = tc_gpu_is_wide(&job->iter)};
   tc_gpu_lay_out(&job->iter, kernel.wide, &arguments.shape, &arguments.operand);

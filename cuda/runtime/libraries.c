@@ -1,4 +1,5 @@
-/* Each library is asked of the loader, then of the installation that NVRTC came from, and then of each other one. */
+/* Loads NVIDIA's libraries, and finds CUDA's headers. Each library is asked of the loader, then of the installation
+   that NVRTC came from, and then of each other one. */
 #include "cuda/runtime/libraries.h"
 
 #include "backend/symbols.h"
@@ -10,12 +11,12 @@
 
 struct tc_cuda tc_cuda;
 
-enum { MODE = RTLD_NOW | RTLD_LOCAL, MOST_NEEDS = 3, NAME_SIZE = 64 };
+enum { MODE = RTLD_NOW | RTLD_LOCAL, MAX_NEEDS = 3, NAME_SIZE = 64 };
 
 /* In a name, %d is the major version of CUDA, less the lag: libcusolver.so.12 goes with CUDA 13. A library asks for
    what it `needs` by name alone, which finds another installation's copy, or none, unless ours is loaded already. */
 static const struct {
-  const char *name, *needs[MOST_NEEDS];
+  const char *name, *needs[MAX_NEEDS];
   int lag;
 } files[] = {
     [TC_DRIVER] = {"libcuda.so.1", {NULL}, 0},
@@ -65,10 +66,10 @@ static bool find_library(const tc_installation *in, tc_library library, int majo
 }
 
 /* CUDA 12 and 13 give their cuSPARSE one name, so what a library needs is sought from its own folder outwards. */
-static void open_needs(const char *path, const char *const needs[MOST_NEEDS], int major) {
+static void open_needs(const char *path, const char *const needs[MAX_NEEDS], int major) {
   char needed[PATH_MAX];
   tc_installation around = tc_gpu_installation_of(path);
-  for (int i = 0; i < MOST_NEEDS && needs[i]; i++)
+  for (int i = 0; i < MAX_NEEDS && needs[i]; i++)
     if (find(&around, needs[i], major, 0, needed)) dlopen(needed, MODE);
   globfree(&around);
 }
@@ -139,9 +140,9 @@ bool tc_gpu_load_beside(const void *function, const char *name, tc_reason *why) 
 }
 
 bool tc_gpu_load_for_cudnn(int major, tc_reason *why) {
-  static const char *const needs[MOST_NEEDS] = {"libnvrtc-builtins.so.%d*", "libnvrtc.so.%d", "libcublasLt.so.%d"};
+  static const char *const needs[MAX_NEEDS] = {"libnvrtc-builtins.so.%d*", "libnvrtc.so.%d", "libcublasLt.so.%d"};
   open_needs(paths[TC_CUDNN], needs, major);
-  for (int i = 1; i < MOST_NEEDS; i++) {
+  for (int i = 1; i < MAX_NEEDS; i++) {
     char name[NAME_SIZE];
     snprintf(name, sizeof name, needs[i], major);
     if (dlopen(name, MODE)) continue;

@@ -1,3 +1,4 @@
+/* Starts the driver and NVRTC, loads the other libraries on demand, and words the cure for each that is missing. */
 #include "cuda/runtime/runtime.h"
 
 #include <pthread.h>

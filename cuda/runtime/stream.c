@@ -1,3 +1,4 @@
+/* Streams, which are created on first use, and the pool of events. */
 #include "cuda/runtime/stream.h"
 
 #include <pthread.h>
@@ -5,92 +6,92 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(CUstream) streams[TC_MAX_GPUS][TC_STREAM_COUNT];
-/* An event may be recorded again while a stream still waits for its last recording, so any free mark will do. */
+/* An event may be recorded again while a stream still waits for its last recording, so any spare one will do. */
 static tc_event *spare[TC_MAX_GPUS];
 
-CUresult tc_gpu_stream(const tc_gpu *gpu, tc_stream lane, CUstream *stream) {
-  _Atomic(CUstream) *known = &streams[gpu->device][lane];
-  *stream = lane == TC_WORK ? gpu->stream : *known;
-  if (lane == TC_WORK || *stream) return CUDA_SUCCESS;
+CUresult tc_gpu_stream(const tc_gpu *gpu, tc_stream stream, CUstream *handle) {
+  _Atomic(CUstream) *known = &streams[gpu->device][stream];
+  *handle = stream == TC_COMPUTE_STREAM ? gpu->stream : *known;
+  if (stream == TC_COMPUTE_STREAM || *handle) return CUDA_SUCCESS;
   pthread_mutex_lock(&lock);
-  *stream = *known;
-  CUresult result = *stream ? CUDA_SUCCESS : TC_IN_CONTEXT(gpu, tc_cuda.cuStreamCreate(stream, CU_STREAM_NON_BLOCKING));
-  if (!result) *known = *stream;
+  *handle = *known;
+  CUresult result = *handle ? CUDA_SUCCESS : TC_IN_CONTEXT(gpu, tc_cuda.cuStreamCreate(handle, CU_STREAM_NON_BLOCKING));
+  if (!result) *known = *handle;
   pthread_mutex_unlock(&lock);
   return result;
 }
 
-CUresult tc_event_blank(const tc_gpu *gpu, tc_event **mark) {
+CUresult tc_event_new(const tc_gpu *gpu, tc_event **event) {
   pthread_mutex_lock(&lock);
-  tc_event *m = spare[gpu->device];
-  if (m) spare[gpu->device] = m->next;
+  tc_event *e = spare[gpu->device];
+  if (e) spare[gpu->device] = e->next;
   pthread_mutex_unlock(&lock);
-  *mark = NULL;
-  if (!m) {
-    m = malloc(sizeof *m);
-    if (!m) return CUDA_ERROR_OUT_OF_MEMORY;
-    *m = (tc_event){.gpu = gpu};
-    CUresult result = TC_IN_CONTEXT(gpu, tc_cuda.cuEventCreate(&m->event, CU_EVENT_DISABLE_TIMING));
+  *event = NULL;
+  if (!e) {
+    e = malloc(sizeof *e);
+    if (!e) return CUDA_ERROR_OUT_OF_MEMORY;
+    *e = (tc_event){.gpu = gpu};
+    CUresult result = TC_IN_CONTEXT(gpu, tc_cuda.cuEventCreate(&e->handle, CU_EVENT_DISABLE_TIMING));
     if (result) {
-      free(m);
+      free(e);
       return result;
     }
   }
-  m->references = 1;
-  *mark = m;
+  e->references = 1;
+  *event = e;
   return CUDA_SUCCESS;
 }
 
-CUresult tc_event_set(tc_event *mark, tc_stream lane) {
-  CUstream stream;
-  mark->lane = lane;
-  CUresult result = tc_gpu_stream(mark->gpu, lane, &stream);
-  if (!result) result = TC_IN_CONTEXT(mark->gpu, tc_cuda.cuEventRecord(mark->event, stream));
-  if (result) (void)TC_IN_CONTEXT(mark->gpu, tc_cuda.cuCtxSynchronize());
+CUresult tc_event_record(tc_event *event, tc_stream stream) {
+  CUstream handle;
+  event->stream = stream;
+  CUresult result = tc_gpu_stream(event->gpu, stream, &handle);
+  if (!result) result = TC_IN_CONTEXT(event->gpu, tc_cuda.cuEventRecord(event->handle, handle));
+  if (result) (void)TC_IN_CONTEXT(event->gpu, tc_cuda.cuCtxSynchronize());
   return result;
 }
 
-CUresult tc_event_now(const tc_gpu *gpu, tc_stream lane, tc_event **mark) {
-  CUresult result = tc_event_blank(gpu, mark);
-  if (!result) result = tc_event_set(*mark, lane);
+CUresult tc_event_record_new(const tc_gpu *gpu, tc_stream stream, tc_event **event) {
+  CUresult result = tc_event_new(gpu, event);
+  if (!result) result = tc_event_record(*event, stream);
   if (!result) return CUDA_SUCCESS;
-  tc_event_release(*mark);
-  *mark = NULL;
+  tc_event_release(*event);
+  *event = NULL;
   return result;
 }
 
-tc_event *tc_event_retain(tc_event *mark) {
-  if (mark) mark->references++;
-  return mark;
+tc_event *tc_event_retain(tc_event *event) {
+  if (event) event->references++;
+  return event;
 }
 
-void tc_event_release(tc_event *mark) {
-  while (mark && !tc_gpu_forked && --mark->references == 0) {
-    tc_event *witness = mark->witness;
-    mark->witness = NULL;
+void tc_event_release(tc_event *event) {
+  while (event && !tc_gpu_forked && --event->references == 0) {
+    tc_event *snapshot = event->snapshot;
+    event->snapshot = NULL;
     pthread_mutex_lock(&lock);
-    mark->next = spare[mark->gpu->device];
-    spare[mark->gpu->device] = mark;
+    event->next = spare[event->gpu->device];
+    spare[event->gpu->device] = event;
     pthread_mutex_unlock(&lock);
-    mark = witness;
+    event = snapshot;
   }
 }
 
-bool tc_event_is_reached(const tc_event *mark) {
-  return !mark || TC_IN_CONTEXT(mark->gpu, tc_cuda.cuEventQuery(mark->event)) == CUDA_SUCCESS;
+bool tc_event_is_complete(const tc_event *event) {
+  return !event || TC_IN_CONTEXT(event->gpu, tc_cuda.cuEventQuery(event->handle)) == CUDA_SUCCESS;
 }
 
-CUresult tc_event_wait(const tc_event *mark) {
-  return mark ? TC_IN_CONTEXT(mark->gpu, tc_cuda.cuEventSynchronize(mark->event)) : CUDA_SUCCESS;
+CUresult tc_event_wait(const tc_event *event) {
+  return event ? TC_IN_CONTEXT(event->gpu, tc_cuda.cuEventSynchronize(event->handle)) : CUDA_SUCCESS;
 }
 
 /* If the stream cannot be told to wait, the host does. */
-CUresult tc_event_follow(const tc_gpu *gpu, tc_stream lane, const tc_event *mark) {
-  if (!mark || (mark->gpu == gpu && mark->lane == lane)) return CUDA_SUCCESS;
-  CUstream stream;
-  CUresult result = tc_gpu_stream(gpu, lane, &stream);
-  if (!result) result = TC_IN_CONTEXT(gpu, tc_cuda.cuStreamWaitEvent(stream, mark->event, 0));
-  return result ? tc_event_wait(mark) : CUDA_SUCCESS;
+CUresult tc_stream_wait_event(const tc_gpu *gpu, tc_stream stream, const tc_event *event) {
+  if (!event || (event->gpu == gpu && event->stream == stream)) return CUDA_SUCCESS;
+  CUstream handle;
+  CUresult result = tc_gpu_stream(gpu, stream, &handle);
+  if (!result) result = TC_IN_CONTEXT(gpu, tc_cuda.cuStreamWaitEvent(handle, event->handle, 0));
+  return result ? tc_event_wait(event) : CUDA_SUCCESS;
 }
 
 tc_event *tc_event_take_spares(const tc_gpu *gpu) {
@@ -101,12 +102,12 @@ tc_event *tc_event_take_spares(const tc_gpu *gpu) {
   return all;
 }
 
-CUresult tc_gpu_join(const tc_gpu *gpu) {
+CUresult tc_gpu_join_streams(const tc_gpu *gpu) {
   CUresult result = CUDA_SUCCESS;
-  for (tc_stream lane = TC_INWARD; !result && lane < TC_STREAM_COUNT; lane++) {
+  for (tc_stream stream = TC_UPLOAD_STREAM; !result && stream < TC_STREAM_COUNT; stream++) {
     tc_event *end = NULL;
-    if (streams[gpu->device][lane]) result = tc_event_now(gpu, lane, &end);
-    if (!result) result = tc_event_follow(gpu, TC_WORK, end);
+    if (streams[gpu->device][stream]) result = tc_event_record_new(gpu, stream, &end);
+    if (!result) result = tc_stream_wait_event(gpu, TC_COMPUTE_STREAM, end);
     tc_event_release(end);
   }
   return result;

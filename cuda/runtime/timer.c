@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { FIRST_LOOK = 64 }; /* laps that gather before any is asked whether it is over */
+enum { FIRST_POLL = 64 }; /* stopped timers that pile up before any is polled */
 
 struct tc_timer {
   tc_timer *next;
@@ -14,95 +14,99 @@ struct tc_timer {
   double *seconds;
 };
 
-static void push(tc_timer **list, tc_timer *lap) {
-  lap->next = *list;
-  *list = lap;
+static void push(tc_timer **list, tc_timer *timer) {
+  timer->next = *list;
+  *list = timer;
 }
 
 static tc_timer *pop(tc_timer **list) {
-  tc_timer *lap = *list;
-  if (lap) *list = lap->next;
-  return lap;
+  tc_timer *timer = *list;
+  if (timer) *list = timer->next;
+  return timer;
 }
 
-static bool succeeds(tc_timers *laps, CUresult result) {
-  if (!laps->error) laps->error = (int)result;
+static bool succeeds(tc_timers *timers, CUresult result) {
+  if (!timers->error) timers->error = (int)result;
   return result == CUDA_SUCCESS;
 }
 
-static void count_oldest(tc_timers *laps) {
-  tc_timer *lap = pop(&laps->oldest);
-  laps->waiting--;
+static void count_oldest(tc_timers *timers) {
+  tc_timer *timer = pop(&timers->oldest);
+  timers->waiting--;
   float milliseconds = 0;
   if (!tc_gpu_forked)
-    succeeds(laps, TC_IN_CONTEXT(lap->gpu, tc_cuda.cuEventElapsedTime(&milliseconds, lap->start, lap->end)));
-  *lap->seconds += milliseconds / 1e3;
-  push(&laps->spare[lap->gpu->device], lap);
+    succeeds(timers, TC_IN_CONTEXT(timer->gpu, tc_cuda.cuEventElapsedTime(&milliseconds, timer->start, timer->end)));
+  *timer->seconds += milliseconds / 1e3;
+  push(&timers->spare[timer->gpu->device], timer);
 }
 
-static bool is_over(const tc_timer *lap) {
-  return TC_IN_CONTEXT(lap->gpu, tc_cuda.cuEventQuery(lap->end)) == CUDA_SUCCESS;
+static bool is_complete(const tc_timer *timer) {
+  return TC_IN_CONTEXT(timer->gpu, tc_cuda.cuEventQuery(timer->end)) == CUDA_SUCCESS;
 }
 
-static CUresult create_events(tc_timer *lap) {
-  CUresult result = tc_cuda.cuEventCreate(&lap->start, 0);
-  return result ? result : tc_cuda.cuEventCreate(&lap->end, 0);
+static CUresult create_events(tc_timer *timer) {
+  CUresult result = tc_cuda.cuEventCreate(&timer->start, 0);
+  return result ? result : tc_cuda.cuEventCreate(&timer->end, 0);
 }
 
-static void destroy(tc_timer *lap) {
-  if (lap->start && !tc_gpu_forked) (void)TC_IN_CONTEXT(lap->gpu, tc_cuda.cuEventDestroy_v2(lap->start));
-  if (lap->end && !tc_gpu_forked) (void)TC_IN_CONTEXT(lap->gpu, tc_cuda.cuEventDestroy_v2(lap->end));
-  free(lap);
+static void destroy(tc_timer *timer) {
+  if (timer->start && !tc_gpu_forked) (void)TC_IN_CONTEXT(timer->gpu, tc_cuda.cuEventDestroy_v2(timer->start));
+  if (timer->end && !tc_gpu_forked) (void)TC_IN_CONTEXT(timer->gpu, tc_cuda.cuEventDestroy_v2(timer->end));
+  free(timer);
 }
 
-static tc_timer *obtain(tc_timers *laps, const tc_gpu *gpu) {
-  while (laps->waiting >= FIRST_LOOK && !laps->spare[gpu->device] && is_over(laps->oldest)) count_oldest(laps);
-  tc_timer *lap = pop(&laps->spare[gpu->device]);
-  if (lap) return lap;
-  lap = malloc(sizeof *lap);
-  if (!lap) {
-    succeeds(laps, CUDA_ERROR_OUT_OF_MEMORY);
+static tc_timer *obtain(tc_timers *timers, const tc_gpu *gpu) {
+  while (timers->waiting >= FIRST_POLL && !timers->spare[gpu->device] && is_complete(timers->oldest))
+    count_oldest(timers);
+  tc_timer *timer = pop(&timers->spare[gpu->device]);
+  if (timer) return timer;
+  timer = malloc(sizeof *timer);
+  if (!timer) {
+    succeeds(timers, CUDA_ERROR_OUT_OF_MEMORY);
     return NULL;
   }
-  *lap = (tc_timer){.gpu = gpu};
-  if (succeeds(laps, TC_IN_CONTEXT(gpu, create_events(lap)))) return lap;
-  destroy(lap);
+  *timer = (tc_timer){.gpu = gpu};
+  if (succeeds(timers, TC_IN_CONTEXT(gpu, create_events(timer)))) return timer;
+  destroy(timer);
   return NULL;
 }
 
-void tc_timers_start(tc_timers *laps, tc_device device, double *seconds) {
+void tc_timers_start(tc_timers *timers, tc_device device, double *seconds) {
   const tc_gpu *gpu = tc_gpu_if_open(device);
-  tc_timer *lap = gpu && !laps->error ? obtain(laps, gpu) : NULL;
-  if (!lap) return;
-  lap->seconds = seconds;
-  succeeds(laps, TC_IN_CONTEXT(gpu, tc_cuda.cuEventRecord(lap->start, gpu->stream)));
-  push(&laps->running, lap);
+  tc_timer *timer = gpu && !timers->error ? obtain(timers, gpu) : NULL;
+  if (!timer) return;
+  timer->seconds = seconds;
+  succeeds(timers, TC_IN_CONTEXT(gpu, tc_cuda.cuEventRecord(timer->start, gpu->stream)));
+  push(&timers->running, timer);
 }
 
-void tc_timers_stop(tc_timers *laps) {
-  for (tc_timer *lap = NULL; (lap = pop(&laps->running)); laps->waiting++) {
-    succeeds(laps, TC_IN_CONTEXT(lap->gpu, tc_cuda.cuEventRecord(lap->end, lap->gpu->stream)));
-    lap->next = NULL;
-    *(laps->oldest ? &laps->newest->next : &laps->oldest) = lap;
-    laps->newest = lap;
+void tc_timers_stop(tc_timers *timers) {
+  for (tc_timer *timer = NULL; (timer = pop(&timers->running)); timers->waiting++) {
+    succeeds(timers, TC_IN_CONTEXT(timer->gpu, tc_cuda.cuEventRecord(timer->end, timer->gpu->stream)));
+    timer->next = NULL;
+    if (timers->oldest)
+      timers->newest->next = timer;
+    else
+      timers->oldest = timer;
+    timers->newest = timer;
   }
 }
 
-void tc_timers_wait(tc_timers *laps, uint64_t gpus) {
+void tc_timers_wait(tc_timers *timers, uint64_t gpus) {
   for (tc_device device = 0; device < TC_MAX_GPUS; device++) {
     const tc_gpu *gpu = gpus >> device & 1 ? tc_gpu_if_open(device) : NULL;
-    if (gpu) succeeds(laps, TC_IN_CONTEXT(gpu, tc_cuda.cuCtxSynchronize()));
+    if (gpu) succeeds(timers, TC_IN_CONTEXT(gpu, tc_cuda.cuCtxSynchronize()));
   }
 }
 
-bool tc_timers_count(tc_call *c, tc_timers *laps) {
-  while (laps->oldest) count_oldest(laps);
-  return !laps->error || tc_fail(c, "CUDA failed: %s", tc_gpu_error_text((CUresult)laps->error).s);
+bool tc_timers_count(tc_call *c, tc_timers *timers) {
+  while (timers->oldest) count_oldest(timers);
+  return !timers->error || tc_fail(c, "CUDA failed: %s", tc_gpu_error_text((CUresult)timers->error).s);
 }
 
-void tc_timers_free(tc_timers *laps) {
-  while (laps->running) destroy(pop(&laps->running));
-  while (laps->oldest) destroy(pop(&laps->oldest));
+void tc_timers_free(tc_timers *timers) {
+  while (timers->running) destroy(pop(&timers->running));
+  while (timers->oldest) destroy(pop(&timers->oldest));
   for (tc_device device = 0; device < TC_MAX_GPUS; device++)
-    while (laps->spare[device]) destroy(pop(&laps->spare[device]));
+    while (timers->spare[device]) destroy(pop(&timers->spare[device]));
 }

@@ -1,4 +1,5 @@
-/* How the lanes of a team share the lines of a tc_statistic_arguments. Settings:
+/* How a block's threads share the lines of a tc_statistic_arguments. A line is the elements along the dimension at one
+   position of the others, and its threads are its lanes. Settings:
 
    DTYPE  of every operand
    WIDTH  how many neighbouring elements of a line one access takes */
@@ -33,16 +34,40 @@ struct share {
   }
 };
 
+TC_INLINE T shuffle(T mine, unsigned distance) { return __shfl_xor_sync(~0U, mine, distance); }
+
+/* Combines the values of each line's lanes in a butterfly: through shared memory between warps, and by shuffles within
+   one. Every thread of the block calls this. */
+template <class V, class Combine> TC_INLINE V reduce_lanes(const tc_launch_layout &layout, V mine, Combine combine) {
+  __shared__ V of_thread[TC_BLOCK];
+#pragma unroll 1
+  for (unsigned distance = layout.lanes * layout.lane_step / 2; distance >= layout.lane_step; distance /= 2) {
+    V other;
+    if (distance >= TC_WARP) {
+      of_thread[threadIdx.x] = mine;
+      __syncthreads();
+      other = of_thread[threadIdx.x ^ distance];
+      __syncthreads();
+    } else {
+      other = shuffle(mine, distance);
+    }
+    mine = combine(mine, other);
+  }
+  return mine;
+}
+
 /* Calls work(share, lane) for each line of the thread. Whole blocks go round together, so that `work` may hold a
    barrier; a thread past the last line gets an empty share. */
 template <class Work> TC_INLINE void each_share(const tc_statistic_arguments &a, Work work) {
-  const tc_launch_layout team = a.team;
-  unsigned lane = digit(team.lane_step, team.lanes), column = digit(team.column_step, team.columns);
+  const tc_launch_layout layout = a.layout;
+  unsigned lane = digit(layout.lane_step, layout.lanes), column = digit(layout.column_step, layout.columns);
   index_t lines = a.lines, length = a.length / WIDTH, inner = a.inner;
 #pragma unroll 1
-  for (index_t first = (index_t)blockIdx.x * team.columns; first < lines; first += (index_t)gridDim.x * team.columns) {
+  for (index_t first = (index_t)blockIdx.x * layout.columns; first < lines;
+       first += (index_t)gridDim.x * layout.columns) {
     index_t line = first + column, start = line / inner * length * inner + line % inner;
-    work(share{line, start, inner, blockIdx.y * team.lanes + lane, gridDim.y * team.lanes, line < lines ? length : 0},
+    work(share{line, start, inner, blockIdx.y * layout.lanes + lane, gridDim.y * layout.lanes,
+               line < lines ? length : 0},
          lane);
   }
 }

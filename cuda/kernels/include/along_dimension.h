@@ -20,7 +20,7 @@ typedef struct tc_scan_arguments {
 enum { TC_PARTIAL_BYTES = 6 * sizeof(double) };
 
 typedef struct tc_statistic_arguments {
-  tc_launch_layout team;
+  tc_launch_layout layout;
   const char *in, *other;
   char *out;
   void *partials; /* if not NULL, `splits` for each line, which one launch writes and the next reads */

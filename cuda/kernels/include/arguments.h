@@ -97,7 +97,7 @@ typedef struct tc_launch_layout {
 } tc_launch_layout;
 
 typedef struct tc_reduce_arguments {
-  tc_launch_layout team;
+  tc_launch_layout layout;
   tc_gpu_partial *partials; /* if not NULL, takes the place of the results */
   bool reads_partials;
   uint32_t tail; /* elements after the last whole run of a flat `reduced` */

@@ -4,7 +4,7 @@
 
 #include "portable/conv_axis.h"
 
-/* There is a thread for each element of the columns or, to fold, for each of the images from `first_image` on. */
+/* There is a thread for each element of the columns or, for col2im, for each of the images from `first_image` on. */
 typedef struct tc_im2col_arguments {
   char *image, *columns;
   tc_conv_axis down, across;

@@ -14,7 +14,7 @@ enum {
 typedef struct tc_mask_select_arguments {
   const uint8_t *mask;
   const char *elements; /* NULL when positions are wanted */
-  char *out;            /* NULL while the marks are being counted */
+  char *out;            /* NULL while the true elements are being counted */
   uint64_t *block_count, *warp_start;
   uint64_t span, room; /* the mask's elements for each warp, and the result's length */
   int32_t element_size;
