@@ -12,8 +12,7 @@
 using T = stored<DTYPE>;
 /* Of a chunk's total in memory. */
 using total_t = either<is_real<T>, double, uint64_t>;
-/* A float32 sum takes no float64 instruction for an element: a warp adds plainly, and the running total is compensated.
- */
+/* A float32 sum needs no float64 for each element: a warp adds plainly, and the running total is compensated. */
 constexpr bool compensates = REDUCER == TC_SUM && is_same<T, float>;
 using run_t = either<compensates, float, total_t>;
 

@@ -11,8 +11,7 @@ typedef struct tc_pinned {
   struct tc_pinned *next;
 } tc_pinned;
 
-/* A block that no copy uses any more, or NULL when there is none to be had. It may wait, and never runs the garbage
- * collector. */
+/* A block that no copy uses any more, or NULL if there is none. It may wait, and never runs Lua's collector. */
 tc_pinned *tc_pinned_take(const tc_gpu *gpu, size_t bytes);
 /* Calls no driver function. Takes NULL. */
 void tc_pinned_give(tc_pinned *block);

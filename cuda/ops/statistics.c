@@ -10,8 +10,7 @@ enum { RUN_LENGTH = 8 };
 static const tc_kernel_family exponentials = {"softmax", {"STATISTIC", "DTYPE", "WIDTH"}, NULL},
                               moments = {"variance", {"STATISTIC", "DTYPE", "WIDTH"}, NULL};
 
-/* Lines that are read twice get as many lanes as they can use, so that few are under way and those stay in the cache.
- */
+/* Lines that are read twice get all the lanes that they can use, so few are under way and those stay in the cache. */
 static tc_reduction_shape choose_shape(const tc_statistic_job *job) {
   tc_lines l = job->lines;
   tc_reduction_shape shape = tc_reduction_shape_for(l.outer * l.inner, l.length, l.inner == 1);

@@ -8,10 +8,9 @@
 #include "cuda/kernels/include/arguments.h"
 #include "cuda/runtime/stream.h"
 
-/* Prepares a check for a kernel that tests the condition as it works. May run the garbage collector. */
+/* Prepares a check for a kernel that tests the condition as it works. This and the next may run Lua's collector. */
 bool tc_gpu_prepare_check(tc_call *c, const tc_gpu *gpu, const tc_check_job *job, tc_gpu_test *test);
-/* Launches a check by itself. A later kernel that is given the guard can tell whether it held. May run the garbage
- * collector. */
+/* Launches a check by itself. A later kernel that is given the guard can tell whether it held. */
 bool tc_gpu_start_check(tc_call *c, const tc_gpu *gpu, const tc_check_job *job, tc_gpu_guard *guard);
 /* Notes that data has been copied from one GPU to another. */
 void tc_gpu_inherit_checks(tc_state *state, tc_device to, tc_device from);

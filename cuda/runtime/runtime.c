@@ -19,8 +19,7 @@ static char refusal[900]; /* why there is no GPU */
 static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 static unsigned loaded; /* a bit for each tc_library */
 
-/* What to ask pip for, with CUDA 12 and with CUDA 13. The headers for custom kernels come with the runtime's package.
- */
+/* What to ask pip for, with CUDA 12 and 13. The headers for custom kernels come with the runtime's package. */
 #define HEADERS_12 "nvidia-cuda-runtime-cu12 nvidia-cuda-cccl-cu12"
 #define HEADERS_13 "'nvidia-cuda-runtime==13.*' 'nvidia-cuda-cccl==13.*'"
 static const struct {

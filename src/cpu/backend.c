@@ -45,7 +45,7 @@ const char *tc_cpu_instructions(void) { return instructions; }
 
 bool tc_cpu_small_map(tc_call *c, tc_device device, const tc_small_map_job *job) {
   (void)c, (void)device;
-  tc_cpu_kernels.row[job->op][job->dtype](job->count, job->out, job->input[0], job->input[1], job->input[2]);
+  tc_cpu_kernels.op[job->op][job->dtype](job->count, job->out, job->input[0], job->input[1], job->input[2]);
   return true;
 }
 

@@ -33,14 +33,14 @@ typedef void tc_move_kernel(const tc_plane *to, const tc_plane *from, int64_t co
 typedef struct tc_reduce_kernels {
   tc_element identity;
   tc_dtype wide;
-  /* Folds n elements into one total. */
-  void (*fold)(int64_t n, void *total, const void *in);
-  /* Folds each of n columns into its own element of `part`, which is of the compute type. */
-  void (*merge)(int64_t n, void *part, const void *in, int64_t rows, int64_t row_stride);
+  /* Reduces n elements into one total. */
+  void (*along)(int64_t n, void *total, const void *in);
+  /* Reduces each of n columns into its own element of `part`, which is of the compute type. */
+  void (*across)(int64_t n, void *part, const void *in, int64_t rows, int64_t row_stride);
   /* For TC_MIN and TC_MAX, the same two, which also note where each winner is. `first` is the position of `in`. */
-  void (*fold_positions)(int64_t n, void *best, int64_t *position, const void *in, int64_t first);
-  void (*merge_positions)(int64_t n, void *best, int64_t *position, const void *in, int64_t rows, int64_t row_stride,
-                          int64_t first);
+  void (*along_positions)(int64_t n, void *best, int64_t *position, const void *in, int64_t first);
+  void (*across_positions)(int64_t n, void *best, int64_t *position, const void *in, int64_t rows, int64_t row_stride,
+                           int64_t first);
 } tc_reduce_kernels;
 
 enum { TC_SCAN_COLUMNS = 2048 };
@@ -105,29 +105,29 @@ typedef struct tc_vector_product {
 } tc_vector_product;
 
 typedef struct tc_vector_kernels {
-  void (*dot_rows)(const tc_vector_product *p);   /* out = matrix x. A result does not depend on the other rows. */
-  void (*weigh_rows)(const tc_vector_product *p); /* out = x matrix */
+  void (*dot_rows)(const tc_vector_product *p);        /* out = matrix x. A result does not depend on the other rows. */
+  void (*add_scaled_rows)(const tc_vector_product *p); /* out = x matrix */
 } tc_vector_kernels;
 
 enum { TC_SEQUENCE_BLOCK = 1024 };
 
 typedef struct tc_kernels {
-  tc_op_kernel *row[TC_OP_COUNT][TC_DTYPE_COUNT]; /* by compute type; NULL where operations.def has no expression */
-  tc_actions_kernel *actions[TC_DTYPE_COUNT];     /* for float32 and float64 */
+  tc_op_kernel *op[TC_OP_COUNT][TC_DTYPE_COUNT];     /* by compute type; NULL where operations.def has no expression */
+  tc_fused_kernel *fused_arithmetic[TC_DTYPE_COUNT]; /* for float32 and float64 */
   tc_cast_kernel *cast[TC_DTYPE_COUNT][TC_DTYPE_COUNT]; /* from, to */
   tc_move_kernel *move[sizeof(tc_element) + 1];         /* by the size of an element */
-  tc_reduce_kernels fold[TC_MAX + 1][TC_DTYPE_COUNT];   /* by reducer and compute type */
+  tc_reduce_kernels reduce[TC_MAX + 1][TC_DTYPE_COUNT]; /* by reducer and compute type */
   tc_block_kernels block[TC_DTYPE_COUNT];               /* for float32 and float64 */
   tc_scan_kernels scan[TC_PROD + 1][TC_DTYPE_COUNT];
   void (*multiply[TC_DTYPE_COUNT])(const tc_product *p); /* for the compute types but uint8 */
   int64_t fastest_up_to; /* multiplications in a product; beyond that BLAS is faster than `multiply` */
-  void (*gathered[TC_DTYPE_COUNT])(const tc_indirect_gemm *p); /* for float32 and float64 */
-  int64_t strip_bytes;                                         /* the width of a strip */
+  void (*indirect_gemm[TC_DTYPE_COUNT])(const tc_indirect_gemm *p); /* for float32 and float64 */
+  int64_t strip_bytes;                                              /* a strip is the width of GEMM's register tile */
   tc_winograd_kernels winograd;
   /* Both take at most TC_TILE elements. The second, by the size of an element, gives how many it packed; `out` has
      room for all n. */
-  int64_t (*count_marks)(int64_t n, const uint8_t *mask);
-  int64_t (*pack_marked[sizeof(tc_element) + 1])(int64_t n, void *out, const void *in, const uint8_t *mask);
+  int64_t (*count_selected)(int64_t n, const uint8_t *mask);
+  int64_t (*pack_selected[sizeof(tc_element) + 1])(int64_t n, void *out, const void *in, const uint8_t *mask);
   tc_order_kernels order[sizeof(tc_element) + 1]; /* by the size of an element */
   tc_item_kernels items;
   tc_vector_kernels vectors[TC_DTYPE_COUNT]; /* for float32 and float64 */
@@ -138,7 +138,7 @@ typedef struct tc_kernels {
   bool (*within)(int64_t n, const int64_t *values, int64_t low, int64_t high);
   /* Elements first to first + n - 1, in the sequence's own dtype. `first` is a multiple of TC_SEQUENCE_BLOCK, and n
      is at most that. */
-  void (*sequence)(const tc_sequence *s, int64_t first, int64_t n, void *out);
+  void (*generate)(const tc_sequence *s, int64_t first, int64_t n, void *out);
 } tc_kernels;
 
 extern tc_kernels tc_cpu_kernels;

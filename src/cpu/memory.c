@@ -1,5 +1,6 @@
-/* Fresh pages cost more than most operations on them, so freed blocks are kept. The most recently freed block of a
-   size class is reused first, while it is still in the processor's caches, and the oldest of all is dropped first. */
+/* The caching allocator for host memory. Fresh pages cost more than most operations on them, so freed blocks are
+   kept. The most recently freed block of a size class is reused first, while it is still in the processor's caches,
+   and the oldest of all is dropped first. */
 #include "cpu/memory.h"
 
 #include "core/limits.h"
@@ -22,7 +23,7 @@ enum {
   MARGIN = 64 << 10, /* mapped on both sides of a large block, and never touched; a multiple of any page size */
   STEP_BITS = 3,     /* eight size classes to each doubling */
   CLASS_COUNT = 64 << STEP_BITS,
-  MOST_CACHED = 1 << 30,
+  MAX_CACHED = 1 << 30,
   SLACK = 16 << 20
 };
 
@@ -44,9 +45,9 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static list classes[CLASS_COUNT], all;
 static size_t cached, live, peak; /* capacities, under the mutex */
 static size_t in_use; /* bytes asked for, likewise. What a host lends is left out: it may be a mapped file */
-static size_t most_cached;
-static size_t most_held; /* in blocks, live and cached, while there are cached ones to drop */
-static size_t most_in_use;
+static size_t max_cached;
+static size_t max_held; /* in blocks, live and cached, while there are cached ones to drop */
+static size_t max_in_use;
 
 static void lock(void) { pthread_mutex_lock(&mutex); }
 static void unlock(void) { pthread_mutex_unlock(&mutex); }
@@ -57,9 +58,9 @@ static size_t smaller(uint64_t a, size_t b) { return a < b ? (size_t)a : b; }
 __attribute__((constructor)) static void prepare(void) {
   pthread_atfork(lock, unlock, unlock);
   const tc_limits *limits = tc_cpu_limits();
-  most_cached = smaller(limits->memory / 8, MOST_CACHED);
-  most_held = smaller(limits->memory / 4 * 3, SIZE_MAX / 4);
-  most_in_use = smaller(limits->memory_and_swap, SIZE_MAX / 4);
+  max_cached = smaller(limits->memory / 8, MAX_CACHED);
+  max_held = smaller(limits->memory / 4 * 3, SIZE_MAX / 4);
+  max_in_use = smaller(limits->memory_and_swap, SIZE_MAX / 4);
 }
 
 static char *map_pages(size_t bytes, int flags) {
@@ -154,9 +155,9 @@ static void release(tc_storage *s) {
   lock();
   live -= b->capacity;
   in_use -= s->bytes;
-  if (b->capacity <= most_cached) {
+  if (b->capacity <= max_cached) {
     enter(b);
-    evicted = evict(most_cached);
+    evicted = evict(max_cached);
   }
   unlock();
   free_blocks(evicted);
@@ -172,9 +173,9 @@ static void count_live(size_t capacity, size_t bytes) {
    near the end of memory. */
 static block *grow(size_t bytes, size_t capacity, int size_class) {
   lock();
-  bool fits = in_use + bytes <= most_in_use;
-  size_t needed = live + capacity, most = needed > peak ? needed : peak;
-  size_t held = smaller(most + most / 8 + SLACK, most_held);
+  bool fits = in_use + bytes <= max_in_use;
+  size_t needed = live + capacity, max = needed > peak ? needed : peak;
+  size_t held = smaller(max + max / 8 + SLACK, max_held);
   block *evicted = evict(held > needed ? held - needed : 0);
   unlock();
   free_blocks(evicted);
@@ -199,7 +200,7 @@ static block *reuse(size_t bytes, int size_class) {
 
 bool tc_cpu_allocate(tc_call *c, tc_storage *s) {
   (void)c;
-  if (s->bytes > most_in_use) return false;
+  if (s->bytes > max_in_use) return false;
   size_t last = (s->bytes - 1) | (s->bytes <= ALIGNMENT << STEP_BITS ? ALIGNMENT << STEP_BITS : 0);
   int shift = 63 - __builtin_clzll(last) - STEP_BITS;
   size_t steps = last >> shift;

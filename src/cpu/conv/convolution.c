@@ -1,4 +1,4 @@
-/* Which way a convolution goes on the CPU. That depends on the shape, never on the threads or on timing. */
+/* Chooses a convolution's algorithm on the CPU. That depends on the shape, never on the threads or on timing. */
 #include "backend/conv/convolution.h"
 
 #include "cpu/conv/algorithms.h"
@@ -7,10 +7,10 @@
 
 enum {
   TINY = 1 << 16,  /* multiplications that are not worth loading oneDNN and making a plan */
-  NARROWEST = 32,  /* channels and filters below which im2col beats the direct way */
-  STRIP = 64,      /* float32 elements in the direct way's widest strip */
+  NARROWEST = 32,  /* channels and filters below which im2col beats direct convolution */
+  STRIP = 64,      /* float32 elements in direct convolution's widest strip */
   SMALL_AREA = 64, /* of an output on which oneDNN spends much of its time on padding and on the filter */
-  FEW_STRIPS = 2   /* channels and filters of so many strips give the direct way too few tasks for a large team */
+  FEW_STRIPS = 2   /* channels and filters of so many strips give direct convolution too few tasks for a large team */
 };
 
 static int64_t taps_of(const tc_conv_shape *s) { return s->axis[0].taps * s->axis[1].taps; }

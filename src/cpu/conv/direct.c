@@ -1,4 +1,5 @@
-/* A task sums a tile of the result, one strip of channels wide, in its thread's scratch. It reads the filter where it
+/* Direct convolution: an indirect GEMM for each tap (element) of the filter, over only the pixels that it joins. A
+   task sums a tile of the result, one strip of channels wide, in its thread's scratch. It reads the filter where it
    lies, a piece at a time, so a large filter crosses memory once and no products are spent on padding. */
 #include "cpu/conv/algorithms.h"
 
@@ -11,8 +12,8 @@
 enum {
   ROWS = TC_PRODUCT_ROWS,
   PIXELS = 512,      /* of a tile, at most */
-  DEPTH = 128,       /* products that are summed in registers; that many rows of a strip fit the first cache */
-  PIECE = 9 * DEPTH, /* rows of a piece of the filter, at most, which fits the second */
+  DEPTH = 128,       /* products that are summed in registers; that many rows of a strip fit the L1 cache */
+  PIECE = 9 * DEPTH, /* rows of a piece of the filter, at most, which fits the L2 cache */
   CACHE_LINE = 64,
   SQUARE = 16,       /* the side of what a transposition moves at once */
   PER_ADDITION = 16, /* multiplications that take the time of one elementwise addition */
@@ -141,9 +142,16 @@ static void sum_pixels(const plan *p, const task *t) {
         found.near[found.count] = count;
         found.far[found.count] = found.far[0];
       }
-      tc_cpu_kernels.gathered[tc_conv_known(p->job)->dtype](
-          &(tc_indirect_gemm){found.count, depth, far_channel(p, t, start), found.far, p->counting,
-                              at(p, t->piece, *tap * p->lanes), p->taps * p->lanes, t->tile, found.near});
+      tc_cpu_kernels.indirect_gemm[tc_conv_known(p->job)->dtype](
+          &(tc_indirect_gemm){.m = found.count,
+                              .k = depth,
+                              .a = far_channel(p, t, start),
+                              .a_rows = found.far,
+                              .a_columns = p->counting,
+                              .b = at(p, t->piece, *tap * p->lanes),
+                              .b_stride = p->taps * p->lanes,
+                              .out = t->tile,
+                              .out_rows = found.near});
     }
   }
   tc_move(p->size, near_strip(p, t, first), strip(p, t->tile, 0, 1), t->width, count);
@@ -168,7 +176,7 @@ static void pick_rows(const plan *p, const task *t, tc_plane from, const int64_t
 }
 
 /* A tile of the filter has a row for each channel and tap, and sums over the pixels, DEPTH at a time. All the
-   taps pass over a few pixels before the next, while the second cache has them. */
+   taps pass over a few pixels before the next, while the L2 cache has them. */
 static void sum_filter(const plan *p, const task *t) {
   int64_t start = t->part * p->piece, depth = tc_int_min(p->piece, p->depth - start), rows = tc_round_up(depth, ROWS);
   int64_t channels[DEPTH + ROWS], targets[DEPTH + ROWS];
@@ -186,9 +194,16 @@ static void sum_filter(const plan *p, const task *t) {
       for (int64_t done = 0, k; done < found.count; done += k) {
         k = tc_ceil_div(found.count - done, tc_ceil_div(found.count - done, DEPTH));
         pick_rows(p, t, output, found.near + done, k);
-        tc_cpu_kernels.gathered[tc_conv_known(p->job)->dtype](
-            &(tc_indirect_gemm){rows, k, far_channel(p, t, start), channels, found.far + done, t->piece, p->lanes,
-                                at(p, t->tile, *tap * p->lanes), targets});
+        tc_cpu_kernels.indirect_gemm[tc_conv_known(p->job)->dtype](
+            &(tc_indirect_gemm){.m = rows,
+                                .k = k,
+                                .a = far_channel(p, t, start),
+                                .a_rows = channels,
+                                .a_columns = found.far + done,
+                                .b = t->piece,
+                                .b_stride = p->lanes,
+                                .out = at(p, t->tile, *tap * p->lanes),
+                                .out_rows = targets});
       }
     }
   }
@@ -198,7 +213,7 @@ static void sum_filter(const plan *p, const task *t) {
 enum { PIECE_ROWS = PIECE + TC_DIRECT_TAPS, TILE_ROWS = PIXELS + ROWS + SQUARE * TC_DIRECT_TAPS };
 _Static_assert(TILE_ROWS >= PIECE_ROWS, "a tile of the filter is as large as a piece");
 
-/* An item is a scratch. Whoever has one takes tasks until none is left. */
+/* `begin` numbers this thread's scratch memory. It takes tasks until none is left. */
 static void work(void *context, int64_t begin, int64_t end) {
   (void)end;
   plan *p = context;
@@ -220,10 +235,10 @@ static bool meets_image(const tc_conv_axis *a, int64_t tap) {
 
 /* Cuts a length into even parts of at most `most`, and into more if that evens out the threads' shares. Neither cut
    changes the order of any sum. Gives the length of a part. */
-static int64_t cut(plan *p, int64_t length, int64_t most, int64_t unit, int64_t threads) {
-  int64_t others = p->strips * p->job->shape.groups, parts = tc_ceil_div(length, most);
+static int64_t cut(plan *p, int64_t length, int64_t max, int64_t unit, int64_t threads) {
+  int64_t others = p->strips * p->job->shape.groups, parts = tc_ceil_div(length, max);
   while (others * parts < 4 * threads && others * parts % threads != 0) parts++;
-  int64_t part = tc_int_min(most, tc_ceil_div(length, parts * unit) * unit);
+  int64_t part = tc_int_min(max, tc_ceil_div(length, parts * unit) * unit);
   p->parts = tc_ceil_div(length, part);
   p->tasks = others * p->parts;
   return part;

@@ -1,5 +1,5 @@
-/* Images and outputs stay as they are, with their channels last. The filter is reordered, on every call, between our
-   layout and the one that the library chose for it. */
+/* Convolution by oneDNN. Images and outputs stay as they are, with their channels last. The filter is reordered, on
+   every call, between our layout and the one that the library chose for it. */
 #include "cpu/conv/algorithms.h"
 
 #include "backend/compute.h"
@@ -67,10 +67,10 @@ static bool make_reorder(plan *p, const void *from, const void *to) {
 }
 
 static bool make_primitives(plan *p, const tc_conv_job *job, const void *descriptor, void *const *ours) {
-  bool learns = job->wanted == TC_FILTER;
+  bool wants_filter = job->wanted == TC_FILTER;
   const void *plain = ours[PLAIN_FILTER],
-             *blocked = tc_dnnl.primitive_desc_query_md(descriptor,
-                                                        learns ? dnnl_query_diff_weights_md : dnnl_query_weights_md, 0);
+             *blocked = tc_dnnl.primitive_desc_query_md(
+                 descriptor, wants_filter ? dnnl_query_diff_weights_md : dnnl_query_weights_md, 0);
   const void *scratch = tc_dnnl.primitive_desc_query_md(descriptor, dnnl_query_scratchpad_md, 0);
   const void *layouts[] = {ours[TC_IMAGE], blocked, ours[TC_OUTPUT], plain, ours[BIAS], scratch};
   for (int i = 0; i < MEMORIES; i++) {
@@ -78,7 +78,7 @@ static bool make_primitives(plan *p, const tc_conv_job *job, const void *descrip
     if (p->bytes[i] && tc_dnnl.memory_create(&p->memory[i], layouts[i], tc_dnnl.engine, NULL)) return false;
   }
   return !tc_dnnl.stream_create(&p->stream, tc_dnnl.engine, dnnl_stream_in_order) &&
-         make_reorder(p, learns ? blocked : plain, learns ? plain : blocked) &&
+         make_reorder(p, wants_filter ? blocked : plain, wants_filter ? plain : blocked) &&
          !tc_dnnl.primitive_create(&p->convolution, descriptor);
 }
 

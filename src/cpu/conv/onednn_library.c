@@ -1,3 +1,4 @@
+/* Loads oneDNN 3 or 2, and describes layouts and convolutions to either. */
 #include "cpu/conv/onednn_library.h"
 
 #include "backend/cpu.h"

@@ -1,5 +1,5 @@
-/* Winograd's way for float32 filters of 3 by 3 taps at stride 1. A tile of 2 by 2 results takes 16 multiplications for
-   each pair of channels, not 36: images and filters are spread into 16 planes, which are multiplied as matrices. */
+/* Winograd's F(2x2, 3x3), for float32 at stride 1. A tile of 2 by 2 results takes 16 multiplications for each pair
+   of channels, not 36: images and filters are transformed into 16 planes, which are multiplied as matrices. */
 #ifndef TC_CPU_CONV_WINOGRAD_KERNELS_H
 #define TC_CPU_CONV_WINOGRAD_KERNELS_H
 
@@ -24,15 +24,15 @@ typedef struct tc_planes {
 
 typedef struct tc_winograd_kernels {
   /* Each gives the planes a row of all the channels for each of `count` tiles. */
-  void (*spread_image)(const tc_tiled *image, int64_t first, int64_t count, tc_planes to);
-  void (*spread_output)(const tc_tiled *output, int64_t first, int64_t count, tc_planes to);
+  void (*transform_image)(const tc_tiled *image, int64_t first, int64_t count, tc_planes to);
+  void (*transform_output)(const tc_tiled *output, int64_t first, int64_t count, tc_planes to);
   /* Between 9 rows of a strip, one for each tap, and one row in each plane. The second says whether all is finite. */
-  void (*spread_filter)(const float *taps, bool flipped, tc_planes to);
-  bool (*collect_filter)(tc_planes from, float *taps);
+  void (*transform_filter)(const float *taps, bool flipped, tc_planes to);
+  bool (*untransform_filter)(tc_planes from, float *taps);
   /* Computes one strip, from `channel` on, of `count` tiles, and says whether all is finite. The image's planes have
      rows up to a multiple of TC_PRODUCT_ROWS. */
-  bool (*respond)(const tc_tiled *out, int64_t first, int64_t count, int64_t channel, tc_planes image, tc_planes filter,
-                  int64_t depth, const float *bias);
+  bool (*convolve_tiles)(const tc_tiled *out, int64_t first, int64_t count, int64_t channel, tc_planes image,
+                         tc_planes filter, int64_t depth, const float *bias);
 } tc_winograd_kernels;
 
 #endif

@@ -1,4 +1,5 @@
-/* Strided copies, fills and transpositions, for each size of element. */
+/* Strided copies, fills and transpositions, for each size of element. A transposition moves square tiles, one vector
+   wide, which it turns in registers by interleaving. */
 #include "cpu/kernels/isa.h"
 
 #ifdef TC_ISA_avx2

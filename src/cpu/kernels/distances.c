@@ -1,4 +1,5 @@
-/* Euclidean distances from dot products; see tc_distance_job. */
+/* Euclidean distances from dot products, as sqrt(|x|^2 + |y|^2 - 2 x.y), a row at a time; see tc_distance_job. A
+   second pass recomputes from the differences those that cancellation or overflow has spoiled. */
 #include "cpu/kernels/isa.h"
 
 #include <math.h>

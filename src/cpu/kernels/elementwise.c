@@ -184,17 +184,17 @@ void INSTALL(elementwise)(tc_kernels *k) {
 #define COMPOSED(...)
 #include "elementwise/operations.def"
   };
-  memcpy(k->row, table, sizeof table);
-  k->row[TC_OP_mean_square][TC_FLOAT32] = quick_mean_square_float32;
-  k->row[TC_OP_mean_square][TC_FLOAT64] = quick_mean_square_float64;
-  k->row[TC_OP_gelu][TC_FLOAT32] = chunked_gelu_float32;
-  k->row[TC_OP_gelu][TC_FLOAT64] = chunked_gelu_float64;
-  k->row[TC_OP_gelu_slope][TC_FLOAT32] = chunked_gelu_slope_float32;
-  k->row[TC_OP_gelu_slope][TC_FLOAT64] = chunked_gelu_slope_float64;
+  memcpy(k->op, table, sizeof table);
+  k->op[TC_OP_mean_square][TC_FLOAT32] = quick_mean_square_float32;
+  k->op[TC_OP_mean_square][TC_FLOAT64] = quick_mean_square_float64;
+  k->op[TC_OP_gelu][TC_FLOAT32] = chunked_gelu_float32;
+  k->op[TC_OP_gelu][TC_FLOAT64] = chunked_gelu_float64;
+  k->op[TC_OP_gelu_slope][TC_FLOAT32] = chunked_gelu_slope_float32;
+  k->op[TC_OP_gelu_slope][TC_FLOAT64] = chunked_gelu_slope_float64;
 #if LANES32 > 4
-  k->row[TC_OP_exp][TC_FLOAT32] = own_exp_float32;
-  k->row[TC_OP_tanh][TC_FLOAT32] = own_tanh_float32;
-  k->row[TC_OP_gelu][TC_FLOAT32] = own_gelu_float32;
-  k->row[TC_OP_gelu_slope][TC_FLOAT32] = own_gelu_slope_float32;
+  k->op[TC_OP_exp][TC_FLOAT32] = own_exp_float32;
+  k->op[TC_OP_tanh][TC_FLOAT32] = own_tanh_float32;
+  k->op[TC_OP_gelu][TC_FLOAT32] = own_gelu_float32;
+  k->op[TC_OP_gelu_slope][TC_FLOAT32] = own_gelu_slope_float32;
 #endif
 }

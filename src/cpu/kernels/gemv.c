@@ -1,6 +1,6 @@
-/* Products of a matrix and a vector, with fused multiply-adds where there are any. Each element of the matrix is read
-   once, so memory sets the pace. It is fastest for several long streams, which the processor fetches ahead unasked:
-   the rows that go by together lie far apart, and each is followed by its neighbour. */
+/* GEMV. Each element of the matrix is read once, so memory sets the pace, and it is fastest for several long streams
+   that the hardware prefetches. So 8 rows go by together, far apart, each followed by its neighbour: as 8 dot
+   products for matrix x vector, and as 8 scaled additions to the result for vector x matrix. */
 #include "cpu/kernels/isa.h"
 
 enum { STREAMS = TC_VECTOR_STREAMS };
@@ -8,9 +8,6 @@ enum { STREAMS = TC_VECTOR_STREAMS };
 #define EACH_STREAM(count) UNROLLED for (int s = 0; s < (count); s++)
 
 #define KERNELS(T)                                                                                                     \
-  typedef T vector_##T VECTOR(VECTOR_BYTES);                                                                           \
-  enum { LANES_##T = VECTOR_BYTES / sizeof(T) };                                                                       \
-                                                                                                                       \
   TC_INLINE T total_##T(vector_##T v) {                                                                                \
     typedef T quarter __attribute__((vector_size(16)));                                                                \
     quarter part[VECTOR_BYTES / 16];                                                                                   \
@@ -61,7 +58,7 @@ enum { STREAMS = TC_VECTOR_STREAMS };
     }                                                                                                                  \
   }                                                                                                                    \
                                                                                                                        \
-  static void weigh_rows_##T(const tc_vector_product *p) {                                                             \
+  static void add_scaled_rows_##T(const tc_vector_product *p) {                                                        \
     int64_t gap = p->rows / STREAMS;                                                                                   \
     if (!p->accumulate) memset(p->out, 0, (size_t)p->columns * sizeof(T));                                             \
     for (int64_t first = 0; first < gap; first++) add_rows_##T(p, first, gap, STREAMS);                                \
@@ -72,6 +69,6 @@ KERNELS(float)
 KERNELS(double)
 
 void INSTALL(gemv)(tc_kernels *k) {
-  k->vectors[TC_FLOAT32] = (tc_vector_kernels){dot_rows_float, weigh_rows_float};
-  k->vectors[TC_FLOAT64] = (tc_vector_kernels){dot_rows_double, weigh_rows_double};
+  k->vectors[TC_FLOAT32] = (tc_vector_kernels){dot_rows_float, add_scaled_rows_float};
+  k->vectors[TC_FLOAT64] = (tc_vector_kernels){dot_rows_double, add_scaled_rows_double};
 }

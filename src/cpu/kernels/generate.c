@@ -1,4 +1,5 @@
-/* The sequences of generate.h, a block at a time. */
+/* Ranges and Philox random numbers (portable/generate.h), 1024 at a time: one vectorized loop makes the bits from
+   the counters, and another turns them into values. Normals come by Box-Muller. */
 #include "cpu/kernels/isa.h"
 
 typedef union draws {
@@ -19,8 +20,8 @@ static void draw(const tc_sequence *s, int64_t first, int64_t n, draws *d) {
   }
 }
 
-static void apply(tc_op_id row, tc_dtype dtype, int64_t n, void *out, const void *in) {
-  tc_cpu_kernels.row[row][dtype](n, out, in, NULL, NULL);
+static void apply(tc_op_id op, tc_dtype dtype, int64_t n, void *out, const void *in) {
+  tc_cpu_kernels.op[op][dtype](n, out, in, NULL, NULL);
 }
 
 /* clang-tidy cannot see that `draw` fills what is read, nor tell one OpenMP loop from another.
@@ -76,4 +77,4 @@ static void fill(const tc_sequence *sequence, int64_t first, int64_t n, void *ou
 }
 /* NOLINTEND(clang-analyzer-core.CallAndMessage, bugprone-branch-clone) */
 
-void INSTALL(generate)(tc_kernels *k) { k->sequence = fill; }
+void INSTALL(generate)(tc_kernels *k) { k->generate = fill; }

@@ -1,12 +1,13 @@
-/* Products whose operands are picked by lists of offsets. Floats use fused multiply-adds where there are any. */
+/* Indirect GEMM (Dukhan, 2019), the micro-kernel of direct convolution. Lists of offsets pick the elements of a and
+   the rows of the result, so no im2col buffer is made. A tile of 6 rows by one strip is summed in registers. */
 #include "cpu/kernels/isa.h"
 
-enum { ROWS = TC_PRODUCT_ROWS, WIDTH = VECTOR_BYTES == 64 ? 4 : 2 };
+enum { ROWS = TC_PRODUCT_ROWS, WIDTH = STRIP_VECTORS };
 
 #define EACH_SUM UNROLLED for (int i = 0; i < ROWS; i++) UNROLLED for (int v = 0; v < WIDTH; v++)
 
-#define GATHERED(T, V)                                                                                                 \
-  static void gathered_##T(const tc_indirect_gemm *p) {                                                                \
+#define INDIRECT_GEMM(T, V)                                                                                            \
+  static void indirect_gemm_##T(const tc_indirect_gemm *p) {                                                           \
     for (int64_t first = 0; first < p->m; first += ROWS) {                                                             \
       const T *a[ROWS], *b = p->b;                                                                                     \
       V sum[ROWS][WIDTH], *out = p->out;                                                                               \
@@ -24,11 +25,11 @@ enum { ROWS = TC_PRODUCT_ROWS, WIDTH = VECTOR_BYTES == 64 ? 4 : 2 };
     }                                                                                                                  \
   }
 
-GATHERED(float, floats)
-GATHERED(double, doubles)
+INDIRECT_GEMM(float, floats)
+INDIRECT_GEMM(double, doubles)
 
 void INSTALL(indirect_gemm)(tc_kernels *k) {
-  k->gathered[TC_FLOAT32] = gathered_float;
-  k->gathered[TC_FLOAT64] = gathered_double;
+  k->indirect_gemm[TC_FLOAT32] = indirect_gemm_float;
+  k->indirect_gemm[TC_FLOAT64] = indirect_gemm_double;
   k->strip_bytes = (int64_t)WIDTH * VECTOR_BYTES;
 }

@@ -22,13 +22,21 @@
 #define VECTOR_ABI "b"
 #endif
 
-enum { VECTOR_BYTES = 4 * LANES32 };
+/* A strip is the width of the tile that a GEMM kernel sums in registers. */
+enum { VECTOR_BYTES = 4 * LANES32, STRIP_VECTORS = VECTOR_BYTES == 64 ? 4 : 2 };
 
 typedef float floats __attribute__((vector_size(VECTOR_BYTES)));
 typedef double doubles __attribute__((vector_size(VECTOR_BYTES)));
 
 /* A vector that may lie at any address. */
 #define VECTOR(bytes) __attribute__((vector_size(bytes), aligned(1), may_alias))
+
+typedef float vector_float VECTOR(VECTOR_BYTES);
+typedef double vector_double VECTOR(VECTOR_BYTES);
+typedef uint32_t vector_uint32_t VECTOR(VECTOR_BYTES);
+typedef uint64_t vector_uint64_t VECTOR(VECTOR_BYTES);
+enum { LANES_float = LANES32, LANES_uint32_t = LANES32, LANES_double = LANES64, LANES_uint64_t = LANES64 };
+#define FLOATS_AT(pointer) (*(vector_float *)(pointer))
 
 /* Picks lanes from a and then b. V is a vector of integers as wide as theirs. */
 #ifdef __clang__

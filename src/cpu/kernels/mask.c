@@ -1,11 +1,12 @@
-/* Counts a mask's marks, and packs the elements that it marks. No branch depends on the mask. */
+/* Mask selection without branches: every element is stored, and the position advances only past a selected one.
+   AVX-512 compresses a vector at a time. */
 #include "cpu/kernels/isa.h"
 
 #ifdef TC_ISA_avx512
 #include <immintrin.h>
 #endif
 
-static int64_t count_marks(int64_t n, const uint8_t *mask) {
+static int64_t count_selected(int64_t n, const uint8_t *mask) {
   uint16_t count = 0;
   /* A short mask is done before the vector loop has summed its lanes. */
   for (const uint64_t low = UINT64_C(0x7f7f7f7f7f7f7f7f); n >= 8 && n < VECTOR_BYTES; n -= 8, mask += 8) {
@@ -43,9 +44,9 @@ PACK(uint64_t)
     int64_t count = 0, i = 0;                                                                                          \
     for (; i + LANES <= n; i += LANES) {                                                                               \
       __m128i bytes = _mm_maskz_loadu_epi8((1 << LANES) - 1, mask + i);                                                \
-      __mmask16 marks = _mm_test_epi8_mask(bytes, bytes);                                                              \
-      _mm512_storeu_si512(to + count, _mm512_maskz_compress_epi##bits(marks, _mm512_loadu_si512(from + i)));           \
-      count += __builtin_popcount(marks);                                                                              \
+      __mmask16 selected = _mm_test_epi8_mask(bytes, bytes);                                                           \
+      _mm512_storeu_si512(to + count, _mm512_maskz_compress_epi##bits(selected, _mm512_loadu_si512(from + i)));        \
+      count += __builtin_popcount(selected);                                                                           \
     }                                                                                                                  \
     return count + pack_uint##bits##_t(n - i, to + count, from + i, mask + i);                                         \
   }
@@ -54,14 +55,14 @@ COMPRESS(64)
 #endif
 
 void INSTALL(mask)(tc_kernels *k) {
-  k->count_marks = count_marks;
-  k->pack_marked[1] = pack_uint8_t;
-  k->pack_marked[2] = pack_uint16_t;
+  k->count_selected = count_selected;
+  k->pack_selected[1] = pack_uint8_t;
+  k->pack_selected[2] = pack_uint16_t;
 #ifdef TC_ISA_avx512
-  k->pack_marked[4] = compress_32;
-  k->pack_marked[8] = compress_64;
+  k->pack_selected[4] = compress_32;
+  k->pack_selected[8] = compress_64;
 #else
-  k->pack_marked[4] = pack_uint32_t;
-  k->pack_marked[8] = pack_uint64_t;
+  k->pack_selected[4] = pack_uint32_t;
+  k->pack_selected[8] = pack_uint64_t;
 #endif
 }

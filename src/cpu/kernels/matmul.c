@@ -1,9 +1,10 @@
-/* Matrix products that need no memory beyond the stack. Floats use fused multiply-adds where there are any. */
+/* GEMM in the manner of Goto and BLIS, with no memory beyond the stack. A panel of b, at most DEPTH rows of one
+   strip, is packed and stays in the L1 cache while every row of a passes over it. The micro-kernel sums a tile of 6
+   rows by 2 vectors (4 with AVX-512) in three quarters of the registers, with fused multiply-adds where there are
+   any. */
 #include "cpu/kernels/isa.h"
 
-/* A block of the result, ROWS rows of WIDEST vectors, is summed in registers, and takes three quarters of them.
-   DEPTH rows of b are packed into a panel, which stays in the first cache while the rows of a pass over it. */
-enum { ROWS = TC_PRODUCT_ROWS, WIDEST = VECTOR_BYTES == 64 ? 4 : 2, DEPTH = VECTOR_BYTES == 64 ? 128 : 256 };
+enum { ROWS = TC_PRODUCT_ROWS, WIDEST = STRIP_VECTORS, DEPTH = VECTOR_BYTES == 64 ? 128 : 256 };
 
 /* The part of b that a panel holds. */
 typedef struct panel {
@@ -12,9 +13,6 @@ typedef struct panel {
 } panel;
 
 #define MULTIPLY(T)                                                                                                    \
-  typedef T vector_##T VECTOR(VECTOR_BYTES);                                                                           \
-  enum { LANES_##T = VECTOR_BYTES / sizeof(T) };                                                                       \
-                                                                                                                       \
   /* Rows past the last one repeat it. */                                                                              \
   TC_INLINE void sum_block_##T(const tc_product *p, const panel *b, int64_t row, int vectors, T *out, int64_t stride,  \
                                bool adds) {                                                                            \

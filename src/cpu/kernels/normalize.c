@@ -1,4 +1,5 @@
-/* The loops of normalization. Sums run in float64. */
+/* Normalization by channel. One pass sums, in float64, the distances from a pivot and their products; another writes
+   (x - center) * slope + shift. Vectors run along one channel, or across the channels, 4 rows at a time. */
 #include "cpu/kernels/isa.h"
 
 enum { ROWS_AT_ONCE = 4 };

@@ -1,4 +1,5 @@
-/* Normalization of rows, each in one visit, with a weight and a bias for each column. Sums run in float64. */
+/* Layer and RMS normalization, with a weight and a bias for each column. Up to 8 rows are summed in float64, and
+   then written while they are still in the cache. */
 #include "cpu/kernels/isa.h"
 
 enum { CHAINS = 2, STEP = CHAINS * LANES64 };

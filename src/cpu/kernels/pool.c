@@ -1,4 +1,5 @@
-/* The loops of max pooling and of resampling. */
+/* Max pooling and resampling. Each vector lane pools the same window of another channel: by plain loads where
+   channels are last, and otherwise by gathering. Resampling is a weighted sum, across channels or 8 lines at a time. */
 #include "cpu/kernels/isa.h"
 
 enum { LINES_AT_ONCE = 8 };
@@ -12,19 +13,18 @@ enum { LINES_AT_ONCE = 8 };
 
 /* Each lane of a vector has the same window in another plane. `Whole` is an integer as wide as T. */
 #define POOL(T, Whole, LANES)                                                                                          \
-  typedef T T##_lanes VECTOR(VECTOR_BYTES);                                                                            \
   typedef Whole T##_places VECTOR(VECTOR_BYTES);                                                                       \
                                                                                                                        \
-  TC_INLINE T##_lanes greatest_##T(const tc_pool_job *job, tc_range rows, tc_range columns, const T *const *planes,    \
-                                   bool adjacent, T##_places *where) {                                                 \
-    T##_lanes best = (T##_lanes){0} - (T)INFINITY;                                                                     \
+  TC_INLINE vector_##T greatest_##T(const tc_pool_job *job, tc_range rows, tc_range columns, const T *const *planes,   \
+                                    bool adjacent, T##_places *where) {                                                \
+    vector_##T best = (vector_##T){0} - (T)INFINITY;                                                                   \
     *where = (T##_places){0} + (Whole)(rows.first * job->across.image + columns.first + 1);                            \
     for (int64_t h = rows.first; h < rows.end; h += job->down.dilation) {                                              \
       for (int64_t w = columns.first; w < columns.end; w += job->across.dilation) {                                    \
         int64_t place = h * job->across.image + w, at = place * job->inner;                                            \
-        T##_lanes x = adjacent ? *(const T##_lanes *)(*planes + at) : (T##_lanes){PICK(LANES, planes, at)};            \
+        vector_##T x = adjacent ? *(const vector_##T *)(*planes + at) : (vector_##T){PICK(LANES, planes, at)};         \
         T##_places wins = (T##_places)((x > best) | (x != x));                                                         \
-        best = (T##_lanes)((wins & (T##_places)x) | (~wins & (T##_places)best));                                       \
+        best = (vector_##T)((wins & (T##_places)x) | (~wins & (T##_places)best));                                      \
         *where = (wins & (Whole)(place + 1)) | (~wins & *where);                                                       \
       }                                                                                                                \
     }                                                                                                                  \
@@ -43,7 +43,7 @@ enum { LINES_AT_ONCE = 8 };
         int64_t channel = tc_int_min(i, job.inner - LANES), at = (line * job.across.output + q) * job.inner + channel; \
         const T *first = image + channel;                                                                              \
         T##_places where;                                                                                              \
-        *(T##_lanes *)((T *)job.output + at) = greatest_##T(&job, rows, columns, &first, true, &where);                \
+        *(vector_##T *)((T *)job.output + at) = greatest_##T(&job, rows, columns, &first, true, &where);               \
         *(positions *)(job.positions + at) = __builtin_convertvector(where, positions);                                \
       }                                                                                                                \
     }                                                                                                                  \
@@ -63,7 +63,7 @@ enum { LINES_AT_ONCE = 8 };
     tc_range rows = tc_pool_window(&job.down, p);                                                                      \
     for (int64_t q = 0; q < job.across.output; q++) {                                                                  \
       T##_places where;                                                                                                \
-      T##_lanes best = greatest_##T(&job, rows, tc_pool_window(&job.across, q), planes, false, &where);                \
+      vector_##T best = greatest_##T(&job, rows, tc_pool_window(&job.across, q), planes, false, &where);               \
       UNROLLED for (int k = 0; k < LANES; k++) {                                                                       \
         ((T *)job.output)[starts[k] + q * n] = best[k];                                                                \
         job.positions[starts[k] + q * n] = (int32_t)where[k];                                                          \

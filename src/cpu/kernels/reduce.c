@@ -1,7 +1,9 @@
-/* The loops of reductions. Every instruction set folds in the same order, so all give the same bits. */
+/* Sums, products and extremes. A contiguous run goes into 4 independent accumulators of 64 bytes, which are then
+   halved down to one value. Columns are reduced side by side, 4 rows at a time. The order is the same for every
+   instruction set, so all give the same bits. */
 #include "cpu/kernels/isa.h"
 
-/* Each folds x into what has been gathered so far. A NaN, once in, stays. */
+/* Each reduces x into what has been gathered so far. A NaN, once in, stays. */
 #define SUM(so_far, x) ((so_far) + (x))
 #define PROD(so_far, x) ((so_far) * (x))
 #define MIN(so_far, x) ((((x) < (so_far)) | ((x) != (x))) ? (x) : (so_far))
@@ -18,7 +20,7 @@
 #define BEATS_MIN(best, x) (!((x) >= (best)) & ((best) == (best)))
 #define BEATS_MAX(best, x) (!((x) <= (best)) & ((best) == (best)))
 
-/* A run is folded in CHAINS groups of GROUP_BYTES, so that no operation waits for the one before it. */
+/* A run is reduced in CHAINS groups of GROUP_BYTES, so that no operation waits for the one before it. */
 enum { GROUP_BYTES = 64, CHAINS = 4 };
 
 /* Visits the chains one vector at a time, unrolled, which keeps them in registers. */
@@ -26,7 +28,7 @@ enum { GROUP_BYTES = 64, CHAINS = 4 };
   UNROLLED for (int64_t start = 0; start < (n); start += VECTOR_BYTES / sizeof *x)                                     \
       _Pragma("omp simd") for (int64_t j = start; j < start + (int64_t)(VECTOR_BYTES / sizeof *x); j++)
 
-/* Folds the upper half of the lanes into the lower, until `to` are left of `from`. */
+/* Reduces the upper half of the lanes into the lower, until `to` are left of `from`. */
 #define HALVE(OP, T, lane, from, to)                                                                                   \
   UNROLLED for (int level = 1; level <= __builtin_ctz((from) / (to)); level++) {                                       \
     FOR_EACH(j, (from) >> level) {                                                                                     \
@@ -34,7 +36,7 @@ enum { GROUP_BYTES = 64, CHAINS = 4 };
     }                                                                                                                  \
   }
 
-#define FOLD(OP, T, Wide, identity)                                                                                    \
+#define REDUCE(OP, T, Wide, identity)                                                                                  \
   static T value_##OP##_##T(int64_t n, const T *x) {                                                                   \
     enum { GROUP = GROUP_BYTES / sizeof(T), STRIDE = CHAINS * GROUP };                                                 \
     T lane[STRIDE], value = identity;                                                                                  \
@@ -43,7 +45,7 @@ enum { GROUP_BYTES = 64, CHAINS = 4 };
       FOR_LANES(j, STRIDE) {                                                                                           \
         lane[j] = x[j];                                                                                                \
       }                                                                                                                \
-      T witness[GROUP] = {0}; /* a sum, which is NaN after a NaN, or after infinities of both signs */                 \
+      T nan_probe[GROUP] = {0}; /* a sum, which is NaN after a NaN, or after infinities of both signs */               \
       for (i = STRIDE; i + STRIDE <= n; i += STRIDE) {                                                                 \
         FOR_LANES(j, STRIDE) {                                                                                         \
           lane[j] = (T)QUICK_##OP(lane[j], x[i + j]);                                                                  \
@@ -51,11 +53,11 @@ enum { GROUP_BYTES = 64, CHAINS = 4 };
         if (!MISSES_NAN(OP, T)) continue;                                                                              \
         FOR_LANES(j, GROUP) {                                                                                          \
           const T *at = x + i + j;                                                                                     \
-          witness[j] += (T)((at[0] + at[GROUP]) + (at[2 * GROUP] + at[3 * GROUP]));                                    \
+          nan_probe[j] += (T)((at[0] + at[GROUP]) + (at[2 * GROUP] + at[3 * GROUP]));                                  \
         }                                                                                                              \
       }                                                                                                                \
-      HALVE(SUM, T, witness, GROUP, 1)                                                                                 \
-      for (int64_t j = 0; witness[0] != witness[0] && j < i; j++)                                                      \
+      HALVE(SUM, T, nan_probe, GROUP, 1)                                                                               \
+      for (int64_t j = 0; nan_probe[0] != nan_probe[0] && j < i; j++)                                                  \
         if (x[j] != x[j]) return x[j];                                                                                 \
       HALVE(OP, T, lane, STRIDE, GROUP)                                                                                \
     } else if (n >= GROUP) {                                                                                           \
@@ -75,12 +77,12 @@ enum { GROUP_BYTES = 64, CHAINS = 4 };
     return value;                                                                                                      \
   }                                                                                                                    \
                                                                                                                        \
-  static void fold_##OP##_##T(int64_t n, void *total, const void *in) {                                                \
+  static void along_##OP##_##T(int64_t n, void *total, const void *in) {                                               \
     Wide so_far = *(Wide *)total, value = value_##OP##_##T(n, in);                                                     \
     *(Wide *)total = (Wide)OP(so_far, value);                                                                          \
   }                                                                                                                    \
                                                                                                                        \
-  static void merge_##OP##_##T(int64_t n, void *out, const void *in, int64_t rows, int64_t stride) {                   \
+  static void across_##OP##_##T(int64_t n, void *out, const void *in, int64_t rows, int64_t stride) {                  \
     T *part = out;                                                                                                     \
     int64_t row = 0;                                                                                                   \
     for (; row + 4 <= rows; row += 4) {                                                                                \
@@ -125,7 +127,7 @@ TC_INLINE bool any_set(words lanes) {
   }
 
 #define POSITIONS(OP, T)                                                                                               \
-  static void fold_positions_##OP##_##T(int64_t n, void *out, int64_t *position, const void *in, int64_t first) {      \
+  static void along_positions_##OP##_##T(int64_t n, void *out, int64_t *position, const void *in, int64_t first) {     \
     T *best = out, value = value_##OP##_##T(n, in);                                                                    \
     if (!BEATS_##OP(*best, value)) return;                                                                             \
     int64_t i = find_##T(n, in, value);                                                                                \
@@ -133,8 +135,8 @@ TC_INLINE bool any_set(words lanes) {
     *position = first + i;                                                                                             \
   }                                                                                                                    \
                                                                                                                        \
-  static void merge_positions_##OP##_##T(int64_t n, void *out, int64_t *position, const void *in, int64_t rows,        \
-                                         int64_t stride, int64_t first) {                                              \
+  static void across_positions_##OP##_##T(int64_t n, void *out, int64_t *position, const void *in, int64_t rows,       \
+                                          int64_t stride, int64_t first) {                                             \
     T *best = out;                                                                                                     \
     for (int64_t row = 0; row < rows; row++)                                                                           \
       FOR_EACH(j, n) {                                                                                                 \
@@ -159,9 +161,9 @@ TC_INLINE bool any_set(words lanes) {
   X(TC_FLOAT32, float, f32, TC_FLOAT64, double)                                                                        \
   X(TC_FLOAT64, double, f64, TC_FLOAT64, double)
 
-#define ORDERED_KERNELS(dtype, T, member, lowest, highest) FOLD(MIN, T, T, highest) FOLD(MAX, T, T, lowest)
+#define ORDERED_KERNELS(dtype, T, member, lowest, highest) REDUCE(MIN, T, T, highest) REDUCE(MAX, T, T, lowest)
 #define POSITION_KERNELS(dtype, T, ...) FIND(T) POSITIONS(MIN, T) POSITIONS(MAX, T)
-#define ARITHMETIC_KERNELS(dtype, T, member, wide, Wide) FOLD(SUM, T, Wide, 0) FOLD(PROD, T, Wide, 1)
+#define ARITHMETIC_KERNELS(dtype, T, member, wide, Wide) REDUCE(SUM, T, Wide, 0) REDUCE(PROD, T, Wide, 1)
 ORDERED(ORDERED_KERNELS)
 ORDERED(POSITION_KERNELS)
 ARITHMETIC(ARITHMETIC_KERNELS)
@@ -174,11 +176,11 @@ static bool within(int64_t n, const int64_t *values, int64_t low, int64_t high) 
 }
 
 #define ENTRY(OP, dtype, T, member, value, total, ...)                                                                 \
-  k->fold[TC_##OP][dtype] =                                                                                            \
-      (tc_reduce_kernels){{.member = value}, total, fold_##OP##_##T, merge_##OP##_##T, __VA_ARGS__};
+  k->reduce[TC_##OP][dtype] =                                                                                          \
+      (tc_reduce_kernels){{.member = value}, total, along_##OP##_##T, across_##OP##_##T, __VA_ARGS__};
 #define ORDERED_ENTRIES(dtype, T, member, lowest, highest)                                                             \
-  ENTRY(MIN, dtype, T, member, highest, dtype, fold_positions_MIN_##T, merge_positions_MIN_##T)                        \
-  ENTRY(MAX, dtype, T, member, lowest, dtype, fold_positions_MAX_##T, merge_positions_MAX_##T)
+  ENTRY(MIN, dtype, T, member, highest, dtype, along_positions_MIN_##T, across_positions_MIN_##T)                      \
+  ENTRY(MAX, dtype, T, member, lowest, dtype, along_positions_MAX_##T, across_positions_MAX_##T)
 #define ARITHMETIC_ENTRIES(dtype, T, member, wide, Wide)                                                               \
   ENTRY(SUM, dtype, T, member, 0, wide, NULL, NULL) ENTRY(PROD, dtype, T, member, 1, wide, NULL, NULL)
 

@@ -1,4 +1,5 @@
-/* The loops of running sums and products. Every instruction set works in the same order, so all give the same bits. */
+/* Running sums and products: along a run by a prefix scan of 4 lanes in registers, or down columns side by side. The
+   order is the same for every instruction set, so all give the same bits. */
 #include "cpu/kernels/isa.h"
 
 enum { GROUP = 4 };

@@ -1,20 +1,21 @@
-/* The loops of sort_kernels.h. */
+/* The kernels of ops/sort_kernels.h: packing keys for the radix sort, a branchless rank sort of up to 32 items, a
+   top-k filter by the minima of 32 strided groups, and 64 branchless binary searches side by side. */
 #include "cpu/kernels/isa.h"
 
 /* Searches advance side by side, so that none waits for another's load. */
 enum { SEARCHES = 64 };
 
-/* A row whose positions have so few bits is still in the first cache when it has been sorted. */
+/* A row whose positions have so few bits is still in the L1 cache when it has been sorted. */
 enum { NEAR_BITS = 11 };
 
-/* A shortlist deals a row into HANDS, which is at most its length. Marks are read MARKS at a time. */
-enum { HANDS = 2 * TC_SHORTLIST_PLACES, MARKS = 64 };
+/* A shortlist splits a row into GROUPS strided groups, at most its length, and tests MASK_WIDTH keys at a time. */
+enum { GROUPS = 2 * TC_SHORTLIST_PLACES, MASK_WIDTH = 64 };
 
 /* Gathers bytes that are 0 or 1 into bits. */
-TC_INLINE uint64_t bits_of(const uint8_t *marks) {
+TC_INLINE uint64_t bits_of(const uint8_t *mask) {
   uint64_t bits = 0, eight;
-  UNROLLED for (int i = 0; i < MARKS; i += 8) {
-    memcpy(&eight, marks + i, 8);
+  UNROLLED for (int i = 0; i < MASK_WIDTH; i += 8) {
+    memcpy(&eight, mask + i, 8);
     bits |= eight * UINT64_C(0x0102040810204080) >> 56 << i;
   }
   return bits;
@@ -23,40 +24,40 @@ TC_INLINE uint64_t bits_of(const uint8_t *marks) {
 /* S is an element's bits, and K its key. */
 #define ORDER_KERNELS(S, K, key_of)                                                                                    \
   static tc_span span_##S(tc_key_format format, int64_t n, const void *in) {                                           \
-    K least = (K)-1, most = 0;                                                                                         \
+    K min = (K)-1, max = 0;                                                                                            \
     for (int64_t i = 0; i < n; i++) {                                                                                  \
       K key = key_of(format, ((const S *)in)[i]);                                                                      \
-      least = key < least ? key : least;                                                                               \
-      most = key > most ? key : most;                                                                                  \
+      min = key < min ? key : min;                                                                                     \
+      max = key > max ? key : max;                                                                                     \
     }                                                                                                                  \
-    return (tc_span){least, most};                                                                                     \
+    return (tc_span){min, max};                                                                                        \
   }                                                                                                                    \
   static void keys_##S(tc_key_format format, int64_t n, uint64_t *out, const void *in) {                               \
     FOR_EACH(i, n) out[i] = key_of(format, ((const S *)in)[i]);                                                        \
   }                                                                                                                    \
-  /* As many keys as there are places are no greater than the hands' minimum of that rank. */                          \
+  /* As many keys as there are places are no greater than the groups' minimum of that rank. */                         \
   static int64_t shortlist_##S(tc_key_format format, int64_t n, const void *in, int64_t places, uint64_t *keys,        \
                                int64_t *positions) {                                                                   \
-    _Alignas(64) K key[TC_SHORTLIST_ROW + MARKS], least[HANDS], below[HANDS] = {0};                                    \
+    _Alignas(64) K key[TC_SHORTLIST_ROW + MASK_WIDTH], min[GROUPS], below[GROUPS] = {0};                               \
     K limit = 0;                                                                                                       \
     FOR_EACH(i, n) key[i] = key_of(format, ((const S *)in)[i]);                                                        \
-    FOR_EACH(i, MARKS) key[n + i] = (K)-1;                                                                             \
-    FOR_EACH(j, HANDS) least[j] = key[j];                                                                              \
-    for (int64_t i = HANDS; i < n; i += HANDS) {                                                                       \
-      FOR_EACH(j, HANDS) least[j] = key[i + j] < least[j] ? key[i + j] : least[j];                                     \
+    FOR_EACH(i, MASK_WIDTH) key[n + i] = (K)-1;                                                                        \
+    FOR_EACH(j, GROUPS) min[j] = key[j];                                                                               \
+    for (int64_t i = GROUPS; i < n; i += GROUPS) {                                                                     \
+      FOR_EACH(j, GROUPS) min[j] = key[i + j] < min[j] ? key[i + j] : min[j];                                          \
     }                                                                                                                  \
-    for (int i = 0; i < HANDS; i++) {                                                                                  \
-      FOR_EACH(j, HANDS) below[j] += least[i] < least[j];                                                              \
+    for (int i = 0; i < GROUPS; i++) {                                                                                 \
+      FOR_EACH(j, GROUPS) below[j] += min[i] < min[j];                                                                 \
     }                                                                                                                  \
-    for (int j = 0; j < HANDS; j++) {                                                                                  \
-      K candidate = least[j] & -(K)(below[j] < (K)places);                                                             \
+    for (int j = 0; j < GROUPS; j++) {                                                                                 \
+      K candidate = min[j] & -(K)(below[j] < (K)places);                                                               \
       limit = candidate > limit ? candidate : limit;                                                                   \
     }                                                                                                                  \
     int64_t found = 0;                                                                                                 \
-    for (int64_t i = 0; i < n; i += MARKS) {                                                                           \
-      _Alignas(64) uint8_t marks[MARKS];                                                                               \
-      FOR_EACH(j, MARKS) marks[j] = key[i + j] <= limit;                                                               \
-      for (uint64_t bits = bits_of(marks) & UINT64_MAX >> tc_int_max(0, i + MARKS - n); bits; bits &= bits - 1) {      \
+    for (int64_t i = 0; i < n; i += MASK_WIDTH) {                                                                      \
+      _Alignas(64) uint8_t mask[MASK_WIDTH];                                                                           \
+      FOR_EACH(j, MASK_WIDTH) mask[j] = key[i + j] <= limit;                                                           \
+      for (uint64_t bits = bits_of(mask) & UINT64_MAX >> tc_int_max(0, i + MASK_WIDTH - n); bits; bits &= bits - 1) {  \
         positions[found] = i + __builtin_ctzll(bits);                                                                  \
         keys[found] = key[positions[found]];                                                                           \
         found++;                                                                                                       \
@@ -134,14 +135,14 @@ static void sort_few(int64_t n, tc_item *out, const tc_item *in) {
 }
 
 static tc_trend survey(int64_t n, const tc_item *items, tc_span *span) {
-  tc_item least = items[0], most = items[0], any_fall = 0, all_fall = -1;
+  tc_item min = items[0], max = items[0], any_fall = 0, all_fall = -1;
   for (int64_t i = 1; i < n; i++) {
-    least = tc_int_min(least, items[i]);
-    most = tc_int_max(most, items[i]);
+    min = tc_int_min(min, items[i]);
+    max = tc_int_max(max, items[i]);
     any_fall |= items[i] - items[i - 1];
     all_fall &= items[i] - items[i - 1];
   }
-  *span = (tc_span){(uint64_t)least, (uint64_t)most};
+  *span = (tc_span){(uint64_t)min, (uint64_t)max};
   return any_fall >= 0 ? TC_RISING : all_fall < 0 ? TC_FALLING : TC_MIXED;
 }
 

@@ -1,4 +1,6 @@
-/* The loops of a line's statistics, over dense blocks whose columns are lines. */
+/* Softmax and variance along a dimension. The general kernels take a dense block that has a line in each column. The
+   fused float32 softmax makes three passes over a row that fits the cache: the maximum, exp and its sum, and
+   scaling. */
 #include "cpu/kernels/isa.h"
 
 /* One line is vectorized along itself, and several across. */
@@ -74,9 +76,6 @@ KERNELS(double)
 #if LANES32 > 4
 #include "cpu/kernels/exponentials.h"
 
-typedef float unaligned VECTOR(VECTOR_BYTES);
-#define AT(pointer) (*(unaligned *)(pointer))
-
 TC_INLINE __m128 join(__m128 a, __m128 b, bool largest) { return largest ? _mm_max_ps(a, b) : _mm_add_ps(a, b); }
 
 TC_INLINE float among_lanes(floats x, bool largest) {
@@ -97,18 +96,19 @@ TC_INLINE words fresh_lanes(int64_t n) {
 /* A NaN, or a largest element that is not finite, makes the sum NaN. */
 TC_INLINE void softmax_of_row(int64_t n, float *y, const float *x, words fresh, bool logarithm) {
   int64_t last = n - LANES32;
-  floats top = AT(x + last);
-  for (int64_t i = 0; i < last; i += LANES32) top = PACKED(max)(top, AT(x + i));
+  floats top = FLOATS_AT(x + last);
+  for (int64_t i = 0; i < last; i += LANES32) top = PACKED(max)(top, FLOATS_AT(x + i));
   float largest = among_lanes(top, true);
-  floats end = own_exp(AT(x + last) - largest), sum = (floats)((words)end & fresh);
+  floats end = own_exp(FLOATS_AT(x + last) - largest), sum = (floats)((words)end & fresh);
   for (int64_t i = 0; i < last; i += LANES32) {
-    floats e = own_exp(AT(x + i) - largest);
-    if (!logarithm) AT(y + i) = e;
+    floats e = own_exp(FLOATS_AT(x + i) - largest);
+    if (!logarithm) FLOATS_AT(y + i) = e;
     sum += e;
   }
   float total = among_lanes(sum, false), v = logarithm ? logf(total) : 1 / total;
-  for (int64_t i = 0; i < last; i += LANES32) AT(y + i) = logarithm ? AT(x + i) - largest - v : AT(y + i) * v;
-  AT(y + last) = logarithm ? (floats)(AT(x + last) - largest - v) : end * v;
+  for (int64_t i = 0; i < last; i += LANES32)
+    FLOATS_AT(y + i) = logarithm ? FLOATS_AT(x + i) - largest - v : FLOATS_AT(y + i) * v;
+  FLOATS_AT(y + last) = logarithm ? (floats)(FLOATS_AT(x + last) - largest - v) : end * v;
 }
 
 __attribute__((flatten)) static void softmax(int64_t n, int64_t rows, void *out, const void *in, bool logarithm) {
@@ -123,12 +123,13 @@ __attribute__((flatten)) static void softmax(int64_t n, int64_t rows, void *out,
 TC_INLINE floats strong_mul(floats a, floats b) { return (floats)((words)(a * b) & (words)((a != 0) & (b != 0))); }
 
 TC_INLINE floats summand_at(const float *y, const float *g, bool logarithm) {
-  floats summand = AT(g);
-  return logarithm ? summand : strong_mul(summand, AT(y));
+  floats summand = FLOATS_AT(g);
+  return logarithm ? summand : strong_mul(summand, FLOATS_AT(y));
 }
 
 TC_INLINE floats gradient_at(const float *y, const float *g, float sum, bool logarithm) {
-  return logarithm ? (floats)(AT(g) - own_exp(AT(y)) * sum) : strong_mul(AT(y), AT(g) - sum);
+  return logarithm ? (floats)(FLOATS_AT(g) - own_exp(FLOATS_AT(y)) * sum)
+                   : strong_mul(FLOATS_AT(y), FLOATS_AT(g) - sum);
 }
 
 TC_INLINE void gradient_of_row(int64_t n, float *out, const float *y, const float *g, words fresh, bool logarithm) {
@@ -140,8 +141,8 @@ TC_INLINE void gradient_of_row(int64_t n, float *out, const float *y, const floa
     memcpy(out, g, (size_t)n * sizeof *g);
     return;
   }
-  for (int64_t i = 0; i < last; i += LANES32) AT(out + i) = gradient_at(y + i, g + i, total, logarithm);
-  AT(out + last) = gradient_at(y + last, g + last, total, logarithm);
+  for (int64_t i = 0; i < last; i += LANES32) FLOATS_AT(out + i) = gradient_at(y + i, g + i, total, logarithm);
+  FLOATS_AT(out + last) = gradient_at(y + last, g + last, total, logarithm);
 }
 
 __attribute__((flatten)) static void softmax_gradient(int64_t n, int64_t rows, void *out, const void *y, const void *g,

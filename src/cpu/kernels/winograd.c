@@ -1,12 +1,11 @@
-/* The loops of winograd.h. Each transform is one of a line, done down the columns and then along the rows. */
+/* The kernels of Winograd's F(2x2, 3x3) (Lavin and Gray, 2016). The transforms of 4 x 4 input tiles, 3 x 3 filters
+   and 2 x 2 outputs are each a 1-D transform along the rows and then down the columns, with a channel in each vector
+   lane. The 16 products are summed in registers, 6 tiles by one strip of channels at a time. */
 #include "cpu/kernels/isa.h"
 
-enum { ROWS = TC_PRODUCT_ROWS, WIDTH = VECTOR_BYTES == 64 ? 4 : 2, STRIP = WIDTH * LANES32, GROUP = 8 / WIDTH * ROWS };
-
-typedef float vector VECTOR(VECTOR_BYTES);
+enum { ROWS = TC_PRODUCT_ROWS, WIDTH = STRIP_VECTORS, STRIP = WIDTH * LANES32, GROUP = 8 / WIDTH * ROWS };
 
 #define EACH(i, n) UNROLLED for (int i = 0; i < (n); i++)
-#define AT(pointer) (*(vector *)(pointer))
 
 /* From N by N vectors to M by M. */
 #define SQUARE(name, N, M, ...)                                                                                        \
@@ -27,9 +26,9 @@ SQUARE(to_output, 4, 2, x[0] + x[1] + x[2], x[1] - x[2] - x[3])
 SQUARE(to_filter, 4, 3, x[0] + (x[1] + x[2]) * 0.5f, (x[1] - x[2]) * 0.5f, (x[1] + x[2]) * 0.5f + x[3])
 
 /* Whether a sum of values times zero is still zero. */
-TC_INLINE bool stayed_zero(floats witness) {
+TC_INLINE bool stayed_zero(floats nan_probe) {
   float sum = 0;
-  EACH(i, LANES32) sum += witness[i];
+  EACH(i, LANES32) sum += nan_probe[i];
   return sum == 0;
 }
 
@@ -54,43 +53,43 @@ TC_INLINE void next_tile(const tc_tiled *t, place *p, int side, const float *out
   if (++p->down == t->tiles_down) *p = (place){p->image + 1, 0, 0};
 }
 
-#define SPREAD(name, side)                                                                                             \
-  static void spread_##name(const tc_tiled *t, int64_t first, int64_t count, tc_planes to) {                           \
+#define TRANSFORM(name, side)                                                                                          \
+  static void transform_##name(const tc_tiled *t, int64_t first, int64_t count, tc_planes to) {                        \
     place p = place_of(t, first);                                                                                      \
     for (int64_t tile = 0, channels = t->channels; tile < count; tile++, to.data += channels) {                        \
       float *pixels[(side) * (side)];                                                                                  \
       next_tile(t, &p, side, t->zeros, pixels);                                                                        \
       for (int64_t c = 0; c < channels; c += LANES32) {                                                                \
         floats in[(side) * (side)], out[TC_PLANES];                                                                    \
-        EACH(i, (side) * (side)) in[i] = AT(pixels[i] + c);                                                            \
+        EACH(i, (side) * (side)) in[i] = FLOATS_AT(pixels[i] + c);                                                     \
         name##_square(out, in);                                                                                        \
-        EACH(i, TC_PLANES) AT(to.data + i * to.step + c) = out[i];                                                     \
+        EACH(i, TC_PLANES) FLOATS_AT(to.data + i * to.step + c) = out[i];                                              \
       }                                                                                                                \
     }                                                                                                                  \
   }
-SPREAD(image, 4)
-SPREAD(output, 2)
+TRANSFORM(image, 4)
+TRANSFORM(output, 2)
 
-static void spread_filter(const float *taps, bool flipped, tc_planes to) {
+static void transform_filter(const float *taps, bool flipped, tc_planes to) {
   int64_t step = flipped ? -STRIP : STRIP;
   if (flipped) taps += 8 * STRIP;
   for (int64_t c = 0; c < STRIP; c += LANES32) {
     floats in[9], out[TC_PLANES];
-    EACH(i, 9) in[i] = AT(taps + i * step + c);
+    EACH(i, 9) in[i] = FLOATS_AT(taps + i * step + c);
     filter_square(out, in);
-    EACH(i, TC_PLANES) AT(to.data + i * to.step + c) = out[i];
+    EACH(i, TC_PLANES) FLOATS_AT(to.data + i * to.step + c) = out[i];
   }
 }
 
-static bool collect_filter(tc_planes from, float *taps) {
-  floats witness = {0};
+static bool untransform_filter(tc_planes from, float *taps) {
+  floats nan_probe = {0};
   for (int64_t c = 0; c < STRIP; c += LANES32) {
     floats in[TC_PLANES], out[9];
-    EACH(i, TC_PLANES) in[i] = AT(from.data + i * from.step + c);
+    EACH(i, TC_PLANES) in[i] = FLOATS_AT(from.data + i * from.step + c);
     to_filter_square(out, in);
-    EACH(i, 9) witness += (AT(taps + i * STRIP + c) = out[i]) * 0;
+    EACH(i, 9) nan_probe += (FLOATS_AT(taps + i * STRIP + c) = out[i]) * 0;
   }
-  return stayed_zero(witness);
+  return stayed_zero(nan_probe);
 }
 
 typedef floats products[TC_PLANES + 1][WIDTH]; /* of one tile; the spare plane spreads tiles over the cache's sets */
@@ -104,17 +103,17 @@ TC_INLINE void multiply_rows(products *out, int plane, const float *a, const flo
   }
   int64_t j = 0;
   do {
-    EACH(i, ROWS) EACH(v, WIDTH) sum[i][v] += row[i][j] * AT(b + v * LANES32);
+    EACH(i, ROWS) EACH(v, WIDTH) sum[i][v] += row[i][j] * FLOATS_AT(b + v * LANES32);
     b += STRIP;
     OPAQUE(j);
   } while (++j < depth);
   EACH(i, ROWS) EACH(v, WIDTH) out[i][plane][v] = sum[i][v];
 }
 
-static bool respond(const tc_tiled *t, int64_t first, int64_t count, int64_t channel, tc_planes image, tc_planes filter,
-                    int64_t depth, const float *bias) {
+static bool convolve_tiles(const tc_tiled *t, int64_t first, int64_t count, int64_t channel, tc_planes image,
+                           tc_planes filter, int64_t depth, const float *bias) {
   products sums[GROUP];
-  floats witness = {0};
+  floats nan_probe = {0};
   place p = place_of(t, first);
   for (int64_t start = 0; start < count; start += GROUP) {
     int64_t tiles = tc_int_min(GROUP, count - start);
@@ -130,14 +129,15 @@ static bool respond(const tc_tiled *t, int64_t first, int64_t count, int64_t cha
         floats in[TC_PLANES], out[4];
         EACH(i, TC_PLANES) in[i] = sums[tile][i][v];
         to_output_square(out, in);
-        witness += ((out[0] + out[1]) + (out[2] + out[3])) * 0;
-        EACH(i, 4) if (pixels[i]) AT(pixels[i] + c) = out[i] + AT(bias + c);
+        nan_probe += ((out[0] + out[1]) + (out[2] + out[3])) * 0;
+        EACH(i, 4) if (pixels[i]) FLOATS_AT(pixels[i] + c) = out[i] + FLOATS_AT(bias + c);
       }
     }
   }
-  return stayed_zero(witness);
+  return stayed_zero(nan_probe);
 }
 
 void INSTALL(winograd)(tc_kernels *k) {
-  k->winograd = (tc_winograd_kernels){spread_image, spread_output, spread_filter, collect_filter, respond};
+  k->winograd =
+      (tc_winograd_kernels){transform_image, transform_output, transform_filter, untransform_filter, convolve_tiles};
 }

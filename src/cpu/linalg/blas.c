@@ -1,3 +1,4 @@
+/* Sets OpenBLAS's threads around a call, and maps a product to its dot, gemv or gemm. */
 #include "cpu/linalg/blas.h"
 
 #include "core/limits.h"
@@ -109,9 +110,11 @@ static dimension too_large(const tc_product *p, layout a, layout b) {
 
 static void multiply_halves(const tc_product *p, dimension d) {
   tc_product first = *p, second = *p;
-  int64_t m = d == M ? p->m / 2 : 0, n = d == N ? p->n / 2 : 0, k = d == K ? p->k / 2 : 0;
+  int64_t m = 0, n = 0, k = 0; /* where the second half starts */
+  if (d == M) m = first.m = p->m / 2;
+  if (d == N) n = first.n = p->n / 2;
+  if (d == K) k = first.k = p->k / 2;
   size_t size = tc_dtype_size(p->dtype);
-  *(d == M ? &first.m : d == N ? &first.n : &first.k) = m + n + k;
   second.m -= m;
   second.n -= n;
   second.k -= k;

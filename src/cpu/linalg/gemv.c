@@ -1,5 +1,5 @@
-/* Threads share a matrix by its rows, even where each must then sum apart: reading part of every row is half as fast.
- */
+/* Shares a matrix-vector product among threads. They take whole rows, even where each must then sum apart: reading
+   part of every row is half as fast. */
 #include "cpu/linalg/gemv.h"
 
 #include "core/threads.h"
@@ -7,7 +7,7 @@
 
 enum {
   SHORTEST_ROW = 16,
-  STRIP_BYTES = 16384, /* of a result that stays in the first cache while rows are added to it */
+  STRIP_BYTES = 16384, /* of a result that stays in the L1 cache while rows are added to it */
   BAND_BYTES = 1 << 18,
   SHORTEST_BAND = 4 * TC_VECTOR_STREAMS,
   ENOUGH_TASKS = 64
@@ -25,7 +25,10 @@ typedef struct plan {
 
 static plan make_plan(const tc_matmul_job *job) {
   bool left = job->n == 1;
-  plan p = {job, left ? &job->a : &job->b, left ? &job->b : &job->a, .size = (int64_t)tc_dtype_size(job->dtype)};
+  plan p = {.job = job,
+            .matrix = left ? &job->a : &job->b,
+            .vector = left ? &job->b : &job->a,
+            .size = (int64_t)tc_dtype_size(job->dtype)};
   int64_t inner_step = left ? job->a.column_stride : job->b.row_stride;
   int64_t outer_step = left ? job->a.row_stride : job->b.column_stride;
   p.vector_step = left ? job->b.row_stride : job->a.column_stride;
@@ -72,7 +75,7 @@ static char *sums_of(const plan *p, int64_t band) {
   return p->sums + (band - 1) * p->job->batch * p->columns * p->size;
 }
 
-static void weigh_rows(void *context, int64_t begin, int64_t end) {
+static void add_scaled_rows(void *context, int64_t begin, int64_t end) {
   const plan *p = context;
   for (int64_t i = begin; i < end; i++) {
     int64_t column = i % p->strips * p->strip, band = i / p->strips % p->bands, index = i / p->strips / p->bands;
@@ -83,21 +86,21 @@ static void weigh_rows(void *context, int64_t begin, int64_t end) {
       part.out = sums_of(p, band) + (index * p->columns + column) * p->size;
       part.accumulate = false;
     }
-    tc_cpu_kernels.vectors[p->job->dtype].weigh_rows(&part);
+    tc_cpu_kernels.vectors[p->job->dtype].add_scaled_rows(&part);
   }
 }
 
 /* The shape alone decides the bands. Their number is a power of two, which most teams share evenly. */
-static bool weigh_in_bands(tc_call *c, plan *p, int64_t work) {
+static bool add_in_bands(tc_call *c, plan *p, int64_t work) {
   p->strip = STRIP_BYTES / p->size;
   p->strips = tc_ceil_div(p->columns, p->strip);
   int64_t others = p->job->batch * p->strips, results = p->job->batch * p->columns;
   int64_t shortest = tc_int_max(SHORTEST_BAND, BAND_BYTES / p->size / tc_int_min(p->strip, p->columns));
   for (p->bands = 1; others * p->bands < ENOUGH_TASKS && p->rows / p->bands >= 2 * shortest;) p->bands *= 2;
   if (p->bands > 1 && !(p->sums = tc_workspace(c, TC_CPU, (size_t)((p->bands - 1) * results * p->size)))) return false;
-  tc_parallel(c->state, work, others * p->bands, weigh_rows, p);
+  tc_parallel(c->state, work, others * p->bands, add_scaled_rows, p);
   for (int64_t band = 1; band < p->bands; band++)
-    tc_cpu_kernels.row[TC_OP_add][p->job->dtype](results, p->job->out, p->job->out, sums_of(p, band), NULL);
+    tc_cpu_kernels.op[TC_OP_add][p->job->dtype](results, p->job->out, p->job->out, sums_of(p, band), NULL);
   return true;
 }
 
@@ -109,7 +112,7 @@ bool tc_multiply_vector(tc_call *c, const tc_matmul_job *job) {
     return true;
   }
   tc_scope scope = tc_scope_open(c);
-  bool done = weigh_in_bands(c, &p, work);
+  bool done = add_in_bands(c, &p, work);
   tc_scope_close(c, scope, NULL);
   return done;
 }

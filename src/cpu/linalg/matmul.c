@@ -15,9 +15,9 @@ enum {
 
 /* What one thread multiplies in about a third of a second. */
 static const double UNBROKEN = 0x1p34;
-enum { LEAST_ROWS = 512 };
+enum { MIN_ROWS = 512 };
 
-/* Threads share a result in blocks of at most BAND rows, whose part of a stays in the second cache. */
+/* Threads share a result in blocks of at most BAND rows, whose part of a stays in the L2 cache. */
 enum { BAND = 43 * TC_PRODUCT_ROWS };
 
 static double multiplications(const tc_matmul_job *job) { return (double)job->m * (double)job->n * (double)job->k; }
@@ -35,14 +35,14 @@ static tc_plane plane_of(const tc_matrix *matrix, tc_dtype dtype, int64_t index)
 
 static tc_product product_of(const tc_matmul_job *job, int64_t index) {
   tc_matrix out = {job->out, job->m * job->n, job->n, 1};
-  return (tc_product){job->dtype,
-                      job->m,
-                      job->n,
-                      job->k,
-                      plane_of(&job->a, job->dtype, index),
-                      plane_of(&job->b, job->dtype, index),
-                      plane_of(&out, job->dtype, index),
-                      job->accumulate};
+  return (tc_product){.dtype = job->dtype,
+                      .m = job->m,
+                      .n = job->n,
+                      .k = job->k,
+                      .a = plane_of(&job->a, job->dtype, index),
+                      .b = plane_of(&job->b, job->dtype, index),
+                      .out = plane_of(&out, job->dtype, index),
+                      .accumulate = job->accumulate};
 }
 
 typedef struct blocks {
@@ -69,7 +69,7 @@ static void multiply_blocks(void *context, int64_t begin, int64_t end) {
    the threads equal shares. */
 static void multiply_with_kernels(tc_call *c, const tc_matmul_job *job) {
   int64_t work = work_of(job), threads = work < TC_GRAIN ? 1 : tc_team_size(c->state);
-  blocks cut = {job, 1, job->n, tc_ceil_div(job->m, BAND), job->m};
+  blocks cut = {.job = job, .strips = 1, .columns = job->n, .bands = tc_ceil_div(job->m, BAND), .rows = job->m};
   if (threads > 1 || cut.bands > 1) {
     int64_t width = tc_cpu_kernels.strip_bytes / (int64_t)tc_dtype_size(job->dtype);
     for (int64_t count; (count = job->batch * cut.strips * cut.bands) < 8 * threads && count % threads != 0;) {
@@ -97,8 +97,8 @@ static void multiply_with_blas(void *context, int64_t begin, int64_t end) {
    is memory's. Threads take whole products of a batch, unless those are large or too few. */
 static bool try_blas(tc_call *c, const tc_matmul_job *job) {
   bool has_vector = job->m == 1 || job->n == 1;
-  int64_t least = has_vector ? TINY : tc_int_max(TINY, tc_cpu_kernels.fastest_up_to);
-  if (!tc_is_float(job->dtype) || multiplications(job) <= (double)least) return false;
+  int64_t min = has_vector ? TINY : tc_int_max(TINY, tc_cpu_kernels.fastest_up_to);
+  if (!tc_is_float(job->dtype) || multiplications(job) <= (double)min) return false;
   int64_t work = work_of(job);
   int threads = work < TC_GRAIN ? 1 : tc_team_size(c->state);
   if (tc_blas_threads(threads) < threads || (tc_openblas.is_outdated && !has_vector)) return false;
@@ -109,17 +109,17 @@ static bool try_blas(tc_call *c, const tc_matmul_job *job) {
   return true;
 }
 
-/* A product of seconds goes by halves, between which it can be interrupted. They stay tall enough to repay packing b.
- */
+/* A product of seconds is halved, so that Ctrl-C can stop it between halves. They stay tall enough to repay packing. */
 static bool multiply(tc_call *c, const tc_matmul_job *job) {
   double all = multiplications(job) * (double)job->batch;
-  if (all <= UNBROKEN || all <= UNBROKEN * tc_team_size(c->state) || (job->batch == 1 && job->m < 2 * LEAST_ROWS)) {
+  if (all <= UNBROKEN || all <= UNBROKEN * tc_team_size(c->state) || (job->batch == 1 && job->m < 2 * MIN_ROWS)) {
     if (!try_blas(c, job)) multiply_with_kernels(c, job);
     return true;
   }
   tc_matmul_job first = *job, second = *job;
   int64_t products = job->batch / 2, rows = products ? 0 : job->m / 2, size = (int64_t)tc_dtype_size(job->dtype);
-  *(products ? &first.batch : &first.m) = products + rows;
+  if (products) first.batch = products;
+  if (rows) first.m = rows;
   second.batch -= products;
   second.m -= rows;
   second.a.data += (products * job->a.batch_stride + rows * job->a.row_stride) * size;

@@ -16,10 +16,10 @@ static double strong_dot(const tc_matmul_job *job, int64_t row, int64_t column) 
 
 static void mend_rows(void *context, int64_t begin, int64_t end) {
   const tc_matmul_job *job = context;
-  const tc_reduce_kernels *max = &tc_cpu_kernels.fold[TC_MAX][job->dtype];
+  const tc_reduce_kernels *max = &tc_cpu_kernels.reduce[TC_MAX][job->dtype];
   int64_t size = (int64_t)tc_dtype_size(job->dtype);
   tc_element largest = max->identity;
-  max->fold((end - begin) * job->n, &largest, job->out + begin * job->n * size);
+  max->along((end - begin) * job->n, &largest, job->out + begin * job->n * size);
   if (!isnan(tc_float_at(job->dtype, &largest, 0))) return;
   for (int64_t i = begin * job->n; i < end * job->n; i++)
     if (isnan(tc_float_at(job->dtype, job->out, i)))

@@ -1,3 +1,4 @@
+/* Searches for OpenBLAS, loads it with settings that suit the machine, and describes it. */
 #include "cpu/linalg/openblas.h"
 
 #include "backend/cpu.h"
@@ -69,16 +70,16 @@ static bool open_along(const char *folders) {
 
 /* OpenBLAS reads its settings from the environment as it loads. setenv could free a list that another thread is
    reading, so `environ` is pointed at a longer copy, which is never freed. */
-enum { MOST_SETTINGS = 3 };
+enum { MAX_SETTINGS = 3 };
 static char **copy, **original;
 
 static void prepend_setting(char *setting) {
   if (!copy) {
     size_t count = 0;
     while (environ && environ[count]) count++;
-    char **list = calloc(MOST_SETTINGS + count + 1, sizeof *list);
+    char **list = calloc(MAX_SETTINGS + count + 1, sizeof *list);
     if (!list) return;
-    copy = list + MOST_SETTINGS;
+    copy = list + MAX_SETTINGS;
     for (size_t i = 0; i < count; i++) copy[i] = environ[i];
     original = environ;
   }

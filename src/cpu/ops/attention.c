@@ -13,8 +13,8 @@ typedef struct plan {
   const tc_attention_job *job;
   int64_t blocks;        /* of a head's queries */
   int64_t items, shares; /* an item is a block, or for the gradient a whole head */
-  char *room;            /* for each share: weights, as much again, and scaled queries */
-  int64_t weights_bytes, room_bytes;
+  char *scratch;         /* for each share: weights, as much again, and scaled queries */
+  int64_t weights_bytes, scratch_bytes;
   tc_element scale;
   const tc_state *state;
   atomic_bool stopped; /* by Ctrl-C */
@@ -39,16 +39,28 @@ static void multiply(const block *b, int64_t m, int64_t n, int64_t k, tc_plane l
                      bool adds) {
   const tc_vector_kernels *vectors = &tc_cpu_kernels.vectors[b->dtype];
   if (n == 1 && left.column_stride == 1 && right.row_stride == 1 && out.row_stride == 1)
-    vectors->dot_rows(&(tc_vector_product){m, k, left.row_stride, left.data, right.data, out.data, adds});
+    vectors->dot_rows(&(tc_vector_product){.rows = m,
+                                           .columns = k,
+                                           .stride = left.row_stride,
+                                           .matrix = left.data,
+                                           .x = right.data,
+                                           .out = out.data,
+                                           .accumulate = adds});
   else if (m == 1 && left.column_stride == 1 && right.column_stride == 1)
-    vectors->weigh_rows(&(tc_vector_product){k, n, right.row_stride, right.data, left.data, out.data, adds});
+    vectors->add_scaled_rows(&(tc_vector_product){.rows = k,
+                                                  .columns = n,
+                                                  .stride = right.row_stride,
+                                                  .matrix = right.data,
+                                                  .x = left.data,
+                                                  .out = out.data,
+                                                  .accumulate = adds});
   else
     tc_cpu_kernels.multiply[b->dtype](&(tc_product){
         .dtype = b->dtype, .m = m, .n = n, .k = k, .a = left, .b = right, .out = out, .accumulate = adds});
 }
 
-static void apply(const block *b, tc_op_id row, int64_t count, void *out, const void *first, const void *second) {
-  tc_cpu_kernels.row[row][b->dtype](count, out, first, second, NULL);
+static void apply(const block *b, tc_op_id op, int64_t count, void *out, const void *first, const void *second) {
+  tc_cpu_kernels.op[op][b->dtype](count, out, first, second, NULL);
 }
 
 static void set_element(const block *b, void *array, int64_t i, double value) {
@@ -58,17 +70,17 @@ static void set_element(const block *b, void *array, int64_t i, double value) {
     ((float *)array)[i] = (float)value;
 }
 
-/* Folds the keys, to one element for each query. */
-static void fold(const block *b, tc_reducer reducer, void *totals, const void *in) {
-  const tc_reduce_kernels *k = &tc_cpu_kernels.fold[reducer][b->dtype];
+/* Reduces the keys, to one element for each query. */
+static void reduce_keys(const block *b, tc_reducer reducer, void *totals, const void *in) {
+  const tc_reduce_kernels *k = &tc_cpu_kernels.reduce[reducer][b->dtype];
   tc_fill(totals, b->dtype, b->queries, &k->identity);
   if (b->queries > 1) {
-    k->merge(b->queries, totals, in, b->keys, b->queries);
+    k->across(b->queries, totals, in, b->keys, b->queries);
     return;
   }
   _Alignas(tc_element) char total[sizeof(tc_element)];
   tc_cpu_kernels.cast[b->dtype][k->wide](1, total, totals);
-  k->fold(b->keys, total, in);
+  k->along(b->keys, total, in);
   tc_cpu_kernels.cast[k->wide][b->dtype](1, totals, total);
 }
 
@@ -77,7 +89,7 @@ static void rescale(const block *b) {
   tc_cpu_kernels.block[b->dtype].multiply(1, b->queries * b->p->job->width, rows, rows, NULL, &b->p->scale);
 }
 
-static void hide_keys(const block *b) {
+static void apply_mask(const block *b) {
   const tc_attention_job *job = b->p->job;
   if (job->mask.data) {
     tc_move(b->size, b->spare, transposed(rows_of(b, &job->mask, b->first)), b->queries, b->keys);
@@ -90,29 +102,29 @@ static void hide_keys(const block *b) {
     memcpy(tc_plane_at(b->weights, (size_t)b->size, 0, b->first + i).data, hidden, (size_t)(i * b->size));
 }
 
-/* Whether the mask, which hide_keys has left in `spare`, hides every key from a query. */
-static bool is_blind(const block *b, int64_t query) {
+/* Whether the mask, which apply_mask has left in `spare`, hides every key from a query. */
+static bool is_fully_masked(const block *b, int64_t query) {
   int64_t key = 0;
   while (key < b->keys && tc_float_at(b->dtype, b->spare.data, key * b->queries + query) == -INFINITY) key++;
   return key == b->keys;
 }
 
-static void weigh(const block *b) {
+static void compute_weights(const block *b) {
   const tc_attention_job *job = b->p->job;
   const tc_block_kernels *k = &tc_cpu_kernels.block[b->dtype];
   tc_move(b->size, b->scaled, rows_of(b, &job->query, b->first), job->width, b->queries);
   rescale(b);
   multiply(b, b->keys, b->queries, job->width, rows_of(b, &job->key, 0), transposed(b->scaled), b->weights, false);
-  hide_keys(b);
+  apply_mask(b);
 
   char *w = b->weights.data;
   tc_element largest[BLOCK], sum[BLOCK];
-  fold(b, TC_MAX, largest, w);
+  reduce_keys(b, TC_MAX, largest, w);
   for (int64_t i = 0; job->mask.data && i < b->queries; i++)
-    if (tc_float_at(b->dtype, largest, i) == -INFINITY && is_blind(b, i)) set_element(b, largest, i, 0);
+    if (tc_float_at(b->dtype, largest, i) == -INFINITY && is_fully_masked(b, i)) set_element(b, largest, i, 0);
   k->subtract(b->queries, b->keys, w, w, NULL, largest);
   apply(b, TC_OP_exp, b->keys * b->queries, w, w, NULL);
-  fold(b, TC_SUM, sum, w);
+  reduce_keys(b, TC_SUM, sum, w);
   for (int64_t i = 0; i < b->queries; i++)
     set_element(b, sum, i, tc_float_at(b->dtype, sum, i) ? 1 / tc_float_at(b->dtype, sum, i) : 0);
   k->multiply(b->queries, b->keys, w, w, NULL, sum);
@@ -120,7 +132,7 @@ static void weigh(const block *b) {
 
 static void attend(const block *b) {
   const tc_attention_job *job = b->p->job;
-  weigh(b);
+  compute_weights(b);
   multiply(b, b->queries, job->value_width, b->keys, transposed(b->weights), rows_of(b, &job->value, 0),
            rows_of(b, &job->out, b->first), false);
 }
@@ -131,14 +143,14 @@ static void differentiate(const block *b) {
   const tc_block_kernels *k = &tc_cpu_kernels.block[b->dtype];
   bool adds = b->first + b->queries < job->queries;
   tc_plane g = rows_of(b, &job->out, b->first);
-  weigh(b);
+  compute_weights(b);
   multiply(b, b->keys, job->value_width, b->queries, b->weights, g, rows_of(b, &job->value_gradient, 0), adds);
   multiply(b, b->keys, b->queries, job->value_width, rows_of(b, &job->value, 0), transposed(g), b->spare, false);
 
   tc_element sum[BLOCK];
   char *scores = b->spare.data;
   apply(b, TC_OP_mul, b->keys * b->queries, scores, scores, b->weights.data);
-  fold(b, TC_SUM, sum, scores);
+  reduce_keys(b, TC_SUM, sum, scores);
   k->subtract_weighed(b->queries, b->keys, b->weights.data, b->weights.data, scores, sum);
 
   multiply(b, b->keys, job->width, b->queries, b->weights, b->scaled, rows_of(b, &job->key_gradient, 0), adds);
@@ -149,11 +161,15 @@ static void differentiate(const block *b) {
 
 static block find_block(const plan *p, int64_t share, int64_t head, int64_t index) {
   const tc_attention_job *job = p->job;
-  block b = {
-      p, job->dtype, (int64_t)tc_dtype_size(job->dtype), head / job->heads, head % job->heads, .first = index * BLOCK};
+  block b = {.p = p,
+             .dtype = job->dtype,
+             .size = (int64_t)tc_dtype_size(job->dtype),
+             .sample = head / job->heads,
+             .head = head % job->heads,
+             .first = index * BLOCK};
   b.queries = tc_int_min(BLOCK, job->queries - b.first);
   b.keys = job->causal ? b.first + b.queries : job->keys;
-  b.weights = (tc_plane){p->room + share * p->room_bytes, 1, b.queries};
+  b.weights = (tc_plane){p->scratch + share * p->scratch_bytes, 1, b.queries};
   b.spare = (tc_plane){b.weights.data + p->weights_bytes, 1, b.queries};
   b.scaled = (tc_plane){b.spare.data + p->weights_bytes, 1, job->width};
   return b;
@@ -179,7 +195,7 @@ static void do_item(plan *p, int64_t share, int64_t item) {
   attend(&b);
 }
 
-/* No share has more items than the first, so its thread listens until the end. */
+/* No share has more items than the first, so its thread checks for Ctrl-C until the end. */
 static void do_shares(void *context, int64_t begin, int64_t end) {
   plan *p = context;
   int64_t last = p->items - p->items * (p->shares - end) / p->shares;
@@ -188,7 +204,7 @@ static void do_shares(void *context, int64_t begin, int64_t end) {
 }
 
 bool tc_cpu_attend(tc_call *c, tc_device device, const tc_attention_job *job) {
-  plan p = {job, .blocks = tc_ceil_div(job->queries, BLOCK), .state = c->state};
+  plan p = {.job = job, .blocks = tc_ceil_div(job->queries, BLOCK), .state = c->state};
   int64_t heads = job->samples * job->heads,
           column = tc_int_min(BLOCK, job->queries) * (int64_t)tc_dtype_size(job->dtype);
   double all = (double)heads * (double)job->keys * (double)(job->width + job->value_width) * (double)(job->queries + 7);
@@ -199,10 +215,10 @@ bool tc_cpu_attend(tc_call *c, tc_device device, const tc_attention_job *job) {
 
   if (tc_count_elements(c, 3, (int64_t[]){p.shares, column + CACHE_LINE, 2 * job->keys + job->width}) < 0) return false;
   p.weights_bytes = tc_round_up(job->keys * column, CACHE_LINE);
-  p.room_bytes = 2 * p.weights_bytes + tc_round_up(job->width * column, CACHE_LINE);
+  p.scratch_bytes = 2 * p.weights_bytes + tc_round_up(job->width * column, CACHE_LINE);
   tc_scope scope = tc_scope_open(c);
-  p.room = tc_workspace(c, device, (size_t)(p.shares * p.room_bytes));
-  if (p.room) tc_parallel(c->state, work, p.shares, do_shares, &p);
+  p.scratch = tc_workspace(c, device, (size_t)(p.shares * p.scratch_bytes));
+  if (p.scratch) tc_parallel(c->state, work, p.shares, do_shares, &p);
   tc_scope_close(c, scope, NULL);
-  return p.room && (!atomic_load(&p.stopped) || tc_fail_as(c, TC_INTERRUPTED, "interrupted"));
+  return p.scratch && (!atomic_load(&p.stopped) || tc_fail_as(c, TC_INTERRUPTED, "interrupted"));
 }

@@ -1,3 +1,4 @@
+/* Shares the rows of a matrix of distances among threads. */
 #include "core/threads.h"
 #include "cpu/jobs.h"
 #include "cpu/kernels.h"

@@ -19,7 +19,7 @@ static void generate_blocks(void *context, int64_t begin, int64_t end) {
   for (int64_t block = begin; block < end; block++) {
     int64_t first = block * TC_SEQUENCE_BLOCK, n = tc_int_min(TC_SEQUENCE_BLOCK, job->count - first);
     void *out = job->out + first * (int64_t)tc_dtype_size(job->dtype);
-    tc_cpu_kernels.sequence(&job->sequence, first, n, own == job->dtype ? out : buffer);
+    tc_cpu_kernels.generate(&job->sequence, first, n, own == job->dtype ? out : buffer);
     if (own != job->dtype) tc_cpu_kernels.cast[own][job->dtype](n, out, buffer);
   }
 }

@@ -89,7 +89,7 @@ typedef struct indexing {
 /* Whether a line has one position, and is contiguous on both sides. */
 static bool moves_rows(const indexing *x) {
   const tc_operand *o = x->job->iter.operand;
-  if (x->action == ADD && !tc_cpu_kernels.row[TC_OP_add][x->dtype]) return false;
+  if (x->action == ADD && !tc_cpu_kernels.op[TC_OP_add][x->dtype]) return false;
   return o[POSITIONS].stride[0] == 0 && o[DENSE].stride[0] == 1 && o[INDEXED].stride[0] == 1;
 }
 
@@ -99,7 +99,7 @@ static void move_row(const indexing *x, const line *l) {
   switch (x->action) {
   case GATHER: memcpy(l->dense, indexed, (size_t)l->n * size); break;
   case SCATTER: memmove(indexed, l->dense, (size_t)l->n * size); break;
-  case ADD: tc_cpu_kernels.row[TC_OP_add][x->dtype](l->n, indexed, indexed, l->dense, NULL); break;
+  case ADD: tc_cpu_kernels.op[TC_OP_add][x->dtype](l->n, indexed, indexed, l->dense, NULL); break;
   }
 }
 
@@ -140,7 +140,10 @@ static void index_tiles(void *context, int64_t begin, int64_t end) {
 }
 
 static bool plan(tc_call *c, const tc_index_job *job, action a, indexing *x) {
-  *x = (indexing){job, a, job->iter.operand[INDEXED].dtype, false, tc_tile_in_order(&job->iter, TC_TILE)};
+  *x = (indexing){.job = job,
+                  .action = a,
+                  .dtype = job->iter.operand[INDEXED].dtype,
+                  .tiling = tc_tile_in_order(&job->iter, TC_TILE)};
   return check(c, &job->positions, &x->positive);
 }
 

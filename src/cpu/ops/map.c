@@ -20,8 +20,8 @@ typedef struct mapping {
   tc_schedule schedule;
 } mapping;
 
-/* The cost of each row, in additions. */
-static const uint8_t row_cost[TC_OP_COUNT] = {
+/* The cost of each operation, in additions. */
+static const uint8_t op_cost[TC_OP_COUNT] = {
 #define LOOP(name, ...) [TC_OP_##name] = 1,
 #define REAL(name, ...) [TC_OP_##name] = 2,
 #define WHOLE LOOP
@@ -32,7 +32,7 @@ static const uint8_t row_cost[TC_OP_COUNT] = {
 
 static int64_t work_of(const tc_map_job *job) {
   int64_t cost = 0;
-  for (int i = 0; i < job->program->step_count; i++) cost += row_cost[job->program->step[i].row];
+  for (int i = 0; i < job->program->step_count; i++) cost += op_cost[job->program->step[i].row];
   return job->iter.numel * tc_int_max(cost, 1);
 }
 
@@ -128,17 +128,18 @@ static void aim_last_step(const mapping *m, machine *vm, const tc_tile *tile) {
 
 static void run_steps(const mapping *m, const void *const *value, int64_t n) {
   const tc_program *program = m->job->program;
-  const uint16_t *first = m->schedule.first_action;
+  const uint16_t *first = m->schedule.first_instruction;
   for (int i = 0, end; i < program->step_count; i = end) {
     const tc_step *s = &program->step[i];
     end = i + 1;
     if (first[i] == first[end]) {
-      tc_cpu_kernels.row[s->row][m->job->compute](n, (void *)value[TC_FIRST_STEP + i], value[s->operand[0]],
-                                                  value[s->operand[1]], value[s->operand[2]]);
+      tc_cpu_kernels.op[s->row][m->job->compute](n, (void *)value[TC_FIRST_STEP + i], value[s->operand[0]],
+                                                 value[s->operand[1]], value[s->operand[2]]);
       continue;
     }
     while (end < program->step_count && first[end] < first[end + 1]) end++;
-    tc_cpu_kernels.actions[m->job->compute](n, m->schedule.action + first[i], m->schedule.action + first[end], value);
+    tc_cpu_kernels.fused_arithmetic[m->job->compute](n, m->schedule.instruction + first[i],
+                                                     m->schedule.instruction + first[end], value);
   }
 }
 
@@ -217,17 +218,17 @@ static bool map_small(const tc_map_job *job) {
   }
   const tc_step *s = program->step;
   bool direct = out->dtype == job->compute && (out->stride[0] == 1 || n == 1);
-  tc_cpu_kernels.row[s->row][job->compute](n, direct ? out->data : (char *)buffer[3], value[s->operand[0]],
-                                           value[s->operand[1]], value[s->operand[2]]);
+  tc_cpu_kernels.op[s->row][job->compute](n, direct ? out->data : (char *)buffer[3], value[s->operand[0]],
+                                          value[s->operand[1]], value[s->operand[2]]);
   if (!direct) tc_unpack(&(tc_plane){out->data, out->stride[0], 0}, out->dtype, buffer[3], job->compute, n, 1);
   return true;
 }
 
 static bool has_kernels(tc_call *c, const tc_map_job *job) {
   for (int i = 0; i < job->program->step_count; i++) {
-    int row = job->program->step[i].row;
-    if (!tc_cpu_kernels.row[row][job->compute])
-      return tc_fail(c, "%s is not defined for %s", tc_elementwise_ops[row].name, tc_dtype_name(job->compute));
+    int op = job->program->step[i].row;
+    if (!tc_cpu_kernels.op[op][job->compute])
+      return tc_fail(c, "%s is not defined for %s", tc_elementwise_ops[op].name, tc_dtype_name(job->compute));
   }
   return true;
 }

@@ -1,35 +1,36 @@
-/* Compaction in two passes over blocks of the mask: the first finds where each block's share of the result starts. */
+/* Mask selection in two passes over blocks of the mask: the first finds where each block's results start. */
 #include "core/threads.h"
 #include "cpu/jobs.h"
 #include "cpu/ops/tiles.h"
 
 enum { FEW_BLOCKS = 64 };
 
-typedef struct compaction {
+typedef struct selection {
   const tc_mask_select_job *job;
   const uint8_t *mask;
   int64_t *start; /* for each block, and then the total */
   char *out;
-} compaction;
+} selection;
 
-static int64_t block_length(const compaction *x, int64_t block) {
+static int64_t block_length(const selection *x, int64_t block) {
   return tc_int_min(TC_TILE, x->job->mask->numel - block * TC_TILE);
 }
 
 static void count_blocks(void *context, int64_t begin, int64_t end) {
-  const compaction *x = context;
+  const selection *x = context;
   for (int64_t b = begin; b < end; b++)
-    x->start[b + 1] = tc_cpu_kernels.count_marks(block_length(x, b), x->mask + b * TC_TILE);
+    x->start[b + 1] = tc_cpu_kernels.count_selected(block_length(x, b), x->mask + b * TC_TILE);
 }
 
-/* Packs a block's marked elements, and gives how many of them the result has room for. */
-static int64_t pack_block(const compaction *x, int64_t block, size_t size, void *packed, const void *elements) {
-  int64_t found = tc_cpu_kernels.pack_marked[size](block_length(x, block), packed, elements, x->mask + block * TC_TILE);
+/* Packs a block's selected elements, and gives how many of them the result has room for. */
+static int64_t pack_block(const selection *x, int64_t block, size_t size, void *packed, const void *elements) {
+  int64_t found =
+      tc_cpu_kernels.pack_selected[size](block_length(x, block), packed, elements, x->mask + block * TC_TILE);
   return tc_int_min(found, x->start[block + 1] - x->start[block]);
 }
 
 static void write_elements(void *context, int64_t begin, int64_t end) {
-  const compaction *x = context;
+  const selection *x = context;
   size_t size = tc_dtype_size(x->job->elements->dtype);
   tc_buffer packed;
   for (int64_t b = begin; b < end; b++) {
@@ -64,19 +65,19 @@ static void unravel(int64_t *out, const tc_tensor *mask, int64_t first, const ui
 }
 
 static void write_positions(void *context, int64_t begin, int64_t end) {
-  const compaction *x = context;
+  const selection *x = context;
   const tc_tensor *mask = x->job->mask;
-  _Alignas(64) uint32_t every[TC_TILE], marked[TC_TILE];
+  _Alignas(64) uint32_t every[TC_TILE], selected[TC_TILE];
   for (uint32_t i = 0, length = (uint32_t)block_length(x, begin); i < length; i++) every[i] = i;
   for (int64_t b = begin; b < end; b++)
     if (x->start[b + 1] != x->start[b])
-      unravel((int64_t *)x->out + x->start[b] * mask->ndim, mask, b * TC_TILE, marked,
-              pack_block(x, b, sizeof every[0], marked, every));
+      unravel((int64_t *)x->out + x->start[b] * mask->ndim, mask, b * TC_TILE, selected,
+              pack_block(x, b, sizeof every[0], selected, every));
 }
 
 bool tc_cpu_mask_select(tc_call *c, tc_device device, const tc_mask_select_job *job) {
   int64_t length = job->mask->numel, blocks = tc_ceil_div(length, TC_TILE), few[FEW_BLOCKS];
-  compaction x = {job, (const uint8_t *)tc_data(job->mask), few, NULL};
+  selection x = {.job = job, .mask = (const uint8_t *)tc_data(job->mask), .start = few};
   if (blocks >= FEW_BLOCKS) x.start = tc_workspace(c, device, (size_t)(blocks + 1) * sizeof(int64_t));
   if (!x.start) return false;
   tc_parallel(c->state, length / 4, blocks, count_blocks, &x);

@@ -7,7 +7,7 @@
 enum {
   LONG_RUN = 64,
   SHORTEST_BAND = 32, /* rows, so that the sums are few beside the elements */
-  MOST_BANDS = 64,
+  MAX_BANDS = 64,
   FINISH_WORK = 32
 };
 
@@ -49,7 +49,7 @@ static void sum_columns(tc_call *c, plan *p, int64_t work) {
   }
   tc_parallel(c->state, work, p->bands, sum_bands, p);
   for (int64_t i = 1; i < p->bands; i++)
-    tc_cpu_kernels.row[TC_OP_add][TC_FLOAT64](2 * p->width, p->sums, p->sums, p->sums + 2 * i * p->width, NULL);
+    tc_cpu_kernels.op[TC_OP_add][TC_FLOAT64](2 * p->width, p->sums, p->sums, p->sums + 2 * i * p->width, NULL);
 }
 
 static void finish_channels(void *context, int64_t begin, int64_t end) {
@@ -76,7 +76,7 @@ static void write_rows(void *context, int64_t begin, int64_t end) {
 
 static bool do_columns(tc_call *c, plan *p, int64_t work) {
   const tc_norm_job *job = p->job;
-  p->band = tc_int_max(SHORTEST_BAND, tc_ceil_div(job->outer, MOST_BANDS));
+  p->band = tc_int_max(SHORTEST_BAND, tc_ceil_div(job->outer, MAX_BANDS));
   p->bands = tc_norm_needs_sums(job) ? tc_ceil_div(job->outer, p->band) : 0;
   p->pivots = tc_workspace(c, TC_CPU, (size_t)((1 + TC_NORM_TERMS + 2 * p->bands) * p->width) * sizeof(double));
   if (!p->pivots) return false;

@@ -38,8 +38,8 @@ static bool differentiate(tc_call *c, plan *p, int64_t work) {
   if (!(p->sums = tc_workspace(c, TC_CPU, (size_t)(2 * bands * p->row_bytes)))) return false;
   tc_parallel(c->state, work, bands, do_bands, p);
   for (int64_t left = bands, half; (half = left / 2) > 0; left -= half)
-    tc_cpu_kernels.row[TC_OP_add][p->dtype](half * width, p->sums, p->sums, p->sums + 2 * (left - half) * p->row_bytes,
-                                            NULL);
+    tc_cpu_kernels.op[TC_OP_add][p->dtype](half * width, p->sums, p->sums, p->sums + 2 * (left - half) * p->row_bytes,
+                                           NULL);
   if (job->weight_gradient) memcpy(job->weight_gradient, p->sums, (size_t)p->row_bytes);
   if (job->bias_gradient) memcpy(job->bias_gradient, p->sums + p->row_bytes, (size_t)p->row_bytes);
   return true;
@@ -56,7 +56,8 @@ static const char *constant_row(tc_call *c, const plan *p, double value) {
 
 bool tc_cpu_normalize_rows(tc_call *c, tc_device device, const tc_norm_job *job) {
   (void)device;
-  plan p = {*job, &tc_cpu_kernels.layers[job->doubles], .dtype = job->doubles ? TC_FLOAT64 : TC_FLOAT32};
+  plan p = {
+      .job = *job, .kernels = &tc_cpu_kernels.layers[job->doubles], .dtype = job->doubles ? TC_FLOAT64 : TC_FLOAT32};
   p.row_bytes = job->inner * (int64_t)tc_dtype_size(p.dtype);
   p.at_once = tc_int_min(TC_ROWS_NORMALIZED, tc_ceil_div(CACHED_ELEMENTS, job->inner));
   int64_t work = job->channels * (3 * job->inner + ROW_WORK);

@@ -3,7 +3,7 @@
 #include "cpu/jobs.h"
 #include "cpu/kernels.h"
 
-enum { NARROW = 8, MOST_TAPS_COUNTED = 64 };
+enum { NARROW = 8, MAX_TAPS_COUNTED = 64 };
 
 static void pool_items(void *context, int64_t begin, int64_t end) {
   const tc_pool_job *job = context;
@@ -16,7 +16,7 @@ bool tc_cpu_pool(tc_call *c, tc_device device, const tc_pool_job *job) {
   (void)device;
   int64_t lanes = tc_cpu_kernels.layers[job->doubles].lanes, planes = job->outer * job->inner;
   int64_t lines = (job->inner < lanes ? tc_ceil_div(planes, lanes) : job->outer) * job->down.output;
-  int64_t taps = tc_int_min(job->down.taps * job->across.taps, MOST_TAPS_COUNTED);
+  int64_t taps = tc_int_min(job->down.taps * job->across.taps, MAX_TAPS_COUNTED);
   tc_parallel(c->state, planes * job->down.output * job->across.output * taps, job->backward ? job->outer : lines,
               pool_items, (void *)job);
   return true;

@@ -1,3 +1,4 @@
+/* MSD radix sort, up to 11 bits at a time, on one thread or with the first split shared among several. */
 #include "cpu/ops/radix.h"
 
 #include "core/threads.h"
@@ -26,10 +27,10 @@ typedef struct digit {
 static int bit_length(uint64_t x) { return x ? 64 - __builtin_clzll(x) : 0; }
 
 static digit digit_for(tc_span items, int position_bits, int64_t n) {
-  uint64_t least = items.least >> position_bits, range = (items.most >> position_bits) - least;
+  uint64_t min = items.min >> position_bits, range = (items.max >> position_bits) - min;
   int bits = (int)tc_int_min(TC_RADIX_BITS, bit_length((uint64_t)n) - BUCKET_BITS);
   int shift = (int)tc_int_max(0, bit_length(range) - bits);
-  return (digit){(tc_item)(least << position_bits), shift + position_bits, (int64_t)(range >> shift) + 1};
+  return (digit){(tc_item)(min << position_bits), shift + position_bits, (int64_t)(range >> shift) + 1};
 }
 
 static void count(digit d, stretch s, int64_t *restrict counts) {
@@ -154,8 +155,8 @@ static void arrange(const sorter *x, stretch s) {
 
 static tc_packing packing_for(const tc_ranking *row, tc_span keys) {
   int position_bits = bit_length((uint64_t)row->length - 1);
-  int shift = (int)tc_int_max(0, bit_length(keys.most - keys.least) + position_bits - ITEM_BITS);
-  return (tc_packing){row->format, keys.least, shift, position_bits};
+  int shift = (int)tc_int_max(0, bit_length(keys.max - keys.min) + position_bits - ITEM_BITS);
+  return (tc_packing){.format = row->format, .base = keys.min, .shift = shift, .position_bits = position_bits};
 }
 
 static tc_packing rank_alone(const tc_ranking *row) {
@@ -168,23 +169,23 @@ static tc_packing rank_alone(const tc_ranking *row) {
   return x.packing;
 }
 
-/* A crew makes the first split together, each share with its own counts, and then divides the buckets. */
-typedef struct team_sort {
+/* The threads make the first split together, each share with its own counts, and then divide the buckets. */
+typedef struct parallel_sort {
   sorter sorter;
-  const tc_crew *crew;
+  const tc_sort_team *team;
   digit digit;
   window window;
-  void (*step)(const struct team_sort *t, stretch share, int64_t *counts);
-} team_sort;
+  void (*step)(const struct parallel_sort *t, stretch share, int64_t *counts);
+} parallel_sort;
 
-static void span_share(const team_sort *t, stretch s, int64_t *counts) {
+static void span_share(const parallel_sort *t, stretch s, int64_t *counts) {
   const tc_ranking *row = t->sorter.row;
   int size = row->format.size;
   tc_span span = tc_cpu_kernels.order[size].span(row->format, s.end - s.begin, row->in + s.begin * size);
   memcpy(counts, &span, sizeof span);
 }
 
-static void count_share(const team_sort *t, stretch s, int64_t *counts) {
+static void count_share(const parallel_sort *t, stretch s, int64_t *counts) {
   const tc_ranking *row = t->sorter.row;
   memset(counts, 0, TC_RADIX * sizeof *counts);
   for (; s.begin < s.end; s.begin += BLOCK) {
@@ -194,59 +195,59 @@ static void count_share(const team_sort *t, stretch s, int64_t *counts) {
   }
 }
 
-static void distribute_share(const team_sort *t, stretch s, int64_t *counts) {
+static void distribute_share(const parallel_sort *t, stretch s, int64_t *counts) {
   distribute(t->digit, s, t->window, counts);
 }
 
 /* Takes the buckets whose middles are in its part of the window. */
-static void arrange_share(const team_sort *t, stretch s, int64_t *counts) {
+static void arrange_share(const parallel_sort *t, stretch s, int64_t *counts) {
   (void)s;
-  const tc_crew *crew = t->crew;
+  const tc_sort_team *team = t->team;
   const window *w = &t->window;
-  const int64_t *ends = crew->counts + (crew->shares - 1) * TC_RADIX;
-  int64_t each = tc_ceil_div(w->items.end - w->items.begin, crew->shares);
+  const int64_t *ends = team->counts + (team->shares - 1) * TC_RADIX;
+  int64_t each = tc_ceil_div(w->items.end - w->items.begin, team->shares);
   stretch part = w->items;
   for (int64_t bucket = w->first; bucket <= w->last; part.begin = ends[bucket++]) {
     part.end = ends[bucket];
     int64_t owner = ((part.begin + part.end) / 2 - w->items.begin) / each;
-    if (part.begin < part.end && counts == crew->counts + owner * TC_RADIX) arrange(&t->sorter, part);
+    if (part.begin < part.end && counts == team->counts + owner * TC_RADIX) arrange(&t->sorter, part);
   }
 }
 
 static void do_shares(void *context, int64_t begin, int64_t end) {
-  const team_sort *t = context;
-  int64_t length = t->sorter.row->length, each = length / t->crew->shares;
+  const parallel_sort *t = context;
+  int64_t length = t->sorter.row->length, each = length / t->team->shares;
   for (int64_t share = begin; share < end; share++) {
-    stretch s = {t->sorter.row->spare, share * each, share + 1 == t->crew->shares ? length : (share + 1) * each};
-    t->step(t, s, t->crew->counts + share * TC_RADIX);
+    stretch s = {t->sorter.row->spare, share * each, share + 1 == t->team->shares ? length : (share + 1) * each};
+    t->step(t, s, t->team->counts + share * TC_RADIX);
   }
 }
 
-static void together(team_sort *t, void (*step)(const team_sort *t, stretch share, int64_t *counts)) {
+static void together(parallel_sort *t, void (*step)(const parallel_sort *t, stretch share, int64_t *counts)) {
   t->step = step;
-  tc_parallel(t->crew->state, t->crew->shares * TC_GRAIN, t->crew->shares, do_shares, t);
+  tc_parallel(t->team->state, t->team->shares * TC_GRAIN, t->team->shares, do_shares, t);
 }
 
-static tc_packing rank_together(const tc_ranking *row, const tc_crew *crew) {
-  team_sort t = {.sorter = {.row = row}, .crew = crew};
+static tc_packing rank_together(const tc_ranking *row, const tc_sort_team *team) {
+  parallel_sort t = {.sorter = {.row = row}, .team = team};
   together(&t, span_share);
   tc_span keys = {UINT64_MAX, 0}, own;
-  for (int64_t share = 0; share < crew->shares; share++) {
-    memcpy(&own, crew->counts + share * TC_RADIX, sizeof own);
-    if (own.least < keys.least) keys.least = own.least;
-    if (own.most > keys.most) keys.most = own.most;
+  for (int64_t share = 0; share < team->shares; share++) {
+    memcpy(&own, team->counts + share * TC_RADIX, sizeof own);
+    if (own.min < keys.min) keys.min = own.min;
+    if (own.max > keys.max) keys.max = own.max;
   }
   const tc_packing *packing = &t.sorter.packing;
   t.sorter.packing = packing_for(row, keys);
-  t.digit = digit_for((tc_span){0, (uint64_t)tc_item_of(packing, keys.most, 0)}, packing->position_bits, row->length);
+  t.digit = digit_for((tc_span){0, (uint64_t)tc_item_of(packing, keys.max, 0)}, packing->position_bits, row->length);
   together(&t, count_share);
-  allot(t.digit, crew->shares, crew->counts, 0);
-  t.window = window_for(row, t.digit, crew->counts, (stretch){row->items, 0, row->length});
+  allot(t.digit, team->shares, team->counts, 0);
+  t.window = window_for(row, t.digit, team->counts, (stretch){row->items, 0, row->length});
   together(&t, distribute_share);
   together(&t, arrange_share);
   return *packing;
 }
 
-tc_packing tc_rank(const tc_ranking *row, const tc_crew *crew) {
-  return crew && row->length >= crew->shares * TC_RADIX ? rank_together(row, crew) : rank_alone(row);
+tc_packing tc_rank(const tc_ranking *row, const tc_sort_team *team) {
+  return team && row->length >= team->shares * TC_RADIX ? rank_together(row, team) : rank_alone(row);
 }

@@ -9,10 +9,10 @@
 enum { TC_RADIX_BITS = 11, TC_RADIX = 1 << TC_RADIX_BITS };
 
 /* The threads that work on one row. Each share has TC_RADIX counts. */
-typedef struct tc_crew {
+typedef struct tc_sort_team {
   const tc_state *state;
   int64_t shares, *counts;
-} tc_crew;
+} tc_sort_team;
 
 typedef struct tc_ranking {
   tc_key_format format;
@@ -22,7 +22,7 @@ typedef struct tc_ranking {
 } tc_ranking;
 
 /* Leaves the wanted items from items[first] on, and says how they are packed.
-   With no crew, the calling thread works alone. */
-tc_packing tc_rank(const tc_ranking *row, const tc_crew *crew);
+   With no team, the calling thread works alone. */
+tc_packing tc_rank(const tc_ranking *row, const tc_sort_team *team);
 
 #endif

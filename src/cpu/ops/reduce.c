@@ -1,5 +1,5 @@
 /* Reductions. Results are made a tile at a time, each from its own run of elements, or side by side, one in each lane
-   of a vector, whichever follows memory. When tiles are too few to share, what folds into them is cut into pieces,
+   of a vector, whichever follows memory. When tiles are too few to share, what reduces into them is cut into pieces,
    by shape alone: the order of a sum never depends on the number of threads.
 
    A float sum is blocked: short runs add up in the compute type, and those into a float64 total. One that comes
@@ -8,16 +8,12 @@
 #include "cpu/jobs.h"
 #include "cpu/ops/tiles.h"
 
-enum {
-  INPUT,
-  RESULT,
-  POSITIONS,
-};
+enum { INPUT, RESULT, POSITIONS }; /* the operands of a job's `kept` */
 
 enum {
-  DIRECT_RUN = 8192, /* elements folded at once where they lie */
-  SHORT_RUN = 32,    /* fewer elements than this for each result are folded side by side */
-  DEPTH = 64,        /* rows folded side by side before they join the totals */
+  DIRECT_RUN = 8192, /* elements reduced at once where they lie */
+  SHORT_RUN = 32,    /* fewer elements than this for each result are reduced side by side */
+  DEPTH = 64,        /* rows reduced side by side before they join the totals */
   WIDE_ROW = 256,    /* elements that short rows are joined into */
   ENOUGH_TASKS = 64
 };
@@ -46,8 +42,8 @@ static void start_totals(const reduction *r, const totals *t, int64_t first_posi
   if (r->positions) tc_fill(t->position, TC_INT64, t->count, &first_position);
 }
 
-/* Folds tiles begin to end - 1 of the reduced elements into each total in turn. */
-static void fold_runs(const reduction *r, const tc_plane *kept, const totals *t, int64_t begin, int64_t end) {
+/* Reduces tiles begin to end - 1 of the reduced elements into each total in turn. */
+static void reduce_runs(const reduction *r, const tc_plane *kept, const totals *t, int64_t begin, int64_t end) {
   size_t size = tc_dtype_size(r->input), total_size = tc_dtype_size(r->kernels->wide);
   const int64_t *stride = r->job->reduced.operand[0].stride;
   tc_buffer buffer;
@@ -61,28 +57,28 @@ static void fold_runs(const reduction *r, const tc_plane *kept, const totals *t,
       const void *run = tc_read(buffer.bytes, r->loaded, &p, r->input, tile.columns, tile.rows);
       void *total = (char *)t->value + (size_t)i * total_size;
       if (r->positions)
-        r->kernels->fold_positions(n, total, &t->position[i], run, first);
+        r->kernels->along_positions(n, total, &t->position[i], run, first);
       else
-        r->kernels->fold(n, total, run);
+        r->kernels->along(n, total, run);
     }
   }
 }
 
-/* Short rows with no gaps between them are folded several to a vector, and the groups then into one another. */
+/* Short rows with no gaps between them are reduced several to a vector, and the groups then into one another. */
 static void merge_rows(const reduction *r, int64_t n, void *part, const char *in, int64_t rows, int64_t stride) {
   int64_t group = stride == n && n < SHORT_RUN ? WIDE_ROW / n / 16 * 16 : 0, done = 0;
   if (group > 0 && rows >= 4 * group) {
     _Alignas(64) tc_element wide[WIDE_ROW];
     tc_fill(wide, r->loaded, group * n, &r->kernels->identity);
-    r->kernels->merge(group * n, wide, in, rows / group, group * n);
-    r->kernels->merge(n, part, wide, group, n);
+    r->kernels->across(group * n, wide, in, rows / group, group * n);
+    r->kernels->across(n, part, wide, group, n);
     done = rows - rows % group;
   }
   if (done < rows)
-    r->kernels->merge(n, part, in + done * stride * (int64_t)tc_dtype_size(r->loaded), rows - done, stride);
+    r->kernels->across(n, part, in + done * stride * (int64_t)tc_dtype_size(r->loaded), rows - done, stride);
 }
 
-/* Folds the rows of a plane, whose columns belong to the totals, into `part`. */
+/* Reduces the rows of a plane, whose columns belong to the totals, into `part`. */
 static void merge_plane(const reduction *r, const totals *t, void *part, tc_plane p, int64_t rows, int64_t first) {
   bool direct = r->input == r->loaded && p.column_stride == 1;
   int64_t at_once = direct ? rows : TC_TILE / t->count;
@@ -92,7 +88,7 @@ static void merge_plane(const reduction *r, const totals *t, void *part, tc_plan
     tc_plane some = tc_plane_at(p, tc_dtype_size(r->input), 0, row);
     const void *in = direct ? some.data : tc_read(buffer.bytes, r->loaded, &some, r->input, t->count, n);
     if (r->positions)
-      r->kernels->merge_positions(t->count, part, t->position, in, n, stride, first + row);
+      r->kernels->across_positions(t->count, part, t->position, in, n, stride, first + row);
     else
       merge_rows(r, t->count, part, in, n, stride);
   }
@@ -101,11 +97,11 @@ static void merge_plane(const reduction *r, const totals *t, void *part, tc_plan
 static void add_part(const reduction *r, const totals *t, const void *part) {
   tc_buffer buffer;
   const void *wide = tc_read(buffer.bytes, r->kernels->wide, &(tc_plane){(char *)part, 1, 0}, r->loaded, t->count, 1);
-  r->wide_kernels->merge(t->count, t->value, wide, 1, 0);
+  r->wide_kernels->across(t->count, t->value, wide, 1, 0);
 }
 
-/* The same as fold_runs, for all the totals at once. Only float sums and products round, and need a part. */
-static void fold_side_by_side(const reduction *r, const tc_plane *kept, const totals *t, int64_t begin, int64_t end) {
+/* The same as reduce_runs, for all the totals at once. Only float sums and products round, and need a part. */
+static void reduce_side_by_side(const reduction *r, const tc_plane *kept, const totals *t, int64_t begin, int64_t end) {
   bool rounds = r->job->reducer <= TC_PROD && tc_is_float(r->loaded);
   int64_t depth = 0;
   tc_buffer part;
@@ -124,10 +120,10 @@ static void fold_side_by_side(const reduction *r, const tc_plane *kept, const to
   if (rounds && depth > 0) add_part(r, t, part.bytes);
 }
 
-static void fold_piece(const reduction *r, const tc_tile *tile, const totals *t, int64_t begin, int64_t end) {
+static void reduce_piece(const reduction *r, const tc_tile *tile, const totals *t, int64_t begin, int64_t end) {
   tc_plane kept = tc_tile_plane(&r->kept, tile, INPUT);
   start_totals(r, t, 1);
-  (r->side_by_side ? fold_side_by_side : fold_runs)(r, &kept, t, begin, end);
+  (r->side_by_side ? reduce_side_by_side : reduce_runs)(r, &kept, t, begin, end);
 }
 
 static bool is_real_sum(const reduction *r) { return r->job->reducer == TC_SUM && r->kernels->wide == TC_FLOAT64; }
@@ -155,7 +151,7 @@ static double careful_result(const reduction *r, char *first) {
   TC_FOR_TILES(&tiling, &tile, 0, tiling.count) {
     int64_t n = tile.columns * tile.rows, offset = tc_tile_offset(&tiling, &tile, 0);
     tc_plane p = {first + offset * (int64_t)tc_dtype_size(r->input), stride[0], stride[tiling.across]};
-    r->wide_kernels->fold(n, &total, read_scaled(r, &buffer, p, tile.columns, tile.rows));
+    r->wide_kernels->along(n, &total, read_scaled(r, &buffer, p, tile.columns, tile.rows));
     if (isnan(total)) break;
   }
   return unscaled(r, total);
@@ -172,14 +168,14 @@ static void sum_scaled_side_by_side(const reduction *r, const tc_plane *kept, in
                   r->job->reduced.operand[0].stride[0]};
     for (int64_t row = 0; row < tile.columns; row += TC_TILE / count) {
       int64_t n = tc_int_min(TC_TILE / count, tile.columns - row);
-      r->wide_kernels->merge(count, sums, read_scaled(r, &buffer, tc_plane_at(p, size, 0, row), count, n), n, count);
+      r->wide_kernels->across(count, sums, read_scaled(r, &buffer, tc_plane_at(p, size, 0, row), count, n), n, count);
     }
   }
 }
 
-static void mend_overflows(const reduction *r, const tc_tile *tile, const totals *t) {
+static void redo_overflows(const reduction *r, const tc_tile *tile, const totals *t) {
   double *value = t->value, all = 0;
-  r->wide_kernels->fold(t->count, &all, value);
+  r->wide_kernels->along(t->count, &all, value);
   if (isfinite(all)) return;
   tc_plane kept = tc_tile_plane(&r->kept, tile, INPUT);
   _Alignas(64) double sums[TC_TILE];
@@ -195,9 +191,9 @@ static void store(const reduction *r, const tc_tile *tile, const totals *t) {
   if (divides(r)) {
     tc_buffer divisors;
     tc_fill(divisors.bytes, TC_FLOAT64, t->count, &(double){(double)r->job->divisor});
-    tc_cpu_kernels.row[TC_OP_div][TC_FLOAT64](t->count, t->value, t->value, divisors.bytes, NULL);
+    tc_cpu_kernels.op[TC_OP_div][TC_FLOAT64](t->count, t->value, t->value, divisors.bytes, NULL);
   }
-  if (is_real_sum(r)) mend_overflows(r, tile, t);
+  if (is_real_sum(r)) redo_overflows(r, tile, t);
   tc_plane p = tc_tile_plane(&r->kept, tile, RESULT);
   tc_unpack(&p, r->job->kept.operand[RESULT].dtype, t->value, r->kernels->wide, t->count, 1);
   if (!r->positions) return;
@@ -211,7 +207,7 @@ static void reduce_tiles(void *context, int64_t begin, int64_t end) {
   tc_tile tile;
   TC_FOR_TILES(&r->kept, &tile, begin, end) {
     totals t = {tile.columns, value, position};
-    fold_piece(r, &tile, &t, 0, r->reduced.count);
+    reduce_piece(r, &tile, &t, 0, r->reduced.count);
     store(r, &tile, &t);
   }
 }
@@ -232,7 +228,7 @@ static void reduce_pieces(void *context, int64_t begin, int64_t end) {
     tc_tile tile;
     tc_tile_seek(&r->kept, &tile, tile_index);
     totals t = partial(r, &tile, tile_index, piece);
-    fold_piece(r, &tile, &t, piece * r->reduced.count / r->pieces, (piece + 1) * r->reduced.count / r->pieces);
+    reduce_piece(r, &tile, &t, piece * r->reduced.count / r->pieces, (piece + 1) * r->reduced.count / r->pieces);
   }
 }
 
@@ -244,10 +240,10 @@ static void join_pieces(const reduction *r, int64_t tile_index) {
   totals t = {tile.columns, value, position}, pieces = partial(r, &tile, tile_index, 0);
   start_totals(r, &t, 0);
   if (r->positions) {
-    r->kernels->merge_positions(t.count, value, position, pieces.value, r->pieces, partial_stride(r), 0);
+    r->kernels->across_positions(t.count, value, position, pieces.value, r->pieces, partial_stride(r), 0);
     for (int64_t i = 0; i < t.count; i++) position[i] = pieces.position[position[i] * partial_stride(r) + i];
   } else {
-    r->wide_kernels->merge(t.count, value, pieces.value, r->pieces, partial_stride(r));
+    r->wide_kernels->across(t.count, value, pieces.value, r->pieces, partial_stride(r));
   }
   store(r, &tile, &t);
 }
@@ -269,9 +265,9 @@ static bool reduce_in_pieces(tc_call *c, reduction *r, int64_t work) {
 static void choose_kernels(reduction *r) {
   const tc_reduce_job *job = r->job;
   bool logical = job->reducer == TC_ANY || job->reducer == TC_ALL;
-  const tc_reduce_kernels *kernels = tc_cpu_kernels.fold[!logical                 ? job->reducer
-                                                         : job->reducer == TC_ANY ? TC_MAX
-                                                                                  : TC_MIN];
+  tc_reducer reducer = job->reducer;
+  if (logical) reducer = reducer == TC_ANY ? TC_MAX : TC_MIN;
+  const tc_reduce_kernels *kernels = tc_cpu_kernels.reduce[reducer];
   r->input = job->kept.operand[INPUT].dtype;
   r->loaded = logical || (r->input == TC_BOOL && job->compute == TC_UINT8) ? TC_BOOL : job->compute;
   r->kernels = &kernels[tc_compute_dtype(r->loaded)];
@@ -279,7 +275,7 @@ static void choose_kernels(reduction *r) {
   r->positions = job->kept.count > POSITIONS;
 }
 
-static bool folds_side_by_side(const tc_reduce_job *job) {
+static bool goes_side_by_side(const tc_reduce_job *job) {
   int64_t width = job->kept.size[0], run = job->reduced.size[0];
   int64_t kept_stride = job->kept.operand[INPUT].stride[0], reduced_stride = job->reduced.operand[0].stride[0];
   if (width == 1) return false;
@@ -289,7 +285,7 @@ static bool folds_side_by_side(const tc_reduce_job *job) {
 
 static void choose_tiles(reduction *r) {
   const tc_iter *kept = &r->job->kept, *reduced = &r->job->reduced;
-  r->side_by_side = folds_side_by_side(r->job);
+  r->side_by_side = goes_side_by_side(r->job);
   if (r->side_by_side) {
     /* Results that are not neighbours in memory are packed, with all their elements at once if those are few. */
     bool neighbours = kept->operand[INPUT].stride[0] == 1;
@@ -302,8 +298,8 @@ static void choose_tiles(reduction *r) {
     int64_t results = 1;
     if (r->reduced.count == 1 && kept->numel > 1) {
       /* Enough to be worth a tile's upkeep, or more if that leaves enough tiles to share. */
-      int64_t fewest = DIRECT_RUN / reduced->numel, most = tc_int_min(kept->numel / ENOUGH_TASKS, 8 * fewest);
-      results = tc_int_min(TC_TILE, tc_int_max(most, fewest));
+      int64_t min_results = DIRECT_RUN / reduced->numel, max = tc_int_min(kept->numel / ENOUGH_TASKS, 8 * min_results);
+      results = tc_int_min(TC_TILE, tc_int_max(max, min_results));
     }
     r->kept = tc_tile_as(kept, results, 0, 1);
   }
@@ -317,7 +313,7 @@ static void reduce_small(const reduction *r) {
   tc_plane p = {job->kept.operand[INPUT].data, job->reduced.operand[0].stride[0], 0};
   tc_buffer buffer;
   tc_element total = r->wide_kernels->identity;
-  r->kernels->fold(n, &total, tc_read(buffer.bytes, r->loaded, &p, r->input, n, 1));
+  r->kernels->along(n, &total, tc_read(buffer.bytes, r->loaded, &p, r->input, n, 1));
   if (divides(r)) total.f64 /= (double)job->divisor;
   if (is_real_sum(r) && !isfinite(total.f64)) total.f64 = careful_result(r, p.data);
   tc_cpu_kernels.cast[r->kernels->wide][result->dtype](1, result->data, &total);

@@ -98,7 +98,7 @@ static bool scan_in_two_passes(tc_call *c, scanning *s, int64_t work) {
     tc_element own = s->before[piece];
     if (piece % s->parts == 0) total = s->totals->identity;
     s->before[piece] = total;
-    s->totals->fold(1, &total, &own);
+    s->totals->along(1, &total, &own);
   }
   tc_parallel(c->state, work, pieces, finish_pieces, s);
   tc_scope_close(c, scope, NULL);
@@ -108,10 +108,10 @@ static bool scan_in_two_passes(tc_call *c, scanning *s, int64_t work) {
 bool tc_cpu_scan(tc_call *c, tc_device device, const tc_scan_job *job) {
   (void)device;
   tc_lines l = job->lines;
-  const tc_reduce_kernels *folds = tc_cpu_kernels.fold[job->reducer];
+  const tc_reduce_kernels *reducers = tc_cpu_kernels.reduce[job->reducer];
   scanning s = {.job = job,
                 .kernels = &tc_cpu_kernels.scan[job->reducer][job->dtype],
-                .totals = &folds[folds[job->dtype].wide],
+                .totals = &reducers[reducers[job->dtype].wide],
                 .in = job->input == job->dtype ? job->in : job->out,
                 .size = (int64_t)tc_dtype_size(job->dtype)};
   int64_t count = l.outer * l.length * l.inner, work = 2 * count;

@@ -1,9 +1,10 @@
+/* Gives each step of an elementwise program a buffer, and turns runs of arithmetic into accumulator instructions. */
 #include "cpu/ops/schedule.h"
 
 enum {
   TO_THE_END = TC_MAX_STEPS,
-  FEWEST_FOR_ACTIONS = 256, /* elements */
-  FEWEST_FOR_FETCHES = 1 << 16
+  MIN_TO_FUSE = 256, /* elements */
+  MIN_FOR_FETCHES = 1 << 16
 };
 
 /* The last step that reads each step's result. */
@@ -36,7 +37,7 @@ static bool is_arithmetic(const tc_step *step) {
 }
 
 /* `reversed` says that the accumulator is the second operand. */
-static tc_verb verb_for(const tc_step *step, bool reversed) {
+static tc_opcode opcode_for(const tc_step *step, bool reversed) {
   if (step->row == TC_OP_sub) return reversed ? TC_SUBTRACT_FROM : TC_SUBTRACT;
   if (step->row == TC_OP_div) return reversed ? TC_DIVIDE_INTO : TC_DIVIDE;
   return step->row == TC_OP_add ? TC_ADD : TC_MULTIPLY;
@@ -44,23 +45,23 @@ static tc_verb verb_for(const tc_step *step, bool reversed) {
 
 typedef struct writer {
   const tc_map_job *job;
-  tc_action *next;
+  tc_instruction *next;
   uint32_t unfetched; /* a bit for each input that is read where it lies */
 } writer;
 
-static void write_action(writer *w, tc_verb verb, int reg) {
+static void emit(writer *w, tc_opcode opcode, int reg) {
   bool is_input = reg < TC_FIRST_CONSTANT;
   bool moves = is_input ? w->job->iter.operand[w->job->program->output_count + reg].data != NULL : reg >= TC_FIRST_STEP;
   if (is_input && w->unfetched >> reg & 1) {
-    *w->next++ = (tc_action){TC_FETCH, (uint8_t)reg, -1};
+    *w->next++ = (tc_instruction){TC_PREFETCH, (uint8_t)reg, -1};
     w->unfetched ^= 1U << reg;
   }
-  *w->next++ = (tc_action){(uint8_t)verb, (uint8_t)reg, (int8_t)-moves};
+  *w->next++ = (tc_instruction){(uint8_t)opcode, (uint8_t)reg, (int8_t)-moves};
 }
 
 static bool is_streamed(const tc_map_job *job, int operand) {
   const tc_operand *o = &job->iter.operand[operand];
-  return job->iter.numel >= FEWEST_FOR_FETCHES && o->data && o->stride[0] == 1 && o->dtype == job->compute;
+  return job->iter.numel >= MIN_FOR_FETCHES && o->data && o->stride[0] == 1 && o->dtype == job->compute;
 }
 
 /* A result is stored unless the next step alone takes it, from the accumulator. */
@@ -69,11 +70,11 @@ static void write_step(writer *w, int i, const uint8_t *last_use) {
   const tc_step *step = &program->step[i];
   int result = TC_FIRST_STEP + i, held = i > 0 && is_arithmetic(step - 1) ? result - 1 : TC_NO_REGISTER;
   bool reversed = step->operand[1] == held, is_last = i + 1 == program->step_count;
-  if (!reversed && step->operand[0] != held) write_action(w, TC_LOAD, step->operand[0]);
-  write_action(w, verb_for(step, reversed), step->operand[!reversed]);
-  if (is_last && is_streamed(w->job, 0)) write_action(w, TC_FETCH, result);
+  if (!reversed && step->operand[0] != held) emit(w, TC_LOAD, step->operand[0]);
+  emit(w, opcode_for(step, reversed), step->operand[!reversed]);
+  if (is_last && is_streamed(w->job, 0)) emit(w, TC_PREFETCH, result);
   if (is_last || last_use[result] != i + 1 || !is_arithmetic(step + 1) || step[1].operand[0] == step[1].operand[1])
-    write_action(w, TC_STORE, result);
+    emit(w, TC_STORE, result);
 }
 
 void tc_make_schedule(tc_schedule *s, const tc_map_job *job) {
@@ -81,13 +82,13 @@ void tc_make_schedule(tc_schedule *s, const tc_map_job *job) {
   uint8_t last_use[TC_REGISTER_COUNT];
   find_last_uses(program, last_use);
   share_buffers(s, program, last_use);
-  bool has_actions = program->step_count > 1 && tc_is_float(job->compute) && job->iter.numel >= FEWEST_FOR_ACTIONS;
-  writer w = {job, s->action, 0};
-  for (int i = 0; has_actions && i < program->input_count; i++)
+  bool fuses = program->step_count > 1 && tc_is_float(job->compute) && job->iter.numel >= MIN_TO_FUSE;
+  writer w = {job, s->instruction, 0};
+  for (int i = 0; fuses && i < program->input_count; i++)
     w.unfetched |= (uint32_t)is_streamed(job, program->output_count + i) << i;
-  s->first_action[0] = 0;
+  s->first_instruction[0] = 0;
   for (int i = 0; i < program->step_count; i++) {
-    if (has_actions && is_arithmetic(&program->step[i])) write_step(&w, i, last_use);
-    s->first_action[i + 1] = (uint16_t)(w.next - s->action);
+    if (fuses && is_arithmetic(&program->step[i])) write_step(&w, i, last_use);
+    s->first_instruction[i + 1] = (uint16_t)(w.next - s->instruction);
   }
 }

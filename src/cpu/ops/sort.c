@@ -17,11 +17,11 @@ static const tc_key_format plain_keys = {.size = sizeof(uint64_t)};
 
 typedef struct sorting {
   const tc_sort_job *job;
-  int64_t chunk;       /* its length, or 0 when whole rows are ranked */
-  int64_t room;        /* the most items that are ranked at once */
-  int64_t workers;     /* how many rows are in hand at once */
-  int64_t words;       /* of scratch, for each of them */
-  const tc_crew *crew; /* or NULL, when threads take whole rows */
+  int64_t chunk;            /* its length, or 0 when whole rows are ranked */
+  int64_t room;             /* the most items that are ranked at once */
+  int64_t workers;          /* how many rows are in hand at once */
+  int64_t words;            /* of scratch, for each of them */
+  const tc_sort_team *team; /* or NULL, when threads take whole rows */
   int64_t *scratch;
 } sorting;
 
@@ -37,8 +37,8 @@ typedef struct row {
 } row;
 
 static void run(row *r, int64_t work, int64_t count, tc_task *task) {
-  const tc_crew *crew = r->sorting->crew;
-  tc_parallel(crew ? crew->state : NULL, crew ? work : 0, count, task, r);
+  const tc_sort_team *team = r->sorting->team;
+  tc_parallel(team ? team->state : NULL, team ? work : 0, count, task, r);
 }
 
 static void unpack(void *context, int64_t begin, int64_t end) {
@@ -52,8 +52,14 @@ static void unpack(void *context, int64_t begin, int64_t end) {
 static void rank_whole(row *r, int64_t *scratch) {
   const tc_sort_job *job = r->sorting->job;
   tc_item *items = job->count == job->length ? r->positions : scratch + job->length;
-  r->packing =
-      tc_rank(&(tc_ranking){job->format, r->in, job->length, job->first, job->count, items, scratch}, r->sorting->crew);
+  r->packing = tc_rank(&(tc_ranking){.format = job->format,
+                                     .in = r->in,
+                                     .length = job->length,
+                                     .first = job->first,
+                                     .count = job->count,
+                                     .items = items,
+                                     .spare = scratch},
+                       r->sorting->team);
   r->wanted = items + job->first;
 }
 
@@ -63,7 +69,7 @@ static void find_minima(void *context, int64_t begin, int64_t end) {
   int64_t chunk = r->sorting->chunk, size = job->format.size;
   for (int64_t i = begin; i < end; i++) {
     int64_t n = tc_int_min(chunk, job->length - i * chunk);
-    r->keys[i] = tc_cpu_kernels.order[size].span(job->format, n, r->in + i * chunk * size).least;
+    r->keys[i] = tc_cpu_kernels.order[size].span(job->format, n, r->in + i * chunk * size).min;
   }
 }
 
@@ -81,6 +87,21 @@ static int64_t collect(const row *r, int64_t begin, uint64_t limit, int64_t foun
   return found;
 }
 
+/* Sorts the ranks `first` to `first + count - 1` of r->keys, and gives their positions among those keys. */
+static int64_t *rank_keys(const row *r, int64_t length, int64_t first, int64_t count, int64_t *origins) {
+  tc_item *items = origins + r->sorting->room;
+  tc_ranking ranking = {.format = plain_keys,
+                        .in = (const char *)r->keys,
+                        .length = length,
+                        .first = first,
+                        .count = count,
+                        .items = items,
+                        .spare = items + r->sorting->room};
+  int bits = tc_rank(&ranking, r->sorting->team).position_bits;
+  for (int64_t i = first; i < first + count; i++) items[i] = tc_item_position(items[i], bits);
+  return items + first;
+}
+
 /* The first k elements lie in the k chunks whose minima come first, and none is above the last of those minima.
    So the row is read once, and little of it is moved. */
 static int64_t shortlist_chunks(row *r, int64_t *origins) {
@@ -88,9 +109,7 @@ static int64_t shortlist_chunks(row *r, int64_t *origins) {
   const tc_sort_job *job = s->job;
   int64_t chunks = tc_ceil_div(job->length, s->chunk), k = job->first + job->count;
   run(r, job->length * CHUNK_COST, chunks, find_minima);
-  tc_ranking ranking = {plain_keys, (const char *)r->keys, chunks, k - 1, 1, origins + s->room, origins + 2 * s->room};
-  int bits = tc_rank(&ranking, s->crew).position_bits;
-  int64_t last = tc_item_position(ranking.items[k - 1], bits), *chosen = ranking.items, count = 0, found = 0;
+  int64_t last = *rank_keys(r, chunks, k - 1, 1, origins), *chosen = origins + s->room, count = 0, found = 0;
   uint64_t limit = r->keys[last];
   for (int64_t i = 0; i < chunks; i++) {
     chosen[count] = i;
@@ -108,11 +127,8 @@ static void rank_top(row *r, int64_t *scratch) {
   int64_t found = s->chunk < job->length ? shortlist_chunks(r, origins)
                                          : tc_cpu_kernels.order[job->format.size].shortlist(job->format, job->length,
                                                                                             r->in, k, r->keys, origins);
-  tc_ranking ranking = {plain_keys,        (const char *)r->keys, found, job->first, job->count,
-                        origins + s->room, origins + 2 * s->room};
-  int bits = tc_rank(&ranking, s->crew).position_bits;
-  r->wanted = ranking.items + job->first;
-  for (int64_t i = 0; i < job->count; i++) r->wanted[i] = origins[tc_item_position(r->wanted[i], bits)];
+  r->wanted = rank_keys(r, found, job->first, job->count, origins);
+  for (int64_t i = 0; i < job->count; i++) r->wanted[i] = origins[r->wanted[i]];
   r->packing = (tc_packing){.shift = 63, .position_bits = 62}; /* positions alone */
 }
 
@@ -144,14 +160,14 @@ static bool sort_with_scratch(tc_call *c, const tc_sort_job *job) {
   s.words = s.room * (s.chunk ? 4 : job->count == job->length ? 1 : 2) + 8; /* a cache line between workers */
   int64_t work = tc_int_min(job->rows * job->length, INT32_MAX) * (s.chunk ? CHUNK_COST : RANK_COST);
   int64_t threads = work < TC_GRAIN ? 1 : tc_team_size(c->state);
-  tc_crew crew = {c->state, tc_int_min(threads, job->length / SHORTEST_SHARE), NULL};
-  if (crew.shares > 1 && job->rows < 4 * crew.shares && job->rows % threads) s.crew = &crew;
-  s.workers = s.crew ? 1 : tc_int_min(threads, job->rows);
+  tc_sort_team team = {c->state, tc_int_min(threads, job->length / SHORTEST_SHARE), NULL};
+  if (team.shares > 1 && job->rows < 4 * team.shares && job->rows % threads) s.team = &team;
+  s.workers = s.team ? 1 : tc_int_min(threads, job->rows);
   int64_t words = s.workers * s.words;
-  int64_t all_words = words + (s.crew ? crew.shares * TC_RADIX : 0), few[FEW_WORDS];
+  int64_t all_words = words + (s.team ? team.shares * TC_RADIX : 0), few[FEW_WORDS];
   s.scratch = all_words <= FEW_WORDS ? few : tc_workspace(c, TC_CPU, (size_t)all_words * sizeof(int64_t));
   if (!s.scratch) return false;
-  crew.counts = s.scratch + words;
+  team.counts = s.scratch + words;
   tc_parallel(c->state, work, s.workers, sort_rows, &s);
   return true;
 }

@@ -30,7 +30,7 @@ static inline tc_item tc_item_of(const tc_packing *p, uint64_t key, int64_t posi
 static inline int64_t tc_item_position(tc_item item, int bits) { return item & ((INT64_C(1) << bits) - 1); }
 
 typedef struct tc_span {
-  uint64_t least, most;
+  uint64_t min, max;
 } tc_span;
 
 /* For one size of element. */

@@ -1,6 +1,7 @@
-/* Softmax, variance and their kin. A task takes a bundle: one line, or several side by side, one in each lane of a
-   vector. It reads them in blocks that stay in the first cache, once to summarize and once more to write. When bundles
-   are too few to share, they are cut into pieces, by shape alone. */
+/* Softmax, variance and their kin along a dimension. A line is the elements along it at one position of the others.
+   A task takes a bundle: one line, or several side by side, one in each lane of a vector. It reads them in blocks
+   that stay in the L1 cache, once for their statistics and once more to write. Bundles too few to share are cut into
+   pieces, by shape alone. */
 #include "backend/jobs/along_dimension.h"
 #include "core/threads.h"
 #include "cpu/jobs.h"
@@ -31,7 +32,7 @@ typedef struct bundle {
   int64_t columns;
   int64_t offset, column_stride; /* among the elements */
   int64_t line, line_stride;     /* among the lines */
-  bool remembers;                /* the exponentials are still where `summarize` put them */
+  bool has_exponentials;         /* the exponentials are still where `summarize` put them */
   _Alignas(64) double first[WIDEST], sum[WIDEST];
   _Alignas(64) tc_element operand[2][WIDEST]; /* of the compute type */
   tc_buffer input, gradient, work;
@@ -47,7 +48,7 @@ static void find_bundle(const plan *p, bundle *b, int64_t index) {
   b->column_stride = p->across_outer ? l.length * l.inner : 1;
   b->line = outer * l.inner + inner;
   b->line_stride = p->across_outer ? l.inner : 1;
-  b->remembers = false;
+  b->has_exponentials = false;
 }
 
 static tc_plane plane_of(const bundle *b, const char *data, int64_t row) {
@@ -86,25 +87,25 @@ static void set_operand(bundle *b, int which, const double *values) {
 }
 
 static void exponentiate(const bundle *b, int64_t rows, void *out, const void *in) {
-  tc_cpu_kernels.row[TC_OP_exp][b->p->compute](b->columns * rows, out, in, NULL, NULL);
+  tc_cpu_kernels.op[TC_OP_exp][b->p->compute](b->columns * rows, out, in, NULL, NULL);
 }
 
-/* Folds a block into one float64 for each line. */
-static void fold_block(const bundle *b, tc_reducer reducer, double *totals, const void *block, int64_t rows) {
-  const tc_reduce_kernels *own = &tc_cpu_kernels.fold[reducer][b->p->compute],
-                          *wide = &tc_cpu_kernels.fold[reducer][TC_FLOAT64];
+/* Reduces a block into one float64 for each line. */
+static void reduce_block(const bundle *b, tc_reducer reducer, double *totals, const void *block, int64_t rows) {
+  const tc_reduce_kernels *own = &tc_cpu_kernels.reduce[reducer][b->p->compute],
+                          *wide = &tc_cpu_kernels.reduce[reducer][TC_FLOAT64];
   if (b->columns == 1 && own->wide == TC_FLOAT64) {
-    own->fold(rows, totals, block);
+    own->along(rows, totals, block);
     return;
   }
   _Alignas(64) double part[WIDEST], widened[WIDEST];
   tc_fill(part, b->p->compute, b->columns, &own->identity);
   if (b->columns == 1)
-    own->fold(rows, part, block);
+    own->along(rows, part, block);
   else
-    own->merge(b->columns, part, block, rows, b->columns);
+    own->across(b->columns, part, block, rows, b->columns);
   tc_cpu_kernels.cast[b->p->compute][TC_FLOAT64](b->columns, widened, part);
-  wide->merge(b->columns, totals, widened, 1, 0);
+  wide->across(b->columns, totals, widened, 1, 0);
 }
 
 #define FOR_BLOCKS(b, row, rows, begin, end)                                                                           \
@@ -118,17 +119,17 @@ static void sum_exponentials(bundle *b, int64_t begin, int64_t end) {
   for (int64_t j = 0; j < b->columns; j++) b->first[j] = -INFINITY;
   FOR_BLOCKS(b, row, rows, begin, end) {
     x = read_block(b, &b->input, p->job->in, row, rows);
-    fold_block(b, TC_MAX, b->first, x, rows);
+    reduce_block(b, TC_MAX, b->first, x, rows);
   }
   for (int64_t j = 0; j < b->columns; j++) shift[j] = TC_SHIFT(b->first[j]);
   set_operand(b, 0, shift);
-  b->remembers = p->job->statistic == TC_SOFTMAX && (one_block || works_in_result(b));
+  b->has_exponentials = p->job->statistic == TC_SOFTMAX && (one_block || works_in_result(b));
   FOR_BLOCKS(b, row, rows, begin, end) {
-    void *e = b->remembers ? workspace(b, row) : b->work.bytes;
+    void *e = b->has_exponentials ? workspace(b, row) : b->work.bytes;
     if (!one_block) x = read_block(b, &b->input, p->job->in, row, rows);
     p->kernels->subtract(b->columns, rows, e, x, NULL, b->operand[0]);
     exponentiate(b, rows, e, e);
-    fold_block(b, TC_SUM, b->sum, e, rows);
+    reduce_block(b, TC_SUM, b->sum, e, rows);
   }
 }
 
@@ -138,10 +139,10 @@ static void sum_gradient(bundle *b, int64_t begin, int64_t end) {
     const void *g = read_block(b, &b->gradient, job->other, row, rows);
     if (job->statistic == TC_SOFTMAX_GRADIENT) {
       const void *y = read_block(b, &b->input, job->in, row, rows);
-      tc_cpu_kernels.row[TC_OP_strong_mul][b->p->compute](b->columns * rows, b->work.bytes, g, y, NULL);
+      tc_cpu_kernels.op[TC_OP_strong_mul][b->p->compute](b->columns * rows, b->work.bytes, g, y, NULL);
       g = b->work.bytes;
     }
-    fold_block(b, TC_SUM, b->sum, g, rows);
+    reduce_block(b, TC_SUM, b->sum, g, rows);
   }
 }
 
@@ -179,18 +180,18 @@ static void prepare_operands(bundle *b) {
   set_operand(b, 0, b->first);
   set_operand(b, 1, b->sum);
   if (s == TC_LOG_SOFTMAX)
-    tc_cpu_kernels.row[TC_OP_log][b->p->compute](b->columns, b->operand[1], b->operand[1], NULL, NULL);
+    tc_cpu_kernels.op[TC_OP_log][b->p->compute](b->columns, b->operand[1], b->operand[1], NULL, NULL);
 }
 
 static void compute_block(bundle *b, void *out, int64_t row, int64_t rows) {
   const tc_statistic_job *job = b->p->job;
   const tc_block_kernels *k = b->p->kernels;
-  const void *x = b->remembers ? NULL : read_block(b, &b->input, job->in, row, rows);
+  const void *x = b->has_exponentials ? NULL : read_block(b, &b->input, job->in, row, rows);
   const void *g = TC_IS_GRADIENT(job->statistic) ? read_block(b, &b->gradient, job->other, row, rows) : NULL;
-  if (!g && !b->remembers) k->subtract(b->columns, rows, out, x, NULL, b->operand[0]);
+  if (!g && !b->has_exponentials) k->subtract(b->columns, rows, out, x, NULL, b->operand[0]);
   switch (job->statistic) {
   case TC_SOFTMAX:
-    if (!b->remembers) exponentiate(b, rows, out, out);
+    if (!b->has_exponentials) exponentiate(b, rows, out, out);
     k->multiply(b->columns, rows, out, out, NULL, b->operand[1]);
     break;
   case TC_LOG_SOFTMAX: k->subtract(b->columns, rows, out, out, NULL, b->operand[1]); break;
@@ -276,11 +277,11 @@ static void finish_pieces(void *context, int64_t begin, int64_t end) {
     if (piece > 0 && !TC_IS_ELEMENTWISE(p->job->statistic)) continue;
     find_bundle(p, &b, i / p->pieces);
     const tc_summary *whole = p->wholes + i / p->pieces * p->width, *part = p->partials + i * p->width;
-    /* What a piece remembers was shifted by its own largest element. */
-    b.remembers = p->job->statistic == TC_SOFTMAX && works_in_result(&b);
+    /* A piece's stored exponentials were shifted by its own largest element. */
+    b.has_exponentials = p->job->statistic == TC_SOFTMAX && works_in_result(&b);
     for (int64_t j = 0; j < b.columns; j++) {
       b.first[j] = whole[j].first;
-      b.sum[j] = whole[j].sum / (b.remembers ? TC_RESCALE(part[j].first, whole[j].first) : 1);
+      b.sum[j] = whole[j].sum / (b.has_exponentials ? TC_RESCALE(part[j].first, whole[j].first) : 1);
     }
     finish(&b, piece_start(p, piece), piece_start(p, piece + 1));
   }

@@ -1,3 +1,4 @@
+/* Walks the tiles of an iterator, and packs them into contiguous buffers and back. */
 #include "cpu/ops/tiles.h"
 
 /* A row this long repays the cost of a tile by itself, and one this short does not repay a call of a kernel. */
@@ -8,8 +9,11 @@ static int64_t extent(const tc_tiling *tiling, int d) {
 }
 
 tc_tiling tc_tile_as(const tc_iter *iter, int64_t columns, int across, int64_t rows) {
-  tc_tiling tiling = {iter, across, tc_int_min(columns, iter->size[0]),
-                      across ? tc_int_min(rows, iter->size[across]) : 1, 1};
+  tc_tiling tiling = {.iter = iter,
+                      .across = across,
+                      .columns = tc_int_min(columns, iter->size[0]),
+                      .rows = across ? tc_int_min(rows, iter->size[across]) : 1,
+                      .count = 1};
   for (int d = 0; d < iter->ndim; d++) tiling.count *= tc_ceil_div(iter->size[d], extent(&tiling, d));
   return tiling;
 }

@@ -1,4 +1,4 @@
-/* An iterator cut into tiles: rectangles that are small enough for the first cache, and that kernels see as
+/* An iterator cut into tiles: rectangles that are small enough for the L1 cache, and that kernels see as
    contiguous runs of one dtype, whatever the operands' strides and dtypes. */
 #ifndef TC_CPU_OPS_TILES_H
 #define TC_CPU_OPS_TILES_H
