@@ -106,7 +106,8 @@ int luaopen_tocha_core(lua_State *L) {
   luaL_checkversion(L);
   luaL_checkstack(L, 2 * LUA_MINSTACK, NULL);
   if (push_earlier_core(L)) return 1;
-  tc_programs_prepare();
+  const char *mistake = tc_programs_prepare();
+  if (mistake) return luaL_error(L, "%s", mistake);
   tc_module *module = module_of(L);
   lua_newtable(L);
   int core = lua_gettop(L);

@@ -1,19 +1,18 @@
+/* operations.def as an array, with its C expressions as text for the GPU's compiler. */
 #include "elementwise/operations.h"
-
-#include <stddef.h>
 
 #define OPERANDS_1 "(a)"
 #define OPERANDS_2 "(a, b)"
 
-#define LOOP(name, arity, rules, parameters, real, integer, gradients)                                                 \
-  {#name, arity, rules, parameters, #real, #integer, NULL, gradients},
-#define REAL(name, arity, rules, parameters, real, gradients)                                                          \
-  {#name, arity, rules, parameters, #real, NULL, NULL, gradients},
-#define WHOLE(name, arity, rules, parameters, integer) {#name, arity, rules, parameters, NULL, #integer, NULL, ""},
-#define LIBM(name, arity, rules, parameters, function, gradients)                                                      \
-  {#name, arity, rules, parameters, #function OPERANDS_##arity, NULL, NULL, gradients},
-#define COMPOSED(name, arity, rules, parameters, formula, gradients)                                                   \
-  {#name, arity, rules, parameters, NULL, NULL, formula, gradients},
+#define ENTRY(id, count, flags, names, ...)                                                                            \
+  {.name = #id, .arity = (count), .rules = (flags), .parameters = (names), __VA_ARGS__},
+#define LOOP(id, count, flags, names, x, n, g)                                                                         \
+  ENTRY(id, count, flags, names, .real = #x, .integer = #n, .gradients = (g))
+#define REAL(id, count, flags, names, x, g) ENTRY(id, count, flags, names, .real = #x, .gradients = (g))
+#define WHOLE(id, count, flags, names, n) ENTRY(id, count, flags, names, .integer = #n)
+#define LIBM(id, count, flags, names, f, g)                                                                            \
+  ENTRY(id, count, flags, names, .real = #f OPERANDS_##count, .gradients = (g))
+#define COMPOSED(id, count, flags, names, f, g) ENTRY(id, count, flags, names, .formula = (f), .gradients = (g))
 
 const tc_elementwise_op tc_elementwise_ops[TC_OP_COUNT] = {
 #include "elementwise/operations.def"

@@ -16,7 +16,7 @@ typedef enum tc_op_id {
 
 enum { TC_MAX_ARITY = 4 };
 
-/* How a row treats dtypes. "Common" is the dtype that the operands promote to. */
+/* How an operation treats dtypes. "Common" is the dtype that the operands promote to. */
 enum tc_op_rule {
   TC_RULE_SAME = 0,            /* the result has the common dtype */
   TC_RULE_FLOAT = 1,           /* a common dtype that is not a float becomes the default float */
@@ -35,9 +35,9 @@ typedef struct tc_elementwise_op {
   int arity;
   unsigned rules;
   const char *parameters;
-  const char *real, *integer; /* C source of the forward expressions; NULL where the row has none */
-  const char *formula;        /* of a COMPOSED row, which has neither of those and is never a program's step */
-  const char *gradients;
+  const char *real, *integer; /* C source of the forward expressions; NULL where there is none */
+  const char *formula;        /* of a COMPOSED operation, which has neither and is never a program's step */
+  const char *gradients;      /* NULL for an operation on integers alone */
 } tc_elementwise_op;
 
 extern const tc_elementwise_op tc_elementwise_ops[TC_OP_COUNT];

@@ -1,7 +1,13 @@
+/* Builds programs, compiles formulas to them, and keeps those of operations.def. */
 #include "elementwise/program.h"
 
+#include <locale.h>
 #include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+_Static_assert(TC_OP_COUNT <= UINT8_MAX + 1, "a step names its operation in a byte");
 
 void tc_program_begin(tc_program *program) { memset(program, 0, sizeof *program); }
 
@@ -13,9 +19,9 @@ static int add_constant(tc_program *program, double value) {
   return TC_FIRST_CONSTANT + i;
 }
 
-int tc_program_add_step(tc_program *program, tc_op_id row, const int *operands) {
-  tc_step step = {.row = (uint8_t)row};
-  for (int i = 0; i < tc_elementwise_ops[row].arity; i++) {
+int tc_program_add_step(tc_program *program, tc_op_id op, const int *operands) {
+  tc_step step = {.row = (uint8_t)op};
+  for (int i = 0; i < tc_elementwise_ops[op].arity; i++) {
     if (operands[i] == TC_NO_REGISTER) return TC_NO_REGISTER;
     step.operand[i] = (uint8_t)operands[i];
   }
@@ -51,7 +57,7 @@ void tc_program_finish(tc_program *program) {
 
 /* A recursive-descent compiler for formulas. Each function gives the register that holds what it read. */
 
-enum { UNBOUND = -1, MAX_NAMES = 24 };
+enum { UNBOUND = -1, MAX_NAMES = 24, MAX_NESTING = 16 };
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
 
@@ -68,12 +74,16 @@ typedef struct parser {
   const char *at;
   const names *names;
   int variable[MAX_NAMES]; /* the register of each name */
+  unsigned inputs, read;   /* a bit for each name: whether it may become an input, and whether it has been read */
+  int nesting;             /* of COMPOSED operations */
   bool failed;
 } parser;
 
-static int expression(parser *p, int level);
+static _Thread_local char error[160];
+const char *tc_program_error(void) { return error; }
 
-static int fail(parser *p) {
+static int fail(parser *p, const char *cause) {
+  if (!p->failed) (void)snprintf(error, sizeof error, *p->at ? "%s at \"%.40s\"" : "%s at the end", cause, p->at);
   p->failed = true;
   return 0;
 }
@@ -86,72 +96,88 @@ static bool accept(parser *p, const char *token) {
   return true;
 }
 
-static int find_name(const names *known, const char *name, size_t length) {
+static bool is_named(const char *known, const char *name) {
+  size_t length = strspn(name, NAME_LETTERS);
+  return strncmp(known, name, length) == 0 && strspn(known, NAME_LETTERS) == length;
+}
+
+static int find_name(const names *known, const char *name) {
   for (int i = 0; i < known->count; i++)
-    if (strspn(known->at[i], NAME_LETTERS) == length && strncmp(known->at[i], name, length) == 0) return i;
+    if (is_named(known->at[i], name)) return i;
   return UNBOUND;
 }
 
 static int variable(parser *p, int which) {
+  p->read |= 1U << which;
   if (p->variable[which] != UNBOUND) return p->variable[which];
-  if (p->program->input_count == TC_MAX_INPUTS) return fail(p);
+  if (!(p->inputs >> which & 1)) return fail(p, "a variable that has no value");
+  if (p->program->input_count == TC_MAX_INPUTS) return fail(p, "too many inputs");
   p->program->variable[p->program->input_count] = (uint8_t)which;
   return p->variable[which] = p->program->input_count++;
 }
 
-static int added(parser *p, int result) { return result == TC_NO_REGISTER ? fail(p) : result; }
+static int added(parser *p, int result) {
+  return result == TC_NO_REGISTER ? fail(p, "too many steps or constants") : result;
+}
 
-/* A COMPOSED row is compiled in place. */
-static int apply(parser *p, tc_op_id row, const int *operands) {
-  tc_program *program = p->program;
-  if (tc_elementwise_ops[row].formula) {
-    parser inner = {.program = program, .at = tc_elementwise_ops[row].formula, .names = &formula_names};
-    memcpy(inner.variable, operands, (size_t)tc_elementwise_ops[row].arity * sizeof *operands);
-    int result = expression(&inner, 0);
-    return inner.failed || *inner.at ? fail(p) : result;
-  }
-  return added(p, tc_program_add_step(program, row, operands));
+static parser parser_of(tc_program *program, const char *formula, unsigned inputs) {
+  parser p = {.program = program, .at = formula, .names = &formula_names, .inputs = inputs};
+  for (int v = 0; v < MAX_NAMES; v++) p.variable[v] = UNBOUND;
+  return p;
+}
+
+static int expression(parser *p, int level);
+
+/* A COMPOSED operation is compiled in place. */
+static int apply(parser *p, tc_op_id id, const int *operands) {
+  const tc_elementwise_op *op = &tc_elementwise_ops[id];
+  if (p->failed) return 0;
+  if (!op->formula) return added(p, tc_program_add_step(p->program, id, operands));
+  if (p->nesting == MAX_NESTING) return fail(p, "an operation that is defined by itself");
+  parser inner = parser_of(p->program, op->formula, 0);
+  inner.nesting = p->nesting + 1;
+  memcpy(inner.variable, operands, (size_t)op->arity * sizeof *operands);
+  int result = expression(&inner, 0);
+  if (*inner.at) fail(&inner, "expected an operator");
+  p->failed = inner.failed;
+  return result;
 }
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-/* Digits with an optional point. strtod would follow the locale. */
 static int number(parser *p, double sign) {
-  long double digits = 0, scale = 1;
-  for (bool fraction = false; is_digit(*p->at) || *p->at == '.'; p->at++) {
-    if (*p->at == '.') {
-      fraction = true;
-      continue;
-    }
-    digits = digits * 10 + (*p->at - '0');
-    if (fraction) scale *= 10;
-  }
-  return added(p, add_constant(p->program, sign * (double)(digits / scale)));
+  locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+  char *end;
+  double value = strtod_l(p->at, &end, plain);
+  freelocale(plain);
+  p->at = end;
+  return added(p, add_constant(p->program, sign * value));
 }
 
-static int call(parser *p, const char *name, size_t length) {
-  int row = 0, operands[TC_MAX_ARITY] = {0};
-  while (row < TC_OP_COUNT &&
-         (strncmp(tc_elementwise_ops[row].name, name, length) != 0 || tc_elementwise_ops[row].name[length]))
-    row++;
-  if (row == TC_OP_COUNT) return fail(p);
-  for (int i = 0; i < tc_elementwise_ops[row].arity; i++)
-    operands[i] = accept(p, i ? "," : "(") ? expression(p, 0) : fail(p);
-  return accept(p, ")") ? apply(p, (tc_op_id)row, operands) : fail(p);
+static int call(parser *p) {
+  int op = 0, operands[TC_MAX_ARITY] = {0};
+  while (op < TC_OP_COUNT && !is_named(tc_elementwise_ops[op].name, p->at)) op++;
+  if (op == TC_OP_COUNT) return fail(p, "an unknown name");
+  p->at += strlen(tc_elementwise_ops[op].name);
+  for (int i = 0; i < tc_elementwise_ops[op].arity; i++)
+    operands[i] = accept(p, i ? "," : "(") ? expression(p, 0) : fail(p, "too few arguments");
+  return accept(p, ")") ? apply(p, (tc_op_id)op, operands) : fail(p, "expected )");
 }
 
 static int operand(parser *p) {
   if (accept(p, "-")) return is_digit(*p->at) ? number(p, -1) : apply(p, TC_OP_neg, (int[TC_MAX_ARITY]){operand(p)});
   if (accept(p, "(")) {
     int inside = expression(p, 0);
-    return accept(p, ")") ? inside : fail(p);
+    return accept(p, ")") ? inside : fail(p, "expected )");
   }
   if (is_digit(*p->at)) return number(p, 1);
-  const char *name = p->at;
-  size_t length = strspn(name, NAME_LETTERS);
+  size_t length = strspn(p->at, NAME_LETTERS);
+  if (length == 0) return fail(p, "expected an operand");
+  int which = find_name(p->names, p->at);
+  if (which == UNBOUND) return call(p);
+  int result = variable(p, which);
   p->at += length;
-  int which = find_name(p->names, name, length);
-  return which == UNBOUND ? call(p, name, length) : variable(p, which);
+  return result;
 }
 
 /* Reads operators of this level and tighter ones. */
@@ -159,7 +185,7 @@ static int expression(parser *p, int level) {
   static const struct {
     const char *token;
     int level;
-    tc_op_id row;
+    tc_op_id op;
   } operators[] = {{"|", 0, TC_OP_logical_or}, {"&", 1, TC_OP_logical_and}, {"==", 2, TC_OP_eq}, {"!=", 2, TC_OP_ne},
                    {"<=", 2, TC_OP_le},        {">=", 2, TC_OP_ge},         {"<", 2, TC_OP_lt},  {">", 2, TC_OP_gt},
                    {"+", 3, TC_OP_add},        {"-", 3, TC_OP_sub},         {"*", 4, TC_OP_mul}, {"/", 4, TC_OP_div}};
@@ -169,37 +195,34 @@ static int expression(parser *p, int level) {
     int i = 0;
     while (i < COUNT && (operators[i].level < level || !accept(p, operators[i].token))) i++;
     if (i == COUNT) return left;
-    left = apply(p, operators[i].row, (int[TC_MAX_ARITY]){left, expression(p, operators[i].level + 1)});
+    left = apply(p, operators[i].op, (int[TC_MAX_ARITY]){left, expression(p, operators[i].level + 1)});
   }
 }
 
-static parser start(tc_program *program, const char *formula, int arity) {
+/* Begins a program over an operation's operands, y and g. The first `count` are inputs, and others once they are read.
+ */
+static parser start(tc_program *program, const char *formula, int arity, int count) {
   tc_program_begin(program);
-  parser p = {.program = program, .at = formula, .names = &formula_names};
-  for (int v = 0; v < MAX_NAMES; v++) p.variable[v] = UNBOUND;
-  for (int v = 0; v < arity; v++) variable(&p, v);
+  parser p = parser_of(program, formula, ((1U << arity) - 1) | 1U << TC_VAR_Y | 1U << TC_VAR_G);
+  for (int v = 0; v < count; v++) variable(&p, v);
   return p;
 }
 
-static bool finish(const parser *p, int result) {
-  tc_program *program = p->program;
-  if (p->failed || (*p->at && *p->at != ';')) return false;
-  program->output[program->output_count++] = (uint8_t)result;
-  tc_program_finish(program);
+static bool finish(parser *p, int result) {
+  if (*p->at && *p->at != ';') fail(p, "expected an operator");
+  if (p->failed) return false;
+  p->program->output[p->program->output_count++] = (uint8_t)result;
+  tc_program_finish(p->program);
   return true;
 }
 
-bool tc_program_parse(tc_program *program, const char *formula, int arity) {
-  parser p = start(program, formula, arity);
-  return finish(&p, expression(&p, 0));
-}
-
-/* Gives the place of the name at `at` among the known ones, which it joins if it is new. */
+/* Reads a name, and gives its place among the known ones, which it joins if it is new. */
 static int declare(parser *p, names *known) {
   p->at += strspn(p->at, " ");
   size_t length = strspn(p->at, NAME_LETTERS);
-  int which = find_name(known, p->at, length);
-  if (length == 0 || (which == UNBOUND && known->count == MAX_NAMES)) return fail(p);
+  int which = find_name(known, p->at);
+  if (length == 0) return fail(p, "expected a name");
+  if (which == UNBOUND && known->count == MAX_NAMES) return fail(p, "too many names");
   if (which == UNBOUND) known->at[which = known->count++] = p->at;
   p->at += length;
   return which;
@@ -208,27 +231,34 @@ static int declare(parser *p, names *known) {
 bool tc_program_parse_statements(tc_program *program, const char *input_names, int output_count,
                                  const char *statements) {
   names known = {0};
-  parser p = start(program, input_names, 0);
+  tc_program_begin(program);
+  parser p = parser_of(program, input_names, ~0U);
   p.names = &known;
-  while (*p.at && !p.failed && known.count < TC_MAX_INPUTS) variable(&p, declare(&p, &known));
-  if (*p.at || output_count < 1 || output_count > TC_MAX_REWRITTEN || output_count > known.count ||
-      output_count + known.count > TC_MAX_OUTPUTS + TC_MAX_INPUTS)
-    return false;
+  while (*p.at && !p.failed) variable(&p, declare(&p, &known));
   p.at = statements;
+  p.inputs = 0;
+  if (output_count < 1 || output_count > TC_MAX_REWRITTEN || output_count > known.count ||
+      output_count + known.count > TC_MAX_OUTPUTS + TC_MAX_INPUTS)
+    fail(&p, "a wrong number of outputs");
   do {
     int which = declare(&p, &known);
-    p.variable[which] = accept(&p, "=") ? expression(&p, 0) : fail(&p);
+    p.variable[which] = accept(&p, "=") ? expression(&p, 0) : fail(&p, "expected =");
   } while (accept(&p, ";"));
-  while (program->output_count < output_count - 1) {
-    program->output[program->output_count] = (uint8_t)p.variable[program->output_count];
-    program->output_count++;
+  /* A misspelt output would otherwise pass for a name of the statements' own. */
+  for (int v = program->input_count; v < known.count && !*p.at; v++) {
+    if (p.read >> v & 1) continue;
+    p.at = known.at[v];
+    fail(&p, "a value that nothing reads");
   }
+  if (p.failed) return false;
+  for (int v = 0; v < output_count - 1; v++) program->output[program->output_count++] = (uint8_t)p.variable[v];
   return finish(&p, p.variable[output_count - 1]);
 }
 
-/* One with no outputs stands for none. */
+/* The programs of operations.def. One with no outputs stands for none. */
 static tc_program copy, forward[TC_OP_COUNT], gradient[TC_OP_COUNT][TC_MAX_ARITY];
 static tc_program gradient_without_y[TC_OP_COUNT][TC_MAX_ARITY];
+static char table_error[sizeof error + 80];
 
 static bool multiplies(const tc_program *program) {
   for (int i = 0; i < program->step_count; i++)
@@ -236,40 +266,55 @@ static bool multiplies(const tc_program *program) {
   return false;
 }
 
-/* Gives whether the formula uses y. */
-static bool compile_gradient(tc_program *program, tc_op_id row, const char *formula, bool computes_y) {
-  parser p = start(program, formula, computes_y ? tc_elementwise_ops[row].arity : 0);
-  if (computes_y) p.variable[TC_VAR_Y] = apply(&p, row, p.variable);
+static parser compile_gradient(tc_program *program, tc_op_id op, const char *formula, bool computes_y) {
+  int arity = tc_elementwise_ops[op].arity;
+  parser p = start(program, formula, arity, computes_y ? arity : 0);
+  if (computes_y) p.variable[TC_VAR_Y] = apply(&p, op, p.variable);
   int result = expression(&p, 0);
+  bool is_zero = result == TC_FIRST_CONSTANT && program->constant[0] == 0;
+  if (!is_zero && p.variable[TC_VAR_G] == UNBOUND) fail(&p, "a gradient without g");
   if (multiplies(program)) result = apply(&p, TC_OP_strong_zero, (int[TC_MAX_ARITY]){variable(&p, TC_VAR_G), result});
-  return finish(&p, result) && p.variable[TC_VAR_Y] != UNBOUND;
+  finish(&p, result);
+  return p;
 }
 
-static void compile_rows(void) {
-  tc_program_parse(&copy, "a", 1);
-  for (int row = 0; row < TC_OP_COUNT; row++) {
-    parser p = start(&forward[row], "", tc_elementwise_ops[row].arity);
-    finish(&p, apply(&p, (tc_op_id)row, p.variable));
-    const char *formula = tc_elementwise_ops[row].gradients;
-    for (int i = 0; formula && i < tc_elementwise_ops[row].arity; i++) {
-      if (compile_gradient(&gradient[row][i], (tc_op_id)row, formula, false) &&
-          !(tc_elementwise_ops[row].rules & TC_RULE_SELECTS))
-        compile_gradient(&gradient_without_y[row][i], (tc_op_id)row, formula, true);
-      formula = strchr(formula, ';');
-      if (formula) formula++;
-    }
+static bool compile_operation(tc_op_id id) {
+  const tc_elementwise_op *op = &tc_elementwise_ops[id];
+  parser p = start(&forward[id], "", op->arity, op->arity);
+  if (!finish(&p, apply(&p, id, p.variable))) return false;
+  if (!op->gradients || (!*op->gradients && op->rules & (TC_RULE_BOOL | TC_RULE_NO_GRADIENT))) return true;
+  p.at = op->gradients;
+  for (int i = 0; i < op->arity && !p.failed; i++) {
+    if (i > 0 && !accept(&p, ";")) fail(&p, "fewer gradients than operands");
+    p.at += strspn(p.at, " ");
+    if (p.failed || (*op->gradients && (!*p.at || *p.at == ';'))) continue;
+    const char *formula = p.at;
+    p = compile_gradient(&gradient[id][i], id, formula, false);
+    if (!p.failed && p.variable[TC_VAR_Y] != UNBOUND && !(op->rules & TC_RULE_SELECTS))
+      p = compile_gradient(&gradient_without_y[id][i], id, formula, true);
   }
+  if (*p.at) fail(&p, "more gradients than operands");
+  return !p.failed;
 }
 
-void tc_programs_prepare(void) {
+static void compile_table(void) {
+  parser p = start(&copy, "", 1, 1);
+  finish(&p, p.variable[TC_VAR_A]);
+  for (tc_op_id op = 0; op < TC_OP_COUNT && !*table_error; op++)
+    if (!compile_operation(op))
+      (void)snprintf(table_error, sizeof table_error, "operations.def, %s: %s", tc_elementwise_ops[op].name, error);
+}
+
+const char *tc_programs_prepare(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, compile_rows);
+  pthread_once(&once, compile_table);
+  return *table_error ? table_error : NULL;
 }
 
 const tc_program *tc_program_copy(void) { return &copy; }
-const tc_program *tc_program_forward(tc_op_id row) { return &forward[row]; }
+const tc_program *tc_program_forward(tc_op_id op) { return &forward[op]; }
 
-const tc_program *tc_program_gradient(tc_op_id row, int operand, bool rounded) {
-  if (rounded && gradient_without_y[row][operand].output_count) return &gradient_without_y[row][operand];
-  return gradient[row][operand].output_count ? &gradient[row][operand] : NULL;
+const tc_program *tc_program_gradient(tc_op_id op, int operand, bool rounded) {
+  if (rounded && gradient_without_y[op][operand].output_count) return &gradient_without_y[op][operand];
+  return gradient[op][operand].output_count ? &gradient[op][operand] : NULL;
 }

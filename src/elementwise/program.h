@@ -1,7 +1,7 @@
-/* Small elementwise programs over the rows of operations.def: what a backend maps over tensors.
+/* Small elementwise programs over the operations of operations.def: what a backend maps over tensors.
 
-   A formula is text such as "g * (1 - y * y)": the variables a, b, c, d, y and g, numbers, rows called by name,
-   + - * /, comparisons, & and | (logical), and parentheses. */
+   A formula is text such as "g * (1 - y * y)": the variables a, b, c, d, y and g, numbers such as 2 or 1e-6, operations
+   called by name, + - * /, comparisons, & and | (logical), and parentheses. */
 #ifndef TC_ELEMENTWISE_PROGRAM_H
 #define TC_ELEMENTWISE_PROGRAM_H
 
@@ -42,25 +42,25 @@ typedef struct tc_program {
 /* Builds a program piece by piece; the caller counts its inputs and sets its outputs. Each piece gives the register of
    its result, or TC_NO_REGISTER when there is no room. A step that is there already is shared. */
 void tc_program_begin(tc_program *program);
-int tc_program_add_step(tc_program *program, tc_op_id row, const int *operands);
+int tc_program_add_step(tc_program *program, tc_op_id op, const int *operands);
 /* `inputs` are the registers that the part's inputs stand for. */
 int tc_program_add_program(tc_program *program, const tc_program *part, const int *inputs);
 void tc_program_finish(tc_program *program);
 
-/* Compiles a formula, up to the first semicolon. Its first `arity` variables are always inputs, in order; others
-   follow as they are met. False when the text is no formula or is too long. */
-bool tc_program_parse(tc_program *program, const char *formula, int arity);
+/* Compiles statements such as "m = m * k + g; p = p - m", over inputs that have the given names, separated by spaces.
+   The first `output_count` of those are also the outputs. A statement may introduce a name of its own.
+   After a failure, tc_program_error gives this thread the cause and its place. */
+__attribute__((warn_unused_result)) bool tc_program_parse_statements(tc_program *program, const char *names,
+                                                                     int output_count, const char *statements);
+const char *tc_program_error(void);
 
-/* Compiles statements such as "m = m * k + g; p = p - m", over inputs that have the given names, apart by spaces.
-   The first `output_count` of those are also the outputs. A statement may bring in a name of its own. */
-bool tc_program_parse_statements(tc_program *program, const char *names, int output_count, const char *statements);
-
-/* Compiles the rows' formulas, once for the process. Must precede the three functions below. */
-void tc_programs_prepare(void);
+/* Compiles operations.def, once for the process, and gives its first mistake or NULL. Must precede the functions below.
+ */
+const char *tc_programs_prepare(void);
 const tc_program *tc_program_copy(void);
-const tc_program *tc_program_forward(tc_op_id row);
+const tc_program *tc_program_forward(tc_op_id op);
 /* NULL when that operand has no gradient. It gives 0 where g is 0, so that a result that nothing uses, such as the
    other branch of a `where`, spreads no NaN. If the result was `rounded` to a half, it computes y again. */
-const tc_program *tc_program_gradient(tc_op_id row, int operand, bool rounded);
+const tc_program *tc_program_gradient(tc_op_id op, int operand, bool rounded);
 
 #endif

@@ -1,4 +1,4 @@
-/* The arithmetic of operations.def that is too long for a row. None of it can trap. */
+/* The arithmetic of operations.def that is too long for its table. None of it can trap. */
 #ifndef TC_PORTABLE_ARITHMETIC_H
 #define TC_PORTABLE_ARITHMETIC_H
 
@@ -15,7 +15,7 @@
 #define TC_IS_QUICK_REAL(a, b) (!(fabs(a) >= fabs(b) * (sizeof(a) == 4 ? 0x1p22f : 0x1p51f)) & ((b)*0 == 0))
 
 #define TC_DEFINE_REAL_ARITHMETIC(T, f)                                                                                \
-  /* A quotient that rounds up to a whole number leaves a rest of the wrong sign. */                                   \
+  /* A quotient that rounds up to a whole number leaves a remainder of the wrong sign. */                              \
   TC_INLINE T tc_real_fmod##f(T a, T b, bool quick) {                                                                  \
     if (!quick) return fmod##f(a, b);                                                                                  \
     T rest = fma##f(-trunc##f(fabs##f(a / b)), fabs##f(b), fabs##f(a));                                                \
@@ -52,7 +52,8 @@ TC_DEFINE_REAL_ARITHMETIC(double, )
 TC_DEFINE_MEAN_SQUARE(float, f, 0x1p64f)
 TC_DEFINE_MEAN_SQUARE(double, , 0x1p512)
 
-/* A zero divisor is reported by a check of its own. -1 is set apart because the lowest integer over it traps. */
+/* A zero divisor is reported by a check of its own. -1 is a case of its own because the lowest integer over it traps.
+ */
 #define TC_QUICK_DIVIDE(a, b) (int32_t)((double)(int32_t)(a) / (double)(int32_t)(b))
 #define TC_TRUNC_DIVIDE(a, b) (TC_QUICK ? TC_QUICK_DIVIDE(a, b) : (b) == 0 ? 0 : (b) + 1 == 0 ? 0 - (a) : (a) / (b))
 #define TC_FMOD(a, b)                                                                                                  \

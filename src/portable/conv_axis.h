@@ -1,10 +1,11 @@
-/* One spatial dimension of a convolution. Device code includes this file too. */
+/* One spatial dimension of a convolution. */
 #ifndef TC_PORTABLE_CONV_AXIS_H
 #define TC_PORTABLE_CONV_AXIS_H
 
 #include "portable/portable.h"
 
-/* `padding` is what precedes the image. What follows it is implied by the lengths. */
+/* `image`, `taps` and `output` are the lengths of the input, the filter and the output; a tap is one element of the
+   filter. `padding` is what precedes the image. What follows it is implied by the lengths. */
 typedef struct tc_conv_axis {
   int64_t image, taps, output;
   int64_t stride, dilation, padding;

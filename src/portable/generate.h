@@ -1,4 +1,4 @@
-/* Sequences whose element i is a function of i alone, so that any device and any number of threads agree on it.
+/* Ranges and random numbers. Element i is a function of i alone, so that all devices and thread counts agree.
 
    Random ones come from Philox 4x32-10 (Salmon et al., "Parallel random numbers: as easy as 1, 2, 3", 2011).
    Counter offset + j yields group j: four float32 elements, or two float64 or int64 ones. */

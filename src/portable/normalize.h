@@ -1,4 +1,4 @@
-/* Normalization, as a backend sees it, and its arithmetic for one channel. Device code includes this file too.
+/* Normalization, as a backend sees it, and its arithmetic for one channel.
 
    There are three steps: two sums over each channel, a few numbers worked out from them, and a pass that writes. */
 #ifndef TC_PORTABLE_NORMALIZE_H

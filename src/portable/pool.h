@@ -1,4 +1,4 @@
-/* Pooling and resampling, as a backend sees them. Device code includes this file too. */
+/* Pooling and resampling, as a backend sees them. */
 #ifndef TC_PORTABLE_POOL_H
 #define TC_PORTABLE_POOL_H
 
@@ -33,8 +33,8 @@ typedef struct tc_tap {
   double weight;
 } tc_tap;
 
-/* From dense memory of the shape {outer, from, inner} to {outer, to, inner}: element j of each line is the weighted
-   sum that the taps from starts[j] up to starts[j + 1] describe. The tables are on the job's device. */
+/* From dense memory of the shape {outer, from, inner} to {outer, to, inner}: element j along the middle dimension is
+   the weighted sum that the taps from starts[j] up to starts[j + 1] describe. The tables are on the job's device. */
 typedef struct tc_resample_job {
   int64_t outer, from, to, inner, tap_count;
   const int64_t *starts;

@@ -1,4 +1,4 @@
-/* The primitives of order. Both work on contiguous rows, and compare elements by the keys of sort_keys.h. */
+/* The jobs of sorting and searching. Both work on contiguous rows, and compare elements by the keys of sort_keys.h. */
 #ifndef TC_PORTABLE_SORT_H
 #define TC_PORTABLE_SORT_H
 

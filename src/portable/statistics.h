@@ -1,10 +1,10 @@
-/* What can be known of a line from a few sums. Compiled for both backends, which differ only in how they gather. */
+/* Softmax, logsumexp, variance and norm along a dimension, from a few sums over each slice along it. */
 #ifndef TC_PORTABLE_STATISTICS_H
 #define TC_PORTABLE_STATISTICS_H
 
 #include "portable/portable.h"
 
-/* The first four give a result for each element, and the rest one for each line. */
+/* The first four give a result for each element, and the rest one for each slice. */
 typedef enum tc_statistic {
   TC_SOFTMAX,
   TC_LOG_SOFTMAX,
@@ -21,7 +21,7 @@ typedef enum tc_statistic {
 #define TC_IS_MOMENT(s) ((s) > TC_LOGSUMEXP)
 #define TC_IS_EXPONENTIAL(s) (!TC_IS_GRADIENT(s) && !TC_IS_MOMENT(s))
 
-/* Of some of a line's elements. Exponential: the largest, and the sum of exp(x - TC_SHIFT(largest)). Moment: the sums
+/* Partial sums over a slice. Exponential: the largest, and the sum of exp(x - TC_SHIFT(largest)). Moment: the sums
    of d and of d^2, for distances d from a centre near the mean, or from 0 for a length. Gradient: 0, and its sum. */
 typedef struct tc_summary {
   double first, sum;

@@ -15,9 +15,10 @@ static int compile(lua_State *L) {
   const char *names = luaL_checkstring(L, 1), *statements = luaL_checkstring(L, 3);
   int output_count = (int)luaL_checkinteger(L, 2);
   tc_program *program = lua_newuserdatauv(L, sizeof *program, 0);
-  if (!tc_program_parse_statements(program, names, output_count, statements) ||
-      program->input_count > output_count + 1 + TC_MAX_SETTINGS)
-    return luaL_error(L, "cannot compile \"%s\"", statements);
+  if (!tc_program_parse_statements(program, names, output_count, statements))
+    return luaL_error(L, "cannot compile \"%s\": %s", statements, tc_program_error());
+  if (program->input_count > output_count + 1 + TC_MAX_SETTINGS)
+    return luaL_error(L, "cannot compile \"%s\": too many settings", statements);
   luaL_setmetatable(L, PROGRAM_METATABLE);
   return 1;
 }
@@ -77,7 +78,10 @@ static int update(lua_State *L) {
 static int count_batch(tc_frame *f) {
   tc_tensor *t = f->arg[0].tensor;
   tc_program program;
-  tc_program_parse_statements(&program, "count one", 1, "count = count + one");
+  if (!tc_program_parse_statements(&program, "count one", 1, "count = count + one")) {
+    tc_fail(&f->call, "%s", tc_program_error());
+    return 0;
+  }
   tc_update update = {
       .program = &program, .compute = tc_compute_dtype(t->dtype), .tensor_count = 1, .tensors = {t}, .settings = {1}};
   if (tc_check_writable(&f->call, t)) tc_run_updates(&f->call, 1, &update);

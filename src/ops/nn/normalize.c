@@ -192,9 +192,10 @@ static bool check_running(tc_call *c, const tc_tensor *input, const tc_running *
    The running variance is the unbiased one. */
 static bool update_running(tc_call *c, const tc_running *r, tc_tensor *statistics, int64_t count) {
   tc_program program;
-  tc_program_parse_statements(&program, "m v mean variance keep k unbiased", 2,
-                              "m = strong_mul(m, keep) + strong_mul(mean, k);"
-                              "v = strong_mul(v, keep) + strong_mul(variance, unbiased)");
+  if (!tc_program_parse_statements(&program, "m v mean variance keep k unbiased", 2,
+                                   "m = strong_mul(m, keep) + strong_mul(mean, k);"
+                                   "v = strong_mul(v, keep) + strong_mul(variance, unbiased)"))
+    return tc_fail(c, "%s", tc_program_error());
   tc_update update = {
       .program = &program,
       .compute = TC_FLOAT64,
