@@ -2,7 +2,7 @@
 
    Reading is Eisel and Lemire's method: one product with a tabulated power of ten gives 64 bits of the number, less a
    few units. That settles its rounding unless it is next to a tie, and strtod settles the rest. Writing rounds the
-   leading digits to more and more places until they read back; the same search with snprintf is many times slower. */
+   leading digits to more and more places until they read back; the same search with snprintf is ten times slower. */
 #include "io/csv/decimal.h"
 
 #include "portable/convert.h"

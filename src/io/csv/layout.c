@@ -7,16 +7,19 @@
 
 enum { SAMPLE_ROWS = 200, SAMPLE_BYTES = 1 << 15, MIN_SAMPLE_ROWS = 6 };
 
+/* What is in one row. A cell is a number, a truth value, a missing value, a text or empty; all but the last are filled.
+ */
 typedef struct row {
   const char *at, *end;
   int64_t cells, filled, numbers, integers, truths, texts;
   int64_t first, last;  /* the filled cells lie from `first` up to `last` */
   int64_t number_bytes; /* with one more for each number */
   bool has_letter;      /* in a text; or the apostrophe that marks a name */
-  bool opens_with_text, before_gap;
-  bool is_prose;                         /* a space follows its first separator */
+  bool opens_with_text;
+  bool before_gap;                       /* an empty row or a comment follows it */
+  bool space_after_sep;                  /* after the first, as in prose */
   bool has_phrase;                       /* a later cell is several words */
-  bool has_padded;                       /* a later cell starts as 05 does */
+  bool has_leading_zero;                 /* a later cell starts as 05 does */
   bool cuts_quoted;                      /* a cell has the start of what another separator would make a quoted one */
   uint64_t text_columns, number_columns; /* a bit for each; the last stands for all from there on */
 } row;
@@ -55,7 +58,7 @@ static void add_cell(row *r, tc_cell cell, const tc_csv_options *options) {
   } else if (kind == TC_CELL_NUMBER) {
     r->numbers++;
     r->integers += tc_scan_digits(cell.at + (*cell.at == '-'), cell.end, &(uint64_t){0}) == cell.end;
-    r->has_padded |= r->cells && cell.at[0] == '0' && tc_is_digit(cell.at[1]);
+    r->has_leading_zero |= r->cells && cell.at[0] == '0' && tc_is_digit(cell.at[1]);
   }
   r->truths += kind == TC_CELL_TRUTH;
   if (kind >= TC_CELL_TRUTH) r->number_columns |= bit_of(r->cells);
@@ -68,7 +71,7 @@ static row read_row(tc_csv_cursor *cursor, const tc_csv_options *options) {
   tc_cell cell;
   for (bool more = true; more;) {
     more = tc_next_cell(cursor, &cell);
-    r.is_prose |= more && !r.cells && *cursor->at == ' ';
+    r.space_after_sep |= more && !r.cells && *cursor->at == ' ';
     add_cell(&r, cell, options);
   }
   r.end = cursor->at;
@@ -124,7 +127,7 @@ static bool could_name_columns(const sample *s, const row *r) {
 }
 
 /* Its separator is the comma of a sentence, as in "Readings, week 3". */
-static bool is_sentence(const row *r, const row *next) { return r->is_prose && !next->is_prose; }
+static bool is_sentence(const row *r, const row *next) { return r->space_after_sep && !next->space_after_sep; }
 
 static bool stands_apart(const row *r, const row *next) { return r->before_gap || is_sentence(r, next); }
 
@@ -144,8 +147,8 @@ static bool has_no_picked_text(const row *r, const tc_csv_options *options) {
   return options->column_count > 0;
 }
 
-/* A label whose numbers are all missing is words too, but has none where the other rows have their numbers. If they
-   have none, or have numbers for labels, only the picked columns can show it. */
+/* Whether a row of only text may be data: a label whose numbers are all missing. Such a row has no text where the other
+   rows have numbers. If those have no numbers, or have numbers for labels, only the picked columns can show it. */
 static bool could_be_data(const sample *s, const row *r) {
   if (!is_text_only(r) || (s->typical.cells && r->cells != s->typical.cells)) return false;
   if (s->typical.number_columns && !(r->text_columns & s->typical.number_columns)) return true;
@@ -187,17 +190,17 @@ static score score_of(const sample *s, bool clean_rows_only) {
 static char resolve_ambiguous_sep(const sample *s) {
   const tc_csv_options *options = s->options;
   const row *above = NULL, *split = NULL;
-  bool has_lone = false, has_padded = false;
+  bool has_lone = false, has_leading_zero = false;
   for (const row *r = s->rows; r < s->end; r++) {
     if (r->texts && !split && !has_lone) above = r;
     if (!r->texts && r->cells > 1 && !split) split = r;
     has_lone |= !r->texts && r->cells == 1;
-    has_padded |= !r->texts && r->has_padded;
+    has_leading_zero |= !r->texts && r->has_leading_zero;
   }
   if (options->decimal == s->sep) return TC_NO_SEP;
   /* A name such as "Depth, m" shows nothing. */
-  if (above && split && above->is_prose && !split->is_prose) above = NULL;
-  if (!split || (above ? above->cells > 1 : !has_padded)) return s->sep;
+  if (above && split && above->space_after_sep && !split->space_after_sep) above = NULL;
+  if (!split || (above ? above->cells > 1 : !has_leading_zero)) return s->sep;
   if (above && (has_lone || options->header == TC_HEADER_PRESENT)) return TC_NO_SEP;
   tc_csv_cursor line = {.at = split->at, .end = s->text->end, .sep = TC_NO_SEP};
   tc_cell cell;
@@ -208,8 +211,8 @@ static char resolve_ambiguous_sep(const sample *s) {
   return 0;
 }
 
-/* Spaces also part the words of a text, so at first they count only in rows that have none. A cell may hold a list of
-   numbers, so a separator that fits a header wins over one that only finds more of them. */
+/* Spaces also separate the words of a text, so at first they count only in rows that have none. A cell may hold a list
+   of numbers, so a separator that fits a header wins over one that only finds more of them. */
 static char find_sep(sample *s, tc_csv_cursor cursor) {
   score best = {.sep = TC_NO_SEP}, spaces = {0}, with_header = {0};
   for (const char *sep = "\t;|, "; *sep; sep++) {
@@ -322,7 +325,7 @@ static bool check_first_row(const sample *s, tc_csv_cursor rows, const row *r) {
 }
 
 /* pandas writes a matrix with an empty corner, from which the header and the first column both count from 0. */
-static bool numbers_columns(const sample *s, tc_csv_cursor cursor, const row *r) {
+static bool is_pandas_index_header(const sample *s, tc_csv_cursor cursor, const row *r) {
   bool counts = r->first == 1 && r + 1 < s->end;
   for (const row *other = r + 1; counts && other < s->end; other++) {
     cursor.at = other->at;
@@ -368,7 +371,8 @@ static bool find_header(const sample *s, tc_csv_reader *reader) {
   /* With no clear header, try the last title, a comment, and the first row, in that order. */
   if (!names && allowed && data > s->rows && reads_as_names(s, data - 1, expected)) names = data - 1;
   reader->header = !names && allowed ? commented_names(reader->data, s, data) : NULL;
-  if (!names && !reader->header && (expected || (allowed && numbers_columns(s, reader->data, data)))) names = data;
+  if (!names && !reader->header && (expected || (allowed && is_pandas_index_header(s, reader->data, data))))
+    names = data;
   if (names) {
     reader->header = names->at;
     reader->data.at = names->end;
@@ -396,8 +400,8 @@ static void find_columns(tc_csv_reader *reader) {
     for (int64_t column = 0; more; column++) {
       more = tc_next_cell(&rows, &cell);
       if (cell.at == cell.end || column >= cells) continue;
-      if (column < reader->first) reader->first = column;
-      if (column >= reader->last) reader->last = column + 1;
+      reader->first = tc_int_min(reader->first, column);
+      reader->last = tc_int_max(reader->last, column + 1);
     }
   }
   if (reader->first >= reader->last) reader->first = 0, reader->last = cells;

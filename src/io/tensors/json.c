@@ -31,22 +31,21 @@ json_t *tc_json_parse(const tc_input *in, const char *what, const char *text, si
                       tc_quoted(error.text).s);
 }
 
-/* Gives the whole text's length, which may be more than `capacity`, or 0 when memory is short. */
-static size_t dump(const json_t *value, char *text, size_t capacity) {
-  locale_t before = uselocale(tc_c_locale());
-  size_t length = json_dumpb(value, text, capacity, JSON_COMPACT);
-  uselocale(before);
-  return length;
-}
-
-/* json_dumps overlooks a failed allocation while it writes a key, and would give a text with a part missing. */
+/* json_dumps overlooks a failed allocation while it writes a key, and would give a text with a part missing. json_dumpb
+   gives the length that it needs, or 0 when memory is short. Most texts fit the first buffer, and are written once. */
 char *tc_json_text(tc_call *c, const json_t *value) {
-  size_t length = dump(value, NULL, 0);
-  char *text = length ? tc_malloc(c, length + 1) : NULL;
-  if (!text || dump(value, text, length) != length) {
+  for (size_t capacity = 1 << 20;;) {
+    char *text = tc_malloc(c, capacity + 1);
+    if (!text) return NULL;
+    locale_t before = uselocale(tc_c_locale());
+    size_t length = json_dumpb(value, text, capacity, JSON_COMPACT);
+    uselocale(before);
+    if (length > 0 && length <= capacity) {
+      text[length] = 0;
+      return text;
+    }
     free(text);
-    return tc_fail_memory(c);
+    if (length == 0) return tc_fail_memory(c);
+    capacity = length;
   }
-  text[length] = 0;
-  return text;
 }

@@ -70,7 +70,7 @@ static bool verify_size(member *m) {
   return true;
 }
 
-/* Adds to the failure of a member that is no array of numbers. */
+/* Appends the other keys to the error about a member that is no array of numbers. */
 static void *suggest_other_keys(const member *m) {
   tc_call *c = m->in->call;
   size_t length = strlen(c->message);

@@ -142,7 +142,7 @@ static bool read_header(header *h) {
   if (h->data_start > in->size)
     return FAIL(in, "the file is cut short: it ends inside its header of %" PRIu64 " bytes", length);
   if (!parse_header(h, sizeof length, length)) return false;
-  qsort(h->entries, h->count, sizeof(entry), by_range);
+  if (h->count) qsort(h->entries, h->count, sizeof(entry), by_range);
   return check_ranges(in, h->entries, h->count, in->size - h->data_start);
 }
 
