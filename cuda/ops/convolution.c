@@ -14,8 +14,8 @@ bool tc_gpu_im2col(tc_call *c, tc_device device, const tc_im2col_job *job) {
   const tc_conv_shape *s = &job->shape;
   const tc_conv_axis *down = &s->axis[0], *across = &s->axis[1];
   int64_t area = down->output * across->output, end = job->first + job->count, first_image = job->first / area;
-  int64_t pixels = job->folds ? (tc_ceil_div(end, area) - first_image) * down->image * across->image
-                              : job->count * down->taps * across->taps;
+  int64_t pixels = job->is_col2im ? (tc_ceil_div(end, area) - first_image) * down->image * across->image
+                                  : job->count * down->taps * across->taps;
   int64_t threads = pixels * s->groups * s->channels;
   tc_im2col_arguments a = {.image = job->image,
                            .columns = job->columns,
@@ -28,7 +28,7 @@ bool tc_gpu_im2col(tc_call *c, tc_device device, const tc_im2col_job *job) {
                            .first_image = (uint64_t)first_image,
                            .threads = (uint64_t)threads};
   bool wide = (threads | s->batch * area) > INT32_MAX / 2;
-  tc_kernel kernel = {.family = &family, .wide = wide, .setting = {(int8_t)job->dtype, (int8_t)job->folds}};
+  tc_kernel kernel = {.family = &family, .wide = wide, .setting = {(int8_t)job->dtype, (int8_t)job->is_col2im}};
   return tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, threads), &a);
 }
 

@@ -21,7 +21,7 @@ __attribute__((always_inline)) static inline bool gather_runs(const tc_tensor *o
   return at == end;
 }
 
-tc_tensor *tc_pick_short(tc_call *c, const tc_tensor *t, const tc_tensor *positions) {
+tc_tensor *tc_index_small(tc_call *c, const tc_tensor *t, const tc_tensor *positions) {
   int64_t shape[TC_MAX_DIMS], count = positions->numel, length = 1;
   if (count > MAX_RUNS || positions->dtype != TC_INT64 || !is_contiguous_on_host(positions) ||
       !is_contiguous_on_host(t))
@@ -41,7 +41,7 @@ tc_tensor *tc_pick_short(tc_call *c, const tc_tensor *t, const tc_tensor *positi
   }
 }
 
-bool tc_place_short(const tc_tensor *whole, int dim, int64_t start, const tc_tensor *part) {
+bool tc_join_small(const tc_tensor *whole, int dim, int64_t start, const tc_tensor *part) {
   if (part->numel > MAX_ELEMENTS || part->dtype != whole->dtype || whole->device != TC_CPU ||
       !is_contiguous_on_host(part))
     return false;

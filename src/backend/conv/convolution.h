@@ -30,14 +30,14 @@ typedef struct tc_conv_job {
 
 /* Moves elements between a dense image with its channels last, and columns of the shape {groups, count, R, S,
    channels}: the window of each of `count` output elements, from the one numbered `first` in the order (n, p, q).
-   With `folds`, the columns are added to the image; otherwise they are filled from it. For float32
+   With `is_col2im`, the columns are added to the image; otherwise they are filled from it. For float32
    and float64. */
 typedef struct tc_im2col_job {
   tc_conv_shape shape;
   tc_dtype dtype;
   int64_t first, count;
   char *image, *columns;
-  bool folds;
+  bool is_col2im;
 } tc_im2col_job;
 
 tc_ints tc_conv_sizes(const tc_conv_shape *shape, tc_conv_part part);

@@ -95,7 +95,7 @@ static bool picks_rows(const tc_tensor *t, tc_tensor *const *by_dim) {
 }
 
 static tc_tensor *gathered(tc_call *c, tc_tensor *t, tc_tensor *const *by_dim) {
-  tc_tensor *out = picks_rows(t, by_dim) ? tc_pick_short(c, t, by_dim[0]) : NULL;
+  tc_tensor *out = picks_rows(t, by_dim) ? tc_index_small(c, t, by_dim[0]) : NULL;
   if (out || c->failed) return out;
   tc_selection s;
   if (!select_elements(c, t, by_dim, &s)) return NULL;

@@ -35,7 +35,7 @@ static bool check_parts(tc_call *c, int count, tc_tensor *const *parts, tc_dtype
 
 /* Copies a part to where it starts along `dim`; a stacked part lacks that dimension. */
 static bool place(tc_call *c, const tc_tensor *whole, int dim, int64_t start, tc_tensor *part) {
-  if (tc_place_short(whole, dim, start, part)) return true;
+  if (tc_join_small(whole, dim, start, part)) return true;
   tc_tensor window = *whole;
   window.offset = start * whole->stride[dim];
   window.ndim = part->ndim;
