@@ -159,7 +159,7 @@ static bool load(tc_library library, tc_reason *why) {
   bool found = (loaded >> library & 1) || tc_gpu_load(library, cuda_major, why);
   for (int major = newest_runnable(); !found && major >= OLDEST_CUDA; major--)
     found = major != cuda_major && tc_gpu_load(library, major, &ignored);
-  loaded |= (unsigned)found << library;
+  if (found) loaded |= 1U << library;
   return found;
 }
 
