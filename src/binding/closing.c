@@ -1,15 +1,10 @@
+/* The finalizer that runs when a Lua state closes. */
 #include "binding/closing.h"
 
 #include "backend/gpu.h"
 #include "binding/host/host_memory.h"
 
 #include <stdio.h>
-#include <string.h>
-
-/* A host that links Lua statically may not export it. */
-extern const char lua_ident[] __attribute__((weak)); /* NOLINT(readability-redundant-declaration) */
-
-bool tc_lua_hides_finalizers(void) { return !lua_ident || strverscmp(lua_ident, "$LuaVersion: Lua 5.4.4") < 0; }
 
 /* Its address is the registry key of a set of handles, with weak keys. */
 static const char late_key;

@@ -11,13 +11,4 @@ void tc_prepare_closing(lua_State *L);
 /* Notes the handle at the top of the stack. May raise. */
 void tc_note_late_handle(lua_State *L);
 
-/* Whether the Lua that is running, which need not be that of our headers, is older than 5.4.4. */
-bool tc_lua_hides_finalizers(void);
-
-/* Inside a finalizer lua_gc gives -1. Before Lua 5.4.4 it gives 0, so there a stopped collector counts as one too. */
-static inline bool tc_in_finalizer(lua_State *L) {
-  int running = lua_gc(L, LUA_GCISRUNNING);
-  return running < 0 || (running == 0 && tc_lua_hides_finalizers());
-}
-
 #endif

@@ -1,55 +1,15 @@
+/* Opening and closing a frame, and pushing its results. */
 #include "binding/frame.h"
 
-#include "binding/arguments.h"
 #include "binding/closing.h"
-#include "binding/guard.h"
 #include "binding/interrupt.h"
-#include "binding/node_callbacks.h"
+#include "binding/modes.h"
 #include "binding/pacer.h"
+#include "binding/proxies.h"
 #include "core/observer.h"
 #include "ops/grad/record.h"
 
 #include <string.h>
-
-/* Upvalue 1 of a function made from a row. */
-typedef struct entry {
-  tc_module *module;
-  const tc_function *function;
-  tc_signature signature;
-} entry;
-
-bool tc_find_caller(lua_State *L, const tc_module *module, lua_Debug *caller) {
-  size_t own_length = strlen(module->own_sources);
-  for (int level = 1; lua_getstack(L, level, caller) && lua_getinfo(L, "Sl", caller); level++)
-    if (caller->currentline >= 0 && (!own_length || strncmp(caller->source, module->own_sources, own_length) != 0))
-      return true;
-  return L == module->critical_thread && tc_find_caller(module->critical_caller, module, caller);
-}
-
-/* A message may quote a name from a file, which must not command the terminal that shows it. */
-static const char *push_escaped(lua_State *L, const char *message) {
-  luaL_Buffer buffer;
-  luaL_buffinit(L, &buffer);
-  for (const char *at = message, *end = at + strlen(at); at < end;) {
-    char shown[TC_LONGEST_ESCAPE];
-    if (*at == '\n' || *at == '\t')
-      luaL_addchar(&buffer, *at++);
-    else
-      luaL_addlstring(&buffer, shown, tc_escape(&at, end, shown));
-  }
-  luaL_pushresult(&buffer);
-  return lua_tostring(L, -1);
-}
-
-int tc_raise(lua_State *L, const tc_module *module, const char *op, const char *message) {
-  message = push_escaped(L, op ? lua_pushfstring(L, "%s: %s", op, message) : message);
-  lua_Debug caller;
-  if (tc_find_caller(L, module, &caller))
-    lua_pushfstring(L, "%s:%d: %s", caller.short_src, caller.currentline, message);
-  return lua_error(L);
-}
-
-const char tc_handle_tag = 0;
 
 static tc_handle *push_handle(lua_State *L, tc_module *module) {
   tc_handle *handle = lua_newuserdatauv(L, sizeof *handle, 0);
@@ -102,36 +62,6 @@ int tc_frame_close(tc_frame *f, int results) {
   return results;
 }
 
-static int dispatch(lua_State *L) {
-  const entry *e = lua_touserdata(L, lua_upvalueindex(1));
-  int count = lua_gettop(L);
-  tc_frame f;
-  tc_frame_open(&f, L, e->module, e->function->name, e->signature.gives_tensor);
-  f.variant = e->function->variant;
-  f.in_place = e->signature.in_place;
-  f.call.defers = f.fusing & e->signature.defers;
-  return tc_frame_close(&f, tc_read_arguments(&f, &e->signature, count) ? e->function->body(&f) : 0);
-}
-
-void tc_push_function(lua_State *L, tc_module *module, const tc_function *function) {
-  entry *e = lua_newuserdatauv(L, sizeof *e, 0);
-  *e = (entry){.module = module, .function = function};
-  if (!tc_parse_signature(&e->signature, function)) luaL_error(L, "tocha: %s has a bad signature", function->name);
-  luaL_getmetatable(L, TC_TENSOR_METATABLE);
-  lua_pushcclosure(L, dispatch, 2);
-}
-
-void tc_register(lua_State *L, tc_module *module, const tc_function *functions, int first, int second) {
-  for (const tc_function *function = functions; function->name; function++) {
-    tc_push_function(L, module, function);
-    if (second) {
-      lua_pushvalue(L, -1);
-      lua_setfield(L, second, function->name);
-    }
-    lua_setfield(L, first, function->name);
-  }
-}
-
 int tc_protect(tc_frame *f, lua_CFunction function, const void *data) {
   if (f->call.failed) return 0;
   int top = lua_gettop(f->L);
@@ -155,17 +85,21 @@ void tc_push_tensor(lua_State *L, tc_module *module, tc_tensor *t) {
   fill(L, handle, t);
 }
 
+void tc_push_tensors(lua_State *L, tc_module *module, int count, tc_tensor *const *tensors) {
+  lua_createtable(L, count, 0);
+  for (int i = 0; i < count; i++) {
+    if (!tensors[i]) continue;
+    tc_push_tensor(L, module, tensors[i]);
+    lua_rawseti(L, -2, i + 1);
+  }
+}
+
 static int push_tensors(lua_State *L) {
   const tensor_list *list = lua_touserdata(L, 1);
   if (list->count < 0)
     tc_push_tensor(L, list->module, list->at[0]);
   else
-    lua_createtable(L, list->count, 0);
-  for (int i = 0; i < list->count; i++) {
-    if (!list->at[i]) continue;
-    tc_push_tensor(L, list->module, list->at[i]);
-    lua_rawseti(L, -2, i + 1);
-  }
+    tc_push_tensors(L, list->module, list->count, list->at);
   return 1;
 }
 

@@ -5,10 +5,8 @@
 #ifndef TC_BINDING_FRAME_H
 #define TC_BINDING_FRAME_H
 
-#include "binding/module.h"
+#include "binding/error.h"
 #include "core/tensor.h"
-
-enum { TC_MAX_PARAMETERS = 11 };
 
 typedef struct tc_tensors {
   int count;
@@ -36,7 +34,7 @@ typedef struct tc_frame {
   tc_call call;
   lua_State *L;
   tc_module *module;
-  int variant;       /* from the function's row */
+  int variant;       /* from the function's entry */
   bool in_place;     /* the function's name ends in an underscore */
   bool fusing;       /* the call comes from inside a fused function */
   int options;       /* the stack index of the trailing table, or 0 */
@@ -46,28 +44,6 @@ typedef struct tc_frame {
   tc_device gpu;   /* what "cuda" means in this call */
   tc_argument arg[TC_MAX_PARAMETERS];
 } tc_frame;
-
-/* Pushes a function's results and gives their number, which counts for nothing after a failure. */
-typedef int tc_body(tc_frame *f);
-
-/* A signature lists `name:type`, with `?` after an optional one; those after `|` go by name alone, and those whose
-   name starts with `_` by position alone. The types are in arguments.c; with none, a parameter is an operand.
-   `-> ...` at the end says that the function does not usually give a new tensor.
-   `~` at the start says that it can take deferred tensors (see backend/fusion.h), which it gets in a fused function. */
-typedef struct tc_function {
-  const char *name, *signature;
-  tc_body *body;
-  int variant;
-} tc_function;
-
-/* The rows for a function and for its in-place form. */
-#define TC_WITH_IN_PLACE(name, ...)                                                                                    \
-  {name, __VA_ARGS__}, { name "_", __VA_ARGS__ }
-
-/* Pushes the Lua function for a row, which must be static. */
-void tc_push_function(lua_State *L, tc_module *module, const tc_function *function);
-/* Sets each row, up to one with no name, in the tables at two absolute indices; the second may be 0. */
-void tc_register(lua_State *L, tc_module *module, const tc_function *functions, int first, int second);
 
 /* For entry points that read their own arguments. With `gives_tensor`, upvalue 2 must be the tensors' metatable. */
 void tc_frame_open(tc_frame *f, lua_State *L, tc_module *module, const char *op, bool gives_tensor);
@@ -87,6 +63,7 @@ int tc_return_with_positions(tc_frame *f, tc_tensor *values, tc_tensor *position
 
 /* May raise: only for code that runs under tc_protect. */
 void tc_push_tensor(lua_State *L, tc_module *module, tc_tensor *t);
+void tc_push_tensors(lua_State *L, tc_module *module, int count, tc_tensor *const *tensors);
 void tc_push_scalar(lua_State *L, tc_scalar value);
 
 static inline int tc_return_scalar(tc_frame *f, tc_scalar value) {
@@ -116,14 +93,13 @@ static inline tc_device tc_device_or(const tc_frame *f, int i, tc_device otherwi
   return tc_given(f, i) ? f->arg[i].device : otherwise;
 }
 
+static inline tc_generator *tc_generator_or_default(tc_frame *f, int i) {
+  return tc_given(f, i) ? f->arg[i].generator : &f->module->state.generator;
+}
+
 static inline tc_device tc_default_device(const tc_frame *f) {
   tc_device device = f->module->state.default_device;
   return device == TC_CURRENT_GPU ? f->gpu : device;
 }
-
-/* Finds the nearest line outside tocha's own Lua files. It allocates nothing. */
-bool tc_find_caller(lua_State *L, const tc_module *module, lua_Debug *caller);
-/* Raises the message at that line. */
-int tc_raise(lua_State *L, const tc_module *module, const char *op, const char *message);
 
 #endif

@@ -1,11 +1,12 @@
+/* Notices Ctrl-C by the hook that the interpreter sets, and holds it off in critical sections. */
 #include "binding/interrupt.h"
 
-#include "binding/closing.h"
-#include "binding/frame.h"
+#include "binding/error.h"
 
 #include <signal.h>
 #include <string.h>
 
+/* The interpreter's own error. It is a plain string with no code, so this text is all that marks it. */
 #define MESSAGE "interrupted!"
 
 enum { EVENTS = LUA_MASKCALL | LUA_MASKRET | LUA_MASKCOUNT };
@@ -43,14 +44,20 @@ static void stop(lua_State *L, lua_Debug *event) {
   luaL_error(L, MESSAGE);
 }
 
+static bool is_interrupt_error(lua_State *L, int index) {
+  size_t length = 0;
+  const char *text = lua_type(L, index) == LUA_TSTRING ? lua_tolstring(L, index, &length) : NULL;
+  return length >= strlen(MESSAGE) && strcmp(text + length - strlen(MESSAGE), MESSAGE) == 0;
+}
+
 void tc_keep_interrupt(lua_State *L, const tc_module *module) {
-  bool was_hook = lua_type(L, -1) == LUA_TSTRING && strstr(lua_tostring(L, -1), MESSAGE);
-  if (was_hook && module->host_handles_interrupts && !is_handled()) lua_sethook(module->main_thread, stop, EVENTS, 1);
+  if (is_interrupt_error(L, -1) && module->host_handles_interrupts && !is_handled())
+    lua_sethook(module->main_thread, stop, EVENTS, 1);
 }
 
 /* A hook belongs to one thread, so the function runs on a thread that has none. `critical_caller` is the thread that
    waits for it, and keeps our own C code from acting in the hook's place. */
-int tc_uninterrupted(lua_State *L) {
+static int uninterrupted(lua_State *L) {
   tc_module *module = lua_touserdata(L, lua_upvalueindex(1));
   lua_State *thread = module->critical_thread, *outer = module->critical_caller;
   int count = lua_gettop(L);
@@ -64,3 +71,10 @@ int tc_uninterrupted(lua_State *L) {
   lua_xmove(thread, L, 1);
   return lua_error(L);
 }
+
+static int is_interrupt(lua_State *L) {
+  lua_pushboolean(L, is_interrupt_error(L, 1));
+  return 1;
+}
+
+const luaL_Reg tc_interrupt_functions[] = {{"uninterrupted", uninterrupted}, {"is_interrupt", is_interrupt}, {0}};

@@ -17,8 +17,9 @@ void tc_raise_if_interrupted(lua_State *L, tc_module *module);
    fired inside it, sets one again. */
 void tc_keep_interrupt(lua_State *L, const tc_module *module);
 
-/* core.uninterrupted(fn, ...), whose upvalue is the module: a critical section for our own Lua code. It calls `fn`,
-   drops its results and passes its error on. Ctrl-C takes effect afterwards. `fn` cannot yield. */
-int tc_uninterrupted(lua_State *L);
+/* Two functions of tocha.core. is_interrupt(error) says whether Ctrl-C raised it.
+   uninterrupted(fn, ...) is a critical section for our own Lua code: it calls `fn`, which cannot yield, drops its
+   results and passes its error on. Ctrl-C takes effect afterwards. */
+extern const luaL_Reg tc_interrupt_functions[];
 
 #endif

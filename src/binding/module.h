@@ -9,6 +9,8 @@
 
 #define TC_TENSOR_METATABLE "tocha.Tensor"
 
+enum { TC_MAX_PARAMETERS = 11 };
+
 /* A tensor's userdata. It is known by its size and its tag, which is quicker than by its metatable. */
 typedef struct tc_handle {
   const void *tag;
@@ -17,7 +19,8 @@ typedef struct tc_handle {
   int64_t pair;      /* n in values and -n in the positions that one call gave with them; otherwise 0 */
 } tc_handle;
 
-extern const char tc_handle_tag;
+/* Only their addresses count: a handle's tag, and the module's key in the registry. */
+extern const char tc_handle_tag, tc_module_key;
 
 typedef enum tc_mode { TC_MODE_GRAD, TC_MODE_GPU, TC_MODE_FUSE, TC_MODE_COUNT } tc_mode;
 enum { TC_MODE_UNSET = -1 };
@@ -31,13 +34,13 @@ typedef struct tc_modes {
 
 /* See pacer.c. */
 typedef struct tc_pacer {
-  size_t after_full, after_step; /* the least that was live since each kind of collection */
+  size_t after_full, after_step; /* the minimum of live bytes since each kind of collection */
   size_t interval;
-  size_t reserved;             /* on the GPU, at the last round */
-  int looks, spacing;          /* looks since the last step, and how many must pass with none */
-  int barren, fulls_to_wait;   /* steps in a row that freed nothing; full collections before the next one */
-  size_t steps, grown, freed;  /* the last two over the latest few steps */
-  double next_step, next_full; /* in seconds */
+  size_t reserved;                 /* on the GPU, at the last round */
+  int checks, spacing;             /* checks since the last step, and how many must pass between steps */
+  int futile_steps, fulls_to_wait; /* steps in a row that freed nothing; full collections before the next one */
+  size_t steps, grown, freed;      /* the last two over the latest few steps */
+  double next_step, next_full;     /* in seconds */
 } tc_pacer;
 
 typedef struct tc_module {
@@ -46,19 +49,22 @@ typedef struct tc_module {
   int64_t pair_count; /* see tc_handle */
   tc_pacer pacer;
   lua_State *main_thread;
-  lua_State *keeper; /* see node_callbacks.c */
+  lua_State *proxy_tables; /* see proxies.c */
   tc_modes main_modes;
   bool coroutines_have_modes;
   bool closed; /* see closing.h */
   bool host_handles_interrupts;
   lua_State *critical_thread, *critical_caller; /* see interrupt.c */
   tc_device current_gpu;
-  struct tc_profiler *recordings; /* of the profiles that are being taken */
-  char own_sources[512];          /* how the chunk names of tocha's Lua files begin; empty when unknown */
+  struct tc_profiler *profilers; /* of the profiles that are being taken */
+  char own_sources[512];         /* how the chunk names of tocha's Lua files begin; empty when unknown */
 } tc_module;
 
 /* NULL when tocha has not been loaded into the state. Allocates nothing. */
 tc_module *tc_find_module(lua_State *L);
+
+/* Sets plain Lua C functions, with the module as their upvalue, in the table at that index. */
+void tc_register_plain(lua_State *L, tc_module *module, const luaL_Reg *functions, int table);
 
 void tc_push_weak_table(lua_State *L, const char *mode);
 
@@ -71,56 +77,13 @@ static inline tc_handle *tc_to_handle(lua_State *L, int index) {
   return handle && lua_rawlen(L, index) == sizeof *handle && handle->tag == &tc_handle_tag ? handle : NULL;
 }
 
-/* The tables that each part of the binding adds its functions to, as absolute stack indices. */
-typedef struct tc_tables {
-  int core; /* private to lua/tocha */
-  int tocha, methods, metatable, cuda, autograd, io, linalg, functional;
-} tc_tables;
+/* Whether the Lua that is running, which need not be that of our headers, is older than 5.4.4. */
+bool tc_lua_hides_finalizers(void);
 
-typedef void tc_opener(lua_State *L, tc_module *module, const tc_tables *tables);
-
-/* Each is defined in the file of that name: tc_open_views in views.c. */
-#define TC_OPENERS(X)                                                                                                  \
-  X(handle)                                                                                                            \
-  X(host)                                                                                                              \
-  X(operators)                                                                                                         \
-  X(elementwise)                                                                                                       \
-  X(factories)                                                                                                         \
-  X(views)                                                                                                             \
-  X(indexing)                                                                                                          \
-  X(shapes)                                                                                                            \
-  X(copies)                                                                                                            \
-  X(values)                                                                                                            \
-  X(reductions)                                                                                                        \
-  X(scans)                                                                                                             \
-  X(statistics)                                                                                                        \
-  X(order)                                                                                                             \
-  X(random)                                                                                                            \
-  X(generator)                                                                                                         \
-  X(convolution)                                                                                                       \
-  X(normalize)                                                                                                         \
-  X(pool)                                                                                                              \
-  X(layers)                                                                                                            \
-  X(products)                                                                                                          \
-  X(losses)                                                                                                            \
-  X(updates)                                                                                                           \
-  X(callbacks)                                                                                                         \
-  X(linalg)                                                                                                            \
-  X(modules)                                                                                                           \
-  X(fuse)                                                                                                              \
-  X(autograd)                                                                                                          \
-  X(cuda)                                                                                                              \
-  X(events)                                                                                                            \
-  X(kernels)                                                                                                           \
-  X(io)                                                                                                                \
-  X(files)                                                                                                             \
-  X(csv)                                                                                                               \
-  X(images)                                                                                                            \
-  X(repl)                                                                                                              \
-  X(profile)                                                                                                           \
-  X(settings)
-
-#define TC_DECLARE_OPENER(name) tc_opener tc_open_##name;
-TC_OPENERS(TC_DECLARE_OPENER)
+/* Inside a finalizer lua_gc gives -1. Before Lua 5.4.4 it gives 0, so there a stopped collector counts as one too. */
+static inline bool tc_in_finalizer(lua_State *L) {
+  int running = lua_gc(L, LUA_GCISRUNNING);
+  return running < 0 || (running == 0 && tc_lua_hides_finalizers());
+}
 
 #endif

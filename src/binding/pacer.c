@@ -11,20 +11,20 @@
    Near the end of memory it does not wait: there no allocation fails, and the system kills the process. */
 #include "binding/pacer.h"
 
-#include "binding/frame.h"
 #include "binding/interrupt.h"
 #include "core/limits.h"
+#include "core/tensor.h"
 
 #include <time.h>
 
 enum {
-  SHORTEST_INTERVAL = 256 << 10,
-  MOST_SPACING = 16, /* in looks, of which there is one for each large allocation */
+  MIN_INTERVAL = 256 << 10,
+  MAX_SPACING = 16, /* in checks, of which there is one for each large allocation */
   STEPS_TO_JUDGE = 8,
   STEPS_TO_CLOSE_UP = 256,
-  BARREN_STEPS = 8,
-  MOST_FULLS_TO_WAIT = 16,
-  LEAST_FULL_GROWTH = 32 << 20,
+  FUTILE_STEPS = 8,
+  MAX_FULLS_TO_WAIT = 16,
+  MIN_FULL_GROWTH = 32 << 20,
   GRACE = 32 << 20, /* how much further memory may grow while a full collection waits for its turn */
   CHEAP_HEAP = 16 << 20,
   WORK_PER_PAUSE = 4
@@ -49,9 +49,9 @@ static size_t live_bytes(const tc_module *module) {
   return tc_memory_allocated_everywhere() + module->handle_count * (sizeof(tc_tensor) + sizeof(tc_storage));
 }
 
-static size_t growth_since(size_t *least, size_t live) {
-  if (live < *least) *least = live;
-  return live - *least;
+static size_t growth_since(size_t *minimum, size_t live) {
+  if (live < *minimum) *minimum = live;
+  return live - *minimum;
 }
 
 /* Freeing a handle takes about this long whenever it is done, so that time does not count against a collection. If it
@@ -81,7 +81,7 @@ static bool can_finalize(lua_State *L, const tc_module *module) {
   return called;
 }
 
-static void collect_fully(lua_State *L, tc_module *module) {
+void tc_collect_fully(lua_State *L, tc_module *module) {
   if (!can_finalize(L, module)) return;
   module->pacer.next_full = run_collector(L, module, LUA_GCCOLLECT);
   module->pacer.after_full = module->pacer.after_step = live_bytes(module);
@@ -92,32 +92,31 @@ static void collect_fully(lua_State *L, tc_module *module) {
    cheap. */
 static void learn_from_step(tc_pacer *pacer, size_t growth, size_t freed, size_t full_growth) {
   bool worthwhile = freed >= growth / 4;
-  pacer->interval = worthwhile ? pacer->interval / 2 : larger(pacer->interval, SHORTEST_INTERVAL) * 2;
+  pacer->interval = worthwhile ? pacer->interval / 2 : larger(pacer->interval, MIN_INTERVAL) * 2;
   if (pacer->interval > full_growth / 8) pacer->interval = full_growth / 8;
-  pacer->barren = freed ? 0 : pacer->barren + 1;
-  if (pacer->barren && pacer->barren % BARREN_STEPS == 0) {
-    pacer->fulls_to_wait = pacer->barren / BARREN_STEPS - 1;
-    if (pacer->fulls_to_wait == MOST_FULLS_TO_WAIT) pacer->barren -= BARREN_STEPS;
+  pacer->futile_steps = freed ? 0 : pacer->futile_steps + 1;
+  if (pacer->futile_steps && pacer->futile_steps % FUTILE_STEPS == 0) {
+    pacer->fulls_to_wait = pacer->futile_steps / FUTILE_STEPS - 1;
+    if (pacer->fulls_to_wait == MAX_FULLS_TO_WAIT) pacer->futile_steps -= FUTILE_STEPS;
   }
 
   pacer->grown += growth;
   pacer->freed += freed;
   if (++pacer->steps % STEPS_TO_JUDGE) return;
   bool ages = pacer->freed < pacer->grown - pacer->grown / 6;
-  if (ages && pacer->spacing < MOST_SPACING && growth < full_growth / 4) pacer->spacing++;
-  if (pacer->steps % STEPS_TO_CLOSE_UP == 0 && full_growth == LEAST_FULL_GROWTH) pacer->spacing /= 2;
+  if (ages && pacer->spacing < MAX_SPACING && growth < full_growth / 4) pacer->spacing++;
+  if (pacer->steps % STEPS_TO_CLOSE_UP == 0 && full_growth == MIN_FULL_GROWTH) pacer->spacing /= 2;
   pacer->grown = pacer->freed = 0;
 }
 
 static void step_if_due(lua_State *L, tc_module *module, size_t full_growth) {
   tc_pacer *pacer = &module->pacer;
   size_t before = live_bytes(module), growth = growth_since(&pacer->after_step, before);
-  if (pacer->looks <= MOST_SPACING) pacer->looks++;
-  if (pacer->fulls_to_wait || pacer->looks <= pacer->spacing || growth < larger(pacer->interval, SHORTEST_INTERVAL))
-    return;
+  if (pacer->checks <= MAX_SPACING) pacer->checks++;
+  if (pacer->fulls_to_wait || pacer->checks <= pacer->spacing || growth < larger(pacer->interval, MIN_INTERVAL)) return;
   if (seconds() < pacer->next_step || !can_finalize(L, module)) return;
   pacer->next_step = run_collector(L, module, LUA_GCSTEP);
-  pacer->looks = 0;
+  pacer->checks = 0;
   pacer->after_step = live_bytes(module);
   learn_from_step(pacer, growth, before > pacer->after_step ? before - pacer->after_step : 0, full_growth);
 }
@@ -133,7 +132,7 @@ static void collect_fully_if_due(lua_State *L, tc_module *module, size_t full_gr
   size_t growth = growth_since(&pacer->after_full, live_bytes(module));
   bool is_overdue = growth > full_growth + larger(GRACE, pacer->after_full / 4) || is_crowded(growth, heap);
   if (!is_overdue && (growth <= full_growth || seconds() < pacer->next_full)) return;
-  collect_fully(L, module);
+  tc_collect_fully(L, module);
   if (pacer->fulls_to_wait) pacer->fulls_to_wait--;
 }
 
@@ -142,7 +141,7 @@ void tc_collect_if_due(lua_State *L, tc_module *module) {
   /* It is not running inside a finalizer either. */
   if (lua_gc(L, LUA_GCISRUNNING) != 1) return;
   size_t heap = (size_t)lua_gc(L, LUA_GCCOUNT) << 10;
-  size_t full_growth = larger(larger(LEAST_FULL_GROWTH, heap * 4), module->pacer.after_full / 8);
+  size_t full_growth = larger(larger(MIN_FULL_GROWTH, heap * 4), module->pacer.after_full / 8);
   step_if_due(L, module, full_growth);
   collect_fully_if_due(L, module, full_growth, heap);
 }
@@ -151,17 +150,9 @@ void tc_collect_if_due(lua_State *L, tc_module *module) {
 void tc_collect_each_round(lua_State *L, tc_module *module, size_t reserved) {
   if (lua_gc(L, LUA_GCISRUNNING) != 1) return;
   if (reserved > module->pacer.reserved && (size_t)lua_gc(L, LUA_GCCOUNT) << 10 < CHEAP_HEAP)
-    collect_fully(L, module);
+    tc_collect_fully(L, module);
   else
     lua_gc(L, LUA_GCSTEP, ONE_STEP);
   module->pacer.reserved = reserved;
-  module->pacer.looks = 0;
-}
-
-void tc_collect(tc_call *c, tc_urgency urgency) {
-  tc_frame *f = (tc_frame *)c;
-  if (urgency == TC_COLLECT_ALL)
-    collect_fully(f->L, f->module);
-  else
-    tc_pace(f->L, f->module);
+  module->pacer.checks = 0;
 }

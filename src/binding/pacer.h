@@ -4,10 +4,11 @@
 
 #include "binding/module.h"
 
-/* How much is allocated between two looks at whether a collection is due. */
+/* How much is allocated between two checks of whether a collection is due. */
 enum { TC_PACE_BYTES = 128 << 10 };
 
 void tc_collect_if_due(lua_State *L, tc_module *module);
+void tc_collect_fully(lua_State *L, tc_module *module);
 
 static inline void tc_pace(lua_State *L, tc_module *module) {
   if (module->state.allocated >= TC_PACE_BYTES) tc_collect_if_due(L, module);
@@ -16,8 +17,5 @@ static inline void tc_pace(lua_State *L, tc_module *module) {
 /* For the same point of each training step on a GPU, whose allocator holds `reserved` bytes. Collecting there makes
    every step's need of memory the same, however small its tensors, so the driver is soon asked for no more. */
 void tc_collect_each_round(lua_State *L, tc_module *module, size_t reserved);
-
-/* The `collect` of a tc_state, for a call that is part of a tc_frame. */
-void tc_collect(tc_call *c, tc_urgency urgency);
 
 #endif

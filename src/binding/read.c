@@ -1,3 +1,4 @@
+/* Lua values as C values, with the messages for those that will not do. */
 #include "binding/read.h"
 
 #include "backend/compute.h"
@@ -214,7 +215,7 @@ bool tc_read_dims(tc_frame *f, int index, const char *name, tc_argument *out) {
   return read_ints(f, index, name, tc_read_position, out);
 }
 
-int tc_folded_dims(tc_frame *f, int tensor, int dims) {
+int tc_reduced_dims(tc_frame *f, int tensor, int dims) {
   const tc_ints *list = &f->arg[dims].ints;
   return list->count ? tc_wrap_dims(&f->call, list, f->arg[tensor].tensor->ndim) : TC_ALL_DIMS;
 }
@@ -255,6 +256,11 @@ bool tc_read_dtype(tc_frame *f, int index, const char *name, tc_argument *out) {
   const char *text = to_text(f->L, index);
   out->dtype = text ? tc_dtype_named(text) : TC_NO_DTYPE;
   return out->dtype != TC_NO_DTYPE || tc_fail_type(f, index, name, tc_list_dtypes("").s);
+}
+
+bool tc_read_generator(tc_frame *f, int index, const char *name, tc_argument *out) {
+  out->generator = luaL_testudata(f->L, index, TC_GENERATOR_METATABLE);
+  return out->generator || tc_fail_type(f, index, name, "a tocha.Generator");
 }
 
 tc_device tc_parse_device(tc_frame *f, int index, const char *name) {

@@ -5,6 +5,8 @@
 
 #include "binding/frame.h"
 
+#define TC_GENERATOR_METATABLE "tocha.Generator"
+
 typedef bool tc_reader(tc_frame *f, int index, const char *name, tc_argument *out);
 
 /* A tensor is held by the call. An operand is a tensor, or a number or boolean that stands as one. */
@@ -13,7 +15,7 @@ tc_reader tc_read_tensor, tc_read_operand, tc_read_tensors;
 tc_reader tc_read_number, tc_read_integer, tc_read_position;
 /* A sequence, or a lone value. Dimensions come out as positions do. */
 tc_reader tc_read_sizes, tc_read_dims;
-tc_reader tc_read_boolean, tc_read_string, tc_read_dtype;
+tc_reader tc_read_boolean, tc_read_string, tc_read_dtype, tc_read_generator;
 /* "cuda" comes out as the current GPU. A GPU may also be given by its ordinal. */
 tc_reader tc_read_device, tc_read_gpu;
 
@@ -22,7 +24,7 @@ bool tc_read_item(tc_frame *f, int table, lua_Integer i, const char *name, tc_re
 
 /* The dimensions that argument `dims` names in argument `tensor`, as a mask: all of them when it names none.
    Fails with -1. */
-int tc_folded_dims(tc_frame *f, int tensor, int dims);
+int tc_reduced_dims(tc_frame *f, int tensor, int dims);
 
 /* The place of optional string argument i among `names`, which end with NULL; 0 when it was left out. Fails with -1. */
 int tc_choice(tc_frame *f, int i, const char *name, const char *const *names);

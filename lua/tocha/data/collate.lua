@@ -1,6 +1,8 @@
 -- Makes a batch of samples, for a loader that has no collate_fn.
 local arguments = require "tocha.support.arguments"
-local tocha = require("tocha.core").tocha
+local core = require "tocha.core"
+
+local tocha = core.tocha
 
 local NAME = "DataLoader"
 local ELEMENT_TYPES = { number = true, boolean = true }
@@ -100,8 +102,8 @@ local function collate(samples)
   end
   for k = 1, count do
     local ok, stacked = pcall(stack_value, samples, k)
+    if not ok and core.is_interrupt(stacked) then error(stacked, 0) end
     local cause = not ok and tostring(stacked):gsub("^.-:%d+: ", "")
-    if cause and cause:find("interrupted!$") then error(stacked, 0) end
     batch[k] = ok and stacked
       or arguments.fail(NAME, "value %d of the samples does not stack (%s); a collate_fn can batch it", k, cause)
   end

@@ -107,7 +107,7 @@ end
 --- The function's result, or nil if it fails. Ctrl-C still passes.
 local function attempt(fn, ...)
   local ok, result = pcall(fn, ...)
-  if not ok and tostring(result):find("interrupted!$") then error(result, 0) end
+  if not ok and core.is_interrupt(result) then error(result, 0) end
   return ok and result or nil
 end
 

@@ -1,4 +1,4 @@
--- The argument checker and the errors of the functions written in Lua, by the rules of src/binding/arguments.c.
+-- The argument checker and the errors of the functions written in Lua, by the rules of src/binding/function.c.
 local core = require "tocha.core"
 
 local tocha = core.tocha
@@ -14,7 +14,7 @@ local ESCAPES = { ["\0"] = "\\x00", ["\t"] = "\\x09", ["\n"] = "\\x0a" }
 ---@param name string the public function
 ---@param cause string a format for the values that follow
 ---@return any never so that `value or fail(...)` has the value's type
-function arguments.fail(name, cause, ...) return core.raise(name .. ": " .. cause:format(...):gsub(".", ESCAPES)) end
+function arguments.fail(name, cause, ...) return core.raise(cause:format(...):gsub(".", ESCAPES), name) end
 
 --- A value as a message shows it. No metamethod runs.
 ---@param value any
@@ -278,6 +278,29 @@ function arguments.read_flag(name, key, ...)
   return select("#", ...) == 0 or arguments.read(name, { { key, arguments.FLAG, true } }, ...)[key]
 end
 
+local last = core.last_error
+
+--- Takes apart an error that has just been caught. Only one that tocha raised has an operation.
+---@param message string
+---@return string place "file:line: ", or ""
+---@return string? operation
+---@return string cause
+function arguments.error_parts(message)
+  if message == last.message then return last.place, last.operation, last.cause end
+  local place, cause = message:match("^(.-:%d+: )(.*)")
+  return place or "", nil, cause or message
+end
+
+--- Raises the error that has these parts.
+---@param place string
+---@param operation string
+---@param cause string
+function arguments.raise_again(place, operation, cause)
+  local message = ("%s%s: %s"):format(place, operation, cause)
+  last.message, last.place, last.operation, last.cause = message, place, operation, cause
+  error(message, 0)
+end
+
 --- Calls `fn`, and puts `name` in the place of the operation that its error names.
 ---@param name string the public function
 ---@param fn function
@@ -286,8 +309,8 @@ function arguments.call_as(name, fn, ...)
   local ok, result = pcall(fn, ...)
   if ok then return result end
   if type(result) == "string" then
-    local place, rest = result:match("^(.-:%d+: )(.*)")
-    result = (place or "") .. (rest or result):gsub("^[%w_.]+: ", name .. ": ")
+    local place, operation, cause = arguments.error_parts(result)
+    if operation then arguments.raise_again(place, name, cause) end
   end
   error(result, 0)
 end

@@ -1,8 +1,8 @@
 /* Gradients, and the grad mode. */
 #include "backend/gpu.h"
+#include "binding/api/api.h"
 #include "binding/guard.h"
 #include "binding/pacer.h"
-#include "binding/read.h"
 #include "ops/grad/backward.h"
 
 static int detach(tc_frame *f) { return tc_return(f, tc_alias(&f->call, f->arg[0].tensor)); }

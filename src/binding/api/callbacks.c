@@ -1,7 +1,7 @@
 /* What lua/tocha/autograd/callbacks.lua builds hooks and autograd.Function from. */
 #include "backend/compute.h"
+#include "binding/api/api.h"
 #include "binding/node_callbacks.h"
-#include "binding/read.h"
 #include "core/layout.h"
 #include "ops/grad/record.h"
 
@@ -54,7 +54,7 @@ static int record(tc_frame *f) {
   }
   tc_recipe recipe = {NULL, inputs.count, saved.count, inputs.at, saved.at, .gradients = tc_call_backward};
   if (!tc_record_many(c, outputs.count, outputs.at, &recipe)) return 0;
-  if (outputs.count && outputs.at[0]->history) tc_give_proxy(f, tc_node_of(outputs.at[0]));
+  if (outputs.count && outputs.at[0]->history) tc_give_proxy(f->L, f->module, tc_node_of(outputs.at[0]));
   return tc_return_tensors(f, outputs.count, outputs.at);
 }
 

@@ -1,5 +1,6 @@
 /* tocha.cuda. */
 #include "backend/gpu.h"
+#include "binding/api/api.h"
 #include "binding/guard.h"
 
 #include <string.h>

@@ -1,8 +1,6 @@
 /* tocha.cuda.kernel, and the function that it gives. */
 #include "backend/custom_kernel.h"
-#include "binding/arguments.h"
-#include "binding/closing.h"
-#include "binding/read.h"
+#include "binding/api/api.h"
 #include "core/layout.h"
 #include "ops/grad/in_place.h"
 #include "ops/grad/record.h"
@@ -90,11 +88,11 @@ static bool read_integer(tc_frame *f, int index, const char *name, tc_kernel_par
   tc_argument given;
   if (!tc_read_integer(f, index, name, &given)) return false;
   int bits = 8 * (int)tc_dtype_size(p.dtype) - !p.is_unsigned;
-  int64_t most = bits >= 63 ? INT64_MAX : (INT64_C(1) << bits) - 1, least = p.is_unsigned ? 0 : -most - 1;
+  int64_t max = bits >= 63 ? INT64_MAX : (INT64_C(1) << bits) - 1, min = p.is_unsigned ? 0 : -max - 1;
   *value = tc_integer(given.integer);
-  return (given.integer >= least && given.integer <= most) ||
+  return (given.integer >= min && given.integer <= max) ||
          tc_fail(&f->call, "%s is %" PRId64 ", but the kernel takes an integer from %" PRId64 " to %" PRId64, name,
-                 given.integer, least, most);
+                 given.integer, min, max);
 }
 
 static bool read_number(tc_frame *f, int index, const char *name, tc_kernel_parameter p, argument *out) {
@@ -198,6 +196,4 @@ static int create(tc_frame *f) {
 
 static const tc_function functions[] = {{"kernel", "_source:string _name:string -> function", create, 0}, {0}};
 
-void tc_open_kernels(lua_State *L, tc_module *module, const tc_tables *tables) {
-  tc_register(L, module, functions, tables->cuda, 0);
-}
+tc_exports tc_custom_kernels_api = {{functions, TC_IN_CUDA}, {0}};

@@ -1,6 +1,6 @@
 /* tocha.cuda.Event. */
 #include "backend/gpu.h"
-#include "binding/read.h"
+#include "binding/api/api.h"
 
 #define EVENT_METATABLE "tocha.cuda.Event"
 

@@ -1,5 +1,6 @@
 /* tocha.fuse: calls a function while elementwise operations are deferred (see backend/fusion.h). */
 #include "backend/fusion.h"
+#include "binding/api/api.h"
 #include "binding/guard.h"
 
 enum { MODULE = 1, BODY };
@@ -58,7 +59,5 @@ static int fuse(lua_State *L) {
 }
 
 void tc_open_fuse(lua_State *L, tc_module *module, const tc_tables *tables) {
-  lua_pushlightuserdata(L, module);
-  lua_pushcclosure(L, fuse, 1);
-  lua_setfield(L, tables->tocha, "fuse");
+  tc_register_plain(L, module, (const luaL_Reg[]){{"fuse", fuse}, {0}}, tables->tocha);
 }

@@ -1,8 +1,6 @@
 /* Generators and their states. Each body serves a method, and the function for the Lua state's own generator. */
-#include "binding/values/generator.h"
+#include "binding/api/api.h"
 #include "io/rng_state.h"
-
-#define GENERATOR_METATABLE "tocha.Generator"
 
 /* As in PyTorch, generators that are given no seed all have this one. */
 static const int64_t default_seed = 67280421310721;
@@ -10,15 +8,10 @@ static const int64_t default_seed = 67280421310721;
 /* The variant is the number of arguments that `self` takes up. */
 enum { OF_STATE, OF_SELF };
 
-bool tc_read_generator(tc_frame *f, int index, const char *name, tc_argument *out) {
-  out->generator = luaL_testudata(f->L, index, GENERATOR_METATABLE);
-  return out->generator || tc_fail_type(f, index, name, "a tocha.Generator");
-}
-
 static int push_generator(lua_State *L) {
   const tc_generator *initial = lua_touserdata(L, 1);
   *(tc_generator *)lua_newuserdatauv(L, sizeof *initial, 0) = *initial;
-  luaL_setmetatable(L, GENERATOR_METATABLE);
+  luaL_setmetatable(L, TC_GENERATOR_METATABLE);
   return 1;
 }
 
@@ -66,7 +59,7 @@ static const tc_function methods[] = {
 
 void tc_open_generator(lua_State *L, tc_module *module, const tc_tables *tables) {
   tc_register(L, module, functions, tables->tocha, 0);
-  luaL_newmetatable(L, GENERATOR_METATABLE);
+  luaL_newmetatable(L, TC_GENERATOR_METATABLE);
   lua_newtable(L);
   tc_register(L, module, methods, lua_gettop(L), 0);
   lua_setfield(L, -2, "__index");

@@ -1,6 +1,6 @@
 /* The userdata itself: its fields, its indexing, and the end of its life. */
+#include "binding/api/api.h"
 #include "binding/node_callbacks.h"
-#include "binding/read.h"
 #include "binding/values/shape.h"
 #include "binding/values/subscript.h"
 #include "binding/values/table.h"
@@ -129,13 +129,6 @@ static int set(lua_State *L) {
   tc_tensor *t = open_on_tensor(&f, L, "assignment", -1, false);
   if (t) (lua_type(L, 2) == LUA_TSTRING && !is_ellipsis(L) ? set_field : set_by_key)(&f, t);
   return tc_frame_close(&f, 0);
-}
-
-void tc_free_handle(tc_handle *handle) {
-  tc_tensor *t = handle->tensor;
-  handle->tensor = NULL;
-  handle->module->handle_count -= t != NULL;
-  tc_release(t);
 }
 
 /* For __gc, __close and free, each of which may come twice. */

@@ -1,6 +1,5 @@
 /* What lua/tocha/nn and tocha.progress need from C. */
-#include "binding/closing.h"
-#include "binding/frame.h"
+#include "binding/api/api.h"
 #include "core/layout.h"
 #include "ops/basic/copy.h"
 #include "ops/grad/in_place.h"
@@ -154,14 +153,12 @@ void tc_open_modules(lua_State *L, tc_module *module, const tc_tables *tables) {
                                        {"terminal_width", terminal_width},
                                        {"set_unowned", set_unowned},
                                        {0}};
-  static const tc_function rows[] = {
+  static const tc_function entries[] = {
       {"span", "_input:tensor -> storage, start, end, dense", span, 0},
       {"as_strided", "_input:tensor _size:sizes _stride:sizes _offset:integer", as_strided, 0},
       {"copy_each", "_targets:tensors _sources:tensors -> nothing", copy_each, 0},
       {"comes_from_unowned", "~_input:tensor -> boolean", comes_from_unowned, 0},
       {0}};
-  tc_register(L, module, rows, tables->core, 0);
-  lua_pushvalue(L, tables->core);
-  luaL_setfuncs(L, functions, 0);
-  lua_pop(L, 1);
+  tc_register(L, module, entries, tables->core, 0);
+  tc_register_plain(L, module, functions, tables->core);
 }

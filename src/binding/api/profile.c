@@ -1,7 +1,8 @@
-/* What lua/tocha/profile.lua is built from. A recording is a userdata, which keeps its thread as a user value. */
+/* What lua/tocha/profile.lua is built from. A profiler is a userdata, which keeps its thread as a user value. */
+#include "binding/api/api.h"
 #include "binding/api/profiler.h"
 
-#define RECORDING_METATABLE "tocha.Recording"
+#define PROFILER_METATABLE "tocha.Recording"
 
 static tc_module *module_of(lua_State *L) { return lua_touserdata(L, lua_upvalueindex(1)); }
 
@@ -9,14 +10,14 @@ static int start_recording(lua_State *L) {
   tc_profiler *r = lua_newuserdatauv(L, sizeof *r, 1);
   lua_pushthread(L);
   lua_setiuservalue(L, -2, 1);
-  luaL_getmetatable(L, RECORDING_METATABLE);
+  luaL_getmetatable(L, PROFILER_METATABLE);
   tc_profiler_start(r, module_of(L), L);
   lua_setmetatable(L, -2);
   return 1;
 }
 
-static int close_recording(lua_State *L) {
-  tc_profiler_free(luaL_checkudata(L, 1, RECORDING_METATABLE));
+static int close_profiler(lua_State *L) {
+  tc_profiler_free(luaL_checkudata(L, 1, PROFILER_METATABLE));
   return 0;
 }
 
@@ -53,7 +54,7 @@ static void push_tally(lua_State *L, const tc_tally *tally) {
 
 /* Gives a sequence of the tallies, the seconds in all, and whether a GPU was used. */
 static int finish_recording(lua_State *L) {
-  tc_profiler *r = luaL_checkudata(L, 1, RECORDING_METATABLE);
+  tc_profiler *r = luaL_checkudata(L, 1, PROFILER_METATABLE);
   tc_call c;
   tc_call_begin(&c, &module_of(L)->state, "profile");
   if (!tc_profiler_finish(&c, r)) return tc_raise(L, module_of(L), c.failed_op, c.message);
@@ -73,11 +74,9 @@ static int finish_recording(lua_State *L) {
 void tc_open_profile(lua_State *L, tc_module *module, const tc_tables *tables) {
   static const luaL_Reg functions[] = {
       {"start_recording", start_recording}, {"finish_recording", finish_recording}, {0}};
-  static const luaL_Reg metamethods[] = {{"__close", close_recording}, {"__gc", close_recording}, {0}};
-  luaL_newmetatable(L, RECORDING_METATABLE);
+  static const luaL_Reg metamethods[] = {{"__close", close_profiler}, {"__gc", close_profiler}, {0}};
+  luaL_newmetatable(L, PROFILER_METATABLE);
   luaL_setfuncs(L, metamethods, 0);
-  lua_pushvalue(L, tables->core);
-  lua_pushlightuserdata(L, module);
-  luaL_setfuncs(L, functions, 1);
-  lua_pop(L, 2);
+  lua_pop(L, 1);
+  tc_register_plain(L, module, functions, tables->core);
 }

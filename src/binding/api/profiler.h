@@ -5,7 +5,7 @@
 #include "backend/gpu_timer.h"
 #include "binding/frame.h"
 
-enum { TC_TALLY_BUCKETS = 256, TC_MOST_PARTS = 512 }; /* Lua's limit on nested C calls keeps parts fewer */
+enum { TC_TALLY_BUCKETS = 256, TC_MAX_SPANS = 512 }; /* Lua's limit on nested C calls keeps spans fewer */
 
 /* Compared as bytes. An operation's tally has no place and no devices. */
 typedef struct tc_tally_key {
@@ -23,13 +23,13 @@ typedef struct tc_tally {
   double seconds, gpu_seconds;
 } tc_tally;
 
-/* A part of a call that has been entered and not yet left. */
-typedef struct tc_part {
+/* A call, or a step of a backward pass, that has been entered and not yet left. */
+typedef struct tc_span {
   const tc_call *call;
   tc_tally *operation, *place; /* `place` is that of its latest copy or wait, or NULL */
   uint64_t gpus;               /* that it has used */
   double seconds;
-} tc_part;
+} tc_span;
 
 typedef struct tc_profiler {
   struct tc_profiler *next; /* among the module's */
@@ -37,12 +37,12 @@ typedef struct tc_profiler {
   lua_State *thread;
   bool lacks_memory;
   uint64_t gpus;
-  double started, since; /* `since` is when the innermost part last became so */
+  double started, since; /* `since` is when the innermost span last became so */
   double seconds;
-  tc_timers laps;
+  tc_timers timers;
   tc_tally *buckets[TC_TALLY_BUCKETS];
   int depth;
-  tc_part parts[TC_MOST_PARTS];
+  tc_span spans[TC_MAX_SPANS];
 } tc_profiler;
 
 /* It counts the calls of `thread`, and of the coroutines that this resumes. Both must outlive it. */

@@ -1,5 +1,5 @@
 /* What tocha.help and tocha.info need from C. */
-#include "binding/module.h"
+#include "binding/api/api.h"
 #include "core/limits.h"
 
 #include <sys/utsname.h>
@@ -43,8 +43,5 @@ static int platform(lua_State *L) {
 
 void tc_open_repl(lua_State *L, tc_module *module, const tc_tables *tables) {
   static const luaL_Reg functions[] = {{"annotations", annotations}, {"platform", platform}, {0}};
-  (void)module;
-  lua_pushvalue(L, tables->core);
-  luaL_setfuncs(L, functions, 0);
-  lua_pop(L, 1);
+  tc_register_plain(L, module, functions, tables->core);
 }

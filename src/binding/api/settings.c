@@ -1,7 +1,7 @@
 /* What holds for a whole Lua state, and the names of dtypes and devices. */
 #include "backend/cpu.h"
 #include "backend/gpu.h"
-#include "binding/read.h"
+#include "binding/api/api.h"
 
 #include <string.h>
 

@@ -3,8 +3,7 @@
 #include "backend/fusion.h"
 #include "backend/gpu.h"
 #include "backend/jobs/along_dimension.h"
-#include "binding/interrupt.h"
-#include "binding/read.h"
+#include "binding/api/api.h"
 #include "ops/grad/in_place.h"
 #include "ops/grad/record.h"
 
@@ -135,19 +134,16 @@ static int wide_norm(tc_frame *f) {
 }
 
 void tc_open_updates(lua_State *L, tc_module *module, const tc_tables *tables) {
-  static const luaL_Reg functions[] = {
-      {"compile", compile}, {"update", update}, {"gpu_checks", gpu_checks}, {"uninterrupted", tc_uninterrupted}, {0}};
-  static const tc_function rows[] = {{"identify", "_input:tensor -> integer", identify, 0},
-                                     {"read_skips", "_skips:tensor -> integer", read_skips, 0},
-                                     {"stepped_as", "_parameter:tensor -> dtype, boolean", stepped_as, 0},
-                                     {"is_state_for", "_state:tensor _parameter:tensor -> boolean", is_state_for, 0},
-                                     {"wide_norm", "_gradient:tensor", wide_norm, 0},
-                                     {"count_batch", "_count:tensor -> nothing", count_batch, 0},
-                                     {0}};
+  static const luaL_Reg functions[] = {{"compile", compile}, {"update", update}, {"gpu_checks", gpu_checks}, {0}};
+  static const tc_function entries[] = {{"identify", "_input:tensor -> integer", identify, 0},
+                                        {"read_skips", "_skips:tensor -> integer", read_skips, 0},
+                                        {"stepped_as", "_parameter:tensor -> dtype, boolean", stepped_as, 0},
+                                        {"is_state_for", "_state:tensor _parameter:tensor -> boolean", is_state_for, 0},
+                                        {"wide_norm", "_gradient:tensor", wide_norm, 0},
+                                        {"count_batch", "_count:tensor -> nothing", count_batch, 0},
+                                        {0}};
   luaL_newmetatable(L, PROGRAM_METATABLE);
-  lua_pushvalue(L, tables->core);
-  lua_pushlightuserdata(L, module);
-  luaL_setfuncs(L, functions, 1);
-  lua_pop(L, 2);
-  tc_register(L, module, rows, tables->core, 0);
+  lua_pop(L, 1);
+  tc_register_plain(L, module, functions, tables->core);
+  tc_register(L, module, entries, tables->core, 0);
 }

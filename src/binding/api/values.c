@@ -1,9 +1,8 @@
 /* What a tensor is and holds, as plain Lua values; and packed bytes, both ways. */
 #include "backend/compute.h"
 #include "backend/fusion.h"
+#include "binding/api/api.h"
 #include "binding/api/ops/factory.h"
-#include "binding/closing.h"
-#include "binding/read.h"
 #include "binding/values/shape.h"
 #include "binding/values/table.h"
 #include "core/hidden_layout.h"
@@ -98,7 +97,4 @@ static const tc_function operations[] = {
 static const tc_function functions[] = {{"frombuffer", "buffer:any" TC_FACTORY_OPTIONS " shape:sizes?", frombuffer, 0},
                                         {0}};
 
-void tc_open_values(lua_State *L, tc_module *module, const tc_tables *tables) {
-  tc_register(L, module, operations, tables->tocha, tables->methods);
-  tc_register(L, module, functions, tables->tocha, 0);
-}
+tc_exports tc_values_api = {{operations, TC_IN_BOTH}, {functions, TC_IN_TOCHA}, {0}};

@@ -1,3 +1,4 @@
+/* Checks and wraps a host's memory, and gives it back when the last tensor over it is gone. */
 #include "binding/host/host_memory.h"
 
 #include "backend/gpu.h"

@@ -1,9 +1,8 @@
 /* The table of functions that tocha.h declares. */
 #include "backend/fusion.h"
 #include "backend/gpu.h"
-#include "binding/closing.h"
+#include "binding/api/api.h"
 #include "binding/host/host.h"
-#include "binding/read.h"
 #include "core/layout.h"
 #include "ops/grad/in_place.h"
 #include "ops/grad/record.h"

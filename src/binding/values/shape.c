@@ -1,3 +1,4 @@
+/* The metatable of shapes, and pushing one. */
 #include "binding/values/shape.h"
 
 static lua_Integer length_of(lua_State *L, int index) {

@@ -1,3 +1,4 @@
+/* Reads what stands between the brackets of t[...]: positions, ranges, tensors and "...". */
 #include "binding/values/subscript.h"
 
 #include "binding/read.h"

@@ -1,3 +1,4 @@
+/* Makes a tensor of nested Lua tables, inferring its shape and dtype. */
 #include "binding/read.h"
 #include "binding/values/table.h"
 #include "core/layout.h"

@@ -1,3 +1,4 @@
+/* Copies a tensor's elements into nested Lua tables. */
 #include "backend/compute.h"
 #include "binding/values/table.h"
 

@@ -66,10 +66,11 @@ local function named_in_errors(self, title, ok, ...)
   if not tree.is_module(self) then arguments.fail("forward", "call the module itself: model(x)") end
   local message = ...
   if type(message) ~= "string" then error(message, 0) end
-  local place, rest = message:match("^(.-:%d+: )(.*)")
-  local operation, cause = (rest or message):match("^([%w_.]+): (.*)")
-  local prefix = operation and operation ~= self.__name and operation .. " in " or ""
-  error(("%s%s%s: %s"):format(place or "", prefix, title(self), cause or rest or message), 0)
+  local place, operation, cause = arguments.error_parts(message)
+  local where = (operation and operation ~= self.__name and operation .. " in " or "") .. title(self)
+  -- An outer layer or function may rename a bare name. It adds to anything longer.
+  if where == self.__name then arguments.raise_again(place, where, cause) end
+  error(("%s%s: %s"):format(place, where, cause), 0)
 end
 
 local function name_of(self) return self.__name end

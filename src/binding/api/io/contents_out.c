@@ -1,3 +1,4 @@
+/* Builds the Lua value that a file of tensors holds. */
 #include "binding/api/io/contents.h"
 #include "io/tensors/tree.h"
 

@@ -1,5 +1,6 @@
 /* tocha.io.read_csv and write_csv. */
 #include "io/csv/csv.h"
+#include "binding/api/api.h"
 #include "binding/values/strings.h"
 
 #include <string.h>
@@ -126,6 +127,4 @@ static const tc_function functions[] = {
     {0},
 };
 
-void tc_open_csv(lua_State *L, tc_module *module, const tc_tables *tables) {
-  tc_register(L, module, functions, tables->io, 0);
-}
+tc_exports tc_csv_api = {{functions, TC_IN_IO}, {0}};

@@ -1,8 +1,10 @@
 /* Files of tensors, and files that Lua code writes. */
+#include "binding/api/api.h"
 #include "binding/api/io/contents.h"
 #include "binding/values/strings.h"
 #include "io/file.h"
 #include "io/tensors/formats.h"
+#include "io/tensors/idx.h"
 
 static int load(tc_frame *f) {
   enum { PATH, DEVICE, DTYPE, KEYS };
@@ -47,7 +49,8 @@ static const tc_function private_functions[] = {
     {0},
 };
 
-void tc_open_files(lua_State *L, tc_module *module, const tc_tables *tables) {
-  tc_register(L, module, functions, tables->tocha, 0);
-  tc_register(L, module, private_functions, tables->core, 0);
-}
+static int read_idx(tc_frame *f) { return tc_return(f, tc_read_idx(&f->call, f->arg[0].string)); }
+
+static const tc_function readers[] = {{"read_idx", "path:string", read_idx, 0}, {0}};
+
+tc_exports tc_files_api = {{functions, TC_IN_TOCHA}, {private_functions, TC_IN_CORE}, {readers, TC_IN_IO}, {0}};

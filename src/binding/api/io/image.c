@@ -1,6 +1,6 @@
 /* Images, and the listing that data.ImageFolder finds them with. */
 #include "io/image/image.h"
-#include "binding/read.h"
+#include "binding/api/api.h"
 #include "io/file.h"
 
 #include <dirent.h>

@@ -1,6 +1,6 @@
 /* The convolutions of nn.functional. */
 #include "ops/nn/convolution.h"
-#include "binding/read.h"
+#include "binding/api/api.h"
 
 #include <string.h>
 
@@ -51,6 +51,4 @@ static const tc_function operations[] = {
     {0},
 };
 
-void tc_open_convolution(lua_State *L, tc_module *module, const tc_tables *tables) {
-  tc_register(L, module, operations, tables->functional, 0);
-}
+tc_exports tc_convolution_api = {{operations, TC_IN_FUNCTIONAL}, {0}};

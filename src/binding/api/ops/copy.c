@@ -1,8 +1,8 @@
 /* Copies, casts and moves between devices. */
 #include "ops/basic/copy.h"
 #include "backend/gpu.h"
+#include "binding/api/api.h"
 #include "binding/interrupt.h"
-#include "binding/read.h"
 #include "ops/grad/in_place.h"
 #include "ops/shape/hidden_layout.h"
 

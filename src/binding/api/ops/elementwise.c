@@ -1,7 +1,7 @@
-/* Every row of operations.def that names its parameters, and the functions that choose among rows. */
+/* Every operation in operations.def that names its parameters, and the functions that choose among them. */
 #include "ops/basic/elementwise.h"
 #include "backend/fusion.h"
-#include "binding/read.h"
+#include "binding/api/api.h"
 #include "ops/basic/arithmetic.h"
 #include "ops/basic/compare.h"
 #include "ops/index/mask.h"
@@ -9,17 +9,17 @@
 
 static bool joins_masks(int id) { return id == TC_OP_logical_and || id == TC_OP_logical_or || id == TC_OP_logical_xor; }
 
-static int row(tc_frame *f) {
+static int elementwise(tc_frame *f) {
   if (joins_masks(f->variant) && !tc_check_operands(f)) return 0;
   tc_tensor *operands[TC_MAX_ARITY] = {0};
   for (int k = 0; k < tc_elementwise_ops[f->variant].arity; k++) operands[k] = f->arg[k].tensor;
   return tc_return(f, tc_apply(&f->call, (tc_op_id)f->variant, operands, f->in_place));
 }
 
-/* Two for each row, each followed by the end of a list: the plain form, and the one in place. */
-static const tc_function rows[TC_OP_COUNT][2][2] = {
+/* Two for each operation, each followed by the end of a list: the plain form, and the one in place. */
+static const tc_function entries[TC_OP_COUNT][2][2] = {
 #define LOOP(name, arity, rules, parameters, ...)                                                                      \
-  {{{#name, "~" parameters, row, TC_OP_##name}}, {{#name "_", parameters, row, TC_OP_##name}}},
+  {{{#name, "~" parameters, elementwise, TC_OP_##name}}, {{#name "_", parameters, elementwise, TC_OP_##name}}},
 #define REAL LOOP
 #define WHOLE LOOP
 #define LIBM LOOP
@@ -122,9 +122,9 @@ static const tc_function methods[] = {{"where", "~input:tensor condition:tensor 
 void tc_open_elementwise(lua_State *L, tc_module *module, const tc_tables *tables) {
   for (int id = 0; id < TC_OP_COUNT; id++) {
     if (!tc_elementwise_ops[id].parameters[0]) continue;
-    tc_register(L, module, rows[id][0], tables->tocha, tables->methods);
+    tc_register(L, module, entries[id][0], tables->tocha, tables->methods);
     if (tc_elementwise_ops[id].rules & TC_RULE_IN_PLACE)
-      tc_register(L, module, rows[id][1], tables->tocha, tables->methods);
+      tc_register(L, module, entries[id][1], tables->tocha, tables->methods);
   }
   tc_register(L, module, operations, tables->tocha, tables->methods);
   tc_register(L, module, functions, tables->tocha, 0);

@@ -1,7 +1,7 @@
 /* Functions that make tensors. */
 #include "ops/basic/factories.h"
+#include "binding/api/api.h"
 #include "binding/api/ops/factory.h"
-#include "binding/read.h"
 #include "binding/values/table.h"
 #include "ops/basic/copy.h"
 
@@ -94,7 +94,4 @@ static const tc_function operations[] = {
     {0},
 };
 
-void tc_open_factories(lua_State *L, tc_module *module, const tc_tables *tables) {
-  tc_register(L, module, functions, tables->tocha, 0);
-  tc_register(L, module, operations, tables->tocha, tables->methods);
-}
+tc_exports tc_factories_api = {{functions, TC_IN_TOCHA}, {operations, TC_IN_BOTH}, {0}};

@@ -1,5 +1,5 @@
 /* Reading and writing by index tensors and masks; diagonals and triangles. */
-#include "binding/frame.h"
+#include "binding/api/api.h"
 #include "ops/basic/copy.h"
 #include "ops/index/gather.h"
 #include "ops/index/mask.h"
@@ -108,7 +108,4 @@ static const tc_function functional[] = {
     {0},
 };
 
-void tc_open_indexing(lua_State *L, tc_module *module, const tc_tables *tables) {
-  tc_register(L, module, operations, tables->tocha, tables->methods);
-  tc_register(L, module, functional, tables->functional, 0);
-}
+tc_exports tc_index_api = {{operations, TC_IN_BOTH}, {functional, TC_IN_FUNCTIONAL}, {0}};

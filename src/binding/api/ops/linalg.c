@@ -1,6 +1,6 @@
 /* tocha.linalg. */
 #include "ops/linalg/linalg.h"
-#include "binding/read.h"
+#include "binding/api/api.h"
 #include "core/layout.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/operands.h"
@@ -93,7 +93,7 @@ static int norm(tc_frame *f) {
   enum { ORD = 1, DIM, KEEPDIM, DTYPE };
   tc_call *c = &f->call;
   tc_tensor *t = tc_cast(c, f->arg[0].tensor, f->arg[DTYPE].dtype);
-  int kind = read_order(f, ORD), mask = tc_folded_dims(f, 0, DIM);
+  int kind = read_order(f, ORD), mask = tc_reduced_dims(f, 0, DIM);
   if (c->failed || !tc_check_float(c, t)) return 0;
   tc_ints dims = tc_given(f, DIM) ? f->arg[DIM].ints : (tc_ints){t->ndim, {0, 1}};
   bool keepdim = f->arg[KEEPDIM].flag, is_whole = kind == UNSTATED && !tc_given(f, DIM);
@@ -125,6 +125,4 @@ static const tc_function functions[] = {
     {0},
 };
 
-void tc_open_linalg(lua_State *L, tc_module *module, const tc_tables *tables) {
-  tc_register(L, module, functions, tables->linalg, 0);
-}
+tc_exports tc_linalg_api = {{functions, TC_IN_LINALG}, {0}};

@@ -1,7 +1,7 @@
 /* The losses of nn.functional. PyTorch's old size_average and reduce are kept, because they hold places among the
    positional arguments. */
 #include "ops/nn/losses.h"
-#include "binding/read.h"
+#include "binding/api/api.h"
 
 /* `at` is the place of reduce, which reduction follows. */
 static tc_reduction reduction_of(tc_frame *f, int size_average, int at) {
@@ -59,6 +59,4 @@ static const tc_function functions[] = {
     {0},
 };
 
-void tc_open_losses(lua_State *L, tc_module *module, const tc_tables *tables) {
-  tc_register(L, module, functions, tables->functional, 0);
-}
+tc_exports tc_losses_api = {{functions, TC_IN_FUNCTIONAL}, {0}};

@@ -1,6 +1,6 @@
 /* Products of vectors and matrices. */
 #include "ops/linalg/matmul.h"
-#include "binding/read.h"
+#include "binding/api/api.h"
 #include "core/hidden_layout.h"
 #include "ops/basic/copy.h"
 #include "ops/linalg/cdist.h"
@@ -64,7 +64,4 @@ static const tc_function functions[] = {
     {0},
 };
 
-void tc_open_products(lua_State *L, tc_module *module, const tc_tables *tables) {
-  tc_register(L, module, operations, tables->tocha, tables->methods);
-  tc_register(L, module, functions, tables->tocha, 0);
-}
+tc_exports tc_matmul_api = {{operations, TC_IN_BOTH}, {functions, TC_IN_TOCHA}, {0}};

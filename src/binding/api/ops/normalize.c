@@ -1,6 +1,6 @@
 /* The normalizations of nn.functional. */
 #include "ops/nn/normalize.h"
-#include "binding/read.h"
+#include "binding/api/api.h"
 #include "core/layout.h"
 #include "ops/shape/hidden_layout.h"
 
@@ -46,6 +46,4 @@ static const tc_function operations[] = {
     {0},
 };
 
-void tc_open_normalize(lua_State *L, tc_module *module, const tc_tables *tables) {
-  tc_register(L, module, operations, tables->functional, 0);
-}
+tc_exports tc_normalize_api = {{operations, TC_IN_FUNCTIONAL}, {0}};

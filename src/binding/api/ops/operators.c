@@ -1,6 +1,5 @@
 /* The metamethods behind Lua's operators. Lua gives a unary one its operand twice. */
-#include "binding/frame.h"
-#include "binding/read.h"
+#include "binding/api/api.h"
 #include "ops/basic/arithmetic.h"
 #include "ops/basic/compare.h"
 #include "ops/basic/elementwise.h"

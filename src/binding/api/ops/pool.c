@@ -1,6 +1,6 @@
 /* The pooling and interpolation of nn.functional. */
 #include "ops/nn/pool.h"
-#include "binding/read.h"
+#include "binding/api/api.h"
 #include "ops/nn/interpolate.h"
 #include "ops/shape/hidden_layout.h"
 
@@ -58,6 +58,4 @@ static const tc_function operations[] = {
     {0},
 };
 
-void tc_open_pool(lua_State *L, tc_module *module, const tc_tables *tables) {
-  tc_register(L, module, operations, tables->functional, 0);
-}
+tc_exports tc_pool_api = {{operations, TC_IN_FUNCTIONAL}, {0}};

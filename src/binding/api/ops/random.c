@@ -1,7 +1,7 @@
 /* Functions that draw random numbers. */
 #include "ops/basic/random.h"
+#include "binding/api/api.h"
 #include "binding/api/ops/factory.h"
-#include "binding/values/generator.h"
 #include "core/hidden_layout.h"
 #include "ops/basic/elementwise.h"
 
@@ -105,7 +105,4 @@ static const tc_function operations[] = {
     {0},
 };
 
-void tc_open_random(lua_State *L, tc_module *module, const tc_tables *tables) {
-  tc_register(L, module, functions, tables->tocha, 0);
-  tc_register(L, module, operations, tables->tocha, tables->methods);
-}
+tc_exports tc_random_api = {{functions, TC_IN_TOCHA}, {operations, TC_IN_BOTH}, {0}};

@@ -1,6 +1,6 @@
 /* Running sums, products and differences. */
 #include "ops/reduce/scan.h"
-#include "binding/read.h"
+#include "binding/api/api.h"
 #include "ops/basic/copy.h"
 #include "ops/grad/record.h"
 
@@ -33,6 +33,4 @@ static const tc_function operations[] = {
     {0},
 };
 
-void tc_open_scans(lua_State *L, tc_module *module, const tc_tables *tables) {
-  tc_register(L, module, operations, tables->tocha, tables->methods);
-}
+tc_exports tc_scan_api = {{operations, TC_IN_BOTH}, {0}};

@@ -1,5 +1,5 @@
 /* Splitting, rearranging, repeating and padding. */
-#include "binding/read.h"
+#include "binding/api/api.h"
 #include "ops/basic/elementwise.h"
 #include "ops/shape/dimension_views.h"
 #include "ops/shape/hidden_layout.h"
@@ -137,8 +137,4 @@ static const tc_function functional[] = {
     {0},
 };
 
-void tc_open_shapes(lua_State *L, tc_module *module, const tc_tables *tables) {
-  tc_register(L, module, operations, tables->tocha, tables->methods);
-  tc_register(L, module, functions, tables->tocha, 0);
-  tc_register(L, module, functional, tables->functional, 0);
-}
+tc_exports tc_shapes_api = {{operations, TC_IN_BOTH}, {functions, TC_IN_TOCHA}, {functional, TC_IN_FUNCTIONAL}, {0}};

@@ -1,5 +1,5 @@
 /* The activations and simple layers of nn.functional. */
-#include "binding/read.h"
+#include "binding/api/api.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/operands.h"
 #include "ops/basic/random.h"
@@ -44,11 +44,11 @@ static int attend(tc_frame *f) {
   return count && weights ? count + tc_return(f, weights) : count;
 }
 
-static int activate(tc_frame *f, tc_op_id row, tc_tensor *parameter, bool in_place) {
+static int activate(tc_frame *f, tc_op_id op, tc_tensor *parameter, bool in_place) {
   tc_tensor *t = f->arg[0].tensor;
   f->in_place = in_place;
-  if (row != TC_OP_relu && !(tc_elementwise_ops[row].rules & TC_RULE_FLOAT) && !tc_check_float(&f->call, t)) return 0;
-  return tc_return(f, tc_apply(&f->call, row, (tc_tensor *[]){t, parameter}, in_place));
+  if (op != TC_OP_relu && !(tc_elementwise_ops[op].rules & TC_RULE_FLOAT) && !tc_check_float(&f->call, t)) return 0;
+  return tc_return(f, tc_apply(&f->call, op, (tc_tensor *[]){t, parameter}, in_place));
 }
 
 static int plain(tc_frame *f) { return activate(f, (tc_op_id)f->variant, NULL, false); }
@@ -77,9 +77,7 @@ static const tc_function functions[] = {
 
 #define ATTENTION "query:tensor key:tensor value:tensor mask:tensor? causal:boolean? dropout:number scale:number?"
 
-void tc_open_layers(lua_State *L, tc_module *module, const tc_tables *tables) {
-  static const tc_function private[] = {
-      {"attend", ATTENTION, attend, false}, {"attend_with_weights", ATTENTION, attend, true}, {0}};
-  tc_register(L, module, functions, tables->functional, 0);
-  tc_register(L, module, private, tables->core, 0);
-}
+static const tc_function private[] = {
+    {"attend", ATTENTION, attend, false}, {"attend_with_weights", ATTENTION, attend, true}, {0}};
+
+tc_exports tc_simple_layers_api = {{functions, TC_IN_FUNCTIONAL}, {private, TC_IN_CORE}, {0}};

@@ -1,6 +1,6 @@
 /* Sorting, selecting, searching and counting. */
 #include "ops/index/sort.h"
-#include "binding/read.h"
+#include "binding/api/api.h"
 #include "ops/basic/copy.h"
 #include "ops/index/counting.h"
 #include "ops/reduce/quantile.h"
@@ -86,6 +86,4 @@ static const tc_function operations[] = {
     {0},
 };
 
-void tc_open_order(lua_State *L, tc_module *module, const tc_tables *tables) {
-  tc_register(L, module, operations, tables->tocha, tables->methods);
-}
+tc_exports tc_sort_api = {{operations, TC_IN_BOTH}, {0}};

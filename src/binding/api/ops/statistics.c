@@ -1,6 +1,6 @@
 /* Softmax, and the reductions beyond sums and extremes. */
 #include "ops/reduce/statistics.h"
-#include "binding/read.h"
+#include "binding/api/api.h"
 #include "ops/basic/copy.h"
 #include "ops/reduce/reduce.h"
 #include "ops/reduce/softmax.h"
@@ -26,7 +26,7 @@ static int spread(tc_frame *f) {
     return 0;
   if (tc_given(f, UNBIASED) && tc_given(f, CORRECTION))
     return tc_return(f, tc_fail(&f->call, "takes unbiased or correction, but not both"));
-  int dims = dim->index == f->arg[UNBIASED].index ? TC_ALL_DIMS : tc_folded_dims(f, INPUT, DIM);
+  int dims = dim->index == f->arg[UNBIASED].index ? TC_ALL_DIMS : tc_reduced_dims(f, INPUT, DIM);
   if (dims < 0) return 0;
   double correction = tc_real_or(f, CORRECTION, tc_flag_or(f, UNBIASED, true));
   return tc_return(
@@ -34,7 +34,7 @@ static int spread(tc_frame *f) {
 }
 
 static int norm(tc_frame *f) {
-  int p = f->arg[1].index, dims = tc_folded_dims(f, 0, 2);
+  int p = f->arg[1].index, dims = tc_reduced_dims(f, 0, 2);
   bool named = p && lua_type(f->L, p) == LUA_TSTRING;
   if (dims < 0 || (p && !(named ? tc_read_string : tc_read_number)(f, p, "p", &f->arg[1]))) return 0;
   if (named && strcmp(f->arg[1].string, "fro") != 0)
@@ -44,19 +44,19 @@ static int norm(tc_frame *f) {
 }
 
 static int logsumexp(tc_frame *f) {
-  int dims = tc_folded_dims(f, 0, 1);
+  int dims = tc_reduced_dims(f, 0, 1);
   return dims < 0 ? 0 : tc_return(f, tc_logsumexp(&f->call, f->arg[0].tensor, dims, f->arg[2].flag));
 }
 
 static int without_nan(tc_frame *f) {
-  int dims = tc_folded_dims(f, 0, 1);
+  int dims = tc_reduced_dims(f, 0, 1);
   if (dims < 0) return 0;
   return tc_return(f, (f->variant == NANSUM ? tc_nansum : tc_nanmean)(&f->call, f->arg[0].tensor, dims, f->arg[2].flag,
                                                                       f->arg[3].dtype));
 }
 
 static int count_nonzero(tc_frame *f) {
-  int dims = tc_folded_dims(f, 0, 1);
+  int dims = tc_reduced_dims(f, 0, 1);
   return dims < 0 ? 0 : tc_return(f, tc_count_nonzero(&f->call, f->arg[0].tensor, dims, false));
 }
 
@@ -90,7 +90,4 @@ static const tc_function functional[] = {
     {0},
 };
 
-void tc_open_statistics(lua_State *L, tc_module *module, const tc_tables *tables) {
-  tc_register(L, module, operations, tables->tocha, tables->methods);
-  tc_register(L, module, functional, tables->functional, 0);
-}
+tc_exports tc_statistics_api = {{operations, TC_IN_BOTH}, {functional, TC_IN_FUNCTIONAL}, {0}};

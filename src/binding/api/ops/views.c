@@ -1,7 +1,6 @@
 /* Views, and joining. */
 #include "ops/shape/views.h"
-#include "binding/closing.h"
-#include "binding/frame.h"
+#include "binding/api/api.h"
 #include "core/layout.h"
 #include "ops/shape/hidden_layout.h"
 #include "ops/shape/join.h"
@@ -85,7 +84,4 @@ static const tc_function functions[] = {
     {0},
 };
 
-void tc_open_views(lua_State *L, tc_module *module, const tc_tables *tables) {
-  tc_register(L, module, operations, tables->tocha, tables->methods);
-  tc_register(L, module, functions, tables->tocha, 0);
-}
+tc_exports tc_views_api = {{operations, TC_IN_BOTH}, {functions, TC_IN_TOCHA}, {0}};

@@ -1,8 +1,7 @@
-#include "binding/arguments.h"
+/* Matches a call's arguments, by position and by name, to a function's signature, and calls its body. */
+#include "binding/function.h"
 
 #include "backend/fusion.h"
-#include "binding/read.h"
-#include "binding/values/generator.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -90,9 +89,11 @@ bool tc_parse_signature(tc_signature *s, const tc_function *function) {
   return true;
 }
 
+static const char *name_of(const tc_parameter *p) { return p->name + (p->name[0] == '_'); }
+
 static bool read_parameter(tc_frame *f, const tc_parameter *p, int index, tc_argument *out) {
   out->index = index;
-  return types[p->type].read(f, index, p->name + (p->name[0] == '_'), out);
+  return types[p->type].read(f, index, name_of(p), out);
 }
 
 static bool read_spread_tensors(tc_frame *f, const tc_parameter *p, int first, int last, tc_argument *out) {
@@ -100,7 +101,7 @@ static bool read_spread_tensors(tc_frame *f, const tc_parameter *p, int first, i
   tc_tensor **tensors = tc_workspace(&f->call, TC_CPU, (size_t)count * sizeof(tc_tensor *));
   tc_argument item;
   for (int i = 0; tensors && i < count; i++) {
-    if (!tc_read_tensor(f, first + i, p->name + (p->name[0] == '_'), &item)) return false;
+    if (!tc_read_tensor(f, first + i, name_of(p), &item)) return false;
     tensors[i] = item.tensor;
   }
   out->index = first;
@@ -116,7 +117,7 @@ static bool read_spread(tc_frame *f, const tc_parameter *p, int first, int last,
   out->ints.count = last - first + 1;
   tc_argument item;
   for (int i = first; i <= last; i++) {
-    if (!types[p->type].read_item(f, i, p->name + (p->name[0] == '_'), &item)) return false;
+    if (!types[p->type].read_item(f, i, name_of(p), &item)) return false;
     out->ints.at[i - first] = item.integer;
   }
   return true;
@@ -197,7 +198,7 @@ static bool fill_in_absent(tc_frame *f, const tc_signature *s) {
     const tc_parameter *p = &s->parameter[i];
     if (out->index) continue;
     if (!p->optional)
-      return tc_fail(&f->call, "%s is %s", p->name + (p->name[0] == '_'),
+      return tc_fail(&f->call, "%s is %s", name_of(p),
                      i == 0 && p->type == TENSOR ? "missing: give a tensor, or call the method with a colon"
                                                  : "missing or nil");
     leave_out(p, out);
@@ -245,4 +246,41 @@ bool tc_read_arguments(tc_frame *f, const tc_signature *s, int count) {
     if (!read_parameter(f, p, i + 1, &f->arg[i])) return false;
   }
   return (!f->options || read_options(f, s)) && fill_in_absent(f, s);
+}
+
+/* Upvalue 1 of a Lua function. */
+typedef struct entry {
+  tc_module *module;
+  const tc_function *function;
+  tc_signature signature;
+} entry;
+
+static int dispatch(lua_State *L) {
+  const entry *e = lua_touserdata(L, lua_upvalueindex(1));
+  int count = lua_gettop(L);
+  tc_frame f;
+  tc_frame_open(&f, L, e->module, e->function->name, e->signature.gives_tensor);
+  f.variant = e->function->variant;
+  f.in_place = e->signature.in_place;
+  f.call.defers = f.fusing & e->signature.defers;
+  return tc_frame_close(&f, tc_read_arguments(&f, &e->signature, count) ? e->function->body(&f) : 0);
+}
+
+void tc_push_function(lua_State *L, tc_module *module, const tc_function *function) {
+  entry *e = lua_newuserdatauv(L, sizeof *e, 0);
+  *e = (entry){.module = module, .function = function};
+  if (!tc_parse_signature(&e->signature, function)) luaL_error(L, "tocha: %s has a bad signature", function->name);
+  luaL_getmetatable(L, TC_TENSOR_METATABLE);
+  lua_pushcclosure(L, dispatch, 2);
+}
+
+void tc_register(lua_State *L, tc_module *module, const tc_function *functions, int first, int second) {
+  for (const tc_function *function = functions; function->name; function++) {
+    tc_push_function(L, module, function);
+    if (second) {
+      lua_pushvalue(L, -1);
+      lua_setfield(L, second, function->name);
+    }
+    lua_setfield(L, first, function->name);
+  }
 }
