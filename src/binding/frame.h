@@ -13,20 +13,28 @@ typedef struct tc_tensors {
   tc_tensor **at;
 } tc_tensors;
 
+/* Under AddressSanitizer an argument's members lie apart, and all but the one that the signature names are poisoned.
+   So a body that reads f->arg[5] as the wrong kind, or past its last parameter, is reported at that line. */
+#ifdef __SANITIZE_ADDRESS__
+#define TC_ONE_OF struct
+#else
+#define TC_ONE_OF union
+#endif
+
 /* One that was left out has an index of 0, and is NULL, false, 0, empty, TC_NO_DTYPE or TC_NO_DEVICE. */
 typedef struct tc_argument {
   int index; /* on Lua's stack */
-  union {
-    tc_tensor *tensor;
-    tc_tensors tensors;
-    tc_scalar number;
-    int64_t integer;
-    tc_ints ints;
-    bool flag;
-    tc_dtype dtype;
-    tc_device device;
-    const char *string;
-    tc_generator *generator;
+  TC_ONE_OF {
+    _Alignas(8) tc_tensor *tensor;
+    _Alignas(8) tc_tensors tensors;
+    _Alignas(8) tc_scalar number;
+    _Alignas(8) int64_t integer;
+    _Alignas(8) tc_ints ints;
+    _Alignas(8) bool flag;
+    _Alignas(8) tc_dtype dtype;
+    _Alignas(8) tc_device device;
+    _Alignas(8) const char *string;
+    _Alignas(8) tc_generator *generator;
   };
 } tc_argument;
 

@@ -3,6 +3,9 @@
 
 #include "backend/fusion.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
 #include <stdio.h>
 #include <string.h>
 
@@ -20,32 +23,35 @@ typedef enum form {
 
 enum { OPERAND, TENSOR, DTYPE, DEVICE, GPU };
 
+#define MEMBER(name) offsetof(tc_argument, name), sizeof((tc_argument){0}.name)
+
 static const struct {
   const char *name;
   tc_reader *read, *read_item;
   form form;
+  size_t offset, size; /* of the part of a tc_argument that a body may use */
 } types[] = {
-    [OPERAND] = {"operand", tc_read_operand, NULL, SINGLE},
-    [TENSOR] = {"tensor", tc_read_tensor, NULL, SINGLE},
-    [DTYPE] = {"dtype", tc_read_dtype, NULL, SINGLE},
-    [DEVICE] = {"device", tc_read_device, NULL, SINGLE},
-    [GPU] = {"gpu", tc_read_gpu, NULL, SINGLE},
-    {"number", tc_read_number, NULL, SINGLE},
-    {"integer", tc_read_integer, NULL, SINGLE},
-    {"position", tc_read_position, NULL, SINGLE},
-    {"boolean", tc_read_boolean, NULL, SINGLE},
-    {"string", tc_read_string, NULL, SINGLE},
-    {"generator", tc_read_generator, NULL, SINGLE},
-    {"tensors", tc_read_tensors, NULL, LIST},
-    {"sizes", tc_read_sizes, NULL, LIST},
-    {"dims", tc_read_dims, NULL, LIST},
-    {"tensors...", tc_read_tensors, tc_read_tensor, SPREAD},
-    {"sizes...", tc_read_sizes, tc_read_integer, SPREAD},
-    {"dims...", tc_read_dims, tc_read_position, SPREAD},
+    [OPERAND] = {"operand", tc_read_operand, NULL, SINGLE, MEMBER(tensor)},
+    [TENSOR] = {"tensor", tc_read_tensor, NULL, SINGLE, MEMBER(tensor)},
+    [DTYPE] = {"dtype", tc_read_dtype, NULL, SINGLE, MEMBER(dtype)},
+    [DEVICE] = {"device", tc_read_device, NULL, SINGLE, MEMBER(device)},
+    [GPU] = {"gpu", tc_read_gpu, NULL, SINGLE, MEMBER(device)},
+    {"number", tc_read_number, NULL, SINGLE, MEMBER(number)},
+    {"integer", tc_read_integer, NULL, SINGLE, MEMBER(integer)},
+    {"position", tc_read_position, NULL, SINGLE, MEMBER(integer)},
+    {"boolean", tc_read_boolean, NULL, SINGLE, MEMBER(flag)},
+    {"string", tc_read_string, NULL, SINGLE, MEMBER(string)},
+    {"generator", tc_read_generator, NULL, SINGLE, MEMBER(generator)},
+    {"tensors", tc_read_tensors, NULL, LIST, MEMBER(tensors)},
+    {"sizes", tc_read_sizes, NULL, LIST, MEMBER(ints)},
+    {"dims", tc_read_dims, NULL, LIST, MEMBER(ints)},
+    {"tensors...", tc_read_tensors, tc_read_tensor, SPREAD, MEMBER(tensors)},
+    {"sizes...", tc_read_sizes, tc_read_integer, SPREAD, MEMBER(ints)},
+    {"dims...", tc_read_dims, tc_read_position, SPREAD, MEMBER(ints)},
     /* The body reads these three itself. */
-    {"any", read_any, NULL, SINGLE},
-    {"list", read_any, NULL, LIST},
-    {"data", read_any, NULL, DATA},
+    {"any", read_any, NULL, SINGLE, 0, sizeof(tc_argument)},
+    {"list", read_any, NULL, LIST, 0, sizeof(tc_argument)},
+    {"data", read_any, NULL, DATA, 0, sizeof(tc_argument)},
 };
 
 enum { TYPE_COUNT = sizeof types / sizeof types[0] };
@@ -187,6 +193,9 @@ static int find_options(tc_frame *f, const tc_signature *s, int count) {
 
 static void leave_out(const tc_parameter *p, tc_argument *out) {
   out->index = 0;
+#ifdef __SANITIZE_ADDRESS__
+  *out = (tc_argument){0};
+#endif
   memset(&out->number, 0, sizeof out->number);
   if (p->type == DTYPE) out->dtype = TC_NO_DTYPE;
   if (p->type == DEVICE || p->type == GPU) out->device = TC_NO_DEVICE;
@@ -255,6 +264,23 @@ typedef struct entry {
   tc_signature signature;
 } entry;
 
+/* See TC_ONE_OF. */
+static int run_body(tc_frame *f, const entry *e) {
+#ifdef __SANITIZE_ADDRESS__
+  ASAN_POISON_MEMORY_REGION(f->arg, sizeof f->arg);
+  for (int i = 0; i < e->signature.count; i++) {
+    int type = e->signature.parameter[i].type;
+    ASAN_UNPOISON_MEMORY_REGION(&f->arg[i].index, sizeof(int));
+    ASAN_UNPOISON_MEMORY_REGION((char *)&f->arg[i] + types[type].offset, types[type].size);
+  }
+  int results = e->function->body(f);
+  ASAN_UNPOISON_MEMORY_REGION(f->arg, sizeof f->arg);
+  return results;
+#else
+  return e->function->body(f);
+#endif
+}
+
 static int dispatch(lua_State *L) {
   const entry *e = lua_touserdata(L, lua_upvalueindex(1));
   int count = lua_gettop(L);
@@ -263,7 +289,7 @@ static int dispatch(lua_State *L) {
   f.variant = e->function->variant;
   f.in_place = e->signature.in_place;
   f.call.defers = f.fusing & e->signature.defers;
-  return tc_frame_close(&f, tc_read_arguments(&f, &e->signature, count) ? e->function->body(&f) : 0);
+  return tc_frame_close(&f, tc_read_arguments(&f, &e->signature, count) ? run_body(&f, e) : 0);
 }
 
 void tc_push_function(lua_State *L, tc_module *module, const tc_function *function) {

@@ -72,7 +72,8 @@ static bool read_destination(tc_frame *f, int index, int *booleans) {
     return which == TO_DTYPE ? tc_read_dtype(f, index, "dtype", dtype) : tc_read_device(f, index, "device", device);
   if (!tc_read_tensor(f, index, "other", &other)) return false;
   device->device = other.tensor->device;
-  *dtype = (tc_argument){.index = index, .dtype = other.tensor->dtype};
+  dtype->index = index;
+  dtype->dtype = other.tensor->dtype;
   return true;
 }
 

@@ -70,9 +70,9 @@ static int unfold(tc_frame *f) {
 
 static tc_tensor *repeat_input(tc_frame *f) {
   tc_call *c = &f->call;
-  tc_argument *a = f->arg;
+  tc_argument *a = f->arg, repeats;
   if (a[1].tensor->is_number)
-    a[1].tensor = tc_read_integer(f, a[1].index, "repeats", &a[1]) ? tc_int(c, a[1].integer) : NULL;
+    a[1].tensor = tc_read_integer(f, a[1].index, "repeats", &repeats) ? tc_int(c, repeats.integer) : NULL;
   tc_tensor *t = tc_given(f, 2) ? a[0].tensor : tc_flatten(c, a[0].tensor, 0, -1);
   return tc_contiguous_result(c, tc_repeat_interleave(c, t, a[1].tensor, a[2].integer));
 }

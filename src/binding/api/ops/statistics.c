@@ -20,10 +20,12 @@ static int softmax(tc_frame *f) {
 static int spread(tc_frame *f) {
   enum { INPUT, DIM, UNBIASED, KEEPDIM, CORRECTION };
   tc_argument *dim = &f->arg[DIM];
-  if (dim->index && lua_isboolean(f->L, dim->index) && !tc_given(f, UNBIASED))
-    f->arg[UNBIASED] = (tc_argument){dim->index, .flag = lua_toboolean(f->L, dim->index)};
-  else if (dim->index && !tc_read_dims(f, dim->index, "dim", dim))
+  if (dim->index && lua_isboolean(f->L, dim->index) && !tc_given(f, UNBIASED)) {
+    f->arg[UNBIASED].index = dim->index;
+    f->arg[UNBIASED].flag = lua_toboolean(f->L, dim->index);
+  } else if (dim->index && !tc_read_dims(f, dim->index, "dim", dim)) {
     return 0;
+  }
   if (tc_given(f, UNBIASED) && tc_given(f, CORRECTION))
     return tc_return(f, tc_fail(&f->call, "takes unbiased or correction, but not both"));
   int dims = dim->index == f->arg[UNBIASED].index ? TC_ALL_DIMS : tc_reduced_dims(f, INPUT, DIM);
