@@ -19,7 +19,7 @@ static void write_operands(FILE *out, const char *macro, const tc_kernel *kernel
 }
 
 static void write_step(FILE *out, const tc_step *step, int result, bool is_float) {
-  const tc_elementwise_op *op = &tc_elementwise_ops[step->row];
+  const tc_elementwise_op *op = &tc_elementwise_ops[step->op];
   fprintf(out, " /* %s */ {", op->name);
   for (int i = 0; i < op->arity; i++) fprintf(out, " const T %c = r%d;", 'a' + i, step->operand[i]);
   fprintf(out, " r%d = wrapped((T)(%s)); }", result, is_float ? op->real : op->integer);

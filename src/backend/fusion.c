@@ -126,7 +126,7 @@ static int as_stored(tc_program *program, int value, tc_dtype dtype) {
   if (dtype == TC_FLOAT16) return tc_program_add_step(program, TC_OP_as_float16, &value);
   if (dtype == TC_BFLOAT16) return tc_program_add_step(program, TC_OP_as_bfloat16, &value);
   if (dtype != TC_BOOL ||
-      (value >= TC_FIRST_STEP && tc_elementwise_ops[program->step[value - TC_FIRST_STEP].row].rules & TC_RULE_BOOL))
+      (value >= TC_FIRST_STEP && tc_elementwise_ops[program->step[value - TC_FIRST_STEP].op].rules & TC_RULE_BOOL))
     return value;
   return tc_program_add_step(program, TC_OP_logical_or, (int[]){value, value});
 }

@@ -20,7 +20,7 @@ static int add_constant(tc_program *program, double value) {
 }
 
 int tc_program_add_step(tc_program *program, tc_op_id op, const int *operands) {
-  tc_step step = {.row = (uint8_t)op};
+  tc_step step = {.op = (uint8_t)op};
   for (int i = 0; i < tc_elementwise_ops[op].arity; i++) {
     if (operands[i] == TC_NO_REGISTER) return TC_NO_REGISTER;
     step.operand[i] = (uint8_t)operands[i];
@@ -41,7 +41,7 @@ int tc_program_add_program(tc_program *program, const tc_program *part, const in
   for (int i = 0; i < part->step_count; i++) {
     const uint8_t *from = part->step[i].operand;
     int operands[TC_MAX_ARITY] = {moved[from[0]], moved[from[1]], moved[from[2]]};
-    moved[TC_FIRST_STEP + i] = tc_program_add_step(program, part->step[i].row, operands);
+    moved[TC_FIRST_STEP + i] = tc_program_add_step(program, part->step[i].op, operands);
   }
   return moved[part->output[0]];
 }
@@ -262,7 +262,7 @@ static char table_error[sizeof error + 80];
 
 static bool multiplies(const tc_program *program) {
   for (int i = 0; i < program->step_count; i++)
-    if (program->step[i].row == TC_OP_mul || program->step[i].row == TC_OP_div) return true;
+    if (program->step[i].op == TC_OP_mul || program->step[i].op == TC_OP_div) return true;
   return false;
 }
 

@@ -24,7 +24,7 @@ enum {
 typedef enum tc_variable { TC_VAR_A, TC_VAR_B, TC_VAR_C, TC_VAR_D, TC_VAR_Y, TC_VAR_G, TC_VARIABLE_COUNT } tc_variable;
 
 typedef struct tc_step {
-  uint8_t row;        /* a tc_op_id, never a COMPOSED one */
+  uint8_t op;         /* a tc_op_id, never a COMPOSED one */
   uint8_t operand[3]; /* earlier registers */
 } tc_step;
 

@@ -10,7 +10,7 @@
 #ifndef TC_QUICK
 #define TC_QUICK false
 #endif
-#define TC_IS_QUICK_WHOLE(a, b)                                                                                        \
+#define TC_IS_QUICK_INTEGER(a, b)                                                                                      \
   (((a) > INT32_MIN) & ((a) <= INT32_MAX) & ((b) >= INT32_MIN) & ((b) <= INT32_MAX) & ((b) != 0))
 #define TC_IS_QUICK_REAL(a, b) (!(fabs(a) >= fabs(b) * (sizeof(a) == 4 ? 0x1p22f : 0x1p51f)) & ((b)*0 == 0))
 

@@ -25,9 +25,9 @@ typedef unsigned long long uint64_t;
 #endif
 
 /* A sum of squares that is above this has lost nothing to underflow in the type T. */
-#define TC_LEAST_SQUARE(T) (T)(sizeof(T) == sizeof(float) ? 1e-30 : 1e-280)
+#define TC_MIN_SQUARE_SUM(T) (T)(sizeof(T) == sizeof(float) ? 1e-30 : 1e-280)
 /* The scale for summing float64 squares again, given their sum: 1 unless they may have overflowed or underflowed. */
-#define TC_SCALE_FOR_SQUARES(sum) ((sum) > 1e300 ? 0x1p-600 : (sum) < TC_LEAST_SQUARE(double) ? 0x1p600 : 1)
+#define TC_SCALE_FOR_SQUARES(sum) ((sum) > 1e300 ? 0x1p-600 : (sum) < TC_MIN_SQUARE_SUM(double) ? 0x1p600 : 1)
 
 /* A product in which 0 times an infinity or NaN is 0, so that what has no weight has no effect. */
 #define TC_STRONG_MUL(a, b) ((((a) == 0) | ((b) == 0)) ? 0 : (a) * (b))

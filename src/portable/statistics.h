@@ -33,7 +33,7 @@ typedef struct tc_summary {
 /* The divisor of a softmax, which has no value unless its largest element is finite. */
 #define TC_PARTITION(summary) ((summary).sum + (summary).first * 0)
 
-TC_INLINE double tc_line_result(tc_statistic statistic, tc_summary s, double length, double divisor) {
+TC_INLINE double tc_slice_statistic(tc_statistic statistic, tc_summary s, double length, double divisor) {
   if (statistic == TC_LOGSUMEXP) return s.first + log(s.sum);
   if (statistic == TC_LENGTH) return sqrt(s.sum);
   double squares = s.sum - s.first * (s.first / length), variance = (squares < 0 ? 0 : squares) / divisor;

@@ -1,4 +1,4 @@
-/* One loop for each row of operations.def and each compute type. */
+/* One loop for each operation of operations.def and each compute type. */
 #define TC_QUICK quick
 #include "cpu/kernels/isa.h"
 #include "portable/arithmetic.h"
@@ -16,15 +16,15 @@
 #define IS_QUICK_REAL(a, b) ((void)(a), (void)(b), 0)
 #endif
 
-#define ALL_QUICK(T, Lane, IS_QUICK)                                                                                   \
+#define ALL_QUICK(T, Mask, IS_QUICK)                                                                                   \
   static bool all_quick_##T(int64_t n, const T *a, const T *b) {                                                       \
-    Lane slow = 0;                                                                                                     \
+    Mask slow = 0;                                                                                                     \
     _Pragma("omp simd reduction(| : slow)") for (int64_t i = 0; i < n; i++) slow |= IS_QUICK(a[i], b[i]) ? 0 : 1;      \
     return !slow;                                                                                                      \
   }
-ALL_QUICK(uint8_t, uint8_t, TC_IS_QUICK_WHOLE)
-ALL_QUICK(int32_t, int32_t, TC_IS_QUICK_WHOLE)
-ALL_QUICK(int64_t, int64_t, TC_IS_QUICK_WHOLE)
+ALL_QUICK(uint8_t, uint8_t, TC_IS_QUICK_INTEGER)
+ALL_QUICK(int32_t, int32_t, TC_IS_QUICK_INTEGER)
+ALL_QUICK(int64_t, int64_t, TC_IS_QUICK_INTEGER)
 ALL_QUICK(float, int32_t, IS_QUICK_REAL)
 ALL_QUICK(double, int64_t, IS_QUICK_REAL)
 
@@ -99,15 +99,15 @@ VECTOR_MAP(doubles, double, 2)
 #define REAL_KERNELS(name, arity, rules, expression)                                                                   \
   EXPRESSION_KERNEL(name##_float32, float, arity, rules, expression)                                                   \
   EXPRESSION_KERNEL(name##_float64, double, arity, rules, expression)
-#define WHOLE_KERNELS(name, arity, rules, expression)                                                                  \
+#define INTEGER_KERNELS(name, arity, rules, expression)                                                                \
   EXPRESSION_KERNEL(name##_uint8, uint8_t, arity, rules, expression)                                                   \
   EXPRESSION_KERNEL(name##_int32, int32_t, arity, rules, expression)                                                   \
   EXPRESSION_KERNEL(name##_int64, int64_t, arity, rules, expression)
 
 #define LOOP(name, arity, rules, parameters, real, whole, ...)                                                         \
-  REAL_KERNELS(name, arity, rules, real) WHOLE_KERNELS(name, arity, rules, whole)
+  REAL_KERNELS(name, arity, rules, real) INTEGER_KERNELS(name, arity, rules, whole)
 #define REAL(name, arity, rules, parameters, real, ...) REAL_KERNELS(name, arity, rules, real)
-#define WHOLE(name, arity, rules, parameters, whole) WHOLE_KERNELS(name, arity, rules, whole)
+#define WHOLE(name, arity, rules, parameters, whole) INTEGER_KERNELS(name, arity, rules, whole)
 #define LIBM(name, arity, rules, parameters, function, ...)                                                            \
   LIBRARY_KERNEL(name##_float32, float, floats, LANES32, arity, function##f)                                           \
   LIBRARY_KERNEL(name##_float64, double, doubles, LANES64, arity, function)
@@ -127,7 +127,8 @@ OWN_KERNEL(gelu)
 OWN_KERNEL(gelu_slope)
 #endif
 
-/* The expressions of GELU's rows would call the scalar erfc and exp. These take a chunk through the vector ones. */
+/* The expressions of GELU and its slope would call the scalar erfc and exp. These take a chunk through the vector ones.
+ */
 enum { CHUNK = 256 };
 #define CHUNKED_KERNEL(name, T, type, has_bell, expression)                                                            \
   static void chunked_##name##_##type(int64_t n, void *out, const void *in, const void *b, const void *c) {            \
@@ -152,17 +153,17 @@ enum { CHUNK = 256 };
 GELU_KERNELS(float, float32)
 GELU_KERNELS(double, float64)
 
-/* Nearly every tile of an optimizer's step has no vast mean and no vast gradient, and takes the plain formula. Nothing
+/* Nearly every tile of an optimizer's step has no huge mean and no huge gradient, and takes the plain formula. Nothing
    else has asked for the next tile's means. */
-#define MEAN_SQUARE_KERNEL(type, name, Lane, limit)                                                                    \
+#define MEAN_SQUARE_KERNEL(type, name, Mask, limit)                                                                    \
   static void quick_mean_square_##name(int64_t n, void *out, const void *first, const void *second,                    \
                                        const void *third) {                                                            \
     typedef type T;                                                                                                    \
     const T *mean = first, *x = second;                                                                                \
-    Lane is_vast = 0;                                                                                                  \
-    _Pragma("omp simd reduction(| : is_vast)") for (int64_t i = 0; i < n; i++) is_vast |=                              \
-        -(Lane)((mean[i] < 0) | (fabs(x[i]) > (limit)));                                                               \
-    if (is_vast) {                                                                                                     \
+    Mask is_huge = 0;                                                                                                  \
+    _Pragma("omp simd reduction(| : is_huge)") for (int64_t i = 0; i < n; i++) is_huge |=                              \
+        -(Mask)((mean[i] < 0) | (fabs(x[i]) > (limit)));                                                               \
+    if (is_huge) {                                                                                                     \
       mean_square_##name(n, out, first, second, third);                                                                \
       return;                                                                                                          \
     }                                                                                                                  \
@@ -173,13 +174,13 @@ MEAN_SQUARE_KERNEL(float, float32, int32_t, 0x1p63f)
 MEAN_SQUARE_KERNEL(double, float64, int64_t, 0x1p511)
 
 #define REAL_ENTRIES(name) [TC_FLOAT32] = name##_float32, [TC_FLOAT64] = name##_float64
-#define WHOLE_ENTRIES(name) [TC_UINT8] = name##_uint8, [TC_INT32] = name##_int32, [TC_INT64] = name##_int64
+#define INTEGER_ENTRIES(name) [TC_UINT8] = name##_uint8, [TC_INT32] = name##_int32, [TC_INT64] = name##_int64
 
 void INSTALL(elementwise)(tc_kernels *k) {
   static tc_op_kernel *const table[TC_OP_COUNT][TC_DTYPE_COUNT] = {
-#define LOOP(name, ...) [TC_OP_##name] = {REAL_ENTRIES(name), WHOLE_ENTRIES(name)},
+#define LOOP(name, ...) [TC_OP_##name] = {REAL_ENTRIES(name), INTEGER_ENTRIES(name)},
 #define REAL(name, ...) [TC_OP_##name] = {REAL_ENTRIES(name)},
-#define WHOLE(name, ...) [TC_OP_##name] = {WHOLE_ENTRIES(name)},
+#define WHOLE(name, ...) [TC_OP_##name] = {INTEGER_ENTRIES(name)},
 #define LIBM REAL
 #define COMPOSED(...)
 #include "elementwise/operations.def"

@@ -32,7 +32,7 @@ static const uint8_t op_cost[TC_OP_COUNT] = {
 
 static int64_t work_of(const tc_map_job *job) {
   int64_t cost = 0;
-  for (int i = 0; i < job->program->step_count; i++) cost += op_cost[job->program->step[i].row];
+  for (int i = 0; i < job->program->step_count; i++) cost += op_cost[job->program->step[i].op];
   return job->iter.numel * tc_int_max(cost, 1);
 }
 
@@ -133,8 +133,8 @@ static void run_steps(const mapping *m, const void *const *value, int64_t n) {
     const tc_step *s = &program->step[i];
     end = i + 1;
     if (first[i] == first[end]) {
-      tc_cpu_kernels.op[s->row][m->job->compute](n, (void *)value[TC_FIRST_STEP + i], value[s->operand[0]],
-                                                 value[s->operand[1]], value[s->operand[2]]);
+      tc_cpu_kernels.op[s->op][m->job->compute](n, (void *)value[TC_FIRST_STEP + i], value[s->operand[0]],
+                                                value[s->operand[1]], value[s->operand[2]]);
       continue;
     }
     while (end < program->step_count && first[end] < first[end + 1]) end++;
@@ -218,15 +218,15 @@ static bool map_small(const tc_map_job *job) {
   }
   const tc_step *s = program->step;
   bool direct = out->dtype == job->compute && (out->stride[0] == 1 || n == 1);
-  tc_cpu_kernels.op[s->row][job->compute](n, direct ? out->data : (char *)buffer[3], value[s->operand[0]],
-                                          value[s->operand[1]], value[s->operand[2]]);
+  tc_cpu_kernels.op[s->op][job->compute](n, direct ? out->data : (char *)buffer[3], value[s->operand[0]],
+                                         value[s->operand[1]], value[s->operand[2]]);
   if (!direct) tc_unpack(&(tc_plane){out->data, out->stride[0], 0}, out->dtype, buffer[3], job->compute, n, 1);
   return true;
 }
 
 static bool has_kernels(tc_call *c, const tc_map_job *job) {
   for (int i = 0; i < job->program->step_count; i++) {
-    int op = job->program->step[i].row;
+    int op = job->program->step[i].op;
     if (!tc_cpu_kernels.op[op][job->compute])
       return tc_fail(c, "%s is not defined for %s", tc_elementwise_ops[op].name, tc_dtype_name(job->compute));
   }

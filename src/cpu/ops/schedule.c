@@ -33,14 +33,14 @@ static void share_buffers(tc_schedule *s, const tc_program *program, const uint8
 }
 
 static bool is_arithmetic(const tc_step *step) {
-  return step->row == TC_OP_add || step->row == TC_OP_sub || step->row == TC_OP_mul || step->row == TC_OP_div;
+  return step->op == TC_OP_add || step->op == TC_OP_sub || step->op == TC_OP_mul || step->op == TC_OP_div;
 }
 
 /* `reversed` says that the accumulator is the second operand. */
 static tc_opcode opcode_for(const tc_step *step, bool reversed) {
-  if (step->row == TC_OP_sub) return reversed ? TC_SUBTRACT_FROM : TC_SUBTRACT;
-  if (step->row == TC_OP_div) return reversed ? TC_DIVIDE_INTO : TC_DIVIDE;
-  return step->row == TC_OP_add ? TC_ADD : TC_MULTIPLY;
+  if (step->op == TC_OP_sub) return reversed ? TC_SUBTRACT_FROM : TC_SUBTRACT;
+  if (step->op == TC_OP_div) return reversed ? TC_DIVIDE_INTO : TC_DIVIDE;
+  return step->op == TC_OP_add ? TC_ADD : TC_MULTIPLY;
 }
 
 typedef struct writer {

@@ -212,8 +212,8 @@ static void write_elements(bundle *b, int64_t begin, int64_t end) {
 static void write_lines(bundle *b) {
   const tc_statistic_job *job = b->p->job;
   for (int64_t j = 0; j < b->columns; j++)
-    b->sum[j] =
-        tc_line_result(job->statistic, (tc_summary){b->first[j], b->sum[j]}, (double)job->lines.length, job->divisor);
+    b->sum[j] = tc_slice_statistic(job->statistic, (tc_summary){b->first[j], b->sum[j]}, (double)job->lines.length,
+                                   job->divisor);
   tc_dtype dtype = job->gives_float64 ? TC_FLOAT64 : job->dtype;
   tc_plane to = plane_of_lines(b, job->out, dtype);
   tc_unpack(&to, dtype, b->sum, TC_FLOAT64, b->columns, 1);

@@ -96,7 +96,7 @@ static tc_tensor *replay(tc_call *c, const tc_program *program, tc_tensor *const
   for (int i = 0; i < program->step_count; i++) {
     const uint8_t *from = program->step[i].operand;
     tc_tensor *operands[TC_MAX_ARITY] = {registers[from[0]], registers[from[1]], registers[from[2]]};
-    registers[TC_FIRST_STEP + i] = tc_cast(c, tc_apply(c, program->step[i].row, operands, false), dtype);
+    registers[TC_FIRST_STEP + i] = tc_cast(c, tc_apply(c, program->step[i].op, operands, false), dtype);
   }
   return c->failed ? NULL : registers[program->output[0]];
 }
