@@ -15,11 +15,12 @@ enum { TC_DTYPES(DIGITS, ) };
 #define COMPUTES_BOOL(d) ((d) == TC_UINT8)
 #define COMPUTES_INTEGER(d) ((d) == TC_UINT8 || (d) == TC_INT32 || (d) == TC_INT64)
 #define COMPUTES_FLOAT(d) ((d) == TC_FLOAT32 || (d) == TC_FLOAT64)
+#define SIGN_BITS(T) _Generic((T)0, int8_t : 1, int16_t : 1, int32_t : 1, int64_t : 1, default : 0)
 #define CHECK(_, NAME, name, T, kind, compute, grad, digits, read, write, ...)                                         \
   _Static_assert(sizeof(tc_element) % sizeof(T) == 0, name " must have 1, 2, 4 or 8 bytes");                           \
   _Static_assert(COMPUTES_##kind(TC_##compute), name " needs a compute dtype of its kind that has kernels");           \
   _Static_assert((digits) <= DIGITS_##compute, name " needs a compute dtype that holds its values");                   \
-  _Static_assert(TC_KIND_##kind != TC_KIND_INTEGER || (digits) == 8 * sizeof(T) - ((T)-1 < 1),                         \
+  _Static_assert(TC_KIND_##kind != TC_KIND_INTEGER || (digits) == 8 * sizeof(T) - SIGN_BITS(T),                        \
                  name " must have the digits of its C type");                                                          \
   _Static_assert(TC_KIND_##kind != TC_KIND_INTEGER || (sizeof(write(0, false)) == 8) == ((digits) > 31),               \
                  name " must be written through the narrower of int32 and int64 that holds it");                       \
