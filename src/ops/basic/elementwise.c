@@ -213,7 +213,9 @@ static tc_tensor *apply_in_place(tc_call *c, const application *a, tc_tensor **a
    dtype, device and shape, and numbers after the first of them. */
 static bool is_plain(const tc_call *c, const tc_elementwise_op *op, tc_tensor *const *operands) {
   const tc_tensor *first = operands[0];
-  if (!first || first->dtype < TC_FLOAT32 || first->is_number || tc_is_recorded(c, first)) return false;
+  if (!first || (first->dtype != TC_FLOAT32 && first->dtype != TC_FLOAT64) || first->is_number ||
+      tc_is_recorded(c, first))
+    return false;
   for (int k = 1; k < op->arity; k++) {
     const tc_tensor *t = operands[k];
     if (t && t->is_number && !(op->rules & TC_RULE_NO_BOOL_OPERAND && t->dtype == TC_BOOL)) continue;
