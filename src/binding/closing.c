@@ -34,8 +34,7 @@ void tc_prepare_closing(lua_State *L) {
   tc_push_weak_table(L, "k");
   lua_rawsetp(L, LUA_REGISTRYINDEX, &late_key);
   lua_createtable(L, 0, 1);
-  lua_pushcfunction(L, close_module);
-  lua_setfield(L, -2, "__gc");
+  TC_SET_FIELD(L, "__gc", cfunction, close_module);
   lua_setmetatable(L, -2);
 }
 

@@ -48,7 +48,7 @@ int tc_raise(lua_State *L, const tc_module *module, const char *op, const char *
 }
 
 static int raise_from_lua(lua_State *L) {
-  return tc_raise(L, lua_touserdata(L, lua_upvalueindex(1)), luaL_optstring(L, 2, NULL), luaL_checkstring(L, 1));
+  return tc_raise(L, tc_upvalue_module(L), luaL_optstring(L, 2, NULL), luaL_checkstring(L, 1));
 }
 
 void tc_add_error_functions(lua_State *L, tc_module *module, int table) {

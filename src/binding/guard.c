@@ -55,10 +55,8 @@ static int close_guard(lua_State *L) {
 
 void tc_prepare_guards(lua_State *L) {
   luaL_newmetatable(L, GUARD_METATABLE);
-  lua_pushcfunction(L, close_guard);
-  lua_setfield(L, -2, "__close");
-  lua_pushcfunction(L, describe_guard);
-  lua_setfield(L, -2, "__tostring");
+  TC_SET_FIELD(L, "__close", cfunction, close_guard);
+  TC_SET_FIELD(L, "__tostring", cfunction, describe_guard);
   lua_pop(L, 1);
 }
 

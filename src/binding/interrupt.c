@@ -58,7 +58,7 @@ void tc_keep_interrupt(lua_State *L, const tc_module *module) {
 /* A hook belongs to one thread, so the function runs on a thread that has none. `critical_caller` is the thread that
    waits for it, and keeps our own C code from acting in the hook's place. */
 static int uninterrupted(lua_State *L) {
-  tc_module *module = lua_touserdata(L, lua_upvalueindex(1));
+  tc_module *module = tc_upvalue_module(L);
   lua_State *thread = module->critical_thread, *outer = module->critical_caller;
   int count = lua_gettop(L);
   luaL_checkany(L, 1);

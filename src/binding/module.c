@@ -22,8 +22,7 @@ void tc_register_plain(lua_State *L, tc_module *module, const luaL_Reg *function
 void tc_push_weak_table(lua_State *L, const char *mode) {
   lua_newtable(L);
   lua_createtable(L, 0, 1);
-  lua_pushstring(L, mode);
-  lua_setfield(L, -2, "__mode");
+  TC_SET_FIELD(L, "__mode", string, mode);
   lua_setmetatable(L, -2);
 }
 

@@ -66,6 +66,12 @@ tc_module *tc_find_module(lua_State *L);
 /* Sets plain Lua C functions, with the module as their upvalue, in the table at that index. */
 void tc_register_plain(lua_State *L, tc_module *module, const luaL_Reg *functions, int table);
 
+/* The module of such a function. */
+static inline tc_module *tc_upvalue_module(lua_State *L) { return lua_touserdata(L, lua_upvalueindex(1)); }
+
+/* Sets a field of the table at the top of the stack. `type` is string, integer, number, boolean or cfunction. */
+#define TC_SET_FIELD(L, name, type, value) (lua_push##type(L, value), lua_setfield(L, -2, name))
+
 void tc_push_weak_table(lua_State *L, const char *mode);
 
 /* Lets go of the tensor, unless that has been done. */

@@ -12,10 +12,9 @@
 #include "binding/pacer.h"
 
 #include "binding/interrupt.h"
+#include "core/clock.h"
 #include "core/limits.h"
 #include "core/tensor.h"
-
-#include <time.h>
 
 enum {
   MIN_INTERVAL = 256 << 10,
@@ -39,12 +38,6 @@ enum {
 
 static size_t larger(size_t a, size_t b) { return a > b ? a : b; }
 
-static double seconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 static size_t live_bytes(const tc_module *module) {
   return tc_memory_allocated_everywhere() + module->handle_count * (sizeof(tc_tensor) + sizeof(tc_storage));
 }
@@ -60,9 +53,9 @@ static const double HANDLE_SECONDS = 200e-9;
 
 /* Gives the time from which the next collection of its kind may start. */
 static double run_collector(lua_State *L, const tc_module *module, int what) {
-  double start = seconds(), handles = (double)module->handle_count;
+  double start = tc_seconds(), handles = (double)module->handle_count;
   lua_gc(L, what, ONE_STEP);
-  double end = seconds(), owed = (handles - (double)module->handle_count) * HANDLE_SECONDS;
+  double end = tc_seconds(), owed = (handles - (double)module->handle_count) * HANDLE_SECONDS;
   return end + WORK_PER_PAUSE * (end - start - owed);
 }
 
@@ -114,7 +107,7 @@ static void step_if_due(lua_State *L, tc_module *module, size_t full_growth) {
   size_t before = live_bytes(module), growth = growth_since(&pacer->after_step, before);
   if (pacer->checks <= MAX_SPACING) pacer->checks++;
   if (pacer->fulls_to_wait || pacer->checks <= pacer->spacing || growth < larger(pacer->interval, MIN_INTERVAL)) return;
-  if (seconds() < pacer->next_step || !can_finalize(L, module)) return;
+  if (tc_seconds() < pacer->next_step || !can_finalize(L, module)) return;
   pacer->next_step = run_collector(L, module, LUA_GCSTEP);
   pacer->checks = 0;
   pacer->after_step = live_bytes(module);
@@ -131,7 +124,7 @@ static void collect_fully_if_due(lua_State *L, tc_module *module, size_t full_gr
   tc_pacer *pacer = &module->pacer;
   size_t growth = growth_since(&pacer->after_full, live_bytes(module));
   bool is_overdue = growth > full_growth + larger(GRACE, pacer->after_full / 4) || is_crowded(growth, heap);
-  if (!is_overdue && (growth <= full_growth || seconds() < pacer->next_full)) return;
+  if (!is_overdue && (growth <= full_growth || tc_seconds() < pacer->next_full)) return;
   tc_collect_fully(L, module);
   if (pacer->fulls_to_wait) pacer->fulls_to_wait--;
 }

@@ -3,8 +3,6 @@
 #include "binding/api/api.h"
 #include "binding/guard.h"
 
-#include <string.h>
-
 static int is_available(tc_frame *f) {
   if (tc_gpu_count(&f->call)) return tc_return_boolean(f, true);
   tc_clear_failure(&f->call);
@@ -38,20 +36,14 @@ static int set_device(tc_frame *f) {
 
 static int device_guard(tc_frame *f) { return tc_return_guard(f, TC_MODE_GPU, chosen(f)); }
 
-static void set_integer(lua_State *L, const char *name, lua_Integer value) {
-  lua_pushinteger(L, value);
-  lua_setfield(L, -2, name);
-}
-
 static int push_properties(lua_State *L) {
   const tc_gpu_properties *p = lua_touserdata(L, 1);
   lua_newtable(L);
-  lua_pushstring(L, p->name);
-  lua_setfield(L, -2, "name");
-  set_integer(L, "major", p->major);
-  set_integer(L, "minor", p->minor);
-  set_integer(L, "multi_processor_count", p->multi_processor_count);
-  set_integer(L, "total_memory", (lua_Integer)p->total_memory);
+  TC_SET_FIELD(L, "name", string, p->name);
+  TC_SET_FIELD(L, "major", integer, p->major);
+  TC_SET_FIELD(L, "minor", integer, p->minor);
+  TC_SET_FIELD(L, "multi_processor_count", integer, p->multi_processor_count);
+  TC_SET_FIELD(L, "total_memory", integer, (lua_Integer)p->total_memory);
   return 1;
 }
 

@@ -81,8 +81,7 @@ static const tc_function methods[] = {
 void tc_open_events(lua_State *L, tc_module *module, const tc_tables *tables) {
   tc_register(L, module, functions, tables->cuda, 0);
   luaL_newmetatable(L, EVENT_METATABLE);
-  lua_pushcfunction(L, finalize);
-  lua_setfield(L, -2, "__gc");
+  TC_SET_FIELD(L, "__gc", cfunction, finalize);
   lua_newtable(L);
   tc_register(L, module, methods, lua_gettop(L), 0);
   lua_setfield(L, -2, "__index");

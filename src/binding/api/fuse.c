@@ -8,8 +8,6 @@ enum { MODULE = 1, BODY };
 /* Results that are computed together. */
 enum { BATCH = 16 };
 
-static tc_module *module_of(lua_State *L) { return lua_touserdata(L, lua_upvalueindex(MODULE)); }
-
 static void compute_results(tc_frame *f, int first, int last) {
   tc_tensor *batch[BATCH];
   int count = 0;
@@ -30,14 +28,14 @@ static int after_body(lua_State *L, int status, lua_KContext is_outermost) {
   if (!is_outermost) return top;
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   tc_frame f;
-  tc_frame_open(&f, L, module_of(L), "fuse", false);
+  tc_frame_open(&f, L, tc_upvalue_module(L), "fuse", false);
   compute_results(&f, TC_GUARD_SLOTS + 1, top);
   return tc_frame_close(&f, top - TC_GUARD_SLOTS);
 }
 
 static int call_fused(lua_State *L) {
   tc_frame f;
-  tc_frame_open(&f, L, module_of(L), "fuse", false);
+  tc_frame_open(&f, L, tc_upvalue_module(L), "fuse", false);
   bool is_outermost = !f.fusing;
   if (tc_frame_close(&f, is_outermost ? tc_return_guard(&f, TC_MODE_FUSE, true) : 0)) tc_enter_guard(L, f.module);
   int below = is_outermost ? TC_GUARD_SLOTS : 0;
@@ -49,9 +47,11 @@ static int call_fused(lua_State *L) {
 
 static int fuse(lua_State *L) {
   if (!tc_is_callable(L, 1))
-    return tc_raise(L, module_of(L), "fuse", lua_pushfstring(L, "expected a function, not %s", luaL_typename(L, 1)));
+    return tc_raise(L, tc_upvalue_module(L), "fuse",
+                    lua_pushfstring(L, "expected a function, not %s", luaL_typename(L, 1)));
   if (lua_gettop(L) > 1)
-    return tc_raise(L, module_of(L), "fuse", "takes the function alone; give the arguments to the one that it returns");
+    return tc_raise(L, tc_upvalue_module(L), "fuse",
+                    "takes the function alone; give the arguments to the one that it returns");
   lua_pushvalue(L, lua_upvalueindex(MODULE));
   lua_insert(L, 1);
   lua_pushcclosure(L, call_fused, BODY);

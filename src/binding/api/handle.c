@@ -34,15 +34,13 @@ static const char *const property_names[] = {"shape", "dtype",  "device",  "ndim
                                              "T",     "mT",     "is_leaf", "requires_grad", "grad",
                                              "data",  "values", "indices", "solution",      NULL};
 
-static tc_module *module_of(lua_State *L) { return lua_touserdata(L, lua_upvalueindex(MODULE)); }
-
 static bool needs_no_elements(int which) {
   return (which >= SHAPE && which <= IS_CUDA) || which == IS_LEAF || which == REQUIRES_GRAD;
 }
 
 /* Opens a frame, and reads the tensor at index 1. `which` is the property that is wanted, or -1. */
 static tc_tensor *open_on_tensor(tc_frame *f, lua_State *L, const char *op, int which, bool gives_tensor) {
-  tc_frame_open(f, L, module_of(L), op, gives_tensor);
+  tc_frame_open(f, L, tc_upvalue_module(L), op, gives_tensor);
   f->call.defers = needs_no_elements(which);
   return tc_read_tensor(f, 1, "the tensor", &f->arg[0]) ? f->arg[0].tensor : NULL;
 }
@@ -134,7 +132,7 @@ static int set(lua_State *L) {
 /* For __gc, __close and free, each of which may come twice. */
 static int let_go(lua_State *L) {
   tc_handle *handle = tc_to_handle(L, 1);
-  if (!handle) return tc_raise(L, module_of(L), "free", "needs a tensor; call it with a colon, as t:free()");
+  if (!handle) return tc_raise(L, tc_upvalue_module(L), "free", "needs a tensor; call it with a colon, as t:free()");
   if (handle->module->proxy_count)
     tc_free_handle_and_tie(L, 1);
   else
@@ -179,8 +177,7 @@ void tc_open_handle(lua_State *L, tc_module *module, const tc_tables *tables) {
   lua_pushvalue(L, tables->methods);
   lua_newtable(L);
   for (int i = 0; property_names[i]; i++) {
-    lua_pushinteger(L, i);
-    lua_setfield(L, -2, property_names[i]);
+    TC_SET_FIELD(L, property_names[i], integer, i);
   }
   add_functions(L, tables->metatable, upvalues, metamethods);
   add_functions(L, tables->methods, upvalues, methods);

@@ -1,5 +1,6 @@
 /* What lua/tocha/nn and tocha.progress need from C. */
 #include "binding/api/api.h"
+#include "core/clock.h"
 #include "core/layout.h"
 #include "ops/basic/copy.h"
 #include "ops/grad/in_place.h"
@@ -7,7 +8,6 @@
 #include "ops/shape/hidden_layout.h"
 
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 static int all_results(lua_State *L, int status, lua_KContext context) {
@@ -130,9 +130,7 @@ static int comes_from_unowned(tc_frame *f) {
 
 /* Lua's own clocks count whole seconds, or the work of all threads. */
 static int seconds(lua_State *L) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  lua_pushnumber(L, (double)now.tv_sec + (double)now.tv_nsec * 1e-9);
+  lua_pushnumber(L, tc_seconds());
   return 1;
 }
 

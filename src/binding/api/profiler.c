@@ -1,19 +1,13 @@
 /* The observer behind tocha.profile. Time goes to the innermost span alone, so no moment is counted twice. */
 #include "binding/api/profiler.h"
 
+#include "core/clock.h"
 #include "core/observer.h"
 
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
-
-static double now(void) {
-  struct timespec t;
-  clock_gettime(CLOCK_MONOTONIC, &t);
-  return (double)t.tv_sec + (double)t.tv_nsec / 1e9;
-}
 
 /* The state is the first member of its module. */
 #define FOR_EACH_PROFILER(r, state) for (tc_profiler *r = ((tc_module *)(state))->profilers; r; r = r->next)
@@ -34,14 +28,14 @@ static tc_tally *tally_of(tc_profiler *r, const tc_tally_key *key) {
 }
 
 static void pause_span(tc_profiler *r, tc_span *span) {
-  span->seconds += now() - r->since;
+  span->seconds += tc_seconds() - r->since;
   if (span->gpus) tc_timers_stop(&r->timers);
 }
 
 static void resume_span(tc_profiler *r, const tc_span *span) {
   for (uint64_t gpus = span->gpus; gpus; gpus &= gpus - 1)
     tc_timers_start(&r->timers, __builtin_ctzll(gpus), &span->operation->gpu_seconds);
-  r->since = now();
+  r->since = tc_seconds();
 }
 
 /* A thread that has yielded, or has died of an error, has another status. */
@@ -150,7 +144,7 @@ void tc_profiler_start(tc_profiler *r, tc_module *module, lua_State *thread) {
   r->next = module->profilers;
   module->profilers = r;
   module->state.observer = &observer;
-  r->started = now();
+  r->started = tc_seconds();
 }
 
 static void stop(tc_profiler *r) {
@@ -165,7 +159,7 @@ static void stop(tc_profiler *r) {
 bool tc_profiler_finish(tc_call *c, tc_profiler *r) {
   stop(r);
   tc_timers_wait(&r->timers, r->gpus);
-  r->seconds = now() - r->started;
+  r->seconds = tc_seconds() - r->started;
   return tc_timers_count(c, &r->timers) &&
          (!r->lacks_memory || tc_fail_as(c, TC_OUT_OF_MEMORY, "out of memory on cpu"));
 }

@@ -19,11 +19,6 @@ static int annotations(lua_State *L) {
   return 1;
 }
 
-static void set_string(lua_State *L, const char *name, const char *value) {
-  lua_pushstring(L, value);
-  lua_setfield(L, -2, name);
-}
-
 static int platform(lua_State *L) {
   struct utsname system = {0};
   char libc[64] = "";
@@ -34,10 +29,9 @@ static int platform(lua_State *L) {
   lua_newtable(L);
   lua_pushfstring(L, "%s %s %s%s%s", system.sysname, system.release, system.machine, *libc ? ", " : "", libc);
   lua_setfield(L, -2, "system");
-  lua_pushinteger(L, (lua_Integer)tc_cpu_limits()->memory);
-  lua_setfield(L, -2, "memory");
-  set_string(L, "compiler", COMPILER);
-  set_string(L, "lua", LUA_RELEASE);
+  TC_SET_FIELD(L, "memory", integer, (lua_Integer)tc_cpu_limits()->memory);
+  TC_SET_FIELD(L, "compiler", string, COMPILER);
+  TC_SET_FIELD(L, "lua", string, LUA_RELEASE);
   return 1;
 }
 

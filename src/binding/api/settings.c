@@ -42,15 +42,12 @@ static int set_num_threads(tc_frame *f) {
   return 0;
 }
 
-static const char *const precisions[] = {[TC_HIGHEST] = "highest", [TC_HIGH] = "high", [TC_MEDIUM] = "medium"};
+static const char *const precisions[] = {[TC_HIGHEST] = "highest", [TC_HIGH] = "high", [TC_MEDIUM] = "medium", NULL};
 
 static int set_precision(tc_frame *f) {
-  for (tc_precision p = TC_HIGHEST; p <= TC_MEDIUM; p++) {
-    if (strcmp(f->arg[0].string, precisions[p]) != 0) continue;
-    f->module->state.matmul_precision = p;
-    return 0;
-  }
-  return tc_return(f, tc_fail_type(f, f->arg[0].index, "precision", "\"highest\", \"high\" or \"medium\""));
+  int chosen = tc_choice(f, 0, "precision", precisions);
+  if (chosen >= 0) f->module->state.matmul_precision = (tc_precision)chosen;
+  return 0;
 }
 
 static int get_precision(tc_frame *f) { return tc_return_text(f, precisions[f->module->state.matmul_precision]); }
@@ -59,17 +56,12 @@ static int get_default_dtype(tc_frame *f) { return tc_return_text(f, tc_dtype_na
 static int get_num_threads(tc_frame *f) { return tc_return_integer(f, tc_cpu_threads(&f->module->state)); }
 static int memory_allocated(tc_frame *f) { return tc_return_integer(f, (int64_t)tc_memory_allocated(TC_CPU)); }
 
-static void set_string(lua_State *L, int table, const char *name, const char *value) {
-  lua_pushstring(L, value);
-  lua_setfield(L, table, name);
-}
-
 static int push_library(lua_State *L) {
   const tc_gpu_library *library = lua_touserdata(L, 1);
   lua_newtable(L);
-  set_string(L, 2, "name", library->name);
-  set_string(L, 2, "version", library->version);
-  set_string(L, 2, "path", library->path);
+  TC_SET_FIELD(L, "name", string, library->name);
+  TC_SET_FIELD(L, "version", string, library->version);
+  TC_SET_FIELD(L, "path", string, library->path);
   return 1;
 }
 
@@ -85,9 +77,9 @@ static int describe_library(tc_frame *f) {
 
 static int push_system(lua_State *L) {
   lua_newtable(L);
-  set_string(L, 2, "instructions", tc_cpu_instructions());
-  set_string(L, 2, "blas", tc_cpu_blas());
-  set_string(L, 2, "onednn", tc_cpu_onednn());
+  TC_SET_FIELD(L, "instructions", string, tc_cpu_instructions());
+  TC_SET_FIELD(L, "blas", string, tc_cpu_blas());
+  TC_SET_FIELD(L, "onednn", string, tc_cpu_onednn());
   return 1;
 }
 
@@ -116,12 +108,9 @@ static const tc_function private_functions[] = {
 /* core.dtypes[name]: what the Lua modules need of dtypes.def. */
 static void push_dtype(lua_State *L, tc_dtype d) {
   lua_newtable(L);
-  lua_pushinteger(L, tc_dtypes[d].digits);
-  lua_setfield(L, -2, "digits");
-  lua_pushboolean(L, tc_is_float(d));
-  lua_setfield(L, -2, "is_float");
-  lua_pushboolean(L, tc_is_float(d) && tc_compute_dtype(d) != d);
-  lua_setfield(L, -2, "is_half");
+  TC_SET_FIELD(L, "digits", integer, tc_dtypes[d].digits);
+  TC_SET_FIELD(L, "is_float", boolean, tc_is_float(d));
+  TC_SET_FIELD(L, "is_half", boolean, tc_is_float(d) && tc_compute_dtype(d) != d);
 }
 
 void tc_open_settings(lua_State *L, tc_module *module, const tc_tables *tables) {
@@ -131,8 +120,10 @@ void tc_open_settings(lua_State *L, tc_module *module, const tc_tables *tables) 
   lua_newtable(L);
   for (tc_dtype d = 0; d < TC_DTYPE_COUNT; d++) {
     const char *name = tc_dtype_name(d);
-    set_string(L, tables->tocha, name, name);
-    if (aliases[d]) set_string(L, tables->tocha, aliases[d], name);
+    lua_pushvalue(L, tables->tocha);
+    TC_SET_FIELD(L, name, string, name);
+    if (aliases[d]) TC_SET_FIELD(L, aliases[d], string, name);
+    lua_pop(L, 1);
     push_dtype(L, d);
     lua_setfield(L, -2, name);
   }

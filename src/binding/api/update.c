@@ -66,7 +66,7 @@ static int update(lua_State *L) {
   luaL_checktype(L, LIST, LUA_TTABLE);
   size_t count = lua_rawlen(L, LIST), read = 0;
   tc_frame f;
-  tc_frame_open(&f, L, lua_touserdata(L, lua_upvalueindex(1)), "step", false);
+  tc_frame_open(&f, L, tc_upvalue_module(L), "step", false);
   tc_update *updates = tc_workspace(&f.call, TC_CPU, count * sizeof *updates);
   while (updates && read < count && read_update(&f, (lua_Integer)read + 1, &updates[read])) read++;
   if (!f.call.failed) tc_run_updates(&f.call, count, updates);

@@ -44,10 +44,8 @@ static const tc_function functions[] = {
     {0},
 };
 
-static const tc_function private_functions[] = {
-    {"write_file", "_path:string _bytes:any -> nothing", write_file, 0},
-    {0},
-};
+static const tc_function private_functions[] = {{"write_file", "_path:string _bytes:any -> nothing", write_file, 0},
+                                                {0}};
 
 static int read_idx(tc_frame *f) { return tc_return(f, tc_read_idx(&f->call, f->arg[0].string)); }
 

@@ -71,10 +71,7 @@ static int starts_as_image(tc_frame *f) {
   return 1;
 }
 
-static const tc_function private_functions[] = {
-    {"starts_as_image", "_path:string -> ...", starts_as_image, 0},
-    {0},
-};
+static const tc_function private_functions[] = {{"starts_as_image", "_path:string -> ...", starts_as_image, 0}, {0}};
 
 static const tc_function functions[] = {
     {"read_image", "path:string mode:string? | dtype:dtype?", read_image, 0},

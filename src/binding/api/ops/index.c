@@ -103,9 +103,6 @@ static const tc_function operations[] = {
     {0},
 };
 
-static const tc_function functional[] = {
-    {"one_hot", "input:tensor num_classes:integer?", one_hot, 0},
-    {0},
-};
+static const tc_function functional[] = {{"one_hot", "input:tensor num_classes:integer?", one_hot, 0}, {0}};
 
 tc_exports tc_index_api = {{operations, TC_IN_BOTH}, {functional, TC_IN_FUNCTIONAL}, {0}};

@@ -59,9 +59,6 @@ static const tc_function operations[] = {
     {0},
 };
 
-static const tc_function functions[] = {
-    {"einsum", "_equation:string _operands:tensors...", einsum, 0},
-    {0},
-};
+static const tc_function functions[] = {{"einsum", "_equation:string _operands:tensors...", einsum, 0}, {0}};
 
 tc_exports tc_matmul_api = {{operations, TC_IN_BOTH}, {functions, TC_IN_TOCHA}, {0}};
