@@ -83,7 +83,7 @@ end)
 
 -- The counter charges a whole warp for each instruction, as the hardware does.
 helpers.with_standin("float32 statistics on a GPU with few float64 units", function(standin, gpu)
-  local function normalize_and_back(x) F.batch_norm(x:detach():requires_grad_(), nil, nil, nil, nil, true):backward(x) end
+  local function normalize_and_back(x) F.batch_norm(x:detach():requires_grad_(), { training = true }):backward(x) end
   for name, work in pairs {
     var = function(x) return x:var(2) end,
     ["std of columns"] = function(x) return x:std(1) end,

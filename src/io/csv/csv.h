@@ -14,6 +14,8 @@ typedef struct tc_csv_column {
 
 typedef struct tc_csv_options {
   char sep, decimal; /* 0 for what the file shows */
+  bool keep_empty_rows;
+  bool exact; /* nobody asked for the dtype, so it may round no integer */
   tc_csv_header header;
   int64_t skip;
   int64_t column_count; /* 0 for all */
@@ -21,8 +23,6 @@ typedef struct tc_csv_options {
   const char *comment; /* what opens one: NULL for "# ", which may be in doubt, or "" for nothing */
   int64_t na_count;
   const char *const *na_values;
-  bool keep_empty_rows;
-  bool exact; /* nobody asked for the dtype, so it may round no integer */
   tc_dtype dtype;
   tc_device device;
 } tc_csv_options;

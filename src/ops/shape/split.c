@@ -54,13 +54,11 @@ static tc_tensor_list cut(tc_call *c, tc_tensor *t, cutting how, int64_t count, 
 }
 
 /* An empty dimension still gives one piece. */
-static int64_t count_pieces(int64_t size, int64_t length) { return size ? tc_ceil_div(size, length) : 1; }
-
 tc_tensor_list tc_split(tc_call *c, tc_tensor *t, int64_t length, int64_t dim) {
   int d = tc_existing_dim(c, t, dim);
   if (d < 0) return no_pieces;
   if (length > 0 || (length == 0 && t->shape[d] == 0))
-    return cut(c, t, (cutting){d, false}, count_pieces(t->shape[d], length), &length, 0);
+    return cut(c, t, (cutting){d, false}, tc_ceil_div(t->shape[d], length), &length, 0);
   tc_fail(c, "split_size must be at least 1, not %" PRId64, length);
   return no_pieces;
 }
@@ -80,8 +78,8 @@ tc_tensor_list tc_chunk(tc_call *c, tc_tensor *t, int64_t chunks, int64_t dim) {
   if (chunks < 1) tc_fail(c, "chunks must be at least 1, not %" PRId64, chunks);
   int d = chunks < 1 ? -1 : tc_existing_dim(c, t, dim);
   if (d < 0) return no_pieces;
-  int64_t size = t->shape[d], length = count_pieces(size, chunks);
-  return cut(c, t, (cutting){d, false}, size ? count_pieces(size, length) : chunks, &length, 0);
+  int64_t size = t->shape[d], length = tc_ceil_div(size, chunks);
+  return cut(c, t, (cutting){d, false}, size ? tc_ceil_div(size, length) : chunks, &length, 0);
 }
 
 tc_tensor_list tc_unbind(tc_call *c, tc_tensor *t, int64_t dim) {

@@ -74,6 +74,7 @@ bool tc_flattened_shape(tc_call *c, const tc_tensor *t, int64_t first, int64_t l
 
 tc_tensor *tc_flatten(tc_call *c, tc_tensor *t, int64_t first, int64_t last) {
   tc_ints shape;
+  shape.count = 0;
   return t && tc_flattened_shape(c, t, first, last, &shape) ? tc_reshape(c, t, &shape) : NULL;
 }
 
