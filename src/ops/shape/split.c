@@ -58,7 +58,7 @@ tc_tensor_list tc_split(tc_call *c, tc_tensor *t, int64_t length, int64_t dim) {
   int d = tc_existing_dim(c, t, dim);
   if (d < 0) return no_pieces;
   if (length > 0 || (length == 0 && t->shape[d] == 0))
-    return cut(c, t, (cutting){d, false}, tc_ceil_div(t->shape[d], length), &length, 0);
+    return cut(c, t, (cutting){d, false}, length ? tc_ceil_div(t->shape[d], length) : 1, &length, 0);
   tc_fail(c, "split_size must be at least 1, not %" PRId64, length);
   return no_pieces;
 }
