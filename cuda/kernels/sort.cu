@@ -1,7 +1,7 @@
 /* One stage of a stable merge sort, on tiles of 2048 keys in shared memory. Each thread sorts 8 in registers by
    odd-even transposition, and then sorted runs are merged in pairs. Every thread makes 8 results of a merge, and
-   finds where they start by a binary search (Green, McColl and Bader, "GPU merge path", 2012). WIDE is about
-   positions in a row. */
+   finds where they start by a binary search (Green, McColl and Bader, "GPU merge path", 2012). WIDE says whether
+   positions in a row need 64 bits. */
 #include "cuda/kernels/include/sort_keys.cuh"
 
 /* A gap after every 32 keeps the threads' shares in different banks. */

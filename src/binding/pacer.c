@@ -1,4 +1,5 @@
-/* Two kinds of collection, in whichever mode the host has chosen. Each gets a bounded share of the time.
+/* Runs Lua's collector as tensors' memory grows.
+   Two kinds of collection, in whichever mode the host has chosen. Each gets a bounded share of the time.
 
    A step is, in generational mode, a young collection. It is cheap, and frees a loop's temporaries while their memory
    is still in the processor's cache. Steps grow rarer while they free little. What lives through two of them is old,

@@ -5,8 +5,8 @@
 #include "portable/convert.h"
 #include "portable/gamma.h"
 
-/* No vector instruction divides integers or finds a remainder. For operands that TC_IS_QUICK accepts, a float division
-   gives the same bits; a loop that has checked its operands defines TC_QUICK as true. */
+/* No vector instruction divides integers or finds a remainder. For operands that TC_IS_QUICK_* accepts, a float
+   division gives the same bits; a loop that has checked its operands defines TC_QUICK as true. */
 #ifndef TC_QUICK
 #define TC_QUICK false
 #endif

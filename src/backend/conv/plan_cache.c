@@ -1,4 +1,5 @@
-/* An LRU list. A thread that finds it busy does without it, so nobody waits, not even the child of a fork. */
+/* The cache of convolution plans, as an LRU list. A thread that finds it busy does without it, so nobody waits, not
+   even the child of a fork. */
 #include "backend/conv/plan_cache.h"
 
 #include <string.h>

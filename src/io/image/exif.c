@@ -1,4 +1,5 @@
-/* EXIF data are a TIFF file: a byte order, the number 42 and the offset of a directory. That is a count, and entries of
+/* Finds a photo's orientation in its EXIF data.
+   EXIF data are a TIFF file: a byte order, the number 42 and the offset of a directory. That is a count, and entries of
    a tag, a type, a number of values and four bytes that hold a small value. */
 #include "io/image/exif.h"
 

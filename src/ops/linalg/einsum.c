@@ -1,4 +1,5 @@
-/* Each term is simplified by itself, then terms are multiplied in pairs until one is left. A simplified term has no
+/* einsum, composed from sums, diagonals and matrix products.
+   Each term is simplified by itself, then terms are multiplied in pairs until one is left. A simplified term has no
    repeated label, no dimension of size 1, and no label that only it needs. */
 #include "ops/linalg/einsum.h"
 

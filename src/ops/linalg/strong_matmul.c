@@ -1,4 +1,5 @@
-/* The ordinary product does the work, and then the backend sums again the elements that came out as NaN. */
+/* A matrix product in which 0 times an infinity or NaN is 0.
+   The ordinary product does the work, and then the backend sums again the elements that came out as NaN. */
 #include "ops/linalg/strong_matmul.h"
 
 #include "backend/backend.h"

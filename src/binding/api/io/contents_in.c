@@ -1,4 +1,5 @@
-/* The walk allocates in Lua, which may raise or run finalizers that change the tables. So it is protected, it reads
+/* Walks a Lua value that is to be saved, and collects its tensors and the tree that holds them.
+   The walk allocates in Lua, which may raise or run finalizers that change the tables. So it is protected, it reads
    each table from a snapshot, and each JSON value joins its parent before anything else happens. */
 #include "binding/api/io/contents.h"
 #include "binding/read.h"
