@@ -45,7 +45,9 @@ describe("a formula of operations.def", function()
     assert(os.remove(folder) and os.execute(("mkdir -p %s/elementwise"):format(folder)))
     assert(assert(io.open(folder .. "/elementwise/operations.def", "w")):write(extended):close())
     assert(assert(io.open(folder .. "/main.c", "w")):write(MAIN):close())
-    assert(os.execute((("cc -D_GNU_SOURCE -I@ -Isrc -o @/main @/main.c -lpthread"):gsub("@", folder))))
+    assert(
+      os.execute((("unset LD_PRELOAD; cc -D_GNU_SOURCE -I@ -Isrc -o @/main @/main.c -lpthread"):gsub("@", folder)))
+    )
   end)
 
   teardown(function() os.execute("rm -r " .. folder) end)
