@@ -22,6 +22,7 @@ helpers.each_device("an optimizer or a scheduler that runs out of memory at any 
   it("keeps its old state or has the new", function()
     local shim = assert(package.searchpath("spec.failing_malloc", package.cpath))
     local source = [[
+      dofile "spec/support/find_busted.lua"
       local interruptions = require "spec.optim.interruptions"
       for name, prepare in pairs(interruptions.calls) do
         assert(interruptions.check(prepare, interruptions.by_memory, %q) > 3, name)
