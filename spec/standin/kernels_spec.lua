@@ -153,3 +153,29 @@ gpu.describe("a correct kernel on the stand-in", function()
     assert.equal("done", gpu.foreign.peek(flag, 4))
   end)
 end)
+
+gpu.describe("the stand-in's count of bytes", function()
+  local function moved(f)
+    gpu.call "cuCtxSynchronize"
+    local used = gpu.standin.count(function()
+      f()
+      gpu.call "cuCtxSynchronize"
+    end)
+    return { used.bytes_read, used.bytes_written }
+  end
+
+  it("has what kernels, copies and fills read and write in device memory, and a broadcast once", function()
+    local a, b = gpu.alloc(1024), gpu.alloc(1024)
+    local kernel = gpu.kernel [[KERNEL k(int *o, int4 *x) {
+      __shared__ volatile int s[64];
+      int4 v = x[T];
+      s[T] = v.x + v.y + v.z + v.w + o[200];
+      if (T < 10) o[T] = s[T];
+      if (T == 0) atomicAdd(o + 100, 1);
+    }]]
+    assert.same({ 64 * 16 + 2 * 4 + 4, 10 * 4 + 4 }, moved(function() gpu.launch(kernel, 64, a, b) end))
+    assert.same({ 100, 100 }, moved(function() gpu.call("cuMemcpyDtoD_v2", a, b, 100) end))
+    assert.same({ 0, 40 }, moved(function() gpu.call("cuMemsetD32_v2", a, 0, 10) end))
+    assert.same({ 12, 0 }, moved(function() gpu.download("i4", a, 3) end))
+  end)
+end)

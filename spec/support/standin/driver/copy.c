@@ -25,6 +25,8 @@ static uint8_t *bytes_at(place p, size_t size, bool writes) {
   if (p.pageable) return p.pageable;
   si_allocation *allocation = si_find(p.address, size);
   if (allocation) si_note_touch(allocation, p.address, size, writes);
+  if (allocation && !allocation->host)
+    *(writes ? &si_counters.bytes_written : &si_counters.bytes_read) += (int64_t)size;
   if (allocation) return si_bytes(allocation, p.address, size);
   si_report(CUDA_ERROR_ILLEGAL_ADDRESS, "a queued copy outlived its memory: %s", si_explain(p.address, size));
   return NULL;

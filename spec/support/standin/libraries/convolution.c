@@ -75,6 +75,9 @@ CUresult si_run_convolution(CUcontext context, void *payload) {
     size_t extent = 1;
     for (int d = 0; d < 4; d++) extent += (size_t)(a->size[d] - 1) * a->step[d];
     SI_TRY(reach(context, a->address, extent * si_element_size(job->type), names[i], &bytes[i]));
+    int64_t size = (int64_t)(count_of(a) * si_element_size(job->type));
+    if (i != job->result || job->beta != 0) si_counters.bytes_read += size;
+    if (i == job->result) si_counters.bytes_written += size;
   }
   if (job->workspace_size) SI_TRY(reach(context, job->workspace, job->workspace_size, "workspace", &workspace));
   if (workspace) si_poison(workspace, job->workspace_size);

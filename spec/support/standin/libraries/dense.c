@@ -42,6 +42,7 @@ static CUresult open_matrix(CUcontext context, const char *name, si_array x, siz
   address = listed ? *listed : address + batch * (size_t)x.leading * (size_t)x.columns * size;
   SI_TRY(reach(context, name, address, ((size_t)(x.columns - 1) * (size_t)x.leading + (size_t)x.rows) * size, size,
                &o->bytes));
+  si_counters.bytes_read += (int64_t)size * x.rows * x.columns;
   for (int c = 0; c < x.columns; c++)
     for (int r = 0; r < x.rows; r++)
       SI_AT(o->grid, r, c) = size == sizeof(float) ? *(float *)element(o, r, c) : *(double *)element(o, r, c);
@@ -49,6 +50,7 @@ static CUresult open_matrix(CUcontext context, const char *name, si_array x, siz
 }
 
 static void store(const opened *o, si_grid from, bool transposed) {
+  si_counters.bytes_written += (int64_t)o->size * o->grid.rows * o->grid.columns;
   for (int c = 0; c < o->grid.columns; c++) {
     for (int r = 0; r < o->grid.rows; r++) {
       double x = transposed ? SI_AT(from, c, r) : SI_AT(from, r, c);

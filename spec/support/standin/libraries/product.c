@@ -90,6 +90,8 @@ static double factor(const si_product *p, const view *v, int64_t row, int64_t co
 MULTIPLY(multiply_floats, float, fmaf)
 MULTIPLY(multiply_doubles, double, fma)
 
+static int64_t bytes_of(const si_matrix *m) { return m->rows * m->columns * (int64_t)si_element_size(m->type); }
+
 CUresult si_run_product(CUcontext context, void *payload) {
   const si_product *p = payload;
   int64_t depth = p->alpha == 0 ? 0 : p->a.columns;
@@ -101,7 +103,10 @@ CUresult si_run_product(CUcontext context, void *payload) {
       SI_TRY(open_view(context, "B", batch, &b));
       if (overlap(&a, &c) || overlap(&b, &c))
         return si_report(CUDA_ERROR_LAUNCH_FAILED, "a cuBLAS result overlaps one of its factors");
+      si_counters.bytes_read += bytes_of(&p->a) + bytes_of(&p->b);
     }
+    if (p->beta != 0) si_counters.bytes_read += bytes_of(&p->c);
+    si_counters.bytes_written += bytes_of(&p->c);
     (p->c.type == CUDA_R_64F ? multiply_doubles : multiply_floats)(p, &a, &b, &c, depth);
   }
   return CUDA_SUCCESS;

@@ -7,7 +7,7 @@ enum { NEARBY = 64 << 10 };
 /* Where each lane's access lands on the host. */
 typedef struct {
   uint8_t *at[SI_LANES];
-  uint32_t shared; /* the lanes that touch shared memory */
+  uint32_t shared, global; /* the lanes that touch each of those memories */
 } targets;
 
 static size_t access_size(const si_instruction *in) { return (size_t)si_size_of(in->type) * in->width; }
@@ -86,18 +86,28 @@ static bool locate_together(si_warp *w, const si_instruction *in, uint32_t mask,
   for (unsigned l = 0; l < SI_LANES; l++)
     t->at[l] = bytes + (si_has_lane(mask, l) ? base[l] - first - (uint64_t)below + l * frame : 0);
   t->shared = space == SI_SHARED ? mask : 0;
+  t->global = space == SI_GLOBAL ? mask : 0;
   return true;
 }
 
 static void locate(si_warp *w, const si_instruction *in, uint32_t mask, int operand, bool writes, targets *t) {
   const uint64_t *base = si_operand(w, in, operand);
   if (locate_together(w, in, mask, base, writes, t)) return;
-  t->shared = 0;
+  *t = (targets){0};
   SI_EACH_LANE(l, mask) {
     uint64_t address = base[l] + (uint64_t)in->offset;
     t->at[l] = locate_lane(w, in, l, address, writes);
     t->shared |= (uint32_t)(si_space_of(address) == SI_SHARED) << l;
+    t->global |= (uint32_t)(si_space_of(address) == SI_GLOBAL) << l;
   }
+}
+
+/* Neighbouring lanes that share an address count once, as a broadcast does on hardware. */
+static int64_t global_bytes(const si_instruction *in, const targets *t) {
+  if (!t->global) return 0;
+  uint32_t repeats = 0;
+  for (unsigned l = 1; l < SI_LANES; l++) repeats |= (uint32_t)(t->at[l] == t->at[l - 1]) << l;
+  return __builtin_popcount(t->global & ~(repeats & t->global << 1)) * (int64_t)access_size(in);
 }
 
 #define GATHER(T)                                                                                                      \
@@ -110,6 +120,7 @@ static void locate(si_warp *w, const si_instruction *in, uint32_t mask, int oper
 static void load(si_warp *w, const si_instruction *in, uint32_t mask) {
   targets t;
   locate(w, in, mask, in->width, false, &t);
+  si_counters.bytes_read += global_bytes(in, &t);
   SI_EACH_LANE(l, t.shared) si_note_shared(w, in, l, t.at[l], SI_READ);
   for (size_t i = 0; i < in->width; i++) {
     uint64_t *out = si_operand(w, in, (int)i);
@@ -136,6 +147,7 @@ static void store_shared(si_warp *w, const si_instruction *in, unsigned lane, ui
 static void store(si_warp *w, const si_instruction *in, uint32_t mask) {
   targets t;
   locate(w, in, mask, 0, true, &t);
+  si_counters.bytes_written += global_bytes(in, &t);
   SI_EACH_LANE(l, t.shared) store_shared(w, in, l, t.at[l]);
   for (size_t i = 0; i < in->width; i++) {
     const uint64_t *values = si_operand(w, in, (int)i + 1);
@@ -192,6 +204,8 @@ static uint64_t updated(update kind, si_type type, uint64_t old, uint64_t b, uin
 static void run_atomic(si_warp *w, const si_instruction *in, uint32_t mask, update kind, int address) {
   targets t;
   locate(w, in, mask, address, true, &t);
+  si_counters.bytes_read += global_bytes(in, &t);
+  si_counters.bytes_written += global_bytes(in, &t);
   const uint64_t *b = si_operand(w, in, address + 1), *c = si_operand(w, in, address + 2);
   uint64_t *out = address ? si_operand(w, in, 0) : w->rows[SI_SINK];
   SI_EACH_LANE(l, mask) {
