@@ -42,8 +42,8 @@ static tc_dtype dtype_of(int kind, int size) {
 
 static bool add_parameter(tc_call *c, tc_custom_kernel *kernel, int code) {
   int kind = code % BYTE, size = code % POINTER / BYTE, place = kernel->parameter_count + 1;
-  if (place > TC_MOST_KERNEL_PARAMETERS)
-    return tc_fail(c, "%s has more than %d parameters", kernel->name, TC_MOST_KERNEL_PARAMETERS);
+  if (place > TC_MAX_KERNEL_PARAMETERS)
+    return tc_fail(c, "%s has more than %d parameters", kernel->name, TC_MAX_KERNEL_PARAMETERS);
   tc_dtype dtype = dtype_of(kind, size);
   if (code & POINTER && kind != VOID && dtype == TC_NO_DTYPE)
     return tc_fail(c,

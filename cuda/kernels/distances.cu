@@ -21,7 +21,7 @@ extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_distances(const tc_dis
   for (int64_t i = (int64_t)blockIdx.x * blockDim.x + threadIdx.x; i < job.count; i += threads) {
     int64_t x_row = i / job.n, y_row = x_row / job.m * job.n + i % job.n;
     T lengths = ((const T *)job.x_squares)[x_row] + ((const T *)job.y_squares)[y_row], square = lengths - 2 * out[i];
-    bool trusted = square > lengths / MOST_CANCELLATION && square > TC_MIN_SQUARE_SUM(T) && isfinite(square);
+    bool trusted = square > lengths / MAX_CANCELLATION && square > TC_MIN_SQUARE_SUM(T) && isfinite(square);
     out[i] = trusted ? sqrt(square) : exact((const T *)job.x + x_row * job.k, (const T *)job.y + y_row * job.k, job.k);
   }
 }

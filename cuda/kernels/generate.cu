@@ -1,5 +1,5 @@
 /* Ranges and Philox random numbers (portable/generate.h). A thread turns one counter into 128 bits, and so into 4
-   float32 or 2 wider values; normals come by Box-Muller. KIND is the tc_sequence_kind. */
+   float32 or 2 wider values; normals come by Box-Muller. KIND is the tc_generate_kind. */
 #include "cuda/kernels/include/layout.cuh"
 
 constexpr bool is_single = KIND == TC_UNIFORM32 || KIND == TC_NORMAL32;
@@ -10,7 +10,7 @@ constexpr int made_dtype = is_single ? TC_FLOAT32 : is_whole ? TC_INT64 : TC_FLO
 using T = stored<made_dtype>;
 
 /* sincospi needs no reduction of its argument. */
-template <class R> TC_INLINE void normal_pair(const tc_sequence &s, R u, R v, R *z) {
+template <class R> TC_INLINE void normal_pair(const tc_generate_params &s, R u, R v, R *z) {
   R radius = sqrt(-2 * log(1 - u)), sine, cosine;
   if constexpr (is_same<R, float>)
     sincospif(2 * v, &sine, &cosine);
@@ -20,7 +20,7 @@ template <class R> TC_INLINE void normal_pair(const tc_sequence &s, R u, R v, R 
   z[1] = (R)s.a + radius * sine * (R)s.b;
 }
 
-template <class V> TC_INLINE void make_group(const tc_sequence &s, uint64_t group, V *x) {
+template <class V> TC_INLINE void make_group(const tc_generate_params &s, uint64_t group, V *x) {
   tc_words w = tc_philox(s.seed, s.offset + group);
   const uint32_t narrow[] = {w.w0, w.w1, w.w2, w.w3};
   const uint64_t wide[] = {tc_join(w.w0, w.w1), tc_join(w.w2, w.w3)};
@@ -44,7 +44,7 @@ extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_generate(const tc_gene
   bool takes_runs = a.dtype == made_dtype && (uint64_t)a.out % TC_VECTOR_BYTES == 0;
   GRID_LOOP(group, ((uint64_t)a.count + group_size - 1) / group_size) {
     T x[group_size];
-    make_group(a.sequence, group, x);
+    make_group(a.params, group, x);
     if (takes_runs && group < (uint64_t)a.count / group_size) {
       store_run<made_dtype>(a.out + group * sizeof x, x);
       continue;

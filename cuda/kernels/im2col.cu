@@ -1,7 +1,7 @@
 /* im2col and col2im. Neighbouring threads take neighbouring channels, on both sides. Settings:
 
    DTYPE  float32 or float64
-   FOLDS  whether this is col2im, which adds the columns to the image */
+   COL2IM  whether this is col2im, which adds the columns to the image */
 #include "cuda/kernels/include/im2col.h"
 #include "cuda/kernels/include/layout.cuh"
 
@@ -37,5 +37,5 @@ TC_INLINE void col2im(const tc_im2col_arguments &a, index_t thread) {
 }
 
 extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_im2col(const tc_im2col_arguments a) {
-  GRID_LOOP(thread, a.threads) FOLDS ? col2im(a, thread) : im2col(a, thread);
+  GRID_LOOP(thread, a.threads) COL2IM ? col2im(a, thread) : im2col(a, thread);
 }

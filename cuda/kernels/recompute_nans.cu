@@ -4,7 +4,7 @@
 
 using T = stored<DTYPE>;
 
-extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_mend(const tc_matmul_arguments job) {
+extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_recompute_nans(const tc_matmul_arguments job) {
   T *out = (T *)job.out;
   GRID_LOOP(at, job.tiles) {
     if (out[at] == out[at]) continue;

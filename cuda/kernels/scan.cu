@@ -1,5 +1,5 @@
-/* Running sums and products. A line is cut into chunks, each for up to 32 lanes of a warp, which scan it by shuffles
-   (Hillis and Steele) and carry the total on. A long line takes two launches: chunk totals, and then the results.
+/* Running sums and products. A slice is cut into chunks, each for up to 32 lanes of a warp, which scan it by shuffles
+   (Hillis and Steele) and carry the total on. A long slice takes two launches: chunk totals, and then the results.
    Settings:
 
    REDUCER  TC_SUM or TC_PROD
@@ -22,7 +22,7 @@ constexpr int run_length = INPUT == TC_NO_DTYPE ? 1 : 8;
 
 template <class V> TC_INLINE V join(V a, V b) { return REDUCER == TC_SUM ? a + b : a * b; }
 
-/* The total of all that a thread's line has had so far. Its error stays 0 unless the kernel compensates. */
+/* The total of all that a thread's slice has had so far. Its error stays 0 unless the kernel compensates. */
 using running_t = compensated<run_t>;
 
 template <class V> TC_INLINE compensated<V> carry_on(compensated<V> total, V x) {

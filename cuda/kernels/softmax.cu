@@ -1,25 +1,25 @@
 /* Softmax, log-softmax, logsumexp and their gradients, by online softmax (Milakov and Gimelshein, 2018). Each thread
-   keeps a running maximum and a sum of exponentials, 8 elements at a time, and the threads of a line combine those
+   keeps a running maximum and a sum of exponentials, 8 elements at a time, and the threads of a slice combine those
    in a tree. The results come from a second read, which the cache serves. Settings: those of along_dimension.cuh, and
    STATISTIC, a tc_statistic that is no moment. */
 #include "cuda/kernels/include/along_dimension.cuh"
 
-/* As tc_summary. */
-struct summary {
+/* As tc_partial_sums. */
+struct partial_sums {
   T first, sum;
 };
 
 TC_INLINE T lowest() { return tc_bits_float(0xff800000); }
 TC_INLINE T larger(T a, T b) { return a > b ? a : b; }
 
-TC_INLINE summary join(summary a, summary b) {
+TC_INLINE partial_sums join(partial_sums a, partial_sums b) {
   if (!TC_IS_EXPONENTIAL(STATISTIC)) return {a.first + b.first, a.sum + b.sum};
   T largest = larger(a.first, b.first);
   return {largest, a.sum * TC_RESCALE(a.first, largest) + b.sum * TC_RESCALE(b.first, largest)};
 }
 
-TC_INLINE summary of_run(const tc_statistic_arguments &a, const share &s, index_t first) {
-  summary run = {};
+TC_INLINE partial_sums of_run(const tc_statistic_arguments &a, const share &s, index_t first) {
+  partial_sums run = {};
   T x[run_length], y[run_length];
   s.read(TC_IS_GRADIENT(STATISTIC) ? a.other : a.in, first, TC_IS_EXPONENTIAL(STATISTIC) ? lowest() : 0, x);
   if (STATISTIC == TC_SOFTMAX_GRADIENT) s.read(a.in, first, 0, y);
@@ -33,11 +33,11 @@ TC_INLINE summary of_run(const tc_statistic_arguments &a, const share &s, index_
   return run;
 }
 
-TC_INLINE summary accumulate(const tc_statistic_arguments &a, const share &s, unsigned lane) {
-  summary mine = {TC_IS_EXPONENTIAL(STATISTIC) ? lowest() : 0, 0};
+TC_INLINE partial_sums accumulate(const tc_statistic_arguments &a, const share &s, unsigned lane) {
+  partial_sums mine = {TC_IS_EXPONENTIAL(STATISTIC) ? lowest() : 0, 0};
   if (s.length == 0) return mine;
   if (a.reads_partials) {
-    const summary *partials = (const summary *)a.partials + s.line * a.splits;
+    const partial_sums *partials = (const partial_sums *)a.partials + s.slice * a.splits;
 #pragma unroll 1
     for (unsigned i = lane; i < a.splits; i += a.layout.lanes) mine = join(mine, partials[i]);
     return mine;
@@ -48,7 +48,7 @@ TC_INLINE summary accumulate(const tc_statistic_arguments &a, const share &s, un
 }
 
 /* Lanes may disagree on the largest element only if it is NaN, and then the sum is NaN in all. */
-TC_INLINE summary reduce_summaries(const tc_launch_layout &layout, summary mine) {
+TC_INLINE partial_sums reduce_partial_sums(const tc_launch_layout &layout, partial_sums mine) {
   T first = TC_IS_GRADIENT(STATISTIC) ? 0 : reduce_lanes(layout, mine.first, [](T a, T b) { return larger(a, b); });
   if (TC_IS_EXPONENTIAL(STATISTIC)) mine.sum *= TC_RESCALE(mine.first, first);
   return {first, reduce_lanes(layout, mine.sum, [](T a, T b) { return a + b; })};
@@ -61,7 +61,7 @@ TC_INLINE T element_result(T x, T g, T largest, T v) {
                                             : g - (v == 0 ? 0 : exp(x) * v);
 }
 
-TC_INLINE void write_elements(const tc_statistic_arguments &a, const share &s, summary whole) {
+TC_INLINE void write_elements(const tc_statistic_arguments &a, const share &s, partial_sums whole) {
   T largest = whole.first, v = whole.sum;
   if (STATISTIC == TC_SOFTMAX) v = 1 / TC_PARTITION(whole);
   if (STATISTIC == TC_LOG_SOFTMAX) v = log(TC_PARTITION(whole));
@@ -89,14 +89,14 @@ TC_INLINE void write_elements(const tc_statistic_arguments &a, const share &s, s
 
 extern "C" __global__ void BOUNDS tc_softmax(const tc_statistic_arguments a) {
   each_share(a, [&](const share &s, unsigned lane) {
-    summary whole = reduce_summaries(a.layout, accumulate(a, s, lane));
+    partial_sums whole = reduce_partial_sums(a.layout, accumulate(a, s, lane));
     bool leads = lane == 0 && s.length;
     if (a.partials && !a.reads_partials) {
-      if (leads) ((summary *)a.partials)[s.line * a.splits + blockIdx.y] = whole;
+      if (leads) ((partial_sums *)a.partials)[s.slice * a.splits + blockIdx.y] = whole;
     } else if (TC_IS_ELEMENTWISE(STATISTIC)) {
       write_elements(a, s, whole);
     } else if (leads) {
-      ((S *)a.out)[s.line] = convert<S>(whole.first + log(whole.sum));
+      ((S *)a.out)[s.slice] = convert<S>(whole.first + log(whole.sum));
     }
   });
 }

@@ -6,7 +6,7 @@
 #include "cuda/kernels/include/im2col.h"
 #include "cuda/ops/cudnn.h"
 
-static const tc_kernel_family family = {"im2col", {"DTYPE", "FOLDS"}, NULL};
+static const tc_kernel_family family = {"im2col", {"DTYPE", "COL2IM"}, NULL};
 
 bool tc_gpu_im2col(tc_call *c, tc_device device, const tc_im2col_job *job) {
   const tc_gpu *gpu = tc_gpu_open(c, device);

@@ -13,7 +13,7 @@
 enum {
   RANKED = 16,         /* each algorithm may be listed twice: with tensor cores and without */
   ALIGNMENT = 16,      /* of the data that cuDNN's kernels load as vectors */
-  WORKSPACE_SHARE = 16 /* a workspace takes at most this part of a GPU's memory */
+  WORKSPACE_SHARE = 16 /* a workspace takes at most this fraction of a GPU's memory */
 };
 
 static bool loaded;
@@ -83,7 +83,7 @@ typedef struct candidate {
 
 typedef struct plan {
   tc_conv_plan key;
-  tc_conv_part wanted;
+  tc_conv_operand wanted;
   tc_dtype dtype;
   bool tf32;
   bool has_failed; /* since it last ran, and so memory has been given back for it already */
@@ -92,8 +92,8 @@ typedef struct plan {
   cudnnConvolutionDescriptor_t window;
   candidate candidates[RANKED];
   int count, current;
-  void *data[TC_CONV_PARTS], *workspace; /* of the call that has the plan */
-  tc_tensor *result, *start;             /* likewise; `start` is NULL, or a bias that the sums start from */
+  void *data[TC_CONV_OPERANDS], *workspace; /* of the call that has the plan */
+  tc_tensor *result, *start;                /* likewise; `start` is NULL, or a bias that the sums start from */
 } plan;
 
 typedef cudnnStatus_t step(const tc_gpu *gpu, plan *p);
@@ -145,19 +145,19 @@ static tc_plan_cache plans = {1024, destroy_plan, ATOMIC_FLAG_INIT, NULL};
 /* Tensor cores, which only halves may use, want channels last. The kernels for the other floats do not. */
 static bool is_half(tc_dtype dtype) { return tc_dtype_size(dtype) == 2; }
 
-static bool describe_part(plan *p, tc_conv_part part) {
+static bool describe_operand(plan *p, tc_conv_operand operand) {
   _Static_assert(TC_FLOAT_DTYPE_COUNT == 4, "each float dtype needs its type in cuDNN");
   static const cudnnDataType_t types[] = {[TC_FLOAT16] = CUDNN_DATA_HALF,
                                           [TC_BFLOAT16] = CUDNN_DATA_BFLOAT16,
                                           [TC_FLOAT32] = CUDNN_DATA_FLOAT,
                                           [TC_FLOAT64] = CUDNN_DATA_DOUBLE};
   cudnnTensorFormat_t format = is_half(p->dtype) ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW;
-  tc_ints sizes = tc_conv_sizes(&p->key.shape, part);
+  tc_ints sizes = tc_conv_sizes(&p->key.shape, operand);
   int n = (int)sizes.at[0], channels = (int)sizes.at[1], h = (int)sizes.at[2], w = (int)sizes.at[3];
-  if (part == TC_FILTER)
+  if (operand == TC_FILTER)
     return !tc_cuda.cudnnCreateFilterDescriptor(&p->filter) &&
            !tc_cuda.cudnnSetFilter4dDescriptor(p->filter, types[p->dtype], format, n, channels, h, w);
-  cudnnTensorDescriptor_t *tensor = part == TC_IMAGE ? &p->image : &p->output;
+  cudnnTensorDescriptor_t *tensor = operand == TC_IMAGE ? &p->image : &p->output;
   return !tc_cuda.cudnnCreateTensorDescriptor(tensor) &&
          !tc_cuda.cudnnSetTensor4dDescriptor(*tensor, format, types[p->dtype], n, channels, h, w);
 }
@@ -168,7 +168,7 @@ static bool describe(plan *p) {
   cudnnMathType_t math = is_half(p->dtype) || p->tf32 ? CUDNN_TENSOR_OP_MATH
                          : p->dtype == TC_FLOAT32     ? CUDNN_FMA_MATH
                                                       : CUDNN_DEFAULT_MATH;
-  return describe_part(p, TC_IMAGE) && describe_part(p, TC_FILTER) && describe_part(p, TC_OUTPUT) &&
+  return describe_operand(p, TC_IMAGE) && describe_operand(p, TC_FILTER) && describe_operand(p, TC_OUTPUT) &&
          !tc_cuda.cudnnCreateConvolutionDescriptor(&p->window) &&
          !tc_cuda.cudnnSetConvolution2dDescriptor(p->window, (int)a[0].padding, (int)a[1].padding, (int)a[0].stride,
                                                   (int)a[1].stride, (int)a[0].dilation, (int)a[1].dilation,
@@ -187,7 +187,7 @@ typedef struct ranking { /* NOLINT(clang-analyzer-optin.performance.Padding): th
   int unused[5];
 } ranking;
 
-/* Calls the function, of a family of three, for the part that the plan wants. Each takes what it reads first. */
+/* Calls the function, of a family of three, for the operand that the plan wants. Each takes what it reads first. */
 #define QUERY(handle, p, suffix, ...)                                                                                   \
   ((p)->wanted == TC_OUTPUT  ? tc_cuda.cudnnGetConvolutionForward##suffix(handle, (p)->image, (p)->filter, (p)->window, \
                                                                           (p)->output, __VA_ARGS__)                     \
@@ -252,16 +252,16 @@ static bool run_current(tc_call *c, const tc_gpu *gpu, plan *p) {
 }
 
 static tc_tensor *run(tc_call *c, const tc_gpu *gpu, const tc_conv_job *job, plan *p) {
-  tc_tensor *part[TC_CONV_PARTS];
-  if (!tc_conv_parts(c, job, is_half(p->dtype), is_half(p->dtype), part)) return NULL;
-  for (int i = 0; i < TC_CONV_PARTS; i++) {
-    if ((uintptr_t)tc_data(part[i]) % ALIGNMENT)
-      part[i] = tc_copy_of(c, part[i], p->dtype, gpu->device, TC_MEMORY_ORDER);
-    if (!part[i]) return NULL;
-    p->data[i] = tc_data(part[i]);
+  tc_tensor *operand[TC_CONV_OPERANDS];
+  if (!tc_conv_operands(c, job, is_half(p->dtype), is_half(p->dtype), operand)) return NULL;
+  for (int i = 0; i < TC_CONV_OPERANDS; i++) {
+    if ((uintptr_t)tc_data(operand[i]) % ALIGNMENT)
+      operand[i] = tc_copy_of(c, operand[i], p->dtype, gpu->device, TC_MEMORY_ORDER);
+    if (!operand[i]) return NULL;
+    p->data[i] = tc_data(operand[i]);
   }
   /* A half's bias is part of its sum, which is then rounded once. */
-  p->result = part[job->wanted];
+  p->result = operand[job->wanted];
   p->start = job->bias && is_half(p->dtype) ? tc_conv_bias(c, job) : NULL;
   if (c->failed) return NULL;
   while (!run_current(c, gpu, p)) {
@@ -289,7 +289,7 @@ tc_tensor *tc_gpu_dnn_convolve(tc_call *c, const tc_gpu *gpu, const tc_conv_job 
   if (!tc_conv_is_ordinary(s, INT32_MAX) || !is_symmetric(&s->axis[0]) || !is_symmetric(&s->axis[1]) ||
       (dtype == TC_BFLOAT16 && gpu->properties.major < 8) || !has_handle(c, gpu))
     return NULL;
-  int64_t variant = ((int64_t)gpu->device * TC_DTYPE_COUNT + dtype) * TC_CONV_PARTS + job->wanted;
+  int64_t variant = ((int64_t)gpu->device * TC_DTYPE_COUNT + dtype) * TC_CONV_OPERANDS + job->wanted;
   variant = 2 * variant + tc_gpu_takes_tf32(c, gpu, dtype);
   plan *p = (plan *)tc_take_plan(&plans, s, variant);
   if (!p) p = new_plan(c, gpu, job, variant);

@@ -35,12 +35,12 @@ static bool list(tc_call *c, const tc_gpu *gpu, const tc_linalg_job *j, const vo
                  void **addresses) {
   if (!first) return true;
   *addresses = tc_workspace(c, gpu->device, (size_t)j->batch * sizeof(int64_t));
-  tc_sequence steps = {.kind = TC_INTEGER_STEPS,
-                       .first = (int64_t)tc_gpu_address(first),
-                       .stride = length * (int64_t)tc_dtype_size(j->dtype)};
-  return *addresses && tc_gpu_generate(c, gpu->device,
-                                       &(tc_generate_job){
-                                           .sequence = steps, .dtype = TC_INT64, .count = j->batch, .out = *addresses});
+  tc_generate_params steps = {.kind = TC_INTEGER_STEPS,
+                              .first = (int64_t)tc_gpu_address(first),
+                              .stride = length * (int64_t)tc_dtype_size(j->dtype)};
+  return *addresses &&
+         tc_gpu_generate(c, gpu->device,
+                         &(tc_generate_job){.params = steps, .dtype = TC_INT64, .count = j->batch, .out = *addresses});
 }
 
 #define CALL(name, ...) TC_CALL_REAL(j, cublas, name, handle, __VA_ARGS__)
@@ -95,9 +95,9 @@ bool tc_gpu_linalg(tc_call *c, tc_device device, const tc_linalg_job *job) {
 }
 
 bool tc_gpu_distances(tc_call *c, tc_device device, const tc_distance_job *job) {
-  static const tc_kernel_family family = {"distances", {"DTYPE", "MOST_CANCELLATION"}, NULL};
+  static const tc_kernel_family family = {"distances", {"DTYPE", "MAX_CANCELLATION"}, NULL};
   const tc_gpu *gpu = tc_gpu_open(c, device);
-  tc_kernel kernel = {.family = &family, .wide = true, .setting = {(int8_t)job->dtype, TC_MOST_CANCELLATION}};
+  tc_kernel kernel = {.family = &family, .wide = true, .setting = {(int8_t)job->dtype, TC_MAX_CANCELLATION}};
   tc_distances_arguments a = {.x = job->x,
                               .y = job->y,
                               .x_squares = job->x_squares,

@@ -32,10 +32,10 @@ bool tc_gpu_matmul(tc_call *c, tc_device device, const tc_matmul_job *job) {
   return tc_gpu_launch(c, gpu, &kernel, (tc_grid){tc_gpu_blocks(gpu, a.tiles), 1, TC_MATMUL_BLOCK}, &a);
 }
 
-bool tc_gpu_mend_product(tc_call *c, tc_device device, const tc_matmul_job *job) {
-  static const tc_kernel_family mend = {"mend", {"DTYPE"}, NULL};
+bool tc_gpu_recompute_nans(tc_call *c, tc_device device, const tc_matmul_job *job) {
+  static const tc_kernel_family recompute_nans = {"recompute_nans", {"DTYPE"}, NULL};
   const tc_gpu *gpu = tc_gpu_open(c, device);
-  tc_kernel kernel = {.family = &mend, .wide = true, .setting = {(int8_t)job->dtype}};
+  tc_kernel kernel = {.family = &recompute_nans, .wide = true, .setting = {(int8_t)job->dtype}};
   tc_matmul_arguments a = arguments_for(job);
   a.tiles = job->batch * job->m * job->n;
   return gpu && tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, a.tiles), &a);

@@ -1,4 +1,4 @@
-/* Running sums and products. When lines are too few to fill a GPU they are cut into chunks: one launch finds the
+/* Running sums and products. When slices are too few to fill a GPU they are cut into chunks: one launch finds the
    chunks' totals, those are scanned in the same way, and another launch starts each chunk from the ones before it. */
 #include "backend/jobs/along_dimension.h"
 #include "cuda/jit/kernel.h"
@@ -8,13 +8,13 @@
 enum {
   SHORTEST_SHARE = 16, /* elements for each thread of a chunk */
   LONGEST_SHARE = 64,  /* elements for each thread, up to which more launches would cost more than they save */
-  NARROW = 8           /* fewer lines than this side by side do not fill a sector of memory */
+  NARROW = 8           /* fewer slices than this side by side do not fill a sector of memory */
 };
 
 static const tc_kernel_family family = {"scan", {"REDUCER", "DTYPE", "INPUT"}, NULL};
 
 static tc_scan_arguments plan(const tc_scan_job *job) {
-  tc_lines l = job->lines;
+  tc_slices l = job->slices;
   int64_t lanes = l.inner < NARROW ? tc_power_of_two(l.length, TC_WARP) : 1, span = l.length;
   int64_t threads = l.outer * l.inner * lanes;
   if (l.length > lanes * LONGEST_SHARE) {
@@ -35,7 +35,7 @@ static tc_scan_arguments plan(const tc_scan_job *job) {
 }
 
 static bool launch(tc_call *c, const tc_gpu *gpu, const tc_scan_job *job, tc_scan_arguments *a) {
-  int64_t count = job->lines.outer * job->lines.length * job->lines.inner;
+  int64_t count = job->slices.outer * job->slices.length * job->slices.inner;
   tc_dtype input = count >= TC_GPU_LARGE || job->input == job->dtype ? job->input : TC_NO_DTYPE;
   tc_kernel kernel = {.family = &family,
                       .wide = count > INT32_MAX / 2,
@@ -45,12 +45,12 @@ static bool launch(tc_call *c, const tc_gpu *gpu, const tc_scan_job *job, tc_sca
 
 static bool scan_totals(tc_call *c, const tc_gpu *gpu, const tc_scan_job *job, tc_scan_arguments *a) {
   tc_dtype wide = tc_is_float(job->dtype) ? TC_FLOAT64 : TC_INT64;
-  tc_lines lines = {job->lines.outer, (int64_t)a->chunks, job->lines.inner};
+  tc_slices slices = {job->slices.outer, (int64_t)a->chunks, job->slices.inner};
   a->totals = tc_workspace(c, gpu->device, a->threads / a->lanes * tc_dtype_size(wide));
   return a->totals && launch(c, gpu, job, a) &&
          tc_gpu_scan(c, gpu->device,
                      &(tc_scan_job){.reducer = job->reducer,
-                                    .lines = lines,
+                                    .slices = slices,
                                     .input = wide,
                                     .dtype = wide,
                                     .in = a->totals,

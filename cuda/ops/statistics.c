@@ -1,4 +1,4 @@
-/* Softmax, variance and their kin: one launch, or two when several blocks must share a line, which is
+/* Softmax, variance and their kin: one launch, or two when several blocks must share a slice, which is
    the elements along the dimension at one position of the others. */
 #include "backend/jobs/along_dimension.h"
 #include "cuda/jobs.h"
@@ -12,7 +12,7 @@ static const tc_kernel_family exponentials = {"softmax", {"STATISTIC", "DTYPE", 
 
 /* Lines that are read twice get all the lanes that they can use, so few are under way and those stay in the cache. */
 static tc_reduction_shape choose_shape(const tc_statistic_job *job) {
-  tc_lines l = job->lines;
+  tc_slices l = job->slices;
   tc_reduction_shape shape = tc_reduction_shape_for(l.outer * l.inner, l.length, l.inner == 1);
   int64_t lanes = tc_power_of_two(l.length / (2 * (int64_t)RUN_LENGTH), TC_BLOCK);
   if (TC_IS_ELEMENTWISE(job->statistic) && l.inner == 1 && lanes > shape.lanes)
@@ -20,9 +20,9 @@ static tc_reduction_shape choose_shape(const tc_statistic_job *job) {
   return shape;
 }
 
-/* How many neighbouring elements a thread takes: 128 bits where every line is made of aligned runs, or else one. */
+/* How many neighbouring elements a thread takes: 128 bits where every slice is made of aligned runs, or else one. */
 static int64_t vector_width(const tc_statistic_job *job) {
-  tc_lines l = job->lines;
+  tc_slices l = job->slices;
   int64_t width = TC_VECTOR_BYTES / (int64_t)tc_dtype_size(job->dtype);
   uintptr_t misfit = (uintptr_t)job->in;
   if (TC_IS_GRADIENT(job->statistic)) misfit |= (uintptr_t)job->other;
@@ -34,9 +34,9 @@ static int64_t vector_width(const tc_statistic_job *job) {
 bool tc_gpu_statistic(tc_call *c, tc_device device, const tc_statistic_job *job) {
   const tc_gpu *gpu = tc_gpu_open(c, device);
   if (!gpu) return false;
-  int64_t lines = job->lines.outer * job->lines.inner;
+  int64_t slices = job->slices.outer * job->slices.inner;
   tc_reduction_shape shape = choose_shape(job);
-  bool wide = lines * job->lines.length > INT32_MAX;
+  bool wide = slices * job->slices.length > INT32_MAX;
   const tc_kernel_family *family = TC_IS_MOMENT(job->statistic) ? &moments : &exponentials;
   tc_kernel kernel = {.family = family,
                       .wide = wide,
@@ -45,16 +45,16 @@ bool tc_gpu_statistic(tc_call *c, tc_device device, const tc_statistic_job *job)
                               .in = job->in,
                               .other = job->other,
                               .out = job->out,
-                              .lines = (uint64_t)lines,
-                              .length = (uint64_t)job->lines.length,
-                              .inner = (uint64_t)job->lines.inner,
+                              .slices = (uint64_t)slices,
+                              .length = (uint64_t)job->slices.length,
+                              .inner = (uint64_t)job->slices.inner,
                               .divisor = job->divisor,
                               .splits = (uint32_t)shape.splits,
                               .gives_float64 = job->gives_float64};
-  tc_grid grid = tc_grid_for(gpu, shape, lines);
+  tc_grid grid = tc_grid_for(gpu, shape, slices);
   if (shape.splits == 1) return tc_gpu_launch(c, gpu, &kernel, grid, &a);
   tc_scope scope = tc_scope_open(c);
-  a.partials = tc_workspace(c, device, (size_t)(lines * shape.splits) * TC_PARTIAL_BYTES);
+  a.partials = tc_workspace(c, device, (size_t)(slices * shape.splits) * TC_PARTIAL_BYTES);
   bool done = a.partials && tc_gpu_launch(c, gpu, &kernel, grid, &a);
   a.reads_partials = true;
   if (!TC_IS_ELEMENTWISE(job->statistic)) grid.y = 1;

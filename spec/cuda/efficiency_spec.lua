@@ -117,8 +117,8 @@ helpers.with_standin("an elementwise operation", function(standin, gpu)
     local x, whole, row = ones("float32"), ones("int64"), tocha.ones(3, { dtype = "float16", device = gpu })
     local rows = support.read("src/elementwise/operations.def")
     for kind, name, arity in rows:gmatch('\n(%u+)%(([%w_]+), *(%d),[^"]*"input') do
-      local t = kind == "WHOLE" and whole or x
-      local operands = { t:clone(), kind == "WHOLE" and 1 or row, 0.5 }
+      local t = kind == "INTEGER" and whole or x
+      local operands = { t:clone(), kind == "INTEGER" and 1 or row, 0.5 }
       check(name, tocha[name], table.unpack(operands, 1, tonumber(arity)))
       if tocha[name .. "_"] then check(name .. "_", tocha[name .. "_"], table.unpack(operands, 1, tonumber(arity))) end
     end

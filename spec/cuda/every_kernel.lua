@@ -102,7 +102,7 @@ local function run_families()
     local F, padded = tocha.nn.functional, { padding = 4 }
     return F.conv_transpose2d(F.conv2d(image, image, padded), image, padded)
   end, x)
-  check("mend", function(t)
+  check("recompute_nans", function(t)
     local values = tocha.cat { t[{ { 1, 2 } }], t[{ { 3, 3 } }] / 0 }
     return tocha.nn.functional.scaled_dot_product_attention(t, t, values, { is_causal = true })[2]
   end, tocha.randn(3, 4))

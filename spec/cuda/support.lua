@@ -119,7 +119,7 @@ function support.assert_no_spills(kernels)
   return true
 end
 
-local ROW_DTYPES = { LOOP = { "float32", "int64" }, REAL = { "float32" }, LIBM = { "float32" }, WHOLE = { "int64" } }
+local ROW_DTYPES = { LOOP = { "float32", "int64" }, REAL = { "float32" }, LIBM = { "float32" }, INTEGER = { "int64" } }
 
 --- The rows of rows.def that are C source: each one's name, its arity, and a dtype for each of its expressions.
 function support.rows()

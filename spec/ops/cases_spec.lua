@@ -4,7 +4,7 @@ local family = require "spec.support.family"
 local helpers = require "spec.support.helpers"
 local records = require "spec.support.records"
 
-local MOST_FAULTS_SHOWN = 8
+local MAX_FAULTS_SHOWN = 8
 
 local function wanted_families()
   local names = {}
@@ -39,7 +39,7 @@ local function declare(check, group, record_of, device)
       local _, fault = pcall(check.fault, case, record_of(case), device)
       if fault then faults[#faults + 1] = case:name() .. ": " .. tostring(fault) end
     end
-    local shown = table.concat(faults, "\n", 1, math.min(#faults, MOST_FAULTS_SHOWN))
+    local shown = table.concat(faults, "\n", 1, math.min(#faults, MAX_FAULTS_SHOWN))
     assert(#faults == 0, ("%d of %d cases fail:\n%s"):format(#faults, #cases, shown))
   end)
 end

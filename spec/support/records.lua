@@ -12,7 +12,7 @@ records.RAISES = "raises"
 records.UNKNOWN = "unknown" -- PyTorch lacks the kernel or the derivative
 records.NONE = "none" -- no result has a gradient
 
-local MOST_VALUES, SUM_COUNT = 100, 8
+local MAX_VALUES, SUM_COUNT = 100, 8
 local WORDS = { nan = 0 / 0, inf = math.huge, ["-inf"] = -math.huge, T = true, F = false }
 
 local function addend(value)
@@ -85,7 +85,7 @@ end
 local function write_snapshot(snapshot)
   local words = { ("%s{%s}"):format(snapshot.dtype, table.concat(snapshot.shape, ",")) }
   local values, dtype = snapshot.values, snapshot.dtype
-  if #values > MOST_VALUES then
+  if #values > MAX_VALUES then
     words[2], values, dtype = "sums", weighted_sums(values), "float64"
   end
   for _, value in ipairs(values) do

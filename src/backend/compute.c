@@ -243,7 +243,7 @@ bool tc_scatter_elements(tc_call *c, const tc_selection *to, tc_tensor *dense, b
   return run_selection(c, to, dense, true, accumulate);
 }
 
-bool tc_generate(tc_call *c, tc_tensor *out, const tc_sequence *sequence) {
-  tc_generate_job job = {.sequence = *sequence, .dtype = out->dtype, .count = out->numel, .out = tc_data(out)};
+bool tc_generate(tc_call *c, tc_tensor *out, const tc_generate_params *params) {
+  tc_generate_job job = {.params = *params, .dtype = out->dtype, .count = out->numel, .out = tc_data(out)};
   return out->numel == 0 || tc_launch_generate(c, out->device, &job);
 }

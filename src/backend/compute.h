@@ -45,6 +45,6 @@ bool tc_gather_elements(tc_call *c, tc_tensor *dense, const tc_selection *from);
 bool tc_scatter_elements(tc_call *c, const tc_selection *to, tc_tensor *dense, bool accumulate);
 
 /* `out` is dense, and is filled in memory order. */
-bool tc_generate(tc_call *c, tc_tensor *out, const tc_sequence *sequence);
+bool tc_generate(tc_call *c, tc_tensor *out, const tc_generate_params *params);
 
 #endif

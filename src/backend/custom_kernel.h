@@ -4,7 +4,7 @@
 
 #include "core/call.h"
 
-enum { TC_MOST_KERNEL_PARAMETERS = 128 };
+enum { TC_MAX_KERNEL_PARAMETERS = 128 };
 
 typedef struct tc_kernel_parameter {
   bool is_pointer, is_const;
@@ -17,7 +17,7 @@ typedef struct tc_custom_kernel {
   const char *name;
   tc_device device;
   int parameter_count;
-  tc_kernel_parameter parameter[TC_MOST_KERNEL_PARAMETERS];
+  tc_kernel_parameter parameter[TC_MAX_KERNEL_PARAMETERS];
 } tc_custom_kernel;
 
 typedef struct tc_launch_shape {

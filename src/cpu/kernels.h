@@ -109,7 +109,7 @@ typedef struct tc_vector_kernels {
   void (*add_scaled_rows)(const tc_vector_product *p); /* out = x matrix */
 } tc_vector_kernels;
 
-enum { TC_SEQUENCE_BLOCK = 1024 };
+enum { TC_GENERATE_BLOCK = 1024 };
 
 typedef struct tc_kernels {
   tc_op_kernel *op[TC_OP_COUNT][TC_DTYPE_COUNT];     /* by compute type; NULL where operations.def has no expression */
@@ -136,9 +136,9 @@ typedef struct tc_kernels {
   tc_layer_kernels layers[2]; /* for float32, then float64 */
   /* Whether every value lies in [low, high] and is not 0. */
   bool (*within)(int64_t n, const int64_t *values, int64_t low, int64_t high);
-  /* Elements first to first + n - 1, in the sequence's own dtype. `first` is a multiple of TC_SEQUENCE_BLOCK, and n
+  /* Elements first to first + n - 1, in their kind's own dtype. `first` is a multiple of TC_GENERATE_BLOCK, and n
      is at most that. */
-  void (*generate)(const tc_sequence *s, int64_t first, int64_t n, void *out);
+  void (*generate)(const tc_generate_params *s, int64_t first, int64_t n, void *out);
 } tc_kernels;
 
 extern tc_kernels tc_cpu_kernels;

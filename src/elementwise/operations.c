@@ -9,7 +9,7 @@
 #define LOOP(id, count, flags, names, x, n, g)                                                                         \
   ENTRY(id, count, flags, names, .real = #x, .integer = #n, .gradients = (g))
 #define REAL(id, count, flags, names, x, g) ENTRY(id, count, flags, names, .real = #x, .gradients = (g))
-#define WHOLE(id, count, flags, names, n) ENTRY(id, count, flags, names, .integer = #n)
+#define INTEGER(id, count, flags, names, n) ENTRY(id, count, flags, names, .integer = #n)
 #define LIBM(id, count, flags, names, f, g)                                                                            \
   ENTRY(id, count, flags, names, .real = #f OPERANDS_##count, .gradients = (g))
 #define COMPOSED(id, count, flags, names, f, g) ENTRY(id, count, flags, names, .formula = (f), .gradients = (g))

@@ -7,7 +7,7 @@
 typedef enum tc_op_id {
 #define LOOP(name, ...) TC_OP_##name,
 #define REAL LOOP
-#define WHOLE LOOP
+#define INTEGER LOOP
 #define LIBM LOOP
 #define COMPOSED LOOP
 #include "elementwise/operations.def"

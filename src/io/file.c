@@ -76,8 +76,6 @@ static int64_t read_fully(const tc_input *in, char *target, size_t bytes, int64_
   return (int64_t)done;
 }
 
-int64_t tc_input_read(const tc_input *in, void *target, size_t bytes) { return read_fully(in, target, bytes, -1); }
-
 bool tc_input_read_at(const tc_input *in, void *target, size_t bytes, int64_t offset) {
   return read_fully(in, target, bytes, offset) == (int64_t)bytes ||
          tc_fail_file(in->call, in->path, "the file is cut short");
@@ -100,7 +98,7 @@ char *tc_input_read_all(const tc_input *in, size_t limit, size_t *bytes) {
     char *grown = tc_realloc(in->call, all, capacity);
     if (!grown) break;
     all = grown;
-    int64_t got = tc_input_read(in, all + *bytes, capacity - *bytes);
+    int64_t got = read_fully(in, all + *bytes, capacity - *bytes, -1);
     if (got < 0) break;
     *bytes += (size_t)got;
     if (*bytes < capacity && *bytes <= limit) {
@@ -223,6 +221,14 @@ static bool open_output(tc_output *out) {
   return true;
 }
 
+static void close_output(tc_output *out) {
+  if (out->temporary[0]) unlinkat(out->folder, out->temporary, 0);
+  if (out->descriptor >= 0) close(out->descriptor);
+  if (out->folder >= 0) close(out->folder);
+  out->descriptor = out->folder = -1;
+  out->temporary[0] = 0;
+}
+
 bool tc_output_begin(tc_output *out, tc_call *c, const char *path) {
   out->call = c;
   out->path = path;
@@ -230,7 +236,7 @@ bool tc_output_begin(tc_output *out, tc_call *c, const char *path) {
   out->temporary[0] = 0;
   out->buffered = 0;
   if (!c->failed && open_output(out)) return true;
-  tc_output_abandon(out);
+  close_output(out);
   return false;
 }
 
@@ -291,16 +297,8 @@ static bool replace(tc_output *out) {
 
 bool tc_output_commit(tc_output *out) {
   bool done = flush(out) && (out->folder < 0 || replace(out));
-  tc_output_abandon(out);
+  close_output(out);
   return done;
-}
-
-void tc_output_abandon(tc_output *out) {
-  if (out->temporary[0]) unlinkat(out->folder, out->temporary, 0);
-  if (out->descriptor >= 0) close(out->descriptor);
-  if (out->folder >= 0) close(out->folder);
-  out->descriptor = out->folder = -1;
-  out->temporary[0] = 0;
 }
 
 bool tc_write_file(tc_call *c, const char *path, const void *source, size_t bytes) {

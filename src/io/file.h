@@ -27,8 +27,6 @@ typedef struct tc_input {
 /* Refuses a folder. After a success, the caller closes. */
 bool tc_input_open(tc_input *in, tc_call *c, const char *path);
 void tc_input_close(tc_input *in);
-/* The next bytes: gives their number, which is less than `bytes` only at the end of the file. Fails with -1. */
-int64_t tc_input_read(const tc_input *in, void *target, size_t bytes);
 /* Exactly these bytes of a regular file, or "the file is cut short". It leaves the position alone. */
 bool tc_input_read_at(const tc_input *in, void *target, size_t bytes, int64_t offset);
 /* All that remains, then a zero byte that *bytes does not count. Fails past `limit` bytes. The caller frees it. */
@@ -52,15 +50,15 @@ typedef struct tc_output {
   char buffer[1 << 14];
 } tc_output;
 
-/* After a success, the caller either commits or abandons. */
+/* After a success, the caller commits. */
 bool tc_output_begin(tc_output *out, tc_call *c, const char *path);
 /* Small writes are buffered. Once the call has failed, for any reason, this does nothing and gives false. */
 bool tc_output_write(tc_output *out, const void *source, size_t bytes);
 /* As lseek: gives the new position, or fails with -1. */
 int64_t tc_output_seek(tc_output *out, int64_t offset, int whence);
-/* Abandons instead if the call has failed, so `begin`, any writes and `commit` need no checks between them. */
+/* Leaves the old file in place if the call has failed, so `begin`, any writes and `commit` need no checks between them.
+ */
 bool tc_output_commit(tc_output *out);
-void tc_output_abandon(tc_output *out);
 
 /* Begins, writes and commits. */
 bool tc_write_file(tc_call *c, const char *path, const void *source, size_t bytes);

@@ -7,7 +7,7 @@
 
 #include "portable/portable.h"
 
-typedef enum tc_sequence_kind {
+typedef enum tc_generate_kind {
   TC_INTEGER_STEPS,   /* int64: first + i * stride */
   TC_REAL_STEPS,      /* float64: a + i * step, and from `middle` on, b - (last - i) * step */
   TC_RANDOM_INTEGERS, /* int64: first + a draw below `span` */
@@ -15,17 +15,17 @@ typedef enum tc_sequence_kind {
   TC_UNIFORM64,       /* the same in float64, with 53 */
   TC_NORMAL32,        /* float32: a + z * b */
   TC_NORMAL64         /* the same in float64 */
-} tc_sequence_kind;
+} tc_generate_kind;
 
-typedef struct tc_sequence {
-  tc_sequence_kind kind;
+typedef struct tc_generate_params {
+  tc_generate_kind kind;
   int bits;
   uint64_t seed, offset, span;
   int64_t first, stride, middle, last;
   double a, b, step;
-} tc_sequence;
+} tc_generate_params;
 
-TC_INLINE int tc_sequence_group_size(tc_sequence_kind kind) {
+TC_INLINE int tc_generate_group_size(tc_generate_kind kind) {
   return kind == TC_UNIFORM32 || kind == TC_NORMAL32 ? 4 : 2;
 }
 
@@ -47,16 +47,16 @@ TC_INLINE tc_words tc_philox(uint64_t seed, uint64_t counter) {
 /* The two 64-bit draws of a group are tc_join(w0, w1) and tc_join(w2, w3). */
 TC_INLINE uint64_t tc_join(uint32_t low, uint32_t high) { return (uint64_t)high << 32 | low; }
 
-TC_INLINE int64_t tc_integer_step(const tc_sequence *s, int64_t i) {
+TC_INLINE int64_t tc_integer_step(const tc_generate_params *s, int64_t i) {
   return (int64_t)((uint64_t)s->first + (uint64_t)i * (uint64_t)s->stride);
 }
 
-TC_INLINE double tc_real_step(const tc_sequence *s, int64_t i) {
+TC_INLINE double tc_real_step(const tc_generate_params *s, int64_t i) {
   return i < s->middle ? s->a + (double)i * s->step : s->b - (double)(s->last - i) * s->step;
 }
 
 /* The high half of draw * span: its bias is below span / 2^64. */
-TC_INLINE int64_t tc_random_integer(const tc_sequence *s, uint64_t draw) {
+TC_INLINE int64_t tc_random_integer(const tc_generate_params *s, uint64_t draw) {
   uint64_t low = (uint32_t)draw, high = draw >> 32, span_low = (uint32_t)s->span, span_high = s->span >> 32;
   uint64_t middle = high * span_low + (low * span_low >> 32);
   return (int64_t)((uint64_t)s->first + high * span_high + (middle >> 32) +
@@ -69,12 +69,12 @@ TC_INLINE float tc_unit32(uint32_t draw, int bits) {
 TC_INLINE double tc_unit64(uint64_t draw) { return (double)(int64_t)(draw >> 11) * 0x1p-53; }
 
 /* Rounding could reach b, which is outside the interval. */
-TC_INLINE float tc_uniform32(const tc_sequence *s, uint32_t draw) {
+TC_INLINE float tc_uniform32(const tc_generate_params *s, uint32_t draw) {
   float a = (float)s->a, b = (float)s->b, x = a + tc_unit32(draw, s->bits) * (b - a);
   return x < b ? x : a;
 }
 
-TC_INLINE double tc_uniform64(const tc_sequence *s, uint64_t draw) {
+TC_INLINE double tc_uniform64(const tc_generate_params *s, uint64_t draw) {
   double x = s->a + tc_unit64(draw) * (s->b - s->a);
   return x < s->b ? x : s->a;
 }

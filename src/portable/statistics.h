@@ -23,17 +23,17 @@ typedef enum tc_statistic {
 
 /* Partial sums over a slice. Exponential: the largest, and the sum of exp(x - TC_SHIFT(largest)). Moment: the sums
    of d and of d^2, for distances d from a centre near the mean, or from 0 for a length. Gradient: 0, and its sum. */
-typedef struct tc_summary {
+typedef struct tc_partial_sums {
   double first, sum;
-} tc_summary;
+} tc_partial_sums;
 
 #define TC_SHIFT(largest) ((largest)*0 == 0 ? (largest) : 0)
 /* What turns a part's sum of exponentials into a share of the whole's. */
 #define TC_RESCALE(part, whole) ((part) == (whole) ? 1 : exp((part) - (whole)))
 /* The divisor of a softmax, which has no value unless its largest element is finite. */
-#define TC_PARTITION(summary) ((summary).sum + (summary).first * 0)
+#define TC_PARTITION(sums) ((sums).sum + (sums).first * 0)
 
-TC_INLINE double tc_slice_statistic(tc_statistic statistic, tc_summary s, double length, double divisor) {
+TC_INLINE double tc_slice_statistic(tc_statistic statistic, tc_partial_sums s, double length, double divisor) {
   if (statistic == TC_LOGSUMEXP) return s.first + log(s.sum);
   if (statistic == TC_LENGTH) return sqrt(s.sum);
   double squares = s.sum - s.first * (s.first / length), variance = (squares < 0 ? 0 : squares) / divisor;

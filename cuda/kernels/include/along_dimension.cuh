@@ -1,8 +1,8 @@
-/* How a block's threads share the lines of a tc_statistic_arguments. A line is the elements along the dimension at one
-   position of the others, and its threads are its lanes. Settings:
+/* How a block's threads share the slices of a tc_statistic_arguments. A slice is the elements along the dimension at
+   one position of the others, and its threads are its lanes. Settings:
 
    DTYPE  of every operand
-   WIDTH  how many neighbouring elements of a line one access takes */
+   WIDTH  how many neighbouring elements of a slice one access takes */
 #pragma once
 
 #include "cuda/kernels/include/along_dimension.h"
@@ -14,14 +14,14 @@ using T = either<DTYPE == TC_FLOAT64, double, float>;
 /* Elements that a thread has in flight, and the loads that bring them. */
 constexpr int run_length = 8, loads = run_length / WIDTH;
 
-/* A thread's loads from a line are `next`, `next + step`, ... below `length`. All but `line` count loads. */
+/* A thread's loads from a slice are `next`, `next + step`, ... below `length`. All but `slice` count loads. */
 struct share {
-  index_t line, start, stride, next, step, length;
+  index_t slice, start, stride, next, step, length;
 
   __device__ bool has(index_t i) const { return i < length; }
   __device__ uint64_t offset(index_t i) const { return (uint64_t)(start + i * stride) * sizeof(run<DTYPE, WIDTH>); }
 
-  /* Elements past the end of the line are `absent`. */
+  /* Elements past the end of the slice are `absent`. */
   __device__ void read(const char *data, index_t first, T absent, T (&x)[run_length]) const {
 #pragma unroll
     for (int j = 0; j < loads; j++) {
@@ -36,7 +36,7 @@ struct share {
 
 TC_INLINE T shuffle(T mine, unsigned distance) { return __shfl_xor_sync(~0U, mine, distance); }
 
-/* Combines the values of each line's lanes in a butterfly: through shared memory between warps, and by shuffles within
+/* Combines the values of each slice's lanes in a butterfly: through shared memory between warps, and by shuffles within
    one. Every thread of the block calls this. */
 template <class V, class Combine> TC_INLINE V reduce_lanes(const tc_launch_layout &layout, V mine, Combine combine) {
   __shared__ V of_thread[TC_BLOCK];
@@ -56,18 +56,18 @@ template <class V, class Combine> TC_INLINE V reduce_lanes(const tc_launch_layou
   return mine;
 }
 
-/* Calls work(share, lane) for each line of the thread. Whole blocks go round together, so that `work` may hold a
-   barrier; a thread past the last line gets an empty share. */
+/* Calls work(share, lane) for each slice of the thread. Whole blocks go round together, so that `work` may hold a
+   barrier; a thread past the last slice gets an empty share. */
 template <class Work> TC_INLINE void each_share(const tc_statistic_arguments &a, Work work) {
   const tc_launch_layout layout = a.layout;
   unsigned lane = digit(layout.lane_step, layout.lanes), column = digit(layout.column_step, layout.columns);
-  index_t lines = a.lines, length = a.length / WIDTH, inner = a.inner;
+  index_t slices = a.slices, length = a.length / WIDTH, inner = a.inner;
 #pragma unroll 1
-  for (index_t first = (index_t)blockIdx.x * layout.columns; first < lines;
+  for (index_t first = (index_t)blockIdx.x * layout.columns; first < slices;
        first += (index_t)gridDim.x * layout.columns) {
-    index_t line = first + column, start = line / inner * length * inner + line % inner;
-    work(share{line, start, inner, blockIdx.y * layout.lanes + lane, gridDim.y * layout.lanes,
-               line < lines ? length : 0},
+    index_t slice = first + column, start = slice / inner * length * inner + slice % inner;
+    work(share{slice, start, inner, blockIdx.y * layout.lanes + lane, gridDim.y * layout.lanes,
+               slice < slices ? length : 0},
          lane);
   }
 }

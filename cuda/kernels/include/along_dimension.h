@@ -1,11 +1,12 @@
-/* What the host hands to the kernels that work along lines (backend/jobs/along_dimension.h). */
+/* What the host hands to the kernels that work along slices (backend/jobs/along_dimension.h). */
 #ifndef TC_CUDA_KERNELS_INCLUDE_ALONG_DIMENSION_H
 #define TC_CUDA_KERNELS_INCLUDE_ALONG_DIMENSION_H
 
 #include "cuda/kernels/include/arguments.h"
 #include "portable/statistics.h"
 
-/* Each line is cut into `chunks` of at most `span` elements, and each of those goes to `lanes` neighbouring threads. */
+/* Each slice is cut into `chunks` of at most `span` elements, and each of those goes to `lanes` neighbouring threads.
+ */
 typedef struct tc_scan_arguments {
   const char *in;
   char *out;    /* NULL to find the chunks' totals alone */
@@ -16,15 +17,15 @@ typedef struct tc_scan_arguments {
   bool reverse;
 } tc_scan_arguments;
 
-/* Room for what a block finds of a line: at most the six doubles of moments.cuh. */
+/* Room for what a block finds of a slice: at most the six doubles of moments.cuh. */
 enum { TC_PARTIAL_BYTES = 6 * sizeof(double) };
 
 typedef struct tc_statistic_arguments {
   tc_launch_layout layout;
   const char *in, *other;
   char *out;
-  void *partials; /* if not NULL, `splits` for each line, which one launch writes and the next reads */
-  uint64_t lines, length, inner;
+  void *partials; /* if not NULL, `splits` for each slice, which one launch writes and the next reads */
+  uint64_t slices, length, inner;
   double divisor;
   uint32_t splits;
   bool reads_partials, gives_float64;

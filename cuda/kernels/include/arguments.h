@@ -131,7 +131,7 @@ typedef struct tc_matmul_arguments {
 } tc_matmul_arguments;
 
 typedef struct tc_generate_arguments {
-  tc_sequence sequence;
+  tc_generate_params params;
   char *out;
   int64_t count;
   int32_t dtype, element_size;

@@ -5,10 +5,10 @@
 #include "core/hidden_layout.h"
 #include "core/layout.h"
 
-tc_ints tc_conv_sizes(const tc_conv_shape *s, tc_conv_part part) {
+tc_ints tc_conv_sizes(const tc_conv_shape *s, tc_conv_operand operand) {
   const tc_conv_axis *a = s->axis;
-  if (part == TC_IMAGE) return (tc_ints){4, {s->batch, s->groups * s->channels, a[0].image, a[1].image}};
-  if (part == TC_FILTER) return (tc_ints){4, {s->groups * s->filters, s->channels, a[0].taps, a[1].taps}};
+  if (operand == TC_IMAGE) return (tc_ints){4, {s->batch, s->groups * s->channels, a[0].image, a[1].image}};
+  if (operand == TC_FILTER) return (tc_ints){4, {s->groups * s->filters, s->channels, a[0].taps, a[1].taps}};
   return (tc_ints){4, {s->batch, s->groups * s->filters, a[0].output, a[1].output}};
 }
 
@@ -19,8 +19,8 @@ double tc_conv_multiplications(const tc_conv_shape *s) {
 }
 
 bool tc_conv_is_ordinary(const tc_conv_shape *s, int64_t max_elements) {
-  for (tc_conv_part part = 0; part < TC_CONV_PARTS; part++) {
-    tc_ints n = tc_conv_sizes(s, part);
+  for (tc_conv_operand operand = 0; operand < TC_CONV_OPERANDS; operand++) {
+    tc_ints n = tc_conv_sizes(s, operand);
     if (n.at[0] * n.at[1] * n.at[2] * n.at[3] > max_elements) return false;
   }
   for (const tc_conv_axis *a = s->axis; a < s->axis + 2; a++) {
@@ -58,12 +58,12 @@ tc_tensor *tc_conv_laid_out(tc_call *c, tc_tensor *t, bool channels_last) {
   return copy && tc_copy_elements(c, copy, t) ? copy : NULL;
 }
 
-bool tc_conv_parts(tc_call *c, const tc_conv_job *job, bool channels_last, bool filter_channels_last,
-                   tc_tensor **part) {
-  for (tc_conv_part i = 0; i < TC_CONV_PARTS; i++) {
+bool tc_conv_operands(tc_call *c, const tc_conv_job *job, bool channels_last, bool filter_channels_last,
+                      tc_tensor **operand) {
+  for (tc_conv_operand i = 0; i < TC_CONV_OPERANDS; i++) {
     bool last = i == TC_FILTER ? filter_channels_last : channels_last;
-    part[i] = i == job->wanted ? tc_conv_result(c, job, last) : tc_conv_laid_out(c, job->part[i], last);
-    if (!part[i]) return false;
+    operand[i] = i == job->wanted ? tc_conv_result(c, job, last) : tc_conv_laid_out(c, job->operand[i], last);
+    if (!operand[i]) return false;
   }
   return true;
 }
@@ -76,7 +76,7 @@ tc_tensor *tc_convolve_widened(tc_call *c, const tc_conv_job *job, tc_convolver 
   tc_dtype dtype = tc_conv_known(job)->dtype, compute = tc_compute_dtype(dtype);
   if (dtype == compute) return convolve(c, job);
   tc_conv_job wide = *job;
-  for (int i = 0; i < TC_CONV_PARTS; i++) wide.part[i] = cast(c, job->part[i], compute);
+  for (int i = 0; i < TC_CONV_OPERANDS; i++) wide.operand[i] = cast(c, job->operand[i], compute);
   wide.bias = cast(c, job->bias, compute);
   return c->failed ? NULL : cast(c, convolve(c, &wide), dtype);
 }

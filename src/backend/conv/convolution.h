@@ -1,6 +1,6 @@
 /* Convolution in two dimensions, as a backend sees it.
 
-   Three tensors take part: the image {N, C, H, W}, the filter {K, C / groups, R, S} and the output {N, K, P, Q}.
+   Three tensors take operand: the image {N, C, H, W}, the filter {K, C / groups, R, S} and the output {N, K, P, Q}.
    Output element (p, q) multiplies filter element (r, s) by the image's row p * stride + r * dilation - padding, and
    likewise its column; what lies outside the image is zero. Each of the three is a sum of products of the other two:
    the output is the convolution, and the image and the filter are its gradients. */
@@ -10,7 +10,7 @@
 #include "core/tensor.h"
 #include "portable/conv_axis.h"
 
-typedef enum tc_conv_part { TC_IMAGE, TC_FILTER, TC_OUTPUT, TC_CONV_PARTS } tc_conv_part;
+typedef enum tc_conv_operand { TC_IMAGE, TC_FILTER, TC_OUTPUT, TC_CONV_OPERANDS } tc_conv_operand;
 
 /* `channels` and `filters` count those of one group. */
 typedef struct tc_conv_shape {
@@ -18,14 +18,14 @@ typedef struct tc_conv_shape {
   tc_conv_axis axis[2];
 } tc_conv_shape;
 
-/* Computes the part that is wanted, as a new dense tensor in any order of strides. The others hold floats of one
+/* Computes the operand that is wanted, as a new dense tensor in any order of strides. The others hold floats of one
    dtype, under any strides. */
 typedef struct tc_conv_job {
   tc_conv_shape shape;
-  tc_conv_part wanted;
-  tc_tensor *part[TC_CONV_PARTS]; /* NULL for the one that is wanted */
-  tc_tensor *bias;                /* NULL, or one value for each channel of an output that is wanted */
-  tc_tensor **result;             /* where the primitive puts the new tensor */
+  tc_conv_operand wanted;
+  tc_tensor *operand[TC_CONV_OPERANDS]; /* NULL for the one that is wanted */
+  tc_tensor *bias;                      /* NULL, or one value for each channel of an output that is wanted */
+  tc_tensor **result;                   /* where the primitive puts the new tensor */
 } tc_conv_job;
 
 /* Moves elements between a dense image with its channels last, and columns of the shape {groups, count, R, S,
@@ -40,21 +40,22 @@ typedef struct tc_im2col_job {
   bool is_col2im;
 } tc_im2col_job;
 
-tc_ints tc_conv_sizes(const tc_conv_shape *shape, tc_conv_part part);
+tc_ints tc_conv_sizes(const tc_conv_shape *shape, tc_conv_operand operand);
 double tc_conv_multiplications(const tc_conv_shape *shape);
 /* How far the last window reaches past the image; negative when it stops short. */
 static inline int64_t tc_conv_overhang(const tc_conv_axis *a) {
   return (a->output - 1) * a->stride + (a->taps - 1) * a->dilation + 1 - a->padding - a->image;
 }
-/* Whether a shape is of the kind that libraries are made for: no part has more than `max_elements`, its padding is
+/* Whether a shape is of the kind that libraries are made for: no operand has more than `max_elements`, its padding is
    shorter than its kernel, and the output has every window that the padded image holds. */
 bool tc_conv_is_ordinary(const tc_conv_shape *shape, int64_t max_elements);
 
-static inline tc_tensor *tc_conv_known(const tc_conv_job *job) { return job->part[job->wanted == TC_IMAGE]; }
-/* The part that is wanted, with its elements not set. */
+static inline tc_tensor *tc_conv_known(const tc_conv_job *job) { return job->operand[job->wanted == TC_IMAGE]; }
+/* The operand that is wanted, with its elements not set. */
 tc_tensor *tc_conv_result(tc_call *c, const tc_conv_job *job, bool channels_last);
 /* All three parts, of which the wanted one is new. Each is contiguous, or has its channels last. */
-bool tc_conv_parts(tc_call *c, const tc_conv_job *job, bool channels_last, bool filter_channels_last, tc_tensor **part);
+bool tc_conv_operands(tc_call *c, const tc_conv_job *job, bool channels_last, bool filter_channels_last,
+                      tc_tensor **operand);
 /* The job's bias, with the shape {K, 1, 1} that broadcasts over an output. */
 tc_tensor *tc_conv_bias(tc_call *c, const tc_conv_job *job);
 

@@ -9,8 +9,8 @@
 enum { HOST_SCRATCH = 1 << 20, GPU_SCRATCH = 1 << 25, MIN_ROWS = 64 };
 
 typedef struct plan {
-  tc_conv_part wanted;
-  tc_tensor *part[TC_CONV_PARTS];
+  tc_conv_operand wanted;
+  tc_tensor *operand[TC_CONV_OPERANDS];
   tc_im2col_job band;
   int64_t depth;      /* the length of a row of the columns */
   bool adds;          /* the output starts as the bias */
@@ -21,7 +21,7 @@ static tc_matrix transposed(tc_matrix m) { return (tc_matrix){m.data, m.batch_st
 
 /* A product's result is contiguous, so that of several groups goes by way of `grouped`. */
 static bool multiply_by_groups(tc_call *c, const plan *p, tc_matmul_job job) {
-  const tc_tensor *output = p->part[TC_OUTPUT];
+  const tc_tensor *output = p->operand[TC_OUTPUT];
   int64_t width = output->shape[1], shape[] = {p->band.shape.groups, job.m, job.n};
   tc_scope scope = tc_scope_open(c);
   tc_tensor *band = tc_alias_as(c, output, 3, shape, (int64_t[]){job.n, width, 1}, p->band.first * width);
@@ -37,9 +37,9 @@ static bool do_band(tc_call *c, const plan *p) {
   int64_t rows = p->band.count, depth = p->depth, filters = p->band.shape.filters;
   int64_t width = p->band.shape.groups * filters, size = (int64_t)tc_dtype_size(p->band.dtype);
   tc_matrix columns = {p->band.columns, rows * depth, depth, 1};
-  tc_matrix filter = {tc_data(p->part[TC_FILTER]), filters * depth, depth, 1};
-  tc_matrix output = {tc_data(p->part[TC_OUTPUT]) + p->band.first * width * size, filters, width, 1};
-  tc_device device = p->part[TC_IMAGE]->device;
+  tc_matrix filter = {tc_data(p->operand[TC_FILTER]), filters * depth, depth, 1};
+  tc_matrix output = {tc_data(p->operand[TC_OUTPUT]) + p->band.first * width * size, filters, width, 1};
+  tc_device device = p->operand[TC_IMAGE]->device;
   tc_matmul_job job;
   if (p->wanted == TC_IMAGE) {
     job = (tc_matmul_job){.m = rows, .n = depth, .k = filters, .a = output, .b = filter, .out = columns.data};
@@ -60,17 +60,17 @@ static bool do_band(tc_call *c, const plan *p) {
 }
 
 static bool prepare_parts(tc_call *c, const tc_conv_job *job, plan *p) {
-  if (!tc_conv_parts(c, job, true, true, p->part)) return false;
-  if (job->wanted == TC_IMAGE) return tc_fill_elements(c, p->part[TC_IMAGE], tc_integer(0));
+  if (!tc_conv_operands(c, job, true, true, p->operand)) return false;
+  if (job->wanted == TC_IMAGE) return tc_fill_elements(c, p->operand[TC_IMAGE], tc_integer(0));
   if (!job->bias) return true;
   tc_tensor *bias = tc_conv_bias(c, job);
-  return bias && tc_copy_elements(c, p->part[TC_OUTPUT], bias);
+  return bias && tc_copy_elements(c, p->operand[TC_OUTPUT], bias);
 }
 
 /* Gives the rows of a band, or 0 after a failure. */
 static int64_t prepare_scratch(tc_call *c, plan *p, int64_t all_rows) {
   const tc_conv_shape *s = &p->band.shape;
-  tc_device device = p->part[TC_IMAGE]->device;
+  tc_device device = p->operand[TC_IMAGE]->device;
   int64_t rows = (device == TC_CPU ? HOST_SCRATCH : GPU_SCRATCH) / (s->groups * p->depth);
   int64_t bands = tc_ceil_div(all_rows, tc_int_max(rows, MIN_ROWS));
   rows = tc_ceil_div(all_rows, bands);
@@ -89,13 +89,13 @@ tc_tensor *tc_convolve_by_im2col(tc_call *c, const tc_conv_job *job) {
             .depth = s->axis[0].taps * s->axis[1].taps * s->channels,
             .adds = job->bias != NULL};
   if (!prepare_parts(c, job, &p)) return NULL;
-  p.band.image = tc_data(p.part[TC_IMAGE]);
+  p.band.image = tc_data(p.operand[TC_IMAGE]);
   int64_t all_rows = s->batch * s->axis[0].output * s->axis[1].output, rows = prepare_scratch(c, &p, all_rows);
   if (!rows) return NULL;
   for (; p.band.first < all_rows; p.band.first += rows) {
     p.band.count = tc_int_min(rows, all_rows - p.band.first);
     if (!do_band(c, &p)) return NULL;
   }
-  tc_tensor *result = p.part[job->wanted];
+  tc_tensor *result = p.operand[job->wanted];
   return job->wanted == TC_FILTER ? tc_conv_laid_out(c, result, false) : result;
 }

@@ -6,18 +6,18 @@
 #include "portable/statistics.h"
 
 /* Memory of the shape {outer, length, inner}, which holds outer * inner slices of that length. */
-typedef struct tc_lines {
+typedef struct tc_slices {
   int64_t outer, length, inner;
-} tc_lines;
+} tc_slices;
 
 /* The split of t, were it contiguous, whose middle is its dimensions `first` to `last`. A 0-d tensor is one slice. */
-tc_lines tc_lines_of(const tc_tensor *t, int first, int last);
+tc_slices tc_slices_of(const tc_tensor *t, int first, int last);
 
 /* Running sums or products. Floats run in float64, in an order that the shape alone decides, and integers wrap. */
 struct tc_scan_job {
   tc_reducer reducer; /* TC_SUM or TC_PROD */
   bool reverse;       /* from each slice's last element */
-  tc_lines lines;
+  tc_slices slices;
   tc_dtype input, dtype; /* elements are cast from the first to the second, which is int64, float32 or float64 */
   const char *in;
   char *out; /* of `dtype`; exactly `in`, or apart from it */
@@ -30,7 +30,7 @@ tc_tensor *tc_scan(tc_call *c, tc_reducer reducer, tc_tensor *t, int dim, bool r
  */
 struct tc_statistic_job {
   tc_statistic statistic;
-  tc_lines lines;
+  tc_slices slices;
   tc_dtype dtype;
   const char *in;
   /* For a gradient, the incoming one. For the CPU's variance, each slice's centre, or NULL for its first element. */
@@ -41,9 +41,9 @@ struct tc_statistic_job {
 };
 
 /* An elementwise statistic, as a new contiguous tensor. `g` is for the gradients alone. Nothing is recorded. */
-tc_tensor *tc_map_lines(tc_call *c, tc_statistic statistic, tc_tensor *t, tc_tensor *g, int dim);
+tc_tensor *tc_map_slices(tc_call *c, tc_statistic statistic, tc_tensor *t, tc_tensor *g, int dim);
 /* Any other, of a tensor that is not empty. `out` is contiguous, and has t's shape with a 1 for each reduced dimension.
    It has t's dtype, or for TC_LENGTH perhaps float64. */
-bool tc_fold_lines(tc_call *c, tc_statistic statistic, tc_tensor *t, tc_tensor *out, double divisor);
+bool tc_reduce_slices(tc_call *c, tc_statistic statistic, tc_tensor *t, tc_tensor *out, double divisor);
 
 #endif

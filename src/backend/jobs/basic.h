@@ -100,9 +100,9 @@ typedef struct tc_matmul_job {
   bool accumulate; /* adds to what out holds */
 } tc_matmul_job;
 
-/* Fills contiguous memory with the first `count` elements of a sequence, cast to dtype. */
+/* Fills contiguous memory with the first `count` elements that `params` describes, cast to dtype. */
 typedef struct tc_generate_job {
-  tc_sequence sequence;
+  tc_generate_params params;
   tc_dtype dtype;
   int64_t count;
   char *out;

@@ -61,6 +61,6 @@ typedef struct tc_distance_job {
 
 /* A squared distance is the two squared lengths less twice the dot product. Where that leaves less than one part in so
    many of the lengths, too many bits have cancelled, and it is summed from the differences instead. */
-enum { TC_MOST_CANCELLATION = 16 };
+enum { TC_MAX_CANCELLATION = 16 };
 
 #endif

@@ -147,7 +147,7 @@ static bool prepare_writes(tc_call *c, const tc_custom_kernel *kernel, const arg
 
 /* Addresses are taken last, when nothing can move a tensor any more. */
 static void run(tc_call *c, const tc_custom_kernel *kernel, const tc_launch_shape *shape, argument *arguments) {
-  void *places[TC_MOST_KERNEL_PARAMETERS];
+  void *places[TC_MAX_KERNEL_PARAMETERS];
   for (int i = 0; i < kernel->parameter_count; i++) {
     if (arguments[i].tensor) arguments[i].address = tc_data(arguments[i].tensor);
     places[i] = &arguments[i].number;
@@ -164,7 +164,7 @@ static int launch(lua_State *L) {
   tc_frame f;
   tc_frame_open(&f, L, self->module, self->first->name, false);
   tc_launch_shape shape;
-  argument arguments[TC_MOST_KERNEL_PARAMETERS] = {0};
+  argument arguments[TC_MAX_KERNEL_PARAMETERS] = {0};
   const tc_custom_kernel *kernel = read_shape(&f, self, &shape) ? choose(&f, self, count) : NULL;
   if (kernel && tc_gpu_check_shape(&f.call, kernel, &shape) && read_arguments(&f, kernel, count, arguments) &&
       make_contiguous(&f, count, arguments) && prepare_writes(&f.call, kernel, arguments))

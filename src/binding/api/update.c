@@ -129,7 +129,7 @@ static int wide_norm(tc_frame *f) {
   int64_t ones[TC_MAX_DIMS];
   for (int d = 0; d < t->ndim; d++) ones[d] = 1;
   tc_tensor *norm = tc_empty(c, t->ndim, ones, TC_FLOAT64, t->device);
-  if (!norm || !tc_fold_lines(c, TC_LENGTH, t, norm, 1)) return 0;
+  if (!norm || !tc_reduce_slices(c, TC_LENGTH, t, norm, 1)) return 0;
   return tc_return(f, tc_alias_as(c, norm, 0, NULL, NULL, 0));
 }
 

@@ -22,10 +22,10 @@ enum {
 
 typedef struct plan {
   const tc_conv_job *job;
-  tc_tensor *part[TC_CONV_PARTS];
-  tc_conv_part near, far;  /* the image and the output: pixels are counted in the near one */
-  int64_t size, lanes;     /* bytes of an element, and elements of a strip */
-  int64_t taps, used_taps; /* all, and those that meet the image somewhere */
+  tc_tensor *operand[TC_CONV_OPERANDS];
+  tc_conv_operand near, far; /* the image and the output: pixels are counted in the near one */
+  int64_t size, lanes;       /* bytes of an element, and elements of a strip */
+  int64_t taps, used_taps;   /* all, and those that meet the image somewhere */
   int64_t used[TC_DIRECT_TAPS];
   int64_t width, depth;           /* of a group: the channels that strips cut, and the others */
   int64_t pixels, block, piece;   /* all pixels; those of a tile; the others in a piece of the filter */
@@ -45,7 +45,9 @@ typedef struct task {
   char *piece, *tile;                /* each has room for PIECE + ROWS rows of a strip */
 } task;
 
-static int64_t length_of(const tc_conv_axis *a, tc_conv_part part) { return part == TC_IMAGE ? a->image : a->output; }
+static int64_t length_of(const tc_conv_axis *a, tc_conv_operand operand) {
+  return operand == TC_IMAGE ? a->image : a->output;
+}
 
 static int64_t far_of(const plan *p, const tc_conv_axis *a, int64_t near, int64_t tap) {
   return p->near == TC_IMAGE ? tc_output_at(a, near, tap) : tc_image_at(a, near, tap);
@@ -53,7 +55,7 @@ static int64_t far_of(const plan *p, const tc_conv_axis *a, int64_t near, int64_
 
 static void find_pairs(const plan *p, int64_t tap, int64_t first, int64_t count, pairs *found) {
   const tc_conv_axis *down = &p->job->shape.axis[0], *across = &p->job->shape.axis[1];
-  int64_t rows = length_of(down, p->near), columns = length_of(across, p->near), step = p->part[p->far]->shape[1];
+  int64_t rows = length_of(down, p->near), columns = length_of(across, p->near), step = p->operand[p->far]->shape[1];
   int64_t r = tap / across->taps, s = tap % across->taps, n = 0;
   int64_t column = first % columns, row = first / columns % rows, image = first / columns / rows;
   for (int64_t i = 0; i < count; column = 0) {
@@ -78,7 +80,7 @@ static tc_plane strip(const plan *p, char *data, int64_t row, int64_t step) {
 
 static char *filter_at(const plan *p, const task *t, int64_t filter, int64_t channel) {
   const tc_conv_shape *s = &p->job->shape;
-  return at(p, tc_data(p->part[TC_FILTER]), ((t->group * s->filters + filter) * s->channels + channel) * p->taps);
+  return at(p, tc_data(p->operand[TC_FILTER]), ((t->group * s->filters + filter) * s->channels + channel) * p->taps);
 }
 
 static bool has_few_taps(const plan *p) { return p->used_taps * FEW_TAPS <= p->taps; }
@@ -118,12 +120,12 @@ static void start_tile(const plan *p, const task *t, int64_t rows) {
 
 /* The strip of the near tensor, from a pixel on. */
 static tc_plane near_strip(const plan *p, const task *t, int64_t pixel) {
-  const tc_tensor *near = p->part[p->near];
+  const tc_tensor *near = p->operand[p->near];
   return (tc_plane){at(p, tc_data(near), pixel * near->shape[1] + t->group * p->width + t->first), 1, near->shape[1]};
 }
 
 static char *far_channel(const plan *p, const task *t, int64_t channel) {
-  return at(p, tc_data(p->part[p->far]), t->group * p->depth + channel);
+  return at(p, tc_data(p->operand[p->far]), t->group * p->depth + channel);
 }
 
 static char *spare_of(const plan *p, const task *t) { return at(p, t->tile, (PIXELS + ROWS) * p->lanes); }
@@ -253,7 +255,7 @@ static void divide(plan *p, int64_t threads) {
   for (int64_t i = 0; i < DEPTH; i++) p->counting[i] = i;
   p->width = p->near == TC_IMAGE ? s->channels : s->filters;
   p->depth = p->near == TC_IMAGE ? s->filters : s->channels;
-  p->pixels = p->part[p->near]->numel / p->part[p->near]->shape[1];
+  p->pixels = p->operand[p->near]->numel / p->operand[p->near]->shape[1];
   p->lanes = tc_cpu_kernels.strip_bytes / p->size;
   p->strips = tc_ceil_div(p->width, p->lanes);
   p->piece = tc_int_min(DEPTH, PIECE / p->taps);
@@ -267,7 +269,7 @@ tc_tensor *tc_convolve_directly(tc_call *c, const tc_conv_job *job) {
   plan p = {.job = job, .size = (int64_t)tc_dtype_size(tc_conv_known(job)->dtype)};
   p.near = job->wanted == TC_IMAGE ? TC_IMAGE : TC_OUTPUT;
   p.far = job->wanted == TC_IMAGE ? TC_OUTPUT : TC_IMAGE;
-  if (!tc_conv_parts(c, job, true, false, p.part)) return NULL;
+  if (!tc_conv_operands(c, job, true, false, p.operand)) return NULL;
   int64_t threads = tc_team_size(c->state);
   divide(&p, threads);
   threads = tc_int_min(threads, p.tasks);
@@ -275,5 +277,5 @@ tc_tensor *tc_convolve_directly(tc_call *c, const tc_conv_job *job) {
   if (!p.scratch) return NULL;
   double additions = tc_conv_multiplications(&job->shape) / PER_ADDITION;
   tc_parallel(c->state, additions < 0x1p62 ? (int64_t)additions : INT64_MAX, threads, work, &p);
-  return p.part[job->wanted];
+  return p.operand[job->wanted];
 }

@@ -12,7 +12,7 @@
 #include <string.h>
 
 /* The memories of a plan: the three parts, of which the filter is in the library's layout, and then these. */
-enum { PLAIN_FILTER = TC_CONV_PARTS, BIAS, SCRATCH, MEMORIES };
+enum { PLAIN_FILTER = TC_CONV_OPERANDS, BIAS, SCRATCH, MEMORIES };
 enum { KEPT_PLANS = 192, ROOM_BYTES = 256 << 20 };
 
 /* A plan that has no `convolution` remembers that the library declined. */
@@ -38,8 +38,8 @@ static void destroy_plan(tc_conv_plan *key) {
 
 static tc_plan_cache plans = {KEPT_PLANS, destroy_plan, ATOMIC_FLAG_INIT, NULL};
 
-static void *channels_last(const tc_conv_shape *s, tc_conv_part part) {
-  tc_ints sizes = tc_conv_sizes(s, part);
+static void *channels_last(const tc_conv_shape *s, tc_conv_operand operand) {
+  tc_ints sizes = tc_conv_sizes(s, operand);
   const int64_t *n = sizes.at;
   return tc_dnnl_layout(4, n, (int64_t[]){n[1] * n[2] * n[3], 1, n[1] * n[3], n[1]});
 }
@@ -100,7 +100,7 @@ static bool reorder(const plan *p, int from, int to) {
   return !tc_dnnl.primitive_execute(p->reorder, p->stream, 2, arguments);
 }
 
-static bool execute(const plan *p, tc_conv_part wanted, void *const *data) {
+static bool execute(const plan *p, tc_conv_operand wanted, void *const *data) {
   const int roles[MEMORIES] = {[TC_IMAGE] = wanted == TC_IMAGE ? DNNL_ARG_DIFF_SRC : DNNL_ARG_SRC,
                                [TC_FILTER] = wanted == TC_FILTER ? DNNL_ARG_DIFF_WEIGHTS : DNNL_ARG_WEIGHTS,
                                [TC_OUTPUT] = wanted == TC_OUTPUT ? DNNL_ARG_DST : DNNL_ARG_DIFF_DST,
@@ -125,17 +125,17 @@ static void *buffer(tc_call *c, size_t bytes) {
 }
 
 static tc_tensor *run(tc_call *c, const plan *p, const tc_conv_job *job, int threads) {
-  tc_tensor *part[TC_CONV_PARTS];
-  if (!tc_conv_parts(c, job, true, false, part)) return NULL;
+  tc_tensor *operand[TC_CONV_OPERANDS];
+  if (!tc_conv_operands(c, job, true, false, operand)) return NULL;
   tc_tensor *bias = job->bias ? tc_on_host(c, job->bias) : NULL;
-  void *data[MEMORIES] = {tc_data(part[TC_IMAGE]),  buffer(c, p->bytes[TC_FILTER]), tc_data(part[TC_OUTPUT]),
-                          tc_data(part[TC_FILTER]), bias ? tc_data(bias) : NULL,    buffer(c, p->bytes[SCRATCH])};
+  void *data[MEMORIES] = {tc_data(operand[TC_IMAGE]),  buffer(c, p->bytes[TC_FILTER]), tc_data(operand[TC_OUTPUT]),
+                          tc_data(operand[TC_FILTER]), bias ? tc_data(bias) : NULL,    buffer(c, p->bytes[SCRATCH])};
   if (c->failed) return NULL;
   int previous = tc_dnnl.get_threads();
   tc_dnnl.set_threads(threads);
   bool done = execute(p, job->wanted, data);
   tc_dnnl.set_threads(previous);
-  return done ? part[job->wanted] : NULL;
+  return done ? operand[job->wanted] : NULL;
 }
 
 /* A primitive is made for the number of threads that is set at the time. The library crashes when it cannot map memory
@@ -154,7 +154,7 @@ static plan *new_plan(tc_call *c, const tc_conv_job *job, int64_t variant, int t
 tc_tensor *tc_convolve_with_onednn(tc_call *c, const tc_conv_job *job) {
   if (!tc_conv_is_ordinary(&job->shape, INT32_MAX / sizeof(float))) return NULL;
   int threads = tc_team_size(c->state);
-  int64_t variant = (threads * 2 + (job->bias != NULL)) * (int64_t)TC_CONV_PARTS + job->wanted;
+  int64_t variant = (threads * 2 + (job->bias != NULL)) * (int64_t)TC_CONV_OPERANDS + job->wanted;
   plan *p = (plan *)tc_take_plan(&plans, &job->shape, variant);
   if (!p) p = new_plan(c, job, variant, threads);
   if (!p) return NULL;

@@ -100,7 +100,7 @@ typedef struct request {
 enum { DIRECT = dnnl_convolution_direct };
 
 /* A gradient's descriptor is made from a hint: that of the convolution itself. */
-static int describe_v2(void **made, const request *r, tc_conv_part wanted, const void *hint) {
+static int describe_v2(void **made, const request *r, tc_conv_operand wanted, const void *hint) {
   _Alignas(max_align_t) char op[TC_DNNL_OPERATION_BYTES];
   int failed = 0;
   if (wanted == TC_OUTPUT)
@@ -113,7 +113,7 @@ static int describe_v2(void **made, const request *r, tc_conv_part wanted, const
   return failed || tc_dnnl.primitive_desc_create(made, op, tc_dnnl.attributes, tc_dnnl.engine, hint);
 }
 
-static int describe_v3(void **made, const request *r, tc_conv_part wanted, const void *hint) {
+static int describe_v3(void **made, const request *r, tc_conv_operand wanted, const void *hint) {
   void *engine = tc_dnnl.engine, *attributes = tc_dnnl.attributes;
   if (wanted == TC_OUTPUT)
     return tc_dnnl.convolution_forward_primitive_desc_create(made, engine, dnnl_forward_training, DIRECT, r->x, r->w,
@@ -125,7 +125,7 @@ static int describe_v3(void **made, const request *r, tc_conv_part wanted, const
                                                                     WINDOW(r), hint, attributes);
 }
 
-void *tc_dnnl_convolution(const tc_conv_shape *shape, tc_conv_part wanted, void *const *layouts, const void *bias) {
+void *tc_dnnl_convolution(const tc_conv_shape *shape, tc_conv_operand wanted, void *const *layouts, const void *bias) {
   request r = {.x = layouts[TC_IMAGE], .w = layouts[TC_FILTER], .bias = bias, .y = layouts[TC_OUTPUT]};
   for (int d = 0; d < 2; d++) {
     const tc_conv_axis *a = &shape->axis[d];
@@ -134,7 +134,7 @@ void *tc_dnnl_convolution(const tc_conv_shape *shape, tc_conv_part wanted, void 
     r.before[d] = a->padding;
     r.after[d] = tc_int_max(0, tc_conv_overhang(a));
   }
-  int (*describe)(void **, const request *, tc_conv_part, const void *) = major == 2 ? describe_v2 : describe_v3;
+  int (*describe)(void **, const request *, tc_conv_operand, const void *) = major == 2 ? describe_v2 : describe_v3;
   void *forward = NULL, *backward = NULL;
   if (describe(&forward, &r, TC_OUTPUT, NULL)) return NULL;
   if (wanted == TC_OUTPUT) return forward;

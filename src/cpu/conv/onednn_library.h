@@ -26,7 +26,7 @@ void *tc_dnnl_layout(int ndim, const int64_t *sizes, const int64_t *strides);
 /* Takes NULL too. */
 void tc_dnnl_free_layout(void *layout);
 
-/* The primitive descriptor that computes one part from the others, or NULL. `bias` may be NULL. */
-void *tc_dnnl_convolution(const tc_conv_shape *shape, tc_conv_part wanted, void *const *layouts, const void *bias);
+/* The primitive descriptor that computes one operand from the others, or NULL. `bias` may be NULL. */
+void *tc_dnnl_convolution(const tc_conv_shape *shape, tc_conv_operand wanted, void *const *layouts, const void *bias);
 
 #endif

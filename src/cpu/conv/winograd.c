@@ -19,7 +19,7 @@ enum {
 };
 
 typedef struct plan {
-  tc_conv_part wanted;
+  tc_conv_operand wanted;
   tc_tiled in, out; /* for a filter's gradient, the image and the output */
   float *filter;
   const float *bias;
@@ -188,24 +188,24 @@ static tc_tiled tiled(const tc_tensor *t, const tc_tensor *cut, const float *zer
 
 tc_tensor *tc_convolve_by_winograd(tc_call *c, const tc_conv_job *job) {
   const tc_conv_shape *s = &job->shape;
-  tc_tensor *part[TC_CONV_PARTS];
+  tc_tensor *operand[TC_CONV_OPERANDS];
   size_t pixel_bytes = (size_t)tc_int_max(s->channels, s->filters) * sizeof(float);
   float *zeros = tc_workspace(c, TC_CPU, pixel_bytes);
   tc_tensor *bias = zeros && job->bias ? tc_on_host(c, job->bias) : NULL;
-  if (!zeros || c->failed || !tc_conv_parts(c, job, true, false, part)) return NULL;
+  if (!zeros || c->failed || !tc_conv_operands(c, job, true, false, operand)) return NULL;
   memset(zeros, 0, pixel_bytes);
   bool back = job->wanted == TC_IMAGE;
-  const tc_tensor *in = part[back ? TC_OUTPUT : TC_IMAGE], *out = part[back ? TC_IMAGE : TC_OUTPUT];
+  const tc_tensor *in = operand[back ? TC_OUTPUT : TC_IMAGE], *out = operand[back ? TC_IMAGE : TC_OUTPUT];
   int64_t top = s->axis[0].padding, left = s->axis[1].padding;
   plan p = {.wanted = job->wanted,
             .in = tiled(in, out, zeros, back ? 2 - top : top, back ? 2 - left : left),
             .out = tiled(out, out, zeros, 0, 0),
-            .filter = (float *)tc_data(part[TC_FILTER]),
+            .filter = (float *)tc_data(operand[TC_FILTER]),
             .bias = bias ? (const float *)tc_data(bias) : zeros,
             .lanes = tc_cpu_kernels.strip_bytes / (int64_t)sizeof(float)};
   p.strips = p.out.channels / p.lanes;
   p.tiles = s->batch * p.out.tiles_down * p.out.tiles_across;
   p.work = tc_int_min(p.tiles, INT32_MAX) * s->channels * s->filters;
   (job->wanted == TC_FILTER ? find_filter : find_pixels)(c, &p);
-  return c->failed || p.overflowed ? NULL : part[job->wanted];
+  return c->failed || p.overflowed ? NULL : operand[job->wanted];
 }

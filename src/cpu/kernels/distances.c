@@ -31,8 +31,7 @@ TC_INLINE double squared(double x) { return x * x; }
     int doubtful = 0;                                                                                                  \
     _Pragma("omp simd reduction(| : doubtful)") for (int64_t j = 0; j < n; j++) {                                      \
       T lengths = x_square + y_squares[j], square = lengths - 2 * out[j];                                              \
-      bool trusted =                                                                                                   \
-          (square > lengths / TC_MOST_CANCELLATION) & (square > TC_MIN_SQUARE_SUM(T)) & (square < INFINITY);           \
+      bool trusted = (square > lengths / TC_MAX_CANCELLATION) & (square > TC_MIN_SQUARE_SUM(T)) & (square < INFINITY); \
       out[j] = trusted ? root(square) : -1;                                                                            \
       doubtful |= !trusted;                                                                                            \
     }                                                                                                                  \

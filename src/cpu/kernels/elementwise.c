@@ -107,7 +107,7 @@ VECTOR_MAP(doubles, double, 2)
 #define LOOP(name, arity, rules, parameters, real, whole, ...)                                                         \
   REAL_KERNELS(name, arity, rules, real) INTEGER_KERNELS(name, arity, rules, whole)
 #define REAL(name, arity, rules, parameters, real, ...) REAL_KERNELS(name, arity, rules, real)
-#define WHOLE(name, arity, rules, parameters, whole) INTEGER_KERNELS(name, arity, rules, whole)
+#define INTEGER(name, arity, rules, parameters, whole) INTEGER_KERNELS(name, arity, rules, whole)
 #define LIBM(name, arity, rules, parameters, function, ...)                                                            \
   LIBRARY_KERNEL(name##_float32, float, floats, LANES32, arity, function##f)                                           \
   LIBRARY_KERNEL(name##_float64, double, doubles, LANES64, arity, function)
@@ -180,7 +180,7 @@ void INSTALL(elementwise)(tc_kernels *k) {
   static tc_op_kernel *const table[TC_OP_COUNT][TC_DTYPE_COUNT] = {
 #define LOOP(name, ...) [TC_OP_##name] = {REAL_ENTRIES(name), INTEGER_ENTRIES(name)},
 #define REAL(name, ...) [TC_OP_##name] = {REAL_ENTRIES(name)},
-#define WHOLE(name, ...) [TC_OP_##name] = {INTEGER_ENTRIES(name)},
+#define INTEGER(name, ...) [TC_OP_##name] = {INTEGER_ENTRIES(name)},
 #define LIBM REAL
 #define COMPOSED(...)
 #include "elementwise/operations.def"

@@ -3,13 +3,13 @@
 #include "cpu/kernels/isa.h"
 
 typedef union draws {
-  uint32_t narrow[TC_SEQUENCE_BLOCK];
-  uint64_t wide[TC_SEQUENCE_BLOCK];
+  uint32_t narrow[TC_GENERATE_BLOCK];
+  uint64_t wide[TC_GENERATE_BLOCK];
 } draws;
 
 /* The draws of whole groups that cover elements first to first + n - 1. */
-static void draw(const tc_sequence *s, int64_t first, int64_t n, draws *d) {
-  int size = tc_sequence_group_size(s->kind);
+static void draw(const tc_generate_params *s, int64_t first, int64_t n, draws *d) {
+  int size = tc_generate_group_size(s->kind);
   uint64_t seed = s->seed, counter = s->offset + (uint64_t)(first / size);
   int64_t groups = tc_ceil_div(n, size);
   uint64_t *out = d->wide;
@@ -30,8 +30,8 @@ static void apply(tc_op_id op, tc_dtype dtype, int64_t n, void *out, const void 
 #define UNIT64(d, i) tc_unit64((d)->wide[i])
 
 #define BOX_MULLER(T, dtype, UNIT, root)                                                                               \
-  static void normal_##T(const tc_sequence *s, const draws *d, int64_t n, T *out) {                                    \
-    T radius[TC_SEQUENCE_BLOCK / 2], cosine[TC_SEQUENCE_BLOCK / 2], sine[TC_SEQUENCE_BLOCK / 2];                       \
+  static void normal_##T(const tc_generate_params *s, const draws *d, int64_t n, T *out) {                             \
+    T radius[TC_GENERATE_BLOCK / 2], cosine[TC_GENERATE_BLOCK / 2], sine[TC_GENERATE_BLOCK / 2];                       \
     T mean = (T)s->a, deviation = (T)s->b;                                                                             \
     int64_t pairs = (n + 1) / 2;                                                                                       \
     FOR_EACH(i, pairs) {                                                                                               \
@@ -51,8 +51,8 @@ static void apply(tc_op_id op, tc_dtype dtype, int64_t n, void *out, const void 
 BOX_MULLER(float, TC_FLOAT32, UNIT32, sqrtf)
 BOX_MULLER(double, TC_FLOAT64, UNIT64, sqrt)
 
-static void fill(const tc_sequence *sequence, int64_t first, int64_t n, void *out) {
-  const tc_sequence s = *sequence; /* a copy, which the stores below cannot change */
+static void fill(const tc_generate_params *params, int64_t first, int64_t n, void *out) {
+  const tc_generate_params s = *params; /* a copy, which the stores below cannot change */
   draws d;
   if (s.kind != TC_INTEGER_STEPS && s.kind != TC_REAL_STEPS) draw(&s, first, n, &d);
   switch (s.kind) {

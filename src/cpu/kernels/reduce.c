@@ -3,7 +3,7 @@
    instruction set, so all give the same bits. */
 #include "cpu/kernels/isa.h"
 
-/* Each reduces x into what has been gathered so far. A NaN, once in, stays. */
+/* Each reduces x into what has been accumulated so far. A NaN, once in, stays. */
 #define SUM(so_far, x) ((so_far) + (x))
 #define PROD(so_far, x) ((so_far) * (x))
 #define MIN(so_far, x) ((((x) < (so_far)) | ((x) != (x))) ? (x) : (so_far))

@@ -1,9 +1,9 @@
-/* Softmax and variance along a dimension. The general kernels take a dense block that has a line in each column. The
+/* Softmax and variance along a dimension. The general kernels take a dense block that has a slice in each column. The
    fused float32 softmax makes three passes over a row that fits the cache: the maximum, exp and its sum, and
    scaling. */
 #include "cpu/kernels/isa.h"
 
-/* One line is vectorized along itself, and several across. */
+/* One slice is vectorized along itself, and several across. */
 #define BLOCK_KERNEL(name, T, expression)                                                                              \
   static void name##_##T(int64_t columns, int64_t rows, void *out, const void *in, const void *other,                  \
                          const void *operand) {                                                                        \
@@ -21,7 +21,7 @@
       }                                                                                                                \
   }
 
-/* Lanes of one line's moments, whatever the instruction set. */
+/* Lanes of one slice's moments, whatever the instruction set. */
 enum { LANES = 32, DOUBLES = LANES64 };
 
 #define MOMENTS(T)                                                                                                     \

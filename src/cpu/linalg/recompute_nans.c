@@ -14,7 +14,7 @@ static double strong_dot(const tc_matmul_job *job, int64_t row, int64_t column) 
   return sum;
 }
 
-static void mend_rows(void *context, int64_t begin, int64_t end) {
+static void recompute_rows(void *context, int64_t begin, int64_t end) {
   const tc_matmul_job *job = context;
   const tc_reduce_kernels *max = &tc_cpu_kernels.reduce[TC_MAX][job->dtype];
   int64_t size = (int64_t)tc_dtype_size(job->dtype);
@@ -26,9 +26,9 @@ static void mend_rows(void *context, int64_t begin, int64_t end) {
       tc_scalar_store(job->out + i * size, job->dtype, tc_real(strong_dot(job, i / job->n, i % job->n)));
 }
 
-bool tc_cpu_mend_product(tc_call *c, tc_device device, const tc_matmul_job *job) {
+bool tc_cpu_recompute_nans(tc_call *c, tc_device device, const tc_matmul_job *job) {
   (void)device;
   int64_t rows = job->batch * job->m;
-  tc_parallel(c->state, rows * job->n, rows, mend_rows, (void *)job);
+  tc_parallel(c->state, rows * job->n, rows, recompute_rows, (void *)job);
   return true;
 }

@@ -76,11 +76,11 @@ static line_kernel *const scatters[] = {[1] = scatter_uint8_t, [2] = scatter_uin
 static line_kernel *const additions[] = {TC_DTYPES(ADDITION, )};
 /* clang-format on */
 
-typedef enum action { GATHER, SCATTER, ADD } action;
+typedef enum index_mode { GATHER, SCATTER, ADD } index_mode;
 
 typedef struct indexing {
   const tc_index_job *job;
-  action action;
+  index_mode mode;
   tc_dtype dtype;
   bool positive; /* no position counts from the end */
   tc_tiling tiling;
@@ -89,14 +89,14 @@ typedef struct indexing {
 /* Whether a line has one position, and is contiguous on both sides. */
 static bool moves_rows(const indexing *x) {
   const tc_operand *o = x->job->iter.operand;
-  if (x->action == ADD && !tc_cpu_kernels.op[TC_OP_add][x->dtype]) return false;
+  if (x->mode == ADD && !tc_cpu_kernels.op[TC_OP_add][x->dtype]) return false;
   return o[POSITIONS].stride[0] == 0 && o[DENSE].stride[0] == 1 && o[INDEXED].stride[0] == 1;
 }
 
 static void move_row(const indexing *x, const line *l) {
   size_t size = tc_dtype_size(x->dtype);
   char *indexed = l->indexed + distance(l, 0) * (int64_t)size;
-  switch (x->action) {
+  switch (x->mode) {
   case GATHER: memcpy(l->dense, indexed, (size_t)l->n * size); break;
   case SCATTER: memmove(indexed, l->dense, (size_t)l->n * size); break;
   case ADD: tc_cpu_kernels.op[TC_OP_add][x->dtype](l->n, indexed, indexed, l->dense, NULL); break;
@@ -106,7 +106,7 @@ static void move_row(const indexing *x, const line *l) {
 static line_kernel *choose_kernel(const indexing *x) {
   const tc_operand *o = x->job->iter.operand;
   size_t size = tc_dtype_size(x->dtype);
-  if (x->action != GATHER) return x->action == SCATTER ? scatters[size] : additions[x->dtype];
+  if (x->mode != GATHER) return x->mode == SCATTER ? scatters[size] : additions[x->dtype];
   bool contiguous =
       o[POSITIONS].stride[0] == 1 && o[DENSE].stride[0] == 1 && o[INDEXED].stride[0] == 0 && x->job->step == 1;
   return contiguous && x->positive ? picks[size] : gathers[size];
@@ -139,9 +139,9 @@ static void index_tiles(void *context, int64_t begin, int64_t end) {
   }
 }
 
-static bool plan(tc_call *c, const tc_index_job *job, action a, indexing *x) {
+static bool plan(tc_call *c, const tc_index_job *job, index_mode a, indexing *x) {
   *x = (indexing){.job = job,
-                  .action = a,
+                  .mode = a,
                   .dtype = job->iter.operand[INDEXED].dtype,
                   .tiling = tc_tile_in_order(&job->iter, TC_TILE)};
   return check(c, &job->positions, &x->positive);

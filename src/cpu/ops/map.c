@@ -24,7 +24,7 @@ typedef struct mapping {
 static const uint8_t op_cost[TC_OP_COUNT] = {
 #define LOOP(name, ...) [TC_OP_##name] = 1,
 #define REAL(name, ...) [TC_OP_##name] = 2,
-#define WHOLE LOOP
+#define INTEGER LOOP
 #define LIBM(name, ...) [TC_OP_##name] = 4,
 #define COMPOSED(...)
 #include "elementwise/operations.def"

@@ -9,7 +9,7 @@
 #include "cpu/kernels.h"
 #include "cpu/ops/tiles.h"
 
-enum { PIECE = 16384, CACHE_LINE = 16, SHORT_LINE = 16, SIDE_BY_SIDE = TC_TILE / SHORT_LINE / 2 };
+enum { PIECE = 16384, CACHE_LINE = 16, SHORT_SLICE = 16, SIDE_BY_SIDE = TC_TILE / SHORT_SLICE / 2 };
 
 typedef struct scanning {
   const tc_scan_job *job;
@@ -17,7 +17,7 @@ typedef struct scanning {
   const tc_reduce_kernels *totals; /* for the dtype of totals */
   const char *in;
   int64_t size;
-  int64_t width, parts; /* of the pieces of a line, or of the blocks of columns */
+  int64_t width, parts; /* of the pieces of a slice, or of the blocks of columns */
   tc_element *before;   /* for each piece */
 } scanning;
 
@@ -30,7 +30,7 @@ static void cast_input(void *context, int64_t begin, int64_t end) {
 
 static void scan_columns(void *context, int64_t begin, int64_t end) {
   const scanning *s = context;
-  tc_lines l = s->job->lines;
+  tc_slices l = s->job->slices;
   for (int64_t i = begin; i < end; i++) {
     int64_t column = i % s->parts * s->width, row = i / s->parts * l.length + (s->job->reverse ? l.length - 1 : 0);
     int64_t at = (row * l.inner + column) * s->size;
@@ -39,32 +39,32 @@ static void scan_columns(void *context, int64_t begin, int64_t end) {
   }
 }
 
-static void scan_short_lines(void *context, int64_t begin, int64_t end) {
+static void scan_short_slices(void *context, int64_t begin, int64_t end) {
   const scanning *s = context;
-  int64_t length = s->job->lines.length;
+  int64_t length = s->job->slices.length;
   tc_buffer buffer;
   tc_plane turned = {buffer.bytes, SIDE_BY_SIDE, 1};
   char *first = buffer.bytes + (s->job->reverse ? length - 1 : 0) * SIDE_BY_SIDE * s->size;
-  for (int64_t line = begin; line < end; line += SIDE_BY_SIDE) {
-    int64_t lines = tc_int_min(SIDE_BY_SIDE, end - line), at = line * length * s->size;
-    tc_cpu_kernels.move[s->size](&turned, &(tc_plane){(char *)s->in + at, 1, length}, length, lines);
-    s->kernels->across(lines, length, first, first, s->job->reverse ? -SIDE_BY_SIDE : SIDE_BY_SIDE);
-    tc_cpu_kernels.move[s->size](&(tc_plane){s->job->out + at, 1, length}, &turned, length, lines);
+  for (int64_t slice = begin; slice < end; slice += SIDE_BY_SIDE) {
+    int64_t slices = tc_int_min(SIDE_BY_SIDE, end - slice), at = slice * length * s->size;
+    tc_cpu_kernels.move[s->size](&turned, &(tc_plane){(char *)s->in + at, 1, length}, length, slices);
+    s->kernels->across(slices, length, first, first, s->job->reverse ? -SIDE_BY_SIDE : SIDE_BY_SIDE);
+    tc_cpu_kernels.move[s->size](&(tc_plane){s->job->out + at, 1, length}, &turned, length, slices);
   }
 }
 
-/* Pieces are numbered in the order of the scan, line after line. */
+/* Pieces are numbered in the order of the scan, slice after slice. */
 static void scan_piece(const scanning *s, int64_t piece, tc_element *total, bool writes) {
-  int64_t length = s->job->lines.length, first = piece % s->parts * s->width, n = tc_int_min(s->width, length - first);
+  int64_t length = s->job->slices.length, first = piece % s->parts * s->width, n = tc_int_min(s->width, length - first);
   int64_t at = (piece / s->parts * length + (s->job->reverse ? length - first - n : first)) * s->size;
   s->kernels->along(n, 1, writes ? s->job->out + at : NULL, s->in + at, total, s->job->reverse);
 }
 
-static void scan_lines(void *context, int64_t begin, int64_t end) {
+static void scan_slices(void *context, int64_t begin, int64_t end) {
   const scanning *s = context;
   tc_element total = s->totals->identity;
   if (s->parts == 1) {
-    int64_t length = s->job->lines.length, at = begin * length * s->size;
+    int64_t length = s->job->slices.length, at = begin * length * s->size;
     s->kernels->along(length, end - begin, s->job->out + at, s->in + at, &total, s->job->reverse);
     return;
   }
@@ -88,7 +88,7 @@ static void finish_pieces(void *context, int64_t begin, int64_t end) {
 }
 
 static bool scan_in_two_passes(tc_call *c, scanning *s, int64_t work) {
-  int64_t pieces = s->job->lines.outer * s->parts;
+  int64_t pieces = s->job->slices.outer * s->parts;
   tc_scope scope = tc_scope_open(c);
   s->before = tc_workspace(c, TC_CPU, (size_t)pieces * sizeof(tc_element));
   if (!s->before) return false;
@@ -107,7 +107,7 @@ static bool scan_in_two_passes(tc_call *c, scanning *s, int64_t work) {
 
 bool tc_cpu_scan(tc_call *c, tc_device device, const tc_scan_job *job) {
   (void)device;
-  tc_lines l = job->lines;
+  tc_slices l = job->slices;
   const tc_reduce_kernels *reducers = tc_cpu_kernels.reduce[job->reducer];
   scanning s = {.job = job,
                 .kernels = &tc_cpu_kernels.scan[job->reducer][job->dtype],
@@ -124,14 +124,14 @@ bool tc_cpu_scan(tc_call *c, tc_device device, const tc_scan_job *job) {
     tc_parallel(c->state, work, l.outer * s.parts, scan_columns, &s);
     return true;
   }
-  if (l.length <= SHORT_LINE && l.outer >= SIDE_BY_SIDE) {
-    tc_parallel(c->state, work, l.outer, scan_short_lines, &s);
+  if (l.length <= SHORT_SLICE && l.outer >= SIDE_BY_SIDE) {
+    tc_parallel(c->state, work, l.outer, scan_short_slices, &s);
     return true;
   }
   /* The product of a piece could overflow where the running product does not. */
   s.width = job->reducer == TC_SUM ? PIECE : l.length;
   s.parts = tc_ceil_div(l.length, s.width);
   if (s.parts > 2 && 2 * l.outer <= threads) return scan_in_two_passes(c, &s, work);
-  tc_parallel(c->state, work, l.outer, scan_lines, &s);
+  tc_parallel(c->state, work, l.outer, scan_slices, &s);
   return true;
 }

@@ -1,5 +1,5 @@
-/* Softmax, variance and their kin along a dimension. A line is the elements along it at one position of the others.
-   A task takes a bundle: one line, or several side by side, one in each lane of a vector. It reads them in blocks
+/* Softmax, variance and their kin along a dimension. A slice is the elements along it at one position of the others.
+   A task takes a bundle: one slice, or several side by side, one in each lane of a vector. It reads them in blocks
    that stay in the L1 cache, once for their statistics and once more to write. Bundles too few to share are cut into
    pieces, by shape alone. */
 #include "backend/jobs/along_dimension.h"
@@ -8,9 +8,9 @@
 #include "cpu/ops/tiles.h"
 
 enum {
-  WIDEST = 256,         /* lines in a bundle */
-  FEW = 16,             /* fewer neighbouring lines than this do not fill a vector */
-  SHORT_LINE = 64,      /* a shorter line does not repay the calls of its kernels */
+  WIDEST = 256,         /* slices in a bundle */
+  FEW = 16,             /* fewer neighbouring slices than this do not fill a vector */
+  SHORT_SLICE = 64,     /* a shorter slice does not repay the calls of its kernels */
   DEPTH = 128,          /* rows that are added in the compute type before they join the totals */
   PIECE = 16384,        /* elements, at least */
   LONGEST_FUSED = 4096, /* beyond it, one sum in the compute type would lose digits */
@@ -21,38 +21,38 @@ typedef struct plan {
   const tc_statistic_job *job;
   const tc_block_kernels *kernels;
   tc_dtype compute;
-  bool across_outer; /* a bundle's lines differ in their outer position, not their inner one */
+  bool across_outer; /* a bundle's slices differ in their outer position, not their inner one */
   int64_t width, per_group, bundles, block_rows, pieces;
-  tc_summary *partials; /* for each bundle and piece, a row of `width` */
-  tc_summary *wholes;   /* for each bundle, the same */
+  tc_partial_sums *partials; /* for each bundle and piece, a row of `width` */
+  tc_partial_sums *wholes;   /* for each bundle, the same */
 } plan;
 
 typedef struct bundle {
   const plan *p;
   int64_t columns;
   int64_t offset, column_stride; /* among the elements */
-  int64_t line, line_stride;     /* among the lines */
-  bool has_exponentials;         /* the exponentials are still where `summarize` put them */
+  int64_t slice, slice_stride;   /* among the slices */
+  bool has_exponentials;         /* the exponentials are still where `take_sums` put them */
   _Alignas(64) double first[WIDEST], sum[WIDEST];
   _Alignas(64) tc_element operand[2][WIDEST]; /* of the compute type */
   tc_buffer input, gradient, work;
 } bundle;
 
 static void find_bundle(const plan *p, bundle *b, int64_t index) {
-  tc_lines l = p->job->lines;
+  tc_slices l = p->job->slices;
   int64_t group = p->per_group == 1 ? index : index / p->per_group, start = (index - group * p->per_group) * p->width;
   int64_t outer = p->across_outer ? start : group, inner = p->across_outer ? group : start;
   b->p = p;
   b->columns = tc_int_min(p->width, (p->across_outer ? l.outer : l.inner) - start);
   b->offset = outer * l.length * l.inner + inner;
   b->column_stride = p->across_outer ? l.length * l.inner : 1;
-  b->line = outer * l.inner + inner;
-  b->line_stride = p->across_outer ? l.inner : 1;
+  b->slice = outer * l.inner + inner;
+  b->slice_stride = p->across_outer ? l.inner : 1;
   b->has_exponentials = false;
 }
 
 static tc_plane plane_of(const bundle *b, const char *data, int64_t row) {
-  int64_t stride = b->p->job->lines.inner, size = (int64_t)tc_dtype_size(b->p->job->dtype);
+  int64_t stride = b->p->job->slices.inner, size = (int64_t)tc_dtype_size(b->p->job->dtype);
   char *start = (char *)data + (b->offset + row * stride) * size;
   return (tc_plane){start, b->column_stride, stride};
 }
@@ -74,7 +74,7 @@ static void write_block(const bundle *b, const void *block, int64_t row, int64_t
 
 static bool works_in_result(const bundle *b) {
   const tc_statistic_job *job = b->p->job;
-  return TC_IS_ELEMENTWISE(job->statistic) && job->dtype == b->p->compute && job->lines.inner == b->columns &&
+  return TC_IS_ELEMENTWISE(job->statistic) && job->dtype == b->p->compute && job->slices.inner == b->columns &&
          b->column_stride == 1;
 }
 
@@ -90,7 +90,7 @@ static void exponentiate(const bundle *b, int64_t rows, void *out, const void *i
   tc_cpu_kernels.op[TC_OP_exp][b->p->compute](b->columns * rows, out, in, NULL, NULL);
 }
 
-/* Reduces a block into one float64 for each line. */
+/* Reduces a block into one float64 for each slice. */
 static void reduce_block(const bundle *b, tc_reducer reducer, double *totals, const void *block, int64_t rows) {
   const tc_reduce_kernels *own = &tc_cpu_kernels.reduce[reducer][b->p->compute],
                           *wide = &tc_cpu_kernels.reduce[reducer][TC_FLOAT64];
@@ -146,14 +146,14 @@ static void sum_gradient(bundle *b, int64_t begin, int64_t end) {
   }
 }
 
-static tc_plane plane_of_lines(const bundle *b, const char *data, tc_dtype dtype) {
-  return (tc_plane){(char *)data + b->line * (int64_t)tc_dtype_size(dtype), b->line_stride, 0};
+static tc_plane plane_of_slices(const bundle *b, const char *data, tc_dtype dtype) {
+  return (tc_plane){(char *)data + b->slice * (int64_t)tc_dtype_size(dtype), b->slice_stride, 0};
 }
 
 static void sum_moments(bundle *b, int64_t begin, int64_t end) {
   const tc_statistic_job *job = b->p->job;
   _Alignas(64) double centre[WIDEST];
-  tc_plane centres = job->other ? plane_of_lines(b, job->other, job->dtype) : plane_of(b, job->in, 0);
+  tc_plane centres = job->other ? plane_of_slices(b, job->other, job->dtype) : plane_of(b, job->in, 0);
   if (job->statistic == TC_LENGTH)
     memset(centre, 0, (size_t)b->columns * sizeof *centre);
   else
@@ -161,11 +161,11 @@ static void sum_moments(bundle *b, int64_t begin, int64_t end) {
   bool direct = job->dtype == b->p->compute && b->columns > 1 && b->column_stride == 1;
   FOR_BLOCKS(b, row, rows, begin, end) {
     const void *x = direct ? plane_of(b, job->in, row).data : read_block(b, &b->input, job->in, row, rows);
-    b->p->kernels->moments(b->columns, rows, x, direct ? job->lines.inner : b->columns, centre, b->first, b->sum);
+    b->p->kernels->moments(b->columns, rows, x, direct ? job->slices.inner : b->columns, centre, b->first, b->sum);
   }
 }
 
-static void summarize(bundle *b, int64_t begin, int64_t end) {
+static void take_sums(bundle *b, int64_t begin, int64_t end) {
   tc_statistic s = b->p->job->statistic;
   for (int64_t j = 0; j < b->columns; j++) b->first[j] = b->sum[j] = 0;
   (TC_IS_MOMENT(s) ? sum_moments : TC_IS_GRADIENT(s) ? sum_gradient : sum_exponentials)(b, begin, end);
@@ -174,7 +174,7 @@ static void summarize(bundle *b, int64_t begin, int64_t end) {
 static void prepare_operands(bundle *b) {
   tc_statistic s = b->p->job->statistic;
   if (TC_IS_EXPONENTIAL(s))
-    for (int64_t j = 0; j < b->columns; j++) b->sum[j] = TC_PARTITION(((tc_summary){b->first[j], b->sum[j]}));
+    for (int64_t j = 0; j < b->columns; j++) b->sum[j] = TC_PARTITION(((tc_partial_sums){b->first[j], b->sum[j]}));
   if (s == TC_SOFTMAX)
     for (int64_t j = 0; j < b->columns; j++) b->sum[j] = 1 / b->sum[j];
   set_operand(b, 0, b->first);
@@ -209,13 +209,13 @@ static void write_elements(bundle *b, int64_t begin, int64_t end) {
   }
 }
 
-static void write_lines(bundle *b) {
+static void write_slices(bundle *b) {
   const tc_statistic_job *job = b->p->job;
   for (int64_t j = 0; j < b->columns; j++)
-    b->sum[j] = tc_slice_statistic(job->statistic, (tc_summary){b->first[j], b->sum[j]}, (double)job->lines.length,
-                                   job->divisor);
+    b->sum[j] = tc_slice_statistic(job->statistic, (tc_partial_sums){b->first[j], b->sum[j]},
+                                   (double)job->slices.length, job->divisor);
   tc_dtype dtype = job->gives_float64 ? TC_FLOAT64 : job->dtype;
-  tc_plane to = plane_of_lines(b, job->out, dtype);
+  tc_plane to = plane_of_slices(b, job->out, dtype);
   tc_unpack(&to, dtype, b->sum, TC_FLOAT64, b->columns, 1);
 }
 
@@ -223,7 +223,7 @@ static void finish(bundle *b, int64_t begin, int64_t end) {
   if (TC_IS_ELEMENTWISE(b->p->job->statistic))
     write_elements(b, begin, end);
   else
-    write_lines(b);
+    write_slices(b);
 }
 
 static void do_bundles(void *context, int64_t begin, int64_t end) {
@@ -231,38 +231,38 @@ static void do_bundles(void *context, int64_t begin, int64_t end) {
   bundle b;
   for (int64_t i = begin; i < end; i++) {
     find_bundle(p, &b, i);
-    summarize(&b, 0, p->job->lines.length);
-    finish(&b, 0, p->job->lines.length);
+    take_sums(&b, 0, p->job->slices.length);
+    finish(&b, 0, p->job->slices.length);
   }
 }
 
 static int64_t piece_start(const plan *p, int64_t piece) {
-  int64_t length = p->job->lines.length;
+  int64_t length = p->job->slices.length;
   return piece == p->pieces ? length : piece * (length / p->pieces / FEW * FEW);
 }
 
-static void summarize_pieces(void *context, int64_t begin, int64_t end) {
+static void take_sums_pieces(void *context, int64_t begin, int64_t end) {
   const plan *p = context;
   bundle b;
   for (int64_t i = begin; i < end; i++) {
     find_bundle(p, &b, i / p->pieces);
-    summarize(&b, piece_start(p, i % p->pieces), piece_start(p, i % p->pieces + 1));
-    for (int64_t j = 0; j < b.columns; j++) p->partials[i * p->width + j] = (tc_summary){b.first[j], b.sum[j]};
+    take_sums(&b, piece_start(p, i % p->pieces), piece_start(p, i % p->pieces + 1));
+    for (int64_t j = 0; j < b.columns; j++) p->partials[i * p->width + j] = (tc_partial_sums){b.first[j], b.sum[j]};
   }
 }
 
-static tc_summary join(tc_statistic statistic, tc_summary a, tc_summary b) {
-  if (!TC_IS_EXPONENTIAL(statistic)) return (tc_summary){a.first + b.first, a.sum + b.sum};
+static tc_partial_sums join(tc_statistic statistic, tc_partial_sums a, tc_partial_sums b) {
+  if (!TC_IS_EXPONENTIAL(statistic)) return (tc_partial_sums){a.first + b.first, a.sum + b.sum};
   double largest = a.first > b.first ? a.first : b.first;
-  return (tc_summary){largest, a.sum * TC_RESCALE(a.first, largest) + b.sum * TC_RESCALE(b.first, largest)};
+  return (tc_partial_sums){largest, a.sum * TC_RESCALE(a.first, largest) + b.sum * TC_RESCALE(b.first, largest)};
 }
 
 static void join_pieces(const plan *p, int64_t index) {
   bundle b;
   find_bundle(p, &b, index);
-  const tc_summary *parts = p->partials + index * p->pieces * p->width;
+  const tc_partial_sums *parts = p->partials + index * p->pieces * p->width;
   for (int64_t j = 0; j < b.columns; j++) {
-    tc_summary whole = parts[j];
+    tc_partial_sums whole = parts[j];
     for (int64_t piece = 1; piece < p->pieces; piece++)
       whole = join(p->job->statistic, whole, parts[piece * p->width + j]);
     p->wholes[index * p->width + j] = whole;
@@ -276,7 +276,7 @@ static void finish_pieces(void *context, int64_t begin, int64_t end) {
     int64_t piece = i % p->pieces;
     if (piece > 0 && !TC_IS_ELEMENTWISE(p->job->statistic)) continue;
     find_bundle(p, &b, i / p->pieces);
-    const tc_summary *whole = p->wholes + i / p->pieces * p->width, *part = p->partials + i * p->width;
+    const tc_partial_sums *whole = p->wholes + i / p->pieces * p->width, *part = p->partials + i * p->width;
     /* A piece's stored exponentials were shifted by its own largest element. */
     b.has_exponentials = p->job->statistic == TC_SOFTMAX && works_in_result(&b);
     for (int64_t j = 0; j < b.columns; j++) {
@@ -290,10 +290,10 @@ static void finish_pieces(void *context, int64_t begin, int64_t end) {
 static bool do_in_pieces(tc_call *c, plan *p, int64_t work) {
   int64_t tasks = p->bundles * p->pieces;
   tc_scope scope = tc_scope_open(c);
-  p->partials = tc_workspace(c, TC_CPU, (size_t)((tasks + p->bundles) * p->width) * sizeof(tc_summary));
+  p->partials = tc_workspace(c, TC_CPU, (size_t)((tasks + p->bundles) * p->width) * sizeof(tc_partial_sums));
   if (!p->partials) return false;
   p->wholes = p->partials + tasks * p->width;
-  tc_parallel(c->state, work, tasks, summarize_pieces, p);
+  tc_parallel(c->state, work, tasks, take_sums_pieces, p);
   for (int64_t i = 0; i < p->bundles; i++) join_pieces(p, i);
   tc_parallel(c->state, TC_IS_ELEMENTWISE(p->job->statistic) ? work : 0, tasks, finish_pieces, p);
   tc_scope_close(c, scope, NULL);
@@ -301,13 +301,13 @@ static bool do_in_pieces(tc_call *c, plan *p, int64_t work) {
 }
 
 static plan make_plan(const tc_statistic_job *job) {
-  tc_lines l = job->lines;
+  tc_slices l = job->slices;
   plan p = {.job = job, .compute = tc_compute_dtype(job->dtype), .width = 1, .pieces = 1};
   p.kernels = &tc_cpu_kernels.block[p.compute];
-  p.across_outer = l.inner < FEW && l.length < SHORT_LINE && l.outer > l.inner;
+  p.across_outer = l.inner < FEW && l.length < SHORT_SLICE && l.outer > l.inner;
   if (p.across_outer)
     p.width = tc_int_min(tc_int_min(WIDEST, TC_TILE / l.length / FEW * FEW), l.outer);
-  else if (l.inner >= FEW || l.length < SHORT_LINE)
+  else if (l.inner >= FEW || l.length < SHORT_SLICE)
     p.width = tc_int_min(WIDEST, l.inner);
   p.per_group = tc_ceil_div(p.across_outer ? l.outer : l.inner, p.width);
   p.bundles = p.per_group * (p.across_outer ? l.inner : l.outer);
@@ -316,32 +316,32 @@ static plan make_plan(const tc_statistic_job *job) {
   return p;
 }
 
-/* The common softmax, along contiguous lines of a moderate length, has kernels that do all of it. */
+/* The common softmax, along contiguous slices of a moderate length, has kernels that do all of it. */
 static bool is_fused(const plan *p) {
   const tc_statistic_job *job = p->job;
   return TC_IS_ELEMENTWISE(job->statistic) && job->dtype == p->compute && p->kernels->softmax &&
-         job->lines.inner == 1 && job->lines.length >= TC_SHORTEST_SOFTMAX && job->lines.length <= LONGEST_FUSED;
+         job->slices.inner == 1 && job->slices.length >= TC_SHORTEST_SOFTMAX && job->slices.length <= LONGEST_FUSED;
 }
 
 static void do_fused(void *context, int64_t begin, int64_t end) {
   const plan *p = context;
   const tc_statistic_job *job = p->job;
-  int64_t at = begin * job->lines.length * (int64_t)tc_dtype_size(job->dtype);
+  int64_t at = begin * job->slices.length * (int64_t)tc_dtype_size(job->dtype);
   if (TC_IS_GRADIENT(job->statistic))
-    p->kernels->softmax_gradient(job->lines.length, end - begin, job->out + at, job->in + at, job->other + at,
+    p->kernels->softmax_gradient(job->slices.length, end - begin, job->out + at, job->in + at, job->other + at,
                                  job->statistic == TC_LOG_SOFTMAX_GRADIENT);
   else
-    p->kernels->softmax(job->lines.length, end - begin, job->out + at, job->in + at, job->statistic == TC_LOG_SOFTMAX);
+    p->kernels->softmax(job->slices.length, end - begin, job->out + at, job->in + at, job->statistic == TC_LOG_SOFTMAX);
 }
 
 bool tc_cpu_statistic(tc_call *c, tc_device device, const tc_statistic_job *job) {
   (void)device;
   plan p = make_plan(job);
-  int64_t count = job->lines.outer * job->lines.length * job->lines.inner;
+  int64_t count = job->slices.outer * job->slices.length * job->slices.inner;
   int64_t work = count * (TC_IS_MOMENT(job->statistic) ? 1 : 6);
   if (p.pieces > 1) return do_in_pieces(c, &p, work);
   if (is_fused(&p))
-    tc_parallel(c->state, work, job->lines.outer, do_fused, &p);
+    tc_parallel(c->state, work, job->slices.outer, do_fused, &p);
   else
     tc_parallel(c->state, work, p.bundles, do_bundles, &p);
   return true;

@@ -22,7 +22,8 @@ typedef bool decoder(tc_decoding *d);
 /* Only a regular file is opened, because opening a pipe would wait for its writer. */
 bool tc_starts_as_image(tc_call *c, const char *path) {
   struct stat status;
-  if (stat(path, &status) != 0) return tc_fail_file(c, path, "%s; if it is a link, mend or remove it", strerror(errno));
+  if (stat(path, &status) != 0)
+    return tc_fail_file(c, path, "%s; if it is a link, repair or remove it", strerror(errno));
   int descriptor = S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
   if (descriptor < 0) return false;
   char start[TC_MAGIC_BYTES];

@@ -12,10 +12,10 @@ tc_dtype tc_natural_dtype(const tc_call *c, tc_kind kind) {
   return kind == TC_KIND_FLOAT ? c->state->default_dtype : kind == TC_KIND_INTEGER ? TC_INT64 : TC_BOOL;
 }
 
-static tc_tensor *steps(tc_call *c, const tc_sequence *sequence, int64_t count, tc_dtype dtype, tc_device device) {
+static tc_tensor *steps(tc_call *c, const tc_generate_params *params, int64_t count, tc_dtype dtype, tc_device device) {
   if (dtype == TC_BOOL) return tc_fail(c, "not defined for bool");
   tc_tensor *t = tc_empty(c, 1, &count, dtype, device);
-  return t && tc_generate(c, t, sequence) ? t : NULL;
+  return t && tc_generate(c, t, params) ? t : NULL;
 }
 
 /* Both counts are -1 when the step leads away from the end, and INT64_MAX when there are too many. */
@@ -43,25 +43,25 @@ tc_tensor *tc_arange(tc_call *c, tc_scalar first, tc_scalar end, tc_scalar step,
   if (count < 0 && !inclusive)
     return tc_fail(c, "a step of %s never leads from %s to %s", tc_scalar_text(step).s, tc_scalar_text(first).s,
                    tc_scalar_text(end).s);
-  tc_sequence sequence = {.kind = TC_REAL_STEPS, .a = a, .step = by, .middle = count};
-  if (whole) sequence = (tc_sequence){.kind = TC_INTEGER_STEPS, .first = first.integer, .stride = step.integer};
+  tc_generate_params params = {.kind = TC_REAL_STEPS, .a = a, .step = by, .middle = count};
+  if (whole) params = (tc_generate_params){.kind = TC_INTEGER_STEPS, .first = first.integer, .stride = step.integer};
   if (dtype == TC_NO_DTYPE) dtype = tc_natural_dtype(c, whole ? TC_KIND_INTEGER : TC_KIND_FLOAT);
-  return steps(c, &sequence, count < 0 ? 0 : count, dtype, device);
+  return steps(c, &params, count < 0 ? 0 : count, dtype, device);
 }
 
 tc_tensor *tc_positions(tc_call *c, int64_t count, tc_device device) {
-  return steps(c, &(tc_sequence){.kind = TC_INTEGER_STEPS, .first = 1, .stride = 1}, count, TC_INT64, device);
+  return steps(c, &(tc_generate_params){.kind = TC_INTEGER_STEPS, .first = 1, .stride = 1}, count, TC_INT64, device);
 }
 
 /* The second half is counted back from the last value, so that both ends are exact. */
 tc_tensor *tc_linspace(tc_call *c, double first, double last, int64_t count, tc_dtype dtype, tc_device device) {
   if (count < 0) return tc_fail(c, "the number of steps must not be negative");
-  tc_sequence sequence = {.kind = TC_REAL_STEPS, .a = first, .b = last, .last = count - 1, .middle = 1};
+  tc_generate_params params = {.kind = TC_REAL_STEPS, .a = first, .b = last, .last = count - 1, .middle = 1};
   if (count > 1) {
-    sequence.step = (last - first) / (double)(count - 1);
-    sequence.middle = count / 2;
+    params.step = (last - first) / (double)(count - 1);
+    params.middle = count / 2;
   }
-  return steps(c, &sequence, count, dtype, device);
+  return steps(c, &params, count, dtype, device);
 }
 
 tc_tensor *tc_eye(tc_call *c, int64_t rows, int64_t columns, tc_dtype dtype, tc_device device) {

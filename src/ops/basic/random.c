@@ -17,11 +17,11 @@
 #include <float.h>
 #include <inttypes.h>
 
-static tc_tensor *draw(tc_call *c, tc_generator *generator, tc_tensor *t, tc_sequence sequence) {
-  sequence.seed = generator->seed;
-  sequence.offset = generator->offset;
-  if (!tc_generate(c, t, &sequence)) return NULL;
-  int group = tc_sequence_group_size(sequence.kind);
+static tc_tensor *draw(tc_call *c, tc_generator *generator, tc_tensor *t, tc_generate_params params) {
+  params.seed = generator->seed;
+  params.offset = generator->offset;
+  if (!tc_generate(c, t, &params)) return NULL;
+  int group = tc_generate_group_size(params.kind);
   generator->offset += (uint64_t)((t->numel + group - 1) / group);
   return t;
 }
@@ -33,14 +33,15 @@ static bool check_real(tc_call *c, const tc_tensor *t) {
 /* A half gets no more bits than it holds, or it could round up to 1. */
 tc_tensor *tc_draw_uniform(tc_call *c, tc_generator *generator, tc_tensor *t, double low, double high) {
   if (!check_real(c, t)) return NULL;
-  tc_sequence_kind kind = t->dtype == TC_FLOAT64 ? TC_UNIFORM64 : TC_UNIFORM32;
-  return draw(c, generator, t, (tc_sequence){.kind = kind, .bits = tc_dtypes[t->dtype].digits, .a = low, .b = high});
+  tc_generate_kind kind = t->dtype == TC_FLOAT64 ? TC_UNIFORM64 : TC_UNIFORM32;
+  return draw(c, generator, t,
+              (tc_generate_params){.kind = kind, .bits = tc_dtypes[t->dtype].digits, .a = low, .b = high});
 }
 
 tc_tensor *tc_draw_normal(tc_call *c, tc_generator *generator, tc_tensor *t, double mean, double deviation) {
   if (!check_real(c, t)) return NULL;
-  tc_sequence_kind kind = t->dtype == TC_FLOAT64 ? TC_NORMAL64 : TC_NORMAL32;
-  return draw(c, generator, t, (tc_sequence){.kind = kind, .bits = 24, .a = mean, .b = deviation});
+  tc_generate_kind kind = t->dtype == TC_FLOAT64 ? TC_NORMAL64 : TC_NORMAL32;
+  return draw(c, generator, t, (tc_generate_params){.kind = kind, .bits = 24, .a = mean, .b = deviation});
 }
 
 /* Whether a dtype holds every integer from 0 to this one. */
@@ -59,7 +60,7 @@ tc_tensor *tc_draw_integers(tc_call *c, tc_generator *generator, tc_tensor *t, i
     return tc_fail(c, "the integers from %" PRId64 " to %" PRId64 " do not all fit in %s", low, high - 1,
                    tc_dtype_name(t->dtype));
   return draw(c, generator, t,
-              (tc_sequence){.kind = TC_RANDOM_INTEGERS, .first = low, .span = (uint64_t)high - (uint64_t)low});
+              (tc_generate_params){.kind = TC_RANDOM_INTEGERS, .first = low, .span = (uint64_t)high - (uint64_t)low});
 }
 
 /* The number as an element of t would hold it. */

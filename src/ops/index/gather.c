@@ -103,9 +103,9 @@ static tc_tensor *moved_part(tc_call *c, const tc_tensor *t, tc_tensor *source, 
 /* As resolve_repeats in advanced_indexing.c. The source has the shape of the index. */
 static tc_tensor *resolve_repeats(tc_call *c, const tc_tensor *t, int dim, tc_tensor *index, tc_tensor *source) {
   int64_t count = index->shape[dim];
-  tc_ints shape = tc_shape_of(index), line = tc_kept_shape(index->ndim, index->shape, ~(1 << dim)), places = shape;
+  tc_ints shape = tc_shape_of(index), slice = tc_kept_shape(index->ndim, index->shape, ~(1 << dim)), places = shape;
   places.at[dim] = tc_size_along(t, dim);
-  tc_tensor *ordinals = tc_expand(c, tc_view(c, tc_positions(c, count, t->device), &line), &shape);
+  tc_tensor *ordinals = tc_expand(c, tc_view(c, tc_positions(c, count, t->device), &slice), &shape);
   tc_tensor *trial = tc_empty(c, places.count, places.at, TC_INT64, t->device);
   if (c->failed) return NULL;
   tc_tensor *kept =

@@ -24,7 +24,7 @@ static bool recompute_nans(tc_call *c, const tc_tensor *out, const tc_tensor *a,
                        .a = describe(a),
                        .b = describe(b),
                        .out = tc_data(out)};
-  return out->numel == 0 || job.k == 0 || tc_launch_mend_product(c, out->device, &job);
+  return out->numel == 0 || job.k == 0 || tc_launch_recompute_nans(c, out->device, &job);
 }
 
 static tc_tensor *product(tc_call *c, tc_tensor *a, tc_tensor *b, bool strong) {

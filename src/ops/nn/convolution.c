@@ -14,7 +14,7 @@
 
 #include <inttypes.h>
 
-enum { BIAS = TC_CONV_PARTS, ALL_BUT_CHANNELS = 1 << 0 | 1 << 2 | 1 << 3 };
+enum { BIAS = TC_CONV_OPERANDS, ALL_BUT_CHANNELS = 1 << 0 | 1 << 2 | 1 << 3 };
 
 /* Lengths stay below this, so that sums of a few of them fit. */
 #define MAX_LENGTH (INT64_C(1) << 60)
@@ -38,17 +38,17 @@ static tc_tensor *compute(tc_call *c, const tc_conv_job *job) {
    saved if the gradient of another needs it. The node's data is the job, without its tensors. */
 static tc_tensor *convolve(tc_call *c, tc_conv_job job) {
   if (c->failed) return NULL;
-  tc_tensor *result = compute(c, &job), *inputs[] = {job.part[0], job.part[1], job.part[2], job.bias};
-  tc_tensor *saved[TC_CONV_PARTS];
-  for (int i = 0; i < TC_CONV_PARTS; i++) {
+  tc_tensor *result = compute(c, &job), *inputs[] = {job.operand[0], job.operand[1], job.operand[2], job.bias};
+  tc_tensor *saved[TC_CONV_OPERANDS];
+  for (int i = 0; i < TC_CONV_OPERANDS; i++) {
     saved[i] = is_tracked(inputs[(i + 1) % 3]) || is_tracked(inputs[(i + 2) % 3]) ? inputs[i] : NULL;
-    job.part[i] = NULL;
+    job.operand[i] = NULL;
   }
   job.bias = NULL;
   tc_recipe recipe = {.gradient = convolution_gradient,
                       .input_count = BIAS + 1,
                       .inputs = inputs,
-                      .saved_count = TC_CONV_PARTS,
+                      .saved_count = TC_CONV_OPERANDS,
                       .saved = saved,
                       TC_DATA(job)};
   return tc_record(c, result, &recipe);
@@ -59,9 +59,9 @@ static tc_tensor *convolution_gradient(tc_call *c, const tc_node *node, tc_tenso
   if (input == BIAS) return tc_sum(c, g[0], ALL_BUT_CHANNELS, false, TC_NO_DTYPE);
   tc_conv_job job = *(const tc_conv_job *)node->data;
   int other = TC_IMAGE + TC_FILTER + TC_OUTPUT - (int)job.wanted - input;
-  job.part[job.wanted] = g[0];
-  job.part[other] = tc_saved_tensor(c, node, other);
-  job.wanted = (tc_conv_part)input;
+  job.operand[job.wanted] = g[0];
+  job.operand[other] = tc_saved_tensor(c, node, other);
+  job.wanted = (tc_conv_operand)input;
   return convolve(c, job);
 }
 
@@ -173,8 +173,8 @@ tc_tensor *tc_convolution(tc_call *c, tc_tensor *input, tc_tensor *weight, tc_te
     if (!plan_axis(c, input, weight, o, d, &job.shape.axis[2 - o->dims + d])) return NULL;
   /* A transposed convolution's bias is a step of its own, before which a half must not be rounded. */
   bool adds_bias = bias && o->transposed;
-  job.part[o->transposed ? TC_OUTPUT : TC_IMAGE] = as_images(c, adds_bias ? tc_widen(c, input) : input, o->dims);
-  job.part[TC_FILTER] = as_images(c, adds_bias ? tc_widen(c, weight) : weight, o->dims);
+  job.operand[o->transposed ? TC_OUTPUT : TC_IMAGE] = as_images(c, adds_bias ? tc_widen(c, input) : input, o->dims);
+  job.operand[TC_FILTER] = as_images(c, adds_bias ? tc_widen(c, weight) : weight, o->dims);
   tc_tensor *y = convolve(c, job);
   if (adds_bias) y = tc_cast(c, TC_APPLY_(c, add, y, tc_unsqueeze(c, tc_unsqueeze(c, bias, 1), 1)), input->dtype);
   tc_ints added = {0};

@@ -223,8 +223,8 @@ tc_tensor *tc_batch_norm(tc_call *c, tc_tensor *input, const tc_running *running
 
 /* Normalizes the input as so many rows. The weight and the bias broadcast over the input. */
 static tc_tensor *normalize_rows(tc_call *c, tc_tensor *input, int64_t rows, tc_affine affine, bool centers) {
-  tc_ints lines = {3, {1, rows, rows ? input->numel / rows : 0}}, shape = tc_shape_of(input);
-  tc_tensor *statistics, *x = tc_reshape(c, tc_widen(c, input), &lines);
+  tc_ints slices = {3, {1, rows, rows ? input->numel / rows : 0}}, shape = tc_shape_of(input);
+  tc_tensor *statistics, *x = tc_reshape(c, tc_widen(c, input), &slices);
   tc_tensor *y = tc_reshape(
       c, normalize(c, x, (tc_affine){.eps = affine.eps}, (settings){.job.centers = centers}, NULL, &statistics),
       &shape);
@@ -239,8 +239,8 @@ static tc_tensor *flat(tc_call *c, tc_tensor *t) { return tc_flatten(c, t, 0, -1
 
 /* The same in one step, for parameters that have the shape of a row. */
 static tc_tensor *normalize_rows_at_once(tc_call *c, tc_tensor *input, int64_t rows, tc_affine affine, bool centers) {
-  tc_ints lines = {3, {1, rows, input->numel / rows}}, shape = tc_shape_of(input);
-  tc_tensor *statistics, *x = tc_view(c, tc_contiguous(c, tc_widen(c, input)), &lines);
+  tc_ints slices = {3, {1, rows, input->numel / rows}}, shape = tc_shape_of(input);
+  tc_tensor *statistics, *x = tc_view(c, tc_contiguous(c, tc_widen(c, input)), &slices);
   affine = (tc_affine){flat(c, affine.weight), flat(c, affine.bias), affine.eps};
   tc_tensor *y = normalize(c, x, affine, (settings){.job.centers = centers, .by_column = true}, NULL, &statistics);
   return tc_cast(c, tc_view(c, y, &shape), input->dtype);

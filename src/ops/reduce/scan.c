@@ -72,12 +72,12 @@ static tc_tensor *product_gradient(tc_call *c, const tc_node *node, tc_tensor *c
   int dim = ((const scanning *)node->data)->dim;
   if (g[0]->numel == 0) return tc_zeros_for(c, tc_input_slot(node, input));
   tc_dtype dtype = tc_compute_dtype(g[0]->dtype);
-  tc_lines l = tc_lines_of(g[0], dim, dim);
-  tc_ints lines = {3, {l.outer, l.length, l.inner}}, shape = tc_shape_of(g[0]);
-  tc_tensor *x = tc_reshape(c, tc_cast(c, tc_saved_tensor(c, node, 0), dtype), &lines);
+  tc_slices l = tc_slices_of(g[0], dim, dim);
+  tc_ints slices = {3, {l.outer, l.length, l.inner}}, shape = tc_shape_of(g[0]);
+  tc_tensor *x = tc_reshape(c, tc_cast(c, tc_saved_tensor(c, node, 0), dtype), &slices);
   if (!x) return NULL;
   tc_tensor *shifted = tc_cat(c, 2, (tc_tensor *[]){one_step_of(c, x, 1), tc_narrow(c, x, 1, 0, l.length - 1)}, 1);
-  tc_tensor *after = solve_backwards(c, every(c, x, 1, 1, l.length), tc_reshape(c, tc_cast(c, g[0], dtype), &lines));
+  tc_tensor *after = solve_backwards(c, every(c, x, 1, 1, l.length), tc_reshape(c, tc_cast(c, g[0], dtype), &slices));
   return tc_reshape(c, TC_APPLY(c, strong_mul, tc_cumprod(c, shifted, 1, dtype), after), &shape);
 }
 

@@ -21,7 +21,7 @@ static tc_tensor *softmax_gradient(tc_call *c, const tc_node *node, tc_tensor *c
   const settings *s = node->data;
   tc_tensor *y = tc_saved_tensor(c, node, 0);
   if (!c->grad_enabled)
-    return tc_map_lines(c, s->logarithm ? TC_LOG_SOFTMAX_GRADIENT : TC_SOFTMAX_GRADIENT, y, g[0], s->dim);
+    return tc_map_slices(c, s->logarithm ? TC_LOG_SOFTMAX_GRADIENT : TC_SOFTMAX_GRADIENT, y, g[0], s->dim);
   tc_tensor *sum = tc_sum(c, s->logarithm ? g[0] : TC_APPLY(c, strong_mul, g[0], y), 1 << s->dim, true, TC_NO_DTYPE);
   return s->logarithm ? TC_APPLY(c, sub, g[0], TC_APPLY(c, strong_mul, TC_APPLY(c, exp, y), sum))
                       : TC_APPLY(c, strong_mul, y, TC_APPLY(c, sub, g[0], sum));
@@ -34,7 +34,7 @@ static tc_tensor *softmax(tc_call *c, bool logarithm, tc_tensor *t, int64_t dim,
   if (t->dtype != tc_compute_dtype(t->dtype) && tc_is_recorded(c, t))
     return tc_cast(c, softmax(c, logarithm, t, dim, tc_compute_dtype(t->dtype)), t->dtype);
   settings s = {logarithm, tc_wrap_dim(c, dim, t->ndim)};
-  tc_tensor *y = s.dim < 0 ? NULL : tc_map_lines(c, logarithm ? TC_LOG_SOFTMAX : TC_SOFTMAX, t, NULL, s.dim);
+  tc_tensor *y = s.dim < 0 ? NULL : tc_map_slices(c, logarithm ? TC_LOG_SOFTMAX : TC_SOFTMAX, t, NULL, s.dim);
   return tc_record(c, y, &(tc_recipe){.gradient = softmax_gradient, TC_INPUTS(t), TC_SAVE(y), TC_DATA(s)});
 }
 

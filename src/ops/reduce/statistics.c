@@ -96,9 +96,9 @@ static bool are_in_safe_range(const tc_tensor *results) {
 /* Squares of float64 have no wider type to be summed in, so where the results show the need, the input is scaled and
    reduced again. A GPU's kernel scales as it goes. */
 static bool reduce_squares(tc_call *c, const measure *m, tc_tensor *t, tc_tensor *y) {
-  if (!tc_fold_lines(c, m->statistic, t, y, m->parameter) || are_in_safe_range(y)) return !c->failed;
+  if (!tc_reduce_slices(c, m->statistic, t, y, m->parameter) || are_in_safe_range(y)) return !c->failed;
   tc_tensor *unit = tc_unit_of(c, t, m->dims), *scaled = TC_APPLY(c, div, tc_alias(c, t), unit);
-  if (!scaled || !tc_fold_lines(c, m->statistic, scaled, y, m->parameter)) return false;
+  if (!scaled || !tc_reduce_slices(c, m->statistic, scaled, y, m->parameter)) return false;
   return TC_APPLY_(c, mul, y, unit) && (m->statistic != TC_VARIANCE || TC_APPLY_(c, mul, y, unit));
 }
 
@@ -106,11 +106,11 @@ static bool reduce(tc_call *c, const measure *m, tc_tensor *t, tc_tensor *y) {
   if (t->numel == 0)
     return tc_filled(c, y, tc_real(m->statistic == TC_LOGSUMEXP ? -INFINITY : m->statistic == TC_LENGTH ? 0 : NAN));
   if (t->device == TC_CPU && t->dtype == TC_FLOAT64 && TC_IS_MOMENT(m->statistic)) return reduce_squares(c, m, t, y);
-  return tc_fold_lines(c, m->statistic, t, y, m->parameter);
+  return tc_reduce_slices(c, m->statistic, t, y, m->parameter);
 }
 
 /* Gradients come from the result, which is then kept in float32 for a half. */
-static tc_tensor *summarize(tc_call *c, tc_gradient_fn *gradient, measure m, tc_tensor *t, bool keepdim) {
+static tc_tensor *reduce_statistic(tc_call *c, tc_gradient_fn *gradient, measure m, tc_tensor *t, bool keepdim) {
   tc_ints shape = tc_kept_shape(t->ndim, t->shape, m.dims);
   tc_tensor *x = tc_is_recorded(c, t) ? tc_widen(c, t) : t;
   tc_tensor *y = x ? tc_empty(c, shape.count, shape.at, x->dtype, x->device) : NULL;
@@ -123,7 +123,7 @@ static tc_tensor *dispersion(tc_call *c, tc_statistic statistic, tc_tensor *t, i
                              double correction) {
   if (!t || !tc_check_float(c, t)) return NULL;
   double divisor = (double)tc_reduced_count(t->ndim, t->shape, dims) - correction;
-  return summarize(c, variance_gradient, (measure){statistic, dims, divisor < 0 ? 0 : divisor}, t, keepdim);
+  return reduce_statistic(c, variance_gradient, (measure){statistic, dims, divisor < 0 ? 0 : divisor}, t, keepdim);
 }
 
 tc_tensor *tc_var(tc_call *c, tc_tensor *t, int dims, bool keepdim, double correction) {
@@ -136,7 +136,7 @@ tc_tensor *tc_std(tc_call *c, tc_tensor *t, int dims, bool keepdim, double corre
 
 tc_tensor *tc_logsumexp(tc_call *c, tc_tensor *t, int dims, bool keepdim) {
   if (t && !tc_is_float(t->dtype)) t = tc_cast(c, t, c->state->default_dtype);
-  return t ? summarize(c, logsumexp_gradient, (measure){TC_LOGSUMEXP, dims, 0}, t, keepdim) : NULL;
+  return t ? reduce_statistic(c, logsumexp_gradient, (measure){TC_LOGSUMEXP, dims, 0}, t, keepdim) : NULL;
 }
 
 /* t has no history. Magnitudes are taken as shares of the one that counts most, whose powers stay in range. */
@@ -153,7 +153,7 @@ static tc_tensor *norm_of_any_order(tc_call *c, tc_tensor *t, double p, int dims
 tc_tensor *tc_norm(tc_call *c, tc_tensor *t, double p, int dims, bool keepdim) {
   if (!t || !tc_check_float(c, t)) return NULL;
   measure m = {TC_LENGTH, dims, p};
-  if (p == 2) return summarize(c, norm_gradient, m, t, keepdim);
+  if (p == 2) return reduce_statistic(c, norm_gradient, m, t, keepdim);
   if (p == 1) return tc_sum(c, TC_APPLY(c, abs, t), dims, keepdim, TC_NO_DTYPE);
   if (isinf(p)) return tc_extreme(c, p > 0 ? TC_MAX : TC_MIN, TC_APPLY(c, abs, t), dims, keepdim, true);
   if (p < 0 && tc_reduced_count(t->ndim, t->shape, dims) == 0)

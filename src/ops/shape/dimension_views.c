@@ -92,9 +92,9 @@ bool tc_meshgrid(tc_call *c, int count, tc_tensor *const *vectors, bool cartesia
     shape.at[grid_dim(i, count, cartesian)] = t->numel;
   }
   for (int i = 0; i < count; i++) {
-    tc_ints line = {.count = count};
-    for (int d = 0; d < count; d++) line.at[d] = d == grid_dim(i, count, cartesian) ? shape.at[d] : 1;
-    grids[i] = tc_expand(c, tc_view(c, vectors[i], &line), &shape);
+    tc_ints slice = {.count = count};
+    for (int d = 0; d < count; d++) slice.at[d] = d == grid_dim(i, count, cartesian) ? shape.at[d] : 1;
+    grids[i] = tc_expand(c, tc_view(c, vectors[i], &slice), &shape);
   }
   return !c->failed;
 }

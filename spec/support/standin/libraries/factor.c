@@ -10,7 +10,7 @@
 #define AT SI_AT
 #define EACH(i, count) for (int i = 0; i < (count); i++)
 
-enum { MOST_SWEEPS = 60 };
+enum { MAX_SWEEPS = 60 };
 
 static int depth_of(si_grid a) { return a.rows < a.columns ? a.rows : a.columns; }
 
@@ -139,7 +139,7 @@ static void sort(double *values, double sign, si_grid a, si_grid b) {
 void si_eigh(si_grid a, bool upper, double *values, si_grid vectors) {
   EACH(c, a.rows) EACH(r, c) * entry(a, upper, r, c) = *entry(a, upper, c, r);
   set_identity(vectors);
-  for (int sweep = 0, turns = 1; turns && sweep < MOST_SWEEPS; sweep++) {
+  for (int sweep = 0, turns = 1; turns && sweep < MAX_SWEEPS; sweep++) {
     turns = 0;
     EACH(q, a.rows) EACH(p, q) {
       if (fabs(AT(a, p, q)) <= DBL_EPSILON / 4 * (fabs(AT(a, p, p)) + fabs(AT(a, q, q)))) continue;
@@ -163,7 +163,7 @@ static double column_product(si_grid a, int p, int q) {
 /* Rotations make a's columns orthogonal. QR then gives their directions, and the rest of a basis. */
 void si_svd(si_grid a, double *values, si_grid u, si_grid v) {
   set_identity(v);
-  for (int sweep = 0, turns = 1; turns && sweep < MOST_SWEEPS; sweep++) {
+  for (int sweep = 0, turns = 1; turns && sweep < MAX_SWEEPS; sweep++) {
     turns = 0;
     EACH(q, a.columns) EACH(p, q) {
       double pp = column_product(a, p, p), qq = column_product(a, q, q), pq = column_product(a, p, q);

@@ -12,7 +12,7 @@
 #include <string.h>
 
 /* About as many floats as the longest header holds. It also ends tables that share their parts exponentially. */
-enum { MOST_VALUES = 5000000 };
+enum { MAX_VALUES = 5000000 };
 
 typedef struct walk {
   tc_frame *frame;
@@ -97,8 +97,8 @@ static key *push_snapshot(walk *w, size_t *count) {
   int table = lua_gettop(L);
   size_t room = 0;
   for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) room++;
-  if ((w->values += room) > MOST_VALUES)
-    return FAIL(w, "the tables hold more than the limit of %d values; keep long data in tensors", MOST_VALUES);
+  if ((w->values += room) > MAX_VALUES)
+    return FAIL(w, "the tables hold more than the limit of %d values; keep long data in tensors", MAX_VALUES);
   key *keys = lua_newuserdatauv(L, room * sizeof *keys, 0);
   lua_createtable(L, 2 * (int)room, 0);
   for (lua_pushnil(L); *count < room && lua_next(L, table);) {

@@ -21,7 +21,7 @@ static const tc_function entries[TC_OP_COUNT][2][2] = {
 #define LOOP(name, arity, rules, parameters, ...)                                                                      \
   {{{#name, "~" parameters, elementwise, TC_OP_##name}}, {{#name "_", parameters, elementwise, TC_OP_##name}}},
 #define REAL LOOP
-#define WHOLE LOOP
+#define INTEGER LOOP
 #define LIBM LOOP
 #define COMPOSED LOOP
 #include "elementwise/operations.def"

@@ -80,4 +80,4 @@ static const tc_function functions[] = {
 static const tc_function private[] = {
     {"attend", ATTENTION, attend, false}, {"attend_with_weights", ATTENTION, attend, true}, {0}};
 
-tc_exports tc_simple_layers_api = {{functions, TC_IN_FUNCTIONAL}, {private, TC_IN_CORE}, {0}};
+tc_exports tc_functional_api = {{functions, TC_IN_FUNCTIONAL}, {private, TC_IN_CORE}, {0}};

@@ -1,20 +1,12 @@
-/* Softmax, and the reductions beyond sums and extremes. */
+/* The reductions beyond sums and extremes. */
 #include "ops/reduce/statistics.h"
 #include "binding/api/api.h"
 #include "ops/basic/copy.h"
 #include "ops/reduce/reduce.h"
-#include "ops/reduce/softmax.h"
 
 #include <string.h>
 
-enum { SOFTMAX, LOG_SOFTMAX, VAR, STD, NANSUM, NANMEAN };
-
-/* Only nn.functional may leave the dimension out. */
-static int softmax(tc_frame *f) {
-  tc_tensor *t = f->arg[0].tensor;
-  int64_t dim = tc_integer_or(f, 1, t->ndim == 2 || t->ndim > 3);
-  return tc_return(f, (f->variant == SOFTMAX ? tc_softmax : tc_log_softmax)(&f->call, t, dim, f->arg[2].dtype));
-}
+enum { VAR, STD, NANSUM, NANMEAN };
 
 /* As in PyTorch, a boolean in the place of dim is `unbiased`. */
 static int spread(tc_frame *f) {
@@ -72,8 +64,6 @@ static int corrcoef(tc_frame *f) { return tc_return(f, tc_corrcoef(&f->call, f->
 #define WITHOUT_NAN "input:tensor dim:dims? keepdim:boolean? | dtype:dtype?"
 
 static const tc_function operations[] = {
-    {"softmax", "input:tensor dim:position dtype:dtype?", softmax, SOFTMAX},
-    {"log_softmax", "input:tensor dim:position dtype:dtype?", softmax, LOG_SOFTMAX},
     {"var", SPREAD, spread, VAR},
     {"std", SPREAD, spread, STD},
     {"norm", "input:tensor p:any? dim:dims? keepdim:boolean? dtype:dtype?", norm, 0},
@@ -86,10 +76,4 @@ static const tc_function operations[] = {
     {0},
 };
 
-static const tc_function functional[] = {
-    {"softmax", "input:tensor dim:position? | dtype:dtype?", softmax, SOFTMAX},
-    {"log_softmax", "input:tensor dim:position? | dtype:dtype?", softmax, LOG_SOFTMAX},
-    {0},
-};
-
-tc_exports tc_statistics_api = {{operations, TC_IN_BOTH}, {functional, TC_IN_FUNCTIONAL}, {0}};
+tc_exports tc_statistics_api = {{operations, TC_IN_BOTH}, {0}};

@@ -1,0 +1,24 @@
+/* softmax and log_softmax. The variant is whether to take the logarithm. */
+#include "ops/reduce/softmax.h"
+#include "binding/api/api.h"
+
+/* Only nn.functional may leave the dimension out. */
+static int softmax(tc_frame *f) {
+  tc_tensor *t = f->arg[0].tensor;
+  int64_t dim = tc_integer_or(f, 1, t->ndim == 2 || t->ndim > 3);
+  return tc_return(f, (f->variant ? tc_log_softmax : tc_softmax)(&f->call, t, dim, f->arg[2].dtype));
+}
+
+static const tc_function operations[] = {
+    {"softmax", "input:tensor dim:position dtype:dtype?", softmax, false},
+    {"log_softmax", "input:tensor dim:position dtype:dtype?", softmax, true},
+    {0},
+};
+
+static const tc_function functional[] = {
+    {"softmax", "input:tensor dim:position? | dtype:dtype?", softmax, false},
+    {"log_softmax", "input:tensor dim:position? | dtype:dtype?", softmax, true},
+    {0},
+};
+
+tc_exports tc_softmax_api = {{operations, TC_IN_BOTH}, {functional, TC_IN_FUNCTIONAL}, {0}};
