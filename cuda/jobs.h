@@ -1,6 +1,5 @@
 /* The GPU's primitives, tc_gpu_NAME for each NAME of backend/primitives.def, and the members of its tc_memory. */
-#ifndef TC_CUDA_JOBS_H
-#define TC_CUDA_JOBS_H
+#pragma once
 
 #include "backend/gpu.h"
 
@@ -15,5 +14,3 @@ void tc_gpu_trim(void);
 tc_copy_bytes tc_gpu_transfer, tc_gpu_transfer_pinned;
 bool tc_gpu_transfer_later(tc_call *c, tc_tensor *target, tc_tensor *source, bool fresh);
 void tc_gpu_report_waits(tc_call *c);
-
-#endif

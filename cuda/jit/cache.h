@@ -1,6 +1,5 @@
 /* Compiled kernels on disk. A cache that is missing, corrupt or read-only costs time and nothing else. */
-#ifndef TC_CUDA_JIT_CACHE_H
-#define TC_CUDA_JIT_CACHE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -18,5 +17,3 @@ uint64_t tc_gpu_checksum(uint64_t sum, const void *bytes, size_t size);
 /* The key is a text that determines the image. One thread writes at a time. */
 bool tc_gpu_cache_read(const char *key, tc_image *image);
 void tc_gpu_cache_write(const char *key, tc_image image);
-
-#endif

@@ -1,6 +1,5 @@
 /* From CUDA C++ to an image that a GPU can load: out of the disk cache, or else by NVRTC. */
-#ifndef TC_CUDA_JIT_COMPILER_H
-#define TC_CUDA_JIT_COMPILER_H
+#pragma once
 
 #include "cuda/jit/cache.h"
 #include "cuda/runtime/context.h"
@@ -20,5 +19,3 @@ typedef struct tc_gpu_unit {
 bool tc_gpu_compile(tc_call *c, const tc_gpu *gpu, const tc_gpu_unit *unit, tc_image *image);
 /* The symbol of a unit's name, counted back from its last, which is 0. */
 const char *tc_gpu_symbol(tc_image image, int from_last);
-
-#endif

@@ -2,8 +2,7 @@
 
    A family is the file kernels/NAME.cu, which defines the entry point tc_NAME with one structure (arguments.h) as its
    parameter. A kernel is a family with values for its settings, which the file sees as macros. */
-#ifndef TC_CUDA_JIT_KERNEL_H
-#define TC_CUDA_JIT_KERNEL_H
+#pragma once
 
 #include "core/integers.h"
 #include "cuda/runtime/context.h"
@@ -55,5 +54,3 @@ static inline int64_t tc_power_of_two(int64_t wanted, int64_t limit) {
   while (power < wanted && power < limit) power *= 2;
   return power;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Compiles a user's kernel, and learns from the compiler what its parameters are. */
-#ifndef TC_CUDA_JIT_SIGNATURE_H
-#define TC_CUDA_JIT_SIGNATURE_H
+#pragma once
 
 #include "backend/custom_kernel.h"
 #include "cuda/jit/compiler.h"
@@ -12,5 +11,3 @@ bool tc_gpu_includes_own_file(const char *source);
    kernel's symbol. */
 bool tc_gpu_compile_custom(tc_call *c, const tc_gpu *gpu, const char *source, tc_custom_kernel *kernel, tc_image *image,
                            const char **symbol);
-
-#endif

@@ -1,9 +1,6 @@
 /* The device code, and the headers that it shares with the CPU, as text. embed.sh writes the definitions. */
-#ifndef TC_CUDA_JIT_SOURCES_H
-#define TC_CUDA_JIT_SOURCES_H
+#pragma once
 
 extern const int tc_gpu_source_count;
 extern const char *const tc_gpu_source_names[];
 extern const char *const tc_gpu_source_texts[];
-
-#endif

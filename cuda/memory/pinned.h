@@ -1,6 +1,5 @@
 /* Pinned host memory, which every GPU can copy by itself. It is cached, because pinning takes longer than copying. */
-#ifndef TC_CUDA_MEMORY_PINNED_H
-#define TC_CUDA_MEMORY_PINNED_H
+#pragma once
 
 #include "cuda/runtime/stream.h"
 
@@ -16,5 +15,3 @@ tc_pinned *tc_pinned_take(const tc_gpu *gpu, size_t bytes);
 /* Calls no driver function. Takes NULL. */
 void tc_pinned_give(tc_pinned *block);
 void tc_pinned_trim(void);
-
-#endif

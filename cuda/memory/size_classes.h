@@ -1,6 +1,5 @@
 /* The sizes by which blocks of memory are cached. Each doubling has 2^TC_CLASS_BITS classes. */
-#ifndef TC_CUDA_MEMORY_SIZE_CLASSES_H
-#define TC_CUDA_MEMORY_SIZE_CLASSES_H
+#pragma once
 
 #include <stddef.h>
 
@@ -21,5 +20,3 @@ static inline size_t tc_class_of(size_t bytes) {
   int bits = tc_class_step(bytes);
   return ((size_t)bits << TC_CLASS_BITS) + ((bytes - 1) >> bits);
 }
-
-#endif

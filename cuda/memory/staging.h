@@ -1,7 +1,6 @@
 /* Copies between pageable memory and a GPU, a piece at a time through pinned blocks. The host's threads copy one piece
    while another crosses the bus. With no pinned memory to be had, the driver does the staging. */
-#ifndef TC_CUDA_MEMORY_STAGING_H
-#define TC_CUDA_MEMORY_STAGING_H
+#pragma once
 
 #include "cuda/runtime/stream.h"
 
@@ -10,5 +9,3 @@ CUresult tc_stage_upload(tc_call *c, const tc_gpu *gpu, tc_stream stream, CUdevi
                          size_t bytes);
 /* Follows the GPU's work, and has written the target when it returns. */
 CUresult tc_stage_download(tc_call *c, const tc_gpu *gpu, char *target, CUdeviceptr source, size_t bytes);
-
-#endif

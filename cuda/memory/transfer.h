@@ -1,11 +1,8 @@
 /* What blocking and overlapped copies share. */
-#ifndef TC_CUDA_MEMORY_TRANSFER_H
-#define TC_CUDA_MEMORY_TRANSFER_H
+#pragma once
 
 #include "cuda/runtime/context.h"
 
 /* Where the hardware allows, copies between the two then go straight across. Otherwise, or if this fails, the driver
    passes them through the host. */
 void tc_gpu_enable_peer_access(const tc_gpu *a, const tc_gpu *b);
-
-#endif

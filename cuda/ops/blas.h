@@ -1,6 +1,5 @@
 /* cuBLAS, and matrix products by it. */
-#ifndef TC_CUDA_OPS_BLAS_H
-#define TC_CUDA_OPS_BLAS_H
+#pragma once
 
 #include "cuda/runtime/context.h"
 
@@ -13,5 +12,3 @@ bool tc_gpu_with_blas(tc_call *c, const tc_gpu *gpu, tc_blas_work *work, const v
 /* False for integers, and for sizes and strides beyond an int. */
 bool tc_gpu_blas_serves(const tc_matmul_job *job);
 bool tc_gpu_blas_matmul(tc_call *c, const tc_gpu *gpu, const tc_matmul_job *job);
-
-#endif

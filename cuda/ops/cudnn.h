@@ -1,6 +1,5 @@
 /* Convolution by cuDNN, which is optional. */
-#ifndef TC_CUDA_OPS_CUDNN_H
-#define TC_CUDA_OPS_CUDNN_H
+#pragma once
 
 #include "backend/conv/convolution.h"
 #include "cuda/runtime/context.h"
@@ -10,5 +9,3 @@ tc_text tc_gpu_cudnn(void);
 
 /* Gives NULL, with no failure, when the library is absent or cannot do the job. */
 tc_tensor *tc_gpu_dnn_convolve(tc_call *c, const tc_gpu *gpu, const tc_conv_job *job);
-
-#endif

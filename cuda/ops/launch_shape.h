@@ -1,8 +1,7 @@
 /* The launch shape of a reduction: how many threads share each result, and whether several blocks must.
 
    It depends on the layout alone, so a result has the same bits on every run and on every GPU. */
-#ifndef TC_CUDA_OPS_LAUNCH_SHAPE_H
-#define TC_CUDA_OPS_LAUNCH_SHAPE_H
+#pragma once
 
 #include "cuda/jit/kernel.h"
 #include "cuda/kernels/include/arguments.h"
@@ -18,5 +17,3 @@ tc_reduction_shape tc_reduction_shape_for(int64_t results, int64_t length, bool 
 
 tc_launch_layout tc_launch_layout_for(tc_reduction_shape shape);
 tc_grid tc_grid_for(const tc_gpu *gpu, tc_reduction_shape shape, int64_t results);
-
-#endif

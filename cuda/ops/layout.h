@@ -1,6 +1,5 @@
 /* An iterator, in the form that kernels take. */
-#ifndef TC_CUDA_OPS_LAYOUT_H
-#define TC_CUDA_OPS_LAYOUT_H
+#pragma once
 
 #include "backend/iterator.h"
 #include "cuda/kernels/include/arguments.h"
@@ -20,5 +19,3 @@ void tc_gpu_count_runs(tc_gpu_shape *shape, int count, tc_gpu_operand *operands,
 
 /* The integer dtype of the same size, which moves any element bit for bit. */
 tc_dtype tc_gpu_bits_dtype(tc_dtype dtype);
-
-#endif

@@ -1,6 +1,5 @@
 /* The routines of linear algebra that cuSOLVER does. */
-#ifndef TC_CUDA_OPS_SOLVER_H
-#define TC_CUDA_OPS_SOLVER_H
+#pragma once
 
 #include "cuda/runtime/context.h"
 
@@ -20,5 +19,3 @@ typedef struct tc_linalg_call {
 enum { TC_LARGEST_JACOBI = 32 };
 
 bool tc_gpu_solver(tc_call *c, const tc_gpu *gpu, const tc_linalg_call *call);
-
-#endif

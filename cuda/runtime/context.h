@@ -1,6 +1,5 @@
 /* An open GPU, and its primary context, which is current only while we call the driver. */
-#ifndef TC_CUDA_RUNTIME_CONTEXT_H
-#define TC_CUDA_RUNTIME_CONTEXT_H
+#pragma once
 
 #include "cuda/runtime/runtime.h"
 
@@ -45,5 +44,3 @@ CUresult tc_gpu_leave(CUresult result);
     if (first_try == CUDA_ERROR_OUT_OF_MEMORY) (make_room);                                                            \
     first_try == CUDA_ERROR_OUT_OF_MEMORY ? TC_IN_CONTEXT(gpu, call) : first_try;                                      \
   })
-
-#endif

@@ -2,8 +2,7 @@
    sets an error flag in a fault record, and the host's next wait turns that into an error. Each Lua state has its
    own record, so that none is told of another's mistake. A wait for a GPU also reports on the GPUs whose data it was
    given. */
-#ifndef TC_CUDA_RUNTIME_FAULT_H
-#define TC_CUDA_RUNTIME_FAULT_H
+#pragma once
 
 #include "cuda/kernels/include/arguments.h"
 #include "cuda/runtime/stream.h"
@@ -22,5 +21,3 @@ CUresult tc_gpu_snapshot_faults(tc_call *c, const tc_gpu *gpu, tc_event **snapsh
 /* A bit for each GPU of the snapshot whose flag may be set. Waits for the events, except the one on `reached`, which
    the caller has waited for. */
 uint64_t tc_gpu_flagged(const tc_event *snapshot, const tc_gpu *reached);
-
-#endif

@@ -1,6 +1,5 @@
 /* Where NVIDIA's libraries and headers lie on disk: in a toolkit, in a conda environment, or in pip's packages. */
-#ifndef TC_CUDA_RUNTIME_INSTALLATION_H
-#define TC_CUDA_RUNTIME_INSTALLATION_H
+#pragma once
 
 #include <glob.h>
 #include <limits.h>
@@ -24,5 +23,3 @@ void tc_gpu_add_matches(glob_t *found, const char *folder, const char *pattern);
 bool tc_gpu_root_serves(const char *root, int major);
 /* The first file whose path from such a root matches the pattern, such as "lib64/libnvrtc*". */
 bool tc_gpu_find_file(const tc_installation *in, int major, const char *pattern, char path[PATH_MAX]);
-
-#endif

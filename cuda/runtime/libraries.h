@@ -1,6 +1,5 @@
 /* NVIDIA's libraries: found when first needed, called through one table, and never closed. */
-#ifndef TC_CUDA_RUNTIME_LIBRARIES_H
-#define TC_CUDA_RUNTIME_LIBRARIES_H
+#pragma once
 
 #include "cuda/runtime/installation.h"
 
@@ -46,5 +45,3 @@ glob_t tc_gpu_header_folders(int cuda_major);
 
 static inline CUdeviceptr tc_gpu_address(const void *data) { return (uintptr_t)data; }
 static inline void *tc_gpu_pointer(CUdeviceptr address) { return (void *)(uintptr_t)address; }
-
-#endif

@@ -1,6 +1,5 @@
 /* Starting CUDA, once for the process, and saying why when it cannot be started. */
-#ifndef TC_CUDA_RUNTIME_RUNTIME_H
-#define TC_CUDA_RUNTIME_RUNTIME_H
+#pragma once
 
 #include "backend/gpu.h"
 #include "core/text.h"
@@ -27,5 +26,3 @@ const char *tc_gpu_title(tc_library library);
 CUresult tc_gpu_read_properties(tc_device device, tc_gpu_properties *properties);
 /* The driver's name and words for an error. */
 tc_text tc_gpu_error_text(CUresult result);
-
-#endif

@@ -1,7 +1,6 @@
 /* A GPU's streams, and a pool of events, by which one stream or the host waits for another. Nothing here runs Lua's
    garbage collector. */
-#ifndef TC_CUDA_RUNTIME_STREAM_H
-#define TC_CUDA_RUNTIME_STREAM_H
+#pragma once
 
 #include "cuda/runtime/context.h"
 
@@ -46,5 +45,3 @@ CUresult tc_gpu_join_streams(const tc_gpu *gpu);
 
 /* The event of the copy that is pending in a storage, or NULL. */
 static inline tc_event *tc_event_of(const tc_storage *s) { return (tc_event *)s->pending; }
-
-#endif

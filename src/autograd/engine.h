@@ -1,6 +1,5 @@
 /* Carries gradients back through a graph. All of a pass's state is its own, so passes nest. */
-#ifndef TC_AUTOGRAD_ENGINE_H
-#define TC_AUTOGRAD_ENGINE_H
+#pragma once
 
 #include "autograd/graph.h"
 
@@ -31,5 +30,3 @@ typedef struct tc_pass {
 
 /* Roots and targets must have an up-to-date history. */
 bool tc_run_pass(tc_call *c, const tc_pass *pass);
-
-#endif

@@ -2,8 +2,7 @@
 
    A tensor owns its node and a node owns older nodes, so there are no cycles: a node's way back to a tensor that keeps
    its gradient is weak, and a saved tensor is an alias with the node kept beside it. */
-#ifndef TC_AUTOGRAD_GRAPH_H
-#define TC_AUTOGRAD_GRAPH_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -157,5 +156,3 @@ bool tc_check_saved(tc_call *c, const tc_node *node);
 tc_tensor *tc_saved_tensor(tc_call *c, const tc_node *node, int index);
 /* Lets go of all that only a backward pass needs. */
 void tc_free_saved(tc_node *node);
-
-#endif

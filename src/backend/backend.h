@@ -1,7 +1,6 @@
 /* The table of a backend's primitives, and the one way to run them: tc_launch_NAME(c, device, job), for each NAME of
    primitives.def. A job comes checked, on one device, and never empty. Its work may finish after the call. */
-#ifndef TC_BACKEND_BACKEND_H
-#define TC_BACKEND_BACKEND_H
+#pragma once
 
 #include "backend/jobs/basic.h"
 #include "backend/jobs/linalg.h"
@@ -45,5 +44,3 @@ typedef enum tc_outcome { TC_FAILED, TC_DONE, TC_DECLINED } tc_outcome;
     return TC_ON_##who == TC_ON_REQUIRED || c->failed ? TC_FAILED : TC_DECLINED;                                       \
   }
 #include "backend/primitives.def"
-
-#endif

@@ -1,6 +1,5 @@
 /* Runs a backend's primitives over tensors. The caller has checked shapes, devices and overlap; nothing is recorded. */
-#ifndef TC_BACKEND_COMPUTE_H
-#define TC_BACKEND_COMPUTE_H
+#pragma once
 
 #include "backend/backend.h"
 
@@ -46,5 +45,3 @@ bool tc_scatter_elements(tc_call *c, const tc_selection *to, tc_tensor *dense, b
 
 /* `out` is dense, and is filled in memory order. */
 bool tc_generate(tc_call *c, tc_tensor *out, const tc_generate_params *params);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the CPU backend offers beside its primitives. src/cpu implements it. */
-#ifndef TC_BACKEND_CPU_H
-#define TC_BACKEND_CPU_H
+#pragma once
 
 #include "core/memory.h"
 #include "core/threads.h"
@@ -13,5 +12,3 @@ const char *tc_cpu_instructions(void);
 const char *tc_cpu_blas(void);
 /* The version of oneDNN, or why there is none. */
 const char *tc_cpu_onednn(void);
-
-#endif

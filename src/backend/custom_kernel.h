@@ -1,6 +1,5 @@
 /* Kernels that a program brings as CUDA source. cuda/jit implements this. */
-#ifndef TC_BACKEND_CUSTOM_KERNEL_H
-#define TC_BACKEND_CUSTOM_KERNEL_H
+#pragma once
 
 #include "core/call.h"
 
@@ -31,5 +30,3 @@ const tc_custom_kernel *tc_gpu_custom_kernel(tc_call *c, tc_device device, const
 bool tc_gpu_check_shape(tc_call *c, const tc_custom_kernel *kernel, const tc_launch_shape *shape);
 /* Takes a shape that has been checked, and the address of each argument. An empty grid does nothing. */
 bool tc_gpu_launch_custom(tc_call *c, const tc_custom_kernel *kernel, const tc_launch_shape *shape, void **arguments);
-
-#endif

@@ -4,8 +4,7 @@
    A deferred tensor has its shape, strides and history, but its storage holds a program and operands in place of
    elements. One exists only where a call with `defers` set has made it, and only such a call may be given one:
    all other code gets tensors through tc_computed. It has no views. */
-#ifndef TC_BACKEND_FUSION_H
-#define TC_BACKEND_FUSION_H
+#pragma once
 
 #include "core/tensor.h"
 #include "elementwise/program.h"
@@ -41,5 +40,3 @@ bool tc_spare_readers(tc_call *c, tc_storage *s);
 static inline bool tc_before_write(tc_call *c, const tc_tensor *t) {
   return !t->storage->readers || tc_spare_readers(c, t->storage);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* What the GPU backend offers beside its primitives. cuda/ implements it. No CUDA type appears here, and nothing is
    loaded until a GPU is asked for. */
-#ifndef TC_BACKEND_GPU_H
-#define TC_BACKEND_GPU_H
+#pragma once
 
 #include "backend/backend.h"
 
@@ -64,5 +63,3 @@ void tc_gpu_event_free(tc_gpu_event *event);
 
 /* Bytes taken from the driver, in use or cached; 0 for a device that was never opened. */
 size_t tc_gpu_memory_reserved(tc_device device);
-
-#endif

@@ -1,6 +1,5 @@
 /* Timers for GPU work. cuda/runtime implements this. No CUDA type appears here. */
-#ifndef TC_BACKEND_GPU_TIMER_H
-#define TC_BACKEND_GPU_TIMER_H
+#pragma once
 
 #include "core/call.h"
 
@@ -21,5 +20,3 @@ void tc_timers_wait(tc_timers *timers, uint64_t gpus);
 /* Adds up the rest, after a wait for their GPUs. */
 bool tc_timers_count(tc_call *c, tc_timers *timers);
 void tc_timers_free(tc_timers *timers);
-
-#endif

@@ -1,6 +1,5 @@
 /* How a backend fills its table of functions from a library that it has opened with dlopen. */
-#ifndef TC_BACKEND_SYMBOLS_H
-#define TC_BACKEND_SYMBOLS_H
+#pragma once
 
 #include <dlfcn.h>
 #include <stdbool.h>
@@ -18,5 +17,3 @@ static inline bool tc_find_openmp(void *library, int (**get_threads)(void), void
   return tc_find_symbol(library, "omp_get_max_threads", (void *)get_threads) &&
          tc_find_symbol(library, "omp_set_num_threads", (void *)set_threads);
 }
-
-#endif

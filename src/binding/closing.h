@@ -1,7 +1,6 @@
 /* The end of a Lua state. Lua finalizes nothing that is made during lua_close, so the handles that finalizers make are
    noted, and freed by a finalizer of our own, which runs after those of all objects that are younger than tocha. */
-#ifndef TC_BINDING_CLOSING_H
-#define TC_BINDING_CLOSING_H
+#pragma once
 
 #include "binding/module.h"
 
@@ -10,5 +9,3 @@ void tc_prepare_closing(lua_State *L);
 
 /* Notes the handle at the top of the stack. May raise. */
 void tc_note_late_handle(lua_State *L);
-
-#endif

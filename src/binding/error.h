@@ -1,7 +1,6 @@
 /* Raising errors. Users get a string, "file:line: operation: cause". Our Lua code that renames the operation takes
    the parts from the table core.last_error, so it need not parse the string. */
-#ifndef TC_BINDING_ERROR_H
-#define TC_BINDING_ERROR_H
+#pragma once
 
 #include "binding/module.h"
 
@@ -13,5 +12,3 @@ int tc_raise(lua_State *L, const tc_module *module, const char *op, const char *
 
 /* Adds raise(cause [, op]) and last_error to the table at that absolute index. */
 void tc_add_error_functions(lua_State *L, tc_module *module, int table);
-
-#endif

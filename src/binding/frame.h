@@ -2,8 +2,7 @@
 
    While a frame is open it holds references, so nothing in it may raise a Lua error: code reads Lua values with raw,
    non-allocating calls, and allocates only through tc_protect. A failure is raised once the frame has closed. */
-#ifndef TC_BINDING_FRAME_H
-#define TC_BINDING_FRAME_H
+#pragma once
 
 #include "binding/error.h"
 #include "core/tensor.h"
@@ -109,5 +108,3 @@ static inline tc_device tc_default_device(const tc_frame *f) {
   tc_device device = f->module->state.default_device;
   return device == TC_CURRENT_GPU ? f->gpu : device;
 }
-
-#endif

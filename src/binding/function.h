@@ -1,6 +1,5 @@
 /* The binding's tables of functions: each entry has a name, a signature and a body. */
-#ifndef TC_BINDING_FUNCTION_H
-#define TC_BINDING_FUNCTION_H
+#pragma once
 
 #include "binding/read.h"
 
@@ -41,5 +40,3 @@ typedef struct tc_signature {
 bool tc_parse_signature(tc_signature *signature, const tc_function *function);
 /* Fills f->arg from the first `count` values on the stack. */
 bool tc_read_arguments(tc_frame *f, const tc_signature *signature, int count);
-
-#endif

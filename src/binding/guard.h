@@ -1,6 +1,5 @@
 /* Guards: the grad mode, the current GPU and fusion, each set for the thread (main or coroutine) that asked. */
-#ifndef TC_BINDING_GUARD_H
-#define TC_BINDING_GUARD_H
+#pragma once
 
 #include "binding/function.h"
 #include "binding/modes.h"
@@ -19,5 +18,3 @@ bool tc_is_callable(lua_State *L, int index);
 /* Registers a function that returns a guard, with Python's `with` added: given a function after its `count`
    arguments, it calls that under the guard and returns its results. */
 void tc_register_guard(lua_State *L, tc_module *module, const tc_function *function, int count, int table);
-
-#endif

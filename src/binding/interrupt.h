@@ -1,7 +1,6 @@
 /* Ctrl-C in the stand-alone interpreter, whose handler only sets a hook that C code would never reach.
    No signal handler is installed or changed here. */
-#ifndef TC_BINDING_INTERRUPT_H
-#define TC_BINDING_INTERRUPT_H
+#pragma once
 
 #include "binding/module.h"
 
@@ -21,5 +20,3 @@ void tc_keep_interrupt(lua_State *L, const tc_module *module);
    uninterrupted(fn, ...) is a critical section for our own Lua code: it calls `fn`, which cannot yield, drops its
    results and passes its error on. Ctrl-C takes effect afterwards. */
 extern const luaL_Reg tc_interrupt_functions[];
-
-#endif

@@ -1,6 +1,5 @@
 /* The grad mode, the current GPU and fusion. A coroutine that sets none inherits them from whoever resumed it. */
-#ifndef TC_BINDING_MODES_H
-#define TC_BINDING_MODES_H
+#pragma once
 
 #include "binding/module.h"
 
@@ -17,5 +16,3 @@ tc_modes tc_coroutine_modes(lua_State *L, tc_module *module);
 static inline tc_modes tc_modes_in_force(lua_State *L, tc_module *module) {
   return module->coroutines_have_modes && L != module->main_thread ? tc_coroutine_modes(L, module) : module->main_modes;
 }
-
-#endif

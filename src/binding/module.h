@@ -1,6 +1,5 @@
 /* What the binding keeps for one Lua state. It lives in a userdata that the registry holds until the state closes. */
-#ifndef TC_BINDING_MODULE_H
-#define TC_BINDING_MODULE_H
+#pragma once
 
 #include "core/call.h"
 
@@ -91,5 +90,3 @@ static inline bool tc_in_finalizer(lua_State *L) {
   int running = lua_gc(L, LUA_GCISRUNNING);
   return running < 0 || (running == 0 && tc_lua_hides_finalizers());
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* The Lua code on an autograd node is kept in a table, its box. box[k](create_graph, g) runs the hooks of output k,
    and box.backward(create_graph, saved, gradients) is the gradient of an autograd.Function. */
-#ifndef TC_BINDING_NODE_CALLBACKS_H
-#define TC_BINDING_NODE_CALLBACKS_H
+#pragma once
 
 #include "binding/frame.h"
 #include "binding/proxies.h"
@@ -13,5 +12,3 @@ int tc_return_box(tc_frame *f, const tc_tensor *t);
 
 /* Calls box.backward. */
 tc_gradients_fn tc_call_backward;
-
-#endif

@@ -1,6 +1,5 @@
 /* Runs Lua's collector for the memory that tensors hold, which Lua cannot see. */
-#ifndef TC_BINDING_PACER_H
-#define TC_BINDING_PACER_H
+#pragma once
 
 #include "binding/module.h"
 
@@ -17,5 +16,3 @@ static inline void tc_pace(lua_State *L, tc_module *module) {
 /* For the same point of each training step on a GPU, whose allocator holds `reserved` bytes. Collecting there makes
    every step's need of memory the same, however small its tensors, so the driver is soon asked for no more. */
 void tc_collect_each_round(lua_State *L, tc_module *module, size_t reserved);
-
-#endif

@@ -1,7 +1,6 @@
 /* Mirrors part of the autograd graph in Lua tables, so that Lua's collector can free a cycle that runs through a hook.
  */
-#ifndef TC_BINDING_PROXIES_H
-#define TC_BINDING_PROXIES_H
+#pragma once
 
 #include "autograd/graph.h"
 #include "binding/module.h"
@@ -24,5 +23,3 @@ void tc_tie_handles(lua_State *L, tc_module *module, int results);
 void tc_tie_new_handle(lua_State *L, int index);
 /* tc_free_handle, for the handle at a positive index. */
 void tc_free_handle_and_tie(lua_State *L, int index);
-
-#endif

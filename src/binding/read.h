@@ -1,7 +1,6 @@
 /* Reads one Lua value, at an absolute stack index, as one C value. `name` is what a message calls it.
    Each function gives false after a failure, and none raises or allocates in Lua. */
-#ifndef TC_BINDING_READ_H
-#define TC_BINDING_READ_H
+#pragma once
 
 #include "binding/frame.h"
 
@@ -57,5 +56,3 @@ void *tc_fail_type(tc_frame *f, int index, const char *name, const char *expecte
 
 /* Refuses a Lua boolean as either of two operands: in x * (t ~= 1), it stands where a mask was meant. */
 bool tc_check_operands(tc_frame *f);
-
-#endif

@@ -2,8 +2,7 @@
 
    Nothing below the binding jumps, prints or exits. A function that fails leaves a message here and returns NULL or
    false. A tensor that a function returns is held by the call until the enclosing scope closes. */
-#ifndef TC_CORE_CALL_H
-#define TC_CORE_CALL_H
+#pragma once
 
 #include "core/device.h"
 #include "core/dtype.h"
@@ -88,5 +87,3 @@ void *tc_fail_as(tc_call *c, tc_failure failure, const char *format, ...) __attr
 
 /* For a caller that has another way to go on. The message stays until the next failure. */
 static inline void tc_clear_failure(tc_call *c) { c->failed = TC_NO_FAILURE; }
-
-#endif

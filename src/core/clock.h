@@ -1,6 +1,5 @@
 /* The monotonic clock, for measuring intervals. */
-#ifndef TC_CORE_CLOCK_H
-#define TC_CORE_CLOCK_H
+#pragma once
 
 #include <stdint.h>
 #include <time.h>
@@ -12,5 +11,3 @@ static inline int64_t tc_nanoseconds(void) {
 }
 
 static inline double tc_seconds(void) { return (double)tc_nanoseconds() * 1e-9; }
-
-#endif

@@ -1,6 +1,5 @@
 /* Where a tensor lives. */
-#ifndef TC_CORE_DEVICE_H
-#define TC_CORE_DEVICE_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -13,5 +12,3 @@ enum {
   TC_CPU = -1,
   TC_MAX_GPUS = 64 /* backends open no ordinal beyond these */
 };
-
-#endif

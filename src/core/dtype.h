@@ -1,6 +1,5 @@
 /* Element types, their promotion, and single values. */
-#ifndef TC_CORE_DTYPE_H
-#define TC_CORE_DTYPE_H
+#pragma once
 
 #include "portable/dtypes.def"
 
@@ -100,5 +99,3 @@ tc_scalar tc_scalar_load(const void *element, tc_dtype d);
 void tc_scalar_store(void *element, tc_dtype d, tc_scalar value);
 /* Whether an integer dtype holds the value exactly. Floats and bool take any value. */
 bool tc_scalar_fits(tc_scalar value, tc_dtype d);
-
-#endif

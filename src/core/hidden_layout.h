@@ -5,8 +5,7 @@
    the layout of a convolution's result is *hidden*, as is that of what is computed from it: a program is shown the
    strides that the move would give, and the move is made when it needs them. C code sees the true strides alone. See
    ops/shape/hidden_layout.h. */
-#ifndef TC_CORE_HIDDEN_LAYOUT_H
-#define TC_CORE_HIDDEN_LAYOUT_H
+#pragma once
 
 #include "core/tensor_header.h"
 
@@ -34,5 +33,3 @@ bool tc_geometry_after_move(const tc_tensor *t, tc_tensor *moved);
 
 /* The geometry that a program sees: t itself, or a copy of its header in `scratch`. */
 const tc_tensor *tc_as_shown(const tc_tensor *t, tc_tensor *scratch);
-
-#endif

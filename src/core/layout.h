@@ -1,6 +1,5 @@
 /* Questions about shapes and strides. */
-#ifndef TC_CORE_LAYOUT_H
-#define TC_CORE_LAYOUT_H
+#pragma once
 
 #include "core/tensor_header.h"
 
@@ -54,5 +53,3 @@ bool tc_view_strides(const tc_tensor *t, const tc_ints *shape, int64_t *stride);
 int tc_wrap_dim(tc_call *c, int64_t dim, int ndim);
 /* The same for a list, as one bit for each dimension. A repeat fails too. */
 int tc_wrap_dims(tc_call *c, const tc_ints *dims, int ndim);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the process may use of the machine: the limits of its container (its control groups), and of ulimit. */
-#ifndef TC_CORE_LIMITS_H
-#define TC_CORE_LIMITS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,5 +13,3 @@ typedef struct tc_limits {
 
 /* As they were when the module was loaded. */
 const tc_limits *tc_cpu_limits(void);
-
-#endif

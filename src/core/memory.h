@@ -1,6 +1,5 @@
 /* What core asks of a device: memory, and transfers to and from it. Only this module reads a tc_memory. */
-#ifndef TC_CORE_MEMORY_H
-#define TC_CORE_MEMORY_H
+#pragma once
 
 #include "core/call.h"
 
@@ -59,5 +58,3 @@ void tc_reclaim(tc_call *c);
    A failed tc_realloc leaves the block as it was. */
 void *tc_malloc(tc_call *c, size_t bytes);
 void *tc_realloc(tc_call *c, void *block, size_t bytes);
-
-#endif

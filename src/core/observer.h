@@ -1,6 +1,5 @@
 /* What the library tells a profile about its work. With no profile, each costs one test. */
-#ifndef TC_CORE_OBSERVER_H
-#define TC_CORE_OBSERVER_H
+#pragma once
 
 #include "core/call.h"
 
@@ -18,5 +17,3 @@ struct tc_observer {
 
 #define TC_OBSERVE(state, event, ...)                                                                                  \
   (__builtin_expect((state)->observer != NULL, 0) ? (state)->observer->event(__VA_ARGS__) : (void)0)
-
-#endif

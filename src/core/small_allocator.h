@@ -1,7 +1,6 @@
 /* Small blocks of a few sizes, for tensors' headers and small storages, recycled on each thread with no lock.
    The collector frees them by the hundred, which malloc's own per-thread cache is too short for. */
-#ifndef TC_CORE_SMALL_ALLOCATOR_H
-#define TC_CORE_SMALL_ALLOCATOR_H
+#pragma once
 
 #include "core/call.h"
 
@@ -16,5 +15,3 @@ size_t tc_small_counted(void);
 
 /* Gives this thread's spare blocks back to malloc. */
 void tc_small_trim(void);
-
-#endif

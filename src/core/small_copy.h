@@ -1,6 +1,5 @@
 /* Copies of a few elements on the host, where building a backend's job would cost more than doing it. */
-#ifndef TC_CORE_SMALL_COPY_H
-#define TC_CORE_SMALL_COPY_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -11,5 +10,3 @@ tc_tensor *tc_index_small(tc_call *c, const tc_tensor *t, const tc_tensor *posit
 /* Copies `part` into the contiguous `whole`, from `start` along `dim`; a part with one dimension less is one slice.
    Gives false, having done nothing, where the part is not small and contiguous. */
 bool tc_join_small(const tc_tensor *whole, int dim, int64_t start, const tc_tensor *part);
-
-#endif

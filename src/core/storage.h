@@ -1,6 +1,5 @@
 /* Reference-counted memory on a device. */
-#ifndef TC_CORE_STORAGE_H
-#define TC_CORE_STORAGE_H
+#pragma once
 
 #include "core/memory.h"
 
@@ -71,5 +70,3 @@ size_t tc_memory_allocated_everywhere(void);
 /* For a GPU, the peak since the last reset. */
 size_t tc_memory_peak(tc_device device);
 void tc_memory_reset_peak(tc_device device);
-
-#endif

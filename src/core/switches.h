@@ -1,6 +1,5 @@
 /* Environment variables that switch an optional library off. */
-#ifndef TC_CORE_SWITCHES_H
-#define TC_CORE_SWITCHES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdlib.h>
@@ -10,5 +9,3 @@ static inline bool tc_switched_off(const char *variable) {
   const char *value = getenv(variable);
   return value && strcmp(value, "0") == 0;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Making tensors, and their lifetime: references, and the scopes in which a call holds its temporaries. */
-#ifndef TC_CORE_TENSOR_H
-#define TC_CORE_TENSOR_H
+#pragma once
 
 #include "core/tensor_header.h"
 
@@ -62,5 +61,3 @@ tc_tensor *tc_alias_as(tc_call *c, const tc_tensor *t, int ndim, const int64_t *
 
 /* The product of the sizes; fails, with -1, when one is negative or the product is too large. */
 int64_t tc_count_elements(tc_call *c, int ndim, const int64_t *shape);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a tensor is: a strided view of a storage. Dimensions count from 0 in C, but positions stored in tensors count
    from 1. */
-#ifndef TC_CORE_TENSOR_HEADER_H
-#define TC_CORE_TENSOR_HEADER_H
+#pragma once
 
 #include "core/storage.h"
 #include "core/text.h"
@@ -55,5 +54,3 @@ static inline char *tc_data(const tc_tensor *t) {
 }
 
 static inline tc_text tc_shape_text(const tc_tensor *t) { return tc_sizes_text(t->ndim, t->shape); }
-
-#endif

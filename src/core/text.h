@@ -1,6 +1,5 @@
 /* Values as text, chiefly for messages. Use as in tc_fail(c, "on %s", tc_device_text(d).s). */
-#ifndef TC_CORE_TEXT_H
-#define TC_CORE_TEXT_H
+#pragma once
 
 #include "core/device.h"
 #include "core/dtype.h"
@@ -26,5 +25,3 @@ enum { TC_LONGEST_ESCAPE = 12 };
 size_t tc_escape(const char **text, const char *end, char shown[TC_LONGEST_ESCAPE]);
 /* Text from outside, escaped, and cut short with "..." after about `limit` bytes, which is at most 300. */
 tc_text tc_escaped_text(const char *text, const char *end, size_t limit);
-
-#endif

@@ -1,6 +1,5 @@
 /* Work shared among OpenMP's threads. */
-#ifndef TC_CORE_THREADS_H
-#define TC_CORE_THREADS_H
+#pragma once
 
 #include "core/call.h"
 
@@ -41,5 +40,3 @@ int omp_get_thread_limit(void);
 int omp_get_thread_num(void);
 void omp_set_dynamic(int may_vary);
 void omp_set_num_threads(int threads);
-
-#endif

@@ -1,6 +1,5 @@
 /* The CPU's primitives: tc_cpu_NAME, for each NAME of backend/primitives.def. */
-#ifndef TC_CPU_JOBS_H
-#define TC_CPU_JOBS_H
+#pragma once
 
 #include "backend/backend.h"
 
@@ -9,5 +8,3 @@
 #define TC_PRIMITIVE(name, job, who) TC_IF_ON_CPU_##who(bool tc_cpu_##name(tc_call *, tc_device, const job *);)
 #include "backend/primitives.def"
 #pragma GCC visibility pop
-
-#endif

@@ -1,6 +1,5 @@
 /* The inner loops, which kernels/ holds. The table is filled once, at load, for the best instruction set. */
-#ifndef TC_CPU_KERNELS_H
-#define TC_CPU_KERNELS_H
+#pragma once
 
 #include "backend/backend.h"
 #include "core/integers.h"
@@ -163,5 +162,3 @@ static inline double tc_float_at(tc_dtype dtype, const void *array, int64_t i) {
 TC_KERNEL_FILES(TC_DECLARE_INSTALL, baseline)
 TC_KERNEL_FILES(TC_DECLARE_INSTALL, avx2)
 TC_KERNEL_FILES(TC_DECLARE_INSTALL, avx512)
-
-#endif

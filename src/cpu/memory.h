@@ -1,6 +1,5 @@
 /* The host's memory: a cache of freed blocks, shared by the whole process. */
-#ifndef TC_CPU_MEMORY_H
-#define TC_CPU_MEMORY_H
+#pragma once
 
 #include "core/storage.h"
 
@@ -10,5 +9,3 @@ void tc_cpu_trim(void);
 
 /* Whether the system would map that many more bytes. For libraries that hang or exit when it does not. */
 bool tc_cpu_has_room(size_t bytes);
-
-#endif

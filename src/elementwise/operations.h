@@ -1,6 +1,5 @@
 /* The table of elementwise operations (operations.def), as data. */
-#ifndef TC_ELEMENTWISE_OPERATIONS_H
-#define TC_ELEMENTWISE_OPERATIONS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -41,5 +40,3 @@ typedef struct tc_elementwise_op {
 } tc_elementwise_op;
 
 extern const tc_elementwise_op tc_elementwise_ops[TC_OP_COUNT];
-
-#endif

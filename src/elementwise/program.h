@@ -2,8 +2,7 @@
 
    A formula is text such as "g * (1 - y * y)": the variables a, b, c, d, y and g, numbers such as 2 or 1e-6, operations
    called by name, + - * /, comparisons, & and | (logical), and parentheses. */
-#ifndef TC_ELEMENTWISE_PROGRAM_H
-#define TC_ELEMENTWISE_PROGRAM_H
+#pragma once
 
 #include "elementwise/operations.h"
 
@@ -62,5 +61,3 @@ const tc_program *tc_program_forward(tc_op_id op);
 /* NULL when that operand has no gradient. It gives 0 where g is 0, so that a result that nothing uses, such as the
    other branch of a `where`, spreads no NaN. If the result was `rounded` to a half, it computes y again. */
 const tc_program *tc_program_gradient(tc_op_id op, int operand, bool rounded);
-
-#endif

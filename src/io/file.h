@@ -1,7 +1,6 @@
 /* Files for the formats: reading with errors that name the file, and writing that replaces a file whole or not at all.
    Each function gives false or NULL after a failure. */
-#ifndef TC_IO_FILE_H
-#define TC_IO_FILE_H
+#pragma once
 
 #include "core/call.h"
 #include "core/text.h"
@@ -62,5 +61,3 @@ bool tc_output_commit(tc_output *out);
 
 /* Begins, writes and commits. */
 bool tc_write_file(tc_call *c, const char *path, const void *source, size_t bytes);
-
-#endif

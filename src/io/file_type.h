@@ -1,6 +1,5 @@
 /* What a file's magic number says that it is, and errors for a file that is not what its reader expects. */
-#ifndef TC_IO_FILE_TYPE_H
-#define TC_IO_FILE_TYPE_H
+#pragma once
 
 #include "io/file.h"
 
@@ -30,5 +29,3 @@ const tc_file_type *tc_file_type_of(const char *start, size_t size);
 void *tc_fail_wrong_format(const tc_input *in, const char *fault);
 /* Fails with how to convert a file of torch.save's. */
 void *tc_fail_pytorch(const tc_input *in);
-
-#endif

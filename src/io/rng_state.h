@@ -2,8 +2,7 @@
 
    Version 1 has 24 bytes: "TRNG", the version in 4, then Philox's key and its next counter in 8 each, all with the low
    byte first. Every later version starts with the same two fields, and version 1 is read for ever. */
-#ifndef TC_IO_RNG_STATE_H
-#define TC_IO_RNG_STATE_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -11,5 +10,3 @@
 tc_tensor *tc_save_generator(tc_call *c, tc_generator generator);
 /* From any device. A state that is not valid changes nothing. */
 bool tc_restore_generator(tc_call *c, tc_generator *generator, tc_tensor *state);
-
-#endif

@@ -4,8 +4,7 @@
    Output element (p, q) multiplies filter element (r, s) by the image's row p * stride + r * dilation - padding, and
    likewise its column; what lies outside the image is zero. Each of the three is a sum of products of the other two:
    the output is the convolution, and the image and the filter are its gradients. */
-#ifndef TC_BACKEND_CONV_CONVOLUTION_H
-#define TC_BACKEND_CONV_CONVOLUTION_H
+#pragma once
 
 #include "core/tensor.h"
 #include "portable/conv_axis.h"
@@ -73,5 +72,3 @@ typedef tc_tensor *tc_convolver(tc_call *c, const tc_conv_job *job);
 tc_tensor *tc_convolve_widened(tc_call *c, const tc_conv_job *job, tc_convolver *convolve);
 /* im2col and matrix products, on any device. For float32 and float64. */
 tc_convolver tc_convolve_by_im2col;
-
-#endif

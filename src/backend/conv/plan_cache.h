@@ -1,7 +1,6 @@
 /* The plans that a library has made for the shapes most recently met, shared by all threads. A plan leaves the cache
    while it is in use, so it has one user at a time and is never dropped under it. */
-#ifndef TC_BACKEND_CONV_PLAN_CACHE_H
-#define TC_BACKEND_CONV_PLAN_CACHE_H
+#pragma once
 
 #include "backend/conv/convolution.h"
 
@@ -24,5 +23,3 @@ typedef struct tc_plan_cache {
 /* NULL when there is none. */
 tc_conv_plan *tc_take_plan(tc_plan_cache *plans, const tc_conv_shape *shape, int64_t variant);
 void tc_keep_plan(tc_plan_cache *plans, tc_conv_plan *plan);
-
-#endif

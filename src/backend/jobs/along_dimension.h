@@ -1,6 +1,5 @@
 /* Primitives that work along one dimension of contiguous memory. */
-#ifndef TC_BACKEND_JOBS_ALONG_DIMENSION_H
-#define TC_BACKEND_JOBS_ALONG_DIMENSION_H
+#pragma once
 
 #include "backend/backend.h"
 #include "portable/statistics.h"
@@ -45,5 +44,3 @@ tc_tensor *tc_map_slices(tc_call *c, tc_statistic statistic, tc_tensor *t, tc_te
 /* Any other, of a tensor that is not empty. `out` is contiguous, and has t's shape with a 1 for each reduced dimension.
    It has t's dtype, or for TC_LENGTH perhaps float64. */
 bool tc_reduce_slices(tc_call *c, tc_statistic statistic, tc_tensor *t, tc_tensor *out, double divisor);
-
-#endif

@@ -1,6 +1,5 @@
 /* Scaled dot-product attention, as a backend sees it. */
-#ifndef TC_BACKEND_JOBS_ATTENTION_H
-#define TC_BACKEND_JOBS_ATTENTION_H
+#pragma once
 
 #include "backend/backend.h"
 
@@ -23,5 +22,3 @@ struct tc_attention_job {
   /* If these have data, `out` is read as the gradient of the result, and they are written. */
   tc_heads query_gradient, key_gradient, value_gradient;
 };
-
-#endif

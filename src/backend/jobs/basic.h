@@ -1,6 +1,5 @@
 /* The jobs that most operations come down to: check, map, reduce, gather and scatter, matmul and generate. */
-#ifndef TC_BACKEND_JOBS_BASIC_H
-#define TC_BACKEND_JOBS_BASIC_H
+#pragma once
 
 #include "backend/iterator.h"
 #include "portable/generate.h"
@@ -107,5 +106,3 @@ typedef struct tc_generate_job {
   int64_t count;
   char *out;
 } tc_generate_job;
-
-#endif

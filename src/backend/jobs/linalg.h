@@ -1,6 +1,5 @@
 /* The jobs of linear algebra, in float32 or float64. */
-#ifndef TC_BACKEND_JOBS_LINALG_H
-#define TC_BACKEND_JOBS_LINALG_H
+#pragma once
 
 #include "core/call.h"
 #include "core/integers.h"
@@ -62,5 +61,3 @@ typedef struct tc_distance_job {
 /* A squared distance is the two squared lengths less twice the dot product. Where that leaves less than one part in so
    many of the lengths, too many bits have cancelled, and it is summed from the differences instead. */
 enum { TC_MAX_CANCELLATION = 16 };
-
-#endif

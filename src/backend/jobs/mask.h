@@ -1,6 +1,5 @@
 /* Mask selection: the elements or the positions where a mask is true, in order. */
-#ifndef TC_BACKEND_JOBS_MASK_H
-#define TC_BACKEND_JOBS_MASK_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -19,5 +18,3 @@ static inline tc_tensor *tc_mask_select_result(tc_call *c, const tc_mask_select_
   if (job->elements) return *job->result = tc_empty(c, 1, &count, job->elements->dtype, mask->device);
   return *job->result = tc_empty(c, 2, (int64_t[]){count, mask->ndim}, TC_INT64, mask->device);
 }
-
-#endif

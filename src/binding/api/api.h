@@ -1,6 +1,5 @@
 /* What the files of this folder have in common: the two ways of adding their functions to the Lua tables. */
-#ifndef TC_BINDING_API_API_H
-#define TC_BINDING_API_API_H
+#pragma once
 
 #include "binding/function.h"
 
@@ -40,5 +39,3 @@ typedef void tc_opener(lua_State *L, tc_module *module, const tc_tables *tables)
       tc_open_images, tc_open_modules, tc_open_copies, tc_open_elementwise, tc_open_operators, tc_open_profile,        \
       tc_open_repl, tc_open_settings, tc_open_updates, tc_open_host
 tc_opener TC_OPENERS;
-
-#endif

@@ -1,6 +1,5 @@
 /* What one call of tocha.profile has seen. Nothing here raises, collects or allocates in Lua. */
-#ifndef TC_BINDING_API_PROFILER_H
-#define TC_BINDING_API_PROFILER_H
+#pragma once
 
 #include "backend/gpu_timer.h"
 #include "binding/frame.h"
@@ -51,5 +50,3 @@ void tc_profiler_start(tc_profiler *r, tc_module *module, lua_State *thread);
 bool tc_profiler_finish(tc_call *c, tc_profiler *r);
 /* Stops it if need be. It may come twice. */
 void tc_profiler_free(tc_profiler *r);
-
-#endif

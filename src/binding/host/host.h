@@ -1,6 +1,5 @@
 /* What the functions of tocha.h share. Each is called from a host's C, on its stack, and none is a Lua function. */
-#ifndef TC_BINDING_HOST_HOST_H
-#define TC_BINDING_HOST_HOST_H
+#pragma once
 
 #include "binding/frame.h"
 #include "binding/host/host_memory.h"
@@ -23,5 +22,3 @@ void tc_from_dlpack(lua_State *L, struct DLManagedTensorVersioned *tensor, int f
 void tc_from_legacy_dlpack(lua_State *L, struct DLManagedTensor *tensor, int flags);
 struct DLManagedTensorVersioned *tc_to_dlpack(lua_State *L, int index, int flags);
 struct DLManagedTensor *tc_to_legacy_dlpack(lua_State *L, int index, int flags);
-
-#endif

@@ -1,6 +1,5 @@
 /* Tensors over memory that belongs to a host program. */
-#ifndef TC_BINDING_HOST_HOST_MEMORY_H
-#define TC_BINDING_HOST_HOST_MEMORY_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -27,5 +26,3 @@ tc_tensor *tc_borrow(tc_call *c, const tc_host_memory *memory, tc_lender *lender
 
 /* For a state that has no tensors left: gives back what it held through handles that Lua never finalized. */
 void tc_return_borrowed(const tc_state *state);
-
-#endif

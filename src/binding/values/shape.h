@@ -1,6 +1,5 @@
 /* A shape in Lua: a sequence of integers that prints as {2, 3}, compares with == and counts from the end too. */
-#ifndef TC_BINDING_VALUES_SHAPE_H
-#define TC_BINDING_VALUES_SHAPE_H
+#pragma once
 
 #include "binding/frame.h"
 
@@ -8,5 +7,3 @@
 
 void tc_prepare_shapes(lua_State *L);
 int tc_return_sizes(tc_frame *f, int count, const int64_t *sizes);
-
-#endif

@@ -1,6 +1,5 @@
 /* Strings from Lua tables. The call holds copies, because a finalizer may take a string out of its table. */
-#ifndef TC_BINDING_VALUES_STRINGS_H
-#define TC_BINDING_VALUES_STRINGS_H
+#pragma once
 
 #include "binding/read.h"
 
@@ -9,5 +8,3 @@ tc_reader tc_read_kept_string;
 
 /* A sequence, or a lone value, of what `read` makes a string of. NULL after a failure. */
 const char **tc_read_strings(tc_frame *f, int index, const char *name, tc_reader *read, int64_t *count);
-
-#endif

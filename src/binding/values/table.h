@@ -1,6 +1,5 @@
 /* Tensors from nested Lua tables, and back. */
-#ifndef TC_BINDING_VALUES_TABLE_H
-#define TC_BINDING_VALUES_TABLE_H
+#pragma once
 
 #include "binding/frame.h"
 
@@ -9,5 +8,3 @@
 tc_tensor *tc_from_data(tc_frame *f, int index, const char *name, tc_dtype dtype, tc_device device);
 
 int tc_return_table(tc_frame *f, tc_tensor *t);
-
-#endif

@@ -1,6 +1,5 @@
 /* The CPU's convolution algorithms beside im2col. convolution.c chooses among them. */
-#ifndef TC_CPU_CONV_ALGORITHMS_H
-#define TC_CPU_CONV_ALGORITHMS_H
+#pragma once
 
 #include "backend/conv/convolution.h"
 
@@ -15,5 +14,3 @@ tc_convolver tc_convolve_with_onednn;
 /* Declines when the result is not finite: the differences that it takes turn infinities into NaN. */
 tc_convolver tc_convolve_by_winograd;
 bool tc_winograd_wins(const tc_conv_job *job);
-
-#endif

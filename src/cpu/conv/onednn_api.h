@@ -1,6 +1,5 @@
 /* All that we use of oneDNN's headers, which a build does not have, for versions 2 and 3 of its interface. */
-#ifndef TC_CPU_CONV_ONEDNN_API_H
-#define TC_CPU_CONV_ONEDNN_API_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -73,5 +72,3 @@ typedef struct tc_dnnl_argument {
     (void **, void *, int, TC_DNNL_THREE, TC_DNNL_WINDOW, const void *, const void *))                                 \
   X(3, int, convolution_backward_weights_primitive_desc_create,                                                        \
     (void **, void *, int, TC_DNNL_FOUR, TC_DNNL_WINDOW, const void *, const void *))
-
-#endif

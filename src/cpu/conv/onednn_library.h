@@ -1,6 +1,5 @@
 /* oneDNN, loaded when it is first needed, with the differences between its versions hidden. */
-#ifndef TC_CPU_CONV_ONEDNN_LIBRARY_H
-#define TC_CPU_CONV_ONEDNN_LIBRARY_H
+#pragma once
 
 #include "backend/conv/convolution.h"
 #include "cpu/conv/onednn_api.h"
@@ -28,5 +27,3 @@ void tc_dnnl_free_layout(void *layout);
 
 /* The primitive descriptor that computes one operand from the others, or NULL. `bias` may be NULL. */
 void *tc_dnnl_convolution(const tc_conv_shape *shape, tc_conv_operand wanted, void *const *layouts, const void *bias);
-
-#endif

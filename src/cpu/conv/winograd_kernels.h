@@ -1,7 +1,6 @@
 /* Winograd's F(2x2, 3x3), for float32 at stride 1. A tile of 2 by 2 results takes 16 multiplications for each pair
    of channels, not 36: images and filters are transformed into 16 planes, which are multiplied as matrices. */
-#ifndef TC_CPU_CONV_WINOGRAD_KERNELS_H
-#define TC_CPU_CONV_WINOGRAD_KERNELS_H
+#pragma once
 
 #include "portable/portable.h"
 
@@ -34,5 +33,3 @@ typedef struct tc_winograd_kernels {
   bool (*convolve_tiles)(const tc_tiled *out, int64_t first, int64_t count, int64_t channel, tc_planes image,
                          tc_planes filter, int64_t depth, const float *bias);
 } tc_winograd_kernels;
-
-#endif

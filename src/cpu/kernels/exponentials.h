@@ -1,8 +1,7 @@
 /* exp, tanh and GELU of float32, for instruction sets with a fused multiply-add. Networks spend their time in these.
    Inlined, they keep their constants in registers, and unlike libmvec's they have no slow path for arguments such as
    -inf. exp is within 1 unit in the last place, and tanh within 3. */
-#ifndef TC_CPU_KERNELS_EXPONENTIALS_H
-#define TC_CPU_KERNELS_EXPONENTIALS_H
+#pragma once
 
 #include "cpu/kernels/isa.h"
 
@@ -88,5 +87,3 @@ static inline floats own_gelu_slope(floats x) {
   floats bell = bell_at(x), bounded = PACKED(max)(ALL(-40), PACKED(min)(ALL(40), x));
   return FMA(bounded * 0.3989422804f, bell, normal_share_below(x, bell));
 }
-
-#endif

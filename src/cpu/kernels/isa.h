@@ -1,6 +1,5 @@
 /* The instruction set that a file of this directory is being compiled for. */
-#ifndef TC_CPU_KERNELS_ISA_H
-#define TC_CPU_KERNELS_ISA_H
+#pragma once
 
 #include "cpu/kernels.h"
 
@@ -73,5 +72,3 @@ TC_INLINE int64_t chunk_end(const void *out, int64_t size, int64_t start, int64_
   for (int64_t start_ = 0, end_; start_ < (n) && (end_ = chunk_end(out, sizeof *(out), start_, n), true);              \
        start_ = end_)                                                                                                  \
   _Pragma("omp simd") for (int64_t i = start_; i < end_; i++)
-
-#endif

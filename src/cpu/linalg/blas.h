@@ -1,6 +1,5 @@
 /* Calling OpenBLAS: on how many threads, and with matrices of any size. */
-#ifndef TC_CPU_LINALG_BLAS_H
-#define TC_CPU_LINALG_BLAS_H
+#pragma once
 
 #include "cpu/kernels.h"
 
@@ -19,5 +18,3 @@ void tc_blas_end(tc_blas_use use);
 
 /* For float32 and float64, of any size. Each operand has a unit stride, as a tc_matrix has. */
 void tc_blas_multiply(const tc_product *p);
-
-#endif

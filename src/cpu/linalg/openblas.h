@@ -1,6 +1,5 @@
 /* Finding and loading OpenBLAS, which each distribution names and builds in its own way. */
-#ifndef TC_CPU_LINALG_OPENBLAS_H
-#define TC_CPU_LINALG_OPENBLAS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -45,5 +44,3 @@ extern struct tc_openblas {
 
 /* Loads it, if that has not been done and there is room. */
 bool tc_openblas_ready(void);
-
-#endif

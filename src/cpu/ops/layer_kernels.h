@@ -1,6 +1,5 @@
 /* The inner loops of normalization, pooling and resampling, for one float type. */
-#ifndef TC_CPU_OPS_LAYER_KERNELS_H
-#define TC_CPU_OPS_LAYER_KERNELS_H
+#pragma once
 
 #include "portable/normalize.h"
 #include "portable/pool.h"
@@ -35,5 +34,3 @@ typedef struct tc_layer_kernels {
   /* Lines `begin` to `end - 1` of the outer * inner. */
   void (*resample_along)(const tc_resample_job *job, int64_t begin, int64_t end);
 } tc_layer_kernels;
-
-#endif

@@ -1,7 +1,6 @@
 /* Puts part of one row in order, by radix from the highest digit down. Buckets that hold none of that part are left
    as they are, so the time is linear in the row's length, whatever its elements. */
-#ifndef TC_CPU_OPS_RADIX_H
-#define TC_CPU_OPS_RADIX_H
+#pragma once
 
 #include "core/call.h"
 #include "cpu/ops/sort_kernels.h"
@@ -24,5 +23,3 @@ typedef struct tc_ranking {
 /* Leaves the wanted items from items[first] on, and says how they are packed.
    With no team, the calling thread works alone. */
 tc_packing tc_rank(const tc_ranking *row, const tc_sort_team *team);
-
-#endif

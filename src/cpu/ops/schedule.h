@@ -1,6 +1,5 @@
 /* How the CPU goes through a program's steps on one tile. */
-#ifndef TC_CPU_OPS_SCHEDULE_H
-#define TC_CPU_OPS_SCHEDULE_H
+#pragma once
 
 #include "backend/backend.h"
 
@@ -36,5 +35,3 @@ typedef struct tc_schedule {
 } tc_schedule;
 
 void tc_make_schedule(tc_schedule *s, const tc_map_job *job);
-
-#endif

@@ -3,8 +3,7 @@
    Sorting moves items. An item is a word with the high bits of an element's key above the element's position, so
    items are distinct, and their order as integers is the stable one. The top bit is clear, because more instruction
    sets compare signed words. */
-#ifndef TC_CPU_OPS_SORT_KERNELS_H
-#define TC_CPU_OPS_SORT_KERNELS_H
+#pragma once
 
 #include "portable/sort.h"
 
@@ -56,5 +55,3 @@ typedef struct tc_item_kernels {
   /* Finds the least and the greatest, and says whether the items are in order or in reverse. */
   tc_trend (*survey)(int64_t n, const tc_item *items, tc_span *span);
 } tc_item_kernels;
-
-#endif

@@ -1,7 +1,6 @@
 /* An iterator cut into tiles: rectangles that are small enough for the L1 cache, and that kernels see as
    contiguous runs of one dtype, whatever the operands' strides and dtypes. */
-#ifndef TC_CPU_OPS_TILES_H
-#define TC_CPU_OPS_TILES_H
+#pragma once
 
 #include "cpu/kernels.h"
 
@@ -73,5 +72,3 @@ static inline void tc_fill(void *run, tc_dtype dtype, int64_t n, const void *ele
   else
     tc_cpu_kernels.move[tc_dtype_size(dtype)](&(tc_plane){run, 1, 0}, &(tc_plane){(char *)element, 0, 0}, n, 1);
 }
-
-#endif

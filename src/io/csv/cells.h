@@ -1,6 +1,5 @@
 /* The text of a CSV file, its cells, and what a cell means. */
-#ifndef TC_IO_CSV_CELLS_H
-#define TC_IO_CSV_CELLS_H
+#pragma once
 
 #include "core/text.h"
 #include "io/csv/csv.h"
@@ -94,5 +93,3 @@ tc_text tc_cell_text(tc_cell cell);
 bool tc_name_needs_apostrophe(const char *name);
 /* Writes the name that a header's cell stands for, then a zero byte, and gives where that ends. */
 char *tc_cell_name(tc_cell cell, char *name);
-
-#endif

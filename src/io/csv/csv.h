@@ -1,6 +1,5 @@
 /* Tables of numbers as text. docs/topics/csv.md has the rules. */
-#ifndef TC_IO_CSV_CSV_H
-#define TC_IO_CSV_CSV_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -34,5 +33,3 @@ tc_tensor *tc_read_csv(tc_call *c, const char *path, const tc_csv_options *optio
 int64_t tc_csv_width(tc_call *c, const tc_tensor *t);
 /* `names` is NULL, or one for each column. */
 bool tc_write_csv(tc_call *c, tc_tensor *t, const char *path, char sep, const char *const *names);
-
-#endif

@@ -1,6 +1,5 @@
 /* Decimal numerals to and from binary numbers, correctly rounded and the same in every locale. */
-#ifndef TC_IO_CSV_DECIMAL_H
-#define TC_IO_CSV_DECIMAL_H
+#pragma once
 
 #include "core/dtype.h"
 
@@ -100,5 +99,3 @@ bool tc_decimal_store(const tc_decimal *d, tc_dtype dtype, void *element);
 
 /* Writes an element with no more digits than it takes to read it back, and no zero byte. Gives the length. */
 size_t tc_write_numeral(char text[TC_NUMERAL_SIZE], const void *element, tc_dtype dtype);
-
-#endif

@@ -1,7 +1,6 @@
 /* The state of one read of a CSV file, and its steps in order: load the text (text.c), infer the layout (layout.c),
    pick the columns (columns.c), convert the rows (read.c), and check that no two ids were merged (integers.c). */
-#ifndef TC_IO_CSV_READER_H
-#define TC_IO_CSV_READER_H
+#pragma once
 
 #include "io/csv/cells.h"
 
@@ -42,5 +41,3 @@ bool tc_note_large_integer(tc_csv_reader *r, tc_cell cell, int64_t column, const
                            const void *element);
 /* Fails if two of one column differ, and have become equal. */
 bool tc_check_large_integers(const tc_csv_reader *r);
-
-#endif

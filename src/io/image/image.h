@@ -1,6 +1,5 @@
 /* Image files, as uint8 tensors of the shape {channels, height, width}. */
-#ifndef TC_IO_IMAGE_IMAGE_H
-#define TC_IO_IMAGE_IMAGE_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -12,5 +11,3 @@ tc_tensor *tc_read_image(tc_call *c, const char *path, int channels, tc_dtype dt
 bool tc_write_image(tc_call *c, tc_tensor *t, const char *path);
 /* Whether a file's first bytes are those of a common kind of picture, whatever its name. A broken link fails. */
 bool tc_starts_as_image(tc_call *c, const char *path);
-
-#endif

@@ -1,7 +1,6 @@
 /* What the image codecs share. A raster is a contiguous uint8 tensor on the CPU, {height, width, channels}, whose 1 to
    4 channels are gray, gray and alpha, RGB or RGBA. */
-#ifndef TC_IO_IMAGE_RASTER_H
-#define TC_IO_IMAGE_RASTER_H
+#pragma once
 
 #include "core/tensor.h"
 #include "io/file.h"
@@ -37,5 +36,3 @@ bool tc_decode_png(tc_decoding *d);
 bool tc_decode_jpeg(tc_decoding *d);
 bool tc_encode_png(const tc_tensor *raster, tc_output *out);
 bool tc_encode_jpeg(const tc_tensor *raster, tc_output *out);
-
-#endif

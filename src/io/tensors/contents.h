@@ -1,6 +1,5 @@
 /* What a file of tensors holds: tensors with names, and perhaps a tree that says how they nest (see tree.h). */
-#ifndef TC_IO_TENSORS_CONTENTS_H
-#define TC_IO_TENSORS_CONTENTS_H
+#pragma once
 
 #include "core/tensor.h"
 #include "io/file.h"
@@ -42,5 +41,3 @@ tc_text tc_keys_text(json_t *object);
 
 /* For an allocation that failed inside a library. */
 void *tc_fail_memory(tc_call *c);
-
-#endif

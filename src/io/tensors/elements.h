@@ -1,7 +1,6 @@
 /* A tensor's elements as the bytes of a file, in row-major order. They pass to and from a GPU, and out of a strided
    tensor, in chunks, so that there is never a second whole copy. */
-#ifndef TC_IO_TENSORS_ELEMENTS_H
-#define TC_IO_TENSORS_ELEMENTS_H
+#pragma once
 
 #include "core/tensor.h"
 #include "io/file.h"
@@ -48,5 +47,3 @@ static inline tc_chunks tc_chunks_of(tc_call *c, tc_tensor *t) {
 bool tc_next_chunk(tc_chunks *p);
 
 bool tc_write_elements(tc_output *out, tc_tensor *t);
-
-#endif

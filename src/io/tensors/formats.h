@@ -1,6 +1,5 @@
 /* Files of tensors, in the format that the path's extension names. */
-#ifndef TC_IO_TENSORS_FORMATS_H
-#define TC_IO_TENSORS_FORMATS_H
+#pragma once
 
 #include "io/tensors/contents.h"
 
@@ -14,5 +13,3 @@ typedef struct tc_load_options {
 /* The caller frees the contents, after a failure too. */
 bool tc_load(tc_call *c, const char *path, const tc_load_options *options, tc_contents *contents);
 bool tc_save(tc_call *c, const char *path, const tc_contents *contents, bool compress);
-
-#endif

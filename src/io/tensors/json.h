@@ -1,6 +1,5 @@
 /* Jansson's reader and writer, the same in every locale, with failures as ours. */
-#ifndef TC_IO_TENSORS_JSON_H
-#define TC_IO_TENSORS_JSON_H
+#pragma once
 
 #include "io/file.h"
 
@@ -11,5 +10,3 @@ json_t *tc_json_parse(const tc_input *in, const char *what, const char *text, si
 
 /* With no spaces. The caller frees it. */
 char *tc_json_text(tc_call *c, const json_t *value);
-
-#endif

@@ -1,6 +1,5 @@
 /* NumPy's format for one array. */
-#ifndef TC_IO_TENSORS_NPY_H
-#define TC_IO_TENSORS_NPY_H
+#pragma once
 
 #include "io/tensors/contents.h"
 #include "io/tensors/stored.h"
@@ -29,5 +28,3 @@ typedef struct tc_npy_header {
 } tc_npy_header;
 
 tc_npy_header tc_npy_header_for(const tc_tensor *t);
-
-#endif

@@ -1,6 +1,5 @@
 /* NumPy's archive: a zip file with a member NAME.npy for each array. */
-#ifndef TC_IO_TENSORS_NPZ_H
-#define TC_IO_TENSORS_NPZ_H
+#pragma once
 
 #include "io/file.h"
 #include "io/tensors/contents.h"
@@ -15,5 +14,3 @@ bool tc_is_zip_metadata(const char *name);
 /* Whether libzip's error is an allocation that failed. */
 struct zip_error;
 bool tc_zip_out_of_memory(const struct zip_error *error);
-
-#endif

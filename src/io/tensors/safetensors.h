@@ -1,6 +1,5 @@
 /* The safetensors format. */
-#ifndef TC_IO_TENSORS_SAFETENSORS_H
-#define TC_IO_TENSORS_SAFETENSORS_H
+#pragma once
 
 #include "io/file.h"
 #include "io/tensors/contents.h"
@@ -16,5 +15,3 @@ bool tc_write_safetensors(tc_output *out, const tc_contents *contents);
 
 /* For contents that would make a longer header. */
 void *tc_fail_long_header(tc_call *c, const char *path);
-
-#endif

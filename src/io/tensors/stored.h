@@ -1,6 +1,5 @@
 /* Elements as a file stores them, which may be of a type that no tensor has, and their way into a tensor. */
-#ifndef TC_IO_TENSORS_STORED_H
-#define TC_IO_TENSORS_STORED_H
+#pragma once
 
 #include "io/tensors/elements.h"
 
@@ -38,5 +37,3 @@ static inline bool tc_needs_conversion(tc_stored stored, const tc_tensor *t) {
    starts with `name`. */
 bool tc_read_stored(tc_call *c, const char *name, tc_tensor *t, tc_stored stored, tc_byte_source *source,
                     void *context);
-
-#endif

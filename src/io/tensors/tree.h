@@ -6,8 +6,7 @@
      a tensor                                            {"tensor": NAME}
      a table whose keys are 1 to n, or none              [VALUE, ...]
      any other table                                     {"table": [[KEY, VALUE], ...]}; no key is a table or tensor */
-#ifndef TC_IO_TENSORS_TREE_H
-#define TC_IO_TENSORS_TREE_H
+#pragma once
 
 #include "io/tensors/contents.h"
 
@@ -52,5 +51,3 @@ bool tc_check_tree(const tc_input *in, json_t *tree, json_t *unclaimed);
 /* Leaves only the requested keys in the outermost table of a valid tree, and removes from the object `tensors` the
    names of the tensors that go with the others. */
 bool tc_prune_tree(const tc_input *in, json_t *tree, const tc_request *request, json_t *tensors);
-
-#endif

@@ -1,6 +1,5 @@
 /* The elementwise operations that choose among entries of operations.def. Optional operands are NULL when left out. */
-#ifndef TC_OPS_BASIC_ARITHMETIC_H
-#define TC_OPS_BASIC_ARITHMETIC_H
+#pragma once
 
 #include "core/tensor.h"
 #include "elementwise/operations.h"
@@ -20,5 +19,3 @@ tc_tensor *tc_nan_to_num(tc_call *c, tc_tensor *t, double nan, const double *abo
 tc_tensor *tc_bitwise_not(tc_call *c, tc_tensor *t, bool in_place);
 tc_tensor *tc_clamp(tc_call *c, tc_tensor *t, tc_tensor *min, tc_tensor *max, bool in_place);
 tc_tensor *tc_where(tc_call *c, tc_tensor *condition, tc_tensor *a, tc_tensor *b);
-
-#endif

@@ -1,6 +1,5 @@
 /* Questions about a tensor's values. Those that give a bool wait for a GPU, and give false after a failure too. */
-#ifndef TC_OPS_BASIC_COMPARE_H
-#define TC_OPS_BASIC_COMPARE_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -17,5 +16,3 @@ bool tc_find_bounds(tc_call *c, tc_tensor *t, tc_scalar *min, tc_scalar *max);
 
 /* Fails, showing a value at fault, unless every element is from `low` to `high`. */
 bool tc_check_within(tc_call *c, tc_tensor *t, const char *name, int low, int high);
-
-#endif

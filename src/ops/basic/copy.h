@@ -1,6 +1,5 @@
 /* Copies: to new tensors, other dtypes and other devices, and into tensors that exist. */
-#ifndef TC_OPS_BASIC_COPY_H
-#define TC_OPS_BASIC_COPY_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -27,5 +26,3 @@ tc_tensor *tc_move_later(tc_call *c, tc_tensor *t, tc_device device, tc_dtype dt
 tc_tensor *tc_copy_later_(tc_call *c, tc_tensor *target, tc_tensor *source);
 /* t in pinned memory, which takes an open GPU: t itself if it is there already, or is empty. */
 tc_tensor *tc_pin(tc_call *c, tc_tensor *t, tc_device gpu);
-
-#endif

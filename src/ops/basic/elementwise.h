@@ -1,6 +1,5 @@
 /* Applies any operation of operations.def: promotion, broadcasting, the result's layout, and the gradient. */
-#ifndef TC_OPS_BASIC_ELEMENTWISE_H
-#define TC_OPS_BASIC_ELEMENTWISE_H
+#pragma once
 
 #include "core/tensor.h"
 #include "elementwise/operations.h"
@@ -14,5 +13,3 @@ tc_tensor *tc_apply(tc_call *c, tc_op_id op, tc_tensor *const *given, bool in_pl
 
 static inline tc_tensor *tc_int(tc_call *c, int64_t value) { return tc_number(c, tc_integer(value)); }
 static inline tc_tensor *tc_float(tc_call *c, double value) { return tc_number(c, tc_real(value)); }
-
-#endif

@@ -1,6 +1,5 @@
 /* New tensors, filled on their device. */
-#ifndef TC_OPS_BASIC_FACTORIES_H
-#define TC_OPS_BASIC_FACTORIES_H
+#pragma once
 
 #include "autograd/graph.h"
 
@@ -25,5 +24,3 @@ tc_tensor *tc_arange(tc_call *c, tc_scalar first, tc_scalar end, tc_scalar step,
 tc_tensor *tc_positions(tc_call *c, int64_t count, tc_device device);
 tc_tensor *tc_linspace(tc_call *c, double first, double last, int64_t count, tc_dtype dtype, tc_device device);
 tc_tensor *tc_eye(tc_call *c, int64_t rows, int64_t columns, tc_dtype dtype, tc_device device);
-
-#endif

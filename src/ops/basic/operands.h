@@ -1,6 +1,5 @@
 /* An operation's operands: their common dtype, by PyTorch's promotion, their device, and the usual checks of them. */
-#ifndef TC_OPS_BASIC_OPERANDS_H
-#define TC_OPS_BASIC_OPERANDS_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -27,5 +26,3 @@ static inline int64_t tc_size_along(const tc_tensor *t, int dim) { return t->ndi
 
 /* The value of a 0-d tensor on the CPU. */
 static inline tc_scalar tc_value_of(const tc_tensor *t) { return tc_scalar_load(tc_data(t), t->dtype); }
-
-#endif

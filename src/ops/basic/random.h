@@ -1,6 +1,5 @@
 /* Random values and choices. One generator state gives the same on every device, and moves on by the same amount. */
-#ifndef TC_OPS_BASIC_RANDOM_H
-#define TC_OPS_BASIC_RANDOM_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -25,5 +24,3 @@ tc_tensor *tc_multinomial(tc_call *c, tc_generator *generator, tc_tensor *weight
 
 /* Zeroes each element with probability p, and scales the rest to keep the mean. */
 tc_tensor *tc_dropout(tc_call *c, tc_generator *generator, tc_tensor *t, double p, bool in_place);
-
-#endif

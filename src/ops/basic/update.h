@@ -1,7 +1,6 @@
 /* Changes tensors in place by elementwise programs, as an optimizer's step does: all of them, or none. Nothing is
    recorded. */
-#ifndef TC_OPS_BASIC_UPDATE_H
-#define TC_OPS_BASIC_UPDATE_H
+#pragma once
 
 #include "core/tensor.h"
 #include "elementwise/program.h"
@@ -25,5 +24,3 @@ bool tc_check_update(tc_call *c, tc_update *update);
 /* What can fail comes before the first write. While a failed check awaits its report on one of their GPUs, or on one
    whose data has reached those, the GPUs skip every update; the host does not wait to find out. */
 bool tc_run_updates(tc_call *c, size_t count, const tc_update *updates);
-
-#endif

@@ -1,6 +1,5 @@
 /* Asking for gradients, and the autograd fields of a tensor. */
-#ifndef TC_OPS_GRAD_BACKWARD_H
-#define TC_OPS_GRAD_BACKWARD_H
+#pragma once
 
 #include "autograd/engine.h"
 
@@ -14,5 +13,3 @@ bool tc_set_requires_grad(tc_call *c, tc_tensor *t, bool required);
 bool tc_retain_grad(tc_call *c, tc_tensor *t);
 /* NULL clears it. */
 bool tc_set_grad(tc_call *c, tc_tensor *t, tc_tensor *grad);
-
-#endif

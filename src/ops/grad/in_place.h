@@ -1,6 +1,5 @@
 /* Writes in place, and how they keep the autograd graph true. */
-#ifndef TC_OPS_GRAD_IN_PLACE_H
-#define TC_OPS_GRAD_IN_PLACE_H
+#pragma once
 
 #include "ops/grad/record.h"
 
@@ -26,5 +25,3 @@ tc_tensor *tc_apart_from(tc_call *c, tc_tensor *source, const tc_tensor *target)
 bool tc_is_private(const tc_tensor *g);
 /* Whether a node's gradient function may write to a gradient that it was given, and pass that on. */
 bool tc_may_overwrite(const tc_call *c, const tc_tensor *g);
-
-#endif

@@ -1,8 +1,7 @@
 /* How operations and views enter the autograd graph.
 
    Every operation under src/ops takes NULL for a tensor, as the result of a step that failed, and passes it on. */
-#ifndef TC_OPS_GRAD_RECORD_H
-#define TC_OPS_GRAD_RECORD_H
+#pragma once
 
 #include "autograd/graph.h"
 
@@ -58,5 +57,3 @@ bool tc_has_base_strides(const tc_tensor *t, const tc_placing *p);
 tc_tensor *tc_copy_with_base_strides(tc_call *c, tc_tensor *t, const tc_placing *p);
 /* The same view of `whole`, which has the base's shape and strides. */
 tc_tensor *tc_placed_view(tc_call *c, tc_tensor *whole, const tc_placing *p);
-
-#endif

@@ -2,8 +2,7 @@
 
    `by_dim` has an entry for each of t's dimensions: integer positions along it, or NULL for all of it. They broadcast
    together. Their shape takes the place of their dimensions when those are adjacent, and otherwise comes first. */
-#ifndef TC_OPS_INDEX_ADVANCED_INDEXING_H
-#define TC_OPS_INDEX_ADVANCED_INDEXING_H
+#pragma once
 
 #include "autograd/graph.h"
 
@@ -23,5 +22,3 @@ static inline bool tc_adds_wider(const tc_tensor *t) { return t->dtype == TC_FLO
 
 /* Integer positions as int64 on a device. They may come from the CPU, and are then checked against `size` at once. */
 tc_tensor *tc_positions_on(tc_call *c, tc_tensor *positions, tc_device device, int64_t size);
-
-#endif

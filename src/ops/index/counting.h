@@ -1,6 +1,5 @@
 /* Which values occur, and how often. A result whose length depends on the values waits for a GPU. */
-#ifndef TC_OPS_INDEX_COUNTING_H
-#define TC_OPS_INDEX_COUNTING_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -13,5 +12,3 @@ tc_tensor *tc_bincount(tc_call *c, tc_tensor *labels, tc_tensor *weights, int64_
 
 /* Counts in equal bins from `low` to `high`, or over all the elements when those two are equal. */
 tc_tensor *tc_histc(tc_call *c, tc_tensor *t, int64_t bins, double low, double high);
-
-#endif

@@ -1,7 +1,6 @@
 /* Reading and writing by positions along one dimension, which counts from 0, or from the end when negative.
    Positions are integers of any dtype, and may be on the CPU whatever the tensor's device. */
-#ifndef TC_OPS_INDEX_GATHER_H
-#define TC_OPS_INDEX_GATHER_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -25,5 +24,3 @@ tc_tensor *tc_one_hot(tc_call *c, tc_tensor *labels, int64_t classes);
 
 /* The rows of `weight` that the ids name. Row `padding`, counted from 0, gets no gradient; -1 is none. */
 tc_tensor *tc_embedding(tc_call *c, tc_tensor *ids, tc_tensor *weight, int64_t padding);
-
-#endif

@@ -1,7 +1,6 @@
 /* Selecting and filling by bool masks, which may be on the CPU whatever the tensor's device.
    A result whose length depends on a mask on a GPU waits for that GPU. */
-#ifndef TC_OPS_INDEX_MASK_H
-#define TC_OPS_INDEX_MASK_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -16,5 +15,3 @@ tc_tensor *tc_flat_nonzero(tc_call *c, tc_tensor *t);
 tc_tensor *tc_masked_select(tc_call *c, tc_tensor *t, tc_tensor *mask);
 /* `value` is a number, or a 0-d tensor on any device. */
 tc_tensor *tc_masked_fill(tc_call *c, tc_tensor *t, tc_tensor *mask, tc_tensor *value, bool in_place);
-
-#endif

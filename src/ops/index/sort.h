@@ -1,7 +1,6 @@
 /* Sorting and searching. The order is stable, NaN is above every number, and the two zeros are equal.
    A dimension counts from 0, or from the end when negative. Results are contiguous. */
-#ifndef TC_OPS_INDEX_SORT_H
-#define TC_OPS_INDEX_SORT_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -14,5 +13,3 @@ tc_tensor *tc_select_ranks(tc_call *c, tc_tensor *t, int64_t first, int64_t coun
 /* Where each value would go in the last dimension of `sorted`: before its equals, or with `right` after them.
    `sorter`, which may be NULL, holds the positions that put `sorted` in order. */
 tc_tensor *tc_searchsorted(tc_call *c, tc_tensor *sorted, tc_tensor *values, bool right, tc_tensor *sorter);
-
-#endif

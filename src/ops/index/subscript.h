@@ -1,6 +1,5 @@
 /* t[key] and t[key] = value. */
-#ifndef TC_OPS_INDEX_SUBSCRIPT_H
-#define TC_OPS_INDEX_SUBSCRIPT_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -26,5 +25,3 @@ bool tc_get_element(tc_call *c, const tc_tensor *t, const tc_key *key, tc_scalar
 
 tc_tensor *tc_index(tc_call *c, tc_tensor *t, const tc_key *key);
 bool tc_assign(tc_call *c, tc_tensor *t, const tc_key *key, tc_tensor *value);
-
-#endif

@@ -1,10 +1,7 @@
 /* Distances between the rows of two matrices, or of two batches that broadcast. */
-#ifndef TC_OPS_LINALG_CDIST_H
-#define TC_OPS_LINALG_CDIST_H
+#pragma once
 
 #include "core/tensor.h"
 
 /* With `by_product`, Euclidean distances come from a matrix product wherever that is accurate. */
 tc_tensor *tc_cdist(tc_call *c, tc_tensor *x, tc_tensor *y, double p, bool by_product);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads einsum's equation, and checks it against the operands' shapes. */
-#ifndef TC_OPS_LINALG_EINSUM_EQUATION_H
-#define TC_OPS_LINALG_EINSUM_EQUATION_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -33,5 +32,3 @@ static inline int tc_find_label(const tc_labels *labels, int label) {
     if (labels->at[d] == label) return d;
   return -1;
 }
-
-#endif

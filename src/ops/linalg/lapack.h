@@ -1,6 +1,5 @@
 /* Runs a backend's LAPACK routines for linalg.h: checks, column-major copies and statuses. Nothing here is recorded. */
-#ifndef TC_OPS_LINALG_LAPACK_H
-#define TC_OPS_LINALG_LAPACK_H
+#pragma once
 
 #include "backend/backend.h"
 #include "ops/linalg/linalg.h"
@@ -40,5 +39,3 @@ static inline double tc_epsilon(tc_dtype dtype) { return dtype == TC_FLOAT32 ? F
 /* The masks for a reduction over each row, and over each matrix. */
 static inline int tc_row_dims(const tc_tensor *t) { return t ? 1 << (t->ndim - 1) : 0; }
 static inline int tc_matrix_dims(const tc_tensor *t) { return t ? 3 << (t->ndim - 2) : 0; }
-
-#endif

@@ -1,6 +1,5 @@
 /* Linear algebra on batches of float32 or float64 matrices. Those with several results fill an array. */
-#ifndef TC_OPS_LINALG_LINALG_H
-#define TC_OPS_LINALG_LINALG_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -47,5 +46,3 @@ bool tc_lstsq(tc_call *c, tc_tensor *a, tc_tensor *b, tc_cutoff cutoff, tc_drive
 
 /* Over two dimensions, counted from 0. The order is 1, 2, infinity or one of their negatives, unless `nuclear`. */
 tc_tensor *tc_matrix_norm(tc_call *c, tc_tensor *t, double order, bool nuclear, int rows, int columns, bool keepdim);
-
-#endif

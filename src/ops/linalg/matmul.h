@@ -1,6 +1,5 @@
 /* Products of vectors and matrices, and what operations on batches of matrices share. */
-#ifndef TC_OPS_LINALG_MATMUL_H
-#define TC_OPS_LINALG_MATMUL_H
+#pragma once
 
 #include "core/layout.h"
 #include "ops/grad/record.h"
@@ -45,5 +44,3 @@ static inline tc_ints tc_with_matrix(tc_ints batch, int64_t rows, int64_t column
 bool tc_common_batch(tc_call *c, const tc_tensor *a, const tc_tensor *b, tc_ints *batch);
 /* t broadcast to the batch, which becomes one dimension. */
 tc_tensor *tc_as_batch(tc_call *c, tc_tensor *t, const tc_ints *batch);
-
-#endif

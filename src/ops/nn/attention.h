@@ -3,8 +3,7 @@
    A key is hidden from a query where the mask is -inf, or where it comes later and the attention is causal. The two
    then have no effect on each other's results or gradients, whatever they and the value hold. A query from which every
    key is hidden has weights of 0. */
-#ifndef TC_OPS_NN_ATTENTION_H
-#define TC_OPS_NN_ATTENTION_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -17,5 +16,3 @@ typedef struct tc_attention {
 
 /* Also gives the weights, unless `weights` is NULL. Halves give float32, for the caller to round. */
 tc_tensor *tc_attend(tc_call *c, tc_attention a, tc_tensor **weights);
-
-#endif

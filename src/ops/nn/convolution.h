@@ -1,6 +1,5 @@
 /* Convolutions in one or two dimensions, and their transposes. */
-#ifndef TC_OPS_NN_CONVOLUTION_H
-#define TC_OPS_NN_CONVOLUTION_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -20,5 +19,3 @@ tc_tensor *tc_convolution(tc_call *c, tc_tensor *input, tc_tensor *weight, tc_te
 /* The value of such a list for dimension d. An empty one gives `otherwise`, or fails if that is below `min`. */
 int64_t tc_window_option(tc_call *c, const char *name, const tc_ints *list, int dims, int d, int64_t min,
                          int64_t otherwise);
-
-#endif

@@ -1,6 +1,5 @@
 /* Resizing of {batch, channels, length} and {batch, channels, height, width}. The result keeps the input's layout. */
-#ifndef TC_OPS_NN_INTERPOLATE_H
-#define TC_OPS_NN_INTERPOLATE_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -15,5 +14,3 @@ typedef struct tc_resizing {
 } tc_resizing;
 
 tc_tensor *tc_interpolate(tc_call *c, tc_tensor *input, const tc_resizing *r);
-
-#endif

@@ -1,6 +1,5 @@
 /* Losses. Weights may be NULL. */
-#ifndef TC_OPS_NN_LOSSES_H
-#define TC_OPS_NN_LOSSES_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -27,5 +26,3 @@ tc_tensor *tc_binary_cross_entropy(tc_call *c, tc_tensor *t, tc_tensor *target, 
                                    tc_reduction reduction);
 tc_tensor *tc_binary_cross_entropy_with_logits(tc_call *c, tc_tensor *t, tc_tensor *target, tc_tensor *weight,
                                                tc_tensor *positive_weight, tc_reduction reduction);
-
-#endif

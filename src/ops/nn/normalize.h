@@ -1,6 +1,5 @@
 /* The normalizations of nn.functional. Halves are worked on in float32, and may have parameters of that dtype. */
-#ifndef TC_OPS_NN_NORMALIZE_H
-#define TC_OPS_NN_NORMALIZE_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -21,5 +20,3 @@ tc_tensor *tc_batch_norm(tc_call *c, tc_tensor *input, const tc_running *running
 /* Over the last dimensions, which have the given shape. Without `centers` it is rms_norm. */
 tc_tensor *tc_layer_norm(tc_call *c, tc_tensor *input, const tc_ints *shape, tc_affine affine, bool centers);
 tc_tensor *tc_group_norm(tc_call *c, tc_tensor *input, int64_t groups, tc_affine affine);
-
-#endif

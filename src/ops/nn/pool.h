@@ -1,7 +1,6 @@
 /* Pooling of {batch, channels, height, width} or {channels, height, width}. Results and gradients keep the input's
    layout. Each list has one size for both dimensions, or two; an empty one takes its default. */
-#ifndef TC_OPS_NN_POOL_H
-#define TC_OPS_NN_POOL_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -15,5 +14,3 @@ tc_tensor *tc_max_pool(tc_call *c, tc_tensor *input, const tc_pool_options *o, t
 /* A `divisor` of 0 stands for the number of elements in each window. */
 tc_tensor *tc_avg_pool(tc_call *c, tc_tensor *input, const tc_pool_options *o, bool counts_padding, int64_t divisor);
 tc_tensor *tc_adaptive_avg_pool(tc_call *c, tc_tensor *input, const tc_ints *size);
-
-#endif

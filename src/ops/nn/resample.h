@@ -1,6 +1,5 @@
 /* Linear maps along the height and the width of images: what average pooling and interpolation are made of. */
-#ifndef TC_OPS_NN_RESAMPLE_H
-#define TC_OPS_NN_RESAMPLE_H
+#pragma once
 
 #include "backend/conv/convolution.h"
 #include "core/tensor.h"
@@ -32,5 +31,3 @@ tc_tensor *tc_resample(tc_call *c, tc_tensor *images, const tc_filter *filters);
 tc_tap_rule tc_area_taps;
 /* `weight` for each element of a range. */
 int64_t tc_even_taps(tc_range range, double weight, tc_tap *taps);
-
-#endif

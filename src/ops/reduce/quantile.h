@@ -1,7 +1,6 @@
 /* Medians and quantiles, by selection. A NaN among the elements is the result.
    `dim` counts from 0, or from the end when negative; NULL stands for all the elements. */
-#ifndef TC_OPS_REDUCE_QUANTILE_H
-#define TC_OPS_REDUCE_QUANTILE_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -14,5 +13,3 @@ typedef enum tc_interpolation { TC_LINEAR, TC_LOWER, TC_HIGHER, TC_MIDPOINT, TC_
 
 /* A vector `q` gives the result a new first dimension. */
 tc_tensor *tc_quantile(tc_call *c, tc_tensor *t, tc_tensor *q, const int64_t *dim, bool keepdim, tc_interpolation how);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reductions. `dims` has one bit for each dimension to reduce (see tc_wrap_dims). */
-#ifndef TC_OPS_REDUCE_REDUCE_H
-#define TC_OPS_REDUCE_REDUCE_H
+#pragma once
 
 #include "backend/backend.h"
 
@@ -28,5 +27,3 @@ int64_t tc_reduced_count(int ndim, const int64_t *shape, int dims);
 tc_ints tc_kept_shape(int ndim, const int64_t *shape, int dims);
 /* Takes those dimensions out of a tensor that has just been made. */
 void tc_drop_dims(tc_tensor *t, int dims);
-
-#endif

@@ -1,6 +1,5 @@
 /* Running sums, products and differences. A dimension counts from 0, or from the end when negative. */
-#ifndef TC_OPS_REDUCE_SCAN_H
-#define TC_OPS_REDUCE_SCAN_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -10,5 +9,3 @@ tc_tensor *tc_cumprod(tc_call *c, tc_tensor *t, int64_t dim, tc_dtype dtype);
 
 /* `before` and `after`, which may be NULL, are joined to t first. */
 tc_tensor *tc_diff(tc_call *c, tc_tensor *t, int64_t order, int64_t dim, tc_tensor *before, tc_tensor *after);
-
-#endif

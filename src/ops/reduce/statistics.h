@@ -1,6 +1,5 @@
 /* Reductions beyond sums and extremes. `dims` has one bit for each dimension to reduce, as in reduce.h. */
-#ifndef TC_OPS_REDUCE_STATISTICS_H
-#define TC_OPS_REDUCE_STATISTICS_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -22,5 +21,3 @@ tc_tensor *tc_count_nonzero(tc_call *c, tc_tensor *t, int dims, bool keepdim);
    NULL; checking their values waits for a GPU. */
 tc_tensor *tc_cov(tc_call *c, tc_tensor *t, int64_t correction, tc_tensor *fweights, tc_tensor *aweights);
 tc_tensor *tc_corrcoef(tc_call *c, tc_tensor *t);
-
-#endif

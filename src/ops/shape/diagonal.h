@@ -1,6 +1,5 @@
 /* The diagonals and triangles of matrices. An offset is above the main diagonal when positive, and below when not. */
-#ifndef TC_OPS_SHAPE_DIAGONAL_H
-#define TC_OPS_SHAPE_DIAGONAL_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -16,5 +15,3 @@ tc_tensor *tc_tril(tc_call *c, tc_tensor *t, int64_t offset, bool in_place);
 tc_tensor *tc_triu(tc_call *c, tc_tensor *t, int64_t offset, bool in_place);
 
 tc_tensor *tc_trace(tc_call *c, tc_tensor *t);
-
-#endif

@@ -1,6 +1,5 @@
 /* Views that move, divide or add dimensions. Dimensions count from 0, or from the end when negative. */
-#ifndef TC_OPS_SHAPE_DIMENSION_VIEWS_H
-#define TC_OPS_SHAPE_DIMENSION_VIEWS_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -13,5 +12,3 @@ tc_tensor *tc_unfold(tc_call *c, tc_tensor *t, int64_t dim, int64_t size, int64_
 /* Expands each vector along the dimensions of the others. With `cartesian`, the first two dimensions change places.
    `grids` has room for TC_MAX_DIMS. */
 bool tc_meshgrid(tc_call *c, int count, tc_tensor *const *vectors, bool cartesian, tc_tensor **grids);
-
-#endif

@@ -4,8 +4,7 @@
 
    An operation that is under way may hold addresses and strides. So only the binding calls these, and it passes
    `may_move` as false inside a finalizer, which may have interrupted an operation. */
-#ifndef TC_OPS_SHAPE_HIDDEN_LAYOUT_H
-#define TC_OPS_SHAPE_HIDDEN_LAYOUT_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -19,5 +18,3 @@ tc_tensor *tc_contiguous_result(tc_call *c, tc_tensor *result);
    strides that are shown true, and the second makes t contiguous if a move can. False after a failure. */
 bool tc_reveal_layout(tc_call *c, tc_tensor *t, bool may_move);
 bool tc_reveal_as_contiguous(tc_call *c, tc_tensor *t, bool may_move);
-
-#endif

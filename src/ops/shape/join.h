@@ -1,10 +1,7 @@
 /* Several tensors as one. Dtypes promote. */
-#ifndef TC_OPS_SHAPE_JOIN_H
-#define TC_OPS_SHAPE_JOIN_H
+#pragma once
 
 #include "core/tensor.h"
 
 tc_tensor *tc_cat(tc_call *c, int count, tc_tensor *const *parts, int64_t dim);
 tc_tensor *tc_stack(tc_call *c, int count, tc_tensor *const *parts, int64_t dim);
-
-#endif

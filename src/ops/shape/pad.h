@@ -1,6 +1,5 @@
 /* Tensors with a border around their last dimensions. */
-#ifndef TC_OPS_SHAPE_PAD_H
-#define TC_OPS_SHAPE_PAD_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -9,5 +8,3 @@ typedef enum tc_pad_mode { TC_PAD_CONSTANT, TC_PAD_REFLECT, TC_PAD_REPLICATE, TC
 /* `amounts` has the widths before and after the last dimension, then those of the one before it, and so on.
    A negative width crops. Only TC_PAD_CONSTANT uses `value`. */
 tc_tensor *tc_pad(tc_call *c, tc_tensor *t, int64_t count, const int64_t *amounts, tc_pad_mode mode, tc_scalar value);
-
-#endif

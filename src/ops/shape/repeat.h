@@ -1,6 +1,5 @@
 /* Copies whose elements are repeated or reordered. Dimensions count from 0, or from the end when negative. */
-#ifndef TC_OPS_SHAPE_REPEAT_H
-#define TC_OPS_SHAPE_REPEAT_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -15,5 +14,3 @@ tc_tensor *tc_repeat_positions(tc_call *c, tc_tensor *repeats);
 tc_tensor *tc_flip(tc_call *c, tc_tensor *t, const tc_ints *dims);
 /* With no dimensions, one shift moves the elements in row-major order. */
 tc_tensor *tc_roll(tc_call *c, tc_tensor *t, const tc_ints *shifts, const tc_ints *dims);
-
-#endif

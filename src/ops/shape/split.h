@@ -1,6 +1,5 @@
 /* One tensor as several views. They share one node, so that a backward pass through all of them is linear. */
-#ifndef TC_OPS_SHAPE_SPLIT_H
-#define TC_OPS_SHAPE_SPLIT_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -16,5 +15,3 @@ tc_tensor_list tc_split_by_sizes(tc_call *c, tc_tensor *t, int64_t count, const 
 /* At most that many pieces. */
 tc_tensor_list tc_chunk(tc_call *c, tc_tensor *t, int64_t chunks, int64_t dim);
 tc_tensor_list tc_unbind(tc_call *c, tc_tensor *t, int64_t dim);
-
-#endif

@@ -1,6 +1,5 @@
 /* Tensors that share their input's elements. Dimensions count from 0, or from the end when negative. */
-#ifndef TC_OPS_SHAPE_VIEWS_H
-#define TC_OPS_SHAPE_VIEWS_H
+#pragma once
 
 #include "autograd/graph.h"
 
@@ -46,5 +45,3 @@ tc_gradient_fn tc_view_gradient;
 int tc_existing_dim(tc_call *c, const tc_tensor *t, int64_t dim);
 /* Fails when a result would have too many dimensions. */
 bool tc_check_ndim(tc_call *c, int ndim);
-
-#endif

@@ -1,6 +1,5 @@
 /* Lua values as the contents of a file, and back. Messages name `path`. */
-#ifndef TC_BINDING_API_IO_CONTENTS_H
-#define TC_BINDING_API_IO_CONTENTS_H
+#pragma once
 
 #include "binding/frame.h"
 #include "io/tensors/contents.h"
@@ -8,5 +7,3 @@
 /* From a tensor or a table. The caller frees the contents, after a failure too. */
 bool tc_read_contents(tc_frame *f, int index, const char *path, tc_contents *contents);
 int tc_return_contents(tc_frame *f, const char *path, const tc_contents *contents);
-
-#endif

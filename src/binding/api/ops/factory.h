@@ -1,6 +1,5 @@
 /* The options that every factory takes. `at` is the place of the first of them among the parameters. */
-#ifndef TC_BINDING_API_OPS_FACTORY_H
-#define TC_BINDING_API_OPS_FACTORY_H
+#pragma once
 
 #include "binding/frame.h"
 #include "ops/grad/backward.h"
@@ -25,5 +24,3 @@ static inline tc_tensor *tc_factory_empty_like(tc_frame *f, int at) {
 static inline int tc_factory_return(tc_frame *f, int at, tc_tensor *t) {
   return t && (!f->arg[at + 2].flag || tc_set_requires_grad(&f->call, t, true)) ? tc_return(f, t) : 0;
 }
-
-#endif
