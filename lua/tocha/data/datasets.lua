@@ -1,6 +1,7 @@
 -- Datasets: anything with `#d` and `d:get(i)`.
 local arguments = require "tocha.support.arguments"
 local class = require "tocha.data.class"
+local map = require "tocha.support.map"
 local tocha = require("tocha.core").tocha
 
 local describe, fail = arguments.describe, arguments.fail
@@ -78,11 +79,7 @@ end
 
 function TensorDataset:get(i)
   datasets.check_get(self)
-  local rows = {}
-  for k, t in ipairs(self.tensors) do
-    rows[k] = arguments.call_as("get", t.select, t, 1, i)
-  end
-  return table.unpack(rows)
+  return table.unpack(map(self.tensors, function(t) return arguments.call_as("get", t.select, t, 1, i) end))
 end
 
 --- Sample `i` is row `i` of each tensor.
@@ -164,12 +161,9 @@ local SPLIT = {
 function datasets.random_split(dataset, ...)
   local o = arguments.read("random_split", SPLIT, ...)
   local total = datasets.length("random_split", dataset)
-  local counts, subsets = counts_of(o.lengths, total), {}
+  local counts = counts_of(o.lengths, total)
   local order = arguments.call_as("random_split", tocha.randperm, total, { generator = o.generator, device = "cpu" })
-  for i, part in ipairs(order:split(counts)) do
-    subsets[i] = datasets.Subset(dataset, part)
-  end
-  return subsets
+  return map(order:split(counts), function(part) return datasets.Subset(dataset, part) end)
 end
 
 return datasets

@@ -4,6 +4,7 @@ local class = require "tocha.data.class"
 local collate = require "tocha.data.collate"
 local core = require "tocha.core"
 local datasets = require "tocha.data.datasets"
+local map = require "tocha.support.map"
 local move = require "tocha.move"
 
 local tocha = core.tocha
@@ -62,11 +63,8 @@ local function by_rows(tensors, rows)
     rows_on[t.device] = rows_on[t.device] or rows:to(t.device)
   end
   return function(first, count)
-    local batch = {}
-    for k, t in ipairs(tensors) do
-      batch[k] = t:index_select(1, rows_on[t.device]:narrow(1, first, count))
-    end
-    return table.unpack(batch)
+    local function take(t) return t:index_select(1, rows_on[t.device]:narrow(1, first, count)) end
+    return table.unpack(map(tensors, take))
   end
 end
 

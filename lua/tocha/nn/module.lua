@@ -4,6 +4,7 @@ local assignment = require "tocha.nn.assignment"
 local calls = require "tocha.nn.calls"
 local clone = require "tocha.nn.clone"
 local core = require "tocha.core"
+local map = require "tocha.support.map"
 local move = require("tocha.nn.placement").move
 local slips = require "tocha.support.slips"
 local state = require "tocha.nn.state"
@@ -85,11 +86,7 @@ local function add_listings(plural, wanted, search)
     return found
   end
   methods[plural] = function(self, ...)
-    local values = {}
-    for i, member in ipairs(list(self, ...)) do
-      values[i] = member.value
-    end
-    return values
+    return map(list(self, ...), function(member) return member.value end)
   end
   methods["named_" .. plural] = function(self, ...)
     local found, i = list(self, ...), 0

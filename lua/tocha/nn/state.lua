@@ -2,6 +2,7 @@
 local arguments = require "tocha.support.arguments"
 local assignment = require "tocha.nn.assignment"
 local core = require "tocha.core"
+local map = require "tocha.support.map"
 local placement = require "tocha.nn.placement"
 local ties = require "tocha.nn.ties"
 local tree = require "tocha.nn.tree"
@@ -64,10 +65,7 @@ end
 
 --- Gives a `holder` to each member whose elements are all loaded under another name.
 local function find_holders(members)
-  local tensors = {}
-  for i, member in ipairs(members) do
-    tensors[i] = member.value
-  end
+  local tensors = map(members, function(member) return member.value end)
   for _, group in ipairs(ties.groups(tensors)) do
     local holders = {}
     for _, has_source in ipairs { true, false } do

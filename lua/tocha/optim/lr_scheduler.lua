@@ -6,6 +6,7 @@
 local Changes = require "tocha.optim.changes"
 local arguments = require "tocha.support.arguments"
 local guard = require "tocha.optim.guard"
+local map = require "tocha.support.map"
 local owner_of = require("tocha.optim.optimizer").owner_of
 local slips = require "tocha.support.slips"
 
@@ -34,20 +35,14 @@ function Scheduler:__newindex(key, value)
 end
 
 function Scheduler:__tostring()
-  local kind, rates = kind_of(self, "__tostring"), {}
-  for g, rate in ipairs(self._last_lr) do
-    rates[g] = describe(rate)
-  end
+  local kind, rates = kind_of(self, "__tostring"), map(self._last_lr, describe)
   return ("%s at epoch %s: lr = {%s}"):format(kind.name, describe(self.last_epoch), table.concat(rates, ", "))
 end
 
 --- A group that was added later starts from the rate that it came with.
 local function base_rates(self)
-  local rates = {}
-  for g, group in ipairs(self.optimizer.param_groups) do
-    rates[g] = self.base_lrs[g] or group.initial_lr or group.lr
-  end
-  return rates
+  local groups = self.optimizer.param_groups
+  return map(groups, function(group, g) return self.base_lrs[g] or group.initial_lr or group.lr end)
 end
 
 --- Notes that the groups are to have `rates`, or with `stands` any that the optimizer has restored.

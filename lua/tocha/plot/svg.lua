@@ -1,4 +1,5 @@
 -- A figure as an SVG document.
+local map = require "tocha.support.map"
 local numerals = require "tocha.support.numerals"
 local screen = require "tocha.plot.screen"
 
@@ -13,10 +14,7 @@ local function number(value) return (numerals.format("%.1f", value):gsub("%.0$",
 
 --- Adds a line to the document. Numbers go in as `%s`.
 local function add(document, format, ...)
-  local values = { ... }
-  for i, value in ipairs(values) do
-    values[i] = type(value) == "number" and number(value) or value
-  end
+  local values = map({ ... }, function(value) return type(value) == "number" and number(value) or value end)
   document[#document + 1] = format:format(table.unpack(values))
 end
 

@@ -2,6 +2,7 @@
 local Module = require "tocha.nn.module"
 local arguments = require "tocha.support.arguments"
 local init = require "tocha.nn.initializers"
+local map = require "tocha.support.map"
 local tensors = require "tocha.nn.tensors"
 local tocha = require("tocha.core").tocha
 local tree = require "tocha.nn.tree"
@@ -36,10 +37,7 @@ end
 
 local function value_text(value, kind)
   if type(value) ~= "table" then return arguments.describe(value) end
-  local texts = {}
-  for i, item in ipairs(value) do
-    texts[i] = arguments.describe(item)
-  end
+  local texts = map(value, arguments.describe)
   return (#texts == 1 or kind.is_pair and texts[1] == texts[2]) and texts[1] or "{" .. table.concat(texts, ", ") .. "}"
 end
 

@@ -2,6 +2,7 @@
 local annotations = require "tocha.repl.help.annotations"
 local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
+local map = require "tocha.support.map"
 local search = require "tocha.repl.help.search"
 local topics = require "tocha.repl.help.topics"
 
@@ -99,11 +100,7 @@ end
 
 ---@param section tocha.help.Section
 local function functions_of(section)
-  local names = {}
-  for i, entry in ipairs(section.entries) do
-    names[i] = short(annotations.full_name(entry))
-  end
-  return listed(names)
+  return listed(map(section.entries, function(entry) return short(annotations.full_name(entry)) end))
 end
 
 ---@param section tocha.help.Section
@@ -136,10 +133,7 @@ for _, topic in ipairs(topics) do
 end
 
 local function titles_of(these)
-  local titles = {}
-  for i, this in ipairs(these) do
-    titles[i] = this.title:lower()
-  end
+  local titles = map(these, function(this) return this.title:lower() end)
   table.sort(titles)
   return titles
 end
@@ -158,12 +152,14 @@ local function names_where(accepts)
   return names
 end
 
---- Each entry once, however many of its names there are.
+--- Each entry once, however many of its names there are. A name with no entry is left out.
 local function describe_all(names)
   local texts, seen = {}, {}
   for _, name in ipairs(names) do
-    texts[#texts + 1] = not seen[entries[name]] and describe(name) or nil
-    seen[entries[name]] = true
+    local entry = entries[name]
+    if entry and not seen[entry] then
+      texts[#texts + 1], seen[entry] = describe(name), true
+    end
   end
   return texts[1] and table.concat(texts, "\n\n")
 end
@@ -302,11 +298,7 @@ local function by_value(value)
   local names = names_of(value)
   -- A layer stands for its class.
   if not names[1] and getmetatable(value) then names = names_of(getmetatable(value)) end
-  local documented = {}
-  for _, name in ipairs(names) do
-    documented[#documented + 1] = entries[name] and name or nil
-  end
-  return describe_all(documented) or type(value) == "table" and names[1] and by_name(names[1] .. ".")
+  return describe_all(names) or type(value) == "table" and names[1] and by_name(names[1] .. ".")
 end
 
 --- The text that `tocha.help` prints.
