@@ -33,6 +33,7 @@ gpu.describe("the stand-in's controls", function()
     for name in pairs(standin.counters()) do
       expected[name] = expected[name] or 0
     end
+    expected.bytes_read, expected.bytes_written = 12, 16
     assert.same(expected, counted)
   end)
 

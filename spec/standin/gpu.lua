@@ -113,6 +113,16 @@ function gpu.upload(format, values)
   return address
 end
 
+--- Uploads numbers as "f16" or "bf16", in which they must be exact, and normal or zero.
+function gpu.upload_halves(format, values)
+  local function encode(i)
+    local bits = string.unpack("I4", string.pack("f", values[i + 1]))
+    if format == "bf16" or values[i + 1] == 0 then return bits >> 16 end
+    return bits >> 31 << 15 | ((bits & 0x7FFFFFFF) >> 13) - (112 << 10)
+  end
+  return gpu.upload("I2", gpu.list(#values, encode))
+end
+
 function gpu.download(format, address, count)
   local size = count * string.packsize(format)
   local buffer = foreign.buffer(size)

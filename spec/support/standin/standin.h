@@ -69,6 +69,13 @@ int si_injected(const char *function);
 bool si_was_called(const char *function);
 void si_clear_injections(void);
 
+/* The most shared memory that a block may opt in to on this architecture. */
+static inline int si_shared_opt_in(void) {
+  int64_t sm = si_settings.capability;
+  if (sm == 80 || sm == 87) return 163 << 10;
+  return sm < 80 ? 64 << 10 : sm < 90 || sm >= 120 ? 99 << 10 : SI_SHARED_OPT_IN;
+}
+
 /* Zeroed host memory for the stand-in's own use. Aborts when there is none. */
 void *si_calloc(size_t size);
 void *si_realloc(void *block, size_t size);

@@ -133,7 +133,7 @@ CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int v
   SI_ENTER(SI_NEEDS_CONTEXT);
   SI_TRY(si_check_owned(hfunc, SI_FUNCTION));
   SI_REQUIRE(attrib == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
-  SI_REQUIRE(value >= 0 && (size_t)value + hfunc->kernel->shared_size <= SI_SHARED_OPT_IN);
+  SI_REQUIRE(value >= 0 && (size_t)value + hfunc->kernel->shared_size <= (size_t)si_shared_opt_in());
   hfunc->dynamic_limit = (size_t)value;
   return CUDA_SUCCESS;
 }
@@ -145,7 +145,8 @@ static CUresult check_launch(CUfunction function, const si_launch *launch) {
     return si_report(CUDA_ERROR_INVALID_VALUE, "%s: a grid of %u x %u x %u is out of range", name, grid[0], grid[1],
                      grid[2]);
   double threads = (double)block[0] * block[1] * block[2];
-  if (threads == 0 || threads > function->kernel->max_threads || block[2] > SI_MAX_BLOCK_Z)
+  if (threads == 0 || threads < function->kernel->min_threads || threads > function->kernel->max_threads ||
+      block[2] > SI_MAX_BLOCK_Z)
     return si_report(CUDA_ERROR_INVALID_VALUE, "%s: a block of %u x %u x %u is out of range (%u threads at most)", name,
                      block[0], block[1], block[2], function->kernel->max_threads);
   if (threads > threads_that_fit(function))

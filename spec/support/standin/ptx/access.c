@@ -1,16 +1,10 @@
 /* Loads, stores and atomics. Every address is checked for alignment, state space, bounds and owner. */
+#include "ptx/access.h"
+
 #include "ptx/parser.h"
 
 /* Lanes this close together are checked as one range. */
 enum { NEARBY = 64 << 10 };
-
-/* Where each lane's access lands on the host. */
-typedef struct {
-  uint8_t *at[SI_LANES];
-  uint32_t shared, global; /* the lanes that touch each of those memories */
-} targets;
-
-static size_t access_size(const si_instruction *in) { return (size_t)si_size_of(in->type) * in->width; }
 
 static uint8_t *within(uint8_t *bytes, size_t extent, uint64_t offset, size_t size) {
   return offset + size <= extent ? bytes + offset : NULL;
@@ -52,7 +46,7 @@ static uint8_t *reach(si_warp *w, unsigned lane, uint64_t address, size_t size) 
 
 static uint8_t *locate_lane(si_warp *w, const si_instruction *in, unsigned lane, uint64_t address, bool writes) {
   static const char *const names[] = {[SI_SHARED] = "shared", [SI_LOCAL] = "local", [SI_PARAM] = "parameter"};
-  size_t size = access_size(in);
+  size_t size = si_access_size(in);
   si_space space = si_space_of(address);
   if (!space_allows(in, space, writes))
     si_fault(w, in, lane, CUDA_ERROR_ILLEGAL_ADDRESS, "0x%llx is outside the state space", (CUdeviceptr)address);
@@ -66,7 +60,7 @@ static uint8_t *locate_lane(si_warp *w, const si_instruction *in, unsigned lane,
 
 /* The common case, in one check: aligned addresses that lie together in one allocation or variable. */
 static bool locate_together(si_warp *w, const si_instruction *in, uint32_t mask, const uint64_t *base, bool writes,
-                            targets *t) {
+                            si_targets *t) {
   uint64_t first = base[si_first_lane(mask)], bits = 0;
   int64_t below = 0, above = 0;
   for (unsigned l = 0; l < SI_LANES; l++) {
@@ -75,7 +69,7 @@ static bool locate_together(si_warp *w, const si_instruction *in, uint32_t mask,
     above = distance > above ? distance : above;
     bits |= (uint64_t)distance;
   }
-  size_t size = access_size(in);
+  size_t size = si_access_size(in);
   uint64_t lowest = first + (uint64_t)below + (uint64_t)in->offset;
   si_space space = si_space_of(lowest);
   if (below < -NEARBY || above > NEARBY || (bits | lowest) & (size - 1) || !space_allows(in, space, writes))
@@ -90,10 +84,9 @@ static bool locate_together(si_warp *w, const si_instruction *in, uint32_t mask,
   return true;
 }
 
-static void locate(si_warp *w, const si_instruction *in, uint32_t mask, int operand, bool writes, targets *t) {
-  const uint64_t *base = si_operand(w, in, operand);
-  if (locate_together(w, in, mask, base, writes, t)) return;
-  *t = (targets){0};
+static void locate_apart(si_warp *w, const si_instruction *in, uint32_t mask, const uint64_t *base, bool writes,
+                         si_targets *t) {
+  *t = (si_targets){0};
   SI_EACH_LANE(l, mask) {
     uint64_t address = base[l] + (uint64_t)in->offset;
     t->at[l] = locate_lane(w, in, l, address, writes);
@@ -102,12 +95,36 @@ static void locate(si_warp *w, const si_instruction *in, uint32_t mask, int oper
   }
 }
 
-/* Neighbouring lanes that share an address count once, as a broadcast does on hardware. */
-static int64_t global_bytes(const si_instruction *in, const targets *t) {
+/* Shared memory serves 128 bytes at a time, to as many lanes as ask for that much. Different words of one bank take
+ * a turn each. Gives the turns beyond the first. */
+static int bank_conflicts(const si_block *block, size_t size, const si_targets *t) {
+  unsigned shift = size < 4 ? 2 : (unsigned)__builtin_ctzll(size), together = 128 >> shift;
+  int conflicts = 0;
+  for (unsigned first = 0; first < SI_LANES; first += together) {
+    uint32_t words[SI_LANES][SI_LANES];
+    uint8_t counts[SI_LANES] = {0}, turns = 1;
+    SI_EACH_LANE(l, t->shared & UINT32_MAX >> (SI_LANES - together) << first) {
+      uint32_t word = (uint32_t)(t->at[l] - block->shared) >> shift, bank = word & (together - 1), i = 0;
+      while (i < counts[bank] && words[bank][i] != word) i++;
+      if (i == counts[bank]) words[bank][counts[bank]++] = word;
+      if (counts[bank] > turns) turns = counts[bank];
+    }
+    conflicts += turns - 1;
+  }
+  return conflicts;
+}
+
+void si_locate(si_warp *w, const si_instruction *in, uint32_t mask, int operand, bool writes, si_targets *t) {
+  const uint64_t *base = si_operand(w, in, operand);
+  if (!locate_together(w, in, mask, base, writes, t)) locate_apart(w, in, mask, base, writes, t);
+  if (t->shared) si_counters.bank_conflicts += bank_conflicts(w->block, si_access_size(in), t);
+}
+
+int64_t si_global_bytes(const si_instruction *in, const si_targets *t) {
   if (!t->global) return 0;
   uint32_t repeats = 0;
   for (unsigned l = 1; l < SI_LANES; l++) repeats |= (uint32_t)(t->at[l] == t->at[l - 1]) << l;
-  return __builtin_popcount(t->global & ~(repeats & t->global << 1)) * (int64_t)access_size(in);
+  return __builtin_popcount(t->global & ~(repeats & t->global << 1)) * (int64_t)si_access_size(in);
 }
 
 #define GATHER(T)                                                                                                      \
@@ -118,9 +135,9 @@ static int64_t global_bytes(const si_instruction *in, const targets *t) {
   }
 
 static void load(si_warp *w, const si_instruction *in, uint32_t mask) {
-  targets t;
-  locate(w, in, mask, in->width, false, &t);
-  si_counters.bytes_read += global_bytes(in, &t);
+  si_targets t;
+  si_locate(w, in, mask, in->width, false, &t);
+  si_counters.bytes_read += si_global_bytes(in, &t);
   SI_EACH_LANE(l, t.shared) si_note_shared(w, in, l, t.at[l], SI_READ);
   for (size_t i = 0; i < in->width; i++) {
     uint64_t *out = si_operand(w, in, (int)i);
@@ -138,16 +155,16 @@ static void store_shared(si_warp *w, const si_instruction *in, unsigned lane, ui
   uint8_t bytes[4 * sizeof(uint64_t)];
   size_t size = si_size_of(in->type);
   for (size_t i = 0; i < in->width; i++) memcpy(bytes + i * size, &si_operand(w, in, (int)i + 1)[lane], size);
-  si_note_shared(w, in, lane, at, memcmp(at, bytes, access_size(in)) == 0 ? SI_REWRITE : SI_WRITE);
-  memcpy(at, bytes, access_size(in));
+  si_note_shared(w, in, lane, at, memcmp(at, bytes, si_access_size(in)) == 0 ? SI_REWRITE : SI_WRITE);
+  memcpy(at, bytes, si_access_size(in));
 }
 
 #define SCATTER(size) SI_EACH_LANE(l, mask & ~t.shared) memcpy(t.at[l] + i * (size), &values[l], size);
 
 static void store(si_warp *w, const si_instruction *in, uint32_t mask) {
-  targets t;
-  locate(w, in, mask, 0, true, &t);
-  si_counters.bytes_written += global_bytes(in, &t);
+  si_targets t;
+  si_locate(w, in, mask, 0, true, &t);
+  si_counters.bytes_written += si_global_bytes(in, &t);
   SI_EACH_LANE(l, t.shared) store_shared(w, in, l, t.at[l]);
   for (size_t i = 0; i < in->width; i++) {
     const uint64_t *values = si_operand(w, in, (int)i + 1);
@@ -202,19 +219,19 @@ static uint64_t updated(update kind, si_type type, uint64_t old, uint64_t b, uin
 
 /* `address` is the place of that operand: 1 in atom, and 0 in red, which returns nothing. */
 static void run_atomic(si_warp *w, const si_instruction *in, uint32_t mask, update kind, int address) {
-  targets t;
-  locate(w, in, mask, address, true, &t);
-  si_counters.bytes_read += global_bytes(in, &t);
-  si_counters.bytes_written += global_bytes(in, &t);
+  si_targets t;
+  si_locate(w, in, mask, address, true, &t);
+  si_counters.bytes_read += si_global_bytes(in, &t);
+  si_counters.bytes_written += si_global_bytes(in, &t);
   const uint64_t *b = si_operand(w, in, address + 1), *c = si_operand(w, in, address + 2);
   uint64_t *out = address ? si_operand(w, in, 0) : w->rows[SI_SINK];
   SI_EACH_LANE(l, mask) {
     bool shared = si_has_lane(t.shared, l);
     if (shared) si_note_shared(w, in, l, t.at[l], kind == CAS ? SI_COMPARE_SWAP : SI_ATOMIC);
     uint64_t old = 0;
-    memcpy(&old, t.at[l], access_size(in));
+    memcpy(&old, t.at[l], si_access_size(in));
     uint64_t value = updated(kind, in->type, si_extend(old, in->type), si_extend(b[l], in->type), c[l], shared);
-    memcpy(t.at[l], &value, access_size(in));
+    memcpy(t.at[l], &value, si_access_size(in));
     out[l] = old;
   }
 }

@@ -288,10 +288,12 @@ static void decode_launch_bounds(si_decoder *d) {
   si_parser *p = &d->parser;
   while (!si_is(p->token, "{")) {
     p->statement = p->token.start;
-    if (si_accept(p, ".maxntid")) {
+    bool is_exact = si_accept(p, ".reqntid");
+    if (is_exact || si_accept(p, ".maxntid")) {
       uint64_t threads = si_number(p, SI_U32);
       while (si_accept(p, ",")) threads *= si_number(p, SI_U32);
       if (threads < SI_MAX_THREADS) d->kernel->max_threads = (unsigned)threads;
+      if (is_exact) d->kernel->min_threads = (unsigned)threads;
     } else if (si_accept(p, ".minnctapersm") || si_accept(p, ".maxnreg")) {
       si_number(p, SI_U32);
     } else {

@@ -121,19 +121,24 @@ typedef struct {
   int count;
   int vector_at, vector_length;
   bool special;
+  char spelling[SI_MAX_OPERANDS + 1]; /* as in si_form */
 } layout;
 
 static void read_operand(si_decoder *d, si_instruction *in, layout *form) {
   si_parser *p = &d->parser;
-  int special = si_find_special(p->token);
+  int special = si_find_special(p->token), first = in->operand_count;
+  if (form->count == SI_MAX_OPERANDS) si_reject(p, "too many operands");
+  char letter = 's';
   if (special >= 0) {
     si_take(p);
     in->offset = special;
     form->special = true;
   } else if (si_accept(p, "[")) {
     add_operand(p, in, read_value(d, SI_U64));
-    if (si_accept(p, "+")) in->offset = (int64_t)si_number(p, SI_S64);
+    int64_t *offset = strchr(form->spelling, 'a') ? &in->source_offset : &in->offset;
+    if (si_accept(p, "+")) *offset = (int64_t)si_number(p, SI_S64);
     si_expect(p, "]");
+    letter = 'a';
   } else if (si_accept(p, "{")) {
     form->vector_at = form->count;
     do {
@@ -141,12 +146,63 @@ static void read_operand(si_decoder *d, si_instruction *in, layout *form) {
       form->vector_length++;
     } while (si_accept(p, ","));
     si_expect(p, "}");
+    letter = (char)('0' + in->operand_count - first);
   } else {
     in->inverted |= si_accept(p, "!");
+    letter = si_at_number(p) ? 'n' : *p->token.start == '%' && si_lookup(d, p->token).type == SI_PRED ? 'p' : 'r';
     add_operand(p, in, read_value(d, in->from));
     if (form->count == 0 && si_accept(p, "|")) in->predicate = si_register(d);
   }
-  form->count++;
+  form->spelling[form->count++] = letter;
+}
+
+static layout read_operands(si_decoder *d, si_instruction *in) {
+  layout form = {0};
+  if (!si_is(d->parser.token, ";"))
+    for (read_operand(d, in, &form); si_accept(&d->parser, ",");) read_operand(d, in, &form);
+  return form;
+}
+
+static void need_target(si_decoder *d, int target) {
+  if (d->program->target < target) si_reject(&d->parser, "an instruction of a later architecture");
+}
+
+/* ---- Instructions that are known by their whole opcode ---- */
+
+/* With no `operands`, any will do. */
+static const si_form *find_form(si_token opcode, const char *operands) {
+  static const si_form *const lists[] = {si_tensor_core_forms, si_async_copy_forms, NULL};
+  for (size_t i = 0; lists[i]; i++)
+    for (const si_form *row = lists[i]; row->opcode; row++)
+      if (*row->opcode == *opcode.start && si_is(opcode, row->opcode) &&
+          (!operands || strcmp(row->operands, operands) == 0))
+        return row;
+  return NULL;
+}
+
+/* What a lane of one of them touches in shared memory: a row of ldmatrix, or the size that cp.async names. */
+static size_t shared_bytes(si_decoder *d, const si_instruction *in, const si_form *row) {
+  if (strncmp(row->operands, "aan", 3) != 0) return strchr(row->operands, 'a') ? 16 : 0;
+  uint64_t size = d->kernel->constants[~in->operands[2]][0];
+  if (size != 16 && ((size != 4 && size != 8) || strstr(row->opcode, ".cg")))
+    si_reject(&d->parser, "a size that cp.async does not have");
+  return size;
+}
+
+static void decode_form(si_decoder *d, si_instruction *in) {
+  si_token opcode = si_take(&d->parser);
+  layout form = read_operands(d, in);
+  const si_form *row = find_form(opcode, form.spelling);
+  if (!row || in->inverted || in->predicate) si_reject(&d->parser, "unsupported form of instruction");
+  need_target(d, row->target);
+  in->run = row->run;
+  in->flow = row->flow;
+  if (in->flow == SI_COLLECTIVE) add_operand(&d->parser, in, si_constant(d, UINT32_MAX));
+  size_t size = shared_bytes(d, in, row);
+  in->space = SI_SHARED;
+  in->type = SI_U8;
+  in->width = (uint8_t)size;
+  if (size && size < d->kernel->shared_grain) d->kernel->shared_grain = size;
 }
 
 /* ---- Choosing the handler ---- */
@@ -205,13 +261,17 @@ void si_decode_instruction(si_decoder *d, si_instruction *in) {
   si_parser *p = &d->parser;
   si_kernel *kernel = d->kernel;
   char name[NAME_SIZE] = "";
-  layout form = {0};
+  if (find_form(p->token, NULL)) {
+    decode_form(d, in);
+    return;
+  }
   in->width = 1;
   in->rounding = FE_TONEAREST;
   read_opcode(p, in, name);
   if (!find_typed(name, in->type)) si_reject(p, "unknown instruction");
-  if (!si_is(p->token, ";"))
-    for (read_operand(d, in, &form); si_accept(p, ",");) read_operand(d, in, &form);
+  layout form = read_operands(d, in);
+  bool converts_to_pair = in->type == SI_F16X2 && in->from == SI_F32;
+  if (converts_to_pair || in->type == SI_BF16 || in->type == SI_BF16X2 || in->from == SI_BF16) need_target(d, 80);
 
   const si_operation *operation = find_typed(specialize(kernel, in, name, &form), in->type);
   in->flow = operation->flow;

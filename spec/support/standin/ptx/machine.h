@@ -23,7 +23,7 @@ static inline si_space si_space_of(uint64_t address) {
 
 /* The rows that every kernel has. An operand that is absent or ignored names the sink. */
 enum { SI_SINK, SI_CARRY, SI_SCRATCH, SI_FIRST_ROW = SI_SCRATCH + 3 };
-enum { SI_MAX_OPERANDS = 6 };
+enum { SI_MAX_OPERANDS = 15 };
 
 typedef enum { SI_PLAIN, SI_BRANCH, SI_EXIT, SI_BARRIER, SI_COLLECTIVE } si_flow;
 
@@ -39,6 +39,7 @@ struct si_instruction {
   int32_t operands[SI_MAX_OPERANDS]; /* a row, or the complement of a constant's index */
   int32_t predicate;                 /* the p of a destination written d|p */
   int64_t offset;                    /* of an address; a branch's target; a special register's number */
+  int64_t source_offset;             /* of a second address */
   si_type type, from;                /* the first and the last type in the opcode */
   si_space space;
   int rounding; /* as fenv.h names it */
@@ -63,6 +64,17 @@ typedef struct {
 extern const si_operation si_integer_operations[], si_float_operations[], si_move_operations[], si_memory_operations[],
     si_warp_operations[];
 
+/* An instruction that is known by its whole opcode. A collective one is given a member mask of the whole warp. */
+typedef struct {
+  const char *opcode;
+  const char *operands; /* for each: a vector's length, or a for an address, n for a number, r for a register */
+  int target;           /* the first architecture that has it */
+  si_flow flow;
+  si_handler run;
+} si_form;
+
+extern const si_form si_tensor_core_forms[], si_async_copy_forms[];
+
 typedef struct {
   CUcontext context;
   const si_launch *launch;
@@ -71,8 +83,8 @@ typedef struct {
   size_t warp_count;
   uint8_t *shared;
   struct si_cell *cells;
-  uint64_t fence;   /* the time of the last barrier */
-  int64_t branches; /* for the watchdog */
+  uint64_t start, fence; /* the times of the block's start, and of its last barrier */
+  int64_t branches;      /* for the watchdog */
   CUresult fault;
   jmp_buf escape;
 } si_block;
@@ -83,7 +95,10 @@ struct si_warp {
   unsigned first_thread;
   uint32_t all, live, at_barrier, waiting; /* waiting: at a warp-wide instruction, for other lanes */
   uint32_t pc[SI_LANES];
-  uint64_t synced[SI_LANES]; /* the time of each lane's last __syncwarp */
+  uint64_t synced[SI_LANES];  /* the time of each lane's last __syncwarp */
+  uint32_t commits[SI_LANES]; /* each lane's count of cp.async.commit_group */
+  struct si_flight *flights;
+  size_t flight_count;
   uint8_t *local;
   bool local_ready;
 };
@@ -147,8 +162,18 @@ void si_run_modified(si_warp *w, const si_instruction *in, uint32_t mask);
 /* move.c: the number of a special register, such as %tid.x, or -1. */
 int si_find_special(si_token name);
 
-/* race.c. A rewrite stores the bytes that were there already. */
-typedef enum { SI_READ, SI_WRITE, SI_REWRITE, SI_ATOMIC, SI_COMPARE_SWAP } si_access;
+/* race.c. A rewrite stores the bytes that were there already. A warp's read hands them to other lanes.
+ * An asynchronous copy is in flight from its start, and lands at its wait. */
+typedef enum {
+  SI_READ,
+  SI_WARP_READ,
+  SI_WRITE,
+  SI_REWRITE,
+  SI_IN_FLIGHT,
+  SI_LANDING,
+  SI_ATOMIC,
+  SI_COMPARE_SWAP
+} si_access;
 void si_prepare_shared(si_block *block);
 void si_note_shared(si_warp *w, const si_instruction *in, unsigned lane, const uint8_t *bytes, si_access access);
 /* A time later than every access so far. */

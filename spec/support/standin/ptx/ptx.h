@@ -60,7 +60,7 @@ typedef struct {
   size_t code_count, constant_count, parameter_count, shared_count;
   size_t rows, parameter_size, shared_size, local_size;
   size_t shared_grain; /* the narrowest access that may reach shared memory */
-  unsigned max_threads;
+  unsigned min_threads, max_threads;
   bool has_barrier;
 } si_kernel;
 

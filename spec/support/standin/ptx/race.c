@@ -21,7 +21,7 @@ void si_prepare_shared(si_block *block) {
   static cell cells[CAPACITY];
   block->shared = bytes;
   block->cells = cells;
-  block->fence = si_tick();
+  block->start = block->fence = si_tick();
   si_poison(bytes, block->launch->kernel->shared_size + 16 + block->launch->dynamic_shared);
 }
 
@@ -34,7 +34,7 @@ static bool ordered(const si_warp *w, unsigned lane, unsigned other, uint64_t ti
 /* Two kinds of race are harmless and let through: writing the value that is there, and the plain read that starts a
  * compare-and-swap loop. */
 static bool conflicts(si_access earlier, si_access later) {
-  if (later == SI_READ) return earlier != SI_COMPARE_SWAP;
+  if (later <= SI_WARP_READ) return earlier != SI_COMPARE_SWAP;
   return later != SI_REWRITE && (earlier < SI_ATOMIC || later < SI_ATOMIC);
 }
 
@@ -66,11 +66,16 @@ static void check_readers(si_warp *w, const si_instruction *in, unsigned lane, c
 void si_note_shared(si_warp *w, const si_instruction *in, unsigned lane, const uint8_t *bytes, si_access access) {
   const si_block *block = w->block;
   int shift = __builtin_ctzll(block->launch->kernel->shared_grain);
+  unsigned partner = access == SI_WARP_READ ? lane ^ 1 : lane; /* stands for the other lanes that read */
   cell *c = block->cells + ((bytes - block->shared) >> shift);
   for (const cell *end = c + (si_size_of(in->type) * in->width >> shift); c < end; c++) {
-    if (!ordered(w, lane, c->writer, c->written) && conflicts(c->access, access)) race(w, in, lane, "write", c->writer);
-    if (access == SI_READ) {
+    if (c->access == SI_IN_FLIGHT && c->written >= block->start && access != SI_LANDING)
+      race(w, in, lane, "cp.async that was not waited for", c->writer);
+    bool is_ordered = ordered(w, lane, c->writer, c->written) && ordered(w, partner, c->writer, c->written);
+    if (!is_ordered && conflicts(c->access, access)) race(w, in, lane, "write", c->writer);
+    if (access <= SI_WARP_READ) {
       note_read(w, lane, c);
+      if (partner != lane) note_read(w, partner, c);
       continue;
     }
     if (access != SI_COMPARE_SWAP) check_readers(w, in, lane, c);

@@ -86,6 +86,14 @@ static void divert(si_warp *w, const si_instruction *in, uint32_t lanes, uint32_
   }
 }
 
+/* Whether the whole warp has reached a collective that names it all, which then need not be scheduled. */
+static bool meets_at_once(const si_warp *w, const si_instruction *in, uint32_t mask) {
+  if (in->flow != SI_COLLECTIVE) return false;
+  const uint64_t *members = si_operand(w, in, in->operand_count - 1);
+  for (unsigned l = 0; l < SI_LANES; l++) mask &= (uint32_t)members[l];
+  return mask == UINT32_MAX;
+}
+
 /* Runs lanes that share a program counter until they part, stop, or catch up with those at `next`. */
 static void run_group(si_warp *w, uint32_t group, uint32_t pc, uint32_t next) {
   const si_instruction *code = w->block->launch->kernel->code;
@@ -95,7 +103,7 @@ static void run_group(si_warp *w, uint32_t group, uint32_t pc, uint32_t next) {
     uint32_t mask = in->guard ? guarded(w, in) & group : group;
     si_counters.instructions += lane_count;
     if (in->takes_float64_unit && mask) si_counters.float64_instructions += SI_LANES;
-    if (!mask || in->flow == SI_PLAIN) {
+    if (!mask || in->flow == SI_PLAIN || meets_at_once(w, in, mask)) {
       if (mask) in->run(w, in, mask);
       pc++;
       continue;
@@ -155,6 +163,7 @@ static void run_block(si_block *block) {
     w->live = w->all;
     w->at_barrier = w->waiting = 0;
     w->local_ready = false;
+    w->flight_count = 0;
     memset(w->pc, 0, sizeof w->pc);
   }
   do {
