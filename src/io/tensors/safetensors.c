@@ -43,7 +43,7 @@ typedef struct header {
   const tc_input *in;
   int64_t data_start;
   json_t *metadata;
-  json_t *names; /* the header's JSON without the metadata: its keys are the entries' names */
+  json_t *names; /* an object whose keys are the entries' names */
   entry *entries;
   size_t count;
 } header;
@@ -123,6 +123,8 @@ static bool parse_header(header *h, int64_t offset, size_t length) {
     entry *e = &h->entries[h->count++];
     e->name = json_object_iter_key(item);
     if (!read_entry(h->in, json_object_iter_value(item), e)) return false;
+    /* A description is as large as a small tensor, which can have its memory. */
+    json_object_iter_set_new(h->names, item, json_null());
   }
   return true;
 }
