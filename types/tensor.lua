@@ -67,6 +67,7 @@
 ---@field e number
 ---@field inf number
 ---@field nan number
+---@field amp tocha.amp
 ---@field autograd tocha.autograd
 ---@field cuda tocha.cuda
 ---@field io tocha.io

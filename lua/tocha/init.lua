@@ -27,6 +27,7 @@ tocha.autograd.Function = callbacks.Function
 tocha.autograd.gradcheck = lazy.fn "tocha.autograd.gradcheck"
 tocha.register_hook = callbacks.register_hook
 core.methods.register_hook = callbacks.register_hook
+tocha.amp = require "tocha.amp"
 tocha.optim = require "tocha.optim"
 tocha.nn = require "tocha.nn"
 tocha.data = require "tocha.data"

@@ -107,6 +107,16 @@ local function describe_guard(enter, leave, is_on)
   end)
 end
 
+describe("autocast", function()
+  local x = tocha.ones(1, 1)
+  local function enter(...) return tocha.autocast("cpu", ...) end
+  local function leave(...) return tocha.autocast("cpu", { enabled = false }, ...) end
+  describe_guard(enter, leave, function()
+    assert.equal(tocha.is_autocast_enabled("cpu"), x:mm(x).dtype == "bfloat16")
+    return tocha.is_autocast_enabled("cpu")
+  end)
+end)
+
 describe("no_grad", function()
   local x = tocha.ones(1, { requires_grad = true })
   describe_guard(tocha.no_grad, tocha.enable_grad, function()

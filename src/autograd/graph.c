@@ -83,6 +83,7 @@ static void free_nodes(tc_node *dead) {
     dead = node->next_dead;
     drop_saved(node, &dead);
     if (node->proxies) node->proxies->drop_proxy(node);
+    if (node->cast) tc_drop_cast(node->cast);
     for (int i = 0; i < node->input_count; i++) drop(node->inputs[i], &dead);
     free(node);
   }

@@ -4,7 +4,7 @@
    its gradient is weak, and a saved tensor is an alias with the node kept beside it. */
 #pragma once
 
-#include "core/tensor.h"
+#include "autograd/casts.h"
 
 typedef struct tc_node tc_node;
 
@@ -89,6 +89,7 @@ struct tc_node {
   tc_edge *inputs;
   tc_slot *outputs;
   tc_saved *saved;
+  tc_cached_cast *cast; /* of a leaf that autocast has cast */
   void *data;
 };
 

@@ -70,6 +70,18 @@ static bool parse_parameter(tc_parameter *p, const char *word, size_t length) {
   return p->type < TYPE_COUNT;
 }
 
+/* A mark covers the parameters that have been read so far. */
+static bool parse_mark(tc_signature *s, const char *word, size_t length) {
+  for (int i = 0; i < s->count; i++) {
+    int type = s->parameter[i].type;
+    if (type == OPERAND || type == TENSOR) s->cast_plan.tensors |= 1 << i;
+    if (types[type].read == tc_read_tensors) s->cast_plan.lists |= 1 << i;
+    if (type == DTYPE) s->cast_plan.dtypes |= 1 << i;
+  }
+  s->casts = !s->in_place;
+  return tc_parse_mark(&s->cast_plan, word, length);
+}
+
 bool tc_parse_signature(tc_signature *s, const tc_function *function) {
   const char *word = function->signature;
   *s = (tc_signature){.in_place = function->name[strlen(function->name) - 1] == '_'};
@@ -78,6 +90,11 @@ bool tc_parse_signature(tc_signature *s, const tc_function *function) {
   s->gives_tensor = !s->in_place && !strstr(word, "->");
   for (bool by_position = true; *word && *word != '-'; word += strspn(word, " ")) {
     size_t length = strcspn(word, " ");
+    if (*word == '@') {
+      if (!parse_mark(s, word, length)) return false;
+      word += length;
+      continue;
+    }
     by_position &= *word != '|';
     if (*word != '|' && (s->count == TC_MAX_PARAMETERS || !parse_parameter(&s->parameter[s->count++], word, length)))
       return false;
@@ -281,6 +298,14 @@ static int run_body(tc_frame *f, const entry *e) {
 #endif
 }
 
+static __attribute__((noinline)) int run_with_autocast(tc_frame *f, const entry *e) {
+  if (!tc_autocast_arguments(f, &e->signature.cast_plan, e->signature.defers)) return 0;
+  bool defers = f->call.defers;
+  int results = run_body(f, e);
+  if (defers) tc_finish_autocast(f);
+  return results;
+}
+
 static int dispatch(lua_State *L) {
   const entry *e = lua_touserdata(L, lua_upvalueindex(1));
   int count = lua_gettop(L);
@@ -289,7 +314,8 @@ static int dispatch(lua_State *L) {
   f.variant = e->function->variant;
   f.in_place = e->signature.in_place;
   f.call.defers = f.fusing & e->signature.defers;
-  return tc_frame_close(&f, tc_read_arguments(&f, &e->signature, count) ? run_body(&f, e) : 0);
+  if (!tc_read_arguments(&f, &e->signature, count)) return tc_frame_close(&f, 0);
+  return tc_frame_close(&f, e->signature.casts ? run_with_autocast(&f, e) : run_body(&f, e));
 }
 
 void tc_push_function(lua_State *L, tc_module *module, const tc_function *function) {

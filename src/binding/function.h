@@ -1,6 +1,7 @@
 /* The binding's tables of functions: each entry has a name, a signature and a body. */
 #pragma once
 
+#include "binding/autocast.h"
 #include "binding/read.h"
 
 /* Pushes a function's results and gives their number, which counts for nothing after a failure. */
@@ -9,7 +10,9 @@ typedef int tc_body(tc_frame *f);
 /* A signature lists `name:type`, with `?` after an optional one; those after `|` go by name alone, and those whose
    name starts with `_` by position alone. The types are in function.c; with none, a parameter is an operand.
    `-> ...` at the end says that the function does not usually give a new tensor.
-   `~` at the start says that it can take deferred tensors (see backend/fusion.h), which it gets in a fused function. */
+   `~` at the start says that it can take deferred tensors (see backend/fusion.h), which it gets in a fused function.
+   `@lower`, `@float32` and `@promote` say what autocast does to the tensors before them (see autocast.h), and
+   `@cpu:lower` or `@cuda:lower` says so for one kind of device. They mean nothing in an in-place function. */
 typedef struct tc_function {
   const char *name, *signature;
   tc_body *body;
@@ -33,7 +36,8 @@ typedef struct tc_parameter {
 
 typedef struct tc_signature {
   uint8_t count, positional_count, required_count, leading_tensors;
-  bool gives_tensor, in_place, takes_options, defers;
+  bool gives_tensor, in_place, takes_options, defers, casts;
+  tc_cast_plan cast_plan;
   tc_parameter parameter[TC_MAX_PARAMETERS];
 } tc_signature;
 

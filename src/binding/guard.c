@@ -1,6 +1,8 @@
 /* The guard userdata, and calling a function under a guard. */
 #include "binding/guard.h"
 
+#include "autograd/casts.h"
+#include "binding/autocast.h"
 #include "binding/interrupt.h"
 
 #define GUARD_METATABLE "tocha.Guard"
@@ -11,15 +13,24 @@ enum { MODES_VALUE = 1, THREAD_VALUE };
 typedef struct guard {
   const char *name; /* of the function that made it */
   tc_modes *modes;  /* NULL once closed */
+  tc_state *state;
   tc_mode mode;
   int value, previous;
 } guard;
+
+static bool is_autocast(tc_mode mode) { return mode == TC_MODE_CPU_AUTOCAST || mode == TC_MODE_GPU_AUTOCAST; }
 
 /* The prompt prints a guard that nothing will close, so the text says how to undo it. */
 static int describe_guard(lua_State *L) {
   const guard *g = luaL_checkudata(L, 1, GUARD_METATABLE);
   if (!g->modes) {
     lua_pushfstring(L, "a closed guard of %s", g->name);
+    return 1;
+  }
+  if (is_autocast(g->mode)) {
+    lua_pushfstring(L, "a guard of %s: it is %s on %s until the guard is closed.\nKeep it in `local _ <close> = ...`",
+                    g->name, tc_autocast_is_on(g->value) ? "on" : "off",
+                    g->mode == TC_MODE_CPU_AUTOCAST ? "the CPU" : "GPUs");
     return 1;
   }
   bool is_gpu = g->mode == TC_MODE_GPU;
@@ -41,6 +52,7 @@ static int close_guard(lua_State *L) {
   if (!modes) return 0;
   g->modes = NULL;
   modes->value[g->mode] = g->previous;
+  if (is_autocast(g->mode) && tc_autocast_is_on(g->value) && !tc_autocast_is_on(g->previous)) tc_clear_casts(g->state);
   for (int mode = 0; mode < TC_MODE_COUNT; mode++)
     if (modes->value[mode] != TC_MODE_UNSET) return 0;
   tc_push_modes_table(L);
@@ -93,7 +105,12 @@ static int push_guard(lua_State *L) {
   bool is_main = L == r->module->main_thread;
   tc_modes *modes = is_main ? &r->module->main_modes : own_modes(L);
   r->module->coroutines_have_modes |= !is_main;
-  *g = (guard){.name = r->name, .modes = modes, .mode = r->mode, .value = r->value, .previous = modes->value[r->mode]};
+  *g = (guard){.name = r->name,
+               .modes = modes,
+               .state = &r->module->state,
+               .mode = r->mode,
+               .value = r->value,
+               .previous = modes->value[r->mode]};
   return 1;
 }
 
@@ -129,9 +146,16 @@ bool tc_is_callable(lua_State *L, int index) {
   return true;
 }
 
+static int count_before_function(lua_State *L) {
+  int count = 0;
+  while (count < lua_gettop(L) && !tc_is_callable(L, count + 1)) count++;
+  return count;
+}
+
 /* Upvalues: the function that makes the guard, the number of its arguments, the module, and the name. */
 static int with_guard(lua_State *L) {
   int count = (int)lua_tointeger(L, lua_upvalueindex(2));
+  if (count == TC_UP_TO_FUNCTION) count = count_before_function(L);
   bool has_body = lua_gettop(L) > count;
   if (has_body && !tc_is_callable(L, count + 1))
     return tc_raise(L, lua_touserdata(L, lua_upvalueindex(3)), lua_tostring(L, lua_upvalueindex(4)),

@@ -1,4 +1,4 @@
-/* Guards: the grad mode, the current GPU and fusion, each set for the thread (main or coroutine) that asked. */
+/* Guards: each sets one of the modes for the thread (main or coroutine) that asked. */
 #pragma once
 
 #include "binding/function.h"
@@ -16,5 +16,7 @@ void tc_enter_guard(lua_State *L, tc_module *module);
 bool tc_is_callable(lua_State *L, int index);
 
 /* Registers a function that returns a guard, with Python's `with` added: given a function after its `count`
-   arguments, it calls that under the guard and returns its results. */
+   arguments, it calls that under the guard and returns its results. Where their number varies, they end at the first
+   value that can be called. */
+enum { TC_UP_TO_FUNCTION = -1 };
 void tc_register_guard(lua_State *L, tc_module *module, const tc_function *function, int count, int table);

@@ -1,4 +1,4 @@
-/* The grad mode, the current GPU and fusion. A coroutine that sets none inherits them from whoever resumed it. */
+/* The grad mode, the current GPU, fusion and autocast. A coroutine inherits from its resumer those it does not set. */
 #pragma once
 
 #include "binding/module.h"

@@ -21,7 +21,14 @@ typedef struct tc_handle {
 /* Only their addresses count: a handle's tag, and the module's key in the registry. */
 extern const char tc_handle_tag, tc_module_key;
 
-typedef enum tc_mode { TC_MODE_GRAD, TC_MODE_GPU, TC_MODE_FUSE, TC_MODE_COUNT } tc_mode;
+typedef enum tc_mode {
+  TC_MODE_GRAD,
+  TC_MODE_GPU,
+  TC_MODE_FUSE,
+  TC_MODE_CPU_AUTOCAST, /* see autocast.h for the values of these two */
+  TC_MODE_GPU_AUTOCAST,
+  TC_MODE_COUNT
+} tc_mode;
 enum { TC_MODE_UNSET = -1 };
 
 /* What one thread's guards have set. */
@@ -29,7 +36,7 @@ typedef struct tc_modes {
   int value[TC_MODE_COUNT];
 } tc_modes;
 
-#define TC_NO_MODES ((tc_modes){{TC_MODE_UNSET, TC_MODE_UNSET, TC_MODE_UNSET}})
+#define TC_NO_MODES ((tc_modes){{[0 ... TC_MODE_COUNT - 1] = TC_MODE_UNSET}})
 
 /* See pacer.c. */
 typedef struct tc_pacer {

@@ -42,7 +42,8 @@ typedef struct tc_state {
   uint64_t failed_checks; /* how many waits have found one */
   /* Set by waits for overlapped copies, a bit for each GPU: the copy failed; a check had failed before the copy. */
   _Atomic uint64_t lost_gpus, suspect_gpus;
-  const tc_observer *observer; /* NULL unless a profile is being taken */
+  struct tc_cached_cast *casts; /* see autograd/casts.h */
+  const tc_observer *observer;  /* NULL unless a profile is being taken */
   /* Frees dead handles. It runs finalizers, which may call the library: never call it under a lock. */
   void (*collect)(tc_call *c, tc_urgency urgency);
   bool (*interrupted)(const struct tc_state *state); /* whether the user has asked to stop */

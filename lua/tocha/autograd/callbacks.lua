@@ -17,6 +17,8 @@ local function add_hook_list(box, output)
   box.hooks[output] = head
   box[output] = function(create_graph, gradient)
     local _ <close> = tocha.set_grad_enabled(create_graph)
+    local _ <close> = core.restore_autocast("cpu")
+    local _ <close> = core.restore_autocast("cuda")
     -- A hook may add or remove hooks, which takes effect in the next pass.
     local due, hook = {}, head.next
     while hook ~= head do
@@ -90,9 +92,13 @@ function Context:mark_non_differentiable(...)
   end
 end
 
+--- It runs under the autocast that the forward ran under.
 local function backward_of(definition, ctx, argument_count, outputs, places)
+  local on_cpu, on_gpus = core.autocast_modes()
   return function(create_graph, saved, gradients)
     local _ <close> = tocha.set_grad_enabled(create_graph)
+    local _ <close> = core.restore_autocast("cpu", on_cpu)
+    local _ <close> = core.restore_autocast("cuda", on_gpus)
     local given = {}
     for k, place in ipairs(places) do
       given[place] = gradients[k]

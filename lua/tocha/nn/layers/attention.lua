@@ -53,7 +53,8 @@ local function for_each_head(t, query)
 end
 
 local function compute(o)
-  local query, key, value = o.query, o.key, o.value
+  local query, key, value = core.autocast_lower(o.query), core.autocast_lower(o.key), core.autocast_lower(o.value)
+  local dtype = query.dtype
   if o.enable_gqa then
     -- The heads' gradients are summed before they are rounded.
     if key.dtype == query.dtype and value.dtype == query.dtype then
@@ -62,7 +63,7 @@ local function compute(o)
     key, value = for_each_head(key, query), for_each_head(value, query)
   end
   local mask = o.attn_mask and attention.additive("attn_mask", o.attn_mask, false, query.device)
-  return core.attend(query, key, value, mask, o.is_causal, o.dropout_p, o.scale):to(o.query.dtype)
+  return core.attend(query, key, value, mask, o.is_causal, o.dropout_p, o.scale):to(dtype)
 end
 
 function attention.scaled_dot_product_attention(...)

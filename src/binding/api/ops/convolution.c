@@ -40,7 +40,7 @@ static int convolve_transposed(tc_frame *f) {
                                    .dilation = f->arg[7].ints});
 }
 
-#define OPERANDS "input:tensor weight:tensor bias:tensor? stride:sizes? "
+#define OPERANDS "input:tensor weight:tensor bias:tensor? @lower stride:sizes? "
 #define CONVOLUTION OPERANDS "padding:list? dilation:sizes? groups:integer?"
 
 static const tc_function operations[] = {

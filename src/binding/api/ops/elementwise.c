@@ -19,7 +19,8 @@ static int elementwise(tc_frame *f) {
 /* Two for each operation, each followed by the end of a list: the plain form, and the one in place. */
 static const tc_function entries[TC_OP_COUNT][2][2] = {
 #define LOOP(name, arity, rules, parameters, ...)                                                                      \
-  {{{#name, "~" parameters, elementwise, TC_OP_##name}}, {{#name "_", parameters, elementwise, TC_OP_##name}}},
+  {{{#name, (rules)&TC_RULE_WIDE ? "~" parameters " @cuda:float32" : "~" parameters, elementwise, TC_OP_##name}},      \
+   {{#name "_", parameters, elementwise, TC_OP_##name}}},
 #define REAL LOOP
 #define INTEGER LOOP
 #define LIBM LOOP
@@ -102,8 +103,8 @@ static const tc_function operations[] = {
     TC_WITH_IN_PLACE("add", "~input other | alpha:number?", add_or_sub, TC_OP_add),
     TC_WITH_IN_PLACE("sub", "~input other | alpha:number?", add_or_sub, TC_OP_sub),
     TC_WITH_IN_PLACE("div", "~input other | rounding_mode:string?", divide, 0),
-    TC_WITH_IN_PLACE("pow", "~input exponent", power, 0),
-    TC_WITH_IN_PLACE("square", "~input", square, 0),
+    TC_WITH_IN_PLACE("pow", "~input exponent @cuda:float32", power, 0),
+    TC_WITH_IN_PLACE("square", "~input @cuda:float32", square, 0),
     TC_WITH_IN_PLACE("addcmul", COMBINED, add_combined, TC_OP_addcmul),
     TC_WITH_IN_PLACE("addcdiv", COMBINED, add_combined, TC_OP_addcdiv),
     TC_WITH_IN_PLACE("round", "~input:tensor | decimals:integer?", to_decimals, 0),

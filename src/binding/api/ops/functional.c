@@ -63,7 +63,7 @@ static int gelu(tc_frame *f) {
 }
 
 static const tc_function functions[] = {
-    {"linear", "input:tensor weight:tensor bias:tensor?", linear, 0},
+    {"linear", "input:tensor weight:tensor bias:tensor? @lower", linear, 0},
     {"embedding", "input:tensor weight:tensor padding_idx:position?", embedding, 0},
     {"dropout", "input:tensor p:number? training:boolean? inplace:boolean?", dropout, 0},
     {"relu", "~input:tensor inplace:boolean?", maybe_in_place, TC_OP_relu},
@@ -75,7 +75,8 @@ static const tc_function functions[] = {
     {0},
 };
 
-#define ATTENTION "query:tensor key:tensor value:tensor mask:tensor? causal:boolean? dropout:number scale:number?"
+#define ATTENTION                                                                                                      \
+  "query:tensor key:tensor value:tensor @lower mask:tensor? causal:boolean? dropout:number scale:number?"
 
 static const tc_function private[] = {
     {"attend", ATTENTION, attend, false}, {"attend_with_weights", ATTENTION, attend, true}, {0}};

@@ -49,13 +49,14 @@ static int binary_with_logits(tc_frame *f) {
 #define CLASSES PAIR "weight:tensor? size_average:boolean? ignore_index:integer? reduce:boolean? reduction:string?"
 
 static const tc_function functions[] = {
-    {"cross_entropy", CLASSES " label_smoothing:number?", over_classes, true},
-    {"nll_loss", CLASSES, over_classes, false},
-    {"mse_loss", PAIR REDUCTION, mse_loss, 0},
-    {"l1_loss", PAIR REDUCTION, l1_loss, false},
-    {"smooth_l1_loss", PAIR REDUCTION " beta:number?", l1_loss, true},
-    {"binary_cross_entropy", PAIR "weight:tensor? " REDUCTION, binary, 0},
-    {"binary_cross_entropy_with_logits", PAIR "weight:tensor? " REDUCTION " pos_weight:tensor?", binary_with_logits, 0},
+    {"cross_entropy", CLASSES " label_smoothing:number? @float32", over_classes, true},
+    {"nll_loss", CLASSES " @float32", over_classes, false},
+    {"mse_loss", PAIR REDUCTION " @float32", mse_loss, 0},
+    {"l1_loss", PAIR REDUCTION " @float32", l1_loss, false},
+    {"smooth_l1_loss", PAIR REDUCTION " beta:number? @float32", l1_loss, true},
+    {"binary_cross_entropy", PAIR "weight:tensor? " REDUCTION " @float32", binary, 0},
+    {"binary_cross_entropy_with_logits", PAIR "weight:tensor? " REDUCTION " pos_weight:tensor? @float32",
+     binary_with_logits, 0},
     {0},
 };
 

@@ -40,9 +40,9 @@ static const tc_function operations[] = {
     {"batch_norm",
      "input:tensor running_mean:tensor? running_var:tensor? " AFFINE "training:boolean? momentum:number? eps:number?",
      batch_norm, 0},
-    {"layer_norm", "input:tensor normalized_shape:sizes " AFFINE "eps:number?", layer_norm, 0},
+    {"layer_norm", "input:tensor normalized_shape:sizes " AFFINE "eps:number? @cuda:float32", layer_norm, 0},
     {"rms_norm", "input:tensor normalized_shape:sizes weight:tensor? eps:number?", rms_norm, 0},
-    {"group_norm", "input:tensor num_groups:integer " AFFINE "eps:number?", group_norm, 0},
+    {"group_norm", "input:tensor num_groups:integer " AFFINE "eps:number? @cuda:float32", group_norm, 0},
     {0},
 };
 

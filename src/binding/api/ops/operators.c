@@ -53,7 +53,7 @@ static const struct {
     {"__div", {"div", BINARY, binary, TC_OP_div}},
     {"__idiv", {"floor_divide", BINARY, binary, TC_OP_floor_divide}},
     {"__mod", {"remainder", BINARY, binary, TC_OP_remainder}},
-    {"__pow", {"pow", BINARY, power, 0}},
+    {"__pow", {"pow", BINARY " @cuda:float32", power, 0}},
     {"__unm", {"neg", UNARY, negate, 0}},
     {"__band", {"bitwise_and", BINARY, binary, TC_OP_bitwise_and}},
     {"__bor", {"bitwise_or", BINARY, binary, TC_OP_bitwise_or}},

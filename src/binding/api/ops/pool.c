@@ -52,7 +52,7 @@ static const tc_function operations[] = {
     {"avg_pool2d", WINDOWS "ceil_mode:boolean? count_include_pad:boolean? divisor_override:integer?", avg_pool, 0},
     {"adaptive_avg_pool2d", "input:tensor output_size:sizes", adaptive_avg_pool, 0},
     {"interpolate",
-     "input:tensor size:sizes? scale_factor:list? mode:string? align_corners:boolean? "
+     "input:tensor @cuda:float32 size:sizes? scale_factor:list? mode:string? align_corners:boolean? "
      "recompute_scale_factor:boolean? antialias:boolean?",
      interpolate, 0},
     {0},

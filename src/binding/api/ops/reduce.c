@@ -64,9 +64,9 @@ static int extreme(tc_frame *f) {
 #define EXTREME "input:tensor dim:list? keepdim:boolean? | other:tensor?"
 
 static const tc_function operations[] = {
-    {"sum", REDUCTION " | dtype:dtype?", accumulate, SUM},
+    {"sum", REDUCTION " | dtype:dtype? @cuda:float32", accumulate, SUM},
     {"mean", REDUCTION " | dtype:dtype?", accumulate, MEAN},
-    {"prod", REDUCTION " | dtype:dtype?", accumulate, PROD},
+    {"prod", REDUCTION " | dtype:dtype? @float32", accumulate, PROD},
     {"any", REDUCTION, test, TC_ANY},
     {"all", REDUCTION, test, TC_ALL},
     {"amin", REDUCTION, values, TC_MIN},

@@ -24,7 +24,7 @@ static int diff(tc_frame *f) {
                               f->arg[3].tensor, f->arg[4].tensor));
 }
 
-#define SCAN "input:tensor dim:position | dtype:dtype?"
+#define SCAN "input:tensor dim:position | dtype:dtype? @cuda:float32"
 
 static const tc_function operations[] = {
     TC_WITH_IN_PLACE("cumsum", SCAN, accumulate, SUM),

@@ -1,5 +1,6 @@
 /* Splitting, rearranging, repeating and padding. */
 #include "binding/api/api.h"
+#include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/shape/dimension_views.h"
 #include "ops/shape/hidden_layout.h"
@@ -108,8 +109,12 @@ static int pad(tc_frame *f) {
   int64_t count = 0;
   const int64_t *amounts = read_integers(f, a[1].index, "pad", &count);
   if (!amounts) return 0;
-  return tc_return(
-      f, tc_contiguous_result(&f->call, tc_pad(&f->call, a[0].tensor, count, amounts, (tc_pad_mode)mode, value)));
+  tc_tensor *t = a[0].tensor;
+  /* PyTorch's list for the CPU has these two modes, and not the others. */
+  if ((mode == TC_PAD_REFLECT || mode == TC_PAD_REPLICATE) && t->device == TC_CPU && tc_is_float(t->dtype) &&
+      tc_autocast_dtype(f, TC_CPU) != TC_NO_DTYPE)
+    t = tc_widen(&f->call, t);
+  return tc_return(f, tc_contiguous_result(&f->call, tc_pad(&f->call, t, count, amounts, (tc_pad_mode)mode, value)));
 }
 
 static const tc_function operations[] = {

@@ -10,14 +10,14 @@ static int softmax(tc_frame *f) {
 }
 
 static const tc_function operations[] = {
-    {"softmax", "input:tensor dim:position dtype:dtype?", softmax, false},
-    {"log_softmax", "input:tensor dim:position dtype:dtype?", softmax, true},
+    {"softmax", "input:tensor dim:position dtype:dtype? @cuda:float32", softmax, false},
+    {"log_softmax", "input:tensor dim:position dtype:dtype? @cuda:float32", softmax, true},
     {0},
 };
 
 static const tc_function functional[] = {
-    {"softmax", "input:tensor dim:position? | dtype:dtype?", softmax, false},
-    {"log_softmax", "input:tensor dim:position? | dtype:dtype?", softmax, true},
+    {"softmax", "input:tensor dim:position? | dtype:dtype? @cuda:float32", softmax, false},
+    {"log_softmax", "input:tensor dim:position? | dtype:dtype? @cuda:float32", softmax, true},
     {0},
 };
 

@@ -77,7 +77,7 @@ static const tc_function operations[] = {
     {"argsort", SORT, argsort, 0},
     {"topk", "input:tensor k:integer dim:position? largest:boolean? sorted:boolean?", topk, 0},
     {"median", "input:tensor dim:position? keepdim:boolean?", median, 0},
-    {"quantile", "input:tensor q dim:position? keepdim:boolean? | interpolation:string?", quantile, 0},
+    {"quantile", "input:tensor q dim:position? keepdim:boolean? | interpolation:string? @cpu:float32", quantile, 0},
     {"unique", "input:tensor sorted:boolean? return_inverse:boolean? return_counts:boolean? dim:position?", unique, 0},
     {"searchsorted", "sorted_sequence:tensor input | out_int32:boolean? right:boolean? side:string? sorter:tensor?",
      searchsorted, 0},

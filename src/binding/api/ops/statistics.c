@@ -66,8 +66,8 @@ static int corrcoef(tc_frame *f) { return tc_return(f, tc_corrcoef(&f->call, f->
 static const tc_function operations[] = {
     {"var", SPREAD, spread, VAR},
     {"std", SPREAD, spread, STD},
-    {"norm", "input:tensor p:any? dim:dims? keepdim:boolean? dtype:dtype?", norm, 0},
-    {"logsumexp", "input:tensor dim:dims keepdim:boolean?", logsumexp, 0},
+    {"norm", "input:tensor p:any? dim:dims? keepdim:boolean? dtype:dtype? @cuda:float32", norm, 0},
+    {"logsumexp", "input:tensor dim:dims keepdim:boolean? @cuda:float32", logsumexp, 0},
     {"nansum", WITHOUT_NAN, without_nan, NANSUM},
     {"nanmean", WITHOUT_NAN, without_nan, NANMEAN},
     {"count_nonzero", "input:tensor dim:dims?", count_nonzero, 0},
