@@ -41,6 +41,7 @@ enum { SI_BLOCK_REGISTERS = 65536, SI_MAX_BLOCK_Z = 64, SI_MAX_GRID_YZ = 65535 }
 
 #define SI_COUNTERS(X) \
   X(launches) X(blas_calls) X(memsets) X(waits) X(modules) X(instructions) X(float64_instructions) X(errors) \
+  X(graph_launches) X(graphs) X(graphs_destroyed) \
   X(copies_to_device) X(copies_to_host) X(copies_on_device) X(copies_between_devices) \
   X(dnn_calls) X(dnn_rankings) X(tensor_core_products) \
   X(tensor_core_instructions) X(bank_conflicts) X(bytes_read) X(bytes_written) \
@@ -87,6 +88,8 @@ typedef enum {
   SI_CONTEXT = 0x51C0,
   SI_STREAM,
   SI_EVENT,
+  SI_GRAPH,
+  SI_GRAPH_EXEC,
   SI_MODULE,
   SI_FUNCTION,
   SI_BLAS,
@@ -142,6 +145,7 @@ CUresult si_check_device(CUdevice device);
 typedef CUresult (*si_job)(CUcontext context, void *payload);
 
 CUstream si_new_stream(CUcontext context, bool blocking);
+bool si_is_blocking(CUstream stream);
 /* Checks a caller's stream, and replaces the default stream's aliases by the current context's own. */
 CUresult si_resolve_stream(CUstream *stream);
 /* Queues a job. Returns `size` bytes, for the caller to fill, that the job will receive. */
@@ -151,6 +155,25 @@ void si_order_after(CUstream stream, CUstream other);
 CUresult si_wait_stream(CUstream stream);
 CUresult si_wait_context(CUcontext context);
 int64_t si_pending(CUcontext context);
+
+/* ---- module.c: launches ---- */
+
+/* Gives the size of the job's payload, which the second fills. */
+CUresult si_check_launch(const CUDA_KERNEL_NODE_PARAMS *kernel, size_t *size);
+void si_write_launch(const CUDA_KERNEL_NODE_PARAMS *kernel, void *payload);
+
+/* ---- graph.c: capture. A graph runs a copy of a job many times, so a payload is plain bytes. ---- */
+
+/* As si_enqueue, but NULL unless the stream is being captured. The second says that the last job is a kernel. */
+void *si_capture(CUstream stream, si_job job, size_t size);
+void si_capture_kernel(CUstream stream, const CUDA_KERNEL_NODE_PARAMS *kernel);
+/* Whether captures leave the stream usable. */
+CUresult si_check_capture(CUstream stream);
+/* These fail for a call that a capture forbids, and invalidate it: one of the stream, any in the context, or any whose
+ * mode forbids allocation. */
+CUresult si_refuse_captured(CUstream stream, const char *why);
+CUresult si_refuse_captures_in(CUcontext context);
+CUresult si_check_capture_modes(void);
 
 /* ---- memory.c: device memory and page-locked host memory ---- */
 

@@ -78,6 +78,7 @@ static CUresult upload(CUdeviceptr to, const void *host, size_t size, CUstream s
   place from = {0};
   SI_TRY(host_place(host, size, &from));
   SI_TRY(check_device_range(to, size, si_current()));
+  if (from.pageable) SI_TRY(si_refuse_captured(stream, "a graph cannot copy from pageable memory"));
   si_counters.copies_to_device++;
   si_counters.bytes_to_device += (int64_t)size;
   queue_transfer(stream, (place){.address = to}, from, size);
@@ -90,6 +91,7 @@ static CUresult download(void *host, CUdeviceptr from, size_t size, CUstream str
   place to = {0};
   SI_TRY(host_place(host, size, &to));
   SI_TRY(check_device_range(from, size, si_current()));
+  if (to.pageable) SI_TRY(si_refuse_captured(stream, "a graph cannot copy to pageable memory"));
   si_counters.copies_to_host++;
   si_counters.bytes_to_host += (int64_t)size;
   queue_transfer(stream, to, (place){.address = from}, size);

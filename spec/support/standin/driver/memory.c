@@ -134,6 +134,7 @@ const char *si_explain(CUdeviceptr address, size_t size) {
 CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize) {
   SI_ENTER(SI_NEEDS_CONTEXT);
   SI_REQUIRE(dptr && bytesize > 0);
+  SI_TRY(si_check_capture_modes());
   const si_allocation *allocation = si_allocate(si_current(), bytesize, false);
   if (!allocation) return CUDA_ERROR_OUT_OF_MEMORY;
   si_counters.allocations++;
@@ -174,6 +175,7 @@ CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdevi
 CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned Flags) {
   SI_ENTER(SI_NEEDS_CONTEXT);
   SI_REQUIRE(pp && bytesize > 0);
+  SI_TRY(si_check_capture_modes());
   SI_REQUIRE(Flags <= (CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED));
   si_allocation *allocation = bytesize <= (size_t)4 << 30 ? map(si_current(), bytesize) : NULL;
   if (!allocation) return CUDA_ERROR_OUT_OF_MEMORY;

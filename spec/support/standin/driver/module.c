@@ -163,22 +163,43 @@ static CUresult run_launch(CUcontext context, void *payload) {
   return si_run(context, payload);
 }
 
+static si_launch shape_of(const CUDA_KERNEL_NODE_PARAMS *k) {
+  return (si_launch){k->func->kernel,
+                     {k->gridDimX, k->gridDimY, k->gridDimZ},
+                     {k->blockDimX, k->blockDimY, k->blockDimZ},
+                     k->sharedMemBytes};
+}
+
+CUresult si_check_launch(const CUDA_KERNEL_NODE_PARAMS *k, size_t *size) {
+  SI_TRY(si_check_owned(k->func, SI_FUNCTION));
+  if (k->extra) return si_report(CUDA_ERROR_NOT_SUPPORTED, "parameters passed through `extra` are not implemented");
+  si_launch shape = shape_of(k);
+  SI_TRY(check_launch(k->func, &shape));
+  for (size_t i = 0; i < shape.kernel->parameter_count; i++) SI_REQUIRE(k->kernelParams && k->kernelParams[i]);
+  *size = sizeof shape + shape.kernel->parameter_size;
+  return CUDA_SUCCESS;
+}
+
+void si_write_launch(const CUDA_KERNEL_NODE_PARAMS *k, void *payload) {
+  const si_kernel *kernel = k->func->kernel;
+  si_launch *launch = payload;
+  *launch = shape_of(k);
+  si_poison(launch->parameters, kernel->parameter_size);
+  for (size_t i = 0; i < kernel->parameter_count; i++)
+    memcpy(launch->parameters + kernel->parameters[i].offset, k->kernelParams[i], kernel->parameters[i].size);
+}
+
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ, unsigned blockDimX,
                         unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes, CUstream hStream,
                         void **kernelParams, void **extra) {
   SI_ENTER(SI_NEEDS_CONTEXT);
-  SI_TRY(si_check_owned(f, SI_FUNCTION));
+  CUDA_KERNEL_NODE_PARAMS kernel = {f,         gridDimX,       gridDimY,     gridDimZ, blockDimX, blockDimY,
+                                    blockDimZ, sharedMemBytes, kernelParams, extra,    NULL,      NULL};
+  size_t size = 0;
+  SI_TRY(si_check_launch(&kernel, &size));
   SI_TRY(si_resolve_stream(&hStream));
-  if (extra) return si_report(CUDA_ERROR_NOT_SUPPORTED, "parameters passed through `extra` are not implemented");
-  const si_kernel *kernel = f->kernel;
-  si_launch shape = {kernel, {gridDimX, gridDimY, gridDimZ}, {blockDimX, blockDimY, blockDimZ}, sharedMemBytes};
-  SI_TRY(check_launch(f, &shape));
-  for (size_t i = 0; i < kernel->parameter_count; i++) SI_REQUIRE(kernelParams && kernelParams[i]);
-  si_launch *launch = si_enqueue(hStream, run_launch, sizeof shape + kernel->parameter_size);
-  *launch = shape;
-  si_poison(launch->parameters, kernel->parameter_size);
-  for (size_t i = 0; i < kernel->parameter_count; i++)
-    memcpy(launch->parameters + kernel->parameters[i].offset, kernelParams[i], kernel->parameters[i].size);
+  si_write_launch(&kernel, si_enqueue(hStream, run_launch, size));
+  si_capture_kernel(hStream, &kernel);
   si_counters.launches++;
   return CUDA_SUCCESS;
 }

@@ -129,6 +129,8 @@ static void wait_for(point p, const si_clock *clock) {
 }
 
 void *si_enqueue(CUstream stream, si_job job, size_t size) {
+  void *captured = si_capture(stream, job, size);
+  if (captured) return captured;
   if (si_settings.schedule) si_each_context(run_by_chance, NULL);
   while (stream->queued - stream->started >= QUEUE_JOBS || stream->bytes > QUEUE_BYTES)
     run_until((point){stream, stream->started + 1});
@@ -137,12 +139,14 @@ void *si_enqueue(CUstream stream, si_job job, size_t size) {
 }
 
 CUresult si_wait_stream(CUstream stream) {
+  SI_TRY(si_refuse_captured(stream, "cannot wait for a stream that is being captured"));
   if (stream == stream->handle.context->streams) order_implicitly(stream);
   wait_for(end_of(stream), &stream->clock);
   return stream->handle.context->fault;
 }
 
 CUresult si_wait_context(CUcontext context) {
+  SI_TRY(si_refuse_captures_in(context));
   for (CUstream stream = context->streams; stream; stream = stream->next) wait_for(end_of(stream), &stream->clock);
   return context->fault;
 }
@@ -167,8 +171,11 @@ CUresult si_resolve_stream(CUstream *stream) {
   if (*stream == CU_STREAM_PER_THREAD)
     return si_report(CUDA_ERROR_NOT_SUPPORTED, "the per-thread default stream is not implemented");
   if (!*stream || *stream == CU_STREAM_LEGACY) *stream = si_current()->streams;
-  return si_check_owned(*stream, SI_STREAM);
+  SI_TRY(si_check_owned(*stream, SI_STREAM));
+  return si_check_capture(*stream);
 }
+
+bool si_is_blocking(CUstream stream) { return stream->blocking; }
 
 /* Says "not ready" once, with nothing done, and runs the work when asked again: a polling loop takes both its paths. */
 static CUresult query(point p, const si_clock *clock) {
@@ -205,6 +212,7 @@ CUresult cuStreamSynchronize(CUstream hStream) {
 CUresult cuStreamQuery(CUstream hStream) {
   SI_ENTER(SI_NEEDS_CONTEXT);
   SI_TRY(si_resolve_stream(&hStream));
+  SI_TRY(si_refuse_captured(hStream, "cannot query a stream that is being captured"));
   return query(end_of(hStream), &hStream->clock);
 }
 
@@ -213,6 +221,7 @@ CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags) {
   SI_REQUIRE(Flags == 0);
   SI_TRY(si_resolve_stream(&hStream));
   SI_TRY(si_check_handle(hEvent, SI_EVENT));
+  SI_TRY(si_refuse_captured(hStream, "a capture cannot wait for work outside it"));
   depend(hStream, hEvent->recorded, &hEvent->clock);
   return CUDA_SUCCESS;
 }
@@ -244,6 +253,7 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
   SI_ENTER(SI_NEEDS_CONTEXT);
   SI_TRY(si_resolve_stream(&hStream));
   SI_TRY(si_check_owned(hEvent, SI_EVENT));
+  SI_TRY(si_refuse_captured(hStream, "events in a capture are not implemented"));
   *(CUevent *)si_enqueue(hStream, stamp, sizeof(CUevent)) = hEvent;
   hEvent->recorded = end_of(hStream);
   hEvent->clock = hStream->clock;

@@ -9,6 +9,7 @@ struct cublasContext {
   si_handle handle;
   CUstream stream;
   cublasMath_t math;
+  CUdeviceptr workspace; /* 0 for the library's own */
 };
 
 enum { FLOAT_BITS = 23, TF32_BITS = 10, BFLOAT_BITS = 7 };
@@ -58,7 +59,30 @@ cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t streamId) {
   ENTER(handle);
   if (si_resolve_stream(&streamId)) return CUBLAS_STATUS_INVALID_VALUE;
   handle->stream = streamId;
+  handle->workspace = 0;
   return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void *workspace, size_t workspaceSizeInBytes) {
+  ENTER(handle);
+  REQUIRE((uintptr_t)workspace % 256 == 0 && si_find((uintptr_t)workspace, workspaceSizeInBytes));
+  handle->workspace = (uintptr_t)workspace;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+static CUresult use_workspace(CUcontext context, void *payload) {
+  CUdeviceptr address = *(CUdeviceptr *)payload;
+  uint8_t *bytes = si_reach(context, address, sizeof(uint64_t));
+  if (!bytes) return si_report(CUDA_ERROR_ILLEGAL_ADDRESS, "cuBLAS's workspace: %s", si_explain(address, 1));
+  si_poison(bytes, sizeof(uint64_t));
+  return CUDA_SUCCESS;
+}
+
+/* In a graph, the library's own workspace would be allocated at each launch. */
+static CUresult queue_workspace(cublasHandle_t handle, CUstream stream) {
+  if (!handle->workspace) return si_refuse_captured(stream, "cuBLAS needs to be given a workspace in a capture");
+  *(CUdeviceptr *)si_enqueue(stream, use_workspace, sizeof(CUdeviceptr)) = handle->workspace;
+  return CUDA_SUCCESS;
 }
 
 static unsigned without_flags(cublasMath_t mode) {
@@ -135,7 +159,7 @@ static cublasStatus_t queue(cublasHandle_t handle, si_product p, const void *alp
   TRY(read_scalar(alpha, p.c.type, &p.alpha));
   TRY(read_scalar(beta, p.c.type, &p.beta));
   CUstream stream = handle->stream;
-  if (si_resolve_stream(&stream)) return CUBLAS_STATUS_EXECUTION_FAILED;
+  if (si_resolve_stream(&stream) || queue_workspace(handle, stream)) return CUBLAS_STATUS_EXECUTION_FAILED;
   si_counters.blas_calls++;
   *(si_product *)si_enqueue(stream, si_run_product, sizeof p) = p;
   return CUBLAS_STATUS_SUCCESS;
