@@ -1,8 +1,9 @@
 /* What all kernels of attention share: where rows lie, masks, dropout, and the mending of NaNs. DTYPE is a setting.
 
    The tuned kernels multiply as IEEE says, so a hidden infinity or NaN times its weight of 0 leaves a NaN in a result,
-   and a query that sees no key gives 0 / 0. A block that has stored a NaN therefore calls one of the mend functions,
-   which computes those rows again, slowly, with strong zeros. The host never has to look. */
+   and a query that sees no key gives 0 / 0. They also divide last, so a sum of huge values may overflow. Each block
+   therefore ends with one of the mend functions, which computes the rows that are not finite again, slowly, with strong
+   zeros. The host never has to look. */
 #pragma once
 
 #include "cuda/kernels/include/attention.h"
@@ -90,10 +91,12 @@ TC_INLINE float warp_max(float x) {
   return x;
 }
 
-TC_INLINE bool has_nan(const element *row, int width) {
+TC_INLINE bool is_spoiled(float x) { return !(fabsf(x) < -hidden()); }
+
+TC_INLINE bool is_spoiled(const element *row, int width) {
   bool found = false;
 #pragma unroll 1
-  for (int d = lane_id(); d < width; d += TC_WARP) found |= convert<float>(row[d]) != convert<float>(row[d]);
+  for (int d = lane_id(); d < width; d += TC_WARP) found |= is_spoiled(convert<float>(row[d]));
   return __any_sync(all_lanes, found);
 }
 
@@ -166,43 +169,42 @@ TC_INLINE float delta_share(const arguments &a, int sample, int head, int query,
 
 TC_INLINE int keys_seen(const arguments &a, int query) { return a.causal ? query + 1 : a.keys; }
 
-/* One warp computes a query's result, over all its keys. */
+/* One warp computes a query's result: the first pass over its keys finds the softmax, and the second the sum. */
 TC_INLINE void attend_slowly(const arguments &a, int sample, int head, int query) {
   float largest = hidden(), total = 0;
   bool sees = false;
+  tc_row_softmax s = {};
   row_share sum = {};
-  /* The first pass finds the largest score, and the second needs it. */
 #pragma unroll 1
   for (int pass = 0; pass < 2; pass++) {
 #pragma unroll 1
     for (int first = 0; first < keys_seen(a, query); first += TC_WARP) {
       pair p = {a, sample, head, query, first + lane_id()};
       float bias = p.bias(), score = p.score(bias);
-      sees |= bias != hidden();
       if (pass == 0) {
+        float before = largest;
         largest = fmaxf(largest, score);
-        continue;
+        total = total * decay(before - shift_for(largest)) + decay(score - shift_for(largest));
+        sees |= bias != hidden();
+      } else {
+        float weight = bias == hidden() ? 0 : decay(score - s.largest) * s.inverse, factor = p.dropout_factor();
+        const element *values = row_of(a.value, sample, head / a.group, first);
+        add_rows(sum, TC_STRONG_MUL(weight, factor), values, a.value.row_stride, a.value_width);
       }
-      float weight = bias == hidden() ? 0 : decay(score - largest), factor = p.dropout_factor();
-      total += weight;
-      add_rows(sum, TC_STRONG_MUL(weight, factor), row_of(a.value, sample, head / a.group, first), a.value.row_stride,
-               a.value_width);
     }
-    largest = warp_max(largest);
-    sees = __any_sync(all_lanes, sees);
-    if (!sees) break;
+    if (pass == 1 || !__any_sync(all_lanes, sees)) break;
+    s.largest = warp_max(largest);
+    s.inverse = 1 / warp_sum(total * decay(largest - s.largest));
   }
-  total = warp_sum(total);
-  tc_row_softmax s = {sees ? largest : 0, sees ? 1 / total : 0};
   int64_t row = row_number(a, sample, head, query);
-  store_share(row_of(a.out, sample, head, query), a.value_width, sum, s.inverse);
+  store_share(row_of(a.out, sample, head, query), a.value_width, sum, 1);
   if (!a.softmax) return;
-  store_share(a.unrounded + row * a.value_width, a.value_width, sum, s.inverse);
+  store_share(a.unrounded + row * a.value_width, a.value_width, sum, 1);
   if (lane_id() == 0) a.softmax[row] = s;
 }
 
 /* The whole block calls each of the three below, after it has stored `count` rows from `first`, of which the last
-   need not exist. `spoiled` says whether this thread stored a NaN. Each starts with a barrier. */
+   need not exist. `spoiled` says whether this thread stored a number that is_spoiled. Each starts with a barrier. */
 #define EACH_SPOILED_ROW(row, limit)                                                                                   \
   if (!__syncthreads_or(spoiled)) return;                                                                              \
   _Pragma("unroll 1") for (int row = first + threadIdx.x / TC_WARP; row < min(first + count, limit);                   \
@@ -210,7 +212,7 @@ TC_INLINE void attend_slowly(const arguments &a, int sample, int head, int query
 
 TC_INLINE void mend_results(const arguments &a, bool spoiled, int sample, int head, int first, int count) {
   EACH_SPOILED_ROW(query, a.queries) {
-    if (has_nan(row_of(a.out, sample, head, query), a.value_width)) attend_slowly(a, sample, head, query);
+    if (is_spoiled(row_of(a.out, sample, head, query), a.value_width)) attend_slowly(a, sample, head, query);
   }
 }
 
@@ -218,7 +220,7 @@ TC_INLINE void mend_results(const arguments &a, bool spoiled, int sample, int he
 TC_INLINE void mend_query_gradients(const arguments &a, bool spoiled, int sample, int head, int first, int count) {
   EACH_SPOILED_ROW(query, a.queries) {
     element *target = row_of(a.query_gradient, sample, head, query);
-    if (!has_nan(target, a.width)) continue;
+    if (!is_spoiled(target, a.width)) continue;
     float delta = a.delta[row_number(a, sample, head, query)], weight, gradient;
     row_share sum = {};
 #pragma unroll 1
@@ -234,7 +236,7 @@ TC_INLINE void mend_key_gradients(const arguments &a, bool spoiled, int sample, 
   EACH_SPOILED_ROW(key, a.keys) {
     element *of_key = row_of(a.key_gradient, sample, key_head, key);
     element *of_value = row_of(a.value_gradient, sample, key_head, key);
-    if (!has_nan(of_key, a.width) && !has_nan(of_value, a.value_width)) continue;
+    if (!is_spoiled(of_key, a.width) && !is_spoiled(of_value, a.value_width)) continue;
     row_share key_sum = {}, value_sum = {};
 #pragma unroll 1
     for (int head = key_head * a.group; head < (key_head + 1) * a.group; head++) {

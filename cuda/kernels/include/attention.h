@@ -6,12 +6,18 @@
 
 enum { TC_WIDEST_HEAD = 256 };
 
+/* For the kernels that use no tensor cores: a block's threads, and the columns of a head that make a panel. */
+enum { TC_ATTENTION_THREADS = 128, TC_PANEL = 64 };
+
 /* One launch each. The gradient takes the last two, in this order. */
 typedef enum tc_attention_step {
   TC_ATTEND,         /* writes `out`, and `unrounded` and `softmax` unless they are NULL; or else `partials` */
   TC_QUERY_GRADIENT, /* writes `query_gradient` and `delta` */
   TC_KEY_GRADIENT    /* writes `key_gradient` and `value_gradient`, summed over each group of query heads */
 } tc_attention_step;
+
+/* How many rows a block of attention.cu owns: as many as leave its sums in registers. */
+#define TC_OWNED_ROWS(step, panels) ((panels) * ((step) == TC_KEY_GRADIENT ? 2 : 1) <= 2 ? 64 : 32)
 
 /* A matrix for each sample and head, whose rows are dense. Strides count elements. */
 typedef struct tc_gpu_heads {
