@@ -20,8 +20,8 @@ template <class R> TC_INLINE void normal_pair(const tc_generate_params &s, R u, 
   z[1] = (R)s.a + radius * sine * (R)s.b;
 }
 
-template <class V> TC_INLINE void make_group(const tc_generate_params &s, uint64_t group, V *x) {
-  tc_words w = tc_philox(s.seed, s.offset + group);
+template <class V> TC_INLINE void make_group(const tc_generate_params &s, tc_philox_key key, uint64_t group, V *x) {
+  tc_words w = tc_philox(key.seed, key.offset + group);
   const uint32_t narrow[] = {w.w0, w.w1, w.w2, w.w3};
   const uint64_t wide[] = {tc_join(w.w0, w.w1), tc_join(w.w2, w.w3)};
 #pragma unroll
@@ -42,9 +42,10 @@ template <class V> TC_INLINE void make_group(const tc_generate_params &s, uint64
 
 extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_generate(const tc_generate_arguments a) {
   bool takes_runs = a.dtype == made_dtype && (uint64_t)a.out % TC_VECTOR_BYTES == 0;
+  tc_philox_key key = tc_resolve_key(a.params.key);
   GRID_LOOP(group, ((uint64_t)a.count + group_size - 1) / group_size) {
     T x[group_size];
-    make_group(a.params, group, x);
+    make_group(a.params, key, group, x);
     if (takes_runs && group < (uint64_t)a.count / group_size) {
       store_run<made_dtype>(a.out + group * sizeof x, x);
       continue;

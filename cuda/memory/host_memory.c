@@ -1,5 +1,5 @@
 /* GPU memory that belongs to a host program. */
-#include "cuda/runtime/context.h"
+#include "cuda/runtime/stream.h"
 
 static CUresult find(const tc_gpu *gpu, CUdeviceptr address) {
   CUdeviceptr reached = 0;
@@ -22,5 +22,5 @@ bool tc_gpu_check_reach(tc_call *c, tc_device device, const void *data, size_t b
 /* After an error nothing is running either, and the next operation will report it. */
 void tc_gpu_drain(tc_device device) {
   const tc_gpu *gpu = tc_gpu_if_open(device);
-  if (gpu) (void)TC_IN_CONTEXT(gpu, tc_cuda.cuCtxSynchronize());
+  if (gpu) (void)tc_gpu_wait_idle(gpu);
 }

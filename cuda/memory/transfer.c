@@ -79,5 +79,5 @@ bool tc_gpu_peek(tc_call *c, tc_device device, void *target, const void *source,
 bool tc_gpu_synchronize(tc_call *c, tc_device device) {
   const tc_gpu *gpu = tc_gpu_open(c, device);
   if (gpu) TC_OBSERVE(c->state, waits, c->state, device);
-  return gpu && tc_gpu_ok(c, gpu, TC_IN_CONTEXT(gpu, tc_cuda.cuCtxSynchronize())) && tc_gpu_verify(c, gpu);
+  return gpu && tc_gpu_ok(c, gpu, tc_gpu_wait_idle(gpu)) && tc_gpu_verify(c, gpu);
 }

@@ -47,7 +47,7 @@ CUresult tc_event_record(tc_event *event, tc_stream stream) {
   event->stream = stream;
   CUresult result = tc_gpu_stream(event->gpu, stream, &handle);
   if (!result) result = TC_IN_CONTEXT(event->gpu, tc_cuda.cuEventRecord(event->handle, handle));
-  if (result) (void)TC_IN_CONTEXT(event->gpu, tc_cuda.cuCtxSynchronize());
+  if (result) (void)tc_gpu_wait_idle(event->gpu);
   return result;
 }
 
@@ -110,5 +110,34 @@ CUresult tc_gpu_join_streams(const tc_gpu *gpu) {
     if (!result) result = tc_stream_wait_event(gpu, TC_COMPUTE_STREAM, end);
     tc_event_release(end);
   }
+  return result;
+}
+
+/* A wait for a whole context ends every capture in it with an error, so none may begin during one. */
+static pthread_rwlock_t idle_locks[TC_MAX_GPUS] = {[0 ... TC_MAX_GPUS - 1] = PTHREAD_RWLOCK_INITIALIZER};
+static atomic_int captures[TC_MAX_GPUS];
+
+void tc_gpu_count_capture(tc_device device, int change) {
+  pthread_rwlock_wrlock(&idle_locks[device]);
+  captures[device] += change;
+  pthread_rwlock_unlock(&idle_locks[device]);
+}
+
+bool tc_gpu_has_captures(tc_device device) { return captures[device] > 0; }
+
+static CUresult wait_for_our_streams(tc_device device) {
+  CUresult result = CUDA_SUCCESS;
+  for (tc_stream stream = 0; !result && stream < TC_STREAM_COUNT; stream++) {
+    CUstream handle = streams[device][stream];
+    if (handle || stream == TC_COMPUTE_STREAM) result = tc_cuda.cuStreamSynchronize(handle);
+  }
+  return result;
+}
+
+CUresult tc_gpu_wait_idle(const tc_gpu *gpu) {
+  tc_device device = gpu->device;
+  pthread_rwlock_rdlock(&idle_locks[device]);
+  CUresult result = TC_IN_CONTEXT(gpu, captures[device] ? wait_for_our_streams(device) : tc_cuda.cuCtxSynchronize());
+  pthread_rwlock_unlock(&idle_locks[device]);
   return result;
 }

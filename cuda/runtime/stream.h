@@ -43,5 +43,11 @@ tc_event *tc_event_take_spares(const tc_gpu *gpu);
 /* Makes the compute stream wait for every copy that the other streams hold now. */
 CUresult tc_gpu_join_streams(const tc_gpu *gpu);
 
+/* Blocks the host until the GPU has done all its work. Unlike cuCtxSynchronize, it is safe beside a capture. */
+CUresult tc_gpu_wait_idle(const tc_gpu *gpu);
+/* Counts the captures that are under way on any thread: `change` is 1 before one begins, and -1 after it ends. */
+void tc_gpu_count_capture(tc_device device, int change);
+bool tc_gpu_has_captures(tc_device device);
+
 /* The event of the copy that is pending in a storage, or NULL. */
 static inline tc_event *tc_event_of(const tc_storage *s) { return (tc_event *)s->pending; }

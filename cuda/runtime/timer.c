@@ -1,7 +1,7 @@
 /* Times stretches of GPU work between pairs of events, and makes the host wait for none of them until the end. */
 #include "backend/gpu_timer.h"
 
-#include "cuda/runtime/context.h"
+#include "cuda/runtime/stream.h"
 
 #include <stdlib.h>
 
@@ -95,7 +95,7 @@ void tc_timers_stop(tc_timers *timers) {
 void tc_timers_wait(tc_timers *timers, uint64_t gpus) {
   for (tc_device device = 0; device < TC_MAX_GPUS; device++) {
     const tc_gpu *gpu = gpus >> device & 1 ? tc_gpu_if_open(device) : NULL;
-    if (gpu) succeeds(timers, TC_IN_CONTEXT(gpu, tc_cuda.cuCtxSynchronize()));
+    if (gpu) succeeds(timers, tc_gpu_wait_idle(gpu));
   }
 }
 

@@ -17,10 +17,24 @@ typedef enum tc_generate_kind {
   TC_NORMAL64         /* the same in float64 */
 } tc_generate_kind;
 
+/* A seed and a first counter. In a CUDA graph, `start` is where the GPU finds the seed and the offset with which the
+   replay began, and `offset` counts from that one; otherwise it is NULL. */
+typedef struct tc_philox_key {
+  uint64_t seed, offset;
+  const uint64_t *start;
+} tc_philox_key;
+
+TC_INLINE tc_philox_key tc_resolve_key(tc_philox_key key) {
+  if (!key.start) return key;
+  tc_philox_key resolved = {key.start[0], key.start[1] + key.offset, 0};
+  return resolved;
+}
+
 typedef struct tc_generate_params {
   tc_generate_kind kind;
   int bits;
-  uint64_t seed, offset, span;
+  tc_philox_key key;
+  uint64_t span;
   int64_t first, stride, middle, last;
   double a, b, step;
 } tc_generate_params;

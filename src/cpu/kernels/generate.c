@@ -10,7 +10,7 @@ typedef union draws {
 /* The draws of whole groups that cover elements first to first + n - 1. */
 static void draw(const tc_generate_params *s, int64_t first, int64_t n, draws *d) {
   int size = tc_generate_group_size(s->kind);
-  uint64_t seed = s->seed, counter = s->offset + (uint64_t)(first / size);
+  uint64_t seed = s->key.seed, counter = s->key.offset + (uint64_t)(first / size);
   int64_t groups = tc_ceil_div(n, size);
   uint64_t *out = d->wide;
   for (int64_t i = 0; i < groups; i++) {

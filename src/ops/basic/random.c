@@ -2,6 +2,7 @@
 #include "ops/basic/random.h"
 
 #include "backend/compute.h"
+#include "backend/recording.h"
 #include "core/layout.h"
 #include "ops/basic/compare.h"
 #include "ops/basic/copy.h"
@@ -18,12 +19,12 @@
 #include <inttypes.h>
 
 static tc_tensor *draw(tc_call *c, tc_generator *generator, tc_tensor *t, tc_generate_params params) {
-  params.seed = generator->seed;
-  params.offset = generator->offset;
-  if (!tc_generate(c, t, &params)) return NULL;
   int group = tc_generate_group_size(params.kind);
-  generator->offset += (uint64_t)((t->numel + group - 1) / group);
-  return t;
+  uint64_t count = (uint64_t)((t->numel + group - 1) / group);
+  params.key = tc_take_counters(c, generator, t->device, count);
+  if (!c->failed && tc_generate(c, t, &params)) return t;
+  generator->offset -= count;
+  return NULL;
 }
 
 static bool check_real(tc_call *c, const tc_tensor *t) {

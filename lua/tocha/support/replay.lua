@@ -1,0 +1,32 @@
+-- How the library's Lua code goes on under `cuda.graphed`, whose replays run none of the function that was recorded.
+local replay = {}
+
+---@class tocha.Actions what one recording has asked for
+---@field holds (fun(): boolean)[]
+---@field advances function[]
+---@field only_once? boolean
+
+--- Those of the recording that is under way. `cuda.graphed` sets it.
+---@type tocha.Actions?
+replay.actions = nil
+
+---@return boolean
+function replay.is_recording() return replay.actions ~= nil end
+
+--- Before each replay, `holds` says whether the recorded launches are still the right ones, and changes nothing. If all
+--- say so, each `advance` does the Lua half of its work, in the order of recording. Either may be nil.
+---@param holds? fun(): boolean
+---@param advance? function
+function replay.add(holds, advance)
+  local actions = replay.actions
+  if not actions then return end
+  actions.holds[#actions.holds + 1] = holds
+  actions.advances[#actions.advances + 1] = advance
+end
+
+--- Says that the call has done something that a replay must not repeat, such as filling a new state with zeros.
+function replay.only_once()
+  if replay.actions then replay.actions.only_once = true end
+end
+
+return replay
