@@ -13,7 +13,8 @@
 constexpr bool owns_keys = STEP == TC_KEY_GRADIENT;
 constexpr int threads = TC_ATTENTION_THREADS, lanes = 16, owned = TC_OWNED_ROWS(STEP, PANELS), met = 4 * lanes;
 constexpr int rows = owned * lanes / threads, columns = PANELS * TC_PANEL;
-/* A chunk of `dots` has `depth` columns, and one of `add_weighted` `height` rows. Pitches spread rows over the banks. */
+/* A chunk of `dots` has `depth` columns, and one of `add_weighted` `height` rows. Pitches spread rows over the banks.
+ */
 constexpr int depth = 32, pitch = depth + 4, height = PANELS == 1 ? 32 : 16, weights_pitch = met + 4;
 constexpr int unit = TC_VECTOR_BYTES / sizeof(element);
 
@@ -159,7 +160,9 @@ template <class Join> TC_INLINE float across_lanes(float x, Join join) {
   return x;
 }
 
-TC_INLINE float sum_across_lanes(float x) { return across_lanes(x, [](float x, float y) { return x + y; }); }
+TC_INLINE float sum_across_lanes(float x) {
+  return across_lanes(x, [](float x, float y) { return x + y; });
+}
 
 /* Where a tile of scores lies: its first query and key, and the head of the queries. */
 struct corner {
@@ -168,7 +171,9 @@ struct corner {
 
 constexpr int tile_queries = owns_keys ? met : owned, tile_keys = owns_keys ? owned : met;
 
-TC_INLINE int query_at(const corner &at, int i, int j) { return at.query + (owns_keys ? 4 * lane() + j : own_row() + i); }
+TC_INLINE int query_at(const corner &at, int i, int j) {
+  return at.query + (owns_keys ? 4 * lane() + j : own_row() + i);
+}
 TC_INLINE int key_at(const corner &at, int i, int j) { return at.key + (owns_keys ? own_row() + i : 4 * lane() + j); }
 
 TC_INLINE matrix query_rows(const arguments &a, const corner &at, const tc_gpu_heads &t, int width, float scale = 1) {
@@ -181,7 +186,8 @@ TC_INLINE matrix key_rows(const arguments &a, const corner &at, const tc_gpu_hea
 
 /* Positions past the ends are clamped, so that no load waits behind a branch. */
 template <int Dtype> TC_INLINE void load_mask(tile &bias, const arguments &a, const corner &at) {
-  const auto *mask = (const stored<Dtype> *)a.mask.data + at.sample * a.mask.sample_stride + at.head * a.mask.head_stride;
+  const auto *mask =
+      (const stored<Dtype> *)a.mask.data + at.sample * a.mask.sample_stride + at.head * a.mask.head_stride;
   EACH_OF_TILE(i, j) {
     int query = min(query_at(at, i, j), a.queries - 1), key = min(key_at(at, i, j), a.keys - 1);
     float x = convert<float>(mask[query * a.mask.row_stride + key * a.mask_column_stride]);
@@ -234,7 +240,8 @@ TC_INLINE void drop(tile &x, const arguments &a, unsigned kept) {
 
 /* The block's first tile. The blocks of a head that have most work under causality come first. */
 TC_INLINE corner find_corner(const arguments &a) {
-  unsigned tiles = ((owns_keys ? a.keys : a.queries) + owned - 1) / owned, heads = owns_keys ? a.heads / a.group : a.heads;
+  unsigned tiles = ((owns_keys ? a.keys : a.queries) + owned - 1) / owned,
+           heads = owns_keys ? a.heads / a.group : a.heads;
   int index = blockIdx.x % tiles, head = blockIdx.x / tiles % heads, sample = blockIdx.x / tiles / heads;
   if (owns_keys) return {sample, head * a.group, 0, index * owned};
   return {sample, head, ((int)tiles - 1 - index) * owned, 0};
@@ -318,7 +325,8 @@ TC_INLINE void find_query_gradient(const arguments &a) {
 #pragma unroll 1
   for (; at.key < end_of_keys(a, at); at.key += met) {
     tile weights, gradient;
-    if (differentiate(weights, gradient, a, at)) add_weighted(sum, gradient, key_rows(a, at, a.key, a.width), a.aligned);
+    if (differentiate(weights, gradient, a, at))
+      add_weighted(sum, gradient, key_rows(a, at, a.key, a.width), a.aligned);
   }
   bool spoiled = false;
   EACH(i, rows) {

@@ -2,7 +2,8 @@
 #include "cuda/kernels/include/attention_partials.cuh"
 
 extern "C" __global__ void __launch_bounds__(TC_ATTENTION_THREADS) tc_attention_join(const arguments a) {
-  int query = blockIdx.x % a.queries, head = blockIdx.x / a.queries % a.heads, sample = blockIdx.x / a.queries / a.heads;
+  int query = blockIdx.x % a.queries, head = blockIdx.x / a.queries % a.heads,
+      sample = blockIdx.x / a.queries / a.heads;
   int pitch = a.value_width + 2;
   join_partials(a, a.partials + (int64_t)blockIdx.x * a.splits * pitch, a.splits, pitch, nullptr, sample, head, query);
 }

@@ -8,7 +8,7 @@ typedef struct tc_gpu {
   tc_device device;
   CUdevice handle;
   CUcontext context;
-  CUstream stream; /* the legacy default stream, which orders all our work; or the stream of a capture */
+  CUstream stream;   /* the legacy default stream, which orders all our work; or the stream of a capture */
   bool is_capturing; /* this is the copy that tc_gpu_open gives while the state records a graph */
   tc_gpu_properties properties;
 } tc_gpu;

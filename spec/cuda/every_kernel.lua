@@ -1,4 +1,5 @@
 -- Runs each row of rows.def, on floats and on integers, and each family of kernels, and compares them with the CPU.
+local core = require "tocha.core"
 local support = require "spec.cuda.support"
 local tocha = require "tocha"
 
@@ -52,7 +53,7 @@ local CALLS = {
   strong_zero = derivative_of(tocha.sqrt, 1),
   masked_score = function(a)
     local x = a[{ { 1, 6 } }]:view(3, 2)
-    return tocha.nn.functional.scaled_dot_product_attention(x, x, x, x:gt(2)[{ {}, 1 }])
+    return (core.attend_with_weights(x, x, x, x:gt(2)[{ {}, 1 }], false, 0))
   end,
   digamma = derivative_of(tocha.lgamma, 1),
   trigamma = derivative_of(tocha.lgamma, 2),
@@ -104,8 +105,13 @@ local function run_families()
   end, x)
   check("recompute_nans", function(t)
     local values = tocha.cat { t[{ { 1, 2 } }], t[{ { 3, 3 } }] / 0 }
-    return tocha.nn.functional.scaled_dot_product_attention(t, t, values, { is_causal = true })[2]
+    return core.attend_with_weights(t, t, values, nil, true, 0)[2]
   end, tocha.randn(3, 4))
+  check("attention", function(t)
+    local attend, cache = tocha.nn.functional.scaled_dot_product_attention, t:detach():requires_grad_()
+    local y = attend(t[{ { 1, 2 } }], cache, cache)
+    return tocha.autograd.grad({ y }, { cache }, { attend(t[{ { 3, 4 } }], t, t) })[1]
+  end, tocha.randn(512, 4))
   check("distances", tocha.cdist, x[{ { 1, 3 } }]:float(), x[{ { 2, 5 } }]:float())
   check("batched factors", function(t) return select(3, tocha.linalg.svd(t)):abs() end, tocha.randn(2, 3, 2))
   check("normalize, pool and resample", function(t)

@@ -212,6 +212,13 @@ static task *push(task *stack, task *t) {
   return t;
 }
 
+static void finish_partial(const engine *e, task *partial) {
+  tc_release(partial->gradient);
+  tc_release(partial->whole);
+  partial->gradient = partial->whole = NULL;
+  if (!e->pass->retain_graph) tc_free_saved(partial->node);
+}
+
 /* Adds a partial's gradient to its `whole`. Gives the stack, with the partials below it on top. If they need a view
    that `whole` does not allow, they are summed in a new tensor, and this partial comes again after them. */
 static task *add_partial(engine *e, task *partial, task *stack) {
@@ -236,11 +243,7 @@ static task *add_partial(engine *e, task *partial, task *stack) {
     store(&below->whole, view);
     stack = push(stack, below);
   }
-  if (comes_again || c->failed) return stack;
-  tc_release(partial->gradient);
-  tc_release(partial->whole);
-  partial->gradient = partial->whole = NULL;
-  if (!e->pass->retain_graph) tc_free_saved(node);
+  if (!comes_again && !c->failed) finish_partial(e, partial);
   return stack;
 }
 
@@ -272,6 +275,33 @@ static bool add_partials(engine *e, task *t) {
   }
   c->op = op;
   t->partial_elements = 0;
+  return !c->failed;
+}
+
+/* A few partials that cover their input once, as those of qkv[1], qkv[2] and qkv[3] do, need no zeros and no sums. */
+static bool join_partials(engine *e, task *t, tc_tensor **sum) {
+  const tc_slot *slot = &t->node->outputs[0];
+  if (*sum || t->node->output_count > 1 || t->partial_elements != elements_of(slot)) return true;
+  tc_node *views[TC_MAX_JOINED];
+  tc_tensor *gradients[TC_MAX_JOINED];
+  int count = 0;
+  for (const task *p = t->partials; p; p = p->next_partial) {
+    if (count == TC_MAX_JOINED || p->partials || !p->gradient || p->gradient->dtype != slot->dtype) return true;
+    views[count] = p->node;
+    gradients[count++] = p->gradient;
+  }
+  tc_call *c = e->c;
+  const char *op = c->op;
+  tc_scope scope = tc_scope_open(c);
+  c->op = t->partials->node->name;
+  TC_OBSERVE(c->state, enter, c, c->op, true);
+  if (store(sum, e->pass->math->join(c, count, views, gradients))) {
+    for (; t->partials; t->partials = t->partials->next_partial) finish_partial(e, t->partials);
+    t->partial_elements = 0;
+  }
+  TC_OBSERVE(c->state, leave, c);
+  c->op = op;
+  tc_scope_close(c, scope, NULL);
   return !c->failed;
 }
 
@@ -360,6 +390,7 @@ static bool round_sum(engine *e, const tc_slot *slot, tc_tensor **g) {
 static bool run_task(engine *e, task *t) {
   tc_node *node = t->node;
   tc_tensor **g = &e->gradients[t->first_gradient];
+  if (t->partials && !join_partials(e, t, g)) return false;
   if (t->partials && !g[0] && node->view_of && is_unobserved(t)) return wait_as_partial(e, t, NULL);
   if (t->partials && !add_partials(e, t)) return false;
   bool reached = false;

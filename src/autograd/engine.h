@@ -3,6 +3,8 @@
 
 #include "autograd/graph.h"
 
+enum { TC_MAX_JOINED = 16 };
+
 /* The arithmetic that the engine borrows from the operations above it. */
 typedef struct tc_gradient_math {
   /* Sums, moves and casts g until it has the slot's shape and device, and that dtype. */
@@ -12,6 +14,8 @@ typedef struct tc_gradient_math {
   /* `sum` or a copy of it, or zeros for NULL: a tensor of that dtype that fits the slot, and that nobody else sees. */
   tc_tensor *(*writable)(tc_call *c, tc_tensor *sum, const tc_slot *slot, tc_dtype dtype);
   bool (*add_in_place)(tc_call *c, tc_tensor *sum, tc_tensor *g);
+  /* The gradient of the one input of at most TC_MAX_JOINED views, if theirs cover it once, or else NULL. */
+  tc_tensor *(*join)(tc_call *c, int count, tc_node *const *views, tc_tensor *const *gradients);
   /* Adds g to sink->grad, and likewise may take g's memory. */
   bool (*accumulate_grad)(tc_call *c, tc_tensor *sink, tc_tensor *g);
 } tc_gradient_math;

@@ -57,7 +57,8 @@ TC_INLINE float bias_at(const arguments &a, int sample, int head, int query, int
 TC_INLINE float biased(float score, float bias) { return bias == hidden() ? bias : score + bias; }
 
 TC_INLINE unsigned kept_of_counter(const tc_gpu_dropout &d, uint64_t counter) {
-  tc_words w = tc_philox(d.seed, d.offset + counter);
+  tc_philox_key key = tc_resolve_key(d.key);
+  tc_words w = tc_philox(key.seed, key.offset + counter);
   return (w.w0 >> 8 >= d.threshold) | (w.w1 >> 8 >= d.threshold) << 1 | (w.w2 >> 8 >= d.threshold) << 2 |
          (w.w3 >> 8 >= d.threshold) << 3;
 }
@@ -149,7 +150,8 @@ struct pair {
     if (b == hidden()) return;
     tc_row_softmax s = a.softmax[row_number(a, sample, head, query)];
     const element *g = row_of(a.out, sample, head, query), *v = row_of(a.value, sample, head / a.group, key);
-    float below = score(b) - s.largest, p = decay(below > 0 ? 0 : below) * s.inverse, factor = dropout_factor(), dot = 0;
+    float below = score(b) - s.largest, p = decay(below > 0 ? 0 : below) * s.inverse, factor = dropout_factor(),
+          dot = 0;
 #pragma unroll 1
     for (int d = 0; d < a.value_width; d++) dot += TC_STRONG_MUL(convert<float>(g[d]), convert<float>(v[d]));
     weight = TC_STRONG_MUL(p, factor);

@@ -2,7 +2,7 @@
 #ifndef TC_CUDA_KERNELS_INCLUDE_ATTENTION_H
 #define TC_CUDA_KERNELS_INCLUDE_ATTENTION_H
 
-#include "portable/portable.h"
+#include "portable/generate.h"
 
 enum { TC_WIDEST_HEAD = 256 };
 
@@ -34,7 +34,7 @@ typedef struct tc_row_softmax {
 /* Weight i of {samples, heads, queries, keys} is kept if word i % 4 of Philox counter offset + i / 4, without its low
    8 bits, reaches the threshold. That is the mask of tc_dropout. */
 typedef struct tc_gpu_dropout {
-  uint64_t seed, offset;
+  tc_philox_key key;
   uint32_t threshold; /* 0 when nothing is dropped */
   float scale;        /* of the weights that are kept; 1 when nothing is dropped */
 } tc_gpu_dropout;

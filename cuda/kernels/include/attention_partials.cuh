@@ -3,8 +3,8 @@
 
 #include "cuda/kernels/include/attention.cuh"
 
-/* The whole block calls this, for `count` partials that lie `pitch` apart. It writes their join to `joined`, as one more
-   partial, or if that is NULL stores the query's result. */
+/* The whole block calls this, for `count` partials that lie `pitch` apart. It writes their join to `joined`, as one
+   more partial, or if that is NULL stores the query's result. */
 TC_INLINE void join_partials(const arguments &a, const float *parts, int count, int pitch, float *joined, int sample,
                              int head, int query) {
   const int width = a.value_width;

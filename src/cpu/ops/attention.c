@@ -28,7 +28,9 @@ typedef struct block {
 } block;
 
 static tc_plane rows_of(const block *b, const tc_heads *t, int64_t first) {
-  int64_t offset = b->sample * t->sample_stride + b->head * t->head_stride + first * t->row_stride;
+  const tc_attention_job *job = b->p->job;
+  int64_t head = t == &job->key || t == &job->value ? b->head / job->group : b->head;
+  int64_t offset = b->sample * t->sample_stride + head * t->head_stride + first * t->row_stride;
   return (tc_plane){t->data + offset * b->size, t->column_stride, t->row_stride};
 }
 
@@ -104,9 +106,9 @@ static void apply_mask(const block *b) {
 
 /* Whether the mask, which apply_mask has left in `spare`, hides every key from a query. */
 static bool is_fully_masked(const block *b, int64_t query) {
-  int64_t key = 0;
-  while (key < b->keys && tc_float_at(b->dtype, b->spare.data, key * b->queries + query) == -INFINITY) key++;
-  return key == b->keys;
+  int64_t key = 0, end = b->p->job->causal ? b->first + query + 1 : b->keys;
+  while (key < end && tc_float_at(b->dtype, b->spare.data, key * b->queries + query) == -INFINITY) key++;
+  return key == end;
 }
 
 static void compute_weights(const block *b) {

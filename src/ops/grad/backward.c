@@ -8,6 +8,7 @@
 #include "ops/basic/factories.h"
 #include "ops/grad/in_place.h"
 #include "ops/reduce/reduce.h"
+#include "ops/shape/rejoin.h"
 
 static tc_tensor *conform(tc_call *c, tc_tensor *g, const tc_slot *slot, tc_dtype dtype) {
   bool defers = c->defers;
@@ -81,7 +82,7 @@ static bool check_tracked(tc_call *c, const char *what, int count, tc_tensor *co
 }
 
 bool tc_differentiate(tc_call *c, tc_pass pass) {
-  static const tc_gradient_math math = {conform, add, writable, add_in_place, accumulate_grad};
+  static const tc_gradient_math math = {conform, add, writable, add_in_place, tc_rejoin_slices, accumulate_grad};
   if (!check_tracked(c, "output", pass.root_count, pass.roots) ||
       !check_tracked(c, "input", pass.target_count, pass.targets))
     return false;

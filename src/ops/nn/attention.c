@@ -1,43 +1,31 @@
-/* Attention is defined by its composition from other operations, with strong zeros (see strong_matmul.h). A backend
-   may also have a fused kernel, which lets a masked infinity or NaN through as NaN. So a fused result that holds a NaN
-   is computed again by composition. */
+/* Checks attention's operands, and brings them to the form of a backend's job, which never stores the scores. What no
+   job takes is composed. The CPU's kernel lets a masked infinity or NaN through as NaN, so there a result that holds
+   one is composed too. */
 #include "ops/nn/attention.h"
 
 #include "backend/compute.h"
 #include "backend/jobs/attention.h"
+#include "backend/recording.h"
 #include "core/hidden_layout.h"
+#include "core/integers.h"
 #include "ops/basic/copy.h"
-#include "ops/basic/elementwise.h"
-#include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
-#include "ops/basic/random.h"
 #include "ops/grad/record.h"
 #include "ops/linalg/matmul.h"
-#include "ops/linalg/strong_matmul.h"
 #include "ops/reduce/reduce.h"
-#include "ops/reduce/softmax.h"
-#include "ops/shape/diagonal.h"
+#include "ops/shape/rejoin.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 /* A node's inputs, and what it saves. */
-enum { QUERY, KEY, VALUE, MASK };
+enum { QUERY, KEY, VALUE, MASK, UNROUNDED, SOFTMAX, SAVED_COUNT };
 
 typedef struct settings {
   bool causal;
-  double scale;
+  double scale, dropout;
+  tc_philox_key random;
 } settings;
-
-static bool has_batch_of(const tc_tensor *t, const tc_tensor *query) {
-  return t->ndim == query->ndim && memcmp(t->shape, query->shape, (size_t)(t->ndim - 2) * sizeof *t->shape) == 0;
-}
-
-static bool can_fuse(const tc_call *c, const tc_attention *a) {
-  const tc_tensor *q = a->query, *k = a->key, *v = a->value;
-  return tc_offers_attend(q->device) && a->dropout == 0 && q->ndim <= 4 && q->numel && v->numel && has_batch_of(k, q) &&
-         has_batch_of(v, q) && !(a->mask && tc_is_recorded(c, a->mask));
-}
 
 /* These two count dimensions from the end, and broadcast. */
 static int64_t size_at(const tc_tensor *t, int back) { return t->ndim < back ? 1 : t->shape[t->ndim - back]; }
@@ -72,118 +60,172 @@ static tc_tensor *empty_as(tc_call *c, const tc_tensor *like, int64_t width) {
   return t;
 }
 
+static bool records(const tc_call *c, tc_tensor *query, tc_tensor *key, tc_tensor *value) {
+  return tc_has_recorded_input(c, &(tc_recipe){TC_INPUTS(query, key, value)});
+}
+
 /* `gradients` is NULL, or receives those of the query, the key and the value, given that of the result in `out`. */
-static tc_outcome run(tc_call *c, const tc_attention *a, tc_tensor *out, tc_tensor *const *gradients) {
-  const tc_tensor *q = a->query;
+static bool run(tc_call *c, tc_tensor *const *t, const settings *s, tc_tensor *out, tc_tensor *const *gradients) {
+  const tc_tensor *q = t[QUERY];
   tc_attention_job job = {.dtype = q->dtype,
                           .samples = size_at(q, 4),
                           .heads = size_at(q, 3),
+                          .group = size_at(q, 3) / size_at(t[KEY], 3),
                           .queries = tc_height(q),
-                          .keys = tc_height(a->key),
+                          .keys = tc_height(t[KEY]),
                           .width = tc_width(q),
-                          .value_width = tc_width(a->value),
-                          .query = by_rows(c, a->query),
-                          .key = by_rows(c, a->key),
-                          .value = by_rows(c, a->value),
-                          .mask = heads_of(a->mask),
-                          .causal = a->causal,
-                          .scale = a->scale,
+                          .value_width = tc_width(t[VALUE]),
+                          .query = by_rows(c, t[QUERY]),
+                          .key = by_rows(c, t[KEY]),
+                          .value = by_rows(c, t[VALUE]),
+                          .mask = heads_of(t[MASK]),
+                          .mask_dtype = t[MASK] ? t[MASK]->dtype : q->dtype,
+                          .causal = s->causal,
+                          .scale = s->scale,
+                          .dropout = s->dropout,
+                          .random = s->random,
+                          .unrounded = tc_data_or_null(t[UNROUNDED]),
+                          .softmax = tc_data_or_null(t[SOFTMAX]),
                           .out = by_rows(c, out)};
   if (gradients) {
     job.query_gradient = by_rows(c, gradients[QUERY]);
     job.key_gradient = by_rows(c, gradients[KEY]);
     job.value_gradient = by_rows(c, gradients[VALUE]);
   }
-  return c->failed ? TC_FAILED : tc_launch_attend(c, q->device, &job);
+  return !c->failed && tc_launch_attend(c, q->device, &job);
 }
 
-static bool has_nan(tc_call *c, tc_tensor *t) {
-  tc_tensor *largest = tc_extreme(c, TC_MAX, t, TC_ALL_DIMS, false, true);
+static bool may_have_leaked(tc_call *c, tc_tensor *t) {
+  tc_tensor *largest = t->device == TC_CPU ? tc_extreme(c, TC_MAX, t, TC_ALL_DIMS, false, true) : NULL;
   tc_scalar value;
   return largest && tc_read_element(c, largest, 0, &value) && isnan(value.real);
 }
 
-static tc_tensor *causal_mask(tc_call *c, const tc_tensor *scores) {
-  tc_tensor *square = tc_empty(c, 2, scores->shape + scores->ndim - 2, scores->dtype, scores->device);
-  return tc_triu(c, tc_filled(c, square, tc_real(-INFINITY)), 1, false);
+static tc_attention attention_of(tc_tensor *const *t, const settings *s) {
+  return (tc_attention){.query = t[QUERY],
+                        .key = t[KEY],
+                        .value = t[VALUE],
+                        .mask = t[MASK],
+                        .causal = s->causal,
+                        .grouped = size_at(t[KEY], 3) != size_at(t[QUERY], 3),
+                        .scale = s->scale,
+                        .dropout = s->dropout};
 }
 
-/* Whether each query sees no key. */
-static tc_tensor *fully_masked_queries(tc_call *c, tc_tensor *mask) {
-  return tc_all(c, TC_APPLY(c, eq, mask, tc_float(c, -INFINITY)), mask->ndim ? 1 << (mask->ndim - 1) : 0, true);
-}
-
-static tc_tensor *zero_where(tc_call *c, tc_tensor *fully_masked, tc_tensor *t) {
-  return fully_masked ? TC_APPLY(c, where, fully_masked, tc_int(c, 0), t) : t;
-}
-
-/* A fully masked query gets equal weights. The caller zeroes them or, which is less work, the result that they give. */
-static tc_tensor *compose_weights(tc_call *c, const tc_attention *a, tc_tensor **fully_masked) {
-  *fully_masked = a->mask ? fully_masked_queries(c, a->mask) : NULL;
-  tc_scope scope = tc_scope_open(c);
-  tc_tensor *scaled = TC_APPLY(c, mul, a->query, tc_float(c, a->scale));
-  tc_tensor *scores = tc_matmul_with_strong_gradients(c, scaled, tc_mT(c, a->key));
-  if (scores && (a->mask || a->causal)) {
-    tc_tensor *hidden = tc_cast(c, zero_where(c, *fully_masked, tc_float(c, -INFINITY)), scores->dtype);
-    scores = TC_APPLY(c, masked_score, scores, a->mask ? a->mask : causal_mask(c, scores), hidden);
-  }
-  return tc_scope_close(c, scope, tc_softmax(c, tc_scope_close(c, scope, scores), -1, TC_NO_DTYPE));
-}
-
-static tc_tensor *compose(tc_call *c, const tc_attention *a, tc_tensor **weights) {
-  tc_tensor *fully_masked, *probabilities = compose_weights(c, a, &fully_masked);
-  if (a->dropout > 0) probabilities = tc_dropout(c, &c->state->generator, probabilities, a->dropout, false);
-  if (!weights) return zero_where(c, fully_masked, tc_strong_matmul(c, probabilities, a->value));
-  *weights = zero_where(c, fully_masked, probabilities);
-  return tc_strong_matmul(c, *weights, a->value);
-}
-
-static bool compose_gradients(tc_call *c, const tc_attention *a, tc_tensor *g, tc_tensor **results) {
-  tc_tensor *fully_masked, *weights = compose_weights(c, a, &fully_masked);
-  g = zero_where(c, fully_masked, g);
-  tc_tensor *of_weights = tc_strong_matmul(c, g, tc_mT(c, a->value));
-  tc_tensor *mean =
-      tc_sum(c, TC_APPLY(c, strong_mul, weights, of_weights), 1 << (a->query->ndim - 1), true, TC_NO_DTYPE);
-  tc_tensor *scores = TC_APPLY(c, strong_mul, weights, TC_APPLY(c, sub, of_weights, mean));
-  results[QUERY] = TC_APPLY(c, mul, tc_strong_matmul(c, scores, a->key), tc_float(c, a->scale));
-  results[KEY] = TC_APPLY(c, mul, tc_strong_matmul(c, tc_mT(c, scores), a->query), tc_float(c, a->scale));
-  results[VALUE] = tc_strong_matmul(c, tc_mT(c, weights), g);
-  return !c->failed;
-}
-
-/* They are composed too when they are to be differentiated again. */
+/* They are composed when they are to be differentiated again. */
 static bool gradients(tc_call *c, const tc_node *node, tc_tensor *const *g, const bool *wanted, tc_tensor **results) {
   (void)wanted;
   const settings *s = node->data;
-  tc_tensor *saved[MASK + 1];
-  for (int i = QUERY; i <= MASK; i++) saved[i] = tc_saved_tensor(c, node, i);
+  tc_tensor *saved[SAVED_COUNT];
+  for (int i = 0; i < SAVED_COUNT; i++) saved[i] = tc_saved_tensor(c, node, i);
   if (c->failed) return false;
-  tc_attention a = {.query = saved[QUERY],
-                    .key = saved[KEY],
-                    .value = saved[VALUE],
-                    .mask = saved[MASK],
-                    .causal = s->causal,
-                    .scale = s->scale};
-  if (c->grad_enabled) return compose_gradients(c, &a, g[0], results);
-  for (int i = QUERY; i <= VALUE; i++) results[i] = empty_as(c, saved[i], tc_width(saved[i]));
-  tc_outcome outcome = run(c, &a, g[0], results);
-  if (outcome != TC_DONE) return outcome == TC_DECLINED && compose_gradients(c, &a, g[0], results);
-  /* A NaN in the value's gradient comes with one in the query's. */
-  bool any_nan = has_nan(c, results[QUERY]) || has_nan(c, results[KEY]);
-  return any_nan ? compose_gradients(c, &a, g[0], results) : !c->failed;
+  if (!c->grad_enabled) {
+    /* The gradients of the thirds of one projection are made where its own gradient has them. */
+    bool packed = tc_empty_side_by_side(c, VALUE + 1, saved, results);
+    for (int i = QUERY; !packed && i <= VALUE; i++) results[i] = empty_as(c, saved[i], tc_width(saved[i]));
+    if (!run(c, saved, s, g[0], results)) return false;
+    /* A NaN in the value's gradient comes with one in the query's. */
+    if (!may_have_leaked(c, results[QUERY]) && !may_have_leaked(c, results[KEY])) return !c->failed;
+  }
+  return tc_compose_attention_gradients(c, attention_of(saved, s), s->random, g[0], results);
 }
 
-static tc_tensor *attend_fused(tc_call *c, const tc_attention *a) {
-  tc_tensor *out = empty_as(c, a->query, tc_width(a->value));
-  tc_outcome outcome = run(c, a, out, NULL);
-  if (outcome == TC_FAILED) return NULL;
-  if (outcome == TC_DECLINED || has_nan(c, out)) return compose(c, a, NULL);
-  settings s = {a->causal, a->scale};
+static tc_tensor *empty_floats(tc_call *c, int64_t rows, int64_t columns, tc_device device) {
+  return tc_empty(c, 2, (int64_t[]){rows, columns}, TC_FLOAT32, device);
+}
+
+/* Of operands that the job takes as they are. */
+static tc_tensor *attend_by_job(tc_call *c, const tc_attention *a) {
+  tc_device device = a->query->device;
+  int64_t rows = a->query->numel / tc_width(a->query);
+  tc_tensor *t[SAVED_COUNT] = {a->query, a->key, a->value, a->mask}, *out = empty_as(c, a->query, tc_width(a->value));
+  if (device != TC_CPU && records(c, a->query, a->key, a->value)) {
+    t[UNROUNDED] = empty_floats(c, rows, tc_width(a->value), device);
+    t[SOFTMAX] = empty_floats(c, rows, 2, device);
+  }
+  settings s = {.causal = a->causal, .scale = a->scale, .dropout = a->dropout};
+  if (a->dropout > 0 && !c->failed)
+    s.random = tc_take_counters(c, &c->state->generator, device, (uint64_t)tc_ceil_div(rows * tc_height(a->key), 4));
+  if (!run(c, t, &s, out, NULL)) return NULL;
+  if (may_have_leaked(c, out)) return tc_compose_attention(c, attention_of(t, &s), NULL);
   tc_recipe recipe = {.gradients = gradients,
-                      TC_INPUTS(a->query, a->key, a->value),
-                      TC_SAVE(a->query, a->key, a->value, a->mask),
+                      .input_count = VALUE + 1,
+                      .inputs = t,
+                      .saved_count = SAVED_COUNT,
+                      .saved = t,
                       TC_DATA(s)};
   return tc_record(c, out, &recipe);
+}
+
+/* t broadcast to the batch, but with that many heads. */
+static tc_ints shape_in(tc_ints batch, const tc_tensor *t, int64_t heads) {
+  if (batch.count) batch.at[batch.count - 1] = heads;
+  return tc_with_matrix(batch, size_at(t, 2), size_at(t, 1));
+}
+
+static int64_t product_of(const tc_ints *sizes, int count) {
+  int64_t product = 1;
+  for (int d = 0; d < count; d++) product *= sizes->at[d];
+  return product;
+}
+
+/* The same tensor, whose dimensions before the heads become one. */
+static tc_tensor *as_samples(tc_call *c, tc_tensor *t, const tc_ints *batch, int64_t heads) {
+  tc_ints shape = shape_in(*batch, t, heads);
+  if (!tc_has_shape(t, shape.count, shape.at)) t = tc_expand(c, t, &shape);
+  return shape.count > 4 ? tc_flatten(c, t, 0, -4) : t;
+}
+
+static tc_tensor *attend_fused(tc_call *c, tc_attention a, const tc_ints *batch) {
+  bool on_cpu = a.query->device == TC_CPU, is_recorded = records(c, a.query, a.key, a.value);
+  int64_t heads = batch->count ? batch->at[batch->count - 1] : 1, key_heads = size_at(a.key, 3);
+  bool keeps_groups = key_heads == size_at(a.value, 3) && !(on_cpu && is_recorded);
+  if (!keeps_groups) key_heads = heads;
+  int64_t samples = product_of(batch, batch->count - 1), keys = samples * key_heads * tc_height(a.key);
+  bool repeats = a.query->numel / tc_width(a.query) < samples * heads * tc_height(a.query) ||
+                 a.key->numel / tc_width(a.key) < keys || a.value->numel / tc_width(a.value) < keys;
+  /* The gradient of an operand that is repeated is summed before it is rounded. */
+  if (on_cpu || (repeats && is_recorded)) a = tc_widen_attention(c, a);
+  if (!keeps_groups) a = tc_ungroup_attention(c, a);
+  if (c->failed) return NULL;
+  if (a.mask) {
+    bool fits = a.mask->dtype == TC_BOOL || a.mask->dtype == a.query->dtype;
+    a.mask = tc_to(c, a.mask, a.query->device, fits ? TC_NO_DTYPE : TC_FLOAT32);
+  }
+  if (a.mask && a.mask->ndim > 3 && batch->count > 2) a.mask = as_samples(c, a.mask, batch, size_at(a.mask, 3));
+  a.query = as_samples(c, a.query, batch, heads);
+  a.key = as_samples(c, a.key, batch, key_heads);
+  a.value = as_samples(c, a.value, batch, key_heads);
+  tc_tensor *out = c->failed ? NULL : attend_by_job(c, &a);
+  if (!out || batch->count <= 2) return out;
+  tc_ints shape = tc_with_matrix(*batch, tc_height(out), tc_width(out));
+  return tc_view(c, out, &shape);
+}
+
+/* t's header, as if each head had been repeated for its group. */
+static tc_tensor ungrouped(const tc_attention *a, const tc_tensor *t) {
+  tc_tensor header = *t;
+  if (a->grouped) header.shape[t->ndim - 3] = size_at(a->query, 3);
+  return header;
+}
+
+/* `batch` is that of the scores. */
+static bool can_fuse(const tc_call *c, const tc_attention *a, const tc_ints *batch) {
+  const tc_tensor *q = a->query, v = ungrouped(a, a->value);
+  tc_ints values = tc_with_matrix(*batch, tc_height(&v), tc_width(&v));
+  if (!q->numel || !a->key->numel || !v.numel || !tc_broadcasts_to(&v, values.count, values.at)) return false;
+  if (a->mask && tc_is_recorded(c, a->mask)) return false;
+  double rows = (double)(tc_height(q) > tc_height(&v) ? tc_height(q) : tc_height(&v));
+  for (int d = 0; d < batch->count; d++) rows *= (double)batch->at[d];
+  if (q->device == TC_CPU) return a->dropout == 0 && rows < 0x1p62;
+  return q->dtype != TC_FLOAT64 && tc_width(q) <= TC_GPU_ATTENTION_WIDTH && tc_width(&v) <= TC_GPU_ATTENTION_WIDTH &&
+         rows <= TC_GPU_ATTENTION_ROWS;
+}
+
+static bool check_groups(tc_call *c, const tc_tensor *t, const tc_tensor *query) {
+  if (t->ndim >= 3 && query->ndim >= 3 && size_at(t, 3) && size_at(query, 3) % size_at(t, 3) == 0) return true;
+  return tc_fail(c, "enable_gqa needs the heads of %s to divide those of the query, %s", tc_shape_text(t).s,
+                 tc_shape_text(query).s);
 }
 
 static bool check_operands(tc_call *c, const tc_tensor *q, const tc_tensor *k, const tc_tensor *v) {
@@ -197,17 +239,17 @@ static bool check_operands(tc_call *c, const tc_tensor *q, const tc_tensor *k, c
   return tc_check_same_device(c, q->device, k->device) && tc_check_same_device(c, q->device, v->device);
 }
 
-static bool check_mask(tc_call *c, const tc_attention *a) {
+static bool check_mask(tc_call *c, const tc_attention *a, const tc_ints *batch) {
   int64_t queries = tc_height(a->query), keys = tc_height(a->key);
-  if (a->causal && a->mask) return tc_fail(c, "give attn_mask or is_causal, not both");
   if (a->causal && queries != keys)
     return tc_fail(c,
                    "is_causal needs as many queries as keys, not %" PRId64 " and %" PRId64
                    "; say which keys each query sees with attn_mask",
                    queries, keys);
-  tc_ints batch;
-  if (!a->mask || !tc_common_batch(c, a->query, a->key, &batch)) return !c->failed;
-  tc_ints scores = tc_with_matrix(batch, queries, keys);
+  if (!a->mask) return true;
+  if (a->mask->dtype != TC_BOOL && !tc_is_float(a->mask->dtype))
+    return tc_fail(c, "attn_mask must be bool or floating-point, not %s", tc_dtype_name(a->mask->dtype));
+  tc_ints scores = tc_with_matrix(*batch, queries, keys);
   if (!tc_broadcasts_to(a->mask, scores.count, scores.at))
     return tc_fail(c, "attn_mask's shape %s does not broadcast to %s, which ends in queries and keys",
                    tc_shape_text(a->mask).s, tc_sizes_text(scores.count, scores.at).s);
@@ -215,12 +257,12 @@ static bool check_mask(tc_call *c, const tc_attention *a) {
 }
 
 tc_tensor *tc_attend(tc_call *c, tc_attention a, tc_tensor **weights) {
-  if (c->failed || !check_operands(c, a.query, a.key, a.value) || !check_mask(c, &a)) return NULL;
-  tc_dtype compute = tc_compute_dtype(a.query->dtype);
-  a.query = tc_cast(c, a.query, compute);
-  a.key = tc_cast(c, a.key, compute);
-  a.value = tc_cast(c, a.value, compute);
-  a.mask = tc_cast(c, a.mask, compute);
-  if (c->failed) return NULL;
-  return !weights && can_fuse(c, &a) ? attend_fused(c, &a) : compose(c, &a, weights);
+  if (c->failed || (a.grouped && !(check_groups(c, a.key, a.query) && check_groups(c, a.value, a.query)))) return NULL;
+  if (!check_operands(c, a.query, a.key, a.value)) return NULL;
+  if (a.mask && a.mask->dtype == TC_BOOL) a.mask = tc_to(c, a.mask, a.query->device, TC_NO_DTYPE);
+  tc_tensor key = ungrouped(&a, a.key);
+  tc_ints batch;
+  if (c->failed || !tc_common_batch(c, a.query, &key, &batch) || !check_mask(c, &a, &batch)) return NULL;
+  bool fuses = !weights && can_fuse(c, &a, &batch);
+  return tc_cast(c, fuses ? attend_fused(c, a, &batch) : tc_compose_attention(c, a, weights), a.query->dtype);
 }

@@ -5,14 +5,7 @@
    key is hidden has weights of 0. */
 #pragma once
 
-#include "core/tensor.h"
+#include "ops/nn/composed_attention.h"
 
-typedef struct tc_attention {
-  tc_tensor *query, *key, *value;
-  tc_tensor *mask; /* may be NULL */
-  bool causal;     /* needs as many queries as keys, and no mask */
-  double scale, dropout;
-} tc_attention;
-
-/* Also gives the weights, unless `weights` is NULL. Halves give float32, for the caller to round. */
+/* Also gives the weights, unless `weights` is NULL. Those of halves are float32, for the caller to round. */
 tc_tensor *tc_attend(tc_call *c, tc_attention a, tc_tensor **weights);

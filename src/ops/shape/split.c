@@ -4,7 +4,7 @@
 #include "core/integers.h"
 #include "ops/basic/factories.h"
 #include "ops/grad/record.h"
-#include "ops/shape/join.h"
+#include "ops/shape/rejoin.h"
 #include "ops/shape/views.h"
 
 #include <inttypes.h>
@@ -24,7 +24,7 @@ static tc_tensor *pieces_gradient(tc_call *c, const tc_node *node, tc_tensor *co
   tc_tensor **parts = tc_workspace(c, TC_CPU, (size_t)node->output_count * sizeof(tc_tensor *));
   for (int k = 0; !c->failed && k < node->output_count; k++)
     parts[k] = g[k] ? g[k] : tc_zeros_for(c, &node->outputs[k]);
-  return c->failed ? NULL : (how->drops_dim ? tc_stack : tc_cat)(c, node->output_count, parts, how->dim);
+  return tc_rejoin(c, node->output_count, parts, how->dim, how->drops_dim);
 }
 
 static tc_tensor *piece(tc_call *c, tc_tensor *t, cutting how, int64_t start, int64_t length) {

@@ -187,6 +187,8 @@ void tc_whole_box(tc_box *box, const tc_tensor *t) {
 
 static tc_tensor *sliced(tc_call *c, const tc_node *node, tc_tensor *whole) { return tc_slice(c, whole, node->data); }
 
+const tc_box *tc_box_of(const tc_node *node) { return node->view_of == sliced ? node->data : NULL; }
+
 tc_tensor *tc_view_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   tc_tensor *whole = tc_zeros_for(c, tc_input_slot(node, input));
   return tc_copy_(c, node->view_of(c, node, whole), g[0]) ? whole : NULL;

@@ -31,6 +31,8 @@ typedef struct tc_box {
 
 void tc_whole_box(tc_box *box, const tc_tensor *t);
 tc_tensor *tc_slice(tc_call *c, tc_tensor *t, const tc_box *box);
+/* NULL unless the node is that of a slice. */
+const tc_box *tc_box_of(const tc_node *node);
 
 /* `start` and `index` count from 0, or from the end when negative. */
 tc_tensor *tc_narrow(tc_call *c, tc_tensor *t, int64_t dim, int64_t start, int64_t length);

@@ -8,16 +8,15 @@ local NAME = "scaled_dot_product_attention"
 
 local attention = {}
 
---- A mask to add to scores. A boolean one hides the keys at which it equals `hides`, and is moved to `device`.
+--- A mask to add to scores. A boolean one hides the keys at which it is true, and is moved to `device`.
 ---@param name string the argument that gave the mask
 ---@param mask any a tensor
----@param hides boolean
 ---@param device string
 ---@return any tensor
-function attention.additive(name, mask, hides, device)
+function attention.additive(name, mask, device)
   if mask:is_floating_point() then return halves.widen(mask) end
   if mask.dtype ~= "bool" then arguments.fail(NAME, "%s must be bool or floating-point, not %s", name, mask.dtype) end
-  return tocha.where(mask:to(device), hides and -math.huge or 0.0, hides and 0.0 or -math.huge)
+  return tocha.where(mask:to(device), -math.huge, 0.0)
 end
 
 --- The mask that hides from each query the keys after it.
@@ -44,26 +43,9 @@ local SETTINGS = {
   { "enable_gqa", arguments.FLAG, false },
 }
 
---- Repeats each head of a key or value for the group of query heads that shares it.
-local function for_each_head(t, query)
-  if t.ndim < 3 or query.ndim < 3 or t:size(-3) == 0 or query:size(-3) % t:size(-3) ~= 0 then
-    arguments.fail(NAME, "enable_gqa needs the heads of %s to divide those of the query, %s", t.shape, query.shape)
-  end
-  return t:repeat_interleave(query:size(-3) // t:size(-3), -3)
-end
-
 local function compute(o)
-  local query, key, value = core.autocast_lower(o.query), core.autocast_lower(o.key), core.autocast_lower(o.value)
-  local dtype = query.dtype
-  if o.enable_gqa then
-    -- The heads' gradients are summed before they are rounded.
-    if key.dtype == query.dtype and value.dtype == query.dtype then
-      query, key, value = halves.widen(query), halves.widen(key), halves.widen(value)
-    end
-    key, value = for_each_head(key, query), for_each_head(value, query)
-  end
-  local mask = o.attn_mask and attention.additive("attn_mask", o.attn_mask, false, query.device)
-  return core.attend(query, key, value, mask, o.is_causal, o.dropout_p, o.scale):to(dtype)
+  if o.attn_mask and o.is_causal then arguments.fail(NAME, "give attn_mask or is_causal, not both") end
+  return core.attend(o.query, o.key, o.value, o.attn_mask, o.is_causal, o.dropout_p, o.scale, o.enable_gqa)
 end
 
 function attention.scaled_dot_product_attention(...)

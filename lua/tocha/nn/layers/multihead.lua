@@ -87,6 +87,8 @@ local function project(self, given, mask)
   return projected
 end
 
+local function adds_keys(self) return self.bias_k or self.add_zero_attn end
+
 local function check_mask(self, name, mask, ...)
   local shapes = {}
   for i, sizes in ipairs { ... } do
@@ -96,19 +98,20 @@ local function check_mask(self, name, mask, ...)
   arguments.fail(self.__name, "%s must have the shape %s, not %s", name, table.concat(shapes, " or "), mask.shape)
 end
 
---- One mask for all reasons, or nil. With an attn_mask, is_causal only describes it.
+--- One mask for all reasons, or nil. With an attn_mask, is_causal only describes it. Without one it needs a mask only
+--- if the layer adds keys.
 local function merge_masks(self, o, query, key, is_batched)
   local batch, queries, keys, mask = #query, query:size(2), key:size(2), nil
   if o.attn_mask then
     check_mask(self, "attn_mask", o.attn_mask, { queries, keys }, { batch * self.num_heads, queries, keys })
-    mask = attention.additive("attn_mask", o.attn_mask, true, query.device)
+    mask = attention.additive("attn_mask", o.attn_mask, query.device)
     if mask.ndim == 3 then mask = mask:reshape(batch, self.num_heads, queries, keys) end
-  elseif o.is_causal then
+  elseif o.is_causal and adds_keys(self) then
     mask = attention.causal(query, key)
   end
   if not o.key_padding_mask then return mask end
   check_mask(self, "key_padding_mask", o.key_padding_mask, is_batched and { batch, keys } or { keys })
-  local padding = attention.additive("key_padding_mask", o.key_padding_mask, true, query.device)
+  local padding = attention.additive("key_padding_mask", o.key_padding_mask, query.device)
   padding = padding:reshape(batch, 1, 1, keys)
   return mask and mask + padding or padding
 end
@@ -132,7 +135,7 @@ local CALL = {
 local function forward(self, query, key, value, ...)
   local o, given = arguments.read(self.__name, CALL, ...), { query, key, value }
   check_inputs(self, given)
-  local needs_mask = o.attn_mask or o.key_padding_mask or self.bias_k or self.add_zero_attn
+  local needs_mask = o.attn_mask or o.key_padding_mask or adds_keys(self)
   local mask = needs_mask and merge_masks(self, o, batch_first(self, query), batch_first(self, key), query.ndim == 3)
     or nil
   local q, k, v = table.unpack(project(self, given, mask))
@@ -143,10 +146,10 @@ local function forward(self, query, key, value, ...)
   q, k, v = split_heads(self, q), split_heads(self, k), split_heads(self, v)
   local dropout = self.training and self.dropout or 0
   local attend = o.need_weights and core.attend_with_weights or core.attend
-  local heads, weights = attend(q, k, v, mask, o.is_causal and not mask, dropout)
+  local heads, weights = attend(q, k, v, mask, o.is_causal and not o.attn_mask and not adds_keys(self), dropout)
   if weights then weights = (o.average_attn_weights and weights:mean(2) or weights):to(q.dtype) end
 
-  local joined = heads:to(q.dtype):transpose(2, 3):flatten(3)
+  local joined = heads:transpose(2, 3):flatten(3)
   if query.ndim == 2 then return self.out_proj(joined[1]), weights and weights[1] end
   return self.out_proj(batch_first(self, joined)), weights
 end

@@ -37,6 +37,7 @@ static int attend(tc_frame *f) {
                     .value = f->arg[2].tensor,
                     .mask = f->arg[3].tensor,
                     .causal = f->arg[4].flag,
+                    .grouped = f->arg[7].flag,
                     .dropout = tc_scalar_real(f->arg[5].number)};
   a.scale = tc_real_or(f, 6, a.query->numel && a.query->ndim ? 1 / sqrt((double)a.query->shape[a.query->ndim - 1]) : 1);
   tc_tensor *weights = NULL, *out = tc_attend(&f->call, a, f->variant ? &weights : NULL);
@@ -76,7 +77,8 @@ static const tc_function functions[] = {
 };
 
 #define ATTENTION                                                                                                      \
-  "query:tensor key:tensor value:tensor @lower mask:tensor? causal:boolean? dropout:number scale:number?"
+  "query:tensor key:tensor value:tensor @lower mask:tensor? causal:boolean? dropout:number scale:number? "             \
+  "grouped:boolean?"
 
 static const tc_function private[] = {
     {"attend", ATTENTION, attend, false}, {"attend_with_weights", ATTENTION, attend, true}, {0}};
