@@ -4,7 +4,8 @@
 # make test       runs the specs on the CPU and the stand-in GPU; SPECS=spec/io narrows them
 # make test-gpu   runs them on the real driver
 # make gpu-check  tries a real GPU for ten minutes at most, and writes a report; gpu-kit packs that for a bare machine
-# make test-sanitize, test-threads, fuzz, bench, bench-gpu, lint, format, reference, install, rock, rockspec, clean
+# make test-sanitize, test-threads, fuzz, bench, bench-sweep, bench-counts, bench-gpu
+# make lint, format, reference, install, rock, rockspec, clean
 #
 # demo, the tests, fuzz, bench, lint and format first install what they need and do not find (see tools/dependencies).
 BUILD ?= build
@@ -143,6 +144,9 @@ test-threads: needs-build
 bench: built-for-bench+demo
 	@$(IN_CHECKOUT) BUILD=$(BUILD) bench/run --device $(DEVICE) $(ARGS)
 
+bench-sweep bench-counts: built-for-bench
+	@$(IN_CHECKOUT) BUILD=$(BUILD) bench/run $(@:bench-%=%) $(ARGS)
+
 bench-gpu:
 	+@$(MAKE) --no-print-directory bench DEVICE=$(if $(filter cpu,$(DEVICE)),cuda:0,$(DEVICE))
 
@@ -192,6 +196,7 @@ clean:
 	rm -rf $(BUILD)
 
 .PHONY: all check spec-modules demo test test-gpu test-sanitize test-threads bench bench-gpu lint format reference
+.PHONY: bench-sweep bench-counts
 .PHONY: gpu-check gpu-kit lua-headers install in-parallel install-built rock rockspec clean FORCE
 .DELETE_ON_ERROR:
 

@@ -17,7 +17,7 @@ from read_csv import read_csv
 from record import record
 from report import HEADING, Report
 from transfers import TRANSFERS
-from workers import Worker, time_case
+from workers import Worker, level_the_field, time_case
 
 PROGRAMS = {
     "nearest neighbours": nearest_neighbours,
@@ -58,12 +58,6 @@ def read_options():
 
 def is_chosen(name, options):
     return not options.names or any(re.search(rf"(?<!\w){re.escape(part)}(?!\w)", name) for part in options.names)
-
-
-def level_the_field(threads):
-    os.environ.pop("OPENBLAS_CORETYPE", None)
-    for variable in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS":
-        os.environ[variable] = str(threads)
 
 
 def main():

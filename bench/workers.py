@@ -27,6 +27,12 @@ import numpy
 TURN_SECONDS = 0.05
 
 
+def level_the_field(threads):
+    os.environ.pop("OPENBLAS_CORETYPE", None)
+    for variable in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS":
+        os.environ[variable] = str(threads)
+
+
 def processor_clock(pid):
     clock = ctypes.c_int()
     if error := ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
@@ -43,9 +49,9 @@ def program(name: str, device: str) -> list[str]:
 
 
 class Worker:
-    def __init__(self, name, options):
+    def __init__(self, name, options, command=None):
         self.name = name
-        command = [*program(name, options.device), options.device, str(options.threads)]
+        command = command or [*program(name, options.device), options.device, str(options.threads)]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1)
         self.clock = processor_clock(self.process.pid) if options.cpu_time else time.CLOCK_MONOTONIC
 

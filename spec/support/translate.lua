@@ -38,6 +38,7 @@ local function join(values, write)
 end
 
 local function write(value)
+  if is_tensor(value) and value.source then return value.source(0) end
   if is_tensor(value) then return ("tensor(%q,%s,%s)"):format(value.dtype, write(value.shape), write(value.values)) end
   if type(value) == "table" then return "[" .. join(value, write) .. "]" end
   if type(value) == "boolean" then return value and "True" or "False" end
@@ -47,6 +48,7 @@ local function write(value)
 end
 
 local function write_position(value)
+  if is_tensor(value) and value.source then return value.source(1) end
   if is_tensor(value) then
     local values = "[" .. join(value.values, write_position) .. "]"
     return ("tensor(%q,%s,%s)"):format(value.dtype, write(value.shape), values)
@@ -77,14 +79,16 @@ end
 
 local function is_options(value) return type(value) == "table" and not is_tensor(value) and inputs.names(value)[1] end
 
-local function write_arguments(case)
+--- An input may have its own `source(offset)`, an expression for its values less that offset.
+local function describe(input, ordinal)
+  local values = not input.source and inputs.values(input, ordinal)
+  return setmetatable({ dtype = input.dtype, shape = input.shape, values = values, source = input.source }, Tensor)
+end
+
+--- An expression for the positional arguments and the named ones.
+function translate.arguments(case)
   local parameters, parts = taken[case.operation] or {}, {}
-  local arguments = inputs.substitute(
-    case.arguments,
-    function(input, ordinal)
-      return setmetatable({ dtype = input.dtype, shape = input.shape, values = inputs.values(input, ordinal) }, Tensor)
-    end
-  )
+  local arguments = inputs.substitute(case.arguments, describe)
   local options = is_options(arguments[#arguments]) and table.remove(arguments) or {}
   for slot, value in ipairs(arguments) do
     parts[slot] = write_argument(value, parameters[slot])
@@ -95,12 +99,23 @@ local function write_arguments(case)
   return "arguments(" .. table.concat(parts, ",") .. ")"
 end
 
+--- The inputs of a case that hold positions, as the keys of a table.
+function translate.position_inputs(case)
+  local parameters, found = taken[case.operation] or {}, {}
+  for slot, argument in pairs(case.arguments) do
+    if parameters[slot] and parameters[slot] ~= "dim" then
+      inputs.substitute({ argument }, function(input) found[input] = input.dtype ~= "bool" or nil end)
+    end
+  end
+  return found
+end
+
 --- The expression that tools/record_cases.py evaluates for a case.
 function translate.call(case)
   return ("record(%q,%s,lambda:%s,writes=%s,gradients=%s,ignores_sign=%s)"):format(
     case:name(),
     case.spelling or ("operation(%q)"):format(case.operation),
-    write_arguments(case),
+    translate.arguments(case),
     write(case:writes()),
     write(case:wants_gradients()),
     write(case.ignores_sign or false)
