@@ -45,7 +45,8 @@ static cublasStatus_t gemm(cublasHandle_t handle, const product *p, int64_t firs
   factor a = transposed(&job->a, k), b = transposed(&job->b, n);
   if (job->batch == 1)
     return tc_cuda.cublasGemmEx(handle, b.operation, a.operation, n, m, k, &alpha, job->b.data, type, b.leading,
-                                job->a.data, type, a.leading, &beta, job->out, type, n, compute, CUBLAS_GEMM_DEFAULT);
+                                job->a.data, type, a.leading, &beta, job->out, job->widens ? CUDA_R_32F : type, n,
+                                compute, CUBLAS_GEMM_DEFAULT);
   int64_t skip = first * (int64_t)tc_dtype_size(job->dtype), area = job->m * job->n;
   return tc_cuda.cublasGemmStridedBatchedEx(
       handle, b.operation, a.operation, n, m, k, &alpha, job->b.data + skip * job->b.batch_stride, type, b.leading,

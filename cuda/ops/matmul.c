@@ -24,6 +24,7 @@ bool tc_gpu_matmul(tc_call *c, tc_device device, const tc_matmul_job *job) {
   const tc_gpu *gpu = tc_gpu_open(c, device);
   if (!gpu) return false;
   if (tc_gpu_blas_serves(job)) return tc_gpu_blas_matmul(c, gpu, job);
+  if (job->widens) return tc_fail(c, "a product has a size of 2^31 or more; take fewer steps or samples at a time");
   tc_kernel kernel = {.family = &family, .wide = true, .setting = {(int8_t)job->dtype}};
   tc_matmul_arguments a = arguments_for(job);
   a.tiles_down = tc_ceil_div(job->m, TC_TILE);

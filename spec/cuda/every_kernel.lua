@@ -84,6 +84,13 @@ local function gradient_of_rows(x, rows)
   return leaf.grad
 end
 
+local function derivative_by_backward(fn)
+  return function(a)
+    local x = a:detach():requires_grad_()
+    return tocha.autograd.grad(fn(x):square():sum(), x)[1]
+  end
+end
+
 local function run_families()
   local x, rows = support.numbers({ 130, 130 }, "bfloat16", 3), tocha.tensor { 2, 2, -1 }
   check("transpose", function(t) return t.T:contiguous() end, x)
@@ -119,6 +126,10 @@ local function run_families()
     local y = F.avg_pool2d(F.max_pool2d(F.batch_norm(image, { training = true }), 2, 1), 2)
     return tocha.autograd.grad({ (y * y):sum() }, { image })[1]
   end, x)
+  for _, name in ipairs { "LSTM", "GRU" } do
+    local layer = tocha.nn[name](2, 3)
+    check(name, derivative_by_backward(function(t) return (layer:to(t.device)(t)) end), tocha.randn(3, 2))
+  end
   check("generate", function(t)
     tocha.manual_seed(1)
     return tocha.randn(9, { device = t.device })

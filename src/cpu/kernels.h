@@ -129,7 +129,8 @@ typedef struct tc_kernels {
   int64_t (*pack_selected[sizeof(tc_element) + 1])(int64_t n, void *out, const void *in, const uint8_t *mask);
   tc_order_kernels order[sizeof(tc_element) + 1]; /* by the size of an element */
   tc_item_kernels items;
-  tc_vector_kernels vectors[TC_DTYPE_COUNT]; /* for float32 and float64 */
+  tc_vector_kernels vectors[TC_DTYPE_COUNT];                                      /* for float32 and float64 */
+  void (*recurrent[TC_DTYPE_COUNT])(const tc_recurrent_job *job, int64_t sample); /* for float32 and float64 */
   /* One row of a job, counted through the batch. */
   void (*distances[TC_DTYPE_COUNT])(const tc_distance_job *job, int64_t row);
   tc_layer_kernels layers[2]; /* for float32, then float64 */
@@ -156,7 +157,7 @@ static inline double tc_float_at(tc_dtype dtype, const void *array, int64_t i) {
 #define TC_KERNEL_FILES(X, isa) \
   X(elementwise, isa) X(casts, isa) X(copy, isa) X(mask, isa) X(reduce, isa) X(scan, isa) X(statistics, isa) X(sort, isa) \
   X(matmul, isa) X(indirect_gemm, isa) X(winograd, isa) X(distances, isa) X(generate, isa) X(normalize, isa) X(pool, isa) \
-  X(fused_arithmetic, isa) X(gemv, isa) X(normalize_rows, isa)
+  X(fused_arithmetic, isa) X(gemv, isa) X(recurrent, isa) X(normalize_rows, isa)
 /* clang-format on */
 #define TC_DECLARE_INSTALL(file, isa) void tc_install_##file##_##isa(tc_kernels *k);
 TC_KERNEL_FILES(TC_DECLARE_INSTALL, baseline)

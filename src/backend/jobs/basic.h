@@ -97,6 +97,7 @@ typedef struct tc_matmul_job {
   tc_matrix a, b;
   char *out;
   bool accumulate; /* adds to what out holds */
+  bool widens;     /* out is float32: only for one product of halves on a GPU */
 } tc_matmul_job;
 
 /* Fills contiguous memory with the first `count` elements that `params` describes, cast to dtype. */

@@ -1,11 +1,11 @@
--- LSTM and GRU. The input's share of every gate is one matrix product for the whole sequence. Halves are computed in
--- float32 throughout, since a state that is rounded at each step forgets small changes.
+-- LSTM and GRU: their parameters, shapes and stacks of layers. src/ops/nn/recurrent.c runs each layer, and gives
+-- float32 for halves, which are rounded once, after the last layer.
 local arguments = require "tocha.support.arguments"
-local halves = require "tocha.nn.layers.halves"
+local core = require "tocha.core"
 local init = require "tocha.nn.initializers"
 local layer = require "tocha.nn.layers.layer"
-local tocha = require("tocha.core").tocha
 
+local tocha = core.tocha
 local F = tocha.nn.functional
 local COUNT, FLAG = arguments.COUNT, arguments.FLAG
 
@@ -38,48 +38,34 @@ local function reset(self)
   end
 end
 
--- A cell takes the input's and the state's shares of the gates, then the state, and gives the next state.
-
-local function lstm_cell(from_input, from_state, _, c)
-  local input_gate, forget_gate, candidate, output_gate = table.unpack((from_input + from_state):chunk(4, 2))
-  c = tocha.addcmul(forget_gate:sigmoid() * c, input_gate:sigmoid(), candidate:tanh())
-  return output_gate:sigmoid() * c:tanh(), c
-end
-
-local function gru_cell(from_input, from_state, h)
-  local input, state = from_input:chunk(3, 2), from_state:chunk(3, 2)
-  local reset_gate, update_gate = (input[1] + state[1]):sigmoid(), (input[2] + state[2]):sigmoid()
-  return tocha.lerp(tocha.addcmul(input[3], reset_gate, state[3]):tanh(), h, update_gate)
-end
-
 --- One layer in one direction, over {length, batch, features}. Gives the outputs and the last state.
-local function run_direction(self, cell, depth, direction, x, h, c)
-  local suffix = suffix_of(depth, direction)
-  local function parameter(name) return self[name .. suffix] and halves.widen(self[name .. suffix]) end
-  local from_inputs = F.linear(x, parameter "weight_ih", parameter "bias_ih"):unbind(1)
-  local weight, bias, projection = parameter "weight_hh", parameter "bias_hh", parameter "weight_hr"
-  local outputs = {}
-  for step = 1, #from_inputs do
-    local t = direction == 1 and step or #from_inputs + 1 - step
-    h, c = cell(from_inputs[t], F.linear(h, weight, bias), h, c)
-    if projection then h = F.linear(h, projection) end
-    outputs[t] = h
-  end
-  return tocha.stack(outputs), h, c
+local function run_direction(self, depth, direction, x, h, c)
+  local suffix, reverse = suffix_of(depth, direction), direction == 2
+  local input_weight, state_weight = self["weight_ih" .. suffix], self["weight_hh" .. suffix]
+  local input_bias, state_bias = self["bias_ih" .. suffix], self["bias_hh" .. suffix]
+  local outputs, last_c =
+    core.recur(x, input_weight, state_weight, self["weight_hr" .. suffix], input_bias, state_bias, h, c, reverse)
+  return outputs, outputs[reverse and 1 or -1], last_c
 end
 
-local function run_layers(self, cell, x, h, c)
+local function run_layers(self, x, h, c)
   local last_h, last_c = {}, {}
   for depth = 1, self.num_layers do
     if depth > 1 and self.dropout > 0 then x = F.dropout(x, self.dropout, self.training) end
     local outputs = {}
     for direction = 1, directions(self) do
       local k = #last_h + 1
-      outputs[direction], last_h[k], last_c[k] = run_direction(self, cell, depth, direction, x, h[k], c and c[k])
+      outputs[direction], last_h[k], last_c[k] = run_direction(self, depth, direction, x, h[k], c and c[k])
     end
     x = outputs[2] and tocha.cat(outputs, 3) or outputs[1]
   end
   return x, tocha.stack(last_h), c and tocha.stack(last_c)
+end
+
+--- The dtype that a product would take t in.
+local function dtype_in_use(t)
+  local is_cast = (t.dtype == "float32" or core.dtypes[t.dtype].is_half) and tocha.is_autocast_enabled(t.device)
+  return is_cast and tocha.get_autocast_dtype(t.device) or t.dtype
 end
 
 --- The input as {length, batch, features}.
@@ -106,12 +92,12 @@ local function initial_state(self, name, given, size, x, steps)
   return x.ndim == 2 and given:unsqueeze(2) or given
 end
 
-local function run(self, cell, x, h, c)
+local function run(self, has_c, x, h, c)
   local steps = sequence_first(self, x)
   h = initial_state(self, "h", h, output_size(self), x, steps)
-  c = cell == lstm_cell and initial_state(self, "c", c, self.hidden_size, x, steps) or nil
-  local dtype = self.weight_ih_l0.dtype
-  if x.dtype ~= dtype then
+  c = has_c and initial_state(self, "c", c, self.hidden_size, x, steps) or nil
+  local dtype = dtype_in_use(self.weight_ih_l0)
+  if x.dtype ~= dtype and dtype_in_use(x) ~= dtype then
     arguments.fail(
       self.__name,
       "the input is %s but the weights are %s; convert it with :to(%q)",
@@ -120,7 +106,7 @@ local function run(self, cell, x, h, c)
       dtype
     )
   end
-  local output, last_h, last_c = run_layers(self, cell, halves.widen(steps), halves.widen(h), c and halves.widen(c))
+  local output, last_h, last_c = run_layers(self, steps, h, c)
   output, last_h, last_c = output:to(dtype), last_h:to(dtype), last_c and last_c:to(dtype)
   if x.ndim == 2 then return output:squeeze(2), last_h:squeeze(2), last_c and last_c:squeeze(2) end
   return self.batch_first and output:transpose(1, 2) or output, last_h, last_c
@@ -158,12 +144,12 @@ local function forward_lstm(self, x, state, surplus)
   if surplus ~= nil or state ~= nil and (type(state) ~= "table" or #state ~= 2) then
     arguments.fail(self.__name, "the state is a pair: local output, state = lstm(x, {h, c})")
   end
-  local output, h, c = run(self, lstm_cell, x, table.unpack(state or {}))
+  local output, h, c = run(self, true, x, table.unpack(state or {}))
   return output, { h, c }
 end
 
 local function forward_gru(self, x, h)
-  local output, last = run(self, gru_cell, x, h)
+  local output, last = run(self, false, x, h)
   return output, last
 end
 
