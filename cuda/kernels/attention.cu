@@ -7,24 +7,36 @@
    That takes at most 32 KB, so two blocks share a multiprocessor of a T4. The gradient computes the weights again,
    with the same bits.
 
-   Settings: STEP, a tc_attention_step; DTYPE; PANELS, enough for both widths. */
+   Settings: STEP, a tc_attention_step; DTYPE; PANELS, enough for both widths; PLAIN, which promises aligned rows, no
+   mask and no splits, and halves the time to compile. */
 #include "cuda/kernels/include/attention.cuh"
 
 constexpr bool owns_keys = STEP == TC_KEY_GRADIENT;
 constexpr int threads = TC_ATTENTION_THREADS, lanes = 16, owned = TC_OWNED_ROWS(STEP, PANELS), met = 4 * lanes;
 constexpr int rows = owned * lanes / threads, columns = PANELS * TC_PANEL;
-/* A chunk of `dots` has `depth` columns, and one of `add_weighted` `height` rows. Pitches spread rows over the banks.
- */
-constexpr int depth = 32, pitch = depth + 4, height = PANELS == 1 ? 32 : 16, weights_pitch = met + 4;
 constexpr int unit = TC_VECTOR_BYTES / sizeof(element);
+/* A chunk of `dots` has `depth` columns, and one of `add_weighted` `height` rows. They are smaller where the sums leave
+   few registers to fetch them into. Pitches avoid bank conflicts. */
+constexpr bool is_crowded = DTYPE == TC_FLOAT32 && (owns_keys || (STEP == TC_QUERY_GRADIENT && PANELS > 1));
+constexpr int depth = is_crowded ? 16 : 32, height = (PANELS == 1 ? 32 : 16) / (is_crowded && PANELS > 2 ? 2 : 1);
+constexpr int pitch = depth + 4, weights_pitch = met + 4;
+constexpr int chunks_size = (owned + met) * pitch, weights_size = owned * weights_pitch;
 
 using tile = float[rows][4];
 using sums = float[rows][4 * PANELS];
 
-static __shared__ __align__(16) float factors[(owned + met) * pitch]; /* both chunks of `dots`, or else the weights */
+/* Both chunks of `dots`, or else the weights. */
+static __shared__ __align__(16) float factors[chunks_size > weights_size ? chunks_size : weights_size];
 static __shared__ __align__(16) float terms[height * columns];
-static_assert(owned * weights_pitch <= (owned + met) * pitch, "the weights fit");
 
+/* Hides a value's origin, or the compiler would keep every address that follows from it in a register. */
+template <class T> TC_INLINE T afresh(T x) {
+  asm volatile("" : "+r"(x));
+  return x;
+}
+
+TC_INLINE bool is_aligned(const arguments &a) { return PLAIN || a.aligned; }
+TC_INLINE bool is_split(const arguments &a) { return !PLAIN && a.splits > 1; }
 TC_INLINE int lane() { return threadIdx.x % lanes; }
 TC_INLINE int own_row() { return threadIdx.x / lanes * rows; }
 TC_INLINE run<TC_FLOAT32, 4> four_at(const float *address) { return load_run<TC_FLOAT32, 4>((const char *)address); }
@@ -46,9 +58,11 @@ template <int Rows, int Columns, int Pitch, bool Dealt = false> struct chunk {
   TC_INLINE int place(int row) { return (Dealt ? row % 4 * lanes + row / 4 : row) * Pitch; }
 
   __device__ __forceinline__ void fetch(const matrix &m, int top, int left) {
+    unsigned thread = afresh(threadIdx.x);
+    __builtin_assume(thread < threads);
 #pragma unroll
     for (int n = 0; n < count; n++) {
-      unsigned i = n * threads + threadIdx.x;
+      unsigned i = n * threads + thread;
       int row = top + i / across, column = left + i % across * unit;
       held[n] = row < m.rows && column < m.columns ? *(const uint4 *)(m.data + row * m.stride + column) : uint4{};
     }
@@ -90,16 +104,16 @@ TC_INLINE void dots(tile &s, const matrix &own, const matrix &other, bool aligne
   chunk<met, depth, pitch, true> y = {};
   float *xs = factors, *ys = factors + owned * pitch;
   EACH_OF_TILE(i, j) s[i][j] = 0;
-  if (aligned) x.fetch(own, 0, 0), y.fetch(other, 0, 0);
+  /* The first turn only fetches. */
 #pragma unroll 1
-  for (int left = 0; left < own.columns; left += depth) {
-    __syncthreads();
-    if (aligned) {
-      x.put(xs, own.scale), y.put(ys, other.scale);
-      x.fetch(own, 0, left + depth), y.fetch(other, 0, left + depth);
-    } else {
-      x.copy(xs, own, 0, left), y.copy(ys, other, 0, left);
+  for (int left = afresh(-depth); left < own.columns; left += depth) {
+    if (left >= 0) {
+      __syncthreads();
+      if (aligned) x.put(xs, own.scale), y.put(ys, other.scale);
+      if (!aligned) x.copy(xs, own, 0, left), y.copy(ys, other, 0, left);
     }
+    if (aligned && left + depth < own.columns) x.fetch(own, 0, left + depth), y.fetch(other, 0, left + depth);
+    if (left < 0) continue;
     __syncthreads();
 #pragma unroll 1
     for (int d = 0; d < min(depth, own.columns - left); d += 4) {
@@ -116,19 +130,16 @@ TC_INLINE void dots(tile &s, const matrix &own, const matrix &other, bool aligne
 /* sum += weights other. */
 TC_INLINE void add_weighted(sums &sum, const tile &weights, const matrix &other, bool aligned) {
   chunk<height, columns, columns> y = {};
-  if (aligned) y.fetch(other, 0, 0);
   float *own_weights = factors + own_row() * weights_pitch;
   __syncthreads();
   EACH(i, rows) store_run<TC_FLOAT32>((char *)(own_weights + i * weights_pitch + 4 * lane()), weights[i]);
 #pragma unroll 1
-  for (int top = 0; top < other.rows; top += height) {
-    if (top) __syncthreads();
-    if (aligned) {
-      y.put(terms, other.scale);
-      y.fetch(other, top + height, 0);
-    } else {
-      y.copy(terms, other, top, 0);
-    }
+  for (int top = afresh(-height); top < other.rows; top += height) {
+    if (top > 0) __syncthreads();
+    if (top >= 0 && aligned) y.put(terms, other.scale);
+    if (top >= 0 && !aligned) y.copy(terms, other, top, 0);
+    if (aligned && top + height < other.rows) y.fetch(other, top + height, 0);
+    if (top < 0) continue;
     __syncthreads();
 #pragma unroll 1
     for (int n = 0; n < min(height, other.rows - top); n += 4) {
@@ -154,6 +165,10 @@ template <int Dtype> TC_INLINE bool store_row(stored<Dtype> *row, const float *s
   }
   return spoiled;
 }
+
+/* Moves each row up by one. A loop that reads only the first needs no unrolling to keep them in registers. */
+TC_INLINE void next_row(float (&x)[rows]) { EACH(i, rows - 1) x[i] = x[i + 1]; }
+TC_INLINE void next_row(sums &x) { EACH(i, rows - 1) EACH(d, 4 * PANELS) x[i][d] = x[i + 1][d]; }
 
 template <class Join> TC_INLINE float across_lanes(float x, Join join) {
   EACH(n, 4) x = join(x, __shfl_xor_sync(all_lanes, x, 1 << n));
@@ -185,7 +200,8 @@ TC_INLINE matrix key_rows(const arguments &a, const corner &at, const tc_gpu_hea
 }
 
 /* Positions past the ends are clamped, so that no load waits behind a branch. */
-template <int Dtype> TC_INLINE void load_mask(tile &bias, const arguments &a, const corner &at) {
+template <int Dtype> TC_INLINE void load_mask(tile &bias, const arguments &a, corner at) {
+  at.query = afresh(at.query), at.key = afresh(at.key);
   const auto *mask =
       (const stored<Dtype> *)a.mask.data + at.sample * a.mask.sample_stride + at.head * a.mask.head_stride;
   EACH_OF_TILE(i, j) {
@@ -197,10 +213,9 @@ template <int Dtype> TC_INLINE void load_mask(tile &bias, const arguments &a, co
 
 /* False, with nothing computed, if the mask hides the whole tile. */
 TC_INLINE bool find_scores(tile &s, const arguments &a, const corner &at) {
-  bool is_cut = at.query + tile_queries > a.queries || at.key + tile_keys > a.keys ||
-                (a.causal && at.key + tile_keys > at.query + 1);
   tile bias = {};
-  if (a.mask.data) {
+  bool is_masked = !PLAIN && a.mask.data;
+  if (is_masked) {
     if (a.mask_dtype == TC_BOOL)
       load_mask<TC_BOOL>(bias, a, at);
     else if (DTYPE == TC_FLOAT32 || a.mask_dtype == TC_FLOAT32)
@@ -212,12 +227,13 @@ TC_INLINE bool find_scores(tile &s, const arguments &a, const corner &at) {
     if (!__syncthreads_or(sees)) return false;
   }
   matrix q = query_rows(a, at, a.query, a.width, a.scale), k = key_rows(a, at, a.key, a.width);
-  dots(s, owns_keys ? k : q, owns_keys ? q : k, a.aligned);
-  if (a.mask.data) EACH_OF_TILE(i, j) s[i][j] = biased(s[i][j], bias[i][j]);
-  if (is_cut) EACH_OF_TILE(i, j) {
-      int query = query_at(at, i, j), key = key_at(at, i, j);
-      if (query >= a.queries || key >= a.keys || (a.causal && key > query)) s[i][j] = hidden();
-    }
+  dots(s, owns_keys ? k : q, owns_keys ? q : k, is_aligned(a));
+  if (is_masked) EACH_OF_TILE(i, j) s[i][j] = biased(s[i][j], bias[i][j]);
+  int queries = afresh(a.queries);
+  EACH_OF_TILE(i, j) {
+    int query = query_at(at, i, j), last_key = query >= queries ? -1 : a.causal ? query : a.keys - 1;
+    if (key_at(at, i, j) > last_key) s[i][j] = hidden();
+  }
   return true;
 }
 
@@ -254,7 +270,7 @@ TC_INLINE int end_of_keys(const arguments &a, const corner &at) {
 /* Online softmax: when a query's largest score grows, what has been summed so far shrinks to match. */
 TC_INLINE void attend(const arguments &a) {
   corner at = find_corner(a);
-  int end = a.splits > 1 ? min((blockIdx.y + 1) * a.span, a.keys) : end_of_keys(a, at);
+  int end = is_split(a) ? min((blockIdx.y + 1) * a.span, a.keys) : end_of_keys(a, at);
   float largest[rows], total[rows] = {};
   sums sum = {};
   EACH(i, rows) largest[i] = hidden();
@@ -272,26 +288,27 @@ TC_INLINE void attend(const arguments &a) {
       EACH(j, 4) total[i] += s[i][j] = decay(s[i][j] - shift);
     }
     drop(s, a, draw_kept(a, at));
-    add_weighted(sum, s, key_rows(a, at, a.value, a.value_width), a.aligned);
+    add_weighted(sum, s, key_rows(a, at, a.value, a.value_width), is_aligned(a));
   }
   bool spoiled = false;
-  EACH(i, rows) total[i] = sum_across_lanes(total[i]);
-  EACH(i, rows) {
+#pragma unroll 1
+  for (int i = 0; i < rows; i++, next_row(sum), next_row(largest), next_row(total)) {
     int query = query_at(at, i, 0);
-    if (query >= a.queries) break;
+    total[0] = sum_across_lanes(total[0]);
+    if (query >= a.queries) continue;
     int64_t row = row_number(a, at.sample, at.head, query);
-    if (a.splits > 1) {
+    if (is_split(a)) {
       float *partial = a.partials + (row * a.splits + blockIdx.y) * (a.value_width + 2);
-      store_row<TC_FLOAT32>(partial, sum[i], a.value_width, false);
-      if (lane() == 0) partial[a.value_width] = largest[i], partial[a.value_width + 1] = total[i];
+      store_row<TC_FLOAT32>(partial, sum[0], a.value_width, false);
+      if (lane() == 0) partial[a.value_width] = largest[0], partial[a.value_width + 1] = total[0];
       continue;
     }
-    float inverse = __frcp_rn(total[i]);
-    EACH(d, 4 * PANELS) sum[i][d] *= inverse;
-    spoiled |= store_row<DTYPE>(row_of(a.out, at.sample, at.head, query), sum[i], a.value_width, a.aligned);
+    float inverse = __frcp_rn(total[0]);
+    EACH(d, 4 * PANELS) sum[0][d] *= inverse;
+    spoiled |= store_row<DTYPE>(row_of(a.out, at.sample, at.head, query), sum[0], a.value_width, is_aligned(a));
     if (!a.softmax) continue;
-    store_row<TC_FLOAT32>(a.unrounded + row * a.value_width, sum[i], a.value_width, a.aligned);
-    if (lane() == 0) a.softmax[row] = {largest[i], inverse};
+    store_row<TC_FLOAT32>(a.unrounded + row * a.value_width, sum[0], a.value_width, is_aligned(a));
+    if (lane() == 0) a.softmax[row] = {largest[0], inverse};
   }
   mend_results(a, spoiled, at.sample, at.head, at.query, owned);
 }
@@ -300,11 +317,13 @@ TC_INLINE void attend(const arguments &a) {
 TC_INLINE bool differentiate(tile &weights, tile &gradient, const arguments &a, const corner &at) {
   if (!find_scores(weights, a, at)) return false;
   matrix g = query_rows(a, at, a.out, a.value_width), v = key_rows(a, at, a.value, a.value_width);
-  dots(gradient, owns_keys ? v : g, owns_keys ? g : v, a.aligned);
+  dots(gradient, owns_keys ? v : g, owns_keys ? g : v, is_aligned(a));
   unsigned kept = draw_kept(a, at);
   drop(gradient, a, kept);
+  int64_t first = row_number(a, at.sample, at.head, 0);
+  int last = afresh(a.queries - 1);
   EACH_OF_TILE(i, j) {
-    int64_t row = row_number(a, at.sample, at.head, min(query_at(at, i, j), a.queries - 1));
+    int64_t row = first + min(query_at(at, i, j), last);
     tc_row_softmax s = a.softmax[row];
     weights[i][j] = decay(weights[i][j] - s.largest) * s.inverse;
     gradient[i][j] = weights[i][j] * (gradient[i][j] - a.delta[row]);
@@ -326,14 +345,15 @@ TC_INLINE void find_query_gradient(const arguments &a) {
   for (; at.key < end_of_keys(a, at); at.key += met) {
     tile weights, gradient;
     if (differentiate(weights, gradient, a, at))
-      add_weighted(sum, gradient, key_rows(a, at, a.key, a.width), a.aligned);
+      add_weighted(sum, gradient, key_rows(a, at, a.key, a.width), is_aligned(a));
   }
   bool spoiled = false;
-  EACH(i, rows) {
+#pragma unroll 1
+  for (int i = 0; i < rows; i++, next_row(sum)) {
     int query = query_at(at, i, 0);
     if (query >= a.queries) break;
-    EACH(d, 4 * PANELS) sum[i][d] *= a.scale;
-    spoiled |= store_row<DTYPE>(row_of(a.query_gradient, at.sample, at.head, query), sum[i], a.width, a.aligned);
+    EACH(d, 4 * PANELS) sum[0][d] *= a.scale;
+    spoiled |= store_row<DTYPE>(row_of(a.query_gradient, at.sample, at.head, query), sum[0], a.width, is_aligned(a));
   }
   mend_query_gradients(a, spoiled, at.sample, at.head, at.query, owned);
 }
@@ -348,17 +368,18 @@ TC_INLINE void find_key_gradient(const arguments &a) {
     for (at.query = a.causal ? at.key : 0; at.query < a.queries; at.query += met) {
       tile weights, gradient;
       if (!differentiate(weights, gradient, a, at)) continue;
-      add_weighted(value_sum, weights, query_rows(a, at, a.out, a.value_width), a.aligned);
-      add_weighted(key_sum, gradient, query_rows(a, at, a.query, a.width, a.scale), a.aligned);
+      add_weighted(value_sum, weights, query_rows(a, at, a.out, a.value_width), is_aligned(a));
+      add_weighted(key_sum, gradient, query_rows(a, at, a.query, a.width, a.scale), is_aligned(a));
     }
   }
   bool spoiled = false;
-  EACH(i, rows) {
+#pragma unroll 1
+  for (int i = 0; i < rows; i++, next_row(key_sum), next_row(value_sum)) {
     int key = key_at(at, i, 0);
     if (key >= a.keys) break;
-    spoiled |= store_row<DTYPE>(row_of(a.key_gradient, at.sample, key_head, key), key_sum[i], a.width, a.aligned);
+    spoiled |= store_row<DTYPE>(row_of(a.key_gradient, at.sample, key_head, key), key_sum[0], a.width, is_aligned(a));
     spoiled |=
-        store_row<DTYPE>(row_of(a.value_gradient, at.sample, key_head, key), value_sum[i], a.value_width, a.aligned);
+        store_row<DTYPE>(row_of(a.value_gradient, at.sample, key_head, key), value_sum[0], a.value_width, is_aligned(a));
   }
   mend_key_gradients(a, spoiled, at.sample, key_head, at.key, owned);
 }

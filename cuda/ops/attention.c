@@ -18,7 +18,7 @@ enum {
 
 _Static_assert((int)TC_WIDEST_HEAD == (int)TC_GPU_ATTENTION_WIDTH, "the kernels take what the job promises");
 
-static const tc_kernel_family tiled = {.name = "attention", .setting = {"STEP", "DTYPE", "PANELS"}},
+static const tc_kernel_family tiled = {.name = "attention", .setting = {"STEP", "DTYPE", "PANELS", "PLAIN"}},
                               decode = {.name = "attention_decode", .setting = {"DTYPE", "PANELS", "ROWS"}},
                               join = {.name = "attention_join", .setting = {"DTYPE"}};
 
@@ -86,7 +86,8 @@ static tc_grid grid_of(int64_t blocks, int32_t splits) {
 
 static bool launch_step(tc_call *c, const tc_gpu *gpu, tc_dtype dtype, tc_attention_step step,
                         tc_attention_arguments *a) {
-  tc_kernel kernel = {.family = &tiled, .setting = {(int8_t)step, (int8_t)dtype, (int8_t)panels_of(a)}};
+  bool is_plain = a->aligned && !a->mask.data && a->splits == 1;
+  tc_kernel kernel = {.family = &tiled, .setting = {(int8_t)step, (int8_t)dtype, (int8_t)panels_of(a), is_plain}};
   return tc_gpu_launch(c, gpu, &kernel, grid_of(count_tiles(a, step), a->splits), a);
 }
 
