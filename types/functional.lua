@@ -271,6 +271,10 @@ end
 --- NaN, and a query that sees no key gives zeros. `is_causal` hides the keys after each query, and `enable_gqa`
 --- (grouped-query attention) lets several query heads share a head of the keys and values.
 ---
+--- The scores are never stored, so memory grows only with the length. The exceptions are a mask that needs a gradient,
+--- `create_graph`, dropout on the CPU, and on a GPU float64 and heads wider than 256. If the query's heads lie side by
+--- side in memory, as those cut from a projection do, so do the result's: joining them again copies nothing.
+---
 --- ```text
 --- weights = softmax(scale * matmul(query, key.mT) + attn_mask, -1)
 --- output = matmul(dropout(weights, dropout_p), value)

@@ -378,8 +378,8 @@ TC_INLINE void find_key_gradient(const arguments &a) {
     int key = key_at(at, i, 0);
     if (key >= a.keys) break;
     spoiled |= store_row<DTYPE>(row_of(a.key_gradient, at.sample, key_head, key), key_sum[0], a.width, is_aligned(a));
-    spoiled |=
-        store_row<DTYPE>(row_of(a.value_gradient, at.sample, key_head, key), value_sum[0], a.value_width, is_aligned(a));
+    spoiled |= store_row<DTYPE>(row_of(a.value_gradient, at.sample, key_head, key), value_sum[0], a.value_width,
+                                is_aligned(a));
   }
   mend_key_gradients(a, spoiled, at.sample, key_head, at.key, owned);
 }

@@ -58,6 +58,16 @@ describe("attention on the CPU", function()
     end)
   end
 
+  it("shares keys among a group of heads, with a gradient and without", function()
+    local query, key, value = tocha.randn(2, 6, 40, 4), tocha.randn(2, 2, 9, 4), tocha.randn(2, 2, 9, 3)
+    local function repeated(q, k, v, o) return formula(q, k:repeat_interleave(3, 2), v:repeat_interleave(3, 2), o) end
+    local expected = outcomes(repeated, { query, key, value }, {})
+    helpers.close(expected[1]:detach(), attend(query, key, value, { enable_gqa = true }), 1e-4)
+    for i, found in ipairs(outcomes(attend, { query, key, value }, { enable_gqa = true })) do
+      helpers.close(expected[i]:detach(), found:detach(), 1e-4)
+    end
+  end)
+
   it("has second derivatives", function()
     local x = tocha.randn({ 3, 2, 5, 4 }, { dtype = "float64" })
     check({ x[1], x[2], x[3] }, { is_causal = true }, true)

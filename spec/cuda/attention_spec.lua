@@ -87,11 +87,25 @@ helpers.with_gpus(1, "fused attention on a GPU", function(gpu)
     check({ new(2, 2, 2, 3, 4), new(2, 1, 1, 5, 4), new(2, 2, 1, 5, 4) }, { attn_mask = new(2, 1, 3, 5) })
   end)
 
+  it("is causal under a mask of padding, in MultiheadAttention", function()
+    local layer, x = tocha.nn.MultiheadAttention(8, 2, { batch_first = true }), tocha.randn(2, 5, 8)
+    local padding = tocha.tensor { { true, true, false, false, false }, { false, false, false, true, false } }
+    local later = tocha.ones(5, 5, { dtype = "bool" }):triu(1)
+    local expected = layer(x, x, x, { key_padding_mask = padding, attn_mask = later }):detach()
+    for _, device in ipairs { "cpu", gpu } do
+      for _, need_weights in ipairs { false, true } do
+        local y, options = x:to(device), { key_padding_mask = padding, is_causal = true, need_weights = need_weights }
+        helpers.close(expected, layer:to(device)(y, y, y, options):detach():cpu(), BOUNDS.float32)
+      end
+    end
+  end)
+
   it("splits a long cache among blocks", function()
     local sees = tocha.rand(700):gt(0.5)
     sees[{ { 1, 400 } }] = false
     check(drawn(2, 2, 1, 700, 8, 4), { order = 0 })
     check(drawn(6, 2, 2, 700, 4, 12), { order = 0, enable_gqa = true, attn_mask = sees })
+    check(drawn(1, 1, 1, 70, 72, 128, "bfloat16"), { order = 0 })
     check(drawn(1, 1, 3, 3, 4, 4), { order = 0, is_causal = true })
     check(drawn(1, 1, 5, 520, 4, 4), { attn_mask = sees[{ { 1, 520 } }] })
   end)

@@ -114,11 +114,12 @@ local function run_families()
     local values = tocha.cat { t[{ { 1, 2 } }], t[{ { 3, 3 } }] / 0 }
     return core.attend_with_weights(t, t, values, nil, true, 0)[2]
   end, tocha.randn(3, 4))
-  check("attention", function(t)
-    local attend, cache = tocha.nn.functional.scaled_dot_product_attention, t:detach():requires_grad_()
-    local y = attend(t[{ { 1, 2 } }], cache, cache)
-    return tocha.autograd.grad({ y }, { cache }, { attend(t[{ { 3, 4 } }], t, t) })[1]
-  end, tocha.randn(512, 4))
+  -- The widest heads leave the fewest registers to spare.
+  check("attention", function(k, v)
+    local attend, keys = tocha.nn.functional.scaled_dot_product_attention, k:detach():requires_grad_()
+    local y = attend(keys[{ { 1, 2 } }], keys, v)
+    return tocha.autograd.grad({ y }, { keys }, { attend(k[{ { 3, 4 } }], k, v) })[1]
+  end, tocha.randn(512, 4), tocha.randn(512, 196))
   check("distances", tocha.cdist, x[{ { 1, 3 } }]:float(), x[{ { 2, 5 } }]:float())
   check("batched factors", function(t) return select(3, tocha.linalg.svd(t)):abs() end, tocha.randn(2, 3, 2))
   check("normalize, pool and resample", function(t)

@@ -62,8 +62,6 @@ static int restore_mode(tc_frame *f) {
   return tc_return_guard(f, tc_autocast_mode(device), value);
 }
 
-static int identity(tc_frame *f) { return tc_return(f, f->arg[0].tensor); }
-
 static const tc_function guard = {
     "autocast", "device_type:device dtype:dtype? enabled:boolean? | cache_enabled:boolean? -> guard", autocast, 0};
 
@@ -78,7 +76,6 @@ static const tc_function functions[] = {
 
 static const tc_function private[] = {
     {"autocast_modes", "-> integers", get_modes, 0},
-    {"autocast_lower", "_input:tensor @lower", identity, 0},
     {0},
 };
 
