@@ -59,9 +59,10 @@ return function(n)
       channels,
       channels,
       some({ 2, 32 }, "float32", 0.5, 2)
-    ):python(python:format(training and "True" or "False")):lua(
-      function(tocha, x, w, b, s) return tocha.nn.functional.batch_norm(x, s:detach()[1], s:detach()[2], w, b, training) end
-    )
+    ):python(python:format(training and "True" or "False")):lua(function(tocha, x, w, b, s)
+      s = s:detach()
+      return tocha.nn.functional.batch_norm(x, s[1], s[2], w, b, training)
+    end)
   end
 
   group = "matmul"
