@@ -50,6 +50,12 @@ static int set_precision(tc_frame *f) {
   return 0;
 }
 
+static int set_deterministic(tc_frame *f) {
+  f->module->state.deterministic = f->arg[0].flag;
+  return 0;
+}
+
+static int is_deterministic(tc_frame *f) { return tc_return_boolean(f, f->module->state.deterministic); }
 static int get_precision(tc_frame *f) { return tc_return_text(f, precisions[f->module->state.matmul_precision]); }
 static int get_default_device(tc_frame *f) { return tc_return_text(f, tc_device_text(tc_default_device(f)).s); }
 static int get_default_dtype(tc_frame *f) { return tc_return_text(f, tc_dtype_name(f->module->state.default_dtype)); }
@@ -93,6 +99,8 @@ static const tc_function functions[] = {
     {"get_default_dtype", "-> string", get_default_dtype, 0},
     {"set_float32_matmul_precision", "precision:string -> nothing", set_precision, 0},
     {"get_float32_matmul_precision", "-> string", get_precision, 0},
+    {"use_deterministic_algorithms", "mode:boolean -> nothing", set_deterministic, 0},
+    {"are_deterministic_algorithms_enabled", "-> boolean", is_deterministic, 0},
     {"set_num_threads", "_count:integer -> nothing", set_num_threads, 0},
     {"get_num_threads", "-> integer", get_num_threads, 0},
     {"memory_allocated", "-> integer", memory_allocated, 0},
