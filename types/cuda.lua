@@ -63,6 +63,17 @@ function cuda.device(device, fn, ...) end
 ---@return string
 function cuda.get_device_name(device, options) end
 
+--- The GPU's compute capability, such as 9 and 0 for an H100.
+---
+--- ```lua
+--- tocha.cuda.get_device_capability("cuda:0") >= 5 --> true
+--- ```
+---@param device? integer|tocha.Device
+---@param options? {device?: integer|tocha.Device}
+---@return integer major
+---@return integer minor
+function cuda.get_device_capability(device, options) end
+
 --- The GPU's `name`, compute capability (`major`, `minor`), `multi_processor_count` and `total_memory` in bytes.
 ---
 --- ```lua
@@ -159,7 +170,7 @@ function cuda.memory_allocated(device, options) end
 ---@return integer
 function cuda.max_memory_allocated(device, options) end
 
---- Starts `max_memory_allocated` again from the present.
+--- Starts `max_memory_allocated` and `max_memory_reserved` again from the present.
 ---
 --- ```lua
 --- tocha.cuda.reset_peak_memory_stats()
@@ -178,6 +189,28 @@ function cuda.reset_peak_memory_stats(device, options) end
 ---@param options? {device?: integer|tocha.Device}
 ---@return integer
 function cuda.memory_reserved(device, options) end
+
+--- The peak of `memory_reserved`.
+---
+--- ```lua
+--- tocha.cuda.max_memory_reserved() >= tocha.cuda.memory_reserved() --> true
+--- ```
+---@param device? integer|tocha.Device
+---@param options? {device?: integer|tocha.Device}
+---@return integer
+function cuda.max_memory_reserved(device, options) end
+
+--- The allocator's figures, under PyTorch's keys: `allocated_bytes.all.current` and `.peak`,
+--- `reserved_bytes.all.current` and `.peak`, `segment.all.current`, and the counts of calls to the driver,
+--- `num_device_alloc` and `num_device_free`.
+---
+--- ```lua
+--- tocha.cuda.memory_stats()["reserved_bytes.all.current"] == tocha.cuda.memory_reserved() --> true
+--- ```
+---@param device? integer|tocha.Device
+---@param options? {device?: integer|tocha.Device}
+---@return table<string, integer>
+function cuda.memory_stats(device, options) end
 
 --- The GPU's free and total bytes, as the driver sees them.
 ---

@@ -70,6 +70,25 @@ function tocha.set_float32_matmul_precision(precision) end
 ---@return "highest"|"high"|"medium"
 function tocha.get_float32_matmul_precision() end
 
+--- With `true`, every operation gives the same bits on every run, or raises an error that names it. Some are slower.
+--- See [Repeating a run](topics/determinism.md).
+---
+--- ```lua
+--- tocha.use_deterministic_algorithms(true)
+--- tocha.are_deterministic_algorithms_enabled() --> true
+--- tocha.use_deterministic_algorithms(false)
+--- ```
+---@param mode boolean
+function tocha.use_deterministic_algorithms(mode) end
+
+--- What `use_deterministic_algorithms` last set.
+---
+--- ```lua
+--- tocha.are_deterministic_algorithms_enabled() --> false
+--- ```
+---@return boolean
+function tocha.are_deterministic_algorithms_enabled() end
+
 --- Sets the number of threads for work on the CPU, from 1 to 1,024.
 ---
 --- ```lua
@@ -98,6 +117,14 @@ function tocha.get_num_threads() end
 --- ```
 ---@return integer
 function tocha.memory_allocated() end
+
+--- Collects dead tensors, and gives the host's cached blocks back to the system. For a GPU's, see `cuda.empty_cache`.
+---
+--- ```lua
+--- tocha.zeros(1 << 20):free()
+--- tocha.empty_cache()
+--- ```
+function tocha.empty_cache() end
 
 --- What a bug report needs, in a table that prints: the version, vector instructions, threads, BLAS, oneDNN, the
 --- version and path of each CUDA library, each GPU or why there is none, the machine, the build, and the environment

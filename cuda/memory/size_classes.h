@@ -1,4 +1,5 @@
-/* The sizes by which blocks of memory are cached. Each doubling has 2^TC_CLASS_BITS classes. */
+/* The driver's units of memory, and the sizes by which pinned blocks are cached. Each doubling has 2^TC_CLASS_BITS
+ * classes. */
 #pragma once
 
 #include <stddef.h>

@@ -97,3 +97,20 @@ describe("a finalizer", function()
     end
   end)
 end)
+
+describe("empty_cache", function()
+  it("gives the pages of dead tensors back to the system", function()
+    local output = helpers.output_of [[
+      local tocha = require "tocha"
+      local function resident_megabytes()
+        local file <close> = assert(io.open("/proc/self/status"))
+        return file:read("a"):match("VmRSS:%s*(%d+)") // 1024
+      end
+      tocha.ones(1 << 24):free()
+      local before = resident_megabytes()
+      tocha.empty_cache()
+      print(before - resident_megabytes() >= 60)
+    ]]
+    assert.equal("true\n", output)
+  end)
+end)

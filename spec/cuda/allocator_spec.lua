@@ -1,3 +1,4 @@
+local core = require "tocha.core"
 local helpers = require "spec.support.helpers"
 local tocha = require "tocha"
 
@@ -10,6 +11,10 @@ local function start_empty()
   collectgarbage()
   tocha.cuda.empty_cache()
 end
+
+-- The other specs run in the exact mode.
+setup(function() core.use_exact_blocks(false) end)
+teardown(function() core.use_exact_blocks(true) end)
 
 helpers.each_gpu("the caching allocator", function(gpu)
   local function reserved() return tocha.cuda.memory_reserved(ordinal(gpu)) end
@@ -37,21 +42,110 @@ helpers.each_gpu("the caching allocator", function(gpu)
     end
   end)
 
-  it("wastes an eighth at most, beyond the driver's own units", function()
-    for _, size in ipairs { 1, 512, 513, 4097, 65537, MB, MB + 1, 5 * MB, 32 * MB + 1 } do
-      start_empty()
-      local _ <close> = bytes(size, gpu)
-      assert.is_true(reserved() >= size and reserved() <= size * 9 // 8 + (size > MB and 2 * MB or 512), size)
+  it("cuts a freed block into smaller ones, and merges those again in any order", function()
+    local whole = bytes(8 * MB, gpu)
+    local start = whole:data_ptr()
+    whole:free()
+    for _, order in ipairs { { 1, 2, 3, 4 }, { 4, 3, 2, 1 }, { 1, 3, 4, 2 } } do
+      local parts = {}
+      for i = 1, 4 do
+        parts[i] = bytes(2 * MB, gpu)
+        assert.equal(start + (i - 1) * 2 * MB, parts[i]:data_ptr())
+      end
+      for _, i in ipairs(order) do
+        parts[i]:free()
+      end
+      bytes(8 * MB, gpu):free()
+      assert.equal(8 * MB, reserved())
     end
   end)
 
-  it("gives back on empty_cache what is cached, and keeps what is in use", function()
+  it("takes the smallest gap that fits", function()
+    bytes(16 * MB, gpu):free()
+    local gaps, walls, addresses = {}, {}, {}
+    for i, size in ipairs { 3 * MB, MB, 4 * MB, 2 * MB } do
+      gaps[i], walls[i] = bytes(size, gpu), bytes(1, gpu)
+      addresses[i] = gaps[i]:data_ptr()
+    end
+    for _, gap in ipairs(gaps) do
+      gap:free()
+    end
+    assert.equal(addresses[4], bytes(MB + 1, gpu):data_ptr())
+    assert.equal(4, #walls)
+  end)
+
+  it("takes for a first tensor no more than the driver's own units", function()
+    for _, size in ipairs { 1, 513, 65537, MB, MB + 1, 5 * MB, 32 * MB + 1 } do
+      start_empty()
+      local _ <close> = bytes(size, gpu)
+      assert.is_true(reserved() >= size and reserved() <= size + (size > MB and 2 * MB or 16384), size)
+    end
+  end)
+
+  it("gives back on empty_cache what is cached, and lets no small tensor keep a huge segment", function()
+    bytes(64 * MB, gpu):free()
     local kept <close> = tocha.full({ 256 }, 3.0, { device = gpu })
-    bytes(4 * MB, gpu):free()
-    assert.same({ 1024, 1024 + 4 * MB }, { tocha.cuda.memory_allocated(ordinal(gpu)), reserved() })
+    assert.is_true(reserved() > 64 * MB)
     tocha.cuda.empty_cache()
-    assert.equal(1024, reserved())
+    assert.is_true(reserved() >= 1024 and reserved() <= 8 * MB)
     assert.equal(768, kept:sum():item())
+  end)
+
+  for name, length_at in pairs {
+    ["at random"] = function() return math.random(16, 128) end,
+    ["upwards"] = function(step) return 32 + step * 96 // 200 end,
+  } do
+    it("reserves little more than is used, and seldom asks the driver, as lengths vary " .. name, function()
+      local function driver_calls() return tocha.cuda.memory_stats(gpu).num_device_alloc end
+      local function step(length)
+        local saved = {}
+        for _ = 1, 4 do
+          for _, width in ipairs { 1, 64, 192, 4 * length, 64, 256 } do
+            bytes(32 * length * width, gpu):free()
+            saved[#saved + 1] = bytes(32 * length * width, gpu)
+          end
+        end
+        for i = #saved, 1, -1 do
+          local _ <close> = bytes(#saved[i], gpu)
+          saved[i]:free()
+        end
+      end
+      math.randomseed(1)
+      tocha.cuda.reset_peak_memory_stats(gpu)
+      step(length_at(0))
+      local warm = driver_calls()
+      for i = 1, 200 do
+        step(length_at(i))
+      end
+      assert.is_true(tocha.cuda.max_memory_reserved(gpu) <= 1.4 * tocha.cuda.max_memory_allocated(gpu))
+      assert.is_true(driver_calls() - warm <= 20)
+    end)
+  end
+
+  it("in the exact mode gives each tensor its own allocation, which only its size gets again", function()
+    core.use_exact_blocks(true)
+    finally(function() core.use_exact_blocks(false) end)
+    for _, size in ipairs { 1000, 998, 996, 1000 } do
+      bytes(size, gpu):free()
+    end
+    assert.equal(1000 + 996, reserved())
+    local source = [[
+      local tocha = require "tocha"
+      local _ = tocha.empty(3, { device = "cuda" })
+      io.write(tocha.cuda.memory_reserved())
+    ]]
+    assert.equal("12", helpers.output_of(source, { TOCHA_CUDA_ALLOCATOR = "exact" }))
+  end)
+
+  it("merges no block that a download is still reading, until it has waited for that", function()
+    bytes(4 * MB, gpu):free()
+    local source = tocha.full({ 1024 }, 7.0, { device = gpu })
+    local downloaded = source:to("cpu", true)
+    source:free()
+    local whole <close> = bytes(4 * MB, gpu)
+    whole[{ { 1, 4096 } }]:zero_()
+    assert.same({ 0, 4 * MB }, { whole[1], reserved() })
+    assert.equal(7 * 1024, downloaded:sum():item())
   end)
 
   it("lets queued work finish with a block that is freed and used again", function()
@@ -114,6 +208,23 @@ helpers.with_standin("the caching allocator", function(standin, gpu)
     end
   end)
 
+  it("lets a loop's uploads run ahead of its kernels, though their lengths vary", function()
+    local total, ran = tocha.zeros(1, { device = gpu }), 0
+    for i = 1, 12 do
+      local host = tocha.ones(1000 - 100 * (i % 4)):pin_memory()
+      tocha.cuda.synchronize(gpu)
+      total:add_(1)
+      local used = standin.count(function()
+        local batch <close> = host:to(gpu, true)
+        host:fill_(1)
+        total:add_(batch[{ { 1, 1 } }])
+      end)
+      collectgarbage()
+      if i > 8 then ran = ran + used.instructions end
+    end
+    assert.same({ 0, 24 }, { ran, total:item() })
+  end)
+
   it("empties the cache and collects dead tensors before it gives up", function()
     leave_room(20 * MB)
     bytes(16 * MB, gpu):free()
@@ -134,10 +245,10 @@ helpers.with_standin("the caching allocator", function(standin, gpu)
   end)
 
   it("fits a tensor that would not fit if it were rounded up, and keeps its block from larger ones", function()
-    leave_room(66 * MB)
-    bytes(66 * MB, gpu):free()
-    assert.equal(0, standin.count(function() bytes(66 * MB, gpu):free() end).allocations)
-    helpers.fails(function() bytes(68 * MB, gpu) end, "out of memory")
+    leave_room(65 * MB)
+    bytes(65 * MB, gpu):free()
+    assert.equal(0, standin.count(function() bytes(65 * MB, gpu):free() end).allocations)
+    helpers.fails(function() bytes(66 * MB, gpu) end, "out of memory")
   end)
 
   for _, call in ipairs {

@@ -13,12 +13,14 @@ local COVERED_ELSEWHERE = {
   ["spec/binding/devices_spec.lua"] = [[device get_default_device set_default_device get_default_dtype
     set_default_dtype cuda.current_device cuda.device cuda.device_count cuda.set_device]],
   ["spec/binding/guards_spec.lua"] = "enable_grad is_grad_enabled no_grad set_grad_enabled",
-  ["spec/binding/memory_spec.lua"] = "free memory_allocated",
+  ["spec/binding/memory_spec.lua"] = "empty_cache free memory_allocated",
   ["spec/binding/tables_spec.lua"] = "frombuffer is_tensor tobytes totable",
   ["spec/core/gpu_memory_spec.lua"] = [[cuda.empty_cache cuda.get_device_properties cuda.max_memory_allocated
-    cuda.mem_get_info cuda.memory_allocated cuda.memory_reserved cuda.reset_peak_memory_stats]],
+    cuda.mem_get_info cuda.memory_allocated cuda.memory_reserved cuda.reset_peak_memory_stats
+    cuda.get_device_capability cuda.max_memory_reserved cuda.memory_stats]],
   ["spec/core/threads_spec.lua"] = "get_num_threads set_num_threads",
   ["spec/core/views_spec.lua"] = "cpu data_ptr is_contiguous",
+  ["spec/cuda/determinism_spec.lua"] = "are_deterministic_algorithms_enabled use_deterministic_algorithms",
   ["spec/cuda/event_spec.lua"] = "cuda.Event",
   ["spec/cuda/overlap_spec.lua"] = "is_pinned pin_memory",
   ["spec/cuda/precision_spec.lua"] = "get_float32_matmul_precision set_float32_matmul_precision",

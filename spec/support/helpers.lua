@@ -8,6 +8,9 @@ local tocha = require "tocha"
 
 local helpers = {}
 
+-- With a driver allocation for each tensor, the stand-in and compute-sanitizer see an access beyond its end.
+require("tocha.core").use_exact_blocks(true)
+
 helpers.dtypes = compare.dtypes
 helpers.float_dtypes = compare.float_dtypes
 

@@ -61,5 +61,12 @@ bool tc_gpu_event_wait(tc_call *c, const tc_gpu_event *event);
 bool tc_gpu_event_elapsed(tc_call *c, const tc_gpu_event *start, const tc_gpu_event *end, float *milliseconds);
 void tc_gpu_event_free(tc_gpu_event *event);
 
-/* Bytes taken from the driver, in use or cached; 0 for a device that was never opened. */
-size_t tc_gpu_memory_reserved(tc_device device);
+/* All 0 for a device that was never opened. */
+typedef struct tc_gpu_memory_stats {
+  size_t reserved, peak_reserved; /* bytes taken from the driver, in use or cached */
+  size_t allocations, frees;      /* of segments, by the driver */
+} tc_gpu_memory_stats;
+tc_gpu_memory_stats tc_gpu_memory_stats_of(tc_device device);
+void tc_gpu_reset_peak_reserved(tc_device device);
+/* Whether each later tensor gets an allocation of the driver's, of its own size. Gives the old setting. */
+bool tc_gpu_use_exact_blocks(bool exact);

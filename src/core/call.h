@@ -34,7 +34,7 @@ typedef struct tc_state {
   tc_device default_device;
   tc_precision matmul_precision;
   bool deterministic; /* every result must have the same bits on every run */
-  int threads; /* 0 until the program sets it */
+  int threads;        /* 0 until the program sets it */
   tc_generator generator;
   size_t allocated;         /* bytes asked for, on any device, since the collector last looked */
   uint64_t unverified_gpus; /* a bit for each GPU with a check that no wait has yet reported on */

@@ -7,6 +7,7 @@
 
 bool tc_allocate_pinned(tc_call *c, tc_storage *s) { return c->state->cuda->allocate_pinned(c, s); }
 bool tc_allocate_upload(tc_call *c, tc_storage *s) { return c->state->cuda->allocate_upload(c, s); }
+void tc_trim_host_memory(tc_call *c) { c->state->cpu->trim(); }
 void tc_trim_gpu_memory(tc_call *c) { c->state->cuda->trim(); }
 
 bool tc_transfer(tc_call *c, tc_device to, void *target, tc_device from, const void *source, size_t bytes) {

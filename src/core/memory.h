@@ -33,7 +33,8 @@ static inline tc_allocate *tc_allocator_of(const tc_call *c, tc_device device) {
 }
 /* Pinned host memory, once some GPU is open; and a GPU's memory that tc_transfer_later is about to fill. */
 tc_allocate tc_allocate_pinned, tc_allocate_upload;
-/* Gives the GPUs' cached blocks back to the driver. */
+/* Give cached blocks back: the host's to the system, and the GPUs' to the driver. */
+void tc_trim_host_memory(tc_call *c);
 void tc_trim_gpu_memory(tc_call *c);
 
 /* In the second, the host's end is pinned. */

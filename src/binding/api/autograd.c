@@ -24,7 +24,7 @@ static tc_pass pass_with_options(const tc_frame *f, int at) {
 
 static int backward(tc_frame *f) {
   tc_device device = f->arg[0].tensor->device;
-  if (device != TC_CPU) tc_collect_each_round(f->L, f->module, tc_gpu_memory_reserved(device));
+  if (device != TC_CPU) tc_collect_each_round(f->L, f->module, tc_gpu_memory_stats_of(device).reserved);
   tc_pass pass = pass_with_options(f, 2);
   pass.root_count = 1;
   pass.roots = &f->arg[0].tensor;

@@ -47,11 +47,15 @@ static int push_properties(lua_State *L) {
   return 1;
 }
 
-/* The variant says whether the name alone is wanted. */
+typedef enum description { PROPERTIES, NAME, CAPABILITY } description;
+
 static int describe(tc_frame *f) {
   tc_gpu_properties properties;
   if (!tc_gpu_describe(&f->call, tc_device_or(f, 0, f->gpu), &properties)) return 0;
-  return f->variant ? tc_return_text(f, properties.name) : tc_protect(f, push_properties, &properties);
+  if (f->variant == PROPERTIES) return tc_protect(f, push_properties, &properties);
+  if (f->variant == NAME) return tc_return_text(f, properties.name);
+  tc_return_integer(f, properties.major);
+  return 1 + tc_return_integer(f, properties.minor);
 }
 
 static int synchronize(tc_frame *f) {
@@ -59,17 +63,57 @@ static int synchronize(tc_frame *f) {
   return 0;
 }
 
-typedef enum statistic { ALLOCATED, PEAK, RESERVED, RESET_PEAK } statistic;
+typedef enum statistic {
+  ALLOCATED,
+  PEAK_ALLOCATED,
+  RESERVED,
+  PEAK_RESERVED,
+  SEGMENTS,
+  DRIVER_ALLOCATIONS,
+  DRIVER_FREES,
+  EVERY_STATISTIC
+} statistic;
+
+/* Under PyTorch's keys. */
+static int push_statistics(lua_State *L) {
+  static const char *const keys[EVERY_STATISTIC] = {
+      [ALLOCATED] = "allocated_bytes.all.current", [PEAK_ALLOCATED] = "allocated_bytes.all.peak",
+      [RESERVED] = "reserved_bytes.all.current",   [PEAK_RESERVED] = "reserved_bytes.all.peak",
+      [SEGMENTS] = "segment.all.current",          [DRIVER_ALLOCATIONS] = "num_device_alloc",
+      [DRIVER_FREES] = "num_device_free"};
+  const size_t *figures = lua_touserdata(L, 1);
+  lua_newtable(L);
+  for (statistic i = 0; i < EVERY_STATISTIC; i++) TC_SET_FIELD(L, keys[i], integer, (lua_Integer)figures[i]);
+  return 1;
+}
 
 /* The current GPU's figures are 0 until it is used, so asking for them needs no CUDA. */
+static tc_device counted(tc_frame *f) { return tc_given(f, 0) ? chosen(f) : f->gpu; }
+
 static int memory(tc_frame *f) {
-  static size_t (*const figures[])(tc_device) = {tc_memory_allocated, tc_memory_peak, tc_gpu_memory_reserved};
-  tc_device device = tc_given(f, 0) ? chosen(f) : f->gpu;
+  tc_device device = counted(f);
   if (device == TC_NO_DEVICE) return 0;
-  if (f->variant != RESET_PEAK) return tc_return_integer(f, (int64_t)figures[f->variant](device));
+  tc_gpu_memory_stats cache = tc_gpu_memory_stats_of(device);
+  size_t figures[EVERY_STATISTIC] = {[ALLOCATED] = tc_memory_allocated(device),
+                                     [PEAK_ALLOCATED] = tc_memory_peak(device),
+                                     [RESERVED] = cache.reserved,
+                                     [PEAK_RESERVED] = cache.peak_reserved,
+                                     [SEGMENTS] = cache.allocations - cache.frees,
+                                     [DRIVER_ALLOCATIONS] = cache.allocations,
+                                     [DRIVER_FREES] = cache.frees};
+  if (f->variant == EVERY_STATISTIC) return tc_protect(f, push_statistics, figures);
+  return tc_return_integer(f, (int64_t)figures[f->variant]);
+}
+
+static int reset_peaks(tc_frame *f) {
+  tc_device device = counted(f);
+  if (device == TC_NO_DEVICE) return 0;
   tc_memory_reset_peak(device);
+  tc_gpu_reset_peak_reserved(device);
   return 0;
 }
+
+static int use_exact_blocks(tc_frame *f) { return tc_return_boolean(f, tc_gpu_use_exact_blocks(f->arg[0].flag)); }
 
 static int mem_get_info(tc_frame *f) {
   size_t free_bytes, total_bytes;
@@ -78,10 +122,10 @@ static int mem_get_info(tc_frame *f) {
   return 1 + tc_return_integer(f, (int64_t)total_bytes);
 }
 
-/* Dead handles would keep their blocks out of the cache, and so out of the driver's hands. */
+/* Dead handles would keep their blocks out of the caches. The variant says whether the host's are meant. */
 static int empty_cache(tc_frame *f) {
   if (lua_gc(f->L, LUA_GCISRUNNING) == 1) f->module->state.collect(&f->call, TC_COLLECT_ALL);
-  tc_trim_gpu_memory(&f->call);
+  (f->variant ? tc_trim_host_memory : tc_trim_gpu_memory)(&f->call);
   return 0;
 }
 
@@ -90,21 +134,30 @@ static const tc_function functions[] = {
     {"device_count", "-> integer", device_count, 0},
     {"current_device", "-> integer", current_device, 0},
     {"set_device", "device:gpu -> nothing", set_device, 0},
-    {"get_device_name", "device:gpu? -> string", describe, true},
-    {"get_device_properties", "device:gpu? -> table", describe, false},
+    {"get_device_name", "device:gpu? -> string", describe, NAME},
+    {"get_device_capability", "device:gpu? -> major, minor", describe, CAPABILITY},
+    {"get_device_properties", "device:gpu? -> table", describe, PROPERTIES},
     {"synchronize", "device:gpu? -> nothing", synchronize, 0},
     {"memory_allocated", "device:gpu? -> integer", memory, ALLOCATED},
-    {"max_memory_allocated", "device:gpu? -> integer", memory, PEAK},
+    {"max_memory_allocated", "device:gpu? -> integer", memory, PEAK_ALLOCATED},
     {"memory_reserved", "device:gpu? -> integer", memory, RESERVED},
-    {"reset_peak_memory_stats", "device:gpu? -> nothing", memory, RESET_PEAK},
+    {"max_memory_reserved", "device:gpu? -> integer", memory, PEAK_RESERVED},
+    {"memory_stats", "device:gpu? -> table", memory, EVERY_STATISTIC},
+    {"reset_peak_memory_stats", "device:gpu? -> nothing", reset_peaks, 0},
     {"mem_get_info", "device:gpu? -> free, total", mem_get_info, 0},
-    {"empty_cache", "-> nothing", empty_cache, 0},
+    {"empty_cache", "-> nothing", empty_cache, false},
     {0},
 };
+
+static const tc_function host_functions[] = {{"empty_cache", "-> nothing", empty_cache, true}, {0}};
+static const tc_function private_functions[] = {{"use_exact_blocks", "exact:boolean -> boolean", use_exact_blocks, 0},
+                                                {0}};
 
 static const tc_function guard = {"device", "_device:gpu -> guard", device_guard, 0};
 
 void tc_open_cuda(lua_State *L, tc_module *module, const tc_tables *tables) {
   tc_register(L, module, functions, tables->cuda, 0);
+  tc_register(L, module, host_functions, tables->tocha, 0);
+  tc_register(L, module, private_functions, tables->core, 0);
   tc_register_guard(L, module, &guard, 1, tables->cuda);
 }
