@@ -120,7 +120,7 @@ static size_t free_empty_segments(const tc_gpu *gpu, tc_arena *arena) {
   }
   k->stats.reserved -= bytes;
   pthread_mutex_unlock(&lock);
-  if (empty) (void)TC_IN_CONTEXT(gpu, tc_cuda.cuCtxSynchronize());
+  if (empty) (void)tc_gpu_wait_idle(gpu);
   while (empty) {
     tc_segment *s = empty;
     empty = s->next;
@@ -340,7 +340,7 @@ static void trim_device(const tc_gpu *gpu) {
 /* The wait is for snapshots of the error flag that are still being copied. */
 static void destroy_spare_events(const tc_gpu *gpu) {
   tc_event *all = tc_event_take_spares(gpu);
-  if (all) (void)TC_IN_CONTEXT(gpu, tc_cuda.cuCtxSynchronize());
+  if (all) (void)tc_gpu_wait_idle(gpu);
   while (all) {
     tc_event *e = all;
     all = e->next;

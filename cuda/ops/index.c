@@ -2,6 +2,7 @@
 #include "cuda/jit/kernel.h"
 #include "cuda/jobs.h"
 #include "cuda/ops/layout.h"
+#include "cuda/ops/ordered_scatter.h"
 #include "cuda/runtime/fault.h"
 
 enum { MOVE, DTYPE, RUNS };
@@ -18,6 +19,8 @@ static bool moves_runs(const tc_index_arguments *a, uint64_t width) {
 static bool run(tc_call *c, tc_device device, const tc_index_job *job, tc_gpu_move move) {
   const tc_gpu *gpu = tc_gpu_open(c, device);
   if (!gpu) return false;
+  if (c->state->deterministic && move != TC_GATHER && tc_scatter_needs_order(job))
+    return tc_gpu_scatter_in_order(c, gpu, job);
   /* A gather tests each position as it goes. A scatter must know that all are good before it writes any. */
   tc_index_arguments a;
   a.test = (tc_gpu_test){.limit = job->positions.limit, .condition = job->positions.condition};

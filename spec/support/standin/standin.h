@@ -36,6 +36,7 @@ enum { SI_BLOCK_REGISTERS = 65536, SI_MAX_BLOCK_Z = 64, SI_MAX_GRID_YZ = 65535 }
   X(peer_access,     1,                false) \
   X(watchdog,        500000000,        true) \
   X(schedule,        0,                true) \
+  X(block_order,     0,                true) \
   X(races,           1,                true) \
   X(quiet,           0,                true)
 

@@ -167,7 +167,8 @@ static void run_block(si_block *block) {
     memset(w->pc, 0, sizeof w->pc);
   }
   do {
-    for (si_warp *w = block->warps; w < end; w++) run_warp(w);
+    for (si_warp *w = block->warps; w < end; w++)
+      run_warp(si_settings.block_order % 2 ? end - 1 - (w - block->warps) : w);
   } while (pass_barrier(block));
 }
 
@@ -207,16 +208,25 @@ static void prepare_warps(si_block *block) {
   }
 }
 
-/* Blocks have no promised order. Last to first shows up a kernel that assumes the obvious one. */
+/* Blocks have no promised order. Last to first shows up a kernel that assumes the obvious one. Any other is made by
+   steps of a prime that is larger than any side of a grid. */
+static uint64_t nth_block(uint64_t n, uint64_t count) {
+  uint64_t seed = (uint64_t)si_settings.block_order;
+  return seed ? (uint64_t)(((unsigned __int128)n * UINT64_C(4294967311) + seed) % count) : count - 1 - n;
+}
+
 CUresult si_run(CUcontext context, const si_launch *launch) {
   static si_block block;
   block.context = context;
   block.launch = launch;
   prepare_warps(&block);
   if (setjmp(block.escape)) return block.fault;
-  unsigned *index = block.index;
-  for (index[2] = launch->grid[2]; index[2]-- > 0;)
-    for (index[1] = launch->grid[1]; index[1]-- > 0;)
-      for (index[0] = launch->grid[0]; index[0]-- > 0;) run_block(&block);
+  const unsigned *grid = launch->grid;
+  uint64_t count = (uint64_t)grid[0] * grid[1] * grid[2];
+  for (uint64_t n = 0; n < count; n++) {
+    uint64_t place = nth_block(n, count);
+    for (int d = 0; d < 3; place /= grid[d++]) block.index[d] = (unsigned)(place % grid[d]);
+    run_block(&block);
+  }
   return CUDA_SUCCESS;
 }
