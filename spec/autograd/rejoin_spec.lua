@@ -57,6 +57,7 @@ helpers.each_device("the gradient of pieces", function(device)
   it("is right for attention's operands, however they share memory", function()
     for _, cut in ipairs {
       function(x) return x:unbind(1) end,
+      function(x) return x.mT:unbind(1) end,
       function(x) return { x[3], x[1], x[2] } end,
       function(x) return { x[1], x[1], x[3] } end,
       function(x) return x:view(2, 3, 12):chunk(3, 3) end,

@@ -40,8 +40,10 @@ static tc_heads heads_of(const tc_tensor *t) {
                     .column_stride = stride_at(t, 1)};
 }
 
+static bool has_dense_rows(const tc_tensor *t) { return tc_width(t) == 1 || stride_at(t, 1) == 1; }
+
 static tc_heads by_rows(tc_call *c, tc_tensor *t) {
-  bool fits = !t || tc_width(t) == 1 || stride_at(t, 1) == 1;
+  bool fits = !t || has_dense_rows(t);
   tc_heads heads = heads_of(fits ? t : tc_copy_of(c, t, t->dtype, t->device, TC_LOGICAL_ORDER));
   heads.column_stride = 1;
   return heads;
@@ -121,7 +123,8 @@ static bool gradients(tc_call *c, const tc_node *node, tc_tensor *const *g, cons
   if (c->failed) return false;
   if (!c->grad_enabled) {
     /* The gradients of the thirds of one projection are made where its own gradient has them. */
-    bool packed = tc_empty_side_by_side(c, VALUE + 1, saved, results);
+    bool packed = has_dense_rows(saved[QUERY]) && has_dense_rows(saved[KEY]) && has_dense_rows(saved[VALUE]) &&
+                  tc_empty_side_by_side(c, VALUE + 1, saved, results);
     for (int i = QUERY; !packed && i <= VALUE; i++) results[i] = empty_as(c, saved[i], tc_width(saved[i]));
     if (!run(c, saved, s, g[0], results)) return false;
     /* A NaN in the value's gradient comes with one in the query's. */
@@ -144,9 +147,13 @@ static tc_tensor *attend_by_job(tc_call *c, const tc_attention *a) {
     t[SOFTMAX] = empty_floats(c, rows, 2, device);
   }
   settings s = {.causal = a->causal, .scale = a->scale, .dropout = a->dropout};
-  if (a->dropout > 0 && !c->failed)
-    s.random = tc_take_counters(c, &c->state->generator, device, (uint64_t)tc_ceil_div(rows * tc_height(a->key), 4));
-  if (!run(c, t, &s, out, NULL)) return NULL;
+  if (c->failed) return NULL;
+  uint64_t counters = a->dropout > 0 ? (uint64_t)tc_ceil_div(rows * tc_height(a->key), 4) : 0;
+  if (counters) s.random = tc_take_counters(c, &c->state->generator, device, counters);
+  if (!run(c, t, &s, out, NULL)) {
+    c->state->generator.offset -= counters;
+    return NULL;
+  }
   if (may_have_leaked(c, out)) return tc_compose_attention(c, attention_of(t, &s), NULL);
   tc_recipe recipe = {.gradients = gradients,
                       .input_count = VALUE + 1,
