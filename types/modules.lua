@@ -314,6 +314,21 @@ function Module:load_state_dict(state, strict, assign, options) end
 ---@param max_norm number
 ---@param norm_type? number
 ---@param error_if_nonfinite? boolean
----@param options? {max_norm?: number, norm_type?: number, error_if_nonfinite?: boolean}
+---@param foreach? boolean changes nothing
+---@param options? {max_norm?: number, norm_type?: number, error_if_nonfinite?: boolean, foreach?: boolean}
 ---@return tocha.Tensor
-function utils.clip_grad_norm_(parameters, max_norm, norm_type, error_if_nonfinite, options) end
+function utils.clip_grad_norm_(parameters, max_norm, norm_type, error_if_nonfinite, foreach, options) end
+
+--- Gradient clipping by value: clamps each element of the gradients to the range from `-clip_value` to `clip_value`.
+---
+--- ```lua
+--- local x = tocha.zeros(2, {requires_grad = true})
+--- x.grad = tensor{0.5, -4}
+--- tocha.nn.utils.clip_grad_value_(x, 1)
+--- x.grad --> tensor({ 0.5000, -1.0000})
+--- ```
+---@param parameters tocha.Tensor|tocha.Tensor[]
+---@param clip_value number
+---@param foreach? boolean changes nothing
+---@param options? {clip_value?: number, foreach?: boolean}
+function utils.clip_grad_value_(parameters, clip_value, foreach, options) end

@@ -4,7 +4,8 @@
 -- defaults are PyTorch's. An optimizer has `step([closure])`, `zero_grad([set_to_none])`, `add_param_group(group)`,
 -- `state_dict()`, `load_state_dict(state)` and the fields `param_groups`, `defaults` and `state`. A scheduler has `step()`,
 -- `get_last_lr()`, `state_dict()` and `load_state_dict(state)`. The learning rate is `param_groups[i].lr`. State is float32
--- unless the parameter is float64, and for float16 and bfloat16 it has a `master_weight`.
+-- unless the parameter is float64, and for float16 and bfloat16 it has a `master_weight`. A GPU steps all the parameters
+-- in a few launches, so the options `foreach` and `fused` are accepted and change nothing.
 --
 -- In the formulas, `p` is a parameter and `grad` its gradient, which `maximize` negates. Moving averages start at 0.
 
@@ -54,7 +55,7 @@ local lr_scheduler = {}
 ---@param weight_decay? number
 ---@param nesterov? boolean
 ---@param maximize? boolean
----@param options? {lr?: number, momentum?: number, dampening?: number, weight_decay?: number, nesterov?: boolean, maximize?: boolean}
+---@param options? {lr?: number, momentum?: number, dampening?: number, weight_decay?: number, nesterov?: boolean, maximize?: boolean, foreach?: boolean, fused?: boolean}
 ---@return tocha.Optimizer
 function optim.SGD(params, lr, momentum, dampening, weight_decay, nesterov, maximize, options) end
 
@@ -85,7 +86,7 @@ function optim.SGD(params, lr, momentum, dampening, weight_decay, nesterov, maxi
 ---@param amsgrad? boolean
 ---@param maximize? boolean
 ---@param decoupled_weight_decay? boolean
----@param options? {lr?: number, betas?: number[], eps?: number, weight_decay?: number, amsgrad?: boolean, maximize?: boolean, decoupled_weight_decay?: boolean}
+---@param options? {lr?: number, betas?: number[], eps?: number, weight_decay?: number, amsgrad?: boolean, maximize?: boolean, decoupled_weight_decay?: boolean, foreach?: boolean, fused?: boolean}
 ---@return tocha.Optimizer
 function optim.Adam(params, lr, betas, eps, weight_decay, amsgrad, maximize, decoupled_weight_decay, options) end
 optim.AdamW = optim.Adam
@@ -115,7 +116,7 @@ optim.AdamW = optim.Adam
 ---@param momentum? number
 ---@param centered? boolean
 ---@param maximize? boolean
----@param options? {lr?: number, alpha?: number, eps?: number, weight_decay?: number, momentum?: number, centered?: boolean, maximize?: boolean}
+---@param options? {lr?: number, alpha?: number, eps?: number, weight_decay?: number, momentum?: number, centered?: boolean, maximize?: boolean, foreach?: boolean, fused?: boolean}
 ---@return tocha.Optimizer
 function optim.RMSprop(params, lr, alpha, eps, weight_decay, momentum, centered, maximize, options) end
 

@@ -5,7 +5,6 @@
    COMPUTE                        the dtype of the program's registers
    WIDTH                          how many neighbouring elements a thread takes at a time
    FLAT                           whether the shape has one dimension
-   GATED                          whether the job has a gate in place of a guard
    EACH_INPUT(X), EACH_OUTPUT(X)  X(operand, its dtype or TC_NO_DTYPE, its tc_gpu_access) for each
    PROGRAM(OPERAND)               statements that read the inputs and set the outputs, as OPERAND(operand) */
 #include "cuda/kernels/include/fault.cuh"
@@ -58,7 +57,7 @@ template <int Width> TC_INLINE void apply(const tc_map_arguments &job, offsets<T
 }
 
 extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_map(const tc_map_arguments job) {
-  if (GATED ? is_gate_closed(job.gate) : has_failed(job.guard)) return;
+  if (has_failed(job.guard)) return;
   GRID_LOOP(i, job.shape.count) apply<WIDTH>(job, locate<TC_MAP_OPERANDS, FLAT>(job.shape, job.operand, i));
 #if FLAT && WIDTH > 1
   if (blockIdx.x == 0 && threadIdx.x < job.tail) {

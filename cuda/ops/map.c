@@ -1,4 +1,6 @@
 /* Elementwise programs: the choice of a kernel, and the source that a program becomes. */
+#include "cuda/ops/map.h"
+
 #include "cuda/jit/kernel.h"
 #include "cuda/jobs.h"
 #include "cuda/ops/layout.h"
@@ -7,7 +9,7 @@
 #include <inttypes.h>
 
 /* A kernel's settings. Each operand has a dtype and a tc_gpu_access. */
-enum { COMPUTE, WIDTH, FLAT, GATED, FIRST_DTYPE, FIRST_ACCESS = FIRST_DTYPE + TC_MAX_OPERANDS };
+enum { COMPUTE, WIDTH, FLAT, FIRST_DTYPE, FIRST_ACCESS = FIRST_DTYPE + TC_MAX_OPERANDS };
 _Static_assert(FIRST_ACCESS + TC_MAX_OPERANDS <= TC_SETTING_COUNT, "every operand has its settings");
 _Static_assert(sizeof(tc_map_arguments) <= 4096, "every GPU takes the parameters");
 
@@ -25,12 +27,8 @@ static void write_step(FILE *out, const tc_step *step, int result, bool is_float
   fprintf(out, " r%d = wrapped((T)(%s)); }", result, is_float ? op->real : op->integer);
 }
 
-/* Register n is the variable rn. Operands are numbered as in the job: outputs, then inputs. */
-static void write_program(FILE *out, const tc_kernel *kernel) {
-  const tc_program *p = kernel->program;
-  fprintf(out, "#define TC_MAP_OPERANDS %d\n", p->output_count + p->input_count);
-  write_operands(out, "EACH_OUTPUT", kernel, 0, p->output_count);
-  write_operands(out, "EACH_INPUT", kernel, p->output_count, p->input_count);
+/* Register n is the variable rn. */
+void tc_gpu_write_program(FILE *out, const tc_program *p, tc_dtype compute) {
   fputs("#define PROGRAM(OPERAND)", out);
   for (int i = 0; i < p->input_count; i++) fprintf(out, " const T r%d = OPERAND(%d);", i, p->output_count + i);
   for (int i = 0; i < p->constant_count; i++) {
@@ -40,13 +38,21 @@ static void write_program(FILE *out, const tc_kernel *kernel) {
   }
   for (int i = 0; i < p->step_count; i++) {
     fprintf(out, " T r%d;", TC_FIRST_STEP + i);
-    write_step(out, &p->step[i], TC_FIRST_STEP + i, tc_is_float(kernel->setting[COMPUTE]));
+    write_step(out, &p->step[i], TC_FIRST_STEP + i, tc_is_float(compute));
   }
   for (int i = 0; i < p->output_count; i++) fprintf(out, " OPERAND(%d) = r%d;", i, p->output[i]);
   fputc('\n', out);
 }
 
-static const tc_kernel_family map_family = {"map", {"COMPUTE", "WIDTH", "FLAT", "GATED"}, write_program};
+static void write_program(FILE *out, const tc_kernel *kernel) {
+  const tc_program *p = kernel->program;
+  fprintf(out, "#define TC_MAP_OPERANDS %d\n", p->output_count + p->input_count);
+  write_operands(out, "EACH_OUTPUT", kernel, 0, p->output_count);
+  write_operands(out, "EACH_INPUT", kernel, p->output_count, p->input_count);
+  tc_gpu_write_program(out, p, kernel->setting[COMPUTE]);
+}
+
+static const tc_kernel_family map_family = {"map", {"COMPUTE", "WIDTH", "FLAT"}, write_program};
 static const tc_kernel_family transpose_family = {"transpose", {"DTYPE"}, NULL};
 
 /* Whether every run of `width` elements along dimension 0 is one aligned access, or one repeated element. */
@@ -117,15 +123,13 @@ static bool transpose(tc_call *c, const tc_gpu *gpu, const tc_iter *iter, int ac
   return tc_gpu_launch(c, gpu, &kernel, (tc_grid){tc_gpu_blocks(gpu, (int64_t)a.tiles.count), 1, TC_BLOCK}, &a);
 }
 
-/* Chooses the kernel, and sets its arguments but for the guard and the gate. */
-static tc_kernel plan(const tc_map_job *job, bool is_gated, tc_map_arguments *a) {
+/* Chooses the kernel, and sets its arguments but for the guard. */
+static tc_kernel plan(const tc_map_job *job, tc_map_arguments *a) {
   tc_kernel kernel = {.family = &map_family,
                       .program = job->program,
                       .wide = tc_gpu_is_wide(&job->iter),
                       .setting = {(int8_t)job->compute, 1}};
-  kernel.setting[GATED] = (int8_t)is_gated;
   a->guard = (tc_gpu_guard){0};
-  a->gate = (tc_gpu_gate){0};
   a->tail = 0;
   tc_gpu_lay_out(&job->iter, kernel.wide, &a->shape, a->operand);
   if (is_plain_copy(job)) {
@@ -144,23 +148,7 @@ bool tc_gpu_map(tc_call *c, tc_device device, const tc_map_job *job) {
   if (across) return transpose(c, gpu, &job->iter, across);
 
   tc_map_arguments a;
-  tc_kernel kernel = plan(job, false, &a);
+  tc_kernel kernel = plan(job, &a);
   if (job->guard && !tc_gpu_start_check(c, gpu, job->guard, &a.guard)) return false;
   return tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, (int64_t)a.shape.count), &a);
-}
-
-bool tc_gpu_load_gated_map(tc_call *c, tc_device device, const tc_map_job *job) {
-  const tc_gpu *gpu = tc_gpu_open(c, device);
-  tc_map_arguments a;
-  tc_kernel kernel = plan(job, true, &a);
-  return gpu && tc_gpu_load_kernel(c, gpu, &kernel);
-}
-
-bool tc_gpu_gated_map(tc_call *c, tc_device device, const tc_gated_map_job *job) {
-  const tc_gate *gate = job->gate;
-  const tc_gpu *gpu = tc_gpu_open(c, device);
-  tc_map_arguments a;
-  tc_kernel kernel = plan(job->map, true, &a);
-  a.gate = (tc_gpu_gate){.flags = gate->flags, .flag_count = gate->flag_count, .skips = gate->skips};
-  return gpu && tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, (int64_t)a.shape.count), &a);
 }

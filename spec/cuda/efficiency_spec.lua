@@ -88,6 +88,24 @@ helpers.with_gpus(1, "a kernel over large contiguous tensors", function()
     support.assert_no_spills(kernels)
   end)
 
+  it("reads 128 bits at a time, for clipping and for an optimizer's step", function()
+    local found = {}
+    local kernels = kernels_of [[
+      local x = new("bfloat16", 8):requires_grad_()
+      x.grad = new("bfloat16", 8)
+      tocha.nn.utils.clip_grad_norm_(x, 1)
+      tocha.optim.AdamW({ x }, { amsgrad = true }):step()
+    ]]
+    for _, kernel in ipairs(kernels) do
+      if kernel.family:find("^multi_") then
+        assert(has_128_bits(kernel, "ld%.global"), kernel.source)
+        found[#found + 1] = kernel
+      end
+    end
+    assert.equal(3, #found)
+    support.assert_no_spills(found)
+  end)
+
   it("spills no register for a chain that fills a program, or for its gradient", function()
     local kernels = kernels_of [[
       local inputs = {}

@@ -134,6 +134,12 @@ local function run_families()
     local layer = tocha.nn[name](2, 3)
     check(name, derivative_by_backward(function(t) return (layer:to(t.device)(t)) end), tocha.randn(3, 2))
   end
+  check("many tensors", function(t)
+    local long, short = tocha.zeros_like(t):requires_grad_(), tocha.zeros_like(t[1]):float():requires_grad_()
+    long.grad, short.grad = t:clone(), t[1]:float()
+    tocha.nn.utils.clip_grad_norm_({ long, short }, 1)
+    return short.grad
+  end, x)
   check("generate", function(t)
     tocha.manual_seed(1)
     return tocha.randn(9, { device = t.device })

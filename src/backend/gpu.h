@@ -39,8 +39,8 @@ bool tc_gpu_report_checks(tc_call *c, tc_device device);
 /* Gives `device` a gate for the checks so far that would be reported for any of `gpus`, which has a bit for each.
    It does not wait, and the gate lasts until the scope closes. */
 bool tc_gpu_make_gate(tc_call *c, tc_device device, uint64_t gpus, tc_gate *gate);
-/* Compiles the kernel of a gated map, after which only the driver can fail its launch. */
-bool tc_gpu_load_gated_map(tc_call *c, tc_device device, const tc_map_job *job);
+/* Compiles the kernel of a multi-tensor map, after which only the driver can fail its launch. */
+bool tc_gpu_load_multi_map(tc_call *c, tc_device device, const tc_multi_map_job *job);
 
 /* The GPU through which to pin memory: any that is open already, or else `current`. */
 tc_device tc_gpu_for_pinning(tc_device current);

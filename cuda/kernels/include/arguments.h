@@ -46,7 +46,6 @@ typedef struct tc_gpu_guard {
 /* As tc_gate. */
 typedef struct tc_gpu_gate {
   const uint64_t *flags;
-  int64_t *skips;
   int32_t flag_count;
 } tc_gpu_gate;
 
@@ -73,7 +72,6 @@ typedef enum tc_gpu_access {
 
 typedef struct tc_map_arguments {
   tc_gpu_guard guard;
-  tc_gpu_gate gate;
   uint32_t tail;      /* elements after the last whole run of a flat job */
   tc_gpu_shape shape; /* counts runs */
   tc_gpu_operand operand[TC_MAP_OPERANDS];

@@ -21,10 +21,8 @@ TC_INLINE void record_failure(const tc_gpu_test &test, int64_t value) {
 /* For a kernel that is launched after the guard's check. */
 TC_INLINE bool has_failed(const tc_gpu_guard &guard) { return guard.fault && guard.fault->latest == guard.ticket; }
 
-/* Every thread of a kernel asks, and one of them counts the skip. */
 TC_INLINE bool is_gate_closed(const tc_gpu_gate &gate) {
   uint64_t any = 0;
   for (int i = 0; i < gate.flag_count; i++) any |= gate.flags[i];
-  if (any && gate.skips && blockIdx.x == 0 && threadIdx.x == 0) ++*gate.skips;
   return any;
 }

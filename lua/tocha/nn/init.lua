@@ -1,5 +1,6 @@
 -- tocha.nn: adds modules and layers to the table in which the C module has put nn.functional.
 local core = require "tocha.core"
+local lazy = require "tocha.support.lazy"
 
 local nn = core.tocha.nn
 
@@ -15,7 +16,7 @@ end
 
 nn.Module = require "tocha.nn.module"
 nn.init = require "tocha.nn.initializers"
-nn.utils = { clip_grad_norm_ = core.keeping_caller((require "tocha.nn.clipping")) }
+nn.utils = lazy.functions("tocha.nn.clipping", { "clip_grad_norm_", "clip_grad_value_" })
 nn.functional.scaled_dot_product_attention =
   core.keeping_caller(require("tocha.nn.layers.attention").scaled_dot_product_attention)
 

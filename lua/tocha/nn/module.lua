@@ -153,11 +153,8 @@ function methods.eval(self)
 end
 
 function methods.zero_grad(self, ...)
-  local keep = not arguments.read_flag("zero_grad", "set_to_none", ...)
-  for _, parameter in ipairs(methods.parameters(self)) do
-    local gradient = keep and parameter.grad
-    parameter.grad = gradient and gradient:detach():zero_() or nil
-  end
+  local drops = arguments.read_flag("zero_grad", "set_to_none", ...)
+  core.zero_grad(methods.parameters(self), drops)
 end
 
 function methods.requires_grad_(self, ...)

@@ -8,6 +8,7 @@ local arguments = require "tocha.support.arguments"
 local guard = require "tocha.optim.guard"
 local map = require "tocha.support.map"
 local owner_of = require("tocha.optim.optimizer").owner_of
+local replay = require "tocha.support.replay"
 local slips = require "tocha.support.slips"
 
 local describe, fail = arguments.describe, arguments.fail
@@ -86,6 +87,7 @@ function Scheduler:step(...)
   local changes = advance(self, kind)
   changes:set(owner_of(self.optimizer), "restored", false)
   changes:commit()
+  if replay.is_recording() then replay.add(nil, function() Scheduler.step(self) end) end
 end
 
 --- The rate that each group was last given.

@@ -1,4 +1,4 @@
--- What all optimizers share: parameter groups, settings, the loop of a step, and state dicts.
+-- What all optimizers share: parameter groups, settings, and state dicts.
 local Changes = require "tocha.optim.changes"
 local arguments = require "tocha.support.arguments"
 local assignment = require "tocha.nn.assignment"
@@ -7,19 +7,26 @@ local guard = require "tocha.optim.guard"
 local rules = require "tocha.optim.rules"
 local slips = require "tocha.support.slips"
 local state = require "tocha.optim.state"
+local step = require "tocha.optim.step"
 local tree = require "tocha.nn.tree"
 
 local tocha = core.tocha
 local describe, fail, is_tensor = arguments.describe, arguments.fail, tocha.is_tensor
 
+local check_settings = step.check_settings
+
 local GROUP = "optimizer.param_groups[i]"
+
+--- PyTorch's choices of a way to take a step. They are accepted, and change nothing.
+local IGNORED = { { "foreach", arguments.FLAG, optional = true }, { "fused", arguments.FLAG, optional = true } }
 
 local Optimizer = {}
 
 --- The tocha.optim.Owner of each optimizer.
 local owners = setmetatable({}, { __mode = "k" })
 
---- For each rule: the `keys` that a group may be given, and the metatables of a `group` and of the `list` of them.
+--- For each rule: its constructor's `signature`, the `keys` that a group may be given, and the metatables of a `group`
+--- and of the `list` of them.
 local forms = {}
 
 local function owner_of(self, method)
@@ -30,7 +37,7 @@ end
 function Optimizer:__index(key)
   local owner = owners[self]
   if Optimizer[key] or not owner then return Optimizer[key] end
-  if key == "state" then return state.settled(owner) end
+  if key == "state" then return state.current(owner) end
   if guard.meant(key) == "lr" then guard.refuse(owner.rule.name, key, forms[owner.rule].keys, GROUP) end
 end
 
@@ -53,17 +60,6 @@ local function copy(source)
     result[key] = type(value) == "table" and table.move(value, 1, #value, 1, {}) or value
   end
   return result
-end
-
---- Every step calls this, since a program may assign to a group at any time.
-local function check_settings(rule, group)
-  for i = 1, #rule.settings do
-    local setting = rule.settings[i]
-    local key, value = setting[1], group[setting[1]]
-    if value ~= setting[3] then group[key] = arguments.check(rule.name, key, setting[2], value) end
-  end
-  local fault = rule.check and rule.check(group)
-  if fault then fail(rule.name, "%s", fault) end
 end
 
 local function check_list(name, given)
@@ -131,31 +127,7 @@ end
 function Optimizer:zero_grad(...)
   owner_of(self, "zero_grad")
   local drops = ... == nil or arguments.read_flag("zero_grad", "set_to_none", ...)
-  for _, group in ipairs(self.param_groups) do
-    for _, parameter in ipairs(group.params) do
-      local gradient = not drops and parameter.grad
-      parameter.grad = gradient and gradient:detach():zero_() or nil
-    end
-  end
-end
-
---- Adds what core.update takes for each parameter that has a gradient, and notes the changes to their states.
-local function prepare_group(owner, group, updates, changes)
-  local rule, _, has_checks = owner.rule, core.gpu_checks()
-  local planned, plan, numbers
-  check_settings(rule, group)
-  for _, parameter in ipairs(group.params) do
-    local dtype, is_cuda = core.stepped_as(parameter)
-    if dtype then
-      if dtype ~= planned then
-        planned, plan, numbers = dtype, rule.plan(group, dtype)
-      end
-      local kept = state.ready(owner, parameter, plan.names, changes)
-      local skips = state.count_step(kept, parameter, is_cuda and has_checks and #plan.names > 0, changes)
-      if rule.counts_steps then changes:set(kept, "step", (kept.step or 0) + 1) end
-      updates[#updates + 1] = { plan.program, plan.names, parameter, kept, skips, numbers(kept) }
-    end
-  end
+  core.zero_grad(step.parameters_of(self), drops)
 end
 
 --- Updates each parameter that has a gradient, or fails and updates none. `closure` is called first, and its result is
@@ -166,13 +138,7 @@ function Optimizer:step(closure)
     fail("step", "takes nothing, or a function that computes the loss, not %s; call backward first", describe(closure))
   end
   if closure ~= nil then loss = tocha.enable_grad(closure) end
-  local updates, changes = {}, Changes()
-  state.settled(owner)
-  for _, group in ipairs(self.param_groups) do
-    prepare_group(owner, group, updates, changes)
-  end
-  if owner.restored then changes:set(owner, "restored", false) end
-  changes:commit(core.update, updates)
+  step.take(self, owner)
   return loss
 end
 
@@ -180,7 +146,7 @@ end
 function Optimizer:state_dict()
   local owner = owner_of(self, "state_dict")
   state.verify(owner)
-  local saved, states, count = { state = {}, param_groups = {} }, state.settled(owner), 0
+  local saved, states, count = { state = {}, param_groups = {} }, state.current(owner), 0
   for g, group in ipairs(self.param_groups) do
     saved.param_groups[g] = copy(group)
     for i, parameter in ipairs(group.params) do
@@ -266,8 +232,8 @@ local optimizer = {}
 function optimizer.owner_of(value) return owners[value] end
 
 local function form_of(rule)
-  local names = arguments.names(rule.settings)
-  local keys = table.move(names, 1, #names, 4, { "params", "name", "initial_lr" })
+  local signature = table.move(IGNORED, 1, #IGNORED, #rule.settings + 1, { table.unpack(rule.settings) })
+  local keys = table.move(arguments.names(signature), 1, #signature, 4, { "params", "name", "initial_lr" })
   local group, list, is_key = {}, {}, {}
   for _, key in ipairs(keys) do
     is_key[key] = true
@@ -283,7 +249,7 @@ local function form_of(rule)
     end
     rawset(target, key, value)
   end
-  return { keys = keys, group = group, list = list }
+  return { signature = signature, keys = keys, group = group, list = list }
 end
 
 --- Gives a rule's constructor, which takes parameters or groups of them, and then the rule's settings.
@@ -292,10 +258,18 @@ end
 local function constructor(rule)
   forms[rule] = form_of(rule)
   return function(parameters, ...)
-    local defaults = copy(arguments.read(rule.name, rule.settings, ...))
+    local defaults = copy(arguments.read(rule.name, forms[rule].signature, ...))
+    defaults.foreach, defaults.fused = nil, nil
     local self = setmetatable({ defaults = defaults, param_groups = setmetatable({}, forms[rule].list) }, Optimizer)
     local known = setmetatable({}, { __mode = "kv" })
-    owners[self] = { rule = rule, states = {}, failed_checks = core.gpu_checks(), known = known, restored = false }
+    owners[self] = {
+      rule = rule,
+      states = {},
+      failed_checks = core.gpu_checks(),
+      may_have_skipped = false,
+      known = known,
+      restored = false,
+    }
     if is_tensor(parameters) then fail(rule.name, "expected a sequence of parameters, got one tensor; write {t}") end
     check_list(rule.name, parameters)
     if #parameters == 0 then fail(rule.name, "there are no parameters to optimize") end

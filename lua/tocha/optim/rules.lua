@@ -12,17 +12,20 @@ local tocha = core.tocha
 ---@field state_names table<string, "plain"|"squares"> the tensors that it may keep for a parameter
 ---@field required string[] what no state that has been stepped lacks
 ---@field counts_steps? boolean whether a state has a `step`
+---@field counts_from? string in place of that, the tensor whose first step differs from the others
 ---@field check? fun(group: table): string? what is wrong with a combination of settings
----@field plan fun(group: table, dtype: string): tocha.optim.Plan, fun(state: table): ... the latter gives the numbers
+---@field plan fun(group: table, dtype: string, count: integer?): tocha.optim.Plan, number[] for step `count` on the
+--- CPU. Only a GPU knows which steps it has skipped, so there is no count for one, and its program reads `step`.
 ---@field repair? fun(state: table, group: table, saved: table) makes up for what a loaded state has lost
 
 ---@class tocha.optim.Plan
 ---@field program userdata
 ---@field names string[] the tensors of a parameter's state that it writes
+---@field has_master boolean whether one of those is a `master_weight`
 
 --- A half parameter is a rounding of its float32 master weight, which is what is stepped; but an element that is no
 --- longer that rounding has been written by the program, and is taken as it is.
-local function compile(dtype, state, numbers, ...)
+local function compile(dtype, is_for_gpu, state, numbers, ...)
   local statements, names = {}, {}
   for _, statement in ipairs { ... } do
     statements[#statements + 1] = statement or nil
@@ -35,14 +38,15 @@ local function compile(dtype, state, numbers, ...)
   for name in state:gmatch("%S+") do
     names[#names + 1] = name
   end
-  return { program = core.compile(("p %s g %s"):format(state, numbers), 1 + #names, source), names = names }
+  local program = core.compile(("p %s g %s%s"):format(state, is_for_gpu and "step " or "", numbers), 1 + #names, source)
+  return { program = program, names = names, has_master = core.dtypes[dtype].is_half }
 end
 
 --- A tree with a level for each of `compile`'s arguments, so that a step builds no strings.
 local plans = {}
 
---- Takes a dtype, the names of the state, those of the numbers, and statements over these, the parameter p and its
---- gradient g. A statement that is false is left out.
+--- Takes a dtype, whether the plan is for a GPU, the names of the state, those of the numbers, and statements over
+--- these, the parameter p and its gradient g. A statement that is false is left out.
 ---@return tocha.optim.Plan
 local function plan(...)
   local node, path = plans, { ... }
@@ -87,6 +91,7 @@ rules.SGD = {
   },
   state_names = { master_weight = "plain", momentum_buffer = "plain" },
   required = {},
+  counts_from = "momentum_buffer",
 }
 
 function rules.SGD.check(group)
@@ -95,30 +100,37 @@ function rules.SGD.check(group)
   end
 end
 
-function rules.SGD.plan(group, dtype)
+function rules.SGD.plan(group, dtype, count)
   local lr, decay, momentum = group.lr, group.weight_decay, group.momentum
   local step = plan(
     dtype,
+    not count,
     momentum ~= 0 and "momentum_buffer" or "",
     momentum ~= 0 and "lr decay momentum share" or "lr decay",
     maximize(group),
     l2_penalty(group),
+    momentum ~= 0 and not count and "share = where(step == 1, 1, share)",
     momentum ~= 0 and "momentum_buffer = momentum * momentum_buffer + share * g",
     momentum ~= 0 and (group.nesterov and "g = g + momentum * momentum_buffer" or "g = momentum_buffer"),
     "p = p - lr * g"
   )
   -- The first gradient is taken whole, with no dampening.
-  return step, function(state) return lr, decay, momentum, state.momentum_buffer and 1 - group.dampening or 1 end
+  return step, { lr, decay, momentum, count == 1 and 1 or 1 - group.dampening }
 end
 
 --- The bias corrections are folded into `rate` and `eps`.
-local function plan_adam(group, dtype)
+local function plan_adam(group, dtype, count)
   local lr, beta1, beta2, decoupled = group.lr, group.betas[1], group.betas[2], group.decoupled_weight_decay
   local decay = decoupled and 1 - lr * group.weight_decay or group.weight_decay
   local step = plan(
     dtype,
+    not count,
     group.amsgrad and "exp_avg exp_avg_sq max_exp_avg_sq" or "exp_avg exp_avg_sq",
-    group.weight_decay ~= 0 and "rate eps beta1 share1 share2 decay" or "rate eps beta1 share1 share2",
+    not count and "rate eps beta1 share1 share2 decay log_beta1 log_beta2 least_eps"
+      or group.weight_decay ~= 0 and "rate eps beta1 share1 share2 decay"
+      or "rate eps beta1 share1 share2",
+    not count and "correction = sqrt(-expm1(step * log_beta2)); eps = maximum(eps * correction, least_eps)",
+    not count and "rate = rate * correction / -expm1(step * log_beta1)",
     maximize(group),
     not decoupled and l2_penalty(group),
     "exp_avg = beta1 * exp_avg + share1 * g",
@@ -128,16 +140,13 @@ local function plan_adam(group, dtype)
     decoupled and group.weight_decay ~= 0 and "p = p * decay",
     "p = p - rate * (exp_avg / (root + eps))"
   )
-  local count, rate, eps
-  return step,
-    function(state)
-      if count ~= (state.step or 0) + 1 then
-        count = (state.step or 0) + 1
-        local correction = math.sqrt(1 - beta2 ^ count)
-        rate, eps = lr * correction / (1 - beta1 ^ count), safe_eps(group.eps * correction, dtype)
-      end
-      return rate, eps, beta1, 1 - beta1, 1 - beta2, decay
-    end
+  if not count then
+    local least_eps = safe_eps(0, dtype)
+    return step, { lr, group.eps, beta1, 1 - beta1, 1 - beta2, decay, math.log(beta1), math.log(beta2), least_eps }
+  end
+  local correction = math.sqrt(1 - beta2 ^ count)
+  local rate, eps = lr * correction / (1 - beta1 ^ count), safe_eps(group.eps * correction, dtype)
+  return step, { rate, eps, beta1, 1 - beta1, 1 - beta2, decay }
 end
 
 --- In float16 a mean of squares can be 0 or infinite beside a sound mean, which would throw the weight far away. A
@@ -203,10 +212,11 @@ function rules.RMSprop.check(group) return group.alpha > 1 and "alpha must be at
 
 --- The variance is square_avg - grad_avg^2. That difference cancels, so it is a running mean of its own, as in
 --- Welford's algorithm. It is square_avg wherever grad_avg is 0, as it is when a group is first centered.
-function rules.RMSprop.plan(group, dtype)
+function rules.RMSprop.plan(group, dtype, count)
   local centered, alpha, momentum = group.centered, group.alpha, group.momentum
   local step = plan(
     dtype,
+    not count,
     "square_avg" .. (centered and " grad_avg variance" or "") .. (momentum > 0 and " momentum_buffer" or ""),
     "lr eps decay momentum share alpha root_alpha",
     maximize(group),
@@ -220,7 +230,7 @@ function rules.RMSprop.plan(group, dtype)
     "p = p - lr * g"
   )
   local eps = safe_eps(group.eps, dtype)
-  return step, function() return group.lr, eps, group.weight_decay, momentum, 1 - alpha, alpha, math.sqrt(alpha) end
+  return step, { group.lr, eps, group.weight_decay, momentum, 1 - alpha, alpha, math.sqrt(alpha) }
 end
 
 --- A state with the two means alone, as PyTorch's is, gives the variance to within their rounding.

@@ -10,6 +10,7 @@ local describe, fail, is_tensor = arguments.describe, arguments.fail, tocha.is_t
 ---@field rule tocha.optim.Rule
 ---@field states table<any, table> by parameter
 ---@field failed_checks integer how many had been reported when its counts of steps were last put right
+---@field may_have_skipped boolean whether a GradScaler has left a step to a GPU since then
 ---@field known table<any, any> its parameters, by address and by identity
 ---@field restored table|false see lr_scheduler.lua
 
@@ -20,10 +21,18 @@ local WEAK = { __mode = "k" }
 --- For each parameter, the set of owners that have state for it.
 local owners = setmetatable({}, WEAK)
 
---- A GPU skips every step while a failed check, such as an index out of range, has not been reported, and the host does
---- not wait to learn that. So each state that may have been skipped has a counter: `skips`, a tensor that the GPU adds
---- to; how many of those are `undone`; and how many steps have been `taken` (infinite if the state is the older).
+--- A GPU skips a step whose gradients a GradScaler found infinite, and every step while a failed check, such as an
+--- index out of range, has not been reported. The host does not wait to learn that: it counts every step, and takes the
+--- skips off when it must. So each state that has been on a GPU has a counter.
+---@class tocha.optim.Counter
+---@field skips tocha.Tensor which the GPU adds to
+---@field undone integer how many of those the host has taken off
+---@field taken integer how many steps there have been since `made` was; vast if that is older than the counter
+---@field made? string one of the state's tensors; with none, the whole state
+
+---@type table<any, tocha.optim.Counter|false>
 local skip_counters = setmetatable({}, WEAK)
+state.counters = skip_counters
 
 local function dtype_for(parameter) return parameter.dtype == "float64" and "float64" or "float32" end
 
@@ -50,67 +59,75 @@ local function note_owner(owner, parameter)
   owners[parameter][owner] = true
 end
 
---- Gives the state of a parameter that is about to be stepped, and notes in `changes` the zeros that it lacks.
+local function new_counter(parameter, kept, made)
+  local skips = tocha.zeros({}, { dtype = "int64", device = parameter.device })
+  if next(kept) == nil then return { skips = skips, undone = 0, taken = 0 } end
+  return { skips = skips, undone = 0, taken = made and 0 or 1 << 60, made = made }
+end
+
+--- Gives the state of a parameter that is about to be stepped, and its counter if it is on a GPU. What they lack is
+--- noted in `changes`.
 ---@param owner tocha.optim.Owner
----@param names string[] the tensors that the step needs
----@return table
-function state.ready(owner, parameter, names, changes)
-  local kept = owner.states[parameter]
+---@param plan tocha.optim.Plan
+---@return table, tocha.optim.Counter|false
+function state.ready(owner, parameter, plan, changes)
+  local rule, kept, made = owner.rule, owner.states[parameter], nil
   if not kept then
     arguments.check_writable("step", parameter, "a parameter of shape %s", parameter.shape)
     kept = {}
     changes:set(owner.states, parameter, kept)
   end
-  for i = 1, #names do
-    local name = names[i]
+  note_owner(owner, parameter)
+  for _, name in ipairs(plan.names) do
     local t = kept[name]
     if not t then
-      note_owner(owner, parameter)
       changes:set(kept, name, tocha.zeros_like(parameter, { dtype = dtype_for(parameter) }))
+      if name == rule.counts_from then made = name end
     elseif not core.is_state_for(t, parameter) then
-      kept[name] = copy_for(parameter, t, owner.rule.state_names[name])
+      kept[name] = copy_for(parameter, t, rule.state_names[name])
     end
   end
   -- The parameter has been cast to a wider dtype.
-  if kept.master_weight and names[#names] ~= "master_weight" then kept.master_weight = nil end
-  return kept
+  if not plan.has_master then kept.master_weight = nil end
+  if rule.counts_steps and not kept.step then changes:set(kept, "step", 0) end
+
+  local counter = not made and skip_counters[kept] or parameter.is_cuda and new_counter(parameter, kept, made)
+  if counter and counter.skips.device ~= parameter.device then counter.skips = counter.skips:to(parameter.device) end
+  changes:set(skip_counters, kept, counter)
+  return kept, counter
 end
 
---- Gives the tensor in which a GPU counts the skips of a state's steps, or false if there is no need for one.
----@param may_skip boolean whether the step that is about to be taken might be skipped
-function state.count_step(kept, parameter, may_skip, changes)
-  local counter = skip_counters[kept]
-  if not counter then
-    if not may_skip then return false end
-    local skips = tocha.zeros({}, { dtype = "int64", device = parameter.device })
-    counter = { skips = skips, undone = 0, taken = next(kept) and math.huge or 0 }
-    skip_counters[kept] = counter
-  end
-  changes:set(counter, "taken", counter.taken + 1)
-  if may_skip and counter.skips.device ~= parameter.device then counter.skips = counter.skips:to(parameter.device) end
-  return may_skip and counter.skips
-end
-
-local function undo_skips(owner, failed_checks)
+local function undo_skips(owner)
   for parameter, kept in next, owner.states do
     local counter = skip_counters[kept]
     local skipped = counter and core.read_skips(counter.skips) - counter.undone or 0
-    if skipped > 0 then
+    if counter and skipped > 0 then
       counter.undone, counter.taken = counter.undone + skipped, counter.taken - skipped
       if kept.step then kept.step = math.max(kept.step - skipped, 0) end
-      if counter.taken == 0 then owner.states[parameter] = nil end
+      if counter.taken == 0 and counter.made then
+        kept[counter.made] = nil
+      elseif counter.taken == 0 then
+        owner.states[parameter] = nil
+      end
     end
   end
-  owner.failed_checks = failed_checks
+  owner.failed_checks, owner.may_have_skipped = core.gpu_checks(), false
 end
 
 --- Gives an optimizer's states, less the steps that were skipped for the failures that have been reported.
 ---@param owner tocha.optim.Owner
 ---@return table<any, table>
 function state.settled(owner)
-  local failed_checks = core.gpu_checks()
-  if failed_checks ~= owner.failed_checks then core.uninterrupted(undo_skips, owner, failed_checks) end
+  if core.gpu_checks() ~= owner.failed_checks then core.uninterrupted(undo_skips, owner) end
   return owner.states
+end
+
+--- The same, less those that a GradScaler has skipped too. It waits if there may be any.
+---@param owner tocha.optim.Owner
+---@return table<any, table>
+function state.current(owner)
+  if owner.may_have_skipped then core.uninterrupted(undo_skips, owner) end
+  return state.settled(owner)
 end
 
 --- Raises a failed check for which steps may have been skipped. It waits only if there can be one.
@@ -136,7 +153,8 @@ function state.add_moves(moves)
   for i = 1, #moves do
     local parameter, moved = moves[i].handle, moves[i].other
     for owner in next, owners[parameter] or {} do
-      local kept = owner.states[parameter] or {}
+      -- The CPU goes by the host's count of steps.
+      local kept = (moved.is_cuda and owner.states or state.current(owner))[parameter] or {}
       for name, form in pairs(owner.rule.state_names) do
         local t = kept[name]
         if t and not core.is_state_for(t, moved) then add(t, copy_for(moved, t, form)) end

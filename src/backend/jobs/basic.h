@@ -42,18 +42,11 @@ typedef struct tc_small_map_job {
   const void *input[3];
 } tc_small_map_job;
 
-/* What holds a GPU's map back while a failed check awaits its report. Both addresses are on that GPU. */
+/* What holds a GPU's update back while a failed check awaits its report. The address is on that GPU. */
 typedef struct tc_gate {
   const void *flags; /* uint64s, of which any that is not 0 closes the gate */
   int flag_count;
-  void *skips; /* NULL, or an int64 that counts each map that is held back */
 } tc_gate;
-
-/* A map that does nothing if the gate is closed when its turn comes. */
-typedef struct tc_gated_map_job {
-  const tc_map_job *map;
-  const tc_gate *gate;
-} tc_gated_map_job;
 
 /* NaN wins TC_MIN and TC_MAX. Among equals, and among NaNs, the first position wins. */
 typedef enum tc_reducer { TC_SUM, TC_PROD, TC_MIN, TC_MAX, TC_ANY, TC_ALL } tc_reducer;
