@@ -84,6 +84,9 @@ static CUresult load(const tc_kernel *kernel, tc_image image, CUfunction *functi
   CUresult result = tc_cuda.cuModuleLoadData(&module, image.bytes);
   if (result) return result;
   result = tc_cuda.cuModuleGetFunction(function, module, name);
+  if (!result && kernel->shared_bytes)
+    result = tc_cuda.cuFuncSetAttribute(*function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                        (int)kernel->shared_bytes);
   if (result) tc_cuda.cuModuleUnload(module);
   return result;
 }
@@ -128,9 +131,9 @@ bool tc_gpu_launch(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel, tc_gr
   const entry *e = find(c, gpu, kernel);
   if (!e) return false;
   /* The driver may need memory for the threads' stacks. */
-  CUresult result = TC_IN_CONTEXT_OR_RETRY(
-      gpu, tc_gpu_trim(),
-      tc_cuda.cuLaunchKernel(e->function, grid.x, grid.y, 1, grid.threads, 1, 1, 0, gpu->stream, &arguments, NULL));
+  CUresult result = TC_IN_CONTEXT_OR_RETRY(gpu, tc_gpu_trim(),
+                                           tc_cuda.cuLaunchKernel(e->function, grid.x, grid.y, 1, grid.threads, 1, 1,
+                                                                  kernel->shared_bytes, gpu->stream, &arguments, NULL));
   return tc_gpu_ok(c, gpu, result);
 }
 

@@ -25,6 +25,7 @@ struct tc_kernel {
   const tc_program *program; /* or NULL; its contents count, not its address */
   bool wide;                 /* the macro WIDE: whether positions and byte offsets need 64 bits */
   int8_t setting[TC_SETTING_COUNT];
+  unsigned shared_bytes; /* of `extern __shared__` memory, which must follow from the settings */
 };
 
 /* Blocks in x and y, and the threads of each. */
