@@ -1,0 +1,56 @@
+/* The gradient of attention's queries, on tensor cores. A block holds queries and their results' gradients, and streams
+   keys and values (see attention_mma.cuh). It computes the weights again, and sums the keys by the scores' gradients.
+   No other block adds to its rows, so there are no atomics. */
+#include "cuda/kernels/include/attention_mma.cuh"
+
+/* The dot product of a query's result and its gradient. The whole quad calls this. */
+TC_INLINE float delta_of(const arguments &a, place p, int query) {
+  const element *gradient = row_of(a.out, p.sample, p.head, query);
+  const float *result = a.unrounded + row_number(a, p.sample, p.head, query) * a.value_width;
+  float sum = 0;
+  EACH(part, WIDTH / 32) {
+    int start = 32 * part + 8 * quad_lane();
+    if (start >= a.value_width) break;
+    auto g = load_run<DTYPE, 8>((const char *)(gradient + start));
+    EACH(half, 2) {
+      auto y = load_run<TC_FLOAT32, 4>((const char *)(result + start + 4 * half));
+      EACH(i, 4) sum += TC_STRONG_MUL(convert<float>(g.at[4 * half + i]), y.at[i]);
+    }
+  }
+  return quad_sum(sum);
+}
+
+extern "C" __global__ void __launch_bounds__(TC_MMA_THREADS, 2)
+    tc_attention_mma_query(const __grid_constant__ arguments a) {
+  place p = find_place(a.queries, a.heads, true); /* Causal blocks with the most keys start first. */
+  fetch<true>(0, matrix_of(a.query, p.sample, p.head, a.queries, a.width), p.first);
+  fetch<true>(held_bytes, matrix_of(a.out, p.sample, p.head, a.queries, a.value_width), p.first);
+  tc_row_softmax softmax[rows];
+  float delta[rows];
+  EACH(r, rows) {
+    int query = min(p.first + first_row() + r, a.queries - 1);
+    softmax[r] = a.softmax[row_number(a, p.sample, p.head, query)];
+    delta[r] = delta_of(a, p, query);
+  }
+  EACH(r, rows) {
+    int query = p.first + first_row() + r;
+    if (query < a.queries && quad_lane() == 0) a.delta[row_number(a, p.sample, p.head, query)] = delta[r];
+  }
+
+  sums result = {};
+  stream_keys(a, p, 0, a.keys, 2 * held_bytes, [&](int first_key, int keys, int values) {
+    patch<false> pairs(a, p.sample, p.head, p.first, first_key);
+    if (pairs.is_empty) return;
+    scores s, gradients;
+    pairs.prepare();
+    dot_rows(s, 0, keys);
+    pairs.apply_mask(s);
+    dot_rows(gradients, held_bytes, values);
+    EACH(r, rows) EACH(i, columns) pairs.differentiate(s, gradients, r, i, softmax[r], delta[r]);
+    add_weighted_rows(result, gradients, keys);
+  });
+
+  EACH(r, rows) EACH(i, WIDTH / 4) result[r][i] *= a.scale;
+  bool spoiled = store_sums(matrix_of(a.query_gradient, p.sample, p.head, a.queries, a.width), p.first, result, 0);
+  mend_query_gradients(a, spoiled, p.sample, p.head, p.first, HELD);
+}
