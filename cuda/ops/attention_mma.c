@@ -64,7 +64,7 @@ static int shared_bytes(tc_attention_step step, int width, int held, int streame
 
 tc_outcome tc_gpu_attend_on_tensor_cores(tc_call *c, const tc_gpu *gpu, tc_dtype dtype, tc_attention_step step,
                                          tc_attention_arguments *a) {
-  int width = (int)tc_round_up(a->width > a->value_width ? a->width : a->value_width, TC_MMA_UNIT);
+  int width = (int)tc_ceil_div(tc_int_max(a->width, a->value_width), TC_MMA_UNIT) * TC_MMA_UNIT;
   if (!is_served(gpu, dtype, a, width)) return TC_DECLINED;
   int64_t length = step == TC_KEY_GRADIENT ? a->keys : a->queries;
   int64_t heads = (int64_t)a->samples * (step == TC_KEY_GRADIENT ? a->heads / a->group : a->heads);
