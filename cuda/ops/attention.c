@@ -5,6 +5,7 @@
 #include "cuda/jobs.h"
 #include "cuda/kernels/include/arguments.h"
 #include "cuda/kernels/include/attention.h"
+#include "cuda/ops/attention_mma.h"
 
 enum {
   FEW_QUERIES = 4,
@@ -86,6 +87,8 @@ static tc_grid grid_of(int64_t blocks, int32_t splits) {
 
 static bool launch_step(tc_call *c, const tc_gpu *gpu, tc_dtype dtype, tc_attention_step step,
                         tc_attention_arguments *a) {
+  tc_outcome outcome = tc_gpu_attend_on_tensor_cores(c, gpu, dtype, step, a);
+  if (outcome != TC_DECLINED) return outcome == TC_DONE;
   bool is_plain = a->aligned && !a->mask.data && a->splits == 1;
   tc_kernel kernel = {.family = &tiled, .setting = {(int8_t)step, (int8_t)dtype, (int8_t)panels_of(a), is_plain}};
   return tc_gpu_launch(c, gpu, &kernel, grid_of(count_tiles(a, step), a->splits), a);
