@@ -92,6 +92,21 @@ gpu.describe("the stand-in's tensor cores", function()
     end
   end)
 
+  it("multiply in TF32, which ignores the low 13 bits of each factor", function()
+    local source = [[KERNEL k(float *c, const unsigned *a, const unsigned *b) {
+      int g = T / 4, t = T % 4;
+      asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
+          "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+          : "+f"(c[2 * T]), "+f"(c[2 * T + 1]), "+f"(c[2 * T + 64]), "+f"(c[2 * T + 65])
+          : "r"(a[16 * g + t]), "r"(a[16 * g + t + 128]), "r"(a[16 * g + t + 4]), "r"(a[16 * g + t + 132]),
+            "r"(b[8 * t + g] | 0x1fff), "r"(b[8 * t + g + 32]));
+    }]]
+    local b = gpu.list(128, function(i) return i < 64 and B[i + 1] or 0 end)
+    local c = gpu.upload("f", gpu.list(128, function() return 1 end))
+    gpu.launch(gpu.kernel(source), 32, c, gpu.upload("f", A), gpu.upload("f", b))
+    assert.same(product_with(b), gpu.download("f", c, 128))
+  end)
+
   it("load one matrix at a time as they load two", function()
     local single = "x1.trans.shared.b16 {%b0}, [%to]; ldmatrix.sync.aligned.m8n8.x1.trans.shared.b16 {%b1}, [%to+128]"
     assert.same(product_with(B), multiply(edited("x2.trans.shared.b16 {%b0, %b1}, [%to]", single)))

@@ -79,7 +79,6 @@ static void wait_all(si_warp *w, const si_instruction *in, uint32_t mask) {
 const si_form si_async_copy_forms[] = {
   COPIES("cp.async.ca.shared.global"),
   COPIES("cp.async.cg.shared.global"),
-  COPIES("cp.async.cg.shared.global.L2::128B"),
   {"cp.async.commit_group", "",  80, SI_PLAIN, commit},
   {"cp.async.wait_group",   "n", 80, SI_PLAIN, wait_group},
   {"cp.async.wait_all",     "",  80, SI_PLAIN, wait_all},
