@@ -6,7 +6,7 @@
 /* Stores a thread's part of a row of floats. */
 TC_INLINE void store_floats(float *row, int width, const float (&x)[WIDTH / 4]) {
   EACH(i, WIDTH / 8) {
-    if (8 * i < width) *(float2 *)(row + element_of_sum(2 * i)) = {x[2 * i], x[2 * i + 1]};
+    if (element_of_sum(2 * i) < width) *(float2 *)(row + element_of_sum(2 * i)) = {x[2 * i], x[2 * i + 1]};
   }
 }
 

@@ -58,10 +58,8 @@ extern "C" __global__ void __launch_bounds__(TC_MMA_THREADS, 2)
     add_weighted_rows(of_key, gradients, buffer);
   }
 
-  EACH(r, rows) EACH(i, WIDTH / 4) {
-    of_key[r][i] *= a.scale;
-    if (DROPS) of_value[r][i] *= a.dropout.scale;
-  }
+  scale_sums(of_key, a.scale);
+  if (DROPS) scale_sums(of_value, a.dropout.scale);
   bool spoiled = store_sums(matrix_of(a.key_gradient, p.sample, p.head, a.keys, a.width), p.first, of_key, 0);
   spoiled |=
       store_sums(matrix_of(a.value_gradient, p.sample, p.head, a.keys, a.value_width), p.first, of_value, held_bytes);

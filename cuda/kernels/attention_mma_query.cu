@@ -8,14 +8,14 @@ TC_INLINE float delta_of(const arguments &a, place p, int query) {
   const element *gradient = row_of(a.out, p.sample, p.head, query);
   const float *result = a.unrounded + row_number(a, p.sample, p.head, query) * a.value_width;
   float sum = 0;
-  EACH(part, WIDTH / 32) {
-    int start = 32 * part + 8 * quad_lane();
-    if (start >= a.value_width) break;
-    auto g = load_run<DTYPE, 8>((const char *)(gradient + start));
-    EACH(half, 2) {
-      auto y = load_run<TC_FLOAT32, 4>((const char *)(result + start + 4 * half));
-      EACH(i, 4) sum += TC_STRONG_MUL(convert<float>(g.at[4 * half + i]), y.at[i]);
-    }
+  EACH(part, WIDTH / 16) {
+    /* With no branch, all the loads are in flight together. */
+    int wanted = 16 * part + 4 * quad_lane(), start = min(wanted, a.value_width - 4);
+    auto g = load_run<DTYPE, 4>((const char *)(gradient + start));
+    auto y = load_run<TC_FLOAT32, 4>((const char *)(result + start));
+    float more = sum;
+    EACH(i, 4) more += TC_STRONG_MUL(convert<float>(g.at[i]), y.at[i]);
+    sum = start == wanted ? more : sum;
   }
   return quad_sum(sum);
 }
@@ -46,11 +46,11 @@ extern "C" __global__ void __launch_bounds__(TC_MMA_THREADS, 2)
     dot_rows(s, 0, keys);
     pairs.apply_mask(s);
     dot_rows(gradients, held_bytes, values);
-    EACH(r, rows) EACH(i, columns) pairs.differentiate(s, gradients, r, i, softmax[r], delta[r]);
+    EACH(r, rows) { EACH(i, columns) pairs.differentiate(s, gradients, r, i, softmax[r], delta[r]); }
     add_weighted_rows(result, gradients, keys);
   });
 
-  EACH(r, rows) EACH(i, WIDTH / 4) result[r][i] *= a.scale;
+  scale_sums(result, a.scale);
   bool spoiled = store_sums(matrix_of(a.query_gradient, p.sample, p.head, a.queries, a.width), p.first, result, 0);
   mend_query_gradients(a, spoiled, p.sample, p.head, p.first, HELD);
 }

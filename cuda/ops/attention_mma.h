@@ -1,4 +1,4 @@
-/* Attention in float16 and bfloat16 on tensor cores. */
+/* Attention on tensor cores: in float16 and bfloat16, and in float32 where TF32 is allowed. */
 #pragma once
 
 #include "backend/backend.h"

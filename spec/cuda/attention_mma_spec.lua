@@ -3,7 +3,7 @@ local helpers = require "spec.support.helpers"
 local tocha = require "tocha"
 
 local F, standin = tocha.nn.functional, helpers.standin
-local EPSILON = { float16 = 2 ^ -10, bfloat16 = 2 ^ -7 }
+local EPSILON = { float16 = 2 ^ -10, bfloat16 = 2 ^ -7, float32 = 2 ^ -9 }
 
 local function composed(q, k, v, o)
   local group = q:size(2) // k:size(2)
@@ -32,6 +32,7 @@ end
 helpers.with_gpus(1, "attention on tensor cores", function(gpu)
   local properties = tocha.cuda.get_device_properties(gpu)
   before_each(function() tocha.manual_seed(1) end)
+  after_each(function() tocha.set_float32_matmul_precision("highest") end)
 
   --- Heads side by side in each position's features, as a projection leaves them.
   local function heads(dtype, samples, count, length, width)
@@ -131,15 +132,32 @@ helpers.with_gpus(1, "attention on tensor cores", function(gpu)
     assert.equal(2, used and used.launches or 2)
   end)
 
+  it("takes float32 only where TF32 is allowed", function()
+    local case = { dtype = "float32", heads = 2, queries = 70, width = 20, value_width = 12, causal = true }
+    check { dtype = "float32", queries = 8, width = 16, infers = true, declined = true }
+    tocha.set_float32_matmul_precision("high")
+    local used = check(case)
+    assert.equal(0, used and used.bank_conflicts or 0)
+  end)
+
   -- Each of these compiles three more kernels, which only a real GPU has the time for.
   local widths = helpers.is_standin(gpu) and {} or { 32, 64, 80, 128 }
   for i, width in ipairs(widths) do
-    it(("fills the GPU with heads of %d, in both halves"):format(width), function()
+    it(("fills the GPU with heads of %d, in each dtype"):format(width), function()
       local dtype, other = i % 2 == 0 and "float16" or "bfloat16", i % 2 == 0 and "bfloat16" or "float16"
       local count = properties.multi_processor_count
       check { dtype = dtype, heads = count, queries = 203, width = width, causal = true }
       local mask = i <= 2 and tocha.randn(150, 200):to(other) or coin(150, 200)
       check { dtype = other, heads = count, queries = 150, keys = 200, width = width, mask = mask, dropout = 0.1 }
+      tocha.set_float32_matmul_precision("high")
+      check {
+        dtype = "float32",
+        heads = count,
+        queries = 150,
+        width = width,
+        mask = i == 1 and coin(150) or nil,
+        infers = width > 96,
+      }
     end)
   end
 end)

@@ -19,11 +19,14 @@
 
 constexpr int WIDTH = WIDTH_UNITS * TC_MMA_UNIT, HELD = HELD_UNITS * TC_MMA_UNIT;
 constexpr int warp_rows = HELD / 4, rows = warp_rows / 8, columns = STEP / 4;
-constexpr int row_bytes = 2 * WIDTH + TC_MMA_ROW_PADDING, held_bytes = HELD * row_bytes, step_bytes = STEP * row_bytes;
+constexpr bool is_tf32 = DTYPE == TC_FLOAT32;
+constexpr int element_size = sizeof(element), data_bytes = element_size * WIDTH;
+constexpr int row_bytes = data_bytes + TC_MMA_ROW_PADDING, held_bytes = HELD * row_bytes, step_bytes = STEP * row_bytes;
 
 using scores = float[rows][columns];
-/* A thread's part of its held rows of a result: two of every eight elements. */
+/* A thread's part of its held rows of a result, in runs that the lanes of a quad take in turn. */
 using sums = float[rows][WIDTH / 4];
+constexpr int sum_run = is_tf32 ? 8 : 2;
 
 extern __shared__ __align__(16) char tiles[];
 
@@ -31,7 +34,7 @@ TC_INLINE int warp_start() { return threadIdx.x / TC_WARP * warp_rows; }
 TC_INLINE int first_row() { return threadIdx.x / 4 * rows; }
 TC_INLINE int quad_lane() { return threadIdx.x % 4; }
 TC_INLINE int first_column() { return quad_lane() * columns; }
-TC_INLINE int element_of_sum(int i) { return i / 2 * 8 + 2 * quad_lane() + i % 2; }
+TC_INLINE int element_of_sum(int i) { return (i / sum_run * 4 + quad_lane()) * sum_run + i % sum_run; }
 
 TC_INLINE float quad_sum(float x) {
   x += __shfl_xor_sync(all_lanes, x, 1);
@@ -43,7 +46,7 @@ TC_INLINE float quad_max(float x) {
   return fmaxf(x, __shfl_xor_sync(all_lanes, x, 2));
 }
 
-/* Where a block's held rows are, among `length` in each of `heads`. A head's blocks are neighbours, to share the cache.
+/* Where a block's held rows are, among `length` in each of `heads`. A head's blocks run together and share the cache.
  */
 struct place {
   int sample, head, first;
@@ -62,7 +65,7 @@ TC_INLINE int streamed_row(unsigned at) { return at % 8 / 2 * columns + at / 8 *
 
 /* Each thread moves 16 bytes. Eight neighbours take one row or, if that is no multiple of 128 bytes, two rows that are
    four apart, and so use every bank once. */
-constexpr int row_lanes = WIDTH % 64 ? 4 : 8;
+constexpr int row_lanes = data_bytes % 128 ? 4 : 8;
 
 TC_INLINE int position_moved_by(unsigned thread) {
   unsigned n = thread / row_lanes;
@@ -72,8 +75,8 @@ TC_INLINE int position_moved_by(unsigned thread) {
 /* The rows of one head. */
 struct matrix {
   char *data;
-  uint32_t stride; /* in bytes */
-  int length, width;
+  int length;
+  uint32_t stride, width; /* in bytes */
 };
 
 /* One instruction, which the compiler would make five. */
@@ -84,88 +87,130 @@ TC_INLINE char *skip_rows(const char *start, int count, uint32_t stride) {
 }
 
 TC_INLINE matrix matrix_of(const tc_gpu_heads &t, int sample, int head, int length, int width) {
-  return {(char *)row_of(t, sample, head, 0), 2 * (uint32_t)t.row_stride, length, width};
+  return {(char *)row_of(t, sample, head, 0), length, element_size * (uint32_t)t.row_stride,
+          element_size * (uint32_t)width};
 }
 
 /* Starts to copy the rows from `first` to the tile at that offset in shared memory. */
 template <bool Held> TC_INLINE void fetch(int tile, const matrix &m, int first) {
   constexpr int together = TC_MMA_THREADS / row_lanes;
-  int at = position_moved_by(threadIdx.x), start = threadIdx.x % row_lanes * 8;
-  uint32_t target = shared_address(tiles) + tile + at * row_bytes + 2 * start;
+  int at = position_moved_by(threadIdx.x), start = threadIdx.x % row_lanes * 16;
+  uint32_t target = shared_address(tiles) + tile + at * row_bytes + start;
   first += Held ? held_row(at) : streamed_row(at);
   EACH(pass, (Held ? HELD : STEP) / together) {
     int row = first + (Held ? held_row(pass * together) : streamed_row(pass * together));
-    const char *source = skip_rows(m.data + 2 * start, row, m.stride);
-    EACH(part, WIDTH / 8 / row_lanes) {
-      int skipped = part * 8 * row_lanes;
-      copy_async<16>(target + pass * together * row_bytes + 2 * skipped, source + 2 * skipped,
+    const char *source = skip_rows(m.data + start, row, m.stride);
+    EACH(part, data_bytes / 16 / row_lanes) {
+      int skipped = part * 16 * row_lanes;
+      copy_async<16>(target + pass * together * row_bytes + skipped, source + skipped,
                      row < m.length && start + skipped < m.width);
     }
   }
 }
 
-/* Rounds and stores a warp's rows of a result, by way of its part of a held tile. Gives whether this thread had
-   a sum that is not finite, which may only mean that a factor overflowed when it was rounded. */
-TC_INLINE bool store_sums(const matrix &m, int first, const sums &x, int tile) {
+/* Halves go by way of the warp's part of a held tile, to be stored 16 bytes at a time. */
+TC_INLINE void store_halves(const matrix &m, int first, const sums &x, int tile) {
   char *own = tiles + tile + warp_start() * row_bytes;
-  bool spoiled = false;
   __syncwarp();
   EACH(r, rows) {
-    float zero = 0;
-    EACH(i, WIDTH / 4) zero = fmaf(x[r][i], 0, zero);
-    spoiled |= zero != 0 && first + first_row() + r < m.length;
-    EACH(i, WIDTH / 8) {
-      char *target = own + (8 * r + lane_id() / 4) * row_bytes + 2 * element_of_sum(2 * i);
-      *(uint32_t *)target = pack_pair<DTYPE>(x[r][2 * i], x[r][2 * i + 1]);
-    }
+    char *row = own + (8 * r + lane_id() / 4) * row_bytes;
+    EACH(i, WIDTH / 8) * (uint32_t *)(row + 2 * element_of_sum(2 * i)) = pack_pair<DTYPE>(x[r][2 * i], x[r][2 * i + 1]);
   }
   __syncwarp();
   constexpr int together = TC_WARP / row_lanes;
   EACH(pass, warp_rows / together) {
     int at = pass * together + position_moved_by(lane_id()), row = first + warp_start() + held_row(at);
-    EACH(part, WIDTH / 8 / row_lanes) {
-      int start = (part * row_lanes + lane_id() % row_lanes) * 8;
-      uint4 run = *(const uint4 *)(own + at * row_bytes + 2 * start);
-      if (row < m.length && start < m.width) *(uint4 *)(skip_rows(m.data, row, m.stride) + 2 * start) = run;
+    EACH(part, data_bytes / 16 / row_lanes) {
+      int start = (part * row_lanes + lane_id() % row_lanes) * 16;
+      uint4 run = *(const uint4 *)(own + at * row_bytes + start);
+      if (row < m.length && start < m.width) *(uint4 *)(skip_rows(m.data, row, m.stride) + start) = run;
     }
   }
-  return spoiled;
+}
+
+/* Stores the block's rows of a result, and may overwrite a held tile. Gives whether this thread had a sum that is not
+   finite, which may only mean that a factor overflowed when it was rounded. */
+TC_INLINE bool store_sums(const matrix &m, int first, const sums &x, int tile) {
+  float zero = 0;
+  EACH(r, rows) {
+    int row = first + first_row() + r;
+    if (row >= m.length) continue;
+    EACH(i, WIDTH / 4) zero = fmaf(x[r][i], 0, zero);
+    EACH(i, is_tf32 ? WIDTH / 16 : 0) {
+      const float *run = &x[r][4 * i];
+      int start = element_size * element_of_sum(4 * i);
+      if (start < m.width) *(float4 *)(skip_rows(m.data, row, m.stride) + start) = {run[0], run[1], run[2], run[3]};
+    }
+  }
+  if constexpr (!is_tf32) store_halves(m, first, x, tile);
+  return zero != 0;
 }
 
 /* ---- Products ---- */
+
+TC_INLINE void load_factor(uint32_t (&m)[4], uint32_t row) {
+  load_matrices<false>(m, row);
+  EACH(i, is_tf32 ? 4 : 0) m[i] = as_tf32(tc_bits_float(m[i]));
+}
 
 /* The dot product of each held row with each streamed row. */
 TC_INLINE void dot_rows(scores &s, int held, int streamed) {
   int lane = lane_id();
   uint32_t left = shared_address(tiles) + held + (warp_start() + lane % 16) * row_bytes + lane / 16 * 16;
   uint32_t right = shared_address(tiles) + streamed + (lane / 16 * 8 + lane % 8) * row_bytes + lane / 8 % 2 * 16;
-  EACH(r, rows) EACH(i, columns) s[r][i] = 0;
-  EACH(k, WIDTH / 16) {
+  EACH(r, rows) { EACH(i, columns) s[r][i] = 0; }
+  EACH(k, data_bytes / 32) {
     uint32_t a[rows / 2][4], b[4];
-    EACH(m, rows / 2) load_matrices<false>(a[m], left + 16 * m * row_bytes + 32 * k);
+    EACH(m, rows / 2) load_factor(a[m], left + 16 * m * row_bytes + 32 * k);
     EACH(n, STEP / 16) {
-      load_matrices<false>(b, right + 16 * n * row_bytes + 32 * k);
-      EACH(m, rows / 2)
-      EACH(i, 2) multiply_add<DTYPE>(&s[2 * m][4 * n + 2 * i], &s[2 * m + 1][4 * n + 2 * i], a[m], b + 2 * i);
+      load_factor(b, right + 16 * n * row_bytes + 32 * k);
+      EACH(m, rows / 2) {
+        EACH(i, 2) multiply_add<DTYPE>(&s[2 * m][4 * n + 2 * i], &s[2 * m + 1][4 * n + 2 * i], a[m], b + 2 * i);
+      }
     }
   }
 }
 
+#if DTYPE != TC_FLOAT32
 /* Adds the streamed rows to each held row's sum, with weights that are rounded to DTYPE. */
 TC_INLINE void add_weighted_rows(sums &x, const scores &weights, int streamed) {
   uint32_t right = shared_address(tiles) + streamed + lane_id() % 16 * row_bytes + lane_id() / 16 * 16;
   EACH(k, STEP / 16) {
     uint32_t a[rows / 2][4], b[4];
-    EACH(m, rows / 2) EACH(i, 4) {
-      const float *w = &weights[2 * m + i % 2][4 * k + i / 2 * 2];
-      a[m][i] = pack_pair<DTYPE>(w[0], w[1]);
+    EACH(r, rows) {
+      const float *w = &weights[r][4 * k];
+      EACH(i, 2) a[r / 2][2 * i + r % 2] = pack_pair<DTYPE>(w[2 * i], w[2 * i + 1]);
     }
     EACH(n, WIDTH / 16) {
       load_matrices<true>(b, right + 16 * k * row_bytes + 32 * n);
-      EACH(m, rows / 2)
-      EACH(i, 2) multiply_add<DTYPE>(&x[2 * m][4 * n + 2 * i], &x[2 * m + 1][4 * n + 2 * i], a[m], b + 2 * i);
+      EACH(m, rows / 2) {
+        EACH(i, 2) multiply_add<DTYPE>(&x[2 * m][4 * n + 2 * i], &x[2 * m + 1][4 * n + 2 * i], a[m], b + 2 * i);
+      }
     }
   }
+}
+#else
+/* ldmatrix cannot transpose words. So a lane reads four elements from each of the two rows whose weights it has, and
+   gives one of each to four products. */
+TC_INLINE void add_weighted_rows(sums &x, const scores &weights, int streamed) {
+  const char *right = tiles + streamed + 2 * quad_lane() * row_bytes + lane_id() / 4 * 16;
+  EACH(k, STEP / 8) {
+    uint32_t a[rows / 2][4];
+    EACH(r, rows) { EACH(i, 2) a[r / 2][2 * i + r % 2] = as_tf32(weights[r][2 * k + i]); }
+    EACH(n, WIDTH / 32) {
+      const char *at = right + 8 * k * row_bytes + 128 * n;
+      auto even = load_run<DTYPE, 4>(at), odd = load_run<DTYPE, 4>(at + row_bytes);
+      EACH(i, 4) {
+        uint32_t b[] = {as_tf32(even.at[i]), as_tf32(odd.at[i])};
+        EACH(m, rows / 2) multiply_add<DTYPE, 4>(&x[2 * m][8 * n + i], &x[2 * m + 1][8 * n + i], a[m], b);
+      }
+    }
+  }
+}
+#endif
+
+TC_INLINE void scale_sums(sums &x, float factor) {
+  EACH(r, rows) { EACH(i, WIDTH / 4) x[r][i] *= factor; }
 }
 
 /* ---- Masks and dropout ---- */

@@ -37,18 +37,26 @@ template <bool Transposes> TC_INLINE void load_matrices(uint32_t (&m)[4], uint32
 }
 
 /* Adds the product of a 16 x 16 and a 16 x 8 matrix to float32 sums. `a` is four matrices, down and then across, and
-   `b` two transposed ones. A lane has two sums of row g in `upper`, and two of row g + 8 in `lower`. */
-template <int Dtype> TC_INLINE void multiply_add(float *upper, float *lower, const uint32_t *a, const uint32_t *b) {
-#define MMA(type)                                                                                                      \
-  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32" type type ".f32 "                                               \
+   `b` two transposed ones. A lane has two sums of row g in `upper`, and two of row g + 8 in `lower`, `Gap` apart.
+   In float32, which is multiplied as TF32, the matrices are 8 x 4 and a lane has element t. */
+template <int Dtype, int Gap = 1>
+TC_INLINE void multiply_add(float *upper, float *lower, const uint32_t *a, const uint32_t *b) {
+#define MMA(shape, type)                                                                                               \
+  asm volatile("mma.sync.aligned" shape ".row.col.f32" type type ".f32 "                                               \
                "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                                       \
-               : "+f"(upper[0]), "+f"(upper[1]), "+f"(lower[0]), "+f"(lower[1])                                        \
+               : "+f"(upper[0]), "+f"(upper[Gap]), "+f"(lower[0]), "+f"(lower[Gap])                                    \
                : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
   if constexpr (Dtype == TC_FLOAT16)
-    MMA(".f16");
+    MMA(".m16n8k16", ".f16");
+  else if constexpr (Dtype == TC_BFLOAT16)
+    MMA(".m16n8k16", ".bf16");
   else
-    MMA(".bf16");
+    MMA(".m16n8k8", ".tf32");
 }
+
+/* mma.sync cuts a float32 down to TF32, which would shrink every product. Adding half of TF32's last place, on
+   average, leaves no bias and changes no exact value, in one instruction where cvt.rna takes three. */
+TC_INLINE uint32_t as_tf32(float x) { return tc_float_bits(x * (1 + 0x1.7p-12f)); }
 
 /* Rounds two floats into one register, the first in its low half. */
 template <int Dtype> TC_INLINE uint32_t pack_pair(float first, float second) {
