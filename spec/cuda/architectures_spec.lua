@@ -11,8 +11,11 @@ local function check_every_kernel(capability)
   local compiled = support.shell("cat %s/*", folder.path)
   local function assert_compiled(text) assert(compiled:find(text, 1, true), "no kernel has " .. text) end
   assert_compiled(".target sm_" .. (capability or ""))
+  local has_mma = not compiled:find("%.target sm_[67]%d%f[%D]")
   for _, path in ipairs(support.files("cuda/kernels")) do
-    if path:find("%.cu$") then assert_compiled(('#include "%s"'):format(path)) end
+    if path:find("%.cu$") and (has_mma or not path:find("_mma")) then
+      assert_compiled(('#include "%s"'):format(path))
+    end
   end
   assert.is_true(#support.rows() > 30)
   for _, row in ipairs(support.rows()) do

@@ -124,6 +124,12 @@ local function run_families()
     return tocha.autograd.grad({ y }, { keys }, { attend(k[{ { 3, 4 } }], k, v) })[1]
   end, tocha.randn(512, 4), tocha.randn(512, 196))
   check("distances", tocha.cdist, x[{ { 1, 3 } }]:float(), x[{ { 2, 5 } }]:float())
+  -- Queries and keys have no feature in common, so each weight is 1/16 and nothing is rounded before the results.
+  check("attention on tensor cores", function(t)
+    local leaf = t:detach():requires_grad_()
+    local y = tocha.nn.functional.scaled_dot_product_attention(leaf[1], leaf[2], leaf[3])
+    return tocha.cat { y:unsqueeze(1), tocha.autograd.grad({ y }, { leaf }, { t[3] })[1] }
+  end, (tocha.randint(-1, 2, { 3, 16, 16 }) * tocha.tensor { { { 1, 0 } }, { { 0, 1 } }, { { 1, 1 } } }:tile(8)):half())
   check("batched factors", function(t) return select(3, tocha.linalg.svd(t)):abs() end, tocha.randn(2, 3, 2))
   check("normalize, pool and resample", function(t)
     local F, image = tocha.nn.functional, t[{ { 1, 6 }, { 1, 8 } }]:double():view(2, 2, 3, 4):requires_grad_()

@@ -1,5 +1,6 @@
 /* The sizes on which the host and the tensor-core kernels of attention agree. */
-#pragma once
+#ifndef TC_CUDA_KERNELS_INCLUDE_ATTENTION_MMA_H
+#define TC_CUDA_KERNELS_INCLUDE_ATTENTION_MMA_H
 
 enum {
   TC_MMA_THREADS = 128,
@@ -9,3 +10,5 @@ enum {
   /* A query's tc_row_softmax and delta. */
   TC_MMA_STATISTICS_BYTES = 12
 };
+
+#endif
