@@ -146,6 +146,11 @@ local function run_families()
     tocha.nn.utils.clip_grad_norm_({ long, short }, 1)
     return short.grad
   end, x)
+  check("join", function(t) return tocha.cat(t:split(9, 2)[1]:unbind(2)) end, x)
+  for _, mode in ipairs { "constant", "reflect" } do
+    local function pad(t) return tocha.nn.functional.pad(t, { 1, 2, 2, 0 }, mode) end
+    check("pad " .. mode, derivative_by_backward(pad), tocha.randn(3, 4))
+  end
   check("generate", function(t)
     tocha.manual_seed(1)
     return tocha.randn(9, { device = t.device })

@@ -1,7 +1,7 @@
 /* cat and stack. */
 #include "ops/shape/join.h"
 
-#include "backend/compute.h"
+#include "backend/jobs/copies.h"
 #include "core/layout.h"
 #include "core/small_copy.h"
 #include "ops/basic/factories.h"
@@ -34,7 +34,7 @@ static bool check_parts(tc_call *c, int count, tc_tensor *const *parts, tc_dtype
 }
 
 /* Copies a part to where it starts along `dim`; a stacked part lacks that dimension. */
-static bool place(tc_call *c, const tc_tensor *whole, int dim, int64_t start, tc_tensor *part) {
+static bool place(tc_call *c, tc_copies_job *copies, const tc_tensor *whole, int dim, int64_t start, tc_tensor *part) {
   if (tc_join_small(whole, dim, start, part)) return true;
   tc_tensor window = *whole;
   window.offset = start * whole->stride[dim];
@@ -44,7 +44,17 @@ static bool place(tc_call *c, const tc_tensor *whole, int dim, int64_t start, tc
     window.shape[d] = part->shape[d];
     window.stride[d] = whole->stride[d + (part->ndim < whole->ndim && d >= dim)];
   }
-  return tc_copy_elements(c, &window, part);
+  return tc_add_copy(c, copies, &window, part);
+}
+
+/* With no starts, the parts are stacked. */
+static bool place_all(tc_call *c, const tc_tensor *whole, int dim, const int64_t *starts, int count,
+                      tc_tensor *const *parts) {
+  tc_copies_job copies;
+  copies.count = 0;
+  for (int i = 0; i < count; i++)
+    if (!place(c, &copies, whole, dim, starts ? starts[i] : i, parts[i])) return false;
+  return tc_finish_copies(c, &copies, whole->device);
 }
 
 static bool differ_only_along(const tc_tensor *a, const tc_tensor *b, int dim) {
@@ -81,8 +91,7 @@ tc_tensor *tc_cat(tc_call *c, int count, tc_tensor *const *parts, int64_t dim) {
   tc_ints shape = tc_shape_of(model);
   shape.at[d] = data[1 + count];
   tc_tensor *whole = tc_empty(c, shape.count, shape.at, dtype, model->device);
-  for (int i = 0; whole && i < count; i++)
-    if (!place(c, whole, d, data[1 + i], parts[i])) return NULL;
+  if (!whole || !place_all(c, whole, d, data + 1, count, parts)) return NULL;
   tc_recipe recipe = {cat_gradient, .input_count = count, .inputs = parts, .data = data, .data_size = data_size};
   return tc_record(c, whole, &recipe);
 }
@@ -101,7 +110,6 @@ tc_tensor *tc_stack(tc_call *c, int count, tc_tensor *const *parts, int64_t dim)
   for (int d = 0; d < model->ndim; d++) shape[d + (d >= at)] = model->shape[d];
   shape[at] = count;
   tc_tensor *whole = tc_empty(c, model->ndim + 1, shape, dtype, model->device);
-  for (int i = 0; whole && i < count; i++)
-    if (!place(c, whole, at, i, parts[i])) return NULL;
+  if (!whole || !place_all(c, whole, at, NULL, count, parts)) return NULL;
   return tc_record(c, whole, &(tc_recipe){stack_gradient, .input_count = count, .inputs = parts, TC_DATA(at)});
 }

@@ -1,10 +1,13 @@
-/* Constant padding is a fill and a copy. The other modes join slices of the input. */
+/* Padding is one launch each way on a GPU. On the CPU, constant padding is a fill and a copy, and the other modes join
+   slices of the input. */
 #include "ops/shape/pad.h"
 
 #include "backend/compute.h"
+#include "backend/jobs/pad.h"
 #include "core/layout.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/factories.h"
+#include "ops/basic/operands.h"
 #include "ops/grad/record.h"
 #include "ops/index/advanced_indexing.h"
 #include "ops/shape/join.h"
@@ -41,9 +44,58 @@ static bool check_widths(tc_call *c, const tc_tensor *t, const border *b, int d,
                  tc_shape_text(t).s, limit, widest);
 }
 
-static tc_gradient_fn constant_gradient;
+/* The padding that a launch does, or whose gradient it computes. */
+typedef struct padding {
+  border widths;
+  tc_pad_mode mode;
+  bool backward;
+} padding;
 
-static tc_tensor *pad_constant(tc_call *c, tc_tensor *t, const border *b, tc_scalar value) {
+static tc_pad_axis axis_of(const padding *p, const tc_tensor *read, int d) {
+  int64_t before = p->widths.before[d], after = p->widths.after[d];
+  int64_t size = read->shape[d] - (p->backward ? before + after : 0);
+  /* See pad_along. */
+  bool crops_first = p->mode == TC_PAD_CIRCULAR;
+  return (tc_pad_axis){.size = size,
+                       .padded_size = size + before + after,
+                       .start = crops_first ? cropped(before) : 0,
+                       .length = crops_first ? size - cropped(before) - cropped(after) : size,
+                       .before = crops_first ? added(before) : before,
+                       .stride = read->stride[d]};
+}
+
+/* For a tensor with a dimension, on a device that offers the primitive. */
+static tc_tensor *launch_padding(tc_call *c, tc_tensor *t, const padding *p, tc_scalar value) {
+  tc_pad_job job = {.dtype = t->dtype, .mode = p->mode, .backward = p->backward, .ndim = t->ndim};
+  int64_t shape[TC_MAX_DIMS];
+  for (int d = 0; d < t->ndim; d++) shape[d] = p->backward ? axis_of(p, t, d).size : axis_of(p, t, d).padded_size;
+  tc_tensor *out = tc_check_fits(c, value, t->dtype) ? tc_empty(c, t->ndim, shape, t->dtype, t->device) : NULL;
+  if (!out || out->numel == 0) return out;
+  for (int d = 0; d < t->ndim; d++) job.axis[d] = axis_of(p, t, d);
+  tc_scalar_store(&job.value, t->dtype, value);
+  job.in = tc_data(t);
+  job.out = tc_data(out);
+  return tc_launch_pad(c, t->device, &job) == TC_DONE ? out : NULL;
+}
+
+static bool can_launch(const tc_tensor *t) { return t->ndim > 0 && tc_offers_pad(t->device); }
+
+static tc_gradient_fn constant_gradient, copies_gradient;
+
+/* Padding with copies and summing the copies are each the other's gradient. */
+static tc_tensor *pad_with_copies(tc_call *c, tc_tensor *t, const padding *p) {
+  tc_recipe recipe = {.gradient = copies_gradient, TC_INPUTS(t), TC_DATA(*p)};
+  return tc_record(c, launch_padding(c, t, p, tc_integer(0)), &recipe);
+}
+
+static tc_tensor *copies_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  (void)input;
+  padding opposite = *(const padding *)node->data;
+  opposite.backward = !opposite.backward;
+  return pad_with_copies(c, g[0], &opposite);
+}
+
+static tc_tensor *fill_and_copy(tc_call *c, tc_tensor *t, const border *b, tc_scalar value) {
   tc_box from, to;
   tc_whole_box(&from, t);
   tc_whole_box(&to, t);
@@ -56,7 +108,12 @@ static tc_tensor *pad_constant(tc_call *c, tc_tensor *t, const border *b, tc_sca
   }
   tc_tensor *out = tc_filled(c, tc_empty(c, t->ndim, shape, t->dtype, t->device), value);
   tc_tensor *source = tc_slice(c, tc_alias(c, t), &from), *target = tc_slice(c, out, &to);
-  if (!source || !target || !tc_copy_elements(c, target, source)) return NULL;
+  return source && target && tc_copy_elements(c, target, source) ? out : NULL;
+}
+
+static tc_tensor *pad_constant(tc_call *c, tc_tensor *t, const border *b, tc_scalar value) {
+  tc_tensor *out = can_launch(t) ? launch_padding(c, t, &(padding){.widths = *b, .mode = TC_PAD_CONSTANT}, value)
+                                 : fill_and_copy(c, t, b, value);
   return tc_record(c, out, &(tc_recipe){.gradient = constant_gradient, TC_INPUTS(t), TC_DATA(*b)});
 }
 
@@ -131,5 +188,6 @@ tc_tensor *tc_pad(tc_call *c, tc_tensor *t, int64_t count, const int64_t *amount
     if (!check_widths(c, t, &b, d, mode)) return NULL;
   }
   if (mode == TC_PAD_CONSTANT) return pad_constant(c, t, &b, value);
+  if (can_launch(t)) return pad_with_copies(c, t, &(padding){.widths = b, .mode = mode});
   return pad_planes(c, t, &b, t->ndim - (int)(count / 2), mode);
 }

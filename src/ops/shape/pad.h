@@ -2,8 +2,7 @@
 #pragma once
 
 #include "core/tensor.h"
-
-typedef enum tc_pad_mode { TC_PAD_CONSTANT, TC_PAD_REFLECT, TC_PAD_REPLICATE, TC_PAD_CIRCULAR } tc_pad_mode;
+#include "portable/pad.h"
 
 /* `amounts` has the widths before and after the last dimension, then those of the one before it, and so on.
    A negative width crops. Only TC_PAD_CONSTANT uses `value`. */
