@@ -42,7 +42,7 @@ static bool is_weight(const tc_tensor *t) { return t->history && tc_is_leaf(t) &
 
 /* Each use has a node of its own, so the gradients of a weight that is used twice are summed in its own dtype. */
 static tc_tensor *cast_weight(tc_call *c, tc_tensor *weight, tc_dtype dtype) {
-  tc_tensor *cast = tc_find_cast(tc_node_of(weight)->cast, weight, dtype);
+  tc_tensor *cast = tc_find_cast(c, tc_node_of(weight)->cast, weight, dtype);
   if (cast) {
     cast = tc_hold(c, tc_retain(cast));
   } else {
