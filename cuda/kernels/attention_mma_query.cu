@@ -3,6 +3,11 @@
    No other block adds to its rows, so there are no atomics. */
 #include "cuda/kernels/include/attention_mma.cuh"
 
+/* An element as the tensor cores see it. Where one key has all the weight, delta must cancel their product. */
+TC_INLINE float as_multiplied(element x) {
+  return is_tf32 ? tc_bits_float(as_tf32(convert<float>(x)) & 0xffffe000) : convert<float>(x);
+}
+
 /* The dot product of a query's result and its gradient. The whole quad calls this. */
 TC_INLINE float delta_of(const arguments &a, place p, int query) {
   const element *gradient = row_of(a.out, p.sample, p.head, query);
@@ -14,7 +19,7 @@ TC_INLINE float delta_of(const arguments &a, place p, int query) {
     auto g = load_run<DTYPE, 4>((const char *)(gradient + start));
     auto y = load_run<TC_FLOAT32, 4>((const char *)(result + start));
     float more = sum;
-    EACH(i, 4) more += TC_STRONG_MUL(convert<float>(g.at[i]), y.at[i]);
+    EACH(i, 4) more += TC_STRONG_MUL(as_multiplied(g.at[i]), y.at[i]);
     sum = start == wanted ? more : sum;
   }
   return quad_sum(sum);

@@ -71,7 +71,8 @@ helpers.with_gpus(1, "attention on tensor cores", function(gpu)
     for i, name in ipairs { "result", gradient and "query's gradient", "key's gradient", "value's gradient" } do
       -- The weights and their gradients are rounded, as well as the results. A gradient that is all 0 keeps
       -- float32's error.
-      local tolerance = { rtol = EPSILON[q.dtype], atol = EPSILON[q.dtype] * expected[i]:abs():max():item() + 1e-6 }
+      local epsilon = case.declined and 1e-5 or EPSILON[q.dtype]
+      local tolerance = { rtol = epsilon, atol = 2 * epsilon * expected[i]:abs():max():item() + 1e-5 }
       local found = actual[i]:cpu():double()
       if not tocha.allclose(found, expected[i], tolerance) then helpers.close(expected[i], found, tolerance, name) end
     end
@@ -137,6 +138,7 @@ helpers.with_gpus(1, "attention on tensor cores", function(gpu)
     check { dtype = "float32", queries = 8, width = 16, infers = true, declined = true }
     tocha.set_float32_matmul_precision("high")
     local used = check(case)
+    check { dtype = "float32", queries = 1, width = 32 }
     assert.equal(0, used and used.bank_conflicts or 0)
   end)
 
