@@ -1,7 +1,7 @@
 /* Sums, products, extremes, any and all, with no atomics, so every run gives the same bits. Each thread accumulates
    a strided share of a result, with up to 8 loads in flight. The threads of a result then combine in a tree: through
-   shared memory between warps, and by shuffles within one. Blocks that share a result write partials for a second
-   launch. Settings:
+   shared memory between warps, and by shuffles within one. Blocks that share a result write partials, which the
+   last of them combines. Settings:
 
    REDUCER  a tc_reducer
    COMPUTE  the dtype that elements are cast to
@@ -9,7 +9,7 @@
    FLAT     whether there is one reduced dimension
    ALONG    how many elements of one result a load takes; the `reduced` shape counts loads
    ACROSS   or of how many neighbouring results it takes one each; the `kept` shape counts loads */
-#include "cuda/kernels/include/layout.cuh"
+#include "cuda/kernels/include/block.cuh"
 
 using T = stored<COMPUTE>;
 
@@ -63,7 +63,6 @@ TC_INLINE found<run_t> element(const tc_reduce_arguments &a, T x, index_t positi
 }
 
 TC_INLINE found<run_t> element_at(const tc_reduce_arguments &a, const char *address, index_t position) {
-  if (is_extreme && a.reads_partials) position = (index_t)((const tc_gpu_partial *)address)->position;
   return element(a, load<T, INPUT>(address, a.operand[0].dtype), position);
 }
 
@@ -123,7 +122,7 @@ template <class V> TC_INLINE V shuffle(V x, unsigned distance) {
 }
 
 /* Every thread of the block calls this. Lane 0 of each column gets the whole. */
-TC_INLINE found<total_t> reduce_lanes(const tc_reduce_arguments &a, found<total_t> mine) {
+TC_INLINE found<total_t> combine_lanes(const tc_reduce_arguments &a, found<total_t> mine) {
   __shared__ total_t values[TC_BLOCK];
   __shared__ index_t positions[is_extreme ? TC_BLOCK : 1];
 #pragma unroll 1
@@ -150,6 +149,38 @@ TC_INLINE void finish(const tc_reduce_arguments &a, offsets<3> offset, found<tot
   if (is_extreme && a.operand[2].data) *(int64_t *)(a.operand[2].data + offset.of[2]) = (int64_t)total.position + 1;
 }
 
+/* Combines the lanes' totals, and writes the results, or else this block's partials. */
+TC_INLINE void conclude(const tc_reduce_arguments &a, offsets<3> offset, bool writes, tc_gpu_partial *partials,
+                        found<total_t> (&total)[ACROSS]) {
+  /* The totals take turns in the first place: unrolled, this loop would be most of the kernel. */
+#pragma unroll 1
+  for (int r = 0; r < ACROSS; r++) {
+    found<total_t> whole = combine_lanes(a, total[0]);
+#pragma unroll
+    for (int k = 1; k < ACROSS; k++) total[k - 1] = total[k];
+    if (!writes) continue;
+    if (partials)
+      partials[r] = {to_bits(whole.value), whole.position};
+    else
+      finish(a, offset, whole);
+#pragma unroll
+    for (int k = 1; k < 3; k++) offset.of[k] += (index_t)a.operand[k].stride[0] / ACROSS;
+  }
+}
+
+TC_INLINE void read_partials(const tc_reduce_arguments &a, index_t result, unsigned lane,
+                             found<total_t> (&total)[ACROSS]) {
+#pragma unroll
+  for (int r = 0; r < ACROSS; r++) total[r] = identity<total_t>();
+#pragma unroll(ACROSS == 1 ? 4 : 1)
+  for (unsigned split = lane; result < (index_t)a.kept.count && split < gridDim.y; split += a.layout.lanes) {
+    const tc_gpu_partial *partials = a.partials + (split * (index_t)a.kept.count + result) * ACROSS;
+#pragma unroll
+    for (int r = 0; r < ACROSS; r++)
+      total[r] = combine(total[r], {from_bits<total_t>(partials[r].value), (index_t)partials[r].position});
+  }
+}
+
 extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_reduce(const tc_reduce_arguments a) {
   unsigned lane = digit(a.layout.lane_step, a.layout.lanes), column = digit(a.layout.column_step, a.layout.columns);
   index_t results = (index_t)a.kept.count, step = gridDim.y * a.layout.lanes;
@@ -167,19 +198,12 @@ extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_reduce(const tc_reduce
       if constexpr (run_length > 1) accumulate<run_length>(a, start, i, step, total);
       accumulate<1>(a, start, i, step, total);
     }
-    /* The totals take turns in the first place: unrolled, this loop would be most of the kernel. */
+    tc_gpu_partial *partials = a.partials ? a.partials + (blockIdx.y * results + result) * ACROSS : nullptr;
 #pragma unroll 1
-    for (int r = 0; r < ACROSS; r++) {
-      found<total_t> whole = reduce_lanes(a, total[0]);
-#pragma unroll
-      for (int k = 1; k < ACROSS; k++) total[k - 1] = total[k];
-      if (lane != 0 || result >= results) continue;
-      if (a.partials)
-        a.partials[(result * ACROSS + r) * gridDim.y + blockIdx.y] = {to_bits(whole.value), whole.position};
-      else
-        finish(a, offset, whole);
-#pragma unroll
-      for (int k = 1; k < 3; k++) offset.of[k] += (index_t)a.operand[k].stride[0] / ACROSS;
+    for (;; partials = nullptr) {
+      conclude(a, offset, lane == 0 && result < results, partials, total);
+      if (!partials || !is_last_block(first / a.layout.columns, gridDim.y)) break;
+      read_partials(a, result, lane, total);
     }
   }
 }

@@ -14,68 +14,74 @@ enum { LARGEST_BATCH = 65535 };
 static pthread_mutex_t locks[TC_MAX_GPUS] = {[0 ... TC_MAX_GPUS - 1] = PTHREAD_MUTEX_INITIALIZER};
 static _Atomic(cublasHandle_t) handles[TC_MAX_GPUS];
 
-/* How cuBLAS comes by the transpose of one of our matrices. */
-typedef struct factor {
-  cublasOperation_t operation;
-  int leading;
-} factor;
-
-static factor transposed(const tc_matrix *m, int64_t columns) {
+tc_blas_factor tc_blas_transposed(const tc_matrix *m, int64_t columns) {
   bool by_rows = m->column_stride == 1 && m->row_stride >= columns;
-  return by_rows ? (factor){CUBLAS_OP_N, (int)m->row_stride} : (factor){CUBLAS_OP_T, (int)m->column_stride};
+  return (tc_blas_factor){by_rows ? CUBLAS_OP_N : CUBLAS_OP_T, (int)(by_rows ? m->row_stride : m->column_stride)};
 }
 
-typedef struct product {
-  const tc_matmul_job *job;
-  cublasComputeType_t compute;
-} product;
-
-/* With halves, and with TF32, cuBLAS takes tensor cores wherever it has a kernel for them. */
-static cublasStatus_t gemm(cublasHandle_t handle, const product *p, int64_t first, int count) {
-  const tc_matmul_job *job = p->job;
+cudaDataType tc_blas_type(tc_dtype dtype) {
   _Static_assert(TC_FLOAT_DTYPE_COUNT == 4, "each float dtype needs its type in cuBLAS");
   static const cudaDataType types[] = {
       [TC_FLOAT16] = CUDA_R_16F, [TC_BFLOAT16] = CUDA_R_16BF, [TC_FLOAT32] = CUDA_R_32F, [TC_FLOAT64] = CUDA_R_64F};
-  cudaDataType type = types[job->dtype];
+  return types[dtype];
+}
+
+cublasComputeType_t tc_blas_compute_type(const tc_call *c, const tc_gpu *gpu, tc_dtype dtype) {
+  if (dtype == TC_FLOAT64) return CUBLAS_COMPUTE_64F;
+  return tc_gpu_takes_tf32(c, gpu, dtype) ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+}
+
+typedef struct product {
+  const tc_gemm_job *job;
+  cublasComputeType_t compute;
+} product;
+
+static double beta_of(const tc_gemm_job *job) { return job->product.accumulate ? job->beta : 0; }
+
+/* With halves, and with TF32, cuBLAS takes tensor cores wherever it has a kernel for them. */
+static cublasStatus_t gemm(cublasHandle_t handle, const product *p, int64_t first, int count) {
+  const tc_matmul_job *job = &p->job->product;
+  tc_dtype written = job->widens ? TC_FLOAT32 : job->dtype;
+  cudaDataType type = tc_blas_type(job->dtype), result = tc_blas_type(written);
   cublasComputeType_t compute = p->compute;
   tc_element alpha, beta;
-  tc_scalar_store(&alpha, tc_compute_dtype(job->dtype), tc_integer(1));
-  tc_scalar_store(&beta, tc_compute_dtype(job->dtype), tc_integer(job->accumulate));
+  tc_scalar_store(&alpha, tc_compute_dtype(job->dtype), tc_real(p->job->alpha));
+  tc_scalar_store(&beta, tc_compute_dtype(job->dtype), tc_real(beta_of(p->job)));
   int m = (int)job->m, n = (int)job->n, k = (int)job->k;
-  factor a = transposed(&job->a, k), b = transposed(&job->b, n);
+  tc_blas_factor a = tc_blas_transposed(&job->a, k), b = tc_blas_transposed(&job->b, n);
   if (job->batch == 1)
     return tc_cuda.cublasGemmEx(handle, b.operation, a.operation, n, m, k, &alpha, job->b.data, type, b.leading,
-                                job->a.data, type, a.leading, &beta, job->out, job->widens ? CUDA_R_32F : type, n,
-                                compute, CUBLAS_GEMM_DEFAULT);
+                                job->a.data, type, a.leading, &beta, job->out, result, n, compute, CUBLAS_GEMM_DEFAULT);
   int64_t skip = first * (int64_t)tc_dtype_size(job->dtype), area = job->m * job->n;
   return tc_cuda.cublasGemmStridedBatchedEx(
       handle, b.operation, a.operation, n, m, k, &alpha, job->b.data + skip * job->b.batch_stride, type, b.leading,
       job->b.batch_stride, job->a.data + skip * job->a.batch_stride, type, a.leading, job->a.batch_stride, &beta,
-      job->out + skip * area, type, n, area, count, compute, CUBLAS_GEMM_DEFAULT);
+      job->out + first * area * (int64_t)tc_dtype_size(written), result, n, area, count, compute, CUBLAS_GEMM_DEFAULT);
 }
 
 /* out = matrix * vector, where the matrix is a or the transpose of b. */
-static cublasStatus_t gemv(cublasHandle_t handle, const tc_matmul_job *job) {
+static cublasStatus_t gemv(cublasHandle_t handle, const tc_gemm_job *whole) {
+  const tc_matmul_job *job = &whole->product;
   bool of_a = job->n == 1;
   tc_matrix matrix = of_a ? job->a : (tc_matrix){job->b.data, 0, job->b.column_stride, job->b.row_stride};
   const void *data = matrix.data, *x = of_a ? job->b.data : job->a.data;
   int step = (int)(of_a ? job->b.row_stride : job->a.column_stride), length = (int)(job->m * job->n), k = (int)job->k;
-  factor f = transposed(&matrix, k);
+  tc_blas_factor f = tc_blas_transposed(&matrix, k);
   bool by_rows = f.operation == CUBLAS_OP_N;
   cublasOperation_t operation = by_rows ? CUBLAS_OP_T : CUBLAS_OP_N;
   int rows = by_rows ? k : length, columns = by_rows ? length : k;
   void *y = job->out;
   if (job->dtype == TC_FLOAT32)
-    return tc_cuda.cublasSgemv_v2(handle, operation, rows, columns, &(float){1}, data, f.leading, x, step,
-                                  &(float){job->accumulate}, y, 1);
-  return tc_cuda.cublasDgemv_v2(handle, operation, rows, columns, &(double){1}, data, f.leading, x, step,
-                                &(double){job->accumulate}, y, 1);
+    return tc_cuda.cublasSgemv_v2(handle, operation, rows, columns, &(float){(float)whole->alpha}, data, f.leading, x,
+                                  step, &(float){(float)beta_of(whole)}, y, 1);
+  return tc_cuda.cublasDgemv_v2(handle, operation, rows, columns, &whole->alpha, data, f.leading, x, step,
+                                &(double){beta_of(whole)}, y, 1);
 }
 
 static cublasStatus_t multiply(cublasHandle_t handle, const void *data) {
   const product *p = data;
-  const tc_matmul_job *job = p->job;
-  if (job->batch == 1 && (job->m == 1 || job->n == 1) && tc_dtype_size(job->dtype) > 2) return gemv(handle, job);
+  const tc_matmul_job *job = &p->job->product;
+  if (job->batch == 1 && (job->m == 1 || job->n == 1) && tc_dtype_size(job->dtype) > 2) return gemv(handle, p->job);
   cublasStatus_t status = CUBLAS_STATUS_SUCCESS;
   for (int64_t first = 0; !status && first < job->batch; first += LARGEST_BATCH)
     status = gemm(handle, p, first, (int)tc_int_min(job->batch - first, LARGEST_BATCH));
@@ -119,10 +125,9 @@ bool tc_gpu_with_blas(tc_call *c, const tc_gpu *gpu, tc_blas_work *work, const v
   return tc_gpu_ok(c, gpu, result);
 }
 
-bool tc_gpu_blas_matmul(tc_call *c, const tc_gpu *gpu, const tc_matmul_job *job) {
-  product p = {job, job->dtype == TC_FLOAT64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F};
-  if (tc_gpu_takes_tf32(c, gpu, job->dtype)) p.compute = CUBLAS_COMPUTE_32F_FAST_TF32;
-  return tc_gpu_with_blas(c, gpu, multiply, &p, !job->accumulate);
+bool tc_gpu_blas_matmul(tc_call *c, const tc_gpu *gpu, const tc_gemm_job *job) {
+  product p = {job, tc_blas_compute_type(c, gpu, job->product.dtype)};
+  return tc_gpu_with_blas(c, gpu, multiply, &p, !job->product.accumulate);
 }
 
 bool tc_gpu_blas_serves(const tc_matmul_job *job) {

@@ -9,6 +9,19 @@ typedef cublasStatus_t tc_blas_work(cublasHandle_t handle, const void *job);
    after making room. */
 bool tc_gpu_with_blas(tc_call *c, const tc_gpu *gpu, tc_blas_work *work, const void *job, bool repeatable);
 
+/* How cuBLAS comes by the transpose of one of our matrices. */
+typedef struct tc_blas_factor {
+  cublasOperation_t operation;
+  int leading;
+} tc_blas_factor;
+
+tc_blas_factor tc_blas_transposed(const tc_matrix *m, int64_t columns);
+cudaDataType tc_blas_type(tc_dtype dtype);
+cublasComputeType_t tc_blas_compute_type(const tc_call *c, const tc_gpu *gpu, tc_dtype dtype);
+
 /* False for integers, and for sizes and strides beyond an int. */
 bool tc_gpu_blas_serves(const tc_matmul_job *job);
-bool tc_gpu_blas_matmul(tc_call *c, const tc_gpu *gpu, const tc_matmul_job *job);
+/* For a job with no bias. */
+bool tc_gpu_blas_matmul(tc_call *c, const tc_gpu *gpu, const tc_gemm_job *job);
+/* For one with a bias, by cuBLASLt. False with no failure where that has no algorithm for it. */
+bool tc_gpu_blas_biased(tc_call *c, const tc_gpu *gpu, const tc_gemm_job *job);

@@ -21,6 +21,11 @@ tc_reduction_shape tc_reduction_shape_for(int64_t results, int64_t length, bool 
   return shape;
 }
 
+tc_reduction_shape tc_shape_along_each(int64_t lanes, int64_t results) {
+  int64_t columns = tc_int_max(tc_power_of_two(results, TC_BLOCK / lanes), TC_WARP / lanes);
+  return (tc_reduction_shape){.lanes = lanes, .columns = columns, .splits = 1, .lanes_adjacent = true};
+}
+
 tc_launch_layout tc_launch_layout_for(tc_reduction_shape shape) {
   uint32_t lanes = (uint32_t)shape.lanes, columns = (uint32_t)shape.columns;
   return (tc_launch_layout){.lanes = lanes,

@@ -1,9 +1,11 @@
-/* Reductions: one launch, or a second to combine what several blocks found. */
+/* Reductions: one launch, in which several blocks may share each result. */
 #include "cuda/jobs.h"
 #include "cuda/ops/launch_shape.h"
 #include "cuda/ops/layout.h"
 
 enum { REDUCER, COMPUTE, INPUT, FLAT, ALONG, ACROSS };
+
+_Static_assert(TC_ENOUGH_THREADS / TC_BLOCK <= TC_ARRIVAL_SLOTS, "the blocks that share results have a counter");
 
 static const tc_kernel_family family = {"reduce", {"REDUCER", "COMPUTE", "INPUT", "FLAT", "ALONG", "ACROSS"}, NULL};
 
@@ -41,39 +43,15 @@ static bool launch(tc_call *c, const tc_gpu *gpu, tc_kernel *kernel, tc_reductio
   return tc_gpu_launch(c, gpu, kernel, tc_grid_for(gpu, shape, (int64_t)a.kept.count), &a);
 }
 
-/* Makes the partial results, `splits` side by side for each result, the input. */
-static void read_partials(tc_reduce_arguments *a, int64_t splits, tc_dtype dtype) {
-  a->operand[0].data = (char *)a->partials;
-  a->operand[0].dtype = dtype;
-  a->along.stride[0] = sizeof(tc_gpu_partial);
-  a->reduced.count = a->reduced.size[0] = (uint64_t)splits;
-  uint64_t stride = (uint64_t)splits * sizeof(tc_gpu_partial);
-  a->reduced.ndim = 1;
-  for (int d = 0; d < a->kept.ndim; d++) {
-    a->operand[0].stride[d] = stride;
-    stride *= a->kept.size[d];
-  }
-  a->partials = NULL;
-  a->reads_partials = true;
-  a->scale = 1;
-}
-
-/* What a thread accumulates in, as kernels/reduce.cu has it. */
-static tc_dtype partial_dtype(const tc_reduce_job *job) {
-  if (job->reducer == TC_ANY || job->reducer == TC_ALL) return TC_INT32;
-  return job->reducer == TC_SUM && tc_is_float(job->compute) ? TC_FLOAT64 : job->compute;
-}
-
-static bool run_in_two_stages(tc_call *c, const tc_gpu *gpu, const tc_reduce_job *job, tc_kernel *kernel,
-                              tc_reduction_shape shape, tc_reduce_arguments *a) {
-  a->partials = tc_workspace(c, gpu->device, (size_t)(job->kept.numel * shape.splits) * sizeof(tc_gpu_partial));
-  if (!a->partials || !launch(c, gpu, kernel, shape, a)) return false;
-  read_partials(a, shape.splits, partial_dtype(job));
-  kernel->setting[COMPUTE] = (int8_t)partial_dtype(job);
-  kernel->setting[ALONG] = kernel->setting[ACROSS] = 1;
-  tc_reduction_shape last = tc_reduction_shape_for(job->kept.numel, shape.splits, true);
-  last.splits = 1;
-  return launch(c, gpu, kernel, last, a);
+/* One block adds all the partials of its columns, so where those are many, they are made few and narrow. */
+static tc_reduction_shape with_few_partials(tc_reduction_shape shape, int64_t across) {
+  enum { NARROW = 8, PARTIALS_FOR_A_THREAD = 32 };
+  if (shape.splits == 1 || shape.lanes_adjacent) return shape;
+  int64_t narrowing = across > 1 ? tc_int_max(shape.columns / NARROW, 1) : 1;
+  shape.columns /= narrowing;
+  shape.lanes *= narrowing;
+  shape.splits = tc_int_min(tc_ceil_div(shape.splits, narrowing), PARTIALS_FOR_A_THREAD * shape.lanes / across);
+  return shape;
 }
 
 bool tc_gpu_reduce(tc_call *c, tc_device device, const tc_reduce_job *job) {
@@ -90,9 +68,11 @@ bool tc_gpu_reduce(tc_call *c, tc_device device, const tc_reduce_job *job) {
   choose_loads(&a, &kernel);
   tc_reduction_shape shape = tc_reduction_shape_for(job->kept.numel / kernel.setting[ACROSS],
                                                     job->reduced.numel / kernel.setting[ALONG], inner);
+  shape = with_few_partials(shape, kernel.setting[ACROSS]);
   if (shape.splits == 1) return launch(c, gpu, &kernel, shape, &a);
   tc_scope scope = tc_scope_open(c);
-  bool done = run_in_two_stages(c, gpu, job, &kernel, shape, &a);
+  a.partials = tc_workspace(c, device, (size_t)(job->kept.numel * shape.splits) * sizeof(tc_gpu_partial));
+  bool done = a.partials && launch(c, gpu, &kernel, shape, &a);
   tc_scope_close(c, scope, NULL);
   return done;
 }

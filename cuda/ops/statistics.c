@@ -5,19 +5,31 @@
 #include "cuda/kernels/include/along_dimension.h"
 #include "cuda/ops/launch_shape.h"
 
-enum { RUN_LENGTH = 8 };
+enum {
+  RUN_LENGTH = 8,
+  LONG_SLICE = 1 << 13,   /* from which one fills a large block */
+  LARGEST_SHARE = 1 << 18 /* elements that one block takes in about the time of a second launch */
+};
 
-static const tc_kernel_family exponentials = {"softmax", {"STATISTIC", "DTYPE", "WIDTH"}, NULL},
+static const tc_kernel_family exponentials = {"softmax",
+                                              {"STATISTIC", "DTYPE", "WIDTH", "RESULT", "RECOMPUTES", "LARGE"},
+                                              NULL},
                               moments = {"variance", {"STATISTIC", "DTYPE", "WIDTH"}, NULL};
 
 /* Lines that are read twice get all the lanes that they can use, so few are under way and those stay in the cache. */
 static tc_reduction_shape choose_shape(const tc_statistic_job *job) {
   tc_slices l = job->slices;
   tc_reduction_shape shape = tc_reduction_shape_for(l.outer * l.inner, l.length, l.inner == 1);
+  if (!TC_IS_ELEMENTWISE(job->statistic)) return shape;
+  if (l.inner > 1) {
+    if (l.length * shape.columns <= LARGEST_SHARE / 4) shape.splits = 1;
+    return shape;
+  }
+  if (l.length > LARGEST_SHARE && shape.splits > 4) return shape;
+  if (l.length > LONG_SLICE && job->dtype != TC_FLOAT64)
+    return (tc_reduction_shape){.lanes = TC_LARGE_BLOCK, .columns = 1, .splits = 1, .lanes_adjacent = true};
   int64_t lanes = tc_power_of_two(l.length / (2 * (int64_t)RUN_LENGTH), TC_BLOCK);
-  if (TC_IS_ELEMENTWISE(job->statistic) && l.inner == 1 && lanes > shape.lanes)
-    shape = (tc_reduction_shape){.lanes = lanes, .columns = TC_BLOCK / lanes, .splits = 1, .lanes_adjacent = true};
-  return shape;
+  return tc_shape_along_each(tc_int_max(lanes, shape.lanes), l.outer);
 }
 
 /* How many neighbouring elements a thread takes: 128 bits where every slice is made of aligned runs, or else one. */
@@ -40,7 +52,9 @@ bool tc_gpu_statistic(tc_call *c, tc_device device, const tc_statistic_job *job)
   const tc_kernel_family *family = TC_IS_MOMENT(job->statistic) ? &moments : &exponentials;
   tc_kernel kernel = {.family = family,
                       .wide = wide,
-                      .setting = {(int8_t)job->statistic, (int8_t)job->dtype, (int8_t)vector_width(job)}};
+                      .setting = {(int8_t)job->statistic, (int8_t)job->dtype, (int8_t)vector_width(job),
+                                  (int8_t)(TC_IS_ELEMENTWISE(job->statistic) ? job->result : job->dtype),
+                                  (int8_t)job->recomputes, (int8_t)(shape.lanes > TC_BLOCK)}};
   tc_statistic_arguments a = {.layout = tc_launch_layout_for(shape),
                               .in = job->in,
                               .other = job->other,

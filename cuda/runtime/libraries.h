@@ -8,6 +8,10 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types. */
 #define TYPE(name, representation) typedef representation name;
+#define STRUCT(name, members)                                                                                          \
+  typedef struct {                                                                                                     \
+    members                                                                                                            \
+  } name;
 #include "cuda/runtime/api.def"
 
 enum {

@@ -2,6 +2,7 @@ local helpers = require "spec.support.helpers"
 local support = require "spec.cuda.support"
 
 local HEADERS = [[
+#include <cublasLt.h>
 #include <cublas_v2.h>
 #include <cuda.h>
 #include <cudnn.h>
@@ -17,6 +18,8 @@ local CHECKS = HEADERS
 extern __typeof__(cuEventElapsedTime_v2) cuEventElapsedTime;
 #define SAME(a, b, name) _Static_assert(__builtin_types_compatible_p(a, b), name " differs");
 #define TYPE(name, representation) SAME(name, representation, #name)
+#define STRUCT(name, members) \
+  _Static_assert(sizeof #members == 1 || sizeof(name) == sizeof(struct { members }), #name " differs");
 #define CONSTANT(name, value) _Static_assert(name == value, #name " differs");
 /* A symbol that the headers define as a macro would be looked up under the wrong name. */
 #define TEXT(symbol) #symbol

@@ -66,6 +66,7 @@ helpers.with_gpus(1, "a kernel over large contiguous tensors", function()
       matrix:var(2)
       F.batch_norm(matrix, { training = true })
       F.batch_norm(matrix:view(10, 16, 128), { training = true })
+      F.layer_norm(matrix, { 128 })
       matrix:index_select(1, new("int64", 160))
       new("uint8", 160, 128):index_select(1, new("int64", 160))
       tocha.randn(20001, { device = "cuda" })
@@ -80,7 +81,7 @@ helpers.with_gpus(1, "a kernel over large contiguous tensors", function()
       ["softmax reads writes"] = 3,
       ["variance reads"] = 1,
       ["normalize reads"] = 2,
-      ["normalize"] = 1, -- works on a few numbers for each channel
+      ["layer_norm reads writes"] = 1,
       ["normalize reads writes"] = 2,
       ["index reads writes"] = 1,
       ["generate writes"] = 1,

@@ -94,7 +94,7 @@ end
 local function run_families()
   local x, rows = support.numbers({ 130, 130 }, "bfloat16", 3), tocha.tensor { 2, 2, -1 }
   check("transpose", function(t) return t.T:contiguous() end, x)
-  check("two stages", tocha.argmax, x)
+  check("shared results", tocha.argmax, x)
   check("summaries", function(t) return t:float():softmax(1):std(2) end, x)
   check("scan", function(t) return t:flatten():float():cumsum(1) end, x)
   check("index", gradient_of_rows, x, rows)
@@ -151,6 +151,13 @@ local function run_families()
     local function pad(t) return tocha.nn.functional.pad(t, { 1, 2, 2, 0 }, mode) end
     check("pad " .. mode, derivative_by_backward(pad), tocha.randn(3, 4))
   end
+  check("layer_norm", function(t) return tocha.nn.functional.layer_norm(t:float(), { 130 }) end, x[{ { 1, 2 } }])
+  check(
+    "cross_entropy",
+    function(t, labels) return tocha.nn.functional.cross_entropy(t:float(), labels:abs(), { reduction = "none" }) end,
+    x[{ { 1, 3 } }],
+    rows
+  )
   check("generate", function(t)
     tocha.manual_seed(1)
     return tocha.randn(9, { device = t.device })

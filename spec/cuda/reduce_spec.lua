@@ -104,13 +104,13 @@ helpers.with_gpus(1, "a reduction on a GPU", function(gpu)
 end)
 
 helpers.with_standin("a reduction's launches", function(standin, gpu)
-  it("are one when it is short or has many results, and two when blocks must share a result", function()
+  it("are one, also when blocks must share a result", function()
     local function launches(shape, dim)
       local x = tocha.ones(shape, { device = gpu })
       return standin.count(x.sum, x, dim).launches
     end
     assert.same(
-      { 1, 1, 2, 2 },
+      { 1, 1, 1, 1 },
       { launches({ 8192 }, 1), launches({ 300, 300 }, 2), launches({ 8193 }, 1), launches({ 2000, 40 }, 1) }
     )
   end)

@@ -61,7 +61,6 @@ helpers.with_gpus(1, "a large tensor on a GPU, whether or not it is made of alig
     agree(gpu, "float32", { 125, 132 }, {}, with_gradient(function(x) return x:log_softmax(2) end))
   end)
 
-  -- Halves are normalized as float32.
   for _, dtype in ipairs { "float32", "float64" } do
     it("has the CPU's batch_norm in " .. dtype, function()
       local compute = with_gradient(function(x) return F.batch_norm(x, { training = true }) end)

@@ -93,6 +93,23 @@ helpers.each_device("near the ends of a dtype's range", function(device)
     helpers.close(math.exp(-30), F.binary_cross_entropy_with_logits(T { -30 }, T { 0 }), CLOSE)
   end)
 
+  it("a normalization or a mean loss is finite though a difference is not", function()
+    for dtype, large in pairs { float32 = 3e38, float64 = 1.7e308 } do
+      local x, expected =
+        T({ { large, -large, -large, -large } }, dtype), T({ { 3, -1, -1, -1 } }, dtype) / math.sqrt(3)
+      helpers.close(expected, F.layer_norm(x, { 4 }), CLOSE)
+      helpers.close(expected, F.group_norm(x, 1), CLOSE)
+      helpers.close(expected.T, F.batch_norm(x.T, { training = true }), CLOSE)
+      helpers.same(x * 0, F.layer_norm(x:abs(), { 4 }))
+      local weight = T({ 1, 1, 1, 1 }, dtype)
+      helpers.close(expected[1], gradient(function(w) return F.layer_norm(x, { 4 }, w) end, weight), CLOSE)
+      for _, loss in ipairs { F.l1_loss, F.smooth_l1_loss } do
+        helpers.close(large / 2, loss(x, -x:abs()), CLOSE)
+        helpers.same({ { 0.25, 0, 0, 0 } }, gradient(function(t) return loss(t, -x:abs()) end, x))
+      end
+    end
+  end)
+
   it("logsumexp shares its gradient among equals, however large", function()
     local x = T { { -1e9, -1e9, -1e9, -1e9 }, { INF, 1, INF, -INF }, { -INF, -INF, -INF, -INF } }
     local expected = { { 0.25, 0.25, 0.25, 0.25 }, { 0.5, 0, 0.5, 0 }, { 0, 0, 0, 0 } }

@@ -1,12 +1,12 @@
 /* How a block's threads share the slices of a tc_statistic_arguments. A slice is the elements along the dimension at
    one position of the others, and its threads are its lanes. Settings:
 
-   DTYPE  of every operand
+   DTYPE  of the input
    WIDTH  how many neighbouring elements of a slice one access takes */
 #pragma once
 
 #include "cuda/kernels/include/along_dimension.h"
-#include "cuda/kernels/include/layout.cuh"
+#include "cuda/kernels/include/block.cuh"
 
 using S = stored<DTYPE>;
 using T = either<DTYPE == TC_FLOAT64, double, float>;
@@ -19,42 +19,19 @@ struct share {
   index_t slice, start, stride, next, step, length;
 
   __device__ bool has(index_t i) const { return i < length; }
-  __device__ uint64_t offset(index_t i) const { return (uint64_t)(start + i * stride) * sizeof(run<DTYPE, WIDTH>); }
+  __device__ index_t offset(index_t i) const { return start + i * stride; }
 
   /* Elements past the end of the slice are `absent`. */
   __device__ void read(const char *data, index_t first, T absent, T (&x)[run_length]) const {
 #pragma unroll
     for (int j = 0; j < loads; j++) {
       index_t i = first + j * step;
-      run<DTYPE, WIDTH> loaded = {};
-      if (has(i)) loaded = load_run<DTYPE, WIDTH>(data + offset(i));
+      auto loaded = packet<DTYPE, WIDTH>::load(data, offset(i), has(i));
 #pragma unroll
-      for (int k = 0; k < WIDTH; k++) x[j * WIDTH + k] = has(i) ? convert<T>(loaded.at[k]) : absent;
+      for (int k = 0; k < WIDTH; k++) x[j * WIDTH + k] = has(i) ? loaded[k] : absent;
     }
   }
 };
-
-TC_INLINE T shuffle(T mine, unsigned distance) { return __shfl_xor_sync(~0U, mine, distance); }
-
-/* Combines the values of each slice's lanes in a butterfly: through shared memory between warps, and by shuffles within
-   one. Every thread of the block calls this. */
-template <class V, class Combine> TC_INLINE V reduce_lanes(const tc_launch_layout &layout, V mine, Combine combine) {
-  __shared__ V of_thread[TC_BLOCK];
-#pragma unroll 1
-  for (unsigned distance = layout.lanes * layout.lane_step / 2; distance >= layout.lane_step; distance /= 2) {
-    V other;
-    if (distance >= TC_WARP) {
-      of_thread[threadIdx.x] = mine;
-      __syncthreads();
-      other = of_thread[threadIdx.x ^ distance];
-      __syncthreads();
-    } else {
-      other = shuffle(mine, distance);
-    }
-    mine = combine(mine, other);
-  }
-  return mine;
-}
 
 /* Calls work(share, lane) for each slice of the thread. Whole blocks go round together, so that `work` may hold a
    barrier; a thread past the last slice gets an empty share. */

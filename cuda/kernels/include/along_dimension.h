@@ -20,6 +20,9 @@ typedef struct tc_scan_arguments {
 /* Room for what a block finds of a slice: at most the six doubles of moments.cuh. */
 enum { TC_PARTIAL_BYTES = 6 * sizeof(double) };
 
+/* The threads of a block that has one long slice of a softmax to itself. */
+enum { TC_LARGE_BLOCK = 1024 };
+
 typedef struct tc_statistic_arguments {
   tc_launch_layout layout;
   const char *in, *other;

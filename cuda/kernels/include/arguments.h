@@ -14,6 +14,9 @@
 
 enum { TC_WARP = 32, TC_BLOCK = 256, TC_TILE = 32, TC_MATMUL_BLOCK = 64, TC_VECTOR_BYTES = 16 };
 
+/* How many sets of blocks in one launch may each ask is_last_block (block.cuh). */
+enum { TC_ARRIVAL_SLOTS = 1024 };
+
 /* Dimension 0 is the innermost. For all but the last, i / size is (high half of i * multiplier, plus i) >> shift. */
 typedef struct tc_gpu_shape {
   uint64_t count;
@@ -96,10 +99,9 @@ typedef struct tc_launch_layout {
 
 typedef struct tc_reduce_arguments {
   tc_launch_layout layout;
-  tc_gpu_partial *partials; /* if not NULL, takes the place of the results */
-  bool reads_partials;
-  uint32_t tail; /* elements after the last whole run of a flat `reduced` */
-  double scale;  /* of each float64 element of a sum */
+  tc_gpu_partial *partials; /* {gridDim.y, results}, where several blocks share each result */
+  uint32_t tail;            /* elements after the last whole run of a flat `reduced` */
+  double scale;             /* of each float64 element of a sum */
   double divisor;
   tc_gpu_shape kept, reduced;
   tc_gpu_operand operand[3]; /* over `kept`: the input, the results, and their positions if that has data */

@@ -60,12 +60,3 @@ template <class T> TC_INLINE moments<T> join(moments<T> a, moments<T> b) {
   T gap = (b.mean.value - a.mean.value) + (b.mean.error - a.mean.error), shift = gap * (b.count / count);
   return {count, unit, add(a.mean, shift), add(a.squares, b.squares.value + gap * shift * a.count)};
 }
-
-/* What the lane whose number differs by the bit `distance` holds. The whole warp calls this. */
-template <class T> TC_INLINE moments<T> shuffle(moments<T> m, unsigned distance) {
-  auto theirs = [=](T mine) { return __shfl_xor_sync(~0U, mine, distance); };
-  return {theirs(m.count),
-          theirs(m.unit),
-          {theirs(m.mean.value), theirs(m.mean.error)},
-          {theirs(m.squares.value), theirs(m.squares.error)}};
-}

@@ -30,7 +30,7 @@ $(OLDER_NAMES):
 	ln -sf $(notdir $|) $@
 
 $(DRIVER): $(call objects,$(wildcard ptx/*.c driver/*.c))
-$(OUT)/libcublas.so.13: $(call objects,libraries/cublas.c libraries/product.c) $(DENSE) $(DRIVER)
+$(OUT)/libcublas.so.13: $(call objects,libraries/cublas.c libraries/cublas_lt.c libraries/product.c) $(DENSE) $(DRIVER)
 $(OUT)/libcusolver.so.12: $(call objects,libraries/cusolver.c) $(DENSE) $(DRIVER)
 $(OUT)/libcudnn.so.9: $(call objects,libraries/cudnn.c libraries/convolution.c libraries/product.c) $(DRIVER) \
   $(CUDNN) $(subst _cnn,_ops,$(CUDNN))

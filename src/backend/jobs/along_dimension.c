@@ -30,14 +30,15 @@ static tc_tensor *contiguous(tc_call *c, tc_tensor *t) {
   return !t || tc_is_contiguous(t) ? t : tc_copy_of(c, t, t->dtype, t->device, TC_LOGICAL_ORDER);
 }
 
-tc_tensor *tc_map_slices(tc_call *c, tc_statistic statistic, tc_tensor *t, tc_tensor *g, int dim) {
-  tc_tensor *out = t ? tc_empty(c, t->ndim, t->shape, t->dtype, t->device) : NULL;
+tc_tensor *tc_map_slices(tc_call *c, tc_statistic_job job, tc_tensor *t, tc_tensor *g, int dim) {
+  tc_tensor *out = t ? tc_empty(c, t->ndim, t->shape, job.result, t->device) : NULL;
   if (!out || out->numel == 0) return out;
   tc_scope scope = tc_scope_open(c);
   t = contiguous(c, t);
   g = contiguous(c, g);
   if (c->failed) return NULL;
-  tc_statistic_job job = {.statistic = statistic, .slices = tc_slices_of(t, dim, dim), .dtype = t->dtype, .divisor = 1};
+  job.slices = tc_slices_of(t, dim, dim);
+  job.dtype = t->dtype;
   job.in = tc_data(t);
   job.other = g ? tc_data(g) : NULL;
   job.out = tc_data(out);

@@ -31,6 +31,9 @@ struct tc_statistic_job {
   tc_statistic statistic;
   tc_slices slices;
   tc_dtype dtype;
+  /* These two are for a GPU alone, and for an elementwise statistic. */
+  tc_dtype result; /* of `out`; where it differs from `dtype`, one is a half and the other float32 */
+  bool recomputes; /* a gradient's `in` is the softmax's input, not its result */
   const char *in;
   /* For a gradient, the incoming one. For the CPU's variance, each slice's centre, or NULL for its first element. */
   const char *other;
@@ -39,8 +42,9 @@ struct tc_statistic_job {
   bool gives_float64; /* a TC_LENGTH is stored in that, whatever the dtype */
 };
 
-/* An elementwise statistic, as a new contiguous tensor. `g` is for the gradients alone. Nothing is recorded. */
-tc_tensor *tc_map_slices(tc_call *c, tc_statistic statistic, tc_tensor *t, tc_tensor *g, int dim);
+/* An elementwise statistic, as a new contiguous tensor. The job has its `statistic`, `result` and `recomputes`. `g` is
+   for the gradients alone. Nothing is recorded. */
+tc_tensor *tc_map_slices(tc_call *c, tc_statistic_job job, tc_tensor *t, tc_tensor *g, int dim);
 /* Any other, of a tensor that is not empty. `out` is contiguous, and has t's shape with a 1 for each reduced dimension.
    It has t's dtype, or for TC_LENGTH perhaps float64. */
 bool tc_reduce_slices(tc_call *c, tc_statistic statistic, tc_tensor *t, tc_tensor *out, double divisor);

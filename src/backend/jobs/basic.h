@@ -90,8 +90,15 @@ typedef struct tc_matmul_job {
   tc_matrix a, b;
   char *out;
   bool accumulate; /* adds to what out holds */
-  bool widens;     /* out is float32: only for one product of halves on a GPU */
+  bool widens;     /* out is float32: only for halves on a GPU */
 } tc_matmul_job;
+
+/* A product of floats that rounds once, to alpha a b + beta out, or to a b + bias. */
+typedef struct tc_gemm_job {
+  tc_matmul_job product; /* unless it accumulates, `out` is not read */
+  double alpha, beta;
+  const char *bias; /* NULL, or for a batch of 1 that does not widen, a dense row that is added to each of out's */
+} tc_gemm_job;
 
 /* Fills contiguous memory with the first `count` elements that `params` describes, cast to dtype. */
 typedef struct tc_generate_job {

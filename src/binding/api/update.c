@@ -173,20 +173,6 @@ static int replay_update(tc_frame *f) {
   return 0;
 }
 
-/* Adds 1 to a count of batches. A GPU skips that when it skips the update of the running statistics. */
-static int count_batch(tc_frame *f) {
-  tc_tensor *t = f->arg[0].tensor;
-  tc_program program;
-  if (!tc_program_parse_statements(&program, "count one", 1, "count = count + one")) {
-    tc_fail(&f->call, "%s", tc_program_error());
-    return 0;
-  }
-  tc_update update = {
-      .program = &program, .compute = tc_compute_dtype(t->dtype), .tensor_count = 1, .tensors = {t}, .settings = {1}};
-  if (tc_check_writable(&f->call, t)) tc_run_updates(&f->call, 1, &update);
-  return 0;
-}
-
 /* How many failed checks have been reported so far, and whether a GPU has checks that no wait has yet reported on. */
 static int gpu_checks(lua_State *L) {
   const tc_module *module = lua_touserdata(L, lua_upvalueindex(1));
@@ -226,7 +212,6 @@ void tc_open_updates(lua_State *L, tc_module *module, const tc_tables *tables) {
                                         {"stepped_as", "_parameter:tensor -> integer, boolean", stepped_as, 0},
                                         {"is_state_for", "_state:tensor _parameter:tensor -> boolean", is_state_for, 0},
                                         {"replay_update", "_batch:any _dtype:dtype -> nothing", replay_update, 0},
-                                        {"count_batch", "_count:tensor -> nothing", count_batch, 0},
                                         {0}};
   luaL_newmetatable(L, PROGRAM_METATABLE);
   lua_pop(L, 1);

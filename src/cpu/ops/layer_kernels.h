@@ -1,7 +1,7 @@
 /* The inner loops of normalization, pooling and resampling, for one float type. */
 #pragma once
 
-#include "portable/normalize.h"
+#include "backend/jobs/normalize.h"
 #include "portable/pool.h"
 
 /* Elements `first` to `first + length - 1` of a job's arrays, and the same in `count - 1` more rows. */

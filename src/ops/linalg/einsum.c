@@ -19,6 +19,7 @@ enum { MAX_COMPARED = 12 };
 typedef struct contraction {
   tc_equation e;
   int holders[TC_LABEL_COUNT]; /* how many terms have the label, and one more if the result has it */
+  bool widens;                 /* each step gives float32 for halves */
 } contraction;
 
 static void append(tc_labels *labels, int label) { labels->at[labels->count++] = (uint8_t)label; }
@@ -61,6 +62,7 @@ static void sum_own_labels(tc_call *c, const contraction *s, tc_term *t) {
   int own = own_dims(s, t);
   if (!own || !t->tensor) return;
   tc_dtype dtype = s->e.count > 1 && t->tensor->dtype != TC_BOOL ? t->tensor->dtype : TC_NO_DTYPE;
+  if (s->widens && tc_is_float(t->tensor->dtype)) dtype = tc_compute_dtype(t->tensor->dtype);
   *t = (tc_term){tc_sum(c, t->tensor, own, false, dtype), without(&t->labels, own)};
 }
 
@@ -122,23 +124,24 @@ static tc_tensor *as_matrices(tc_call *c, const contraction *s, const tc_term *t
 }
 
 /* A batch of dot products is faster as one product of elements and one sum, but halves would round in between. */
-static bool is_elementwise(const roles *r, const tc_tensor *a, const tc_tensor *b) {
-  return r->inner.count == 0 || (r->batch.count && !r->rows.count && !r->columns.count && a->dtype == b->dtype &&
-                                 tc_compute_dtype(a->dtype) == a->dtype);
+static bool is_elementwise(const contraction *s, const roles *r, const tc_tensor *a, const tc_tensor *b) {
+  bool keeps_digits = s->widens || (a->dtype == b->dtype && tc_compute_dtype(a->dtype) == a->dtype);
+  return r->inner.count == 0 || (r->batch.count && !r->rows.count && !r->columns.count && keeps_digits);
 }
 
 static tc_term multiply(tc_call *c, const contraction *s, const tc_term *a, const tc_term *b) {
   roles r = roles_of(s, a, b);
   if (!tc_check_ndim(c, r.batch.count + r.rows.count + r.columns.count)) return (tc_term){0};
   tc_labels labels = joined(r.batch, &r.rows, &r.columns);
-  if (is_elementwise(&r, a->tensor, b->tensor)) {
+  if (is_elementwise(s, &r, a->tensor, b->tensor)) {
     tc_labels all = joined(labels, &r.inner, &(tc_labels){0});
-    tc_tensor *y = TC_APPLY(c, mul, aligned(c, s, a, &all), aligned(c, s, b, &all));
+    tc_tensor *left = aligned(c, s, a, &all), *right = aligned(c, s, b, &all);
+    tc_tensor *y = TC_APPLY(c, mul, s->widens ? tc_widen(c, left) : left, s->widens ? tc_widen(c, right) : right);
     int inner = (1 << all.count) - (1 << labels.count);
-    return (tc_term){inner ? tc_sum(c, y, inner, false, a->tensor->dtype) : y, labels};
+    return (tc_term){inner && y ? tc_sum(c, y, inner, false, y->dtype) : y, labels};
   }
-  tc_tensor *y = tc_bmm(c, as_matrices(c, s, a, &r.batch, &r.rows, &r.inner),
-                        as_matrices(c, s, b, &r.batch, &r.inner, &r.columns));
+  tc_tensor *y = (s->widens ? tc_wide_bmm : tc_bmm)(c, as_matrices(c, s, a, &r.batch, &r.rows, &r.inner),
+                                                    as_matrices(c, s, b, &r.batch, &r.inner, &r.columns));
   tc_ints shape = sizes_of(s, &labels);
   return (tc_term){tc_view(c, y, &shape), labels};
 }
@@ -183,13 +186,13 @@ static bool is_summed(const contraction *s, const tc_term *t) {
   return false;
 }
 
-/* Halves that take more than one sum or product are computed in float32. Gives the dtype to round to, if any. */
+/* Halves that take more than one sum or product keep float32 in between. Gives the dtype to round to, if any. */
 static tc_dtype widen_halves(tc_call *c, contraction *s, tc_tensor *const *operands) {
   int steps = s->e.count - 1;
   for (int i = 0; i < s->e.count; i++) steps += own_dims(s, &s->e.terms[i]) != 0;
   tc_dtype common = tc_common_dtype(c, s->e.count, operands);
   if (steps < 2 || !tc_is_float(common)) return TC_NO_DTYPE;
-  for (int i = 0; i < s->e.count; i++) s->e.terms[i].tensor = tc_widen(c, s->e.terms[i].tensor);
+  s->widens = true;
   return common;
 }
 

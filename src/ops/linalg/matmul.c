@@ -29,40 +29,111 @@ static bool as_matrix(tc_call *c, tc_tensor *t, tc_matrix *matrix) {
 
 static tc_gradient_fn product_gradient;
 
-/* Of two matrices, or of two batches of one length. The addend, if there is one, broadcasts to the result. */
-static tc_tensor *product_plus(tc_call *c, tc_tensor *a, tc_tensor *b, tc_tensor *addend) {
-  if (!a || !b || c->failed) return NULL;
+/* alpha a b + beta addend, in the dtype `result`. The addend, if there is one, broadcasts to the result. */
+typedef struct extras {
+  tc_tensor *addend;
+  double alpha, beta;
+  tc_dtype result;
+} extras;
+
+typedef struct settings {
+  bool by_columns[2];
+  double alpha, beta;
+} settings;
+
+static tc_tensor *record_product(tc_call *c, tc_tensor *out, tc_tensor *a, tc_tensor *b, const extras *e) {
   int last = a->ndim - 1;
-  tc_matmul_job job = {.dtype = a->dtype,
-                       .batch = last == 2 ? a->shape[0] : 1,
-                       .m = a->shape[last - 1],
-                       .n = b->shape[last],
-                       .k = a->shape[last],
-                       .accumulate = addend != NULL};
-  int64_t shape[] = {job.batch, job.m, job.n};
-  tc_tensor *out = tc_empty(c, a->ndim, shape + (3 - a->ndim), a->dtype, a->device);
-  if (!out || (addend && !tc_copy_elements(c, out, addend))) return NULL;
-  job.out = tc_data(out);
-  if (out->numel == 0 || job.k == 0) {
-    if (!addend && !tc_fill_elements(c, out, tc_integer(0))) return NULL;
-  } else if (!as_matrix(c, a, &job.a) || !as_matrix(c, b, &job.b) || !tc_launch_matmul(c, a->device, &job)) {
-    return NULL;
-  }
-  bool by_columns[] = {a->stride[last] > a->stride[last - 1], b->stride[last] > b->stride[last - 1]};
-  tc_recipe recipe = {product_gradient, TC_INPUTS(a, b, addend), TC_SAVE_FACTORS(a, b), TC_DATA(by_columns)};
+  settings s = {{a->stride[last] > a->stride[last - 1], b->stride[last] > b->stride[last - 1]}, e->alpha, e->beta};
+  tc_recipe recipe = {product_gradient, TC_INPUTS(a, b, e->addend), TC_SAVE_FACTORS(a, b), TC_DATA(s)};
   return tc_record(c, out, &recipe);
+}
+
+/* Of two matrices, or of two batches of one length. Gives the result, whose elements are not set. */
+static tc_tensor *start_product(tc_call *c, tc_tensor *a, tc_tensor *b, tc_dtype result, tc_matmul_job *job) {
+  int last = a->ndim - 1;
+  *job = (tc_matmul_job){.dtype = a->dtype,
+                         .batch = last == 2 ? a->shape[0] : 1,
+                         .m = a->shape[last - 1],
+                         .n = b->shape[last],
+                         .k = a->shape[last],
+                         .widens = result != a->dtype};
+  int64_t shape[] = {job->batch, job->m, job->n};
+  tc_tensor *out = tc_empty(c, a->ndim, shape + (3 - a->ndim), result, a->device);
+  if (!out || out->numel == 0 || job->k == 0) return out;
+  job->out = tc_data(out);
+  return as_matrix(c, a, &job->a) && as_matrix(c, b, &job->b) ? out : NULL;
+}
+
+/* Declines unless the addend is one dense row, which the backend can add as it writes the product. */
+static tc_outcome multiply_with_bias(tc_call *c, const tc_matmul_job *job, tc_tensor *addend) {
+  if (!tc_offers_gemm(addend->device) || tc_size_along(addend, addend->ndim - 1) != job->n) return TC_DECLINED;
+  bool is_dense = job->n == 1 || addend->stride[addend->ndim - 1] == 1;
+  if (!is_dense || (addend->ndim == 2 && addend->shape[0] > 1 && addend->stride[0])) return TC_DECLINED;
+  tc_gemm_job biased = {.product = *job, .alpha = 1, .bias = tc_data(addend)};
+  return tc_launch_gemm(c, addend->device, &biased);
+}
+
+static tc_tensor *product_plus(tc_call *c, tc_tensor *a, tc_tensor *b, tc_tensor *addend) {
+  tc_matmul_job job;
+  tc_tensor *out = a && b && !c->failed ? start_product(c, a, b, a->dtype, &job) : NULL;
+  if (!out) return NULL;
+  bool has_terms = out->numel && job.k;
+  if (!addend || !has_terms || multiply_with_bias(c, &job, addend) == TC_DECLINED) {
+    job.accumulate = addend != NULL;
+    if (addend && !tc_copy_elements(c, out, addend)) return NULL;
+    if (has_terms ? !tc_launch_matmul(c, a->device, &job) : !addend && !tc_fill_elements(c, out, tc_integer(0)))
+      return NULL;
+  }
+  return c->failed ? NULL : record_product(c, out, a, b, &(extras){.addend = addend, .alpha = 1, .beta = 1});
 }
 
 static tc_tensor *product(tc_call *c, tc_tensor *a, tc_tensor *b) { return product_plus(c, a, b, NULL); }
 
+static bool is_exactly(tc_scalar value, double number) { return tc_scalar_real(value) == number; }
+
+/* A factor of 0 drops the NaNs too. */
+static tc_tensor *scaled(tc_call *c, tc_tensor *t, tc_scalar factor) {
+  if (!t || is_exactly(factor, 1)) return t;
+  if (is_exactly(factor, 0)) return tc_where(c, tc_number(c, tc_boolean(false)), t, tc_int(c, 0));
+  if (!tc_is_float(t->dtype)) factor = tc_integer(factor.kind == TC_KIND_FLOAT ? (int64_t)factor.real : factor.integer);
+  return TC_APPLY(c, mul, t, tc_number(c, factor));
+}
+
+static tc_tensor *in_steps(tc_call *c, tc_tensor *addend, tc_tensor *a, tc_tensor *b, tc_scalar beta, tc_scalar alpha) {
+  if (is_exactly(alpha, 1)) return product_plus(c, a, b, scaled(c, addend, beta));
+  tc_tensor *y = scaled(c, product(c, a, b), alpha);
+  return addend ? TC_APPLY(c, add, y, scaled(c, addend, beta)) : y;
+}
+
+/* Of halves, with one rounding. A GPU multiplies them as they are, on its tensor cores; elsewhere they are widened. */
+static tc_tensor *product_of_halves(tc_call *c, tc_tensor *a, tc_tensor *b, const extras *e) {
+  if (!a || !b || c->failed) return NULL;
+  if (tc_offers_gemm(a->device) && a->numel && b->numel && e->alpha != 0) {
+    tc_gemm_job job = {.alpha = e->alpha, .beta = e->beta};
+    tc_tensor *out = start_product(c, a, b, e->result, &job.product);
+    job.product.accumulate = e->addend && e->beta != 0;
+    if (!out || (job.product.accumulate && !tc_copy_elements(c, out, e->addend))) return NULL;
+    tc_outcome outcome = tc_launch_gemm(c, a->device, &job);
+    if (outcome != TC_DECLINED) return outcome == TC_DONE ? record_product(c, out, a, b, e) : NULL;
+  }
+  tc_tensor *y =
+      in_steps(c, tc_widen(c, e->addend), tc_widen(c, a), tc_widen(c, b), tc_real(e->beta), tc_real(e->alpha));
+  return tc_cast(c, y, e->result);
+}
+
+static tc_tensor *scaled_product(tc_call *c, tc_tensor *a, tc_tensor *b, double alpha) {
+  if (alpha == 1 || !a) return product(c, a, b);
+  return product_of_halves(c, a, b, &(extras){.alpha = alpha, .result = a->dtype});
+}
+
 /* A gradient is laid out as its input was, so that of w in x:matmul(w.T) needs no copy to become w.grad. */
 static tc_tensor *product_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
-  if (input == 2) return g[0];
-  const bool *by_columns = node->data;
-  tc_tensor *other = tc_mT(c, tc_saved_tensor(c, node, input));
+  const settings *s = node->data;
+  if (input == 2) return s->beta == 1 ? g[0] : scaled(c, tc_widen(c, g[0]), tc_real(s->beta));
+  tc_tensor *other = tc_mT(c, tc_cast(c, tc_saved_tensor(c, node, input), g[0]->dtype));
   tc_tensor *left = input == 0 ? g[0] : other, *right = input == 0 ? other : g[0];
-  if (!by_columns[input]) return product(c, left, right);
-  return tc_mT(c, product(c, tc_mT(c, right), tc_mT(c, left)));
+  if (!s->by_columns[input]) return scaled_product(c, left, right, s->alpha);
+  return tc_mT(c, scaled_product(c, tc_mT(c, right), tc_mT(c, left), s->alpha));
 }
 
 static bool check_factors(tc_call *c, const tc_tensor *a, const tc_tensor *b) {
@@ -162,21 +233,17 @@ tc_tensor *tc_bmm(tc_call *c, tc_tensor *a, tc_tensor *b) {
   return product(c, a, b);
 }
 
+tc_tensor *tc_wide_bmm(tc_call *c, tc_tensor *a, tc_tensor *b) {
+  if (a && b && a->dtype == b->dtype && tc_is_float(a->dtype) && a->dtype != tc_compute_dtype(a->dtype))
+    return product_of_halves(c, a, b, &(extras){.alpha = 1, .result = TC_FLOAT32});
+  return tc_bmm(c, tc_widen(c, a), tc_widen(c, b));
+}
+
 tc_tensor *tc_outer(tc_call *c, tc_tensor *a, tc_tensor *b) {
   if (!a || !b) return NULL;
   if (a->ndim != 1 || b->ndim != 1)
     return tc_fail(c, "needs two vectors, not shapes %s and %s", tc_shape_text(a).s, tc_shape_text(b).s);
   return TC_APPLY(c, mul, tc_unsqueeze(c, a, 1), b);
-}
-
-static bool is_exactly(tc_scalar value, double number) { return tc_scalar_real(value) == number; }
-
-/* A factor of 0 drops the NaNs too. */
-static tc_tensor *scaled(tc_call *c, tc_tensor *t, tc_scalar factor) {
-  if (!t || is_exactly(factor, 1)) return t;
-  if (is_exactly(factor, 0)) return tc_where(c, tc_number(c, tc_boolean(false)), t, tc_int(c, 0));
-  if (!tc_is_float(t->dtype)) factor = tc_integer(factor.kind == TC_KIND_FLOAT ? (int64_t)factor.real : factor.integer);
-  return TC_APPLY(c, mul, t, tc_number(c, factor));
 }
 
 tc_tensor *tc_addmm(tc_call *c, tc_tensor *addend, tc_tensor *a, tc_tensor *b, tc_scalar beta, tc_scalar alpha) {
@@ -189,10 +256,10 @@ tc_tensor *tc_addmm(tc_call *c, tc_tensor *addend, tc_tensor *a, tc_tensor *b, t
     return tc_fail(c, "shape %s does not broadcast to the product's %s", tc_shape_text(addend).s,
                    tc_sizes_text(2, shape).s);
   bool takes_steps = !is_exactly(alpha, 1) || !(is_exactly(beta, 1) || is_exactly(beta, 0));
-  if (takes_steps && tc_is_float(a->dtype) && a->dtype != tc_compute_dtype(a->dtype))
-    return tc_cast(c, tc_addmm(c, tc_widen(c, addend), tc_widen(c, a), tc_widen(c, b), beta, alpha), a->dtype);
-  if (is_exactly(alpha, 1)) return product_plus(c, a, b, scaled(c, addend, beta));
-  return TC_APPLY(c, add, scaled(c, product(c, a, b), alpha), scaled(c, addend, beta));
+  if (!takes_steps || !tc_is_float(a->dtype) || a->dtype == tc_compute_dtype(a->dtype))
+    return in_steps(c, addend, a, b, beta, alpha);
+  extras e = {.addend = addend, .alpha = tc_scalar_real(alpha), .beta = tc_scalar_real(beta), .result = a->dtype};
+  return product_of_halves(c, a, b, &e);
 }
 
 tc_tensor *tc_linear(tc_call *c, tc_tensor *t, tc_tensor *weight, tc_tensor *bias) {

@@ -9,6 +9,8 @@
 tc_tensor *tc_matmul(tc_call *c, tc_tensor *a, tc_tensor *b);
 /* Of two batches of one length. */
 tc_tensor *tc_bmm(tc_call *c, tc_tensor *a, tc_tensor *b);
+/* The same for batches that are known to fit, on one device. Halves give their sums in float32. */
+tc_tensor *tc_wide_bmm(tc_call *c, tc_tensor *a, tc_tensor *b);
 tc_tensor *tc_outer(tc_call *c, tc_tensor *a, tc_tensor *b);
 /* beta * addend + alpha * a b, for matrices a and b. With an alpha of 1 the product itself does the addition. */
 tc_tensor *tc_addmm(tc_call *c, tc_tensor *addend, tc_tensor *a, tc_tensor *b, tc_scalar beta, tc_scalar alpha);

@@ -6,6 +6,7 @@
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/operands.h"
+#include "ops/grad/record.h"
 #include "ops/index/advanced_indexing.h"
 #include "ops/index/gather.h"
 #include "ops/reduce/reduce.h"
@@ -19,15 +20,13 @@ static tc_tensor *reduced(tc_call *c, tc_tensor *losses, tc_reduction reduction)
   return (reduction == TC_MEAN_OF_LOSSES ? tc_mean : tc_sum)(c, losses, TC_ALL_DIMS, false, TC_NO_DTYPE);
 }
 
-static int class_dim(const tc_tensor *t) { return t->ndim > 1; }
-
 static bool check_scores(tc_call *c, const tc_tensor *t, const tc_tensor *target, const tc_tensor *weight) {
   if (!t || !target || !tc_check_float(c, t) || !tc_check_same_device(c, t->device, target->device)) return false;
-  if (t->ndim == 0 || t->shape[class_dim(t)] == 0)
+  if (t->ndim == 0 || t->shape[tc_class_dim(t)] == 0)
     return tc_fail(c, "the input must be {batch, classes, ...} or {classes}, not shape %s", tc_shape_text(t).s);
-  if (weight && !tc_has_shape(weight, 1, &t->shape[class_dim(t)]))
+  if (weight && !tc_has_shape(weight, 1, &t->shape[tc_class_dim(t)]))
     return tc_fail(c, "weight has shape %s, but needs one value for each of %" PRId64 " classes",
-                   tc_shape_text(weight).s, t->shape[class_dim(t)]);
+                   tc_shape_text(weight).s, t->shape[tc_class_dim(t)]);
   return !weight || tc_check_same_device(c, t->device, weight->device);
 }
 
@@ -35,26 +34,19 @@ static bool check_scores(tc_call *c, const tc_tensor *t, const tc_tensor *target
 static tc_tensor *labels_for(tc_call *c, const tc_tensor *t, tc_tensor *target) {
   tc_ints shape = {0};
   for (int d = 0; d < t->ndim; d++)
-    if (d != class_dim(t)) shape.at[shape.count++] = t->shape[d];
+    if (d != tc_class_dim(t)) shape.at[shape.count++] = t->shape[d];
   if (t->ndim == 1 && target->ndim == 1 && target->numel == 1) target = tc_view(c, target, &shape);
   if (target && !tc_has_shape(target, shape.count, shape.at))
     return tc_fail(c, "an input of shape %s needs labels of shape %s, one for each sample, not %s", tc_shape_text(t).s,
                    tc_sizes_text(shape.count, shape.at).s, tc_shape_text(target).s);
-  return target && tc_check_integers(c, "labels", target) ? tc_cast(c, target, TC_INT64) : NULL;
-}
-
-/* A value for each class, under a shape that broadcasts over t. */
-static tc_tensor *by_class(tc_call *c, tc_tensor *weight, const tc_tensor *t) {
-  tc_ints along = {.count = t->ndim};
-  for (int d = 0; d < t->ndim; d++) along.at[d] = d == class_dim(t) ? -1 : 1;
-  return tc_reshape(c, tc_cast(c, weight, tc_compute_dtype(t->dtype)), &along);
+  return target && tc_check_integers(c, "labels", target) ? target : NULL;
 }
 
 /* The result has the compute type. */
 static tc_tensor *nll_of_labels(tc_call *c, tc_tensor *t, tc_tensor *target, const tc_class_loss *options) {
-  int dim = class_dim(t);
+  int dim = tc_class_dim(t);
   tc_dtype compute = tc_compute_dtype(t->dtype);
-  tc_tensor *weight = tc_cast(c, options->weight, compute), *labels = labels_for(c, t, target);
+  tc_tensor *weight = tc_cast(c, options->weight, compute), *labels = tc_cast(c, labels_for(c, t, target), TC_INT64);
   tc_tensor *counted = TC_APPLY(c, ne, labels, tc_int(c, options->ignored));
   labels = TC_APPLY(c, where, counted, labels, tc_int(c, 1));
   if (!labels || !tc_check(c, labels, TC_LABEL, t->shape[dim])) return NULL;
@@ -63,7 +55,7 @@ static tc_tensor *nll_of_labels(tc_call *c, tc_tensor *t, tc_tensor *target, con
   tc_tensor *shares = weight ? TC_APPLY(c, where, counted, tc_take(c, weight, &labels), tc_int(c, 0)) : counted;
   tc_tensor *losses = TC_APPLY(c, weighted_nll, tc_widen(c, picked), shares);
   if (options->smoothing > 0) {
-    tc_tensor *every = weight ? TC_APPLY(c, strong_mul, t, by_class(c, weight, t)) : t;
+    tc_tensor *every = weight ? TC_APPLY(c, strong_mul, t, tc_by_class(c, weight, t)) : t;
     tc_tensor *uniform = TC_APPLY(c, weighted_nll, tc_mean(c, every, 1 << dim, false, compute), counted);
     losses = TC_APPLY(c, lerp, losses, uniform, tc_float(c, options->smoothing));
   }
@@ -76,12 +68,13 @@ static tc_tensor *nll_of_labels(tc_call *c, tc_tensor *t, tc_tensor *target, con
 
 static tc_tensor *nll_of_probabilities(tc_call *c, tc_tensor *t, tc_tensor *target, const tc_class_loss *options) {
   if (options->ignored >= 0) return tc_fail(c, "ignore_index needs labels, but the target holds probabilities");
-  int dim = class_dim(t);
+  int dim = tc_class_dim(t);
   tc_tensor *shares = tc_widen(c, target);
   if (options->smoothing > 0)
     shares = TC_APPLY(c, add_scaled, tc_float(c, options->smoothing / (double)t->shape[dim]), shares,
                       tc_float(c, 1 - options->smoothing));
-  if (options->weight) shares = TC_APPLY(c, strong_mul, shares, by_class(c, options->weight, t));
+  if (options->weight)
+    shares = TC_APPLY(c, strong_mul, shares, tc_by_class(c, tc_cast(c, options->weight, t->dtype), t));
   return reduced(c, tc_sum(c, TC_APPLY(c, weighted_nll, t, shares), 1 << dim, false, TC_NO_DTYPE), options->reduction);
 }
 
@@ -91,16 +84,22 @@ static tc_tensor *rounded(tc_call *c, tc_tensor *loss, tc_tensor *t, tc_tensor *
 }
 
 tc_tensor *tc_nll_loss(tc_call *c, tc_tensor *t, tc_tensor *target, const tc_class_loss *options) {
-  return check_scores(c, t, target, options->weight) ? tc_cast(c, nll_of_labels(c, t, target, options), t->dtype)
-                                                     : NULL;
+  if (!check_scores(c, t, target, options->weight)) return NULL;
+  tc_tensor *loss = nll_of_labels(c, t, target, options);
+  return options->widens ? loss : tc_cast(c, loss, t->dtype);
 }
 
 tc_tensor *tc_cross_entropy(tc_call *c, tc_tensor *logits, tc_tensor *target, const tc_class_loss *options) {
   if (!check_scores(c, logits, target, options->weight)) return NULL;
-  tc_tensor *t = tc_log_softmax(c, logits, class_dim(logits), tc_compute_dtype(logits->dtype));
-  if (!t) return NULL;
-  bool is_soft = tc_is_float(target->dtype) && tc_same_shape(target, t);
-  return rounded(c, (is_soft ? nll_of_probabilities : nll_of_labels)(c, t, target, options), logits, target);
+  bool is_soft = tc_is_float(target->dtype) && tc_same_shape(target, logits);
+  bool trains_weight = options->weight && tc_is_recorded(c, options->weight);
+  if (!is_soft && !trains_weight && logits->numel && tc_offers_cross_entropy(logits->device)) {
+    tc_tensor *labels = labels_for(c, logits, target);
+    return labels ? tc_fused_cross_entropy(c, logits, labels, options) : NULL;
+  }
+  tc_tensor *t = tc_log_softmax(c, logits, tc_class_dim(logits), tc_compute_dtype(logits->dtype));
+  tc_tensor *loss = t ? (is_soft ? nll_of_probabilities : nll_of_labels)(c, t, target, options) : NULL;
+  return options->widens ? loss : rounded(c, loss, logits, target);
 }
 
 static bool fail_shapes(tc_call *c, const tc_tensor *t, const tc_tensor *target) {
@@ -125,13 +124,16 @@ tc_tensor *tc_mse_loss(tc_call *c, tc_tensor *t, tc_tensor *target, tc_reduction
   return rounded(c, scale > 1 ? TC_APPLY(c, mul, loss, tc_float(c, scale)) : loss, t, target);
 }
 
+/* For a mean the losses are halved, so that no difference overflows unless the mean does. */
 tc_tensor *tc_smooth_l1_loss(tc_call *c, tc_tensor *t, tc_tensor *target, double beta, tc_reduction reduction) {
   if (!(beta >= 0)) return tc_fail(c, "beta must not be negative or NaN");
   if (!check_regression(c, t, target)) return NULL;
-  tc_tensor *x = tc_widen(c, t), *y = tc_widen(c, target);
+  bool halves = reduction == TC_MEAN_OF_LOSSES;
+  tc_tensor *x = tc_widen(c, t), *y = tc_widen(c, target), *scale = tc_float(c, halves ? 0.5 : 1);
   tc_tensor *losses =
-      beta == 0 ? TC_APPLY(c, abs, TC_APPLY(c, sub, x, y)) : TC_APPLY(c, smooth_l1, x, y, tc_float(c, beta));
-  return rounded(c, reduced(c, losses, reduction), t, target);
+      beta == 0 ? TC_APPLY(c, absolute_error, x, y, scale) : TC_APPLY(c, smooth_l1, x, y, tc_float(c, beta), scale);
+  tc_tensor *loss = reduced(c, losses, reduction);
+  return rounded(c, halves ? TC_APPLY(c, mul, loss, tc_int(c, 2)) : loss, t, target);
 }
 
 static bool check_binary(tc_call *c, const tc_tensor *t, const tc_tensor *target) {

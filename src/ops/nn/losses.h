@@ -1,16 +1,7 @@
 /* Losses. Weights may be NULL. */
 #pragma once
 
-#include "core/tensor.h"
-
-typedef enum tc_reduction { TC_NO_REDUCTION, TC_MEAN_OF_LOSSES, TC_SUM_OF_LOSSES } tc_reduction;
-
-typedef struct tc_class_loss {
-  tc_tensor *weight; /* one for each class */
-  int64_t ignored;   /* the label that counts for nothing */
-  double smoothing;
-  tc_reduction reduction;
-} tc_class_loss;
+#include "ops/nn/fused_cross_entropy.h"
 
 /* Classes lie along the second dimension, or along the only one. t holds log-probabilities, and the target a label,
    from 1, for each sample. */

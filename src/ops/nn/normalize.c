@@ -1,7 +1,9 @@
-/* Batch, layer, RMS and group normalization, each as the normalization of channels or of rows. */
+/* Batch, layer, RMS and group normalization: their checks, and each as the normalization of channels or of rows of
+   float32 or float64, for where it is not fused. */
 #include "ops/nn/normalize.h"
 
 #include "backend/compute.h"
+#include "backend/jobs/normalize.h"
 #include "core/layout.h"
 #include "ops/basic/arithmetic.h"
 #include "ops/basic/copy.h"
@@ -10,17 +12,18 @@
 #include "ops/basic/operands.h"
 #include "ops/basic/update.h"
 #include "ops/grad/in_place.h"
+#include "ops/nn/norm_gradients.h"
 #include "ops/reduce/reduce.h"
 #include "ops/reduce/statistics.h"
 #include "ops/shape/views.h"
-#include "portable/normalize.h"
 
 #include <inttypes.h>
 
-/* A node's inputs. It saves the first two, and the statistics in the place of the third. */
-enum { X, WEIGHT, BIAS, STATISTICS = BIAS };
-enum { MEAN, VARIANCE };
+enum { X = TC_NORM_X, WEIGHT, BIAS, STATISTICS = TC_NORM_STATISTICS };
 enum { ALL_BUT_CHANNELS = TC_ALL_DIMS & ~(1 << 1), ALL_BUT_COLUMNS = TC_ALL_DIMS & ~(1 << 2) };
+
+/* One block of a GPU normalizes a whole row. Fewer rows than this, of more elements than that, would leave it idle. */
+enum { FEW_ROWS = 64, LONG_ROW = 1 << 17 };
 
 typedef struct settings {
   tc_norm_job job;
@@ -49,35 +52,6 @@ static tc_tensor *laid_out_as(tc_call *c, tc_tensor *t, const tc_tensor *model) 
   return copy && tc_copy_elements(c, copy, t) ? copy : NULL;
 }
 
-/* A value for each channel, under a shape that broadcasts over `ndim` dimensions. */
-static tc_tensor *by_channel(tc_call *c, tc_tensor *t, int ndim) {
-  for (int d = 2; d < ndim; d++) t = tc_unsqueeze(c, t, -1);
-  return t;
-}
-
-static tc_tensor *channel_mean(tc_call *c, tc_tensor *t) { return tc_mean(c, t, ALL_BUT_CHANNELS, true, TC_NO_DTYPE); }
-
-/* The gradients from operations that have gradients themselves, for when they are differentiated again. */
-static bool compose_gradients(tc_call *c, const settings *s, tc_tensor *x, tc_tensor *weight, tc_tensor *statistics,
-                              tc_tensor *g, tc_tensor **results) {
-  const tc_norm_job *job = &s->job;
-  tc_tensor *given = by_channel(c, tc_cast(c, statistics, x->dtype), x->ndim), *d = x;
-  if (job->centers) d = TC_APPLY(c, sub, x, job->measures ? channel_mean(c, x) : tc_select(c, given, 0, MEAN));
-  tc_tensor *variance = job->measures ? channel_mean(c, TC_APPLY(c, square, d)) : tc_select(c, given, 0, VARIANCE);
-  tc_tensor *scale = TC_APPLY(c, rsqrt, TC_APPLY(c, add, variance, tc_float(c, job->eps)));
-  tc_tensor *normalized = TC_APPLY(c, mul, d, scale);
-  int others = s->by_column ? ALL_BUT_COLUMNS : ALL_BUT_CHANNELS;
-  results[WEIGHT] = tc_sum(c, TC_APPLY(c, mul, g, normalized), others, false, TC_NO_DTYPE);
-  results[BIAS] = tc_sum(c, g, others, false, TC_NO_DTYPE);
-  if (weight) g = TC_APPLY(c, mul, g, s->by_column ? weight : by_channel(c, weight, x->ndim));
-  tc_tensor *rest = g;
-  if (job->measures)
-    rest = TC_APPLY(c, sub, rest, TC_APPLY(c, mul, normalized, channel_mean(c, TC_APPLY(c, mul, g, normalized))));
-  if (job->measures && job->centers) rest = TC_APPLY(c, sub, rest, channel_mean(c, g));
-  results[X] = TC_APPLY(c, mul, rest, scale);
-  return !c->failed;
-}
-
 static bool gradients(tc_call *c, const tc_node *node, tc_tensor *const *g, const bool *wanted, tc_tensor **results) {
   const settings *s = node->data;
   tc_norm_job job = s->job;
@@ -88,7 +62,17 @@ static bool gradients(tc_call *c, const tc_node *node, tc_tensor *const *g, cons
     for (int i = X; i <= BIAS; i++) results[i] = wanted[i] ? tc_zeros_for(c, tc_input_slot(node, i)) : NULL;
     return !c->failed;
   }
-  if (c->grad_enabled) return compose_gradients(c, s, x, weight, statistics, g[0], results);
+  if (c->grad_enabled) {
+    tc_norm_formula f = {.x = x,
+                         .g = g[0],
+                         .weight = s->by_column ? weight : tc_by_channel(c, weight, x->ndim),
+                         .statistics = job.measures ? NULL : statistics,
+                         .measured = ALL_BUT_CHANNELS,
+                         .shared = s->by_column ? ALL_BUT_COLUMNS : ALL_BUT_CHANNELS,
+                         .eps = job.eps,
+                         .centers = job.centers};
+    return tc_compose_norm_gradients(c, f, results);
+  }
   if (!(x = dense(c, x))) return false;
   if (wanted[X] || s->by_column) results[X] = tc_empty_like(c, x, x->dtype, x->device);
   for (int i = WEIGHT; i <= BIAS; i++)
@@ -124,30 +108,29 @@ static tc_tensor *normalize_as_is(tc_call *c, tc_tensor *x, tc_affine affine, se
   return tc_record(c, y, &recipe);
 }
 
-static bool variances_are_in_safe_range(const tc_tensor *statistics, double eps) {
+/* Squares of float32 are summed in float64, but its distances from the mean may overflow. */
+static bool variances_are_in_safe_range(const tc_tensor *statistics, double eps, bool doubles) {
   const double *variance = (const double *)tc_data(statistics) + statistics->shape[1];
   for (int64_t i = 0; i < statistics->shape[1]; i++)
-    if (!(variance[i] < 1e200 && variance[i] + eps > 1e-200)) return false;
+    if (doubles ? !(variance[i] < 1e200 && variance[i] + eps > 1e-200) : variance[i] > 1e60) return false;
   return true;
 }
 
-/* Squares of float64 may overflow or underflow, and have no wider type. But scaling a channel changes no result where
-   eps is negligible beside it. A GPU always scales. The CPU looks at the variances, and scales only if it must. */
+/* Scaling a channel changes no result where eps is negligible beside it, so that is done where the variances show that
+   a step may have left the range. */
 static tc_tensor *normalize(tc_call *c, tc_tensor *x, tc_affine affine, settings s, const tc_running *given,
                             tc_tensor **statistics) {
-  if (!x) return NULL;
-  bool squares = x->dtype == TC_FLOAT64 && !given && x->numel;
-  if (!squares || x->device == TC_CPU) {
-    tc_tensor *y = normalize_as_is(c, x, affine, s, given, statistics);
-    if (!squares || !y || variances_are_in_safe_range(*statistics, affine.eps)) return y;
-  }
-  tc_tensor *unit = tc_unit_of(c, x, ALL_BUT_CHANNELS), *min = tc_float(c, affine.eps > 0 ? 0 : 0x1p-300);
-  unit = TC_APPLY(c, div, unit, tc_clamp(c, unit, min, tc_float(c, 0x1p300), false));
-  tc_tensor *y = normalize_as_is(c, TC_APPLY(c, div, x, unit), affine, s, NULL, statistics);
+  tc_tensor *y = normalize_as_is(c, x, affine, s, given, statistics);
+  if (!y || given || x->numel == 0) return y;
+  bool doubles = x->dtype == TC_FLOAT64;
+  if (variances_are_in_safe_range(*statistics, affine.eps, doubles)) return y;
+  tc_tensor *unit = tc_unit_of(c, x, ALL_BUT_CHANNELS), *min = tc_float(c, affine.eps > 0 || !doubles ? 0 : 0x1p-300);
+  unit = TC_APPLY(c, div, unit, tc_clamp(c, unit, min, tc_float(c, doubles ? 0x1p300 : 0x1p60), false));
+  y = normalize_as_is(c, TC_APPLY(c, div, x, unit), affine, s, NULL, statistics);
   if (!y) return NULL;
   unit = tc_flatten(c, unit, 0, -1);
   *statistics = TC_APPLY(c, mul, *statistics, unit);
-  return TC_APPLY_(c, mul, tc_select(c, *statistics, 0, VARIANCE), unit) ? y : NULL;
+  return TC_APPLY_(c, mul, tc_select(c, *statistics, 0, TC_VARIANCE_ROW), unit) ? y : NULL;
 }
 
 static bool check_parameter(tc_call *c, const tc_tensor *input, const char *name, const tc_tensor *t, int ndim,
@@ -183,6 +166,7 @@ static bool check_running(tc_call *c, const tc_tensor *input, const tc_running *
     return false;
   bool shared =
       tc_overlaps_itself(r->mean) || tc_overlaps_itself(r->variance) || tc_same_elements(r->mean, r->variance);
+  if (r->batches && !tc_check_writable(c, r->batches)) return false;
   if (!r->training || input->numel == 0) return true;
   if (shared) return tc_fail(c, "running_mean and running_var must each have memory of their own; :clone() them");
   return tc_check_writable(c, r->mean) && tc_check_writable(c, r->variance);
@@ -196,43 +180,79 @@ static bool update_running(tc_call *c, const tc_running *r, tc_tensor *statistic
                                    "m = strong_mul(m, keep) + strong_mul(mean, k);"
                                    "v = strong_mul(v, keep) + strong_mul(variance, unbiased)"))
     return tc_fail(c, "%s", tc_program_error());
-  tc_update update = {
-      .program = &program,
-      .compute = TC_FLOAT64,
-      .tensor_count = 4,
-      .tensors = {r->mean, r->variance, tc_select(c, statistics, 0, MEAN), tc_select(c, statistics, 0, VARIANCE)},
-      .settings = {1 - r->momentum, r->momentum, r->momentum * (double)count / (double)(count - 1)}};
+  tc_update update = {.program = &program,
+                      .compute = TC_FLOAT64,
+                      .tensor_count = 4,
+                      .tensors = {r->mean, r->variance, tc_select(c, statistics, 0, TC_MEAN_ROW),
+                                  tc_select(c, statistics, 0, TC_VARIANCE_ROW)},
+                      .settings = {1 - r->momentum, r->momentum, r->momentum * (double)count / (double)(count - 1)}};
   return !c->failed && tc_run_updates(c, 1, &update);
+}
+
+/* A GPU skips this when it skips the update of the running statistics. */
+static bool count_batch(tc_call *c, tc_tensor *batches) {
+  tc_program program;
+  if (!tc_program_parse_statements(&program, "count one", 1, "count = count + one"))
+    return tc_fail(c, "%s", tc_program_error());
+  tc_update update = {.program = &program,
+                      .compute = tc_compute_dtype(batches->dtype),
+                      .tensor_count = 1,
+                      .tensors = {batches},
+                      .settings = {1}};
+  return tc_run_updates(c, 1, &update);
+}
+
+static bool is_fused(const tc_tensor *input) { return input->numel && tc_offers_fused_norm(input->device); }
+
+static tc_tensor *rounded(tc_call *c, tc_tensor *y, const tc_tensor *input, tc_affine affine) {
+  return affine.widens ? y : tc_cast(c, y, input->dtype);
+}
+
+static tc_tensor *normalize_channels(tc_call *c, tc_tensor *input, const tc_running *r, tc_affine affine) {
+  if (is_fused(input)) return tc_fused_norm(c, input, (tc_norm_slicing){TC_BY_CHANNEL, .centers = true}, affine, r);
+  tc_tensor *statistics = NULL, *x = tc_widen(c, input);
+  tc_tensor *y = normalize(c, x, affine, (settings){.job.centers = true}, r->training ? NULL : r, &statistics);
+  y = rounded(c, y, input, affine);
+  bool updates = y && r->training && r->mean && input->numel;
+  return !updates || update_running(c, r, statistics, input->numel / input->shape[1]) ? y : NULL;
 }
 
 tc_tensor *tc_batch_norm(tc_call *c, tc_tensor *input, const tc_running *running, tc_affine affine) {
   if (!input || c->failed || !check_channels(c, input, affine) || !check_running(c, input, running)) return NULL;
-  int64_t count = input->numel ? input->numel / input->shape[1] : 0;
-  if (running->training && count == 1)
+  if (running->training && input->numel && input->numel == input->shape[1])
     return tc_fail(c,
                    "training needs more than one value for each channel, but the input has the shape %s; use a "
                    "larger batch, or :eval()",
                    tc_shape_text(input).s);
-  tc_tensor *statistics = NULL;
-  tc_tensor *y = normalize(c, tc_widen(c, input), affine, (settings){.job.centers = true},
-                           running->training ? NULL : running, &statistics);
-  y = tc_cast(c, y, input->dtype);
-  bool updates = y && running->training && running->mean && count;
-  return !updates || update_running(c, running, statistics, count) ? y : NULL;
+  tc_tensor *batches = running->batches;
+  if (batches && batches->numel != 1)
+    return tc_fail(c, "num_batches_tracked must be one number, not of the shape %s", tc_shape_text(batches).s);
+  if (!batches || (is_fused(input) && batches->dtype == TC_INT64 && batches->device == input->device))
+    return normalize_channels(c, input, running, affine);
+  tc_running uncounted = {running->mean, running->variance, running->momentum, .training = true};
+  if (running->averages) {
+    tc_scalar count;
+    if (!tc_read_element(c, batches, 0, &count)) return NULL;
+    uncounted.momentum = 1 / (tc_scalar_real(count) + 1);
+  }
+  tc_tensor *y = normalize_channels(c, input, &uncounted, affine);
+  return y && count_batch(c, batches) ? y : NULL;
 }
 
 /* Normalizes the input as so many rows. The weight and the bias broadcast over the input. */
 static tc_tensor *normalize_rows(tc_call *c, tc_tensor *input, int64_t rows, tc_affine affine, bool centers) {
   tc_ints slices = {3, {1, rows, rows ? input->numel / rows : 0}}, shape = tc_shape_of(input);
-  tc_tensor *statistics, *x = tc_reshape(c, tc_widen(c, input), &slices);
-  tc_tensor *y = tc_reshape(
-      c, normalize(c, x, (tc_affine){.eps = affine.eps}, (settings){.job.centers = centers}, NULL, &statistics),
-      &shape);
+  tc_affine plain = {.eps = affine.eps, .widens = true};
+  tc_tensor *statistics, *x = tc_reshape(c, is_fused(input) ? input : tc_widen(c, input), &slices);
+  tc_tensor *y = is_fused(input)
+                     ? tc_fused_norm(c, x, (tc_norm_slicing){TC_BY_CHANNEL, .centers = centers}, plain, NULL)
+                     : normalize(c, x, plain, (settings){.job.centers = centers}, NULL, &statistics);
+  y = tc_reshape(c, y, &shape);
   if (affine.weight && affine.bias)
     y = TC_APPLY(c, addcmul, tc_widen(c, affine.bias), y, tc_widen(c, affine.weight), tc_int(c, 1));
   else if (affine.weight || affine.bias)
     y = affine.weight ? TC_APPLY(c, mul, y, affine.weight) : TC_APPLY(c, add, y, affine.bias);
-  return tc_cast(c, y, input->dtype);
+  return rounded(c, y, input, affine);
 }
 
 static tc_tensor *flat(tc_call *c, tc_tensor *t) { return tc_flatten(c, t, 0, -1); }
@@ -241,9 +261,9 @@ static tc_tensor *flat(tc_call *c, tc_tensor *t) { return tc_flatten(c, t, 0, -1
 static tc_tensor *normalize_rows_at_once(tc_call *c, tc_tensor *input, int64_t rows, tc_affine affine, bool centers) {
   tc_ints slices = {3, {1, rows, input->numel / rows}}, shape = tc_shape_of(input);
   tc_tensor *statistics, *x = tc_view(c, tc_contiguous(c, tc_widen(c, input)), &slices);
-  affine = (tc_affine){flat(c, affine.weight), flat(c, affine.bias), affine.eps};
+  affine = (tc_affine){flat(c, affine.weight), flat(c, affine.bias), affine.eps, affine.widens};
   tc_tensor *y = normalize(c, x, affine, (settings){.job.centers = centers, .by_column = true}, NULL, &statistics);
-  return tc_cast(c, tc_view(c, y, &shape), input->dtype);
+  return rounded(c, tc_view(c, y, &shape), input, affine);
 }
 
 tc_tensor *tc_layer_norm(tc_call *c, tc_tensor *input, const tc_ints *shape, tc_affine affine, bool centers) {
@@ -255,6 +275,8 @@ tc_tensor *tc_layer_norm(tc_call *c, tc_tensor *input, const tc_ints *shape, tc_
                    tc_shape_text(input).s, tc_sizes_text(shape->count, shape->at).s);
   if (!check_affine(c, input, affine, shape->count, shape->at)) return NULL;
   int64_t rows = input->numel ? tc_count_elements(c, kept, input->shape) : 0;
+  if (is_fused(input) && (rows >= FEW_ROWS || input->numel / rows <= LONG_ROW))
+    return tc_fused_norm(c, input, (tc_norm_slicing){TC_BY_ROW, input->numel / rows, centers}, affine, NULL);
   bool at_once = rows > 0 && tc_offers_normalize_rows(input->device);
   return (at_once ? normalize_rows_at_once : normalize_rows)(c, input, rows, affine, centers);
 }
@@ -265,7 +287,9 @@ tc_tensor *tc_group_norm(tc_call *c, tc_tensor *input, int64_t groups, tc_affine
     return tc_fail(
         c, "num_groups must be positive and divide the %" PRId64 " channels of an input of shape %s, but is %" PRId64,
         input->shape[1], tc_shape_text(input).s, groups);
-  affine.weight = by_channel(c, affine.weight, input->ndim);
-  affine.bias = by_channel(c, affine.bias, input->ndim);
+  if (is_fused(input))
+    return tc_fused_norm(c, input, (tc_norm_slicing){TC_BY_GROUP, input->shape[1] / groups, true}, affine, NULL);
+  affine.weight = tc_by_channel(c, affine.weight, input->ndim);
+  affine.bias = tc_by_channel(c, affine.bias, input->ndim);
   return c->failed ? NULL : normalize_rows(c, input, input->numel ? input->shape[0] * groups : 0, affine, true);
 }

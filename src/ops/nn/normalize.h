@@ -1,20 +1,7 @@
 /* The normalizations of nn.functional. Halves are worked on in float32, and may have parameters of that dtype. */
 #pragma once
 
-#include "core/tensor.h"
-
-/* Either tensor may be NULL. */
-typedef struct tc_affine {
-  tc_tensor *weight, *bias;
-  double eps;
-} tc_affine;
-
-/* Both tensors may be NULL in training, which otherwise changes them in place. */
-typedef struct tc_running {
-  tc_tensor *mean, *variance;
-  double momentum;
-  bool training;
-} tc_running;
+#include "ops/nn/fused_norm.h"
 
 tc_tensor *tc_batch_norm(tc_call *c, tc_tensor *input, const tc_running *running, tc_affine affine);
 /* Over the last dimensions, which have the given shape. Without `centers` it is rms_norm. */

@@ -53,10 +53,7 @@ local function batch_norm(self, x)
   if not (self.track_running_stats and mean) then
     return F.batch_norm(x, nil, nil, self.weight, self.bias, true, 0, self.eps)
   end
-  local momentum = self.momentum or (1 / (batches:item() + 1))
-  local y = F.batch_norm(x, mean, variance, self.weight, self.bias, true, momentum, self.eps)
-  core.count_batch(batches)
-  return y
+  return core.batch_norm(x, mean, variance, self.weight, self.bias, batches, self.momentum or nil, self.eps)
 end
 
 local function define_batch_norm(name, min_dims, max_dims, shapes)

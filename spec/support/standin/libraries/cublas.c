@@ -1,8 +1,8 @@
 /* The stand-in for cuBLAS: its handles, and the argument checks that its documentation lists. */
-#include "libraries/dense.h"
-#include "libraries/product.h"
+#include "libraries/cublas.h"
 
-#include <cublas_v2.h>
+#include "libraries/dense.h"
+
 #include <stdlib.h>
 
 struct cublasContext {
@@ -14,29 +14,11 @@ struct cublasContext {
 
 enum { FLOAT_BITS = 23, TF32_BITS = 10, BFLOAT_BITS = 7 };
 
-#define TRY(call)                                                                                                      \
-  do {                                                                                                                 \
-    cublasStatus_t status = (call);                                                                                    \
-    if (status) return status;                                                                                         \
-  } while (0)
-
-#define CHECK(condition, status)                                                                                       \
-  do {                                                                                                                 \
-    if (!(condition)) return si_report(CUDA_ERROR_INVALID_VALUE, "needs %s", #condition), (status);                    \
-  } while (0)
-#define REQUIRE(condition) CHECK(condition, CUBLAS_STATUS_INVALID_VALUE)
-
-/* A handle works only while the context that it was made in is current. */
-static cublasStatus_t check_handle(cublasHandle_t handle) {
+cublasStatus_t si_check_blas_handle(const void *handle) {
   if (si_check_handle(handle, SI_BLAS)) return CUBLAS_STATUS_NOT_INITIALIZED;
   if (si_check_state(SI_NEEDS_CONTEXT) || si_check_owned(handle, SI_BLAS)) return CUBLAS_STATUS_EXECUTION_FAILED;
   return CUBLAS_STATUS_SUCCESS;
 }
-
-#define ENTER(handle)                                                                                                  \
-  SI_LOCK();                                                                                                           \
-  TRY(check_handle(handle));                                                                                           \
-  TRY((cublasStatus_t)si_injected(__func__))
 
 cublasStatus_t cublasCreate(cublasHandle_t *handle) {
   SI_LOCK();
@@ -125,17 +107,8 @@ const char *cublasGetStatusString(cublasStatus_t status) { return cublasGetStatu
 
 /* ---- Products ---- */
 
-/* A matrix as the caller passes it: column-major. */
-typedef struct {
-  const void *data;
-  cudaDataType type;
-  cublasOperation_t operation;
-  int leading;
-  long long stride;
-} operand;
-
 /* `rows` and `columns` are those after the operation. */
-static cublasStatus_t describe(const char *name, operand x, int rows, int columns, si_matrix *m) {
+static cublasStatus_t describe(const char *name, si_operand x, int rows, int columns, si_matrix *m) {
   REQUIRE(x.operation == CUBLAS_OP_N || x.operation == CUBLAS_OP_T || x.operation == CUBLAS_OP_C);
   bool plain = x.operation == CUBLAS_OP_N;
   int stored_rows = plain ? rows : columns;
@@ -147,8 +120,7 @@ static cublasStatus_t describe(const char *name, operand x, int rows, int column
   return CUBLAS_STATUS_SUCCESS;
 }
 
-/* Scalars are on the host, and are read before the call returns. */
-static cublasStatus_t read_scalar(const void *scalar, cudaDataType type, double *value) {
+cublasStatus_t si_read_scalar(const void *scalar, cudaDataType type, double *value) {
   const si_allocation *allocation = si_find((uintptr_t)scalar, 1);
   REQUIRE(scalar && (!allocation || allocation->host));
   *value = type == CUDA_R_64F ? *(const double *)scalar : *(const float *)scalar;
@@ -156,8 +128,8 @@ static cublasStatus_t read_scalar(const void *scalar, cudaDataType type, double 
 }
 
 static cublasStatus_t queue(cublasHandle_t handle, si_product p, const void *alpha, const void *beta) {
-  TRY(read_scalar(alpha, p.c.type, &p.alpha));
-  TRY(read_scalar(beta, p.c.type, &p.beta));
+  TRY(si_read_scalar(alpha, p.c.type, &p.alpha));
+  TRY(si_read_scalar(beta, p.c.type, &p.beta));
   CUstream stream = handle->stream;
   if (si_resolve_stream(&stream) || queue_workspace(handle, stream)) return CUBLAS_STATUS_EXECUTION_FAILED;
   si_counters.blas_calls++;
@@ -181,34 +153,42 @@ static bool types_agree(cudaDataType a, cudaDataType b, cudaDataType c, cublasCo
 }
 
 /* Where the caller allows less precision, the stand-in always takes it. */
-static int fraction_bits(cublasHandle_t handle, cublasComputeType_t compute) {
+static int fraction_bits(cublasMath_t mode, cublasComputeType_t compute) {
   if (compute == CUBLAS_COMPUTE_32F_FAST_16BF) return BFLOAT_BITS;
   if (compute == CUBLAS_COMPUTE_32F_FAST_16F || compute == CUBLAS_COMPUTE_32F_FAST_TF32) return TF32_BITS;
-  unsigned math = without_flags(handle->math);
+  unsigned math = without_flags(mode);
   bool allowed = math == CUBLAS_TF32_TENSOR_OP_MATH || math == CUBLAS_TENSOR_OP_MATH;
   return allowed && compute == CUBLAS_COMPUTE_32F ? TF32_BITS : FLOAT_BITS;
 }
 
 /* What the documentation says lets cuBLAS use tensor cores: nothing pedantic, and a format that the GPU's have. */
-static bool has_tensor_cores(cublasHandle_t handle, cudaDataType type, cublasComputeType_t compute) {
-  if (without_flags(handle->math) == CUBLAS_PEDANTIC_MATH || compute == CUBLAS_COMPUTE_32F_PEDANTIC) return false;
+bool si_has_tensor_cores(cublasMath_t math, cudaDataType type, cublasComputeType_t compute) {
+  if (without_flags(math) == CUBLAS_PEDANTIC_MATH || compute == CUBLAS_COMPUTE_32F_PEDANTIC) return false;
   if (type == CUDA_R_16F) return si_settings.capability >= 70;
   return si_settings.capability >= 80 &&
-         (type == CUDA_R_16BF || (type == CUDA_R_32F && fraction_bits(handle, compute) < FLOAT_BITS));
+         (type == CUDA_R_16BF || (type == CUDA_R_32F && fraction_bits(math, compute) < FLOAT_BITS));
 }
 
-static cublasStatus_t gemm(cublasHandle_t handle, int m, int n, int k, const void *alpha, operand a, operand b,
-                           const void *beta, operand c, int batches, cublasComputeType_t compute) {
-  REQUIRE(m >= 0 && n >= 0 && k >= 0 && batches >= 0);
+cublasStatus_t si_describe_product(cublasMath_t math, cublasComputeType_t compute, int m, int n, int k, si_operand a,
+                                   si_operand b, si_operand c, si_product *p) {
+  REQUIRE(m >= 0 && n >= 0 && k >= 0);
   CHECK(types_agree(a.type, b.type, c.type, compute), CUBLAS_STATUS_NOT_SUPPORTED);
-  si_product p = {.batches = batches, .fraction_bits = fraction_bits(handle, compute)};
-  TRY(describe("lda", a, m, k, &p.a));
-  TRY(describe("ldb", b, k, n, &p.b));
-  TRY(describe("ldc", c, m, n, &p.c));
+  *p = (si_product){.fraction_bits = fraction_bits(math, compute)};
+  TRY(describe("lda", a, m, k, &p->a));
+  TRY(describe("ldb", b, k, n, &p->b));
+  return describe("ldc", c, m, n, &p->c);
+}
+
+static cublasStatus_t gemm(cublasHandle_t handle, int m, int n, int k, const void *alpha, si_operand a, si_operand b,
+                           const void *beta, si_operand c, int batches, cublasComputeType_t compute) {
+  si_product p;
+  REQUIRE(batches >= 0);
+  TRY(si_describe_product(handle->math, compute, m, n, k, a, b, c, &p));
+  p.batches = batches;
   if (m == 0 || n == 0 || batches == 0) return CUBLAS_STATUS_SUCCESS;
   bool results_overlap = batches > 1 && llabs(c.stride) < (c.leading == m ? (long long)m * n : m);
   REQUIRE(!results_overlap);
-  si_counters.tensor_core_products += has_tensor_cores(handle, a.type, compute);
+  si_counters.tensor_core_products += si_has_tensor_cores(handle->math, a.type, compute);
   return queue(handle, p, alpha, beta);
 }
 
@@ -219,8 +199,8 @@ static si_matrix column(const void *data, cudaDataType type, int64_t length, int
 }
 
 /* Unlike gemm, this leaves y alone when the matrix is empty, whatever beta is. */
-static cublasStatus_t gemv(cublasHandle_t handle, int m, int n, const void *alpha, operand a, const void *x, int incx,
-                           const void *beta, void *y, int incy) {
+static cublasStatus_t gemv(cublasHandle_t handle, int m, int n, const void *alpha, si_operand a, const void *x,
+                           int incx, const void *beta, void *y, int incy) {
   REQUIRE(m >= 0 && n >= 0 && incx != 0 && incy != 0);
   int rows = a.operation == CUBLAS_OP_N ? m : n, columns = a.operation == CUBLAS_OP_N ? n : m;
   si_product p = {.b = column(x, a.type, columns, incx),
@@ -237,22 +217,22 @@ static cublasStatus_t gemv(cublasHandle_t handle, int m, int n, const void *alph
                                          int m, int n, int k, const T *alpha, const T *A, int lda, const T *B,         \
                                          int ldb, const T *beta, T *C, int ldc) {                                      \
     ENTER(handle);                                                                                                     \
-    return gemm(handle, m, n, k, alpha, (operand){A, type, transa, lda, 0}, (operand){B, type, transb, ldb, 0}, beta,  \
-                (operand){C, type, CUBLAS_OP_N, ldc, 0}, 1, compute);                                                  \
+    return gemm(handle, m, n, k, alpha, (si_operand){A, type, transa, lda, 0}, (si_operand){B, type, transb, ldb, 0},  \
+                beta, (si_operand){C, type, CUBLAS_OP_N, ldc, 0}, 1, compute);                                         \
   }                                                                                                                    \
   cublasStatus_t cublas##letter##gemmStridedBatched(                                                                   \
       cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const T *alpha,  \
       const T *A, int lda, long long strideA, const T *B, int ldb, long long strideB, const T *beta, T *C, int ldc,    \
       long long strideC, int batchCount) {                                                                             \
     ENTER(handle);                                                                                                     \
-    return gemm(handle, m, n, k, alpha, (operand){A, type, transa, lda, strideA},                                      \
-                (operand){B, type, transb, ldb, strideB}, beta, (operand){C, type, CUBLAS_OP_N, ldc, strideC},         \
+    return gemm(handle, m, n, k, alpha, (si_operand){A, type, transa, lda, strideA},                                   \
+                (si_operand){B, type, transb, ldb, strideB}, beta, (si_operand){C, type, CUBLAS_OP_N, ldc, strideC},   \
                 batchCount, compute);                                                                                  \
   }                                                                                                                    \
   cublasStatus_t cublas##letter##gemv_v2(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const T *alpha, \
                                          const T *A, int lda, const T *x, int incx, const T *beta, T *y, int incy) {   \
     ENTER(handle);                                                                                                     \
-    return gemv(handle, m, n, alpha, (operand){A, type, trans, lda, 0}, x, incx, beta, y, incy);                       \
+    return gemv(handle, m, n, alpha, (si_operand){A, type, trans, lda, 0}, x, incx, beta, y, incy);                    \
   }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
@@ -270,8 +250,8 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa, cub
                             cublasComputeType_t computeType, cublasGemmAlgo_t algo) {
   ENTER(handle);
   REQUIRE(is_algorithm(algo));
-  return gemm(handle, m, n, k, alpha, (operand){A, Atype, transa, lda, 0}, (operand){B, Btype, transb, ldb, 0}, beta,
-              (operand){C, Ctype, CUBLAS_OP_N, ldc, 0}, 1, computeType);
+  return gemm(handle, m, n, k, alpha, (si_operand){A, Atype, transa, lda, 0}, (si_operand){B, Btype, transb, ldb, 0},
+              beta, (si_operand){C, Ctype, CUBLAS_OP_N, ldc, 0}, 1, computeType);
 }
 
 cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb,
@@ -282,8 +262,8 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
                                           cublasGemmAlgo_t algo) {
   ENTER(handle);
   REQUIRE(is_algorithm(algo));
-  return gemm(handle, m, n, k, alpha, (operand){A, Atype, transa, lda, strideA},
-              (operand){B, Btype, transb, ldb, strideB}, beta, (operand){C, Ctype, CUBLAS_OP_N, ldc, strideC},
+  return gemm(handle, m, n, k, alpha, (si_operand){A, Atype, transa, lda, strideA},
+              (si_operand){B, Btype, transb, ldb, strideB}, beta, (si_operand){C, Ctype, CUBLAS_OP_N, ldc, strideC},
               batchCount, computeType);
 }
 
@@ -306,7 +286,7 @@ static cublasStatus_t trsm(cublasHandle_t handle, cudaDataType type, cublasSideM
                 .upper = uplo == CUBLAS_FILL_MODE_UPPER,
                 .transposed = trans != CUBLAS_OP_N,
                 .unit = diag == CUBLAS_DIAG_UNIT};
-  TRY(read_scalar(alpha, type, &d.alpha));
+  TRY(si_read_scalar(alpha, type, &d.alpha));
   return queue_dense(handle, si_element_size(type), d, batches);
 }
 

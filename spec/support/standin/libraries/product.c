@@ -69,7 +69,8 @@ static double factor(const si_product *p, const view *v, int64_t row, int64_t co
 
 /* Sums in T, as the device does. With beta zero, c is never read. */
 #define MULTIPLY(name, T, fused)                                                                                       \
-  static void name(const si_product *p, const view *a, const view *b, const view *c, int64_t depth) {                  \
+  static void name(const si_product *p, const view *a, const view *b, const view *c, const view *bias,                 \
+                   int64_t depth) {                                                                                    \
     typedef T real;                                                                                                    \
     int64_t rows = p->c.rows;                                                                                          \
     real *sums = si_calloc((size_t)(rows * (depth + 1)) * sizeof *sums), *packed = sums + rows;                        \
@@ -82,7 +83,9 @@ static double factor(const si_product *p, const view *v, int64_t row, int64_t co
         for (int64_t i = 0; i < rows; i++) sums[i] = fused(packed[k * rows + i], x, sums[i]);                          \
       }                                                                                                                \
       for (int64_t i = 0; i < rows; i++)                                                                               \
-        put(c, i, j, (real)p->alpha *sums[i] + (p->beta == 0 ? 0 : (real)p->beta * (real)get(c, i, j)));               \
+        put(c, i, j,                                                                                                   \
+            (real)p->alpha *sums[i] + (p->beta == 0 ? 0 : (real)p->beta * (real)get(c, i, j)) +                        \
+                (p->bias.rows ? (real)get(bias, i, 0) : 0));                                                           \
     }                                                                                                                  \
     free(sums);                                                                                                        \
   }
@@ -96,8 +99,10 @@ CUresult si_run_product(CUcontext context, void *payload) {
   const si_product *p = payload;
   int64_t depth = p->alpha == 0 ? 0 : p->a.columns;
   for (int64_t batch = 0; batch < p->batches; batch++) {
-    view a = {.matrix = &p->a}, b = {.matrix = &p->b}, c = {.matrix = &p->c};
+    view a = {.matrix = &p->a}, b = {.matrix = &p->b}, c = {.matrix = &p->c}, bias = {.matrix = &p->bias};
     SI_TRY(open_view(context, "C", batch, &c));
+    if (p->bias.rows) SI_TRY(open_view(context, "bias", 0, &bias));
+    si_counters.bytes_read += bytes_of(&p->bias);
     if (depth > 0) {
       SI_TRY(open_view(context, "A", batch, &a));
       SI_TRY(open_view(context, "B", batch, &b));
@@ -107,7 +112,7 @@ CUresult si_run_product(CUcontext context, void *payload) {
     }
     if (p->beta != 0) si_counters.bytes_read += bytes_of(&p->c);
     si_counters.bytes_written += bytes_of(&p->c);
-    (p->c.type == CUDA_R_64F ? multiply_doubles : multiply_floats)(p, &a, &b, &c, depth);
+    (p->c.type == CUDA_R_64F ? multiply_doubles : multiply_floats)(p, &a, &b, &c, &bias, depth);
   }
   return CUDA_SUCCESS;
 }

@@ -13,9 +13,10 @@ typedef struct {
   int64_t rows, columns, row_step, column_step, batch_step;
 } si_matrix;
 
-/* c = alpha a b + beta c, for each of `batches`. */
+/* c = alpha a b + beta c + bias, for each of `batches`. */
 typedef struct {
   si_matrix a, b, c;
+  si_matrix bias; /* one column, or no rows for none */
   double alpha, beta;
   int64_t batches;
   int fraction_bits; /* what is kept of each float32 factor: 23 unless the caller allowed tensor cores to cut it */

@@ -2,6 +2,7 @@
    positional arguments. */
 #include "ops/nn/losses.h"
 #include "binding/api/api.h"
+#include "binding/autocast.h"
 
 /* `at` is the place of reduce, which reduction follows. */
 static tc_reduction reduction_of(tc_frame *f, int size_average, int at) {
@@ -13,10 +14,13 @@ static tc_reduction reduction_of(tc_frame *f, int size_average, int at) {
   return choice == 2 ? TC_NO_REDUCTION : choice == 1 ? TC_SUM_OF_LOSSES : TC_MEAN_OF_LOSSES;
 }
 
-/* The variant says whether the input holds logits. */
+/* The variant says whether the input holds logits. Autocast asks for a float32 loss, and casts no input. */
 static int over_classes(tc_frame *f) {
-  tc_class_loss options = {f->arg[2].tensor, tc_integer_or(f, 4, -100), f->variant ? tc_real_or(f, 7, 0) : 0,
-                           reduction_of(f, 3, 5)};
+  tc_class_loss options = {.weight = f->arg[2].tensor,
+                           .ignored = tc_integer_or(f, 4, -100),
+                           .smoothing = f->variant ? tc_real_or(f, 7, 0) : 0,
+                           .reduction = reduction_of(f, 3, 5),
+                           .widens = tc_autocast_dtype(f, f->arg[0].tensor->device) != TC_NO_DTYPE};
   if (!(options.smoothing >= 0 && options.smoothing <= 1))
     tc_fail_type(f, f->arg[7].index, "label_smoothing", "from 0 to 1");
   if (f->call.failed) return 0;
@@ -49,8 +53,8 @@ static int binary_with_logits(tc_frame *f) {
 #define CLASSES PAIR "weight:tensor? size_average:boolean? ignore_index:integer? reduce:boolean? reduction:string?"
 
 static const tc_function functions[] = {
-    {"cross_entropy", CLASSES " label_smoothing:number? @float32", over_classes, true},
-    {"nll_loss", CLASSES " @float32", over_classes, false},
+    {"cross_entropy", CLASSES " label_smoothing:number?", over_classes, true},
+    {"nll_loss", CLASSES, over_classes, false},
     {"mse_loss", PAIR REDUCTION " @float32", mse_loss, 0},
     {"l1_loss", PAIR REDUCTION " @float32", l1_loss, false},
     {"smooth_l1_loss", PAIR REDUCTION " beta:number? @float32", l1_loss, true},
