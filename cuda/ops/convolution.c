@@ -32,6 +32,12 @@ bool tc_gpu_im2col(tc_call *c, tc_device device, const tc_im2col_job *job) {
   return tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, threads), &a);
 }
 
+/* Tensor cores want the channels last. cuDNN's other engines want them first, and would transpose every operand. */
+bool tc_gpu_convolves_channels_last(tc_call *c, tc_device device, tc_dtype dtype) {
+  const tc_gpu *gpu = tc_gpu_open(c, device);
+  return gpu && (dtype != tc_compute_dtype(dtype) || tc_gpu_takes_tf32(c, gpu, dtype));
+}
+
 bool tc_gpu_convolve(tc_call *c, tc_device device, const tc_conv_job *job) {
   const tc_gpu *gpu = tc_gpu_open(c, device);
   tc_tensor *result = gpu ? tc_gpu_dnn_convolve(c, gpu, job) : NULL;

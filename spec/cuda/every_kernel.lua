@@ -158,6 +158,12 @@ local function run_families()
     x[{ { 1, 3 } }],
     rows
   )
+  check("pool and resample with the channels last", function(t)
+    local F, image = tocha.nn.functional, t[{ { 1, 12 }, { 1, 8 } }]:reshape(1, 3, 4, 8):permute(1, 4, 2, 3)
+    image = image:detach():requires_grad_()
+    local y = F.interpolate(F.max_pool2d(image, 2, 1), { scale_factor = 2, mode = "bilinear" })
+    return tocha.autograd.grad({ y }, { image }, { y:detach() })[1]
+  end, x)
   check("generate", function(t)
     tocha.manual_seed(1)
     return tocha.randn(9, { device = t.device })

@@ -5,12 +5,12 @@ local tocha = require "tocha"
 
 local F, linalg = tocha.nn.functional, tocha.linalg
 
--- The most that a result may be off, as a share of its largest magnitude. Factorizations iterate, and cuDNN may go by
--- way of Winograd's or Fourier's transform, so they round more than a product does.
+-- The most that a result may be off, as a share of its largest magnitude. Factorizations iterate, and with TF32 cuDNN
+-- may go by way of Winograd's or Fourier's transform, so they round more than a product does.
 local TOLERANCES = {
   cuBLAS = { float16 = 2e-3, bfloat16 = 1.6e-2, TF32 = 5e-3, float32 = 2e-5, float64 = 1e-13 },
   cuSOLVER = { float32 = 5e-4, float64 = 1e-10 },
-  cuDNN = { float16 = 2e-2, bfloat16 = 5e-2, TF32 = 2e-2, float32 = 5e-4, float64 = 1e-11 },
+  cuDNN = { float16 = 2e-2, bfloat16 = 5e-2, TF32 = 2e-2, float32 = 5e-5, float64 = 1e-11 },
 }
 
 local function transposed(t) return t.mT:contiguous().mT end
@@ -56,6 +56,10 @@ local function convolution(convolve, options)
   end
 end
 
+local function with_bias(convolve)
+  return function(x, w, options) return convolve(x, w, w:detach()[{ {}, 1, 1, 1 }] * 8, options) end
+end
+
 --- Each has a name, a function and its inputs' shapes. On a real GPU they are large enough for the tuned kernels.
 local function cases(is_small)
   local n, c, side = is_small and 8 or 264, is_small and 2 or 64, is_small and 4 or 28
@@ -78,6 +82,13 @@ local function cases(is_small)
         { 2, 3, side, side },
         { c, 3, 7, 7 },
       },
+      { "convolves with a bias", convolution(with_bias(conv2d), {}), { 2, c, side, side }, { c, c, 3, 3 } },
+      {
+        "convolves each channel with a bias, padded unevenly,",
+        convolution(with_bias(conv2d), { groups = c, padding = "same" }),
+        { 2, c, side, side },
+        { c, 1, 2, 2 },
+      },
       { "convolves 1 x 1", convolution(conv2d, { stride = 2 }), { 2, c, side, side }, { 2 * c, c, 1, 1 } },
       {
         "convolves in groups, with gaps,",
@@ -87,9 +98,9 @@ local function cases(is_small)
       },
       {
         "transposes a convolution",
-        convolution(F.conv_transpose2d, { stride = 2 }),
+        convolution(with_bias(F.conv_transpose2d), { stride = 2 }),
         { 2, c, side, side },
-        { c, 3, 3, 3 },
+        { c, c, 3, 3 },
       },
     },
   }

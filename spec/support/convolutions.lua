@@ -51,7 +51,7 @@ function convolutions.check(layer, dtype, device)
   local expected, g = outcomes(model, inputs, layer.options, nil, "float64", "cpu")
   local o = layer.options
   for i, actual in ipairs((outcomes(F.conv2d, inputs, o, g, dtype, device))) do
-    -- cuDNN may go by way of transforms, which round.
+    -- An algorithm may go by way of a transform, which rounds.
     if actual.shape ~= expected[i].shape or not tocha.allclose(actual, expected[i], { atol = 0.05, rtol = 0 }) then
       local window = tocha.tensor { o.stride, o.padding, o.dilation }
       error(("result %d differs: %s %s by %s, window %s"):format(i, dtype, inputs[1].shape, inputs[2].shape, window))

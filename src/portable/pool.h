@@ -1,19 +1,8 @@
-/* Pooling and resampling, as a backend sees them. */
+/* The windows of pooling. */
 #ifndef TC_PORTABLE_POOL_H
 #define TC_PORTABLE_POOL_H
 
 #include "portable/conv_axis.h"
-
-/* The greatest element in each window of a dense image of the shape {outer, height, width, inner}, and its position
-   in the plane, counted from 1. The first of equals wins, and the last NaN. Every window meets the image.
-   `backward` writes the image instead: each element is the sum of the outputs whose position it has. */
-typedef struct tc_pool_job {
-  int64_t outer, inner;
-  tc_conv_axis down, across;
-  char *image, *output; /* float64 if `doubles`, and otherwise float32 */
-  int32_t *positions;   /* laid out as the output is */
-  bool doubles, backward;
-} tc_pool_job;
 
 /* Positions from `first` up to `end`, which is left out. */
 typedef struct tc_range {
@@ -27,21 +16,5 @@ TC_INLINE tc_range tc_pool_window(const tc_conv_axis *a, int64_t output) {
   tc_range window = {first, end < a->image ? end : a->image};
   return window;
 }
-
-typedef struct tc_tap {
-  int64_t source;
-  double weight;
-} tc_tap;
-
-/* From dense memory of the shape {outer, from, inner} to {outer, to, inner}: element j along the middle dimension is
-   the weighted sum that the taps from starts[j] up to starts[j + 1] describe. The tables are on the job's device. */
-typedef struct tc_resample_job {
-  int64_t outer, from, to, inner, tap_count;
-  const int64_t *starts;
-  const tc_tap *taps;
-  const char *in; /* float64 if `doubles`, and otherwise float32 */
-  char *out;
-  bool doubles;
-} tc_resample_job;
 
 #endif

@@ -15,8 +15,8 @@ DENSE := $(call objects,libraries/dense.c libraries/factor.c)
 LIBRARIES := $(DRIVER) $(OUT)/libcublas.so.13 $(OUT)/libcusolver.so.12 \
   $(OUT)/lua/standin.so $(OUT)/lua/standin_foreign.so
 
-# cuDNN is optional. Its descriptor functions are the real ones, which a look-up in ours finds among its dependencies.
-CUDNN := $(if $(wildcard $(CUDA)/include/cudnn.h),$(firstword $(wildcard $(CUDA)/lib*/libcudnn_cnn.so.9)))
+# cuDNN is optional. Ours depends on the real one, in which a look-up finds the functions that ours lacks.
+CUDNN := $(if $(wildcard $(CUDA)/include/cudnn.h),$(firstword $(wildcard $(CUDA)/lib*/libcudnn_graph.so.9)))
 LIBRARIES += $(if $(CUDNN),$(OUT)/libcudnn.so.9)
 
 # The same libraries answer to their names in CUDA 12, to go with its NVRTC.
@@ -32,8 +32,7 @@ $(OLDER_NAMES):
 $(DRIVER): $(call objects,$(wildcard ptx/*.c driver/*.c))
 $(OUT)/libcublas.so.13: $(call objects,libraries/cublas.c libraries/cublas_lt.c libraries/product.c) $(DENSE) $(DRIVER)
 $(OUT)/libcusolver.so.12: $(call objects,libraries/cusolver.c) $(DENSE) $(DRIVER)
-$(OUT)/libcudnn.so.9: $(call objects,libraries/cudnn.c libraries/convolution.c libraries/product.c) $(DRIVER) \
-  $(CUDNN) $(subst _cnn,_ops,$(CUDNN))
+$(OUT)/libcudnn.so.9: $(call objects,libraries/cudnn.c libraries/convolution.c libraries/product.c) $(DRIVER) $(CUDNN)
 $(OUT)/libcudnn.so.9: private FLAGS += -Wl,-rpath,$(dir $(CUDNN))
 $(OUT)/lua/standin.so: $(call objects,lua/standin.c) $(DRIVER)
 $(OUT)/lua/standin_foreign.so: $(call objects,lua/foreign.c)

@@ -44,7 +44,8 @@ enum { SI_BLOCK_REGISTERS = 65536, SI_MAX_BLOCK_Z = 64, SI_MAX_GRID_YZ = 65535 }
   X(launches) X(blas_calls) X(memsets) X(waits) X(modules) X(instructions) X(float64_instructions) X(errors) \
   X(graph_launches) X(graphs) X(graphs_destroyed) \
   X(copies_to_device) X(copies_to_host) X(copies_on_device) X(copies_between_devices) \
-  X(dnn_calls) X(dnn_rankings) X(tensor_core_products) \
+  X(dnn_calls) X(dnn_rankings) X(dnn_descriptors) X(dnn_workspace_bytes) X(dnn_nondeterministic_calls) X(dnn_inexact_calls) \
+  X(tensor_core_products) \
   X(tensor_core_instructions) X(bank_conflicts) X(bytes_read) X(bytes_written) \
   X(bytes_to_device) X(bytes_to_host) X(allocations) X(frees) X(host_allocations) X(host_frees)
 

@@ -32,14 +32,19 @@ bool tc_conv_is_ordinary(const tc_conv_shape *s, int64_t max_elements) {
   return true;
 }
 
-tc_tensor *tc_empty_images(tc_call *c, const int64_t *shape, const tc_tensor *like, tc_image_layout layout) {
-  tc_tensor *t = tc_empty(c, 4, shape, like->dtype, like->device);
+tc_tensor *tc_new_images(tc_call *c, const int64_t *shape, tc_dtype dtype, tc_device device, tc_image_layout layout) {
+  tc_tensor *t = tc_empty(c, 4, shape, dtype, device);
   if (!t || layout == TC_CHANNELS_FIRST || t->numel == 0) return t;
   t->stride[1] = 1;
   t->stride[2] = shape[3] * shape[1];
   t->stride[3] = shape[1];
   tc_make_movable(t, shape[1], shape[2] * shape[3], layout == TC_CHANNELS_HIDDEN);
   return t;
+}
+
+tc_tensor *tc_copy_images(tc_call *c, tc_tensor *t, tc_dtype dtype, tc_image_layout layout) {
+  tc_tensor *copy = tc_new_images(c, t->shape, dtype, t->device, layout);
+  return copy && tc_copy_elements(c, copy, t) ? copy : NULL;
 }
 
 tc_tensor *tc_conv_result(tc_call *c, const tc_conv_job *job, bool channels_last) {
@@ -52,10 +57,14 @@ tc_tensor *tc_conv_bias(tc_call *c, const tc_conv_job *job) {
   return tc_alias_as(c, b, 3, (int64_t[]){b->numel, 1, 1}, (int64_t[]){b->stride[0], 1, 1}, b->offset);
 }
 
+tc_tensor *tc_conv_add_bias(tc_call *c, const tc_conv_job *job, tc_tensor *result) {
+  tc_tensor *operands[] = {result, result, result ? tc_conv_bias(c, job) : NULL};
+  return operands[2] && tc_map(c, tc_program_forward(TC_OP_add), result->dtype, operands, NULL) ? result : NULL;
+}
+
 tc_tensor *tc_conv_laid_out(tc_call *c, tc_tensor *t, bool channels_last) {
   if (!t || (channels_last ? tc_has_channels_last(t) : tc_is_contiguous(t))) return t;
-  tc_tensor *copy = tc_empty_images(c, t->shape, t, channels_last ? TC_CHANNELS_LAST : TC_CHANNELS_FIRST);
-  return copy && tc_copy_elements(c, copy, t) ? copy : NULL;
+  return tc_copy_images(c, t, t->dtype, channels_last ? TC_CHANNELS_LAST : TC_CHANNELS_FIRST);
 }
 
 bool tc_conv_operands(tc_call *c, const tc_conv_job *job, bool channels_last, bool filter_channels_last,
@@ -72,11 +81,18 @@ static tc_tensor *cast(tc_call *c, tc_tensor *t, tc_dtype dtype) {
   return t && !c->failed ? tc_copy_of(c, t, dtype, t->device, TC_MEMORY_ORDER) : NULL;
 }
 
+static tc_tensor *with_bias(tc_call *c, const tc_conv_job *job, tc_convolver *convolve) {
+  if (!job->bias || job->wanted == TC_OUTPUT) return convolve(c, job);
+  tc_conv_job plain = *job;
+  plain.bias = NULL;
+  return tc_conv_add_bias(c, job, convolve(c, &plain));
+}
+
 tc_tensor *tc_convolve_widened(tc_call *c, const tc_conv_job *job, tc_convolver *convolve) {
   tc_dtype dtype = tc_conv_known(job)->dtype, compute = tc_compute_dtype(dtype);
-  if (dtype == compute) return convolve(c, job);
+  if (dtype == compute) return with_bias(c, job, convolve);
   tc_conv_job wide = *job;
   for (int i = 0; i < TC_CONV_OPERANDS; i++) wide.operand[i] = cast(c, job->operand[i], compute);
   wide.bias = cast(c, job->bias, compute);
-  return c->failed ? NULL : cast(c, convolve(c, &wide), dtype);
+  return c->failed ? NULL : cast(c, with_bias(c, &wide, convolve), dtype);
 }

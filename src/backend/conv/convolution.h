@@ -1,6 +1,6 @@
 /* Convolution in two dimensions, as a backend sees it.
 
-   Three tensors take operand: the image {N, C, H, W}, the filter {K, C / groups, R, S} and the output {N, K, P, Q}.
+   Three tensors take part: the image {N, C, H, W}, the filter {K, C / groups, R, S} and the output {N, K, P, Q}.
    Output element (p, q) multiplies filter element (r, s) by the image's row p * stride + r * dilation - padding, and
    likewise its column; what lies outside the image is zero. Each of the three is a sum of products of the other two:
    the output is the convolution, and the image and the filter are its gradients. */
@@ -23,7 +23,7 @@ typedef struct tc_conv_job {
   tc_conv_shape shape;
   tc_conv_operand wanted;
   tc_tensor *operand[TC_CONV_OPERANDS]; /* NULL for the one that is wanted */
-  tc_tensor *bias;                      /* NULL, or one value for each channel of an output that is wanted */
+  tc_tensor *bias;                      /* NULL, or one value for each channel of an output or image that is wanted */
   tc_tensor **result;                   /* where the primitive puts the new tensor */
 } tc_conv_job;
 
@@ -57,18 +57,29 @@ bool tc_conv_operands(tc_call *c, const tc_conv_job *job, bool channels_last, bo
                       tc_tensor **operand);
 /* The job's bias, with the shape {K, 1, 1} that broadcasts over an output. */
 tc_tensor *tc_conv_bias(tc_call *c, const tc_conv_job *job);
+/* Adds it to the result, in place. */
+tc_tensor *tc_conv_add_bias(tc_call *c, const tc_conv_job *job, tc_tensor *result);
+
+/* The layout of all three operands in which a GPU convolves with no copy. cuda/ implements it. */
+bool tc_gpu_convolves_channels_last(tc_call *c, tc_device device, tc_dtype dtype);
 
 /* Hidden channels lie last, and a program sees them first: see hidden_layout.h. */
 typedef enum tc_image_layout { TC_CHANNELS_FIRST, TC_CHANNELS_LAST, TC_CHANNELS_HIDDEN } tc_image_layout;
 
-/* Four dimensions, on the device and of the dtype of `like`. */
-tc_tensor *tc_empty_images(tc_call *c, const int64_t *shape, const tc_tensor *like, tc_image_layout layout);
-/* t, or a copy of it, contiguous or with its channels last. Nothing is recorded. */
+/* Four dimensions, with the elements not set. The second takes the dtype and the device of `like`. */
+tc_tensor *tc_new_images(tc_call *c, const int64_t *shape, tc_dtype dtype, tc_device device, tc_image_layout layout);
+static inline tc_tensor *tc_empty_images(tc_call *c, const int64_t *shape, const tc_tensor *like,
+                                         tc_image_layout layout) {
+  return tc_new_images(c, shape, like->dtype, like->device, layout);
+}
+/* Casts and lays out in one pass. Nothing is recorded. */
+tc_tensor *tc_copy_images(tc_call *c, tc_tensor *t, tc_dtype dtype, tc_image_layout layout);
+/* t, or such a copy of it, contiguous or with its channels last. */
 tc_tensor *tc_conv_laid_out(tc_call *c, tc_tensor *t, bool channels_last);
 
 typedef tc_tensor *tc_convolver(tc_call *c, const tc_conv_job *job);
 
-/* Runs a job in float32 when it holds halves. */
+/* Runs a job in float32 when it holds halves, and adds the bias of an image: a convolver adds only an output's. */
 tc_tensor *tc_convolve_widened(tc_call *c, const tc_conv_job *job, tc_convolver *convolve);
 /* im2col and matrix products, on any device. For float32 and float64. */
 tc_convolver tc_convolve_by_im2col;

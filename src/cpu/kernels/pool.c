@@ -15,8 +15,8 @@ enum { LINES_AT_ONCE = 8 };
 #define POOL(T, Whole, LANES)                                                                                          \
   typedef Whole T##_places VECTOR(VECTOR_BYTES);                                                                       \
                                                                                                                        \
-  TC_INLINE vector_##T greatest_##T(const tc_pool_job *job, tc_range rows, tc_range columns, const T *const *planes,   \
-                                    bool adjacent, T##_places *where) {                                                \
+  TC_INLINE vector_##T greatest_##T(const tc_pool_planes *job, tc_range rows, tc_range columns,                        \
+                                    const T *const *planes, bool adjacent, T##_places *where) {                        \
     vector_##T best = (vector_##T){0} - (T)INFINITY;                                                                   \
     *where = (T##_places){0} + (Whole)(rows.first * job->across.image + columns.first + 1);                            \
     for (int64_t h = rows.first; h < rows.end; h += job->down.dilation) {                                              \
@@ -32,9 +32,9 @@ enum { LINES_AT_ONCE = 8 };
   }                                                                                                                    \
                                                                                                                        \
   /* The last vector of a pixel's channels overlaps the one before it. */                                              \
-  static void pool_across_##T(const tc_pool_job *shared, int64_t line) {                                               \
+  static void pool_across_##T(const tc_pool_planes *shared, int64_t line) {                                            \
     typedef int32_t positions VECTOR(LANES * sizeof(int32_t));                                                         \
-    const tc_pool_job job = *shared;                                                                                   \
+    const tc_pool_planes job = *shared;                                                                                \
     const T *image = (const T *)job.image + line / job.down.output * job.down.image * job.across.image * job.inner;    \
     tc_range rows = tc_pool_window(&job.down, line % job.down.output);                                                 \
     for (int64_t q = 0; q < job.across.output; q++) {                                                                  \
@@ -50,8 +50,8 @@ enum { LINES_AT_ONCE = 8 };
   }                                                                                                                    \
                                                                                                                        \
   /* Where too few planes are left, the last is done more than once. */                                                \
-  static void pool_apart_##T(const tc_pool_job *shared, int64_t line) {                                                \
-    const tc_pool_job job = *shared;                                                                                   \
+  static void pool_apart_##T(const tc_pool_planes *shared, int64_t line) {                                             \
+    const tc_pool_planes job = *shared;                                                                                \
     int64_t n = job.inner, p = line % job.down.output, starts[LANES];                                                  \
     const T *planes[LANES];                                                                                            \
     for (int k = 0; k < LANES; k++) {                                                                                  \
@@ -73,7 +73,7 @@ enum { LINES_AT_ONCE = 8 };
 
 /* Rows are cleared just before they are needed, and so are still in the cache. */
 #define UNPOOL(T)                                                                                                      \
-  static void unpool_image_##T(const tc_pool_job *job, int64_t index) {                                                \
+  static void unpool_image_##T(const tc_pool_planes *job, int64_t index) {                                             \
     int64_t n = job->inner, row = job->across.image * n, length = job->across.output * n, cleared = 0;                 \
     T *image = (T *)job->image + index * job->down.image * row;                                                        \
     for (int64_t p = 0; p < job->down.output; p++) {                                                                   \
@@ -89,7 +89,7 @@ enum { LINES_AT_ONCE = 8 };
   }
 
 #define RESAMPLE(T)                                                                                                    \
-  static void resample_across_##T(const tc_resample_job *job, int64_t begin, int64_t end) {                            \
+  static void resample_across_##T(const tc_resample_pass *job, int64_t begin, int64_t end) {                           \
     int64_t n = job->inner, j = begin % job->to;                                                                       \
     const T *in = (const T *)job->in + begin / job->to * job->from * n;                                                \
     for (T *out = (T *)job->out + begin * n; begin < end; begin++, out += n) {                                         \
@@ -105,7 +105,7 @@ enum { LINES_AT_ONCE = 8 };
   }                                                                                                                    \
                                                                                                                        \
   /* Several lines share each tap. Where too few are left, the last is done more than once. */                         \
-  static void resample_along_##T(const tc_resample_job *job, int64_t begin, int64_t end) {                             \
+  static void resample_along_##T(const tc_resample_pass *job, int64_t begin, int64_t end) {                            \
     typedef T lines VECTOR(LINES_AT_ONCE * sizeof(T));                                                                 \
     for (int64_t n = job->inner; begin < end; begin += LINES_AT_ONCE) {                                                \
       const T *in[LINES_AT_ONCE];                                                                                      \

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/jobs/normalize.h"
-#include "portable/pool.h"
+#include "cpu/ops/pool_kernels.h"
 
 /* Elements `first` to `first + length - 1` of a job's arrays, and the same in `count - 1` more rows. */
 typedef struct tc_norm_rows {
@@ -25,12 +25,12 @@ typedef struct tc_layer_kernels {
   void (*differentiate_rows)(const tc_norm_job *job, int64_t first, int64_t count, void *sums);
   /* One line of the output: counted through the images, whose `inner` is at least `lanes`; or for any `inner`,
      through blocks of that many planes. */
-  void (*pool_across)(const tc_pool_job *job, int64_t line);
-  void (*pool_apart)(const tc_pool_job *job, int64_t line);
+  void (*pool_across)(const tc_pool_planes *job, int64_t line);
+  void (*pool_apart)(const tc_pool_planes *job, int64_t line);
   int64_t lanes;
-  void (*unpool_image)(const tc_pool_job *job, int64_t image);
+  void (*unpool_image)(const tc_pool_planes *job, int64_t image);
   /* Results `begin` to `end - 1` of the outer * to, each for all of `inner`. */
-  void (*resample_across)(const tc_resample_job *job, int64_t begin, int64_t end);
+  void (*resample_across)(const tc_resample_pass *job, int64_t begin, int64_t end);
   /* Lines `begin` to `end - 1` of the outer * inner. */
-  void (*resample_along)(const tc_resample_job *job, int64_t begin, int64_t end);
+  void (*resample_along)(const tc_resample_pass *job, int64_t begin, int64_t end);
 } tc_layer_kernels;

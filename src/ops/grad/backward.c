@@ -55,8 +55,8 @@ static bool accumulate_grad(tc_call *c, tc_tensor *sink, tc_tensor *g) {
   tc_tensor *old = sink->grad ? tc_hold(c, tc_retain(sink->grad)) : NULL;
   if (old && !c->grad_enabled && !old->history && !tc_overlaps_itself(old)) return TC_APPLY_(c, add, old, g);
   if (old) return store_grad(c, sink, TC_APPLY(c, add, old, g));
-  bool hidden = g->storage->hidden || sink->storage->hidden;
-  if (tc_is_private(g) && tc_same_strides(g, sink) && !hidden) return store_grad(c, sink, g);
+  if (tc_is_private(g) && tc_same_strides(g, sink) && g->storage->hidden == sink->storage->hidden)
+    return store_grad(c, sink, g);
   return store_grad(c, sink, tc_copy_(c, tc_empty_like(c, sink, sink->dtype, sink->device), g));
 }
 

@@ -1,11 +1,10 @@
 /* Checks a convolution and works out its shape. It, its transpose and their gradients are one kind of job. */
 #include "ops/nn/convolution.h"
 
-#include "backend/backend.h"
+#include "backend/compute.h"
 #include "backend/conv/convolution.h"
 #include "core/layout.h"
 #include "ops/basic/copy.h"
-#include "ops/basic/elementwise.h"
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/record.h"
@@ -31,7 +30,9 @@ static tc_tensor *compute(tc_call *c, const tc_conv_job *job) {
   tc_tensor *result = NULL;
   tc_conv_job launched = *job;
   launched.result = &result;
-  return tc_scope_close(c, scope, tc_launch_convolve(c, known->device, &launched) ? result : NULL);
+  if (job->bias && job->bias->dtype != known->dtype)
+    launched.bias = tc_copy_of(c, job->bias, known->dtype, known->device, TC_MEMORY_ORDER);
+  return tc_scope_close(c, scope, !c->failed && tc_launch_convolve(c, known->device, &launched) ? result : NULL);
 }
 
 /* The node's inputs are the image, the filter, the output (one of these is NULL) and the bias. Each of the three is
@@ -56,7 +57,7 @@ static tc_tensor *convolve(tc_call *c, tc_conv_job job) {
 
 /* A gradient is one more convolution, with g in the result's place, so it can be differentiated again. */
 static tc_tensor *convolution_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
-  if (input == BIAS) return tc_sum(c, g[0], ALL_BUT_CHANNELS, false, TC_NO_DTYPE);
+  if (input == BIAS) return tc_sum(c, g[0], ALL_BUT_CHANNELS, false, tc_input_slot(node, BIAS)->dtype);
   tc_conv_job job = *(const tc_conv_job *)node->data;
   int other = TC_IMAGE + TC_FILTER + TC_OUTPUT - (int)job.wanted - input;
   job.operand[job.wanted] = g[0];
@@ -65,8 +66,30 @@ static tc_tensor *convolution_gradient(tc_call *c, const tc_node *node, tc_tenso
   return convolve(c, job);
 }
 
+static tc_tensor *converted(tc_call *c, tc_tensor *t, tc_dtype dtype, bool channels_last);
+
+/* The node's data says whether its input had the channels last. */
+static tc_tensor *converted_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  return converted(c, g[0], tc_input_slot(node, input)->dtype, *(const bool *)node->data);
+}
+
+/* Casts and transposes in one pass, and does the reverse to the gradient. The convolution saves this copy, so its
+   gradients do not make it again. */
+static tc_tensor *converted(tc_call *c, tc_tensor *t, tc_dtype dtype, bool channels_last) {
+  bool is_first = tc_is_contiguous(t), is_last = tc_has_channels_last(t);
+  if (channels_last ? is_last : is_first) return tc_cast(c, t, dtype);
+  tc_tensor *copy = tc_copy_images(c, t, dtype, channels_last ? TC_CHANNELS_HIDDEN : TC_CHANNELS_FIRST);
+  tc_gradient_fn *gradient = is_first || is_last ? converted_gradient : tc_pass_gradient;
+  return tc_record(c, copy, &(tc_recipe){gradient, TC_INPUTS(t), TC_DATA(is_last)});
+}
+
+static tc_dtype dtype_of(const tc_tensor *t, const tc_conv_options *o) {
+  return o->lower != TC_NO_DTYPE && tc_is_float(t->dtype) && t->dtype != TC_FLOAT64 ? o->lower : t->dtype;
+}
+
 static bool check_operands(tc_call *c, const tc_tensor *input, const tc_tensor *weight, const tc_tensor *bias,
-                           int dims) {
+                           const tc_conv_options *o) {
+  int dims = o->dims;
   const char *size = dims == 1 ? "length" : "height, width";
   if (input->ndim != dims + 1 && input->ndim != dims + 2)
     return tc_fail(c, "the input must have the shape {batch, channels, %s} or {channels, %s}, not %s", size, size,
@@ -78,7 +101,7 @@ static bool check_operands(tc_call *c, const tc_tensor *input, const tc_tensor *
   const tc_tensor *others[] = {weight, bias};
   for (int i = 0; i < 2 && others[i]; i++)
     if (!tc_check_same_device(c, input->device, others[i]->device) ||
-        !tc_check_same_dtype(c, input->dtype, others[i]->dtype))
+        !tc_check_same_dtype(c, dtype_of(input, o), dtype_of(others[i], o)))
       return false;
   return true;
 }
@@ -157,28 +180,32 @@ static bool plan_axis(tc_call *c, const tc_tensor *input, const tc_tensor *weigh
   return !c->failed;
 }
 
-/* A length becomes the width of an image of one row. */
-static tc_tensor *as_images(tc_call *c, tc_tensor *t, int dims) {
-  if (t && t->ndim == dims + 1) t = tc_unsqueeze(c, t, 0);
-  return dims == 1 ? tc_unsqueeze(c, t, 2) : t;
+/* Four dimensions, where a length is the width of an image of one row, in the dtype and the layout that the device
+   convolves. The CPU's algorithms differ in layout, and each makes its own. */
+static tc_tensor *as_operand(tc_call *c, tc_tensor *t, const tc_conv_options *o) {
+  tc_dtype dtype = dtype_of(t, o);
+  if (t->ndim == o->dims + 1) t = tc_unsqueeze(c, t, 0);
+  if (o->dims == 1) t = tc_unsqueeze(c, t, 2);
+  if (!t || t->device == TC_CPU || t->numel == 0) return tc_cast(c, t, dtype);
+  return converted(c, t, dtype, tc_gpu_convolves_channels_last(c, t->device, dtype));
 }
 
 tc_tensor *tc_convolution(tc_call *c, tc_tensor *input, tc_tensor *weight, tc_tensor *bias, const tc_conv_options *o) {
-  tc_conv_job job = {.wanted = o->transposed ? TC_IMAGE : TC_OUTPUT, .bias = o->transposed ? NULL : bias};
-  if (!input || !weight || c->failed || !check_operands(c, input, weight, bias, o->dims) ||
+  tc_conv_job job = {.wanted = o->transposed ? TC_IMAGE : TC_OUTPUT, .bias = bias};
+  if (!input || !weight || c->failed || !check_operands(c, input, weight, bias, o) ||
       !plan_channels(c, input, weight, bias, o, &job.shape))
     return NULL;
   job.shape.axis[0] = (tc_conv_axis){.image = 1, .taps = 1, .output = 1, .stride = 1, .dilation = 1};
   for (int d = 0; d < o->dims; d++)
     if (!plan_axis(c, input, weight, o, d, &job.shape.axis[2 - o->dims + d])) return NULL;
-  /* A transposed convolution's bias is a step of its own, before which a half must not be rounded. */
-  bool adds_bias = bias && o->transposed;
-  job.operand[o->transposed ? TC_OUTPUT : TC_IMAGE] = as_images(c, adds_bias ? tc_widen(c, input) : input, o->dims);
-  job.operand[TC_FILTER] = as_images(c, adds_bias ? tc_widen(c, weight) : weight, o->dims);
+  job.operand[o->transposed ? TC_OUTPUT : TC_IMAGE] = as_operand(c, input, o);
+  job.operand[TC_FILTER] = as_operand(c, weight, o);
   tc_tensor *y = convolve(c, job);
-  if (adds_bias) y = tc_cast(c, TC_APPLY_(c, add, y, tc_unsqueeze(c, tc_unsqueeze(c, bias, 1), 1)), input->dtype);
   tc_ints added = {0};
   if (input->ndim == o->dims + 1) added.at[added.count++] = 0;
   if (o->dims == 1) added.at[added.count++] = 2;
-  return added.count ? tc_contiguous(c, tc_squeeze(c, y, &added)) : y;
+  if (!added.count) return y;
+  /* On a GPU the next layer wants the channels where they are. */
+  y = tc_squeeze(c, y, &added);
+  return input->device == TC_CPU ? tc_contiguous(c, y) : y;
 }

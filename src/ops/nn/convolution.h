@@ -7,12 +7,13 @@
 typedef struct tc_conv_options {
   int dims; /* spatial ones */
   bool transposed;
-  bool same; /* pads so that the result has the input's size */
+  bool same;      /* pads so that the result has the input's size */
+  tc_dtype lower; /* TC_NO_DTYPE, or what autocast makes of operands in float32 or a half */
   int64_t groups;
   tc_ints stride, padding, dilation, output_padding;
 } tc_conv_options;
 
-/* `bias` may be NULL. A result with four dimensions may have its channels last. */
+/* `bias` may be NULL. The result may have its channels last, in a hidden layout. */
 tc_tensor *tc_convolution(tc_call *c, tc_tensor *input, tc_tensor *weight, tc_tensor *bias,
                           const tc_conv_options *options);
 

@@ -11,6 +11,7 @@ typedef struct tc_resizing {
   bool has_corners, align_corners;
   bool recompute_scale; /* positions follow from the sizes, not from the factors */
   bool antialias;
+  bool widens; /* a half gives a result in float32, as under autocast on a GPU */
 } tc_resizing;
 
 tc_tensor *tc_interpolate(tc_call *c, tc_tensor *input, const tc_resizing *r);

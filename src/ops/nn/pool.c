@@ -1,8 +1,9 @@
 /* Max pooling is a job of the backend, and average pooling is a resampling filter. */
 #include "ops/nn/pool.h"
 
-#include "backend/backend.h"
+#include "backend/compute.h"
 #include "backend/conv/convolution.h"
+#include "backend/jobs/pool.h"
 #include "core/layout.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
@@ -12,6 +13,7 @@
 #include "ops/nn/resample.h"
 #include "ops/reduce/reduce.h"
 #include "ops/shape/views.h"
+#include "portable/pool.h"
 
 #include <inttypes.h>
 
@@ -57,18 +59,18 @@ typedef struct windows {
 
 static bool run(tc_call *c, const windows *w, tc_tensor *image, tc_tensor *output, tc_tensor *positions,
                 bool backward) {
-  if (!image || !output || !positions) return false;
-  int64_t inner = w->layout == TC_CHANNELS_FIRST ? 1 : image->shape[1];
-  tc_pool_job job = {.outer = image->shape[0] * image->shape[1] / inner,
-                     .inner = inner,
+  if (c->failed) return false;
+  tc_pool_job job = {.image = image,
+                     .output = output,
+                     .positions = positions,
                      .down = w->axis[0],
                      .across = w->axis[1],
-                     .image = tc_data(image),
-                     .output = tc_data(output),
-                     .positions = (int32_t *)tc_data(positions),
-                     .doubles = image->dtype == TC_FLOAT64,
+                     .channels_last = w->layout != TC_CHANNELS_FIRST,
                      .backward = backward};
-  return job.outer == 0 || tc_launch_pool(c, image->device, &job);
+  tc_scope scope = tc_scope_open(c);
+  bool done = image->numel == 0 || tc_launch_pool(c, image->device, &job);
+  tc_scope_close(c, scope, NULL);
+  return done;
 }
 
 static tc_tensor *unpool_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
@@ -83,7 +85,7 @@ static tc_tensor *max_gradient(tc_call *c, const tc_node *node, tc_tensor *const
   const windows *w = node->data;
   tc_tensor *positions = tc_saved_tensor(c, node, 0);
   tc_tensor *image = tc_empty_images(c, tc_input_slot(node, input)->shape, g[0], w->layout);
-  if (!run(c, w, image, tc_conv_laid_out(c, g[0], w->layout != TC_CHANNELS_FIRST), positions, true)) return NULL;
+  if (!run(c, w, image, g[0], positions, true)) return NULL;
   return tc_record(c, image, &(tc_recipe){unpool_gradient, TC_INPUTS(g[0]), TC_SAVE(positions)});
 }
 
@@ -96,41 +98,43 @@ tc_tensor *tc_max_pool(tc_call *c, tc_tensor *input, const tc_pool_options *o, t
   if (w.axis[0].image * w.axis[1].image > INT32_MAX)
     return tc_fail(c, "a plane of the input of shape %s is too large: it may have %d elements", tc_shape_text(input).s,
                    INT32_MAX);
-  tc_tensor *x = tc_widen(c, batched(c, input));
+  tc_tensor *x = batched(c, input);
   if (!x) return NULL;
   w.layout = tc_nearest_layout(x);
   int64_t shape[] = {x->shape[0], x->shape[1], w.axis[0].output, w.axis[1].output};
-  tc_tensor *y = tc_empty_images(c, shape, x, w.layout), *at = y ? tc_empty_like(c, y, TC_INT32, x->device) : NULL;
-  if (!run(c, &w, tc_conv_laid_out(c, x, w.layout != TC_CHANNELS_FIRST), y, at, false)) return NULL;
+  tc_tensor *y = tc_empty_images(c, shape, x, w.layout);
+  tc_tensor *at = y && (positions || tc_is_recorded(c, x)) ? tc_empty_like(c, y, TC_INT32, x->device) : NULL;
+  if (!run(c, &w, x, y, at, false)) return NULL;
   if (positions) *positions = batched_as(c, tc_cast(c, at, TC_INT64), input);
   y = tc_record(c, y, &(tc_recipe){max_gradient, TC_INPUTS(x), TC_SAVE(at), TC_DATA(w)});
-  return batched_as(c, tc_cast(c, y, input->dtype), input);
-}
-
-/* A scale other than 0 is the weight of every tap. What ceil_mode adds past the padding never counts. */
-static int64_t window_taps(const tc_filter *filter, int64_t result, tc_tap *taps) {
-  const tc_conv_axis *a = &filter->axis;
-  tc_range window = tc_pool_window(a, result);
-  int64_t left = a->image + 2 * a->padding - result * a->stride;
-  int64_t count = !filter->counts_padding ? window.end - window.first : left < a->taps ? left : a->taps;
-  return tc_even_taps(window, filter->scale != 0 ? filter->scale : 1 / (double)count, taps);
+  return batched_as(c, y, input);
 }
 
 tc_tensor *tc_avg_pool(tc_call *c, tc_tensor *input, const tc_pool_options *o, bool counts_padding, int64_t divisor) {
   if (!input || !check_images(c, input)) return NULL;
   tc_filter filters[2];
   for (int d = 0; d < 2; d++) {
-    filters[d] = (tc_filter){window_taps, .counts_padding = counts_padding};
-    if (divisor) filters[d].scale = d ? 1 / (double)divisor : 1;
-    if (!plan_axis(c, input, o, d, &filters[d].axis)) return NULL;
+    tc_conv_axis axis;
+    if (!plan_axis(c, input, o, d, &axis)) return NULL;
+    filters[d] = tc_window_filter(&axis, !divisor ? 0 : d ? 1 / (double)divisor : 1, counts_padding);
   }
-  return batched_as(c, tc_resample(c, batched(c, input), filters), input);
+  return batched_as(c, tc_resample(c, batched(c, input), TC_WINDOW_MEAN, filters, input->dtype), input);
+}
+
+static tc_tensor *plane_means(tc_call *c, tc_tensor *x);
+
+static tc_tensor *shares_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  (void)node, (void)input;
+  return plane_means(c, g[0]);
 }
 
 static tc_tensor *plane_mean_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   const int64_t *shape = tc_input_slot(node, input)->shape;
-  tc_tensor *share = TC_APPLY(c, div, g[0], tc_int(c, shape[2] * shape[3]));
-  return tc_copy_(c, tc_empty_images(c, shape, g[0], *(const tc_image_layout *)node->data), share);
+  tc_tensor *shares = tc_empty_images(c, shape, g[0], *(const tc_image_layout *)node->data);
+  tc_tensor *operands[] = {shares, g[0], tc_int(c, shape[2] * shape[3])};
+  if (c->failed || !tc_map(c, tc_program_forward(TC_OP_div), tc_compute_dtype(g[0]->dtype), operands, NULL))
+    return NULL;
+  return tc_record(c, shares, &(tc_recipe){shares_gradient, TC_INPUTS(g[0])});
 }
 
 /* A reduction, whose gradient has the layout of its input. */
@@ -145,12 +149,11 @@ tc_tensor *tc_adaptive_avg_pool(tc_call *c, tc_tensor *input, const tc_ints *siz
   if (!input || !check_images(c, input)) return NULL;
   tc_filter filters[2];
   for (int d = 0; d < 2; d++) {
-    tc_conv_axis axis = {.image = input->shape[input->ndim - 2 + d],
-                         .output = tc_window_option(c, "output_size", size, 2, d, 1, 0)};
-    filters[d] = (tc_filter){axis.image == axis.output ? NULL : tc_area_taps, .axis = axis};
+    int64_t output = tc_window_option(c, "output_size", size, 2, d, 1, 0);
+    if (c->failed) return NULL;
+    filters[d] = tc_resizing_filter(TC_AREA, input->shape[input->ndim - 2 + d], output, 0, false);
   }
-  if (c->failed) return NULL;
   bool whole = filters[0].axis.output == 1 && filters[1].axis.output == 1;
   tc_tensor *x = batched(c, input);
-  return batched_as(c, whole ? plane_means(c, x) : tc_resample(c, x, filters), input);
+  return batched_as(c, whole ? plane_means(c, x) : tc_resample(c, x, TC_AREA, filters, input->dtype), input);
 }

@@ -1,29 +1,11 @@
-/* Tabulates a filter as a sparse matrix, which a backend applies along one dimension. */
+/* Makes the filters of average pooling and interpolation, and applies them. */
 #include "ops/nn/resample.h"
 
-#include "backend/compute.h"
-#include "backend/conv/convolution.h"
-#include "core/layout.h"
+#include "backend/backend.h"
+#include "backend/jobs/pool.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/record.h"
-
-#define MAX_TAPS (INT64_C(1) << 56)
-
-/* One filter along one dimension, or its transpose, which is its gradient. */
-typedef struct pass {
-  tc_filter filter;
-  int dim;
-  bool transposed;
-  tc_image_layout layout;
-} pass;
-
-/* The tables of a tc_resample_job on the host, in one block: the starts, then the taps. */
-typedef struct table {
-  int64_t results, count, *starts;
-  tc_tap *taps;
-  size_t bytes;
-} table;
 
 tc_image_layout tc_nearest_layout(const tc_tensor *t) {
   int across = t->shape[3] > 1 ? 3 : 2;
@@ -42,111 +24,79 @@ bool tc_check_planes(tc_call *c, const tc_tensor *input, int channel_dim) {
   return tc_check_float(c, input);
 }
 
-int64_t tc_even_taps(tc_range range, double weight, tc_tap *taps) {
-  for (int64_t i = range.first; taps && i < range.end; i++) *taps++ = (tc_tap){i, weight};
-  return range.end - range.first;
+tc_filter tc_window_filter(const tc_conv_axis *axis, double weight, bool counts_padding) {
+  return (tc_filter){.axis = *axis,
+                     .origin = {-axis->padding},
+                     .step = {axis->stride},
+                     .reach = axis->taps - 1,
+                     .scale = weight,
+                     .scale32 = (float)weight,
+                     .counts_padding = counts_padding};
 }
 
-int64_t tc_area_taps(const tc_filter *filter, int64_t result, tc_tap *taps) {
-  __extension__ __int128 from = filter->axis.image, to = filter->axis.output;
-  tc_range range = {(int64_t)(result * from / to), (int64_t)(((result + 1) * from + to - 1) / to)};
-  return tc_even_taps(range, 1 / (double)(range.end - range.first), taps);
+/* A negative x that is nearly whole may round up to that. */
+static tc_fixed to_fixed(double x) {
+  double whole = floor(x), fraction = x - whole;
+  return fraction < 1 ? (tc_fixed){(int64_t)whole, (uint64_t)ldexp(fraction, 64)} : (tc_fixed){(int64_t)whole + 1, 0};
 }
 
-static bool allocate(tc_call *c, table *t) {
-  t->bytes = (size_t)(t->results + 1) * sizeof *t->starts + (size_t)t->count * sizeof *t->taps;
-  t->starts = tc_workspace(c, TC_CPU, t->bytes);
-  if (!t->starts) return false;
-  t->taps = (tc_tap *)(t->starts + t->results + 1);
-  memset(t->starts, 0, (size_t)(t->results + 1) * sizeof *t->starts);
-  return true;
+static tc_fixed quotient_rounded_up(int64_t dividend, int64_t divisor) {
+  __extension__ unsigned __int128 remainder = (uint64_t)(dividend % divisor);
+  return (tc_fixed){dividend / divisor, (uint64_t)(((remainder << 64) + (uint64_t)divisor - 1) / (uint64_t)divisor)};
 }
 
-/* Leaves one tap for each source, and none of weight 0, through which an infinity would come as NaN. */
-static int64_t prune(tc_tap *taps, int64_t count) {
-  int64_t kept = 0;
-  for (int64_t k = 0; k < count; k++) {
-    tc_tap tap = taps[k];
-    while (k + 1 < count && taps[k + 1].source == tap.source) tap.weight += taps[++k].weight;
-    if (tap.weight != 0) taps[kept++] = tap;
+tc_filter tc_resizing_filter(tc_filter_rule rule, int64_t image, int64_t output, double step, bool align_corners) {
+  /* A length that stays is left alone. In PyTorch, only plain bicubic then still heeds a factor. */
+  bool is_identity = image == output && (rule != TC_CUBIC || step == 1);
+  if (is_identity) step = 1;
+  tc_filter f = {.axis = {.image = image, .output = output}, .step = to_fixed(step), .scale = step};
+  if (rule == TC_AREA) {
+    f.step = quotient_rounded_up(image, output);
+    f.reach = f.step.whole;
+  } else if (rule == TC_NEAREST_EXACT) {
+    f.origin = to_fixed(step / 2);
+  } else if (rule >= TC_LINEAR) {
+    bool is_smooth = rule >= TC_SMOOTH_LINEAR;
+    double width = is_smooth ? fmax(step, 1) : 1;
+    f.origin = to_fixed(align_corners && !is_smooth ? 0 : step / 2 - 0.5);
+    f.reach = (int64_t)ceil(rule == TC_LINEAR || rule == TC_SMOOTH_LINEAR ? width : 2 * width);
+    f.scale = 1 / width;
   }
-  return kept;
+  f.scale32 = (float)f.scale;
+  f.is_identity = is_identity;
+  return f;
 }
 
-static bool tabulate(tc_call *c, const tc_filter *filter, table *t) {
-  *t = (table){.results = filter->axis.output};
-  /* Counting stops where no memory would hold the taps. */
-  for (int64_t j = 0; j < t->results && t->count < MAX_TAPS; j++) t->count += filter->rule(filter, j, NULL);
-  if (!allocate(c, t)) return false;
-  for (int64_t j = 0; j < t->results; j++) {
-    tc_tap *taps = t->taps + t->starts[j];
-    t->starts[j + 1] = t->starts[j] + prune(taps, filter->rule(filter, j, taps));
-  }
-  t->count = t->starts[t->results];
-  return true;
-}
+/* A job without its tensors. */
+typedef struct mapping {
+  tc_resample_job job;
+  tc_image_layout layout;
+} mapping;
 
-/* A counting sort by source. Each start begins at its list's end, and moves down as the list fills. */
-static bool transpose(tc_call *c, table *t, int64_t sources) {
-  table old = *t;
-  t->results = sources;
-  if (!allocate(c, t)) return false;
-  for (int64_t k = 0; k < old.count; k++) t->starts[old.taps[k].source]++;
-  for (int64_t i = 0; i < sources; i++) t->starts[i + 1] += t->starts[i];
-  for (int64_t j = old.results - 1; j >= 0; j--)
-    for (int64_t k = old.starts[j]; k < old.starts[j + 1]; k++)
-      t->taps[--t->starts[old.taps[k].source]] = (tc_tap){j, old.taps[k].weight};
-  return true;
-}
+static tc_gradient_fn resample_gradient;
 
-static bool run(tc_call *c, const pass *p, const tc_tensor *x, const tc_tensor *y) {
-  table t;
-  if (!tabulate(c, &p->filter, &t) || (p->transposed && !transpose(c, &t, p->filter.axis.image))) return false;
-  int64_t *starts = x->device == TC_CPU ? t.starts : tc_workspace(c, x->device, t.bytes);
-  if (!starts || (starts != t.starts && !tc_transfer(c, x->device, starts, TC_CPU, t.starts, t.bytes))) return false;
-  tc_resample_job job = {.from = x->shape[p->dim],
-                         .to = t.results,
-                         .inner = y->stride[p->dim],
-                         .tap_count = t.count,
-                         .starts = starts,
-                         .taps = (tc_tap *)(starts + t.results + 1),
-                         .in = tc_data(x),
-                         .out = tc_data(y),
-                         .doubles = x->dtype == TC_FLOAT64};
-  job.outer = y->numel / job.to / job.inner;
-  return tc_launch_resample(c, x->device, &job);
-}
-
-static tc_gradient_fn pass_gradient;
-
-static tc_tensor *apply(tc_call *c, tc_tensor *x, pass p) {
-  if (!x || !p.filter.rule) return x;
+static tc_tensor *apply(tc_call *c, tc_tensor *x, mapping m, tc_dtype dtype) {
+  tc_resample_job job = m.job;
+  int64_t shape[] = {x->shape[0], x->shape[1], 0, 0};
+  for (int d = 0; d < 2; d++) shape[2 + d] = job.transposed ? job.filter[d].axis.image : job.filter[d].axis.output;
   tc_scope scope = tc_scope_open(c);
-  tc_ints shape = tc_shape_of(x);
-  shape.at[p.dim] = p.transposed ? p.filter.axis.image : p.filter.axis.output;
-  tc_tensor *source = tc_conv_laid_out(c, x, p.layout != TC_CHANNELS_FIRST);
-  tc_tensor *y = source ? tc_empty_images(c, shape.at, x, p.layout) : NULL;
-  if (y && y->numel && !run(c, &p, source, y)) y = NULL;
-  return tc_scope_close(c, scope, tc_record(c, y, &(tc_recipe){pass_gradient, TC_INPUTS(x), TC_DATA(p)}));
+  job.in = x;
+  job.out = tc_new_images(c, shape, dtype, x->device, m.layout);
+  if (job.out && job.filter[0].is_identity && job.filter[1].is_identity) return tc_copy_(c, job.out, x);
+  tc_tensor *y = job.out && (job.out->numel == 0 || tc_launch_resample(c, x->device, &job)) ? job.out : NULL;
+  return tc_scope_close(c, scope, tc_record(c, y, &(tc_recipe){resample_gradient, TC_INPUTS(x), TC_DATA(m)}));
 }
 
-static tc_tensor *pass_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
-  (void)input;
-  pass p = *(const pass *)node->data;
-  p.transposed = !p.transposed;
-  return apply(c, g[0], p);
+static tc_tensor *resample_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  mapping m = *(const mapping *)node->data;
+  m.job.transposed = !m.job.transposed;
+  return apply(c, g[0], m, tc_input_slot(node, input)->dtype);
 }
 
-/* The pass along the width is the slower, so it goes where there are fewer rows. */
-tc_tensor *tc_resample(tc_call *c, tc_tensor *images, const tc_filter *filters) {
+tc_tensor *tc_resample(tc_call *c, tc_tensor *images, tc_filter_rule rule, const tc_filter *filters, tc_dtype dtype) {
   if (!images || c->failed) return NULL;
-  int64_t shape[] = {images->shape[0], images->shape[1], filters[0].axis.output, filters[1].axis.output};
-  if (tc_count_elements(c, 4, shape) < 0) return NULL;
   tc_image_layout layout = tc_nearest_layout(images);
-  if (!filters[0].rule && !filters[1].rule) return tc_copy_(c, tc_empty_images(c, shape, images, layout), images);
-  int first = filters[0].axis.output > filters[0].axis.image;
-  tc_tensor *y = tc_widen(c, images);
-  for (int i = 0; i < 2; i++)
-    y = apply(c, y, (pass){.filter = filters[i ^ first], .dim = 2 + (i ^ first), .layout = layout});
-  return tc_cast(c, y, images->dtype);
+  tc_resample_job job = {
+      .rule = rule, .filter = {filters[0], filters[1]}, .channels_last = layout != TC_CHANNELS_FIRST};
+  return apply(c, images, (mapping){job, layout}, dtype);
 }

@@ -3,31 +3,19 @@
 
 #include "backend/conv/convolution.h"
 #include "core/tensor.h"
-#include "portable/pool.h"
-
-typedef struct tc_filter tc_filter;
-
-/* A result is a weighted sum, whose terms are its taps. Gives their number, and writes them unless `taps` is NULL. */
-typedef int64_t tc_tap_rule(const tc_filter *filter, int64_t result, tc_tap *taps);
-
-/* How `axis.output` results come from `axis.image` elements. The other fields are for the rule. */
-struct tc_filter {
-  tc_tap_rule *rule; /* NULL leaves the dimension as it is */
-  tc_conv_axis axis;
-  double scale;
-  bool align_corners, counts_padding;
-};
+#include "portable/filter.h"
 
 /* For {batch, channels, height, width}: the layout that is nearest to t's. */
 tc_image_layout tc_nearest_layout(const tc_tensor *t);
 /* Fails unless the input holds floats, and has no size of 0 from its channels on. */
 bool tc_check_planes(tc_call *c, const tc_tensor *input, int channel_dim);
 
-/* Of {batch, channels, height, width} in floats, with a filter for the height and one for the width. The result is
-   new, and keeps the input's layout. */
-tc_tensor *tc_resample(tc_call *c, tc_tensor *images, const tc_filter *filters);
+/* For TC_WINDOW_MEAN. A weight other than 0 is that of every tap. */
+tc_filter tc_window_filter(const tc_conv_axis *axis, double weight, bool counts_padding);
+/* For any other rule, from `image` elements to `output` results that lie `step` apart; TC_AREA has a step of its own.
+   With `align_corners`, the first result of TC_LINEAR and TC_CUBIC lies on the first element. */
+tc_filter tc_resizing_filter(tc_filter_rule rule, int64_t image, int64_t output, double step, bool align_corners);
 
-/* Equal shares of the elements that each result overlaps. */
-tc_tap_rule tc_area_taps;
-/* `weight` for each element of a range. */
-int64_t tc_even_taps(tc_range range, double weight, tc_tap *taps);
+/* Of {batch, channels, height, width} in floats, with a filter for the height and one for the width. The result is
+   new, and keeps the input's layout. Its dtype is the input's, or float32 for a half. */
+tc_tensor *tc_resample(tc_call *c, tc_tensor *images, tc_filter_rule rule, const tc_filter *filters, tc_dtype dtype);

@@ -4,14 +4,15 @@
 
 #include <stdlib.h>
 
-enum { ALIGNMENT = 16, TF32_LOST_BITS = 13 };
+enum { TF32_LOST_BITS = 13 };
 
 static size_t count_of(const si_array *a) { return (size_t)a->size[0] * a->size[1] * a->size[2] * a->size[3]; }
 
 static CUresult reach(CUcontext context, CUdeviceptr address, size_t extent, const char *name, uint8_t **bytes) {
   *bytes = si_reach(context, address, extent);
   if (!*bytes) return si_report(CUDA_ERROR_ILLEGAL_ADDRESS, "cuDNN operand %s: %s", name, si_explain(address, extent));
-  if (address % ALIGNMENT) return si_report(CUDA_ERROR_MISALIGNED_ADDRESS, "cuDNN operand %s is not aligned", name);
+  if (address % SI_DNN_ALIGNMENT)
+    return si_report(CUDA_ERROR_MISALIGNED_ADDRESS, "cuDNN operand %s is not aligned", name);
   return CUDA_SUCCESS;
 }
 
@@ -29,7 +30,7 @@ static double *read_array(const si_convolution *job, int which, uint8_t *bytes) 
   double *values = si_calloc(count * sizeof *values);
   for (size_t i = 0; which != job->result && i < count; i++) {
     values[i] = si_load(element(job, which, bytes, i), job->type);
-    if (job->tf32 && isfinite(values[i]))
+    if (job->rounds && isfinite(values[i]))
       values[i] = si_f32(si_f32_bits((float)values[i]) >> TF32_LOST_BITS << TF32_LOST_BITS);
   }
   return values;
@@ -68,7 +69,7 @@ static void convolve(const si_convolution *job, double *const *values) {
 CUresult si_run_convolution(CUcontext context, void *payload) {
   static const char *const names[] = {"x", "w", "y"};
   const si_convolution *job = payload;
-  uint8_t *bytes[3], *workspace = NULL;
+  uint8_t *bytes[3], *workspace = NULL, *bias = NULL;
   double *values[3];
   for (int i = 0; i < 3; i++) {
     const si_array *a = &job->array[i];
@@ -79,6 +80,8 @@ CUresult si_run_convolution(CUcontext context, void *payload) {
     if (i != job->result || job->beta != 0) si_counters.bytes_read += size;
     if (i == job->result) si_counters.bytes_written += size;
   }
+  size_t filters = (size_t)job->array[SI_Y].size[1], size = si_element_size(job->type);
+  if (job->bias) SI_TRY(reach(context, job->bias, filters * size, "bias", &bias));
   if (job->workspace_size) SI_TRY(reach(context, job->workspace, job->workspace_size, "workspace", &workspace));
   if (workspace) si_poison(workspace, job->workspace_size);
   for (int i = 0; i < 3; i++) values[i] = read_array(job, i, bytes[i]);
@@ -86,6 +89,7 @@ CUresult si_run_convolution(CUcontext context, void *payload) {
   for (size_t i = 0; i < count_of(&job->array[job->result]); i++) {
     uint8_t *target = element(job, job->result, bytes[job->result], i);
     double old = job->beta == 0 ? 0 : job->beta * si_load(target, job->type);
+    if (bias) old += si_load(bias + i % filters * size, job->type);
     si_store(target, job->type, job->alpha * values[job->result][i] + old);
   }
   for (int i = 0; i < 3; i++) free(values[i]);

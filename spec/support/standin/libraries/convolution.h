@@ -11,14 +11,17 @@ typedef struct {
 } si_array;
 
 enum { SI_X, SI_W, SI_Y };
+enum { SI_DNN_ALIGNMENT = 16 };
 
-/* array[result] = alpha (the sum of products of the other two) + beta array[result]. */
+/* array[result] = alpha (the sum of products of the other two) + beta array[result] + bias. */
 typedef struct {
   si_array array[3];
   int result;
   cudaDataType type;
   int padding[2], stride[2], dilation[2], groups;
-  bool flips, tf32;
+  bool flips;
+  bool rounds;      /* each factor loses the bits that TF32 lacks */
+  CUdeviceptr bias; /* 0, or one element for each channel of y */
   double alpha, beta;
   CUdeviceptr workspace;
   size_t workspace_size;

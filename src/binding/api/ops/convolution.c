@@ -1,6 +1,7 @@
 /* The convolutions of nn.functional. */
 #include "ops/nn/convolution.h"
 #include "binding/api/api.h"
+#include "binding/autocast.h"
 
 #include <string.h>
 
@@ -20,7 +21,9 @@ static bool read_padding(tc_frame *f, tc_conv_options *o) {
          tc_fail_type(f, padding->index, "padding", "\"same\", \"valid\" or integers");
 }
 
-static int run(tc_frame *f, const tc_conv_options *o) {
+/* Autocast's casts are left to the convolution, which transposes in the same pass. */
+static int run(tc_frame *f, tc_conv_options *o) {
+  o->lower = tc_autocast_dtype(f, f->arg[INPUT].tensor->device);
   return tc_return(f, tc_convolution(&f->call, f->arg[INPUT].tensor, f->arg[WEIGHT].tensor, f->arg[BIAS].tensor, o));
 }
 
@@ -40,7 +43,7 @@ static int convolve_transposed(tc_frame *f) {
                                    .dilation = f->arg[7].ints});
 }
 
-#define OPERANDS "input:tensor weight:tensor bias:tensor? @lower stride:sizes? "
+#define OPERANDS "input:tensor weight:tensor bias:tensor? stride:sizes? "
 #define CONVOLUTION OPERANDS "padding:list? dilation:sizes? groups:integer?"
 
 static const tc_function operations[] = {

@@ -1,6 +1,7 @@
 /* The pooling and interpolation of nn.functional. */
 #include "ops/nn/pool.h"
 #include "binding/api/api.h"
+#include "binding/autocast.h"
 #include "ops/nn/interpolate.h"
 #include "ops/shape/hidden_layout.h"
 
@@ -40,6 +41,8 @@ static int interpolate(tc_frame *f) {
                    .align_corners = f->arg[4].flag,
                    .recompute_scale = f->arg[5].flag,
                    .antialias = f->arg[6].flag};
+  tc_device device = f->arg[0].tensor->device;
+  r.widens = device != TC_CPU && tc_autocast_dtype(f, device) != TC_NO_DTYPE;
   if (tc_given(f, 2) && !read_factors(f, f->arg[2].index, &r)) return 0;
   tc_tensor *y = tc_interpolate(&f->call, f->arg[0].tensor, &r);
   return tc_return(f, y && y->ndim == 3 ? tc_contiguous_result(&f->call, y) : y);
@@ -52,7 +55,7 @@ static const tc_function operations[] = {
     {"avg_pool2d", WINDOWS "ceil_mode:boolean? count_include_pad:boolean? divisor_override:integer?", avg_pool, 0},
     {"adaptive_avg_pool2d", "input:tensor output_size:sizes", adaptive_avg_pool, 0},
     {"interpolate",
-     "input:tensor @cuda:float32 size:sizes? scale_factor:list? mode:string? align_corners:boolean? "
+     "input:tensor size:sizes? scale_factor:list? mode:string? align_corners:boolean? "
      "recompute_scale_factor:boolean? antialias:boolean?",
      interpolate, 0},
     {0},
