@@ -11,6 +11,7 @@ local CUTS = {
   function(x) return x:split({ 1, 3, 2 }, 2) end,
   function(x) return x:unbind(2) end,
   function(x) return { x[2], x[1] } end,
+  function(x) return { x:unsqueeze(1)[1] } end,
   function(x) return { columns(x, 4, 6), columns(x, 1, 1), columns(x, 2, 3) } end,
   function(x) return { columns(x, 1, 3), columns(x, 5, 6) } end,
   function(x) return { columns(x, 1, 3), columns(x, 3, 5) } end,

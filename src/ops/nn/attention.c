@@ -58,6 +58,11 @@ static tc_tensor *empty_as(tc_call *c, const tc_tensor *like, int64_t width) {
   if (t && stride_at(like, 3) > 0 && stride_at(like, 3) < stride_at(like, 2)) {
     t->stride[t->ndim - 3] = width;
     t->stride[t->ndim - 2] = size_at(t, 3) * width;
+    /* So do the samples, if the length came before them. */
+    if (stride_at(like, 4) > stride_at(like, 3) && stride_at(like, 4) < stride_at(like, 2)) {
+      t->stride[0] = t->stride[2];
+      t->stride[2] *= t->shape[0];
+    }
   }
   return t;
 }

@@ -194,6 +194,15 @@ tc_tensor *tc_view_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g
   return tc_copy_(c, node->view_of(c, node, whole), g[0]) ? whole : NULL;
 }
 
+/* A slice that leaves nothing out is a reshape. */
+static tc_tensor *slice_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  const tc_slot *slot = tc_input_slot(node, input);
+  const tc_box *box = node->data;
+  for (int d = 0; d < slot->ndim; d++)
+    if (box->dim[d].length != slot->shape[d]) return tc_view_gradient(c, node, g, input);
+  return reshape_gradient(c, node, g, input);
+}
+
 tc_tensor *tc_slice(tc_call *c, tc_tensor *t, const tc_box *box) {
   if (!t) return NULL;
   int ndim = 0;
@@ -205,7 +214,7 @@ tc_tensor *tc_slice(tc_call *c, tc_tensor *t, const tc_box *box) {
     stride[ndim++] = t->stride[d] * (box->dim[d].length > 1 ? box->dim[d].step : 1);
   }
   size_t used = offsetof(tc_box, dim) + (size_t)t->ndim * sizeof box->dim[0];
-  tc_recipe recipe = {.gradient = tc_view_gradient, .view_of = sliced, TC_INPUTS(t), .data = box, .data_size = used};
+  tc_recipe recipe = {.gradient = slice_gradient, .view_of = sliced, TC_INPUTS(t), .data = box, .data_size = used};
   return tc_record(c, tc_new_view(c, t, ndim, shape, stride, offset), &recipe);
 }
 
