@@ -24,7 +24,7 @@ helpers.each_device("the gradient of pieces", function(device)
   before_each(function() tocha.manual_seed(1) end)
 
   it("is the sum of each piece's own, wherever theirs lie", function()
-    local memory = tocha.randn(40, { device = device })
+    local memory = tocha.randn(48, { device = device })
     local matrix = memory:narrow(1, 3, 12):view(2, 6)
     for n, cut in ipairs(CUTS) do
       local alike, copies, backwards = cut(matrix), {}, {}

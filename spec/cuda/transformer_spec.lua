@@ -65,6 +65,14 @@ for cut in pairs(CUTS) do
   LAYERS["one that cuts by " .. cut] = function() return Block(ByHand(cut)) end
 end
 
+helpers.with_standin("a half that feeds three projections", function(standin, gpu)
+  it("has its gradients summed in float32 by two launches", function()
+    local x = tocha.ones(4, { dtype = "bfloat16", device = gpu, requires_grad = true })
+    local uses, seed = { x:view(4), x:view(4), x:view(4) }, x:detach()
+    assert.equal(2, standin.count(tocha.autograd.grad, uses, { x }, { seed, seed, seed }).launches)
+  end)
+end)
+
 helpers.with_standin("one more transformer layer", function(standin, gpu)
   local function calls(step)
     step()

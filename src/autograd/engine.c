@@ -179,10 +179,7 @@ static tc_tensor *add_halves(engine *e, const task *t, const tc_slot *slot, tc_t
   bool stays_wide = t->awaited > 0 || t->partials || takes_wide_gradient(t);
   bool fits = g->dtype == slot->dtype && tc_has_shape(g, slot->ndim, slot->shape);
   g = math->conform(e->c, g, slot, !fits && (sum || stays_wide) ? TC_FLOAT32 : slot->dtype);
-  if (!g || !sum) return g;
-  if (stays_wide) sum = math->conform(e->c, sum, slot, TC_FLOAT32);
-  sum = sum ? math->add(e->c, sum, g) : NULL;
-  return !sum || stays_wide ? sum : math->conform(e->c, sum, slot, slot->dtype);
+  return g && sum ? math->add(e->c, sum, g, stays_wide ? TC_FLOAT32 : slot->dtype) : g;
 }
 
 static bool send(engine *e, tc_edge edge, tc_tensor *g) {
@@ -193,7 +190,7 @@ static bool send(engine *e, tc_edge edge, tc_tensor *g) {
   const tc_slot *slot = &edge.node->outputs[edge.output];
   if (tc_compute_dtype(slot->dtype) != slot->dtype) return store(sum, add_halves(e, t, slot, *sum, g));
   g = e->pass->math->conform(e->c, g, slot, slot->dtype);
-  return store(sum, g && *sum ? e->pass->math->add(e->c, *sum, g) : g);
+  return store(sum, g && *sum ? e->pass->math->add(e->c, *sum, g, slot->dtype) : g);
 }
 
 /* Partial gradients. Were the gradient of x[i] a tensor of zeros as large as x with one row filled in, a loop over n

@@ -9,8 +9,8 @@ enum { TC_MAX_JOINED = 16 };
 typedef struct tc_gradient_math {
   /* Sums, moves and casts g until it has the slot's shape and device, and that dtype. */
   tc_tensor *(*conform)(tc_call *c, tc_tensor *g, const tc_slot *slot, tc_dtype dtype);
-  /* sum + g. The caller's reference to `sum` may be its only one, and then it may be overwritten. */
-  tc_tensor *(*add)(tc_call *c, tc_tensor *sum, tc_tensor *g);
+  /* sum + g, in that dtype. The caller's reference to `sum` may be its only one, and then it may be overwritten. */
+  tc_tensor *(*add)(tc_call *c, tc_tensor *sum, tc_tensor *g, tc_dtype dtype);
   /* `sum` or a copy of it, or zeros for NULL: a tensor of that dtype that fits the slot, and that nobody else sees. */
   tc_tensor *(*writable)(tc_call *c, tc_tensor *sum, const tc_slot *slot, tc_dtype dtype);
   bool (*add_in_place)(tc_call *c, tc_tensor *sum, tc_tensor *g);

@@ -1,6 +1,7 @@
 /* Starts a backward pass, and lends the engine the arithmetic that sums gradients and stores .grad. */
 #include "ops/grad/backward.h"
 
+#include "backend/compute.h"
 #include "backend/fusion.h"
 #include "core/layout.h"
 #include "ops/basic/copy.h"
@@ -32,10 +33,17 @@ static tc_tensor *writable(tc_call *c, tc_tensor *sum, const tc_slot *slot, tc_d
 
 static bool add_in_place(tc_call *c, tc_tensor *sum, tc_tensor *g) { return TC_APPLY_(c, add, sum, g); }
 
-static tc_tensor *add(tc_call *c, tc_tensor *sum, tc_tensor *g) {
-  bool defers = c->defers;
-  c->defers = tc_is_deferred(sum) || tc_is_deferred(g);
-  sum = tc_apply(c, TC_OP_add, (tc_tensor *[]){sum, g}, !c->defers && !c->grad_enabled && tc_is_private(sum));
+static tc_tensor *add(tc_call *c, tc_tensor *sum, tc_tensor *g, tc_dtype dtype) {
+  bool defers = c->defers, is_deferred = tc_is_deferred(sum) || tc_is_deferred(g);
+  /* A sum of halves is widened, or rounded, in the same pass. */
+  if (sum->dtype != dtype && !is_deferred && !c->grad_enabled) {
+    tc_tensor *result = tc_empty_like(c, sum, dtype, sum->device);
+    return result && tc_map(c, tc_program_forward(TC_OP_add), TC_FLOAT32, (tc_tensor *[]){result, sum, g}, NULL) ? result : NULL;
+  }
+  c->defers = is_deferred;
+  sum = tc_cast(c, sum, tc_promote(sum->dtype, dtype));
+  if (sum) sum = tc_apply(c, TC_OP_add, (tc_tensor *[]){sum, g}, !is_deferred && !c->grad_enabled && tc_is_private(sum));
+  sum = tc_cast(c, sum, dtype);
   c->defers = defers;
   return sum;
 }
