@@ -119,7 +119,10 @@ helpers.with_standin("one more transformer layer", function(standin, gpu)
     end
   end
 
-  it("takes 31 calls to train in bfloat16, with AdamW and clipping, and 10 to run", function() check("bfloat16", 31, 10) end)
+  it(
+    "takes 31 calls to train in bfloat16, with AdamW and clipping, and 10 to run",
+    function() check("bfloat16", 31, 10) end
+  )
 
   it("takes one more for each cast under autocast", function() check("float32", 53, 20) end)
 end)

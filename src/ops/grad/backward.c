@@ -38,11 +38,14 @@ static tc_tensor *add(tc_call *c, tc_tensor *sum, tc_tensor *g, tc_dtype dtype) 
   /* A sum of halves is widened, or rounded, in the same pass. */
   if (sum->dtype != dtype && !is_deferred && !c->grad_enabled) {
     tc_tensor *result = tc_empty_like(c, sum, dtype, sum->device);
-    return result && tc_map(c, tc_program_forward(TC_OP_add), TC_FLOAT32, (tc_tensor *[]){result, sum, g}, NULL) ? result : NULL;
+    return result && tc_map(c, tc_program_forward(TC_OP_add), TC_FLOAT32, (tc_tensor *[]){result, sum, g}, NULL)
+               ? result
+               : NULL;
   }
   c->defers = is_deferred;
   sum = tc_cast(c, sum, tc_promote(sum->dtype, dtype));
-  if (sum) sum = tc_apply(c, TC_OP_add, (tc_tensor *[]){sum, g}, !is_deferred && !c->grad_enabled && tc_is_private(sum));
+  if (sum)
+    sum = tc_apply(c, TC_OP_add, (tc_tensor *[]){sum, g}, !is_deferred && !c->grad_enabled && tc_is_private(sum));
   sum = tc_cast(c, sum, dtype);
   c->defers = defers;
   return sum;
