@@ -82,9 +82,12 @@ function placement.move(module, ...)
   local function destination_of(t) return destination(t, table.unpack(given, 1, given.n)) end
   -- This checks the arguments for a module that has no tensors.
   destination_of(tocha.empty(0, { device = "cpu" }))
-  local members, leaves = {}, {}
+  local members, leaves, filters = {}, {}, {}
   for _, member in ipairs(tree.descendants(module)) do
-    if member.role ~= "module" then
+    if member.role == "module" then
+      local weight = member.value._weight_is_filter and member.value.weight
+      if weight then filters[weight] = true end
+    else
       local t = member.value
       local device, dtype = destination_of(t)
       if device ~= t.device or dtype ~= t.dtype then
@@ -94,7 +97,7 @@ function placement.move(module, ...)
     end
   end
   local copies = {}
-  for i, copy in ipairs(ties.copy(leaves, destination_of)) do
+  for i, copy in ipairs(ties.copy(leaves, destination_of, filters)) do
     copy_gradient(leaves[i], copy:requires_grad_(leaves[i].requires_grad))
     copies[leaves[i]] = copy
   end

@@ -25,9 +25,17 @@ end
 ---@param across_storages? boolean also join those that a host program has made apart over one buffer
 ---@return tocha.nn.Group[]
 function ties.groups(tensors, across_storages)
-  local lists, by_place = {}, {}
+  -- A tensor that is alone in its storage keeps a hidden layout, since nothing will be placed by its strides.
+  local lists, by_place, users = {}, {}, {}
+  for _, t in ipairs(tensors) do
+    local storage = core.span(t, true)
+    users[storage] = users[storage] and "many" or "one"
+  end
+  for _, t in ipairs(tensors) do
+    if users[core.span(t, true)] == "many" then core.span(t) end
+  end
   for index, t in ipairs(tensors) do
-    local storage, first, last, is_dense = core.span(t)
+    local storage, first, last, is_dense = core.span(t, true)
     local place = first == last and index or across_storages and t.device or storage
     if not by_place[place] then
       by_place[place] = {}
@@ -62,11 +70,11 @@ end
 --- Whether each element of one tensor is the element of the other in the same place.
 ---@return boolean
 function ties.are_same(a, b)
-  return select(2, core.span(a)) == select(2, core.span(b))
+  return select(2, core.span(a, true)) == select(2, core.span(b, true))
     and a.device == b.device
     and a.dtype == b.dtype
     and a.shape == b.shape
-    and a:stride() == b:stride()
+    and ties.are_laid_out_alike(a, b)
 end
 
 --- The view of `copy` that `part` is of `whole`. `copy` is laid out as the memory from `whole` on is.
@@ -82,8 +90,9 @@ end
 --- memory is free as soon as the originals are.
 ---@param tensors any[]
 ---@param destination fun(t: any): string, string a tensor's new device and dtype
+---@param filters? table<any, boolean> convolutions' weights, which take their device's layout unless they are tied
 ---@return any[]
-function ties.copy(tensors, destination)
+function ties.copy(tensors, destination, filters)
   local copies = {}
   for _, group in ipairs(ties.groups(tensors)) do
     local t = group[1].tensor
@@ -91,8 +100,9 @@ function ties.copy(tensors, destination)
     local length = (group.last - group[1].first) // t:element_size()
     local source <close> = #group == 1 and t:detach() or core.as_strided(t, { length }, { 1 }, 0)
     local copy <close> = source:to(device, dtype, { copy = true })
+    local filter <close> = #group == 1 and filters and filters[t] and core.as_filter(copy)
     for _, span in ipairs(group) do
-      copies[span.index] = #group == 1 and copy:detach() or ties.part_of(copy, group[1], span)
+      copies[span.index] = #group == 1 and (filter or copy):detach() or ties.part_of(copy, group[1], span)
     end
   end
   return copies

@@ -1,4 +1,5 @@
 /* What lua/tocha/nn and tocha.progress need from C. */
+#include "backend/conv/convolution.h"
 #include "binding/api/api.h"
 #include "core/clock.h"
 #include "core/layout.h"
@@ -53,10 +54,10 @@ static int share_tensor(lua_State *L) {
 }
 
 /* Gives a number for the storage, the addresses at which the elements start and end, and whether they fill that.
-   Afterwards t:stride() gives the true strides. */
+   Afterwards t:stride() gives the true strides, unless the second argument says to leave a hidden layout alone. */
 static int span(tc_frame *f) {
   tc_tensor *t = f->arg[0].tensor;
-  if (!tc_reveal_layout(&f->call, t, !tc_in_finalizer(f->L))) return 0;
+  if (!f->arg[1].flag && !tc_reveal_layout(&f->call, t, !tc_in_finalizer(f->L))) return 0;
   int64_t size = (int64_t)tc_dtype_size(t->dtype), start = (intptr_t)t->storage->data + t->offset * size;
   tc_return_integer(f, (intptr_t)t->storage);
   tc_return_integer(f, start);
@@ -72,6 +73,17 @@ static int as_strided(tc_frame *f) {
       tc_alias_as(&f->call, base, shape->count, shape->at, f->arg[2].ints.at, base->offset + f->arg[3].integer);
   if (t && (t->offset < 0 || (size_t)(t->offset + tc_extent(t)) * tc_dtype_size(t->dtype) > t->storage->bytes))
     t = tc_fail(&f->call, "the view lies outside its storage");
+  return tc_return(f, t);
+}
+
+/* A convolution's weight, or a copy of it, in the layout that its device convolves. It seems contiguous if it did. */
+static int as_filter(tc_frame *f) {
+  tc_call *c = &f->call;
+  tc_tensor *t = f->arg[0].tensor;
+  if (t->ndim != 4 || t->numel == 0 || !tc_is_float(t->dtype)) return tc_return(f, t);
+  bool last = t->device != TC_CPU && tc_gpu_convolves_channels_last(c, t->device, t->dtype);
+  if (last ? tc_is_contiguous(t) && !tc_has_channels_last(t) : t->storage->hidden)
+    t = tc_copy_images(c, t, t->dtype, last ? TC_CHANNELS_HIDDEN : TC_CHANNELS_FIRST);
   return tc_return(f, t);
 }
 
@@ -152,8 +164,9 @@ void tc_open_modules(lua_State *L, tc_module *module, const tc_tables *tables) {
                                        {"set_unowned", set_unowned},
                                        {0}};
   static const tc_function entries[] = {
-      {"span", "_input:tensor -> storage, start, end, dense", span, 0},
+      {"span", "_input:tensor _as_it_lies:boolean? -> storage, start, end, dense", span, 0},
       {"as_strided", "_input:tensor _size:sizes _stride:sizes _offset:integer", as_strided, 0},
+      {"as_filter", "_input:tensor", as_filter, 0},
       {"copy_each", "_targets:tensors _sources:tensors -> nothing", copy_each, 0},
       {"comes_from_unowned", "~_input:tensor -> boolean", comes_from_unowned, 0},
       {0}};

@@ -1,8 +1,10 @@
 -- Convolutions, pooling and resizing.
 local arguments = require "tocha.support.arguments"
+local core = require "tocha.core"
 local layer = require "tocha.nn.layers.layer"
-local tocha = require("tocha.core").tocha
+local tensors = require "tocha.nn.tensors"
 
+local tocha = core.tocha
 local F, define = tocha.nn.functional, layer.define
 local COUNT, FLAG, integers = arguments.COUNT, arguments.FLAG, arguments.integers
 local PAIR, MARGINS = integers(1, 2), integers(0, 2)
@@ -21,7 +23,12 @@ local function add_filters(self, o, first, second)
     local text = "groups must divide in_channels and out_channels, but they are %d, %d and %d"
     arguments.fail(self.__name, text, o.groups, o.in_channels, o.out_channels)
   end
-  layer.add_weight_and_bias(self, o, o.out_channels, first, second // o.groups, table.unpack(o.kernel_size))
+  local weight = tocha.empty(
+    { first, second // o.groups, table.unpack(o.kernel_size) },
+    { device = o.device, dtype = o.dtype }
+  )
+  self.weight = tensors.Parameter(core.as_filter(weight))
+  self.bias = o.bias and layer.parameter(o, o.out_channels) or nil
 end
 
 --- What F.pad takes, last dimension first.
@@ -102,6 +109,9 @@ spatial.ConvTranspose2d = define("ConvTranspose2d", {
     return F.conv_transpose2d(x, self.weight, self.bias, self.stride, self.padding, extra, self.groups, self.dilation)
   end,
 })
+
+-- For placement.lua: on a GPU the weight may have its channels last, in a hidden layout.
+spatial.Conv2d._weight_is_filter, spatial.ConvTranspose2d._weight_is_filter = true, true
 
 spatial.MaxPool2d = define("MaxPool2d", {
   { "kernel_size", PAIR },
