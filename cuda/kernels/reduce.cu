@@ -181,7 +181,9 @@ TC_INLINE void read_partials(const tc_reduce_arguments &a, index_t result, unsig
   }
 }
 
-extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_reduce(const tc_reduce_arguments a) {
+/* Left to itself, ptxas spills registers to fit more blocks on a multiprocessor. */
+extern "C" __global__ void __launch_bounds__(TC_BLOCK, ACROSS > 1 || WIDE ? 2 : 3)
+    tc_reduce(const tc_reduce_arguments a) {
   unsigned lane = digit(a.layout.lane_step, a.layout.lanes), column = digit(a.layout.column_step, a.layout.columns);
   index_t results = (index_t)a.kept.count, step = gridDim.y * a.layout.lanes;
 #pragma unroll 1

@@ -102,7 +102,7 @@ TC_INLINE void write_elements(const tc_statistic_arguments &a, const share &s, p
 #if DTYPE == TC_FLOAT64
 #define BOUNDS __launch_bounds__(TC_BLOCK, 2)
 #else
-#define BOUNDS __launch_bounds__(MAX_THREADS, LARGE ? 1 : 4)
+#define BOUNDS __launch_bounds__(MAX_THREADS, LARGE ? 1 : 3)
 #endif
 
 extern "C" __global__ void BOUNDS tc_softmax(const tc_statistic_arguments a) {
