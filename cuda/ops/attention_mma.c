@@ -56,6 +56,7 @@ static bool is_plain(const tc_attention_arguments *a) { return !a->mask.data && 
 /* The rows of a step set the order of the sums, so they do not depend on the batch. */
 static tiles small_tiles(tc_dtype dtype, tc_attention_step step, const tc_attention_arguments *a) {
   int width = (int)tc_ceil_div(tc_int_max(a->width, a->value_width), TC_MMA_UNIT) * TC_MMA_UNIT;
+  if (width > WIDEST_TRAINED) width += width % (2 * TC_MMA_UNIT);
   int data_bytes = width * (int)tc_dtype_size(dtype);
   tiles t = {
       .step = step, .width = width, .row_bytes = data_bytes + TC_MMA_ROW_PADDING, .held = FEW_ROWS, .streamed = 32};
@@ -66,12 +67,12 @@ static tiles small_tiles(tc_dtype dtype, tc_attention_step step, const tc_attent
 }
 
 /* With twice the rows, each streamed fragment serves two products. These are the widths for which ptxas then spills no
-   register. */
-static bool has_room_for_many_rows(tiles t, const tc_attention_arguments *a) {
+   register; after sm_90 it needs a few more. */
+static bool has_room_for_many_rows(const tc_gpu *gpu, tiles t, const tc_attention_arguments *a) {
   static const int widest_plain[] = {[TC_ATTEND] = 128, [TC_QUERY_GRADIENT] = 96, [TC_KEY_GRADIENT] = 64};
   t.held = MANY_ROWS;
   if (shared_bytes(t) > SHARED_LIMIT) return false;
-  if (is_plain(a)) return t.width <= widest_plain[t.step];
+  if (is_plain(a) && gpu->properties.major <= 9) return t.width <= widest_plain[t.step];
   return t.step != TC_KEY_GRADIENT && t.width <= 64 && !(a->mask.data && a->mask_dtype == TC_FLOAT32);
 }
 
@@ -91,7 +92,7 @@ tc_outcome tc_gpu_attend_on_tensor_cores(tc_call *c, const tc_gpu *gpu, tc_dtype
   /* The most demanding step decides for all three, so that a gradient sees the scores that the result did. */
   tiles largest = small_tiles(dtype, a->softmax ? TC_KEY_GRADIENT : TC_ATTEND, a), t = small_tiles(dtype, step, a);
   if (shared_bytes(largest) > SHARED_LIMIT || (a->softmax && t.width > WIDEST_TRAINED)) return TC_DECLINED;
-  if (has_room_for_many_rows(t, a) && fills_gpu_with_many_rows(gpu, step, a)) t.held = MANY_ROWS;
+  if (has_room_for_many_rows(gpu, t, a) && fills_gpu_with_many_rows(gpu, step, a)) t.held = MANY_ROWS;
   int8_t mask = (int8_t)(a->mask.data ? a->mask_dtype : TC_NO_DTYPE), drops = (int8_t)(a->dropout.threshold != 0);
   tc_kernel kernel = {.family = &families[step],
                       .setting = {(int8_t)dtype, (int8_t)(t.width / TC_MMA_UNIT), (int8_t)(t.held / TC_MMA_UNIT),

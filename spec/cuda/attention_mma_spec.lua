@@ -129,7 +129,9 @@ helpers.with_gpus(1, "attention on tensor cores", function(gpu)
   end)
 
   it("splits many keys among blocks, for the widest heads", function()
-    local used = check { dtype = "bfloat16", queries = 6, keys = 530, width = 256, value_width = 200, infers = true }
+    local case = { dtype = "bfloat16", queries = 6, keys = 530, width = 216, value_width = 200, infers = true }
+    case.mask = coin(530) * tocha.arange(1, 531):gt(400) -- The first block sees no key.
+    local used = check(case)
     assert.equal(2, used and used.launches or 2)
   end)
 

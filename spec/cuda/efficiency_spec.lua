@@ -107,6 +107,17 @@ helpers.with_gpus(1, "a kernel over large contiguous tensors", function()
     support.assert_no_spills(found)
   end)
 
+  it("spills no register for attention's largest tiles", function()
+    local kernels = kernels_of [[
+      local attend = tocha.nn.functional.scaled_dot_product_attention
+      local heads = 2 * tocha.cuda.get_device_properties().multi_processor_count
+      local wide, x = new("bfloat16", heads, 65, 128), new("bfloat16", heads, 65, 64):requires_grad_()
+      attend(wide, wide, wide)
+      tocha.autograd.grad({ attend(x:detach(), x:detach(), x) }, { x }, { x:detach() })
+    ]]
+    if not support.assert_no_spills(kernels) then pending("(skipped: they need a ptxas as new as NVRTC)") end
+  end)
+
   it("spills no register for a chain that fills a program, or for its gradient", function()
     local kernels = kernels_of [[
       local inputs = {}

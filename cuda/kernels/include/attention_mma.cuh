@@ -66,6 +66,7 @@ TC_INLINE int streamed_row(unsigned at) { return at % 8 / 2 * columns + at / 8 *
 /* Each thread moves 16 bytes. Eight neighbours take one row or, if that is no multiple of 128 bytes, two rows that are
    four apart, and so use every bank once. */
 constexpr int row_lanes = data_bytes % 128 ? 4 : 8;
+static_assert(STEP * row_lanes >= TC_MMA_THREADS, "every thread has a part of a streamed tile");
 
 TC_INLINE int position_moved_by(unsigned thread) {
   unsigned n = thread / row_lanes;
@@ -159,7 +160,10 @@ TC_INLINE void dot_rows(scores &s, int held, int streamed) {
   uint32_t left = shared_address(tiles) + held + (warp_start() + lane % 16) * row_bytes + lane / 16 * 16;
   uint32_t right = shared_address(tiles) + streamed + (lane / 16 * 8 + lane % 8) * row_bytes + lane / 8 % 2 * 16;
   EACH(r, rows) { EACH(i, columns) s[r][i] = 0; }
-  EACH(k, data_bytes / 32) {
+  /* Unrolled whole, the widest rows would have more fragments in flight than there are registers for. */
+  constexpr int unrolled = WIDTH > 128 ? 4 : data_bytes / 32;
+#pragma unroll unrolled
+  for (int k = 0; k < data_bytes / 32; k++) {
     uint32_t a[rows / 2][4], b[4];
     EACH(m, rows / 2) load_factor(a[m], left + 16 * m * row_bytes + 32 * k);
     EACH(n, STEP / 16) {
