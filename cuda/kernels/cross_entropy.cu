@@ -9,6 +9,7 @@
 #include "cuda/kernels/include/block.cuh"
 #include "cuda/kernels/include/cross_entropy.h"
 #include "cuda/kernels/include/fault.cuh"
+#include "cuda/kernels/include/packet.cuh"
 #include "portable/statistics.h"
 
 using T = either<DTYPE == TC_FLOAT64, double, float>;
@@ -83,7 +84,7 @@ TC_INLINE sums find_loss(const tc_cross_entropy_arguments &a, index_t sample, bo
   s.each(job.logits, true, [&](index_t, T(&x)[WIDTH], int count) {
     T before = mine, part = 0;
     EACH_OF_RUN(k) mine = fmax(mine, x[k]);
-    EACH_OF_RUN(k) part += exp(x[k] - TC_SHIFT(mine));
+    EACH_OF_RUN(k) part += exp_for<DTYPE>(x[k] - TC_SHIFT(mine));
     sum = fma(sum, TC_RESCALE(before, mine), part);
   });
   T largest = reduce_lanes(a.layout, mine, [](T x, T y) { return fmax(x, y); });
@@ -150,7 +151,7 @@ TC_INLINE void write_gradient(const tc_cross_entropy_arguments &a, index_t sampl
   T largest = of_all == 0 ? 0 : terms.of[TC_LARGEST_TERM], log_sum = of_all == 0 ? 0 : terms.of[TC_LOG_SUM_TERM];
   share s(a, sample, true);
   s.each(job.logits, of_all != 0, [&](index_t c, T(&x)[WIDTH], int count) {
-    EACH_OF_RUN(k) x[k] = fma(exp(x[k] - largest - log_sum), of_all, c + k + 1 == label ? -of_label : 0);
+    EACH_OF_RUN(k) x[k] = fma(exp_for<DTYPE>(x[k] - largest - log_sum), of_all, c + k + 1 == label ? -of_label : 0);
     if (of_each != 0) {
       EACH_OF_RUN(k) x[k] -= TC_STRONG_MUL(of_each, weight_of(job, c + k));
     }

@@ -1,12 +1,14 @@
 /* Softmax, log-softmax, logsumexp and their gradients, by online softmax (Milakov and Gimelshein, 2018). Each thread
-   keeps a running maximum and a sum of exponentials, 8 elements at a time, and the threads of a slice combine those
-   in a tree. The results come from a second read, which the cache serves. Settings: those of along_dimension.cuh, and
+   keeps a running maximum and a sum of exponentials, 8 or 16 elements at a time, and the threads of a slice combine
+   those in a tree. The results come from a second read, which the cache serves. Settings: those of along_dimension.cuh,
+   and
 
    STATISTIC   a tc_statistic that is no moment
    RESULT      the dtype of what is written
    RECOMPUTES  whether a gradient is given the softmax's input in place of its result
    LARGE       whether blocks have TC_LARGE_BLOCK threads */
 #define MAX_THREADS (LARGE ? (int)TC_LARGE_BLOCK : TC_BLOCK)
+#define RUN_LENGTH (WIDTH == 8 && !TC_IS_GRADIENT(STATISTIC) ? 16 : 8)
 #include "cuda/kernels/include/along_dimension.cuh"
 
 constexpr bool is_gradient = TC_IS_GRADIENT(STATISTIC), has_exponentials = !is_gradient || RECOMPUTES;
@@ -43,7 +45,7 @@ TC_INLINE partial_sums of_run(const tc_statistic_arguments &a, const share &s, i
   for (int j = 0; has_exponentials && j < run_length; j++) run.first = j ? larger(x[j], run.first) : x[j];
 #pragma unroll
   for (int j = 0; j < run_length; j++) {
-    if (has_exponentials) run.sum += x[j] = exp(x[j] - TC_SHIFT(run.first));
+    if (has_exponentials) run.sum += x[j] = exp_for<DTYPE>(x[j] - TC_SHIFT(run.first));
     if (is_gradient) run.of_g += is_logarithm ? g[j] : TC_STRONG_MUL(g[j], x[j]);
   }
   return run;
@@ -76,8 +78,8 @@ TC_INLINE partial_sums reduce_partial_sums(const tc_launch_layout &layout, parti
 
 /* `v` is the logarithm of the partition, or its reciprocal. */
 TC_INLINE T element_result(T x, T g, T largest, T v, T of_g) {
-  T y = !has_exponentials ? x : is_logarithm ? x - largest - v : exp(x - largest) * v;
-  return !is_gradient ? y : is_logarithm ? g - (of_g == 0 ? 0 : exp(y) * of_g) : TC_STRONG_MUL(y, g - of_g);
+  T y = !has_exponentials ? x : is_logarithm ? x - largest - v : exp_for<RESULT>(x - largest) * v;
+  return !is_gradient ? y : is_logarithm ? g - (of_g == 0 ? 0 : exp_for<RESULT>(y) * of_g) : TC_STRONG_MUL(y, g - of_g);
 }
 
 TC_INLINE void write_elements(const tc_statistic_arguments &a, const share &s, partial_sums whole) {

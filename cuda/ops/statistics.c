@@ -6,7 +6,7 @@
 #include "cuda/ops/launch_shape.h"
 
 enum {
-  RUN_LENGTH = 8,
+  SHARE_BYTES = 64,       /* of a slice, for each of its lanes */
   LONG_SLICE = 1 << 13,   /* from which one fills a large block */
   LARGEST_SHARE = 1 << 18 /* elements that one block takes in about the time of a second launch */
 };
@@ -28,7 +28,7 @@ static tc_reduction_shape choose_shape(const tc_statistic_job *job) {
   if (l.length > LARGEST_SHARE && shape.splits > 4) return shape;
   if (l.length > LONG_SLICE && job->dtype != TC_FLOAT64)
     return (tc_reduction_shape){.lanes = TC_LARGE_BLOCK, .columns = 1, .splits = 1, .lanes_adjacent = true};
-  int64_t lanes = tc_power_of_two(l.length / (2 * (int64_t)RUN_LENGTH), TC_BLOCK);
+  int64_t lanes = tc_power_of_two(l.length * (int64_t)tc_dtype_size(job->dtype) / SHARE_BYTES, TC_BLOCK);
   return tc_shape_along_each(tc_int_max(lanes, shape.lanes), l.outer);
 }
 

@@ -7,12 +7,16 @@
 
 #include "cuda/kernels/include/along_dimension.h"
 #include "cuda/kernels/include/block.cuh"
+#include "cuda/kernels/include/packet.cuh"
 
 using S = stored<DTYPE>;
 using T = either<DTYPE == TC_FLOAT64, double, float>;
 
 /* Elements that a thread has in flight, and the loads that bring them. */
-constexpr int run_length = 8, loads = run_length / WIDTH;
+#ifndef RUN_LENGTH
+#define RUN_LENGTH 8
+#endif
+constexpr int run_length = RUN_LENGTH, loads = run_length / WIDTH;
 
 /* A thread's loads from a slice are `next`, `next + step`, ... below `length`. All but `slice` count loads. */
 struct share {

@@ -63,27 +63,3 @@ TC_INLINE bool is_last_block(unsigned slot, unsigned blocks) {
   if (is_last) __threadfence();
   return is_last;
 }
-
-/* Neighbouring floats that move in accesses of up to 128 bits: two of them where float32 goes with 8 halves. */
-template <int Dtype, int Width> struct packet {
-  static constexpr int size = sizeof(stored<Dtype>), part = Width * size > TC_VECTOR_BYTES ? Width / 2 : Width;
-  using value = either<Dtype == TC_FLOAT64, double, float>;
-  run<Dtype, part> parts[Width / part];
-
-  __device__ value operator[](int k) const { return convert<value>(parts[k / part].at[k % part]); }
-
-  /* Packet i of an array, or zeros unless it `exists`. */
-  TC_INLINE packet load(const char *data, uint64_t i, bool exists = true) {
-    packet p = {};
-#pragma unroll
-    for (int j = 0; j < Width / part; j++)
-      if (exists) p.parts[j] = load_run<Dtype, part>(data + (i * Width + j * part) * size);
-    return p;
-  }
-
-  TC_INLINE void store(char *data, uint64_t i, const value (&x)[Width]) {
-#pragma unroll
-    for (int j = 0; j < Width / part; j++)
-      store_run<Dtype>(data + (i * Width + j * part) * size, reinterpret_cast<const value(&)[part]>(x[j * part]));
-  }
-};

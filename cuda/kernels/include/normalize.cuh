@@ -4,6 +4,7 @@
 #include "cuda/kernels/include/block.cuh"
 #include "cuda/kernels/include/moments.cuh"
 #include "cuda/kernels/include/normalize.h"
+#include "cuda/kernels/include/packet.cuh"
 
 using T = either<DTYPE == TC_FLOAT64, double, float>;
 using sums = pair_of_sums<T>;
