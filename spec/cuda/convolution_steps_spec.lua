@@ -119,6 +119,24 @@ helpers.with_standin("a warm training step", function(standin, gpu)
   end)
 end)
 
+helpers.with_gpus(1, "between convolutions of halves on a GPU,", function(gpu)
+  for name, between in pairs {
+    cat = function(x) return tocha.cat({ x[{ {}, { 5, 8 } }], x[{ {}, { 1, 4 } }] }, 2) end,
+    ["padding by reflection"] = function(x) return F.pad(x, { 1, 2, 0, 1 }, "reflect") end,
+    ["padding by a constant"] = function(x) return F.pad(x, { 1, -1, 2, 0, -1, 1 }, "constant", 2) end,
+  } do
+    it(name .. " keeps the channels last, and seems contiguous", function()
+      support.agree(gpu, name, function(x, w)
+        local hidden = F.conv2d(x, w:requires_grad_())
+        local y = between(hidden)
+        assert.is_true(y:is_contiguous())
+        if x.is_cuda then helpers.costs({ launches = 0 }, F.conv2d, y, w) end
+        return y:detach(), tocha.autograd.grad({ y }, { w }, { y:detach():sign() })[1], y:detach():view(-1)
+      end, support.numbers({ 2, 8, 3, 4 }, "float16", 2), support.numbers({ 8, 8, 1, 1 }, "float16", 2))
+    end)
+  end
+end)
+
 helpers.with_gpus(1, "a convolution's weight of halves on a GPU", function(gpu)
   local function layer() return nn.Conv2d(2, 4, 3, { bias = false }) end
   local function convolves_with_no_copy(convolution)

@@ -72,6 +72,10 @@ static inline tc_tensor *tc_empty_images(tc_call *c, const int64_t *shape, const
                                          tc_image_layout layout) {
   return tc_new_images(c, shape, like->dtype, like->device, layout);
 }
+/* Whether t is what a GPU's convolutions pass on, so that what is made from it had best have hidden channels too. */
+static inline bool tc_is_between_convolutions(const tc_tensor *t) {
+  return t->device != TC_CPU && t->storage->hidden && t->ndim == 4 && t->shape[1] > 1 && t->stride[1] == 1;
+}
 /* Casts and lays out in one pass. Nothing is recorded. */
 tc_tensor *tc_copy_images(tc_call *c, tc_tensor *t, tc_dtype dtype, tc_image_layout layout);
 /* t, or such a copy of it, contiguous or with its channels last. */

@@ -1,6 +1,7 @@
 /* cat and stack. */
 #include "ops/shape/join.h"
 
+#include "backend/conv/convolution.h"
 #include "backend/jobs/copies.h"
 #include "core/layout.h"
 #include "core/small_copy.h"
@@ -90,7 +91,9 @@ tc_tensor *tc_cat(tc_call *c, int count, tc_tensor *const *parts, int64_t dim) {
   data[0] = d;
   tc_ints shape = tc_shape_of(model);
   shape.at[d] = data[1 + count];
-  tc_tensor *whole = tc_empty(c, shape.count, shape.at, dtype, model->device);
+  tc_tensor *whole = tc_is_between_convolutions(model)
+                         ? tc_new_images(c, shape.at, dtype, model->device, TC_CHANNELS_HIDDEN)
+                         : tc_empty(c, shape.count, shape.at, dtype, model->device);
   if (!whole || !place_all(c, whole, d, data + 1, count, parts)) return NULL;
   tc_recipe recipe = {cat_gradient, .input_count = count, .inputs = parts, .data = data, .data_size = data_size};
   return tc_record(c, whole, &recipe);

@@ -3,6 +3,7 @@
 #include "ops/shape/pad.h"
 
 #include "backend/compute.h"
+#include "backend/conv/convolution.h"
 #include "backend/jobs/pad.h"
 #include "core/layout.h"
 #include "ops/basic/copy.h"
@@ -69,9 +70,13 @@ static tc_tensor *launch_padding(tc_call *c, tc_tensor *t, const padding *p, tc_
   tc_pad_job job = {.dtype = t->dtype, .mode = p->mode, .backward = p->backward, .ndim = t->ndim};
   int64_t shape[TC_MAX_DIMS];
   for (int d = 0; d < t->ndim; d++) shape[d] = p->backward ? axis_of(p, t, d).size : axis_of(p, t, d).padded_size;
-  tc_tensor *out = tc_check_fits(c, value, t->dtype) ? tc_empty(c, t->ndim, shape, t->dtype, t->device) : NULL;
+  if (!tc_check_fits(c, value, t->dtype)) return NULL;
+  static const int channels_last[] = {0, 2, 3, 1};
+  bool is_last = tc_is_between_convolutions(t);
+  tc_tensor *out =
+      is_last ? tc_empty_images(c, shape, t, TC_CHANNELS_HIDDEN) : tc_empty(c, t->ndim, shape, t->dtype, t->device);
   if (!out || out->numel == 0) return out;
-  for (int d = 0; d < t->ndim; d++) job.axis[d] = axis_of(p, t, d);
+  for (int d = 0; d < t->ndim; d++) job.axis[d] = axis_of(p, t, is_last ? channels_last[d] : d);
   tc_scalar_store(&job.value, t->dtype, value);
   job.in = tc_data(t);
   job.out = tc_data(out);
