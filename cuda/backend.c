@@ -5,7 +5,7 @@
 static bool open_device(tc_call *c, tc_device device) { return tc_gpu_open(c, device); }
 
 bool tc_gpu_report_checks(tc_call *c, tc_device device) {
-  const tc_gpu *gpu = tc_gpu_open(c, device);
+  const tc_gpu *gpu = tc_gpu_open_to_wait(c, device);
   return gpu && tc_gpu_verify(c, gpu);
 }
 

@@ -6,6 +6,7 @@
 #include "cuda/jobs.h"
 #include "cuda/memory/staging.h"
 #include "cuda/runtime/fault.h"
+#include "cuda/runtime/graph.h"
 
 /* Below this, the driver's own staging of pageable memory is left to do the work. */
 enum { MIN_STAGED = 2 << 20 };
@@ -49,8 +50,10 @@ static CUresult upload(tc_call *c, const tc_gpu *gpu, CUdeviceptr target, const 
 /* The checks come before a download, so that a failure leaves the target as it was. */
 static bool transfer(tc_call *c, tc_device to, void *target, tc_device from, const void *source, size_t bytes,
                      bool staged) {
-  const tc_gpu *gpu = tc_gpu_open(c, to == TC_CPU ? from : to);
+  const tc_gpu *gpu = to == TC_CPU ? tc_gpu_open_to_wait(c, from) : tc_gpu_open(c, to);
   if (!gpu) return false;
+  if (from == TC_CPU && gpu->is_capturing)
+    return tc_report_waits(c) && tc_gpu_capture_upload(c, gpu, target, source, bytes);
   if (to != from) TC_OBSERVE(c->state, copies, c->state, to, from, bytes);
   if (to == TC_CPU) TC_OBSERVE(c->state, waits, c->state, from);
   if (to == TC_CPU)
@@ -71,13 +74,13 @@ bool tc_gpu_transfer_pinned(tc_call *c, tc_device to, void *target, tc_device fr
 }
 
 bool tc_gpu_peek(tc_call *c, tc_device device, void *target, const void *source, size_t bytes) {
-  const tc_gpu *gpu = tc_gpu_open(c, device);
+  const tc_gpu *gpu = tc_gpu_open_to_wait(c, device);
   if (gpu) TC_OBSERVE(c->state, waits, c->state, device);
   return gpu && tc_gpu_ok(c, gpu, download(c, target, gpu, tc_gpu_address(source), bytes, false));
 }
 
 bool tc_gpu_synchronize(tc_call *c, tc_device device) {
-  const tc_gpu *gpu = tc_gpu_open(c, device);
+  const tc_gpu *gpu = tc_gpu_open_to_wait(c, device);
   if (gpu) TC_OBSERVE(c->state, waits, c->state, device);
   return gpu && tc_gpu_ok(c, gpu, tc_gpu_wait_idle(gpu)) && tc_gpu_verify(c, gpu);
 }

@@ -3,6 +3,7 @@
 #include "cuda/ops/blas.h"
 
 #include "core/integers.h"
+#include "cuda/runtime/graph.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -10,9 +11,10 @@
 /* Some of cuBLAS's kernels put the batch in a dimension of the grid that stops here. */
 enum { LARGEST_BATCH = 65535 };
 
-/* One handle for each GPU, on the default stream, used by one thread at a time. */
+/* One handle for each GPU, used by one thread at a time, and the stream that it was last given. */
 static pthread_mutex_t locks[TC_MAX_GPUS] = {[0 ... TC_MAX_GPUS - 1] = PTHREAD_MUTEX_INITIALIZER};
 static _Atomic(cublasHandle_t) handles[TC_MAX_GPUS];
+static CUstream streams[TC_MAX_GPUS];
 
 tc_blas_factor tc_blas_transposed(const tc_matrix *m, int64_t columns) {
   bool by_rows = m->column_stride == 1 && m->row_stride >= columns;
@@ -102,11 +104,26 @@ static cublasStatus_t create_handle(tc_device device) {
   return status;
 }
 
-static CUresult attempt(const tc_gpu *gpu, tc_blas_work *work, const void *job, cublasStatus_t *status) {
+/* What cuBLAS takes by itself. In a capture it would allocate that at each launch, so it is given the graph's memory.
+ */
+static size_t workspace_bytes(const tc_gpu *gpu) { return (size_t)(gpu->properties.major >= 9 ? 32 : 4) << 20; }
+
+/* Setting the stream gives the handle its own workspace back. */
+static cublasStatus_t aim_handle(const tc_gpu *gpu, void *workspace) {
+  cublasHandle_t handle = handles[gpu->device];
+  cublasStatus_t status = CUBLAS_STATUS_SUCCESS;
+  if (streams[gpu->device] != gpu->stream && !(status = tc_cuda.cublasSetStream_v2(handle, gpu->stream)))
+    streams[gpu->device] = gpu->stream;
+  return status || !workspace ? status : tc_cuda.cublasSetWorkspace_v2(handle, workspace, workspace_bytes(gpu));
+}
+
+static CUresult attempt(const tc_gpu *gpu, void *workspace, tc_blas_work *work, const void *job,
+                        cublasStatus_t *status) {
   CUresult entered = tc_gpu_enter(gpu);
   if (entered) return entered;
   pthread_mutex_lock(&locks[gpu->device]);
   *status = handles[gpu->device] ? CUBLAS_STATUS_SUCCESS : create_handle(gpu->device);
+  if (!*status) *status = aim_handle(gpu, workspace);
   if (!*status) *status = work(handles[gpu->device], job);
   pthread_mutex_unlock(&locks[gpu->device]);
   return tc_gpu_leave(CUDA_SUCCESS);
@@ -114,12 +131,14 @@ static CUresult attempt(const tc_gpu *gpu, tc_blas_work *work, const void *job, 
 
 bool tc_gpu_with_blas(tc_call *c, const tc_gpu *gpu, tc_blas_work *work, const void *job, bool repeatable) {
   if (!handles[gpu->device] && !tc_gpu_require(c, TC_CUBLAS)) return false;
+  void *workspace = gpu->is_capturing ? tc_gpu_graph_workspace(c, gpu, workspace_bytes(gpu)) : NULL;
+  if (gpu->is_capturing && !workspace) return false;
   cublasStatus_t status = CUBLAS_STATUS_SUCCESS;
-  CUresult result = attempt(gpu, work, job, &status);
+  CUresult result = attempt(gpu, workspace, work, job, &status);
   /* cuBLAS takes memory of its own, and its statuses do not reliably say when that is what it lacked. */
   if (status && (repeatable || !handles[gpu->device])) {
     tc_reclaim(c);
-    result = attempt(gpu, work, job, &status);
+    result = attempt(gpu, workspace, work, job, &status);
   }
   if (status) return tc_fail(c, "CUDA failed on cuda:%d: %s", gpu->device, tc_cuda.cublasGetStatusName(status));
   return tc_gpu_ok(c, gpu, result);

@@ -105,6 +105,9 @@ static bool check(tc_call *c, const tc_gpu *gpu, cusolverStatus_t status) {
 
 /* A new handle takes memory of its own, so making it is tried again. A routine works in place, and is not. */
 bool tc_gpu_solver(tc_call *c, const tc_gpu *gpu, const tc_linalg_call *call) {
+  if (gpu->is_capturing)
+    return tc_fail(c, "a function given to cuda.graphed cannot factorize a matrix, since cuSOLVER waits for the GPU; "
+                      "do that outside the function");
   if (!tc_gpu_require(c, TC_CUSOLVER)) return false;
   workspace w = {0};
   cusolverStatus_t status = attempt(c, gpu, measure, call, &w);

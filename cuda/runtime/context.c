@@ -57,8 +57,23 @@ static const tc_gpu *open_first(tc_call *c, tc_device device) {
 const tc_gpu *tc_gpu_open(tc_call *c, tc_device device) {
   const tc_gpu *gpu = tc_gpu_if_open(device);
   if (!gpu) gpu = open_first(c, device);
-  if (gpu) TC_OBSERVE(c->state, uses_gpu, c->state, device);
-  return gpu;
+  if (!gpu) return NULL;
+  TC_OBSERVE(c->state, uses_gpu, c->state, device);
+  c->state->gpu_uses++;
+  c->state->last_gpu = device;
+  const tc_gpu *capturing = c->state->capturing_gpu;
+  if (!capturing || capturing->device == device) return capturing ? capturing : gpu;
+  return tc_fail(c,
+                 "a function given to cuda.graphed can work on one GPU only, and this one uses cuda:%d and cuda:%d; "
+                 "make a graphed function for each",
+                 capturing->device, device);
+}
+
+const tc_gpu *tc_gpu_open_to_wait(tc_call *c, tc_device device) {
+  const tc_gpu *gpu = tc_gpu_open(c, device);
+  if (!gpu || !gpu->is_capturing) return gpu;
+  return tc_fail(c, "a function given to cuda.graphed cannot wait for the GPU, as this does, since a replay runs no "
+                    "Lua; keep the value in a tensor, or return that and read it after the call");
 }
 
 /* Needs no context, which would take hundreds of megabytes of the GPU. */

@@ -15,6 +15,8 @@ typedef struct tc_gpu {
 
 /* Opens the device if need be. Fails with the cause when it cannot be used. */
 const tc_gpu *tc_gpu_open(tc_call *c, tc_device device);
+/* The same before a wait, which fails while a graph is captured. */
+const tc_gpu *tc_gpu_open_to_wait(tc_call *c, tc_device device);
 /* NULL unless the device is open and this process may use it. */
 const tc_gpu *tc_gpu_if_open(tc_device device);
 

@@ -28,7 +28,7 @@ void tc_gpu_event_free(tc_gpu_event *e) {
 
 /* The snapshot comes last, so that its copy is not timed. */
 bool tc_gpu_event_record(tc_call *c, tc_gpu_event **event, tc_device device, bool timing, bool blocking) {
-  const tc_gpu *gpu = tc_gpu_open(c, device);
+  const tc_gpu *gpu = tc_gpu_open_to_wait(c, device);
   if (!gpu) return false;
   tc_gpu_event *e = *event;
   if (e && e->gpu != gpu)
@@ -48,13 +48,13 @@ bool tc_gpu_event_record(tc_call *c, tc_gpu_event **event, tc_device device, boo
 }
 
 bool tc_gpu_event_query(tc_call *c, const tc_gpu_event *e) {
-  if (!tc_gpu_open(c, e->gpu->device)) return false;
+  if (!tc_gpu_open_to_wait(c, e->gpu->device)) return false;
   CUresult result = TC_IN_CONTEXT(e->gpu, tc_cuda.cuEventQuery(e->handle));
   return result != CUDA_ERROR_NOT_READY && tc_gpu_ok(c, e->gpu, result);
 }
 
 bool tc_gpu_event_wait(tc_call *c, const tc_gpu_event *e) {
-  if (!tc_gpu_open(c, e->gpu->device)) return false;
+  if (!tc_gpu_open_to_wait(c, e->gpu->device)) return false;
   TC_OBSERVE(c->state, waits, c->state, e->gpu->device);
   CUresult result = TC_IN_CONTEXT(e->gpu, tc_cuda.cuEventSynchronize(e->handle));
   if (!result) result = tc_event_wait(e->snapshot);

@@ -11,14 +11,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* A state holds a record from its first check until its next wait, or until it closes.
-   The lock covers `next` and `holder`; the rest belongs to the holder. */
-typedef struct record {
-  struct record *next;
+/* A state holds a record from its first check until its next wait, or until it closes, and while it has graphs.
+   The lock covers the first four members; the rest belongs to the holder. */
+typedef struct tc_fault_record {
+  struct tc_fault_record *next;
   const tc_state *holder;
+  int graphs;
+  bool is_unverified;
   CUdeviceptr address; /* of a tc_gpu_fault */
   uint64_t tickets;
   bool is_clear;
+  bool is_first_in_graph; /* of the next check */
 } record;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -37,6 +40,26 @@ static record *claim(const tc_gpu *gpu, const tc_state *state) {
   return found;
 }
 
+static bool report(tc_call *c, const tc_gpu *gpu, const tc_gpu_fault *fault);
+
+/* os.exit closes no Lua state. This runs before the driver's own handler, which was registered earlier. */
+static void report_at_exit(void) {
+  if (tc_gpu_forked) return;
+  pthread_mutex_lock(&lock);
+  for (tc_device device = 0; device < TC_MAX_GPUS; device++) {
+    const tc_gpu *gpu = tc_gpu_if_open(device);
+    for (const record *r = gpu ? records[device] : NULL; r; r = r->next) {
+      tc_gpu_fault fault = {0};
+      if (!r->is_unverified || TC_IN_CONTEXT(gpu, tc_cuda.cuMemcpyDtoH_v2(&fault, r->address, sizeof fault))) continue;
+      tc_state nobody = {0};
+      tc_call c;
+      tc_call_begin(&c, &nobody, "the end of the program");
+      if (fault.first && !report(&c, gpu, &fault)) fprintf(stderr, "tocha: %s: %s\n", c.failed_op, c.message);
+    }
+  }
+  pthread_mutex_unlock(&lock);
+}
+
 static bool add_spare(tc_call *c, const tc_gpu *gpu) {
   record *r = tc_malloc(c, sizeof *r);
   if (!r) return false;
@@ -47,6 +70,8 @@ static bool add_spare(tc_call *c, const tc_gpu *gpu) {
     free(r);
     return false;
   }
+  static atomic_flag is_registered = ATOMIC_FLAG_INIT;
+  if (!atomic_flag_test_and_set(&is_registered)) (void)atexit(report_at_exit);
   pthread_mutex_lock(&lock);
   r->next = records[gpu->device];
   records[gpu->device] = r;
@@ -54,16 +79,30 @@ static bool add_spare(tc_call *c, const tc_gpu *gpu) {
   return true;
 }
 
-bool tc_gpu_prepare_check(tc_call *c, const tc_gpu *gpu, const tc_check_job *job, tc_gpu_test *test) {
+static CUresult clear(const tc_gpu *gpu, const record *r, size_t bytes) {
+  return TC_IN_CONTEXT(gpu, tc_cuda.cuMemsetD8Async(r->address, 0, bytes, gpu->stream));
+}
+
+/* The state's record, with the GPU marked as unverified. */
+static record *open_record(tc_call *c, const tc_gpu *gpu) {
   record *r;
   while (!(r = claim(gpu, c->state)))
-    if (!add_spare(c, gpu)) return false;
-  bool is_first = !(c->state->unverified_gpus & bit_of(gpu));
-  if (is_first && !r->is_clear &&
-      !tc_gpu_ok(c, gpu, TC_IN_CONTEXT(gpu, tc_cuda.cuMemsetD8Async(r->address, 0, sizeof(tc_gpu_fault), gpu->stream))))
-    return false;
-  r->is_clear = false;
+    if (!add_spare(c, gpu)) return NULL;
+  if (c->state->unverified_gpus & bit_of(gpu)) return r;
+  if (!r->is_clear && !tc_gpu_ok(c, gpu, clear(gpu, r, sizeof(tc_gpu_fault)))) return NULL;
   c->state->unverified_gpus |= bit_of(gpu);
+  pthread_mutex_lock(&lock);
+  r->is_unverified = true;
+  pthread_mutex_unlock(&lock);
+  return r;
+}
+
+/* A replay repeats its tickets, so it starts by forgetting which of them failed last. */
+bool tc_gpu_prepare_check(tc_call *c, const tc_gpu *gpu, const tc_check_job *job, tc_gpu_test *test) {
+  _Static_assert(offsetof(tc_gpu_fault, latest) == 0, "the latest ticket comes first");
+  record *r = open_record(c, gpu);
+  if (!r || (r->is_first_in_graph && !tc_gpu_ok(c, gpu, clear(gpu, r, sizeof(uint64_t))))) return false;
+  r->is_first_in_graph = false;
   *test = (tc_gpu_test){.guard = {tc_gpu_pointer(r->address), ++r->tickets},
                         .op = c->op,
                         .limit = job->limit,
@@ -103,7 +142,41 @@ static void release_record(tc_state *state, const tc_gpu *gpu, bool is_clear) {
   for (tc_device device = 0; device < TC_MAX_GPUS; device++) state->gpu_sources[device] &= ~bit_of(gpu);
   r->is_clear = is_clear;
   pthread_mutex_lock(&lock);
-  r->holder = NULL;
+  r->is_unverified = false;
+  if (!r->graphs) r->holder = NULL;
+  pthread_mutex_unlock(&lock);
+}
+
+bool tc_gpu_begin_graph_checks(tc_call *c, const tc_gpu *gpu, tc_graph_checks *checks) {
+  checks->was_unverified = c->state->unverified_gpus & bit_of(gpu);
+  record *r = checks->record = open_record(c, gpu);
+  if (!r) return false;
+  r->is_first_in_graph = true;
+  pthread_mutex_lock(&lock);
+  r->graphs++;
+  pthread_mutex_unlock(&lock);
+  return true;
+}
+
+void tc_gpu_end_graph_checks(tc_state *state, const tc_gpu *gpu, tc_graph_checks *checks) {
+  checks->has_checks = !checks->record->is_first_in_graph;
+  checks->record->is_first_in_graph = false;
+  if (!checks->was_unverified) release_record(state, gpu, true);
+}
+
+/* Gates read the flag even in a graph that has no checks, so a failure that has been reported must be cleared. */
+bool tc_gpu_renew_graph_checks(tc_call *c, const tc_gpu *gpu, const tc_graph_checks *checks) {
+  if (c->state->unverified_gpus & bit_of(gpu) || (checks->record->is_clear && !checks->has_checks)) return true;
+  if (!open_record(c, gpu)) return false;
+  if (!checks->has_checks) release_record(c->state, gpu, true);
+  return true;
+}
+
+void tc_gpu_free_graph_checks(tc_graph_checks *checks) {
+  record *r = checks->record;
+  if (!r || tc_gpu_forked) return;
+  pthread_mutex_lock(&lock);
+  if (--r->graphs == 0 && !r->is_unverified) r->holder = NULL;
   pthread_mutex_unlock(&lock);
 }
 

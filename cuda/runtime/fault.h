@@ -11,6 +11,19 @@
 bool tc_gpu_prepare_check(tc_call *c, const tc_gpu *gpu, const tc_check_job *job, tc_gpu_test *test);
 /* Launches a check by itself. A later kernel that is given the guard can tell whether it held. */
 bool tc_gpu_start_check(tc_call *c, const tc_gpu *gpu, const tc_check_job *job, tc_gpu_guard *guard);
+
+/* A graph's kernels name its state's record, so the state keeps that one while the graph lives. */
+typedef struct tc_graph_checks {
+  struct tc_fault_record *record;
+  bool was_unverified, has_checks;
+} tc_graph_checks;
+
+/* Between the first two the GPU counts as unverified, so that gates are captured. The third precedes each launch. */
+bool tc_gpu_begin_graph_checks(tc_call *c, const tc_gpu *gpu, tc_graph_checks *checks);
+void tc_gpu_end_graph_checks(tc_state *state, const tc_gpu *gpu, tc_graph_checks *checks);
+bool tc_gpu_renew_graph_checks(tc_call *c, const tc_gpu *gpu, const tc_graph_checks *checks);
+void tc_gpu_free_graph_checks(tc_graph_checks *checks);
+
 /* Notes that data has been copied from one GPU to another. */
 void tc_gpu_inherit_checks(tc_state *state, tc_device to, tc_device from);
 /* If this state has asked for a check since its last wait, waits and reports the first that failed. */

@@ -117,10 +117,45 @@ CUresult tc_gpu_join_streams(const tc_gpu *gpu) {
 static pthread_rwlock_t idle_locks[TC_MAX_GPUS] = {[0 ... TC_MAX_GPUS - 1] = PTHREAD_RWLOCK_INITIALIZER};
 static atomic_int captures[TC_MAX_GPUS];
 
-void tc_gpu_count_capture(tc_device device, int change) {
-  pthread_rwlock_wrlock(&idle_locks[device]);
-  captures[device] += change;
-  pthread_rwlock_unlock(&idle_locks[device]);
+/* A library's handle may go on naming such a stream, so none is destroyed. */
+typedef struct capture_stream {
+  struct capture_stream *next;
+  CUstream handle;
+  bool is_taken;
+} capture_stream;
+
+static capture_stream *capture_streams[TC_MAX_GPUS];
+
+static CUresult add_capture_stream(const tc_gpu *gpu, capture_stream **end) {
+  capture_stream *s = calloc(1, sizeof *s);
+  if (!s) return CUDA_ERROR_OUT_OF_MEMORY;
+  CUresult result = TC_IN_CONTEXT(gpu, tc_cuda.cuStreamCreate(&s->handle, CU_STREAM_NON_BLOCKING));
+  if (result)
+    free(s);
+  else
+    *end = s;
+  return result;
+}
+
+CUresult tc_gpu_take_capture_stream(const tc_gpu *gpu, CUstream *stream) {
+  pthread_rwlock_wrlock(&idle_locks[gpu->device]);
+  capture_stream **link = &capture_streams[gpu->device];
+  while (*link && (*link)->is_taken) link = &(*link)->next;
+  CUresult result = *link ? CUDA_SUCCESS : add_capture_stream(gpu, link);
+  if (*link) {
+    (*link)->is_taken = true;
+    *stream = (*link)->handle;
+    captures[gpu->device]++;
+  }
+  pthread_rwlock_unlock(&idle_locks[gpu->device]);
+  return result;
+}
+
+void tc_gpu_give_capture_stream(const tc_gpu *gpu, CUstream stream) {
+  pthread_rwlock_wrlock(&idle_locks[gpu->device]);
+  for (capture_stream *s = capture_streams[gpu->device]; s; s = s->next) s->is_taken &= s->handle != stream;
+  captures[gpu->device]--;
+  pthread_rwlock_unlock(&idle_locks[gpu->device]);
 }
 
 bool tc_gpu_has_captures(tc_device device) { return captures[device] > 0; }

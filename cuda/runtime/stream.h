@@ -45,8 +45,10 @@ CUresult tc_gpu_join_streams(const tc_gpu *gpu);
 
 /* Blocks the host until the GPU has done all its work. Unlike cuCtxSynchronize, it is safe beside a capture. */
 CUresult tc_gpu_wait_idle(const tc_gpu *gpu);
-/* Counts the captures that are under way on any thread: `change` is 1 before one begins, and -1 after it ends. */
-void tc_gpu_count_capture(tc_device device, int change);
+/* A stream for one capture, which counts as under way until the stream is given back. */
+CUresult tc_gpu_take_capture_stream(const tc_gpu *gpu, CUstream *stream);
+void tc_gpu_give_capture_stream(const tc_gpu *gpu, CUstream stream);
+/* On any thread. */
 bool tc_gpu_has_captures(tc_device device);
 
 /* The event of the copy that is pending in a storage, or NULL. */

@@ -34,6 +34,7 @@ tocha.data = require "tocha.data"
 tocha.models = require "tocha.models"
 tocha.plot = require "tocha.plot"
 tocha.profile = lazy.fn "tocha.profile"
+tocha.cuda.graphed = lazy.fn "tocha.graphs"
 tocha.progress = lazy.fn "tocha.progress"
 
 tocha.autograd.Variable = legacy.Variable

@@ -16,6 +16,15 @@ local CHECKS = HEADERS
 /* Drivers before 12.8 have only the first version, whose parameters are the same. */
 #undef cuEventElapsedTime
 extern __typeof__(cuEventElapsedTime_v2) cuEventElapsedTime;
+/* The header of CUDA 13 declares only a later version, which drivers before 12.3 lack. */
+#include <cudaTypedefs.h>
+extern __typeof__(*(PFN_cuStreamGetCaptureInfo_v11030)0) cuStreamGetCaptureInfo_v2;
+#include "cuda/runtime/kernel_node.h"
+struct node { TC_KERNEL_NODE_MEMBERS(TC_DECLARE_MEMBER) };
+#define MEMBER(type, name) \
+  _Static_assert(offsetof(struct node, name) == offsetof(CUDA_KERNEL_NODE_PARAMS, name), #name " differs");
+TC_KERNEL_NODE_MEMBERS(MEMBER)
+_Static_assert(sizeof(struct node) == sizeof(CUDA_KERNEL_NODE_PARAMS), "a kernel node differs");
 #define SAME(a, b, name) _Static_assert(__builtin_types_compatible_p(a, b), name " differs");
 #define TYPE(name, representation) SAME(name, representation, #name)
 #define STRUCT(name, members) \
@@ -31,7 +40,7 @@ extern __typeof__(cuEventElapsedTime_v2) cuEventElapsedTime;
 local function compile(declarations)
   local folder <close> = support.folder()
   support.write(folder.path .. "/api.c", CHECKS .. declarations)
-  return support.shell("cc -fsyntax-only -isystem %s %s", support.toolkit() .. "/include", folder.path .. "/api.c")
+  return support.shell("cc -fsyntax-only -I. -isystem %s %s", support.toolkit() .. "/include", folder.path .. "/api.c")
 end
 
 local MISSING = "they need a compiler, and the headers of CUDA 12.8 or later"

@@ -169,18 +169,19 @@ bool tc_copy_elements(tc_call *c, tc_tensor *target, tc_tensor *source) {
   return copy_in_scope(c, target, source, BLOCKING);
 }
 
-static bool crosses(const tc_tensor *source, tc_device device) {
-  return source->numel && source->device != device && !tc_is_host_scalar(source);
+/* In a graph no copy overlaps. */
+static bool crosses(const tc_call *c, const tc_tensor *source, tc_device device) {
+  return !c->state->recording && source->numel && source->device != device && !tc_is_host_scalar(source);
 }
 
 bool tc_copy_elements_later(tc_call *c, tc_tensor *target, tc_tensor *source) {
-  return target->numel && crosses(source, target->device) ? copy_in_scope(c, target, source, OVERLAPPED)
-                                                          : tc_copy_elements(c, target, source);
+  return target->numel && crosses(c, source, target->device) ? copy_in_scope(c, target, source, OVERLAPPED)
+                                                             : tc_copy_elements(c, target, source);
 }
 
 /* A cast on the GPU is written by the compute stream, so its result cannot lie in an upload buffer. */
 tc_tensor *tc_copy_later(tc_call *c, tc_tensor *t, tc_dtype dtype, tc_device device) {
-  if (!crosses(t, device)) return tc_copy_of(c, t, dtype, device, TC_MEMORY_ORDER);
+  if (!crosses(c, t, device)) return tc_copy_of(c, t, dtype, device, TC_MEMORY_ORDER);
   bool fresh = device == TC_CPU || dtype == t->dtype;
   tc_tensor *copy = (fresh ? new_transfer_buffer : tc_empty_like)(c, t, dtype, device);
   return copy && copy_in_scope(c, copy, t, fresh ? OVERLAPPED_FRESH : OVERLAPPED) ? copy : NULL;

@@ -175,7 +175,9 @@ static void take_memory(tc_storage *s, tc_storage *from) {
   s->bytes = from->bytes;
   s->release = from->release;
   s->owner = from->owner;
-  *from = (tc_storage){.references = from->references, .device = from->device};
+  from->data = NULL;
+  from->bytes = 0;
+  from->release = NULL;
   free_deferral(d);
 }
 

@@ -70,3 +70,15 @@ tc_gpu_memory_stats tc_gpu_memory_stats_of(tc_device device);
 void tc_gpu_reset_peak_reserved(tc_device device);
 /* Whether each later tensor gets an allocation of the driver's, of its own size. Gives the old setting. */
 bool tc_gpu_use_exact_blocks(bool exact);
+
+/* Captured work. Between the first two, the state's work on the device is captured and does not run, and any wait or
+   work on another GPU fails. The second is called even after a failure. */
+typedef struct tc_gpu_graph tc_gpu_graph;
+tc_gpu_graph *tc_gpu_begin_capture(tc_call *c, tc_device device);
+bool tc_gpu_end_capture(tc_call *c, tc_gpu_graph *graph);
+bool tc_gpu_launch_graph(tc_call *c, tc_gpu_graph *graph);
+void tc_gpu_graph_free(tc_gpu_graph *graph);
+/* As in backend/recording.h. The second gives false for an unknown variable. */
+const void *tc_gpu_add_variable(tc_call *c, tc_gpu_graph *graph, const void *values, size_t bytes, int *id);
+bool tc_gpu_set_variable(tc_gpu_graph *graph, int id, const void *values, size_t bytes);
+

@@ -15,3 +15,9 @@ bool tc_set_variable(tc_call *c, int id, const void *values, size_t bytes);
 
 /* Takes a generator's next counters, for a kernel on that device. It may run the collector, and fail the call. */
 tc_philox_key tc_take_counters(tc_call *c, tc_generator *generator, tc_device device, uint64_t count);
+/* The first follows the setting of a generator's state. The second precedes a use of that state by the host. */
+void tc_note_seeding(tc_call *c, tc_generator *generator);
+bool tc_check_host_may_read(tc_call *c, tc_generator *generator);
+
+/* Precedes a change to the .grad of a tensor that the call was not given. */
+void tc_note_grad_change(tc_call *c, tc_tensor *t);

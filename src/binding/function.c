@@ -234,7 +234,7 @@ static bool fill_in_absent(tc_frame *f, const tc_signature *s) {
 
 /* The commonest call gives a tensor for each parameter that takes one, and nothing else. */
 static bool read_tensors_alone(tc_frame *f, const tc_signature *s, int count) {
-  if (count != s->leading_tensors || count < s->required_count) return false;
+  if (count != s->leading_tensors || count < s->required_count || f->call.state->recording) return false;
   for (int i = 0; i < count; i++) {
     const tc_handle *handle = tc_to_handle(f->L, i + 1);
     if (!handle || !handle->tensor || handle->pair < 0 || (tc_is_deferred(handle->tensor) && !f->call.defers))

@@ -3,6 +3,7 @@
 
 #include "backend/compute.h"
 #include "backend/fusion.h"
+#include "binding/recorded.h"
 #include "core/layout.h"
 #include "ops/grad/record.h"
 #include "ops/reduce/reduce.h"
@@ -41,6 +42,7 @@ void *tc_fail_type(tc_frame *f, int index, const char *name, const char *expecte
 static bool take_tensor(tc_frame *f, int index, tc_argument *out) {
   const tc_handle *handle = tc_to_handle(f->L, index);
   return handle && handle->tensor && (out->tensor = tc_hold(&f->call, tc_retain(handle->tensor))) &&
+         (!f->call.state->recording || tc_note_handle(f, index, out->tensor)) &&
          (f->call.defers || tc_computed(&f->call, out->tensor));
 }
 
@@ -260,7 +262,7 @@ bool tc_read_dtype(tc_frame *f, int index, const char *name, tc_argument *out) {
 
 bool tc_read_generator(tc_frame *f, int index, const char *name, tc_argument *out) {
   out->generator = luaL_testudata(f->L, index, TC_GENERATOR_METATABLE);
-  return out->generator || tc_fail_type(f, index, name, "a tocha.Generator");
+  return out->generator ? tc_note_generator(f, index) : tc_fail_type(f, index, name, "a tocha.Generator") != NULL;
 }
 
 tc_device tc_parse_device(tc_frame *f, int index, const char *name) {

@@ -43,10 +43,15 @@ typedef struct tc_state {
   uint64_t failed_checks; /* how many waits have found one */
   /* Set by waits for overlapped copies, a bit for each GPU: the copy failed; a check had failed before the copy. */
   _Atomic uint64_t lost_gpus, suspect_gpus;
-  struct tc_cached_cast *casts;   /* see autograd/casts.h */
-  const tc_observer *observer;    /* NULL unless a profile is being taken */
-  struct tc_recording *recording; /* NULL unless a CUDA graph is being recorded: see backend/recording.h */
-  uint32_t recording_number;      /* which no other recording has; 0 with none */
+  struct tc_cached_cast *casts;       /* see autograd/casts.h */
+  const tc_observer *observer;        /* NULL unless a profile is being taken */
+  struct tc_recording *recording;     /* NULL unless a CUDA graph is being recorded: see backend/recording.h */
+  uint32_t recording_number;          /* which no other recording has; 0 with none */
+  struct tc_recording *replaying;     /* the graph whose variables may be set */
+  const struct tc_gpu *capturing_gpu; /* the backend's, during a recording */
+  const char *refusal;                /* why the recording cannot take what this call has done; or NULL */
+  uint64_t gpu_uses;                  /* grows with all work on a GPU */
+  tc_device last_gpu;                 /* of that work */
   /* Frees dead handles. It runs finalizers, which may call the library: never call it under a lock. */
   void (*collect)(tc_call *c, tc_urgency urgency);
   bool (*interrupted)(const struct tc_state *state); /* whether the user has asked to stop */

@@ -23,6 +23,11 @@ bool tc_transfer_later(tc_call *c, tc_tensor *target, tc_tensor *source, bool fr
 }
 
 bool tc_report_waits(tc_call *c) {
+  if (c->state->refusal) {
+    tc_fail(c, "%s", c->state->refusal);
+    c->state->refusal = NULL;
+    return false;
+  }
   if (!(c->state->lost_gpus | c->state->suspect_gpus)) return true;
   c->state->cuda->report_waits(c);
   return !c->failed;

@@ -43,7 +43,8 @@ tc_copy_bytes tc_transfer, tc_transfer_pinned;
    in either storage. A target on the CPU is pinned. `fresh` says that it has just come from tc_allocate_upload. */
 bool tc_transfer_later(tc_call *c, tc_tensor *target, tc_tensor *source, bool fresh);
 
-/* Fails if an overlapped copy that the call has waited for has failed, or has brought a failed check's results. */
+/* Fails if an overlapped copy that the call has waited for has failed, or has brought a failed check's results;
+   or if a graph that is being recorded has refused the call. */
 bool tc_report_waits(tc_call *c);
 
 /* Fails likewise, or if the user has asked to stop. Long work asks now and then, where a failure leaves every argument

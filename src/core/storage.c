@@ -15,6 +15,16 @@ enum { WAIT_LOCKS = 31 };
 static atomic_size_t on_host, on_all_gpus;
 static struct { atomic_size_t live, peak; } on_gpu[TC_MAX_GPUS];
 
+atomic_int tc_listener_count;
+static _Thread_local tc_listener *own_listener;
+
+void tc_listen(tc_listener *listener) {
+  tc_listener_count += (listener != NULL) - (own_listener != NULL);
+  own_listener = listener;
+}
+
+bool tc_is_listening(void) { return own_listener; }
+
 static size_t add(atomic_size_t *counter, size_t bytes) {
   return atomic_fetch_add_explicit(counter, bytes, memory_order_relaxed) + bytes;
 }
@@ -49,12 +59,13 @@ _Static_assert(HEADER_BYTES + TC_INLINE_BYTES <= TC_SMALL_SIZES * TC_SMALL_STEP,
 tc_storage *tc_storage_from(tc_call *c, tc_device device, size_t bytes, tc_allocate *source) {
   tc_storage *s = tc_malloc(c, sizeof *s);
   if (!s) return NULL;
-  *s = (tc_storage){.references = 1, .bytes = bytes, .device = device};
+  *s = (tc_storage){.references = 1, .bytes = bytes, .device = device, .recording = c->state->recording_number};
   if (!allocate(c, s, source)) {
     free(s);
     return NULL;
   }
   count(device, bytes);
+  if (s->recording && own_listener) own_listener->made(own_listener, s);
   return s;
 }
 
@@ -64,6 +75,7 @@ tc_storage *tc_storage_new(tc_call *c, tc_device device, size_t bytes) {
   tc_storage *s = tc_small_new(c, HEADER_BYTES + bytes, bytes);
   if (!s) return NULL;
   *s = (tc_storage){.references = 1, .data = (char *)s + HEADER_BYTES, .bytes = bytes, .device = device};
+  s->recording = c->state->recording_number;
   return s;
 }
 
@@ -74,7 +86,20 @@ static inline void destroy(tc_storage *s) {
   }
   count(s->device, 0 - s->bytes);
   if (s->release) s->release(s);
-  free(s);
+  if (!s->watchers || s->watchers-- == 0) free(s);
+}
+
+/* The references and the holds together count as one more watcher. */
+void tc_storage_unwatch(tc_storage *s) {
+  if (s->watchers-- == 0) free(s);
+}
+
+void tc_swap_memory(tc_storage *a, tc_storage *b) {
+  char *data = a->data;
+  void *owner = a->owner;
+  void (*release)(tc_storage * s) = a->release;
+  a->data = b->data, a->owner = b->owner, a->release = b->release;
+  b->data = data, b->owner = owner, b->release = release;
 }
 
 /* All the references together count as one more hold. */
@@ -89,6 +114,8 @@ void tc_storage_release(tc_storage *s) {
 /* Several locks, so that Lua states on different threads seldom wait for each other's copies. */
 void tc_storage_wait(tc_storage *s) {
   static pthread_mutex_t locks[WAIT_LOCKS] = {[0 ... WAIT_LOCKS - 1] = PTHREAD_MUTEX_INITIALIZER};
+  if (own_listener) own_listener->used(own_listener, s);
+  if (!s->pending) return;
   pthread_mutex_t *lock = &locks[(uintptr_t)s / sizeof *s % WAIT_LOCKS];
   pthread_mutex_lock(lock);
   tc_pending *pending = s->pending;

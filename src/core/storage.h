@@ -27,6 +27,8 @@ struct tc_storage {
   bool read_only;                 /* a host program's memory, which it lent for reading */
   bool deferred;                  /* it has no bytes until they are computed: see fusion.h */
   bool hidden;                    /* it is movable, and programs see it as if it had been moved */
+  _Atomic uint16_t watchers;      /* graphs for which the header outlives the references and the data */
+  uint32_t recording;             /* the number of the recording during which it was made, or 0 */
   int64_t channels, pixels;       /* 0 unless it is movable: see hidden_layout.h */
   tc_tensor *tensors;             /* all that lie in a movable storage */
   atomic_size_t holds;            /* from outside the library, of an exposed storage */
@@ -48,13 +50,31 @@ static inline tc_storage *tc_storage_hold(tc_storage *s) {
 }
 void tc_storage_let_go(tc_storage *s);
 
+/* Exchanges the memory of two storages of one size on one GPU. */
+void tc_swap_memory(tc_storage *a, tc_storage *b);
+
+enum { TC_MAX_WATCHERS = UINT16_MAX };
+/* Undoes s->watchers++, which is for any storage but a small one on the CPU. */
+void tc_storage_unwatch(tc_storage *s);
+
+/* Hears of each storage that one thread makes (a small one on the CPU aside), and of each whose bytes it asks for. */
+typedef struct tc_listener {
+  void (*made)(struct tc_listener *listener, tc_storage *s);
+  void (*used)(struct tc_listener *listener, tc_storage *s);
+} tc_listener;
+
+/* Sets this thread's listener, or with NULL removes it. */
+void tc_listen(tc_listener *listener);
+bool tc_is_listening(void);
+extern atomic_int tc_listener_count __attribute__((visibility("hidden"))); /* of all threads */
+
 void tc_storage_wait(tc_storage *s) __attribute__((cold));
 
 /* The one way to the bytes, which waits for a copy that involves them. If that copy has failed, so does the call, at
    its end. The address is good until the storage is next given to a copy that overlaps. A call's threads may
    all use it. */
 static inline char *tc_storage_data(tc_storage *s) {
-  if (s->pending) tc_storage_wait(s);
+  if (s->pending || atomic_load_explicit(&tc_listener_count, memory_order_relaxed)) tc_storage_wait(s);
   return s->data;
 }
 

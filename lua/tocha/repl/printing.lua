@@ -155,7 +155,7 @@ local function tensor_text(t)
   end
   local values <close> = t:detach()
   local summarised = t:numel() > settings.threshold and has_long_dimension(t, settings.edgeitems)
-  local data = read_shown(values, summarised and settings.edgeitems or math.maxinteger)
+  local data = arguments.call_as("tostring", read_shown, values, summarised and settings.edgeitems or math.maxinteger)
   return call_text(data_text(data, t.ndim), options_text(t, summarised))
 end
 

@@ -1,5 +1,7 @@
 /* Generators and their states. Each body serves a method, and the function for the Lua state's own generator. */
+#include "backend/recording.h"
 #include "binding/api/api.h"
+#include "binding/recorded.h"
 #include "io/rng_state.h"
 
 /* As in PyTorch, generators that are given no seed all have this one. */
@@ -16,7 +18,9 @@ static int push_generator(lua_State *L) {
 }
 
 static int create(tc_frame *f) {
-  return tc_protect(f, push_generator, &(tc_generator){.seed = (uint64_t)tc_integer_or(f, 0, default_seed)});
+  if (!tc_protect(f, push_generator, &(tc_generator){.seed = (uint64_t)tc_integer_or(f, 0, default_seed)})) return 0;
+  if (tc_note_generator(f, lua_gettop(f->L))) tc_note_seeding(&f->call, lua_touserdata(f->L, -1));
+  return 1;
 }
 
 static tc_generator *subject(tc_frame *f) {
@@ -30,15 +34,20 @@ static int return_self(tc_frame *f) {
 
 static int manual_seed(tc_frame *f) {
   *subject(f) = (tc_generator){.seed = (uint64_t)f->arg[f->variant].integer};
+  tc_note_seeding(&f->call, subject(f));
   return return_self(f);
 }
 
 static int initial_seed(tc_frame *f) { return tc_return_integer(f, (int64_t)subject(f)->seed); }
 
-static int get_state(tc_frame *f) { return tc_return(f, tc_save_generator(&f->call, *subject(f))); }
+static int get_state(tc_frame *f) {
+  return tc_check_host_may_read(&f->call, subject(f)) ? tc_return(f, tc_save_generator(&f->call, *subject(f))) : 0;
+}
 
 static int set_state(tc_frame *f) {
-  return tc_restore_generator(&f->call, subject(f), f->arg[f->variant].tensor) ? return_self(f) : 0;
+  if (!tc_restore_generator(&f->call, subject(f), f->arg[f->variant].tensor)) return 0;
+  tc_note_seeding(&f->call, subject(f));
+  return return_self(f);
 }
 
 static const tc_function functions[] = {

@@ -3,6 +3,7 @@
 
 #include "backend/compute.h"
 #include "backend/fusion.h"
+#include "backend/recording.h"
 #include "core/layout.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
@@ -63,6 +64,7 @@ static bool store_grad(tc_call *c, tc_tensor *t, tc_tensor *grad) {
 
 /* A first gradient gets its tensor's order of strides, so that an optimizer walks both together. */
 static bool accumulate_grad(tc_call *c, tc_tensor *sink, tc_tensor *g) {
+  tc_note_grad_change(c, sink);
   tc_tensor *old = sink->grad ? tc_hold(c, tc_retain(sink->grad)) : NULL;
   if (old && !c->grad_enabled && !old->history && !tc_overlaps_itself(old)) return TC_APPLY_(c, add, old, g);
   if (old) return store_grad(c, sink, TC_APPLY(c, add, old, g));

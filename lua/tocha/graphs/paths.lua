@@ -1,0 +1,136 @@
+-- The ways by which a graphed function reaches the tensors that it uses: through upvalues, globals and fields. A replay
+-- follows them again, and so notices a tensor that has been replaced even while the old one lives on.
+local core = require "tocha.core"
+local tree = require "tocha.nn.tree"
+
+local getupvalue, rawequal, rawget, type = debug.getupvalue, rawequal, rawget, type
+
+local paths = {}
+
+--- The function that each graphed one stands for.
+paths.bodies = setmetatable({}, { __mode = "k" })
+
+local OWN_SOURCES = debug.getinfo(1, "S").source:match("^(.*)graphs.paths%.lua$") or "\0"
+local WEAK_KEYS, WEAK_VALUES = { __mode = "k" }, { __mode = "v" }
+
+--- Keys for the steps that are no field and no upvalue.
+local METATABLE, BODY = {}, {}
+
+local function follow(holder, key)
+  local kind = type(holder)
+  if kind == "table" then
+    if key == METATABLE then return debug.getmetatable(holder) end
+    return rawget(holder, key)
+  end
+  if key == BODY then return paths.bodies[holder] end
+  if kind == "function" and math.type(key) then return (select(2, getupvalue(holder, key))) end
+end
+
+--- Calls `visit(holder, key, value)` for what the program can have put in a table or a function.
+local function each_step(holder, visit)
+  if type(holder) == "table" then
+    local metatable = debug.getmetatable(holder)
+    if metatable and rawget(metatable, "__mode") then return end
+    for key, value in next, holder do
+      visit(holder, key, value)
+    end
+    return visit(holder, METATABLE, metatable)
+  end
+  if paths.bodies[holder] then return visit(holder, BODY, paths.bodies[holder]) end
+  local info = debug.getinfo(holder, "Su")
+  if info.source:sub(1, #OWN_SOURCES) == OWN_SOURCES then return end
+  for i = 1, info.nups do
+    local _, value = getupvalue(holder, i)
+    if info.what ~= "C" or type(value) == "function" then visit(holder, i, value) end
+  end
+end
+
+---@class tocha.graphs.Survey
+---@field ways table<any, {holder: any, key: any}> the shortest to each table and function
+---@field places {holder: any, key: any, value: any}[] of every userdata
+---@field modules table<any, any> the mode of each
+
+--- Looks at all that can be reached from a sequence of roots, breadth first.
+---@return tocha.graphs.Survey
+function paths.survey(roots)
+  local ways, places, modules, queue = { [roots] = {}, [core.tocha] = {} }, {}, setmetatable({}, WEAK_KEYS), { roots }
+  if package then ways[package] = {} end
+  local function visit(holder, key, value)
+    local kind = type(value)
+    if kind == "userdata" then
+      places[#places + 1] = { holder = holder, key = key, value = value }
+    elseif (kind == "table" or kind == "function") and not ways[value] then
+      ways[value], queue[#queue + 1] = { holder = holder, key = key }, value
+      if tree.is_module(value) then modules[value] = rawget(value, "training") or false end
+    end
+  end
+  for _, holder in ipairs(queue) do
+    each_step(holder, visit)
+  end
+  return { roots = roots, ways = ways, places = places, modules = modules }
+end
+
+--- The steps form a tree, whose root is step 1. Only the ends that are marked are compared, so a table on the way may
+--- be replaced by one that leads to the same tensors.
+local function plan(survey, is_used)
+  local parents, keys, ends, is_end = { 0 }, setmetatable({}, WEAK_VALUES), setmetatable({}, WEAK_VALUES), {}
+  local steps = { [survey.roots] = 1 }
+  local step_to
+  local function add_step(holder, key, value)
+    local parent = step_to(holder)
+    local step = #parents + 1
+    parents[step], keys[step], ends[step], is_end[step] = parent, key, value, value ~= nil
+    return step
+  end
+  -- A module counts with all its children, and with the lack of a next one.
+  local function add_module(module)
+    is_end[add_step(module, rawlen(module) + 1, nil)] = "nil"
+    for key, child in next, module do
+      if tree.is_module(child) and survey.ways[child] then
+        add_step(module, key, child)
+        step_to(child)
+      end
+    end
+  end
+  function step_to(object)
+    if steps[object] then return steps[object] end
+    local way, is_module = survey.ways[object], tree.is_module(object)
+    step_to(way.holder)
+    if steps[object] then return steps[object] end
+    steps[object] = add_step(way.holder, way.key, is_module and object or nil)
+    if is_module then add_module(object) end
+    return steps[object]
+  end
+  for _, place in ipairs(survey.places) do
+    if is_used[place.value] then add_step(place.holder, place.key, place.value) end
+  end
+  return parents, keys, ends, is_end
+end
+
+--- Gives two functions: whether the same tensors are reached from such roots, and whether the modules' modes are the
+--- same. They keep nothing alive.
+---@param survey tocha.graphs.Survey taken before the function ran
+---@param is_used table<any, boolean>
+---@return fun(roots: any[]): boolean, fun(): boolean
+function paths.guards(survey, is_used)
+  local parents, keys, ends, is_end = plan(survey, is_used)
+  local modules = survey.modules
+  local function reaches_same(roots)
+    local reached = { roots }
+    for step = 2, #parents do
+      local value, wanted = follow(reached[parents[step]], keys[step]), is_end[step]
+      if wanted and (not rawequal(value, ends[step]) or (value == nil) ~= (wanted == "nil")) then return false end
+      reached[step] = value
+    end
+    return true
+  end
+  local function has_same_modes()
+    for module, mode in next, modules do
+      if (rawget(module, "training") or false) ~= mode then return false end
+    end
+    return true
+  end
+  return reaches_same, has_same_modes
+end
+
+return paths
