@@ -233,6 +233,20 @@ function cuda.mem_get_info(device, options) end
 --- ```
 function cuda.empty_cache() end
 
+--- Gives a function with the results of `fn` and its effects on tensors, which after two calls replays a CUDA graph in
+--- place of running `fn`. Lua values are frozen, so pass what varies as a tensor. See [CUDA graphs](topics/graphs.md).
+---
+--- ```lua
+--- local total = tocha.zeros(2, {device = "cuda"})
+--- local add = tocha.cuda.graphed(function(x) return total:add_(x):sum() end)
+--- for _ = 1, 3 do add(tocha.ones(2, {device = "cuda"})) end
+--- total:cpu() --> tensor({3.0, 3.0})
+--- ```
+---@generic F: function
+---@param fn F
+---@return F
+function cuda.graphed(fn) end
+
 --- Compiles CUDA C++ and gives a function that launches the `__global__` function `name`. That takes
 --- `{grid =, block =, shared_mem =}`, then a contiguous tensor for each pointer and a number for each number, and checks
 --- them against the kernel's parameters. See [Custom kernels](topics/custom-kernels.md).

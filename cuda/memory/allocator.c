@@ -34,7 +34,6 @@ typedef struct cache {
   tc_block *spare_uploads[MAX_SPARE_UPLOADS]; /* oldest first */
   int spare_count;
   bool has_uploaded; /* since the cache last lacked a block */
-  int pools_in_use;
   tc_gpu_memory_stats stats;
 } cache;
 
@@ -113,7 +112,7 @@ static size_t free_empty_segments(const tc_gpu *gpu, tc_arena *arena) {
   cache *k = &caches[gpu->device];
   size_t bytes = 0;
   pthread_mutex_lock(&lock);
-  tc_segment *empty = k->pools_in_use ? NULL : tc_arena_take_empty(arena);
+  tc_segment *empty = tc_gpu_has_captures(gpu->device) ? NULL : tc_arena_take_empty(arena);
   for (const tc_segment *s = empty; s; s = s->next) {
     bytes += s->bytes;
     k->stats.frees++;
@@ -306,13 +305,7 @@ tc_memory_pool *tc_memory_pool_new(const tc_gpu *gpu) {
   return pool;
 }
 
-void tc_memory_pool_use(tc_memory_pool *pool) {
-  pthread_mutex_lock(&lock);
-  if (pool_in_use) caches[pool_in_use->device].pools_in_use--;
-  if (pool) caches[pool->device].pools_in_use++;
-  pthread_mutex_unlock(&lock);
-  pool_in_use = pool;
-}
+void tc_memory_pool_use(tc_memory_pool *pool) { pool_in_use = pool; }
 
 void tc_memory_pool_release(tc_memory_pool *pool) {
   if (!pool || tc_gpu_forked) return;
@@ -357,9 +350,11 @@ static void on_each_gpu(void (*act)(const tc_gpu *)) {
   }
 }
 
+/* To free memory the driver waits, which would break a capture. */
 void tc_gpu_trim(void) {
-  if (pool_in_use) return;
   on_each_gpu(trim_device);
+  for (tc_device device = 0; device < TC_MAX_GPUS; device++)
+    if (tc_gpu_has_captures(device)) return;
   /* Pinned blocks hold events, and events hold pinned blocks. */
   tc_pinned_trim();
   on_each_gpu(destroy_spare_events);

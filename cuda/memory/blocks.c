@@ -76,6 +76,7 @@ tc_segment *tc_arena_take_empty(tc_arena *arena) {
       continue;
     }
     erase(&s->first);
+    s->first.is_free = true;
     arena->bytes -= s->bytes;
     *link = s->next;
     s->next = empty;

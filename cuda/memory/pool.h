@@ -8,8 +8,7 @@ typedef struct tc_memory_pool tc_memory_pool;
 
 /* NULL when the host's memory is short. */
 tc_memory_pool *tc_memory_pool_new(const tc_gpu *gpu);
-/* Makes this thread's allocations on the pool's GPU come from it, until it is called with NULL. Meanwhile no thread
-   gives that GPU's memory back to the driver, which would wait, and so break a capture. */
+/* Makes this thread's allocations on the pool's GPU come from it, until it is called with NULL. */
 void tc_memory_pool_use(tc_memory_pool *pool);
 /* Its memory joins the GPU's common pool, and its live tensors stay valid. Calls no driver function. Takes NULL. */
 void tc_memory_pool_release(tc_memory_pool *pool);

@@ -231,13 +231,19 @@ helpers.with_gpus(1, "cuda.graphed", function(_, gpu)
       end)
       for _, change in ipairs {
         function() end,
-        function() old[1], shift = shift, randn(2) end,
-        function() old[2], model[1].weight = model[1].weight, nn.Parameter(randn(2, 2)) end,
+        function()
+          old[1], shift = shift, randn(2)
+        end,
+        function()
+          old[2], model[1].weight = model[1].weight, nn.Parameter(randn(2, 2))
+        end,
         function() model:cpu():to(gpu) end,
         function() model[1].bias.requires_grad = false end,
         function() model[2] = nn.Tanh() end,
         function() model:append(nn.Sigmoid()) end,
-        function() old[3], model = model, nn.Sequential(nn.Linear(2, 2)):to(gpu) end,
+        function()
+          old[3], model = model, nn.Sequential(nn.Linear(2, 2)):to(gpu)
+        end,
       } do
         change()
         tocha.cuda.empty_cache()
@@ -281,7 +287,7 @@ helpers.with_gpus(1, "cuda.graphed", function(_, gpu)
       local a, b = parameter(3), parameter(2)
       local adam, sgd = tocha.optim.AdamW({ a }, { lr = 0.1 }), tocha.optim.SGD({ b }, { lr = 0.1, momentum = 0.5 })
       local outside = tocha.optim.lr_scheduler.StepLR(adam, 2, { gamma = 0.5 })
-      local inside = tocha.optim.lr_scheduler.ExponentialLR(sgd, 0.9)
+      local inside = tocha.optim.lr_scheduler.CosineAnnealingLR(sgd, 20)
       local step = wrap(function(x)
         adam:zero_grad()
         sgd:zero_grad(false)
@@ -419,7 +425,9 @@ helpers.with_gpus(1, "cuda.graphed", function(_, gpu)
       helpers.fails(function() times(2, graphed(fn)) end, "graphed_spec.lua", cause)
     end
     local yields = graphed(function() return coroutine.yield(x * 2) end)
-    helpers.fails(function() times(4, coroutine.wrap(function() times(2, yields) end)) end, "yield")
+    helpers.fails(function()
+      times(4, coroutine.wrap(function() times(2, yields) end))
+    end, "yield")
   end)
 
   it("keeps a bounded number of graphs, and gives their memory back", function()

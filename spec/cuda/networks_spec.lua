@@ -34,6 +34,23 @@ helpers.with_gpus(1, "training on a GPU,", function(gpu)
   for _, network in ipairs(NETWORKS) do
     local name, sizes = network[1], network[is_small and 3 or 2]
 
+    it(("%s trains under a graph as it does without, in bfloat16 too"):format(name), function()
+      local function losses(wrap, enabled)
+        tocha.manual_seed(8)
+        local step, all = networks.trainer(networks[name](table.unpack(sizes)), gpu, "float32", 1e-3), {}
+        local wrapped = wrap(function() return tocha.autocast(gpu, "bfloat16", { enabled = enabled }, step) end)
+        all[1], all[2] = wrapped(), wrapped()
+        if wrap == tocha.cuda.graphed then
+          helpers.costs({ graph_launches = 1, launches = 0, copies_on_device = 1 }, function() all[3] = wrapped() end)
+        end
+        all[3] = all[3] or wrapped()
+        return tocha.stack(all)
+      end
+      for _, enabled in ipairs(is_small and { true } or { true, false }) do
+        helpers.close(losses(function(fn) return fn end, enabled), losses(tocha.cuda.graphed, enabled), 1e-2)
+      end
+    end)
+
     for _, case in ipairs { { "float32", network[4] }, { "float64", 1e-6 } } do
       local dtype, tolerance = table.unpack(case)
       it(("%s has the CPU's gradients and first two losses in %s"):format(name, dtype), function()

@@ -36,13 +36,16 @@ helpers.with_gpus(1, "a process that uses a GPU", function(gpu)
     end
   end)
 
-  it("exits with its own status after a check that failed, and reports that once if it closes its state", function()
-    local source = [[X = require("tocha").tensor({1, 0}, {device = "cuda"}); Y = X // X; ]]
-    for _, ending in ipairs { "", "os.exit(0, true)" } do
-      assert.matches("^tocha: floor_divide: integer division by zero[^\n]*\n$", helpers.output_of(source .. ending))
+  it(
+    "exits with its own status after a check that failed, and reports that once, whether or not it closes its state",
+    function()
+      local source = [[X = require("tocha").tensor({1, 0}, {device = "cuda"}); Y = X // X; ]]
+      for _, ending in ipairs { "", "os.exit(0, true)", "os.exit(0)" } do
+        assert.matches("^tocha: floor_divide: integer division by zero[^\n]*\n$", helpers.output_of(source .. ending))
+      end
+      assert.equal(7, select(2, helpers.run_lua(source .. "os.exit(7)")))
     end
-    assert.equal(7, select(2, helpers.run_lua(source .. "os.exit(7)")))
-  end)
+  )
 
   it("keeps the context that it had, or none", function()
     local source = [[

@@ -81,4 +81,3 @@ void tc_gpu_graph_free(tc_gpu_graph *graph);
 /* As in backend/recording.h. The second gives false for an unknown variable. */
 const void *tc_gpu_add_variable(tc_call *c, tc_gpu_graph *graph, const void *values, size_t bytes, int *id);
 bool tc_gpu_set_variable(tc_gpu_graph *graph, int id, const void *values, size_t bytes);
-

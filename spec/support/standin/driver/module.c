@@ -163,17 +163,18 @@ static CUresult run_launch(CUcontext context, void *payload) {
   return si_run(context, payload);
 }
 
-static si_launch shape_of(const CUDA_KERNEL_NODE_PARAMS *k) {
-  return (si_launch){k->func->kernel,
-                     {k->gridDimX, k->gridDimY, k->gridDimZ},
-                     {k->blockDimX, k->blockDimY, k->blockDimZ},
-                     k->sharedMemBytes};
+static void set_shape(si_launch *launch, const CUDA_KERNEL_NODE_PARAMS *k) {
+  *launch = (si_launch){k->func->kernel,
+                        {k->gridDimX, k->gridDimY, k->gridDimZ},
+                        {k->blockDimX, k->blockDimY, k->blockDimZ},
+                        k->sharedMemBytes};
 }
 
 CUresult si_check_launch(const CUDA_KERNEL_NODE_PARAMS *k, size_t *size) {
   SI_TRY(si_check_owned(k->func, SI_FUNCTION));
   if (k->extra) return si_report(CUDA_ERROR_NOT_SUPPORTED, "parameters passed through `extra` are not implemented");
-  si_launch shape = shape_of(k);
+  si_launch shape;
+  set_shape(&shape, k);
   SI_TRY(check_launch(k->func, &shape));
   for (size_t i = 0; i < shape.kernel->parameter_count; i++) SI_REQUIRE(k->kernelParams && k->kernelParams[i]);
   *size = sizeof shape + shape.kernel->parameter_size;
@@ -183,7 +184,7 @@ CUresult si_check_launch(const CUDA_KERNEL_NODE_PARAMS *k, size_t *size) {
 void si_write_launch(const CUDA_KERNEL_NODE_PARAMS *k, void *payload) {
   const si_kernel *kernel = k->func->kernel;
   si_launch *launch = payload;
-  *launch = shape_of(k);
+  set_shape(launch, k);
   si_poison(launch->parameters, kernel->parameter_size);
   for (size_t i = 0; i < kernel->parameter_count; i++)
     memcpy(launch->parameters + kernel->parameters[i].offset, k->kernelParams[i], kernel->parameters[i].size);
