@@ -86,8 +86,16 @@ static bool begin(tc_call *c, tc_gpu_graph *g) {
   return tc_gpu_ok(c, gpu, result);
 }
 
+/* During a capture the cache cannot give memory back, so it does that first if it has more than the driver. */
+static void make_room(tc_call *c, const tc_gpu *gpu) {
+  size_t room = 0, total;
+  (void)TC_IN_CONTEXT(gpu, tc_cuda.cuMemGetInfo_v2(&room, &total));
+  if (room + tc_memory_allocated(gpu->device) < tc_gpu_memory_stats_of(gpu->device).reserved) tc_trim_gpu_memory(c);
+}
+
 tc_gpu_graph *tc_gpu_begin_capture(tc_call *c, tc_device device) {
   const tc_gpu *gpu = tc_gpu_open(c, device);
+  if (gpu) make_room(c, gpu);
   tc_gpu_graph *g = gpu ? tc_malloc(c, sizeof *g) : NULL;
   if (!g) return NULL;
   *g = (tc_gpu_graph){.gpu = *gpu, .pool = tc_memory_pool_new(gpu)};

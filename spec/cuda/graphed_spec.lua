@@ -252,6 +252,7 @@ helpers.with_gpus(1, "cuda.graphed", function(_, gpu)
           see(model[1].bias.grad)
         end
       end
+      assert.equal(3, #old)
       shift:free()
       helpers.fails(function() f(randn(1, 2)) end, "has been freed")
     end)
@@ -420,6 +421,7 @@ helpers.with_gpus(1, "cuda.graphed", function(_, gpu)
       ["CPU tensor from outside"] = function() return x * 2, host:add_(1) end,
       ["draw on the CPU"] = function() return tocha.rand(2):to(gpu) end,
       ["generator's state"] = function() return x * 2, tocha.get_rng_state() end,
+      ["address to other code"] = function() return (x * 2):data_ptr() end,
       ["cannot factorize"] = function() return tocha.linalg.qr(x:view(2, 1)) end,
     } do
       helpers.fails(function() times(2, graphed(fn)) end, "graphed_spec.lua", cause)
@@ -456,6 +458,20 @@ helpers.with_gpus(2, "cuda.graphed", function(first, second)
 end)
 
 helpers.with_standin("cuda.graphed", function(standin, _, gpu)
+  it("gives up its graphs before memory runs out", function()
+    local x = tocha.ones(2, { device = gpu })
+    local f = graphed(function() return tocha.empty(1 << 20, { device = gpu }):narrow(1, 1, 2):copy_(x) + 1 end)
+    times(2, f)
+    tocha.cuda.empty_cache()
+    local memory = standin.set("memory", standin.memory_used(tonumber(gpu:match "%d+")) + (2 << 20))
+    finally(function() standin.set("memory", memory) end)
+    for _ = 1, 6 do
+      tocha.empty(5 << 18, { device = gpu }):free()
+      helpers.same(x + 1, f())
+      helpers.same(x + 1, f())
+    end
+  end)
+
   it("is usable after the driver has refused a step of the recording", function()
     for _, call in ipairs { "cuStreamBeginCapture_v2", "cuStreamEndCapture", "cuGraphLaunch", "cuLaunchKernel" } do
       local f, x = graphed(function(t) return t + 1 end), tocha.ones(2, { device = gpu })

@@ -74,6 +74,7 @@ typedef struct tc_draws {
 
 typedef struct tc_recording {
   tc_listener listener;
+  struct tc_recording *next, **link; /* in the state's list */
   tc_state *state;
   tc_device device;
   uint32_t number;

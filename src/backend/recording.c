@@ -117,12 +117,27 @@ static void on_used(tc_listener *listener, tc_storage *s) {
                       "a replay runs on the GPU alone; move the tensor there before the call";
 }
 
+static bool drop_graphs(tc_state *state, tc_device device) {
+  bool has_dropped = false;
+  for (tc_graph *g = state->graphs, *next; g; g = next) {
+    next = g->next;
+    if (g->is_busy || g->device != device) continue;
+    tc_clear_graph(g);
+    has_dropped = true;
+  }
+  return has_dropped;
+}
+
 void tc_prepare_graph(tc_graph *g, tc_state *state, tc_device device) {
   static _Atomic uint32_t count;
   while (!g->number) g->number = ++count;
   g->listener = (tc_listener){.made = on_made, .used = on_used};
   g->state = state;
   g->device = device;
+  g->link = &state->graphs;
+  if ((g->next = state->graphs)) g->next->link = &g->next;
+  state->graphs = g;
+  state->drop_graphs = drop_graphs;
 }
 
 bool tc_start_recording(tc_call *c, tc_graph *g) {
@@ -142,6 +157,7 @@ void tc_stop_recording(tc_graph *g) {
 }
 
 void tc_clear_graph(tc_graph *g) {
+  if (g->link && (*g->link = g->next)) g->next->link = g->link;
   TC_EACH(subject, g->subjects) {
     tc_release(subject->tensor);
     tc_release(subject->old_grad);
@@ -152,6 +168,12 @@ void tc_clear_graph(tc_graph *g) {
   void *blocks[] = {g->uses.at, g->subjects.at, g->inputs.at, g->results.at, g->draws.at, g->known};
   for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++) free(blocks[i]);
   *g = (tc_graph){0};
+}
+
+bool tc_check_address_may_leave(tc_call *c, tc_device device) {
+  return !c->state->recording || device == TC_CPU ||
+         tc_fail(c, "a function given to cuda.graphed cannot give a GPU tensor's address to other code, whose work "
+                    "would not be recorded; do that outside the function, or use tocha.cuda.kernel");
 }
 
 const void *tc_add_variable(tc_call *c, tc_device device, const void *values, size_t bytes, int *id) {

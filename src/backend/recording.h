@@ -21,3 +21,5 @@ bool tc_check_host_may_read(tc_call *c, tc_generator *generator);
 
 /* Precedes a change to the .grad of a tensor that the call was not given. */
 void tc_note_grad_change(tc_call *c, tc_tensor *t);
+/* Precedes the giving of a tensor's address to code outside the library. */
+bool tc_check_address_may_leave(tc_call *c, tc_device device);

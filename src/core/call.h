@@ -52,6 +52,9 @@ typedef struct tc_state {
   const char *refusal;                /* why the recording cannot take what this call has done; or NULL */
   uint64_t gpu_uses;                  /* grows with all work on a GPU */
   tc_device last_gpu;                 /* of that work */
+  struct tc_recording *graphs;        /* all that it has */
+  /* Gives the memory of a device's graphs back, and says whether there were any. NULL before the first graph. */
+  bool (*drop_graphs)(struct tc_state *state, tc_device device);
   /* Frees dead handles. It runs finalizers, which may call the library: never call it under a lock. */
   void (*collect)(tc_call *c, tc_urgency urgency);
   bool (*interrupted)(const struct tc_state *state); /* whether the user has asked to stop */

@@ -48,7 +48,10 @@ static bool allocate(tc_call *c, tc_storage *s, tc_allocate *source) {
   if (source(c, s)) return true;
   if (c->failed) return false;
   tc_reclaim(c);
-  return source(c, s) ||
+  if (source(c, s)) return true;
+  bool has_dropped = !c->failed && c->state->drop_graphs && c->state->drop_graphs(c->state, s->device);
+  if (has_dropped) tc_reclaim(c);
+  return (has_dropped && source(c, s)) ||
          tc_fail_as(c, TC_OUT_OF_MEMORY, "out of memory on %s: could not allocate %s, with %s in tensors there",
                     tc_device_text(s->device).s, tc_bytes_text(s->bytes).s,
                     tc_bytes_text(tc_memory_allocated(s->device)).s);

@@ -5,7 +5,7 @@ local paths = require "tocha.graphs.paths"
 local replay = require "tocha.support.replay"
 local values = require "tocha.graphs.values"
 
-local tocha, pack, unpack = core.tocha, table.pack, table.unpack
+local pack, unpack = table.pack, table.unpack
 
 local MAX_GRAPHS, MAX_KINDS = 8, 64
 --- Recordings in a row, for one kind of call, with no replay between them.
@@ -108,19 +108,12 @@ local function refuse_endless(kind)
   )
 end
 
---- No cast of a weight may cross either end of a capture.
-local END_OF_CAPTURE = setmetatable({}, {
-  __close = function()
-    replay.actions = nil
-    tocha.clear_autocast_cache()
-  end,
-})
+local END_OF_CAPTURE = setmetatable({}, { __close = function() replay.actions = nil end })
 
 --- What runs during the capture. It fills `graph.make_results`.
 local function body_for(self, list, call, graph)
   return function(given)
     local _ <close> = END_OF_CAPTURE
-    tocha.clear_autocast_cache()
     replay.actions = graph.actions
     local stand_ins = values.map_arguments(list, function(t)
       local stand_in = given[call.positions[t]]
@@ -195,7 +188,8 @@ local function call_graphed(self, list)
         return graph.make_results(tensors)
       end
       if misfit == "call" then return run(self, list) end
-      if misfit == "stale" then discard(self, position) end
+      if misfit == "stale" or misfit == "dropped" then discard(self, position) end
+      if misfit == "dropped" then kind_of(self, call.key).futile = 0 end
       if misfit == "arguments" then kind_of(self, call.key).copies_all = true end
       if misfit == "gradients" then sibling = graph end
     end

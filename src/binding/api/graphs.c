@@ -221,7 +221,7 @@ static int replay(lua_State *L) {
   tc_graph *g = luaL_checkudata(L, GRAPH, GRAPH_METATABLE);
   if (!g->captured || g->is_busy) {
     lua_pushboolean(L, false);
-    lua_pushstring(L, "call");
+    lua_pushstring(L, g->is_busy ? "call" : "dropped");
     return 2;
   }
   lua_settop(L, ADVANCE);

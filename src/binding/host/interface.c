@@ -1,6 +1,7 @@
 /* The table of functions that tocha.h declares. */
 #include "backend/fusion.h"
 #include "backend/gpu.h"
+#include "backend/recording.h"
 #include "binding/api/api.h"
 #include "binding/host/host.h"
 #include "core/layout.h"
@@ -52,6 +53,7 @@ tc_tensor *tc_host_tensor(tc_frame *f, int index) {
 }
 
 bool tc_host_expose(tc_call *c, tc_tensor *t, int flags) {
+  if (!tc_check_address_may_leave(c, t->device)) return false;
   if (!tc_reveal_layout(c, t, !tc_in_finalizer(((tc_frame *)c)->L)) || !tc_before_write(c, t)) return false;
   tc_storage_expose(t->storage);
   tc_report_waits(c);

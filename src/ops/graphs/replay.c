@@ -39,7 +39,23 @@ static bool is_aliased(const tc_graph *g, tc_tensor *const *tensors, int i) {
 
 bool tc_has_own_checks_only(const tc_state *state, tc_device device) { return !state->gpu_sources[device]; }
 
-static bool can_move(const tc_storage *s) { return !s->exposed && !s->address_given && !s->channels; }
+/* Whether the tensor has the .grad that the last replay left, and nothing else has. */
+static bool is_placed(const tc_graph *g, const tc_subject *subject, const tc_tensor *t) {
+  const tc_tensor *grad = t && subject->effect == TC_GRAD_SET ? t->grad : NULL, *header = &subject->grad.header;
+  return grad && grad->references == 1 && !grad->history && grad->storage == g->uses.at[subject->grad.use].storage &&
+         grad->offset == header->offset && tc_same_layout(grad, header);
+}
+
+static void count_placed(const tc_graph *g, tc_tensor *const *tensors) {
+  TC_EACH(use, g->uses) use->placed = 0;
+  for (int i = 0; i < g->subjects.count; i++)
+    if (is_placed(g, &g->subjects.at[i], tensors[i])) g->uses.at[g->subjects.at[i].grad.use].placed++;
+}
+
+/* Whether the program still holds a gradient that an earlier replay has made. */
+static bool is_shared(const tc_use *use) {
+  return use->is_gradient && (use->storage->references > 1 + use->placed || use->storage->holds);
+}
 
 tc_fitness tc_check_graph(const tc_graph *g, tc_tensor *const *tensors) {
   for (int i = 0; i < g->inputs.count; i++) {
@@ -58,8 +74,9 @@ tc_fitness tc_check_graph(const tc_graph *g, tc_tensor *const *tensors) {
     if (t && !fitness && !has_fitting_grad(subject, t)) fitness = TC_OTHER_GRADIENTS;
   }
   if (fitness) return fitness;
+  count_placed(g, tensors);
   TC_EACH(use, g->uses) {
-    if (use->is_gradient && use->storage->references > 1 && !can_move(use->storage)) return TC_STALE;
+    if (is_shared(use) && (use->storage->exposed || use->storage->address_given)) return TC_STALE;
   }
   for (int i = 0; i < g->inputs.count; i++)
     if (g->inputs.at[i].buffer && is_aliased(g, tensors, i)) return TC_NOT_THIS_CALL;
@@ -72,15 +89,8 @@ static tc_tensor *make(tc_call *c, const tc_graph *g, const tc_product *product)
   return tc_alias(c, &header);
 }
 
-/* Whether the tensor has the .grad that the last replay left, and nothing else has. */
-static bool is_placed(const tc_graph *g, const tc_subject *subject, const tc_tensor *t) {
-  const tc_tensor *grad = t && subject->effect == TC_GRAD_SET ? t->grad : NULL, *header = &subject->grad.header;
-  return grad && grad->references == 1 && !grad->history && grad->storage == g->uses.at[subject->grad.use].storage &&
-         grad->offset == header->offset && tc_same_layout(grad, header);
-}
-
-/* The program still holds an earlier gradient, which a call of the function would have left alone. So that one gets a
-   copy of its bytes, and the graph's memory goes to a new storage. */
+/* A call of the function would leave a shared gradient alone. So that one gets a copy of its bytes, and the graph's
+   memory goes to a new storage. */
 static bool evict(tc_call *c, tc_use *use) {
   tc_storage *old = use->storage, *fresh = tc_storage_new(c, old->device, old->bytes);
   if (!fresh) return false;
@@ -89,19 +99,12 @@ static bool evict(tc_call *c, tc_use *use) {
     return false;
   }
   tc_swap_memory(old, fresh);
+  fresh->hidden = old->hidden;
+  fresh->channels = old->channels;
+  fresh->pixels = old->pixels;
   tc_drop_use(use);
   use->storage = fresh;
   fresh->watchers++;
-  return true;
-}
-
-static bool evict_shared_gradients(tc_call *c, tc_graph *g, tc_tensor *const *tensors) {
-  TC_EACH(use, g->uses) use->placed = 0;
-  for (int i = 0; i < g->subjects.count; i++)
-    if (is_placed(g, &g->subjects.at[i], tensors[i])) g->uses.at[g->subjects.at[i].grad.use].placed++;
-  TC_EACH(use, g->uses) {
-    if (use->is_gradient && use->storage->references > 1 + use->placed && !evict(c, use)) return false;
-  }
   return true;
 }
 
@@ -109,7 +112,9 @@ static bool prepare_write(tc_call *c, tc_storage *s) { return !s->readers || tc_
 
 /* All that allocates. `grads` gets each .grad that is to be set. */
 static bool prepare(tc_call *c, tc_graph *g, tc_tensor *const *tensors, tc_tensor **grads, tc_tensor **results) {
-  if (!evict_shared_gradients(c, g, tensors)) return false;
+  TC_EACH(use, g->uses) {
+    if (is_shared(use) && !evict(c, use)) return false;
+  }
   for (int i = 0; i < g->subjects.count && !c->failed; i++) {
     const tc_subject *subject = &g->subjects.at[i];
     bool is_new = tensors[i] && subject->effect == TC_GRAD_SET && !is_placed(g, subject, tensors[i]);

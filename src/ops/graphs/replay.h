@@ -18,7 +18,8 @@ tc_fitness tc_check_graph(const tc_graph *g, tc_tensor *const *tensors);
 /* Whether a graph's gates see all the checks that bear on the device. */
 bool tc_has_own_checks_only(const tc_state *state, tc_device device);
 
-/* Replays a graph that fits, and gives its `results`. `advance` is called once nothing but the driver can fail. */
+/* Replays a graph that has just been found to fit, and gives its `results`. `advance` is called once nothing but the
+ * driver can fail. */
 bool tc_replay(tc_call *c, tc_graph *g, tc_tensor *const *tensors, bool (*advance)(tc_call *c), tc_tensor **results);
 /* Gives the results of the recording's own call. */
 bool tc_copy_results(tc_call *c, const tc_graph *g, tc_tensor **results);
