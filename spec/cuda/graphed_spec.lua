@@ -129,6 +129,20 @@ helpers.with_gpus(1, "cuda.graphed", function(_, gpu)
     end)
   end)
 
+  it("samples tokens, and raises bad weights at the next wait", function()
+    local function sample(p) return tocha.multinomial(p, 1) + tocha.bernoulli(p) end
+    agree(3, function(wrap, see)
+      local f = wrap(sample)
+      times(4, function() see(f(tocha.rand(2, 5, on))) end)
+    end)
+    local f = graphed(sample)
+    times(2, f, tocha.rand(2, on))
+    for cause, p in pairs { ["one above 0"] = { 0.0, 0 }, finite = { -1.0, 1 }, ["from 0 to 1"] = { 2.0, 1 } } do
+      f(tocha.tensor(p, on))
+      helpers.fails(function() tocha.cuda.synchronize(gpu) end, cause)
+    end
+  end)
+
   it("leaves gradients in .grad, and earlier ones as they were", function()
     agree(5, function(wrap, see)
       local w, unused, kept = parameter(3), parameter(2), {}

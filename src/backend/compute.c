@@ -9,6 +9,10 @@ void *tc_fail_check(tc_call *c, tc_condition condition, int64_t value, int64_t l
   if (condition == TC_NONZERO) return tc_fail(c, "integer division by zero");
   if (condition == TC_PROBABILITY)
     return tc_fail(c, "inputs and targets must be from 0 to 1; for raw scores use binary_cross_entropy_with_logits");
+  if (condition == TC_CHANCE) return tc_fail(c, "a probability must be from 0 to 1");
+  if (condition == TC_WEIGHTS)
+    return tc_fail(c, "weights must be finite and not negative, and a row needs one above 0, or without replacement "
+                      "one for each draw");
   const char *what = condition == TC_INDEX ? "index" : "label";
   if (value == 0)
     return tc_fail(c, "%s 0 is out of range: positions start at 1, so data counted from 0 needs + 1", what);

@@ -7,10 +7,12 @@
 /* A condition on every element of an integer tensor. The CPU fails at once; a GPU fails the next wait for it,
    naming the operation (c->op) that asked. Both word the failure with tc_fail_check. */
 typedef enum tc_condition {
-  TC_NONZERO,    /* divisors */
-  TC_INDEX,      /* 1 to limit, or -limit to -1 counting from the end */
-  TC_LABEL,      /* 1 to limit */
-  TC_PROBABILITY /* as TC_LABEL, of bools that say whether values lie from 0 to 1 */
+  TC_NONZERO,     /* divisors */
+  TC_INDEX,       /* 1 to limit, or -limit to -1 counting from the end */
+  TC_LABEL,       /* 1 to limit */
+  TC_PROBABILITY, /* as TC_LABEL, of bools that say whether values lie from 0 to 1 */
+  TC_CHANCE,      /* the same for a random draw */
+  TC_WEIGHTS      /* the same, of bools that say whether rows of weights can be drawn from */
 } tc_condition;
 
 typedef struct tc_check_job {

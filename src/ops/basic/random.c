@@ -119,12 +119,25 @@ static tc_tensor *draw_uniform(tc_call *c, tc_generator *generator, const tc_int
   return tc_draw_uniform(c, generator, tc_empty(c, shape->count, shape->at, dtype, device), low, 1);
 }
 
+/* A graph cannot wait, so there the checks of this file are deferred, and cannot name the value at fault. */
+static bool defers_check(const tc_call *c, const tc_tensor *t) { return c->state->recording && t->device != TC_CPU; }
+
+static tc_tensor *lies_within(tc_call *c, tc_tensor *t, double high) {
+  return TC_APPLY(c, logical_and, TC_APPLY(c, ge, t, tc_int(c, 0)), TC_APPLY(c, le, t, tc_float(c, high)));
+}
+
+static bool check_chances(tc_call *c, tc_tensor *p) {
+  if (!defers_check(c, p)) return tc_check_within(c, p, "a probability", 0, 1);
+  tc_tensor *within = lies_within(c, p, 1);
+  return within && tc_check(c, within, TC_CHANCE, 1);
+}
+
 tc_tensor *tc_bernoulli(tc_call *c, tc_generator *generator, tc_tensor *t, tc_tensor *p, bool in_place) {
   if (!t || !p || (!p->is_number && !tc_check_float(c, p))) return NULL;
   if (!tc_is_host_scalar(p) && !tc_check_same_device(c, t->device, p->device)) return NULL;
   if (!tc_broadcasts_to(p, t->ndim, t->shape))
     return tc_fail(c, "p's shape %s does not broadcast to %s", tc_shape_text(p).s, tc_shape_text(t).s);
-  if (!tc_check_within(c, p, "a probability", 0, 1)) return NULL;
+  if (!check_chances(c, p)) return NULL;
   tc_ints shape = tc_shape_of(t);
   bool is_double = (p->is_number ? t : p)->dtype == TC_FLOAT64;
   tc_tensor *draws = draw_uniform(c, generator, &shape, is_double ? TC_FLOAT64 : TC_FLOAT32, t->device, 0);
@@ -135,15 +148,25 @@ tc_tensor *tc_bernoulli(tc_call *c, tc_generator *generator, tc_tensor *t, tc_te
   return in_place ? tc_copy_(c, t, result) : result;
 }
 
+static tc_tensor *count_positive(tc_call *c, tc_tensor *weights) {
+  return tc_sum(c, TC_APPLY(c, gt, weights, tc_int(c, 0)), 1 << (weights->ndim - 1), true, TC_NO_DTYPE);
+}
+
+static bool check_weights_later(tc_call *c, tc_tensor *weights, int64_t needed) {
+  tc_tensor *are_sound = lies_within(c, weights, weights->dtype == TC_FLOAT64 ? DBL_MAX : FLT_MAX);
+  are_sound = TC_APPLY(c, logical_and, are_sound, TC_APPLY(c, ge, count_positive(c, weights), tc_int(c, needed)));
+  return are_sound && tc_check(c, are_sound, TC_WEIGHTS, 1);
+}
+
 static bool check_weights(tc_call *c, tc_tensor *weights, int64_t needed) {
+  if (defers_check(c, weights)) return check_weights_later(c, weights, needed);
   tc_scalar min, max;
   if (!tc_find_bounds(c, weights, &min, &max)) return false;
   if (!(min.real >= 0 && max.real <= DBL_MAX))
     return tc_fail(c, "weights must be finite and not negative, but one is %s",
                    tc_scalar_text(min.real >= 0 ? max : min).s);
   if (min.real > 0) return true;
-  tc_tensor *positive = tc_sum(c, TC_APPLY(c, gt, weights, tc_int(c, 0)), 1 << (weights->ndim - 1), false, TC_NO_DTYPE);
-  if (!tc_find_bounds(c, positive, &min, &max)) return false;
+  if (!tc_find_bounds(c, count_positive(c, weights), &min, &max)) return false;
   if (min.integer == 0) return tc_fail(c, "the weights of a row are all 0");
   return min.integer >= needed ||
          tc_fail(c, "cannot draw %" PRId64 " without replacement from a row with %" PRId64 " weights above 0", needed,
