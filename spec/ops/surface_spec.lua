@@ -22,6 +22,7 @@ local COVERED_ELSEWHERE = {
   ["spec/core/views_spec.lua"] = "cpu data_ptr is_contiguous",
   ["spec/cuda/determinism_spec.lua"] = "are_deterministic_algorithms_enabled use_deterministic_algorithms",
   ["spec/cuda/event_spec.lua"] = "cuda.Event",
+  ["spec/cuda/graphed_spec.lua"] = "cuda.graphed",
   ["spec/cuda/overlap_spec.lua"] = "is_pinned pin_memory",
   ["spec/cuda/precision_spec.lua"] = "get_float32_matmul_precision set_float32_matmul_precision",
   ["spec/cuda/custom_spec.lua"] = "cuda.kernel",
