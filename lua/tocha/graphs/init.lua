@@ -108,13 +108,13 @@ local function refuse_endless(kind)
   )
 end
 
-local END_OF_CAPTURE = setmetatable({}, { __close = function() replay.actions = nil end })
+local END_OF_CAPTURE = setmetatable({}, { __close = function() replay.set_actions(nil) end })
 
 --- What runs during the capture. It fills `graph.make_results`.
 local function body_for(self, list, call, graph)
   return function(given)
     local _ <close> = END_OF_CAPTURE
-    replay.actions = graph.actions
+    replay.set_actions(graph.actions)
     local stand_ins = values.map_arguments(list, function(t)
       local stand_in = given[call.positions[t]]
       return core.share_tensor(stand_in, t) and t or stand_in

@@ -5,6 +5,7 @@
 -- until the run goes on, it keeps for each group the `rate` that is `restored`, and the last one that was `seen` there.
 local Changes = require "tocha.optim.changes"
 local arguments = require "tocha.support.arguments"
+local assignments = require "tocha.optim.assignments"
 local guard = require "tocha.optim.guard"
 local map = require "tocha.support.map"
 local owner_of = require("tocha.optim.optimizer").owner_of
@@ -84,6 +85,7 @@ end
 function Scheduler:step(...)
   local kind = kind_of(self, "step")
   if select("#", ...) > 0 then fail(kind.name, "step takes no arguments") end
+  local _ <close> = assignments.pause()
   local changes = advance(self, kind)
   changes:set(owner_of(self.optimizer), "restored", false)
   changes:commit()

@@ -2,6 +2,7 @@
 local Changes = require "tocha.optim.changes"
 local arguments = require "tocha.support.arguments"
 local assignment = require "tocha.nn.assignment"
+local assignments = require "tocha.optim.assignments"
 local core = require "tocha.core"
 local guard = require "tocha.optim.guard"
 local rules = require "tocha.optim.rules"
@@ -145,6 +146,7 @@ end
 --- `{state =, param_groups =}`, in which parameters are numbers from 1. As in PyTorch, its tensors are the live ones.
 function Optimizer:state_dict()
   local owner = owner_of(self, "state_dict")
+  local _ <close> = assignments.pause()
   state.verify(owner)
   local saved, states, count = { state = {}, param_groups = {} }, state.current(owner), 0
   for g, group in ipairs(self.param_groups) do
@@ -276,6 +278,7 @@ local function constructor(rule)
     for _, group in ipairs(type(parameters[1]) == "table" and parameters or { { params = parameters } }) do
       self:add_param_group(group)
     end
+    assignments.register(self, arguments.names(rule.settings))
     return self
   end
 end

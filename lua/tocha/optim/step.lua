@@ -2,6 +2,7 @@
 -- `cuda.graphed` repeat that.
 local Changes = require "tocha.optim.changes"
 local arguments = require "tocha.support.arguments"
+local assignments = require "tocha.optim.assignments"
 local core = require "tocha.core"
 local replay = require "tocha.support.replay"
 local state = require "tocha.optim.state"
@@ -203,6 +204,7 @@ end
 ---@param owner tocha.optim.Owner
 ---@param veto? tocha.Tensor a float32 on a GPU: the GPUs skip the step unless it is 0
 function step.take(optimizer, owner, veto)
+  local _ <close> = assignments.pause()
   state.settled(owner)
   local batches = gather(owner, optimizer.param_groups, veto)
   if batches then core.uninterrupted(run, batches, false) end

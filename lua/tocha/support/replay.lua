@@ -6,9 +6,20 @@ local replay = {}
 ---@field advances function[]
 ---@field only_once? boolean
 
---- Those of the recording that is under way. `cuda.graphed` sets it.
+--- Those of the recording that is under way.
 ---@type tocha.Actions?
 replay.actions = nil
+
+--- Called when a recording has started or ended.
+---@type function?
+replay.on_change = nil
+
+--- `cuda.graphed` starts a recording with this, and ends it with nil.
+---@param actions tocha.Actions?
+function replay.set_actions(actions)
+  replay.actions = actions
+  if replay.on_change then replay.on_change() end
+end
 
 ---@return boolean
 function replay.is_recording() return replay.actions ~= nil end
