@@ -6,6 +6,7 @@
   X(unsigned, gridDimX)                                                                                                \
   X(unsigned, gridDimY)                                                                                                \
   X(unsigned, gridDimZ)                                                                                                \
-  X(unsigned, blockDimX) X(unsigned, blockDimY) X(unsigned, blockDimZ) X(unsigned, sharedMemBytes)                     \
-      X(void **, kernelParams) X(void **, extra) X(struct CUkern_st *, kern) X(CUcontext, ctx)
+  X(unsigned, blockDimX)                                                                                               \
+  X(unsigned, blockDimY) X(unsigned, blockDimZ) X(unsigned, sharedMemBytes) X(void **, kernelParams) X(void **, extra) \
+      X(struct CUkern_st *, kern) X(CUcontext, ctx)
 #define TC_DECLARE_MEMBER(type, name) type name;

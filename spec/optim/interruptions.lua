@@ -1,6 +1,7 @@
 -- Makes a call fail at each point in turn, and checks that it leaves the old state of a run or the new.
 local assert = require "luassert"
 local runs = require "spec.optim.runs"
+local tocha = require "tocha"
 
 local interruptions = {}
 
@@ -53,10 +54,18 @@ local function calling(make, part, method)
   end
 end
 
+--- A second try must not divide the gradients again.
+local function scaled_step(device)
+  local run, scaler = fresh(device), tocha.amp.GradScaler(device, 4)
+  scaler:scale(run.model.a)
+  return run, function() scaler:step(run.optimizer) end
+end
+
 --- Each gives a run, and a call that changes it.
 interruptions.calls = {
   ["an optimizer's first step"] = calling(fresh, "optimizer", "step"),
   ["a later step"] = calling(trained, "optimizer", "step"),
+  ["a scaler's step"] = scaled_step,
   ["a scheduler's step"] = calling(fresh, "scheduler", "step"),
   ["an optimizer's load_state_dict"] = loading("optimizer"),
   ["a scheduler's load_state_dict"] = loading("scheduler"),

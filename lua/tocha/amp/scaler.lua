@@ -37,10 +37,10 @@ end
 ---@field growth_factor number
 ---@field backoff_factor number
 ---@field growth_interval integer
----@field scale? tocha.Tensor made beside the first loss, and then written in place
----@field good_steps tocha.Tensor
+---@field scale? any made beside the first loss, and then written in place
+---@field good_steps any
 ---@field stages table<any, "unscaled"|"stepped"|"idle"> by optimizer, since the last update; "idle" had no gradients
----@field nonfinite table<any, tocha.Tensor> by optimizer: 0 unless a gradient was infinite or NaN
+---@field nonfinite table<any, any> by optimizer: 0 unless a gradient was infinite or NaN
 ---@field recording? table the last recording of `cuda.graphed` that it has joined
 
 local WEAK = { __mode = "k" }

@@ -63,7 +63,7 @@ end
 
 function replay.on_change() core.uninterrupted(replay.is_recording() and watch_all or restore_all) end
 
----@param optimizer tocha.Optimizer
+---@param optimizer table
 ---@param names string[] those of its settings
 function assignments.register(optimizer, names) settings[optimizer] = names end
 

@@ -25,7 +25,7 @@ local owners = setmetatable({}, WEAK)
 --- index out of range, has not been reported. The host does not wait to learn that: it counts every step, and takes the
 --- skips off when it must. So each state that has been on a GPU has a counter.
 ---@class tocha.optim.Counter
----@field skips tocha.Tensor which the GPU adds to
+---@field skips any which the GPU adds to
 ---@field undone integer how many of those the host has taken off
 ---@field taken integer how many steps there have been since `made` was; vast if that is older than the counter
 ---@field made? string one of the state's tensors; with none, the whole state

@@ -20,6 +20,7 @@ local counters, stepped_as = state.counters, core.stepped_as
 ---@field dtype string
 ---@field plan tocha.optim.Plan
 ---@field count? integer on the CPU, the number of this step, which all the parameters share
+
 local PROGRAM, NAMES, NUMBERS, ROWS, VARIABLE = 1, 2, 3, 4, 5
 local ROW, MAX_ROWS = 4, 400
 
@@ -40,7 +41,7 @@ end
 
 --- Those of all its groups, in a sequence that may be a group's own.
 ---@param optimizer {param_groups: table[]}
----@return tocha.Tensor[]
+---@return any[]
 function step.parameters_of(optimizer)
   local groups, parameters = optimizer.param_groups, {}
   if #groups == 1 then return groups[1].params end
@@ -96,7 +97,7 @@ local function add_group(batches, owner, group, changes)
       end
       local rows = batch[ROWS]
       local n = #rows
-      rows[n + 1], rows[n + 2], rows[n + 3] = parameter, kept, is_cuda and counter.skips
+      rows[n + 1], rows[n + 2], rows[n + 3] = parameter, kept, is_cuda and counter and counter.skips
       rows[n + 4] = is_cuda and attempts(rule, kept, counter)
     end
   end
@@ -200,9 +201,9 @@ local function add_to_recording(optimizer, batches)
 end
 
 --- Updates each parameter that has a gradient, or fails and updates none.
----@param optimizer tocha.Optimizer
+---@param optimizer table
 ---@param owner tocha.optim.Owner
----@param veto? tocha.Tensor a float32 on a GPU: the GPUs skip the step unless it is 0
+---@param veto? any a float32 on a GPU: the GPUs skip the step unless it is 0
 function step.take(optimizer, owner, veto)
   local _ <close> = assignments.pause()
   state.settled(owner)

@@ -102,6 +102,7 @@ static bool read_row(tc_frame *f, const batch *b, int row, bool is_ready, tc_upd
   *u = b->common;
   push_from_row(L, b, row, PARAMETER);
   tc_tensor *parameter = u->tensors[0] = pop_tensor(f, "a parameter");
+  if (!parameter) return false;
   int written = u->program->output_count, state = lua_gettop(L) + 1;
   push_from_row(L, b, row, STATE);
   for (int i = 1; i < written && !f->call.failed; i++) {

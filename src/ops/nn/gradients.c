@@ -119,7 +119,7 @@ static double norm_on_host(tc_call *c, tc_tensor *g, double order) {
   } else {
     norm = tc_norm(c, isinf(order) ? g : tc_cast(c, g, TC_FLOAT64), order, TC_ALL_DIMS, false);
   }
-  double value = c->failed ? 0 : tc_scalar_real(tc_value_of(norm));
+  double value = norm && !c->failed ? tc_scalar_real(tc_value_of(norm)) : 0;
   tc_scope_close(c, scope, NULL);
   return value;
 }
@@ -137,7 +137,7 @@ static tc_tensor *norm_on(tc_call *c, tc_gradients gradients, tc_device device, 
   if (!norms) return NULL;
   tc_multi_norm_job job = {.count = (size_t)count, .tensors = tensors, .order = order, .out = (double *)tc_data(norms)};
   if (device != TC_CPU) return tc_launch_multi_norm(c, device, &job) ? norms : NULL;
-  for (int64_t i = 0; i < count && !c->failed; i++) job.out[i] = norm_on_host(c, tensors[i], order);
+  for (int64_t i = 0; job.out && i < count && !c->failed; i++) job.out[i] = norm_on_host(c, tensors[i], order);
   return c->failed ? NULL : tc_norm(c, norms, order, 1, false);
 }
 
