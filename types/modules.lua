@@ -325,7 +325,7 @@ function utils.clip_grad_norm_(parameters, max_norm, norm_type, error_if_nonfini
 --- local x = tocha.zeros(2, {requires_grad = true})
 --- x.grad = tensor{0.5, -4}
 --- tocha.nn.utils.clip_grad_value_(x, 1)
---- x.grad --> tensor({ 0.5000, -1.0000})
+--- x.grad --> tensor({0.5000, -1.0000})
 --- ```
 ---@param parameters tocha.Tensor|tocha.Tensor[]
 ---@param clip_value number
