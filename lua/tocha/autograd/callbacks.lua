@@ -184,7 +184,7 @@ local function apply(definition, ...)
     end
   end
   if #outputs > 0 then
-    outputs = core.record(inputs, inputs.n, outputs, request.saved, request.saved.n)
+    outputs = core.record_function(inputs, inputs.n, outputs, request.saved, request.saved.n)
     core.box_of(outputs[1]).backward = backward_of(definition, ctx, inputs.n, results.n, places)
   end
   for k, place in ipairs(places) do

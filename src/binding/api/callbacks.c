@@ -84,7 +84,7 @@ void tc_open_callbacks(lua_State *L, tc_module *module, const tc_tables *tables)
   tc_push_function(L, module, &version);
   lua_setfield(L, tables->core, "version_of");
   tc_push_function(L, module, &recorder);
-  lua_setfield(L, tables->core, "record");
+  lua_setfield(L, tables->core, "record_function");
   lua_pushcfunction(L, without_yield);
   lua_setfield(L, tables->core, "without_yield");
 }
