@@ -199,4 +199,28 @@ helpers.with_gpus(1, "a convolution's weight of halves on a GPU", function(gpu)
     end
     helpers.same(train(function() end), train(function(weight) return weight:view(-1) end))
   end)
+
+  it("is trained alike by a graph, whether or not a view moves it or its momentum between replays", function()
+    local function train(wrap)
+      tocha.manual_seed(6)
+      local model = nn.Sequential(nn.Conv2d(2, 4, 3), nn.MaxPool2d(2, 1), nn.Upsample { scale_factor = 2 })
+      local weight = model:to(gpu, "bfloat16")[1].weight
+      local optimizer = tocha.optim.SGD(model:parameters(), { lr = 0.125, momentum = 0.5 })
+      local step = wrap(function(x)
+        optimizer:zero_grad()
+        model(x):mean():backward()
+        optimizer:step()
+      end)
+      local seen = {}
+      for i = 1, 10 do
+        step(tocha.randint(0, 3, { 1, 2, 4, 4 }):to(weight))
+        if i == 3 then seen[1] = weight.grad:view(-1):float() end
+        if i == 4 then seen[2] = optimizer:state_dict().state[1].momentum_buffer:view(-1):clone() end
+        if i == 7 then seen[3] = weight:detach():view(-1):float() end
+      end
+      seen[4] = weight:detach():view(-1):float()
+      return tocha.stack(seen)
+    end
+    helpers.same(train(function(fn) return fn end), train(tocha.cuda.graphed))
+  end)
 end)

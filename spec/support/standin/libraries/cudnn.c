@@ -143,6 +143,7 @@ typedef struct {
   void *addresses[MAX_ADDRESSES], *workspace;
 } descriptor;
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): NVIDIA's names are long. */
 cudnnStatus_t cudnnBackendCreateDescriptor(cudnnBackendDescriptorType_t descriptorType,
                                            cudnnBackendDescriptor_t *made) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -276,7 +277,6 @@ static cudnnBackendDescriptor_t *unwrapped(int64_t count, descriptor *const *wra
   return all;
 }
 
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): NVIDIA's names are long. */
 cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t made, cudnnBackendAttributeName_t name,
                                        cudnnBackendAttributeType_t type, int64_t count, const void *values) {
   ENTER();
