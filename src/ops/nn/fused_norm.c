@@ -48,7 +48,7 @@ typedef struct settings {
 /* Rows and groups become {count, groups, channels of a group, elements of a channel}, where a row is one group. */
 static bool compose(tc_call *c, const tc_node *node, tc_norm_formula f, const bool *wanted, tc_tensor **results) {
   tc_norm_slicing s = ((const settings *)node->data)->slicing;
-  if (c->failed) return false;
+  if (c->failed || !f.x) return false;
   if (s.slices == TC_BY_CHANNEL) {
     f.weight = tc_by_channel(c, f.weight, f.x->ndim);
     f.measured = f.shared = TC_ALL_DIMS & ~(1 << 1);
