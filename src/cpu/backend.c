@@ -15,7 +15,13 @@ static const char *instructions;
 #define INSTALL(isa) TC_KERNEL_FILES(INSTALL_FILE, isa) instructions = #isa
 
 #ifdef __x86_64__
-static bool has_avx2(void) { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
+#include <cpuid.h>
+
+static bool has_avx2(void) {
+  unsigned a, b, features, d;
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __get_cpuid(1, &a, &b, &features, &d) &&
+         features & bit_F16C;
+}
 
 static bool has_avx512(void) {
   return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&

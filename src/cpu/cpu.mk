@@ -12,7 +12,7 @@ TC_LIBS += -Wl,--push-state,--no-as-needed -l:libmvec.so.1 -Wl,--pop-state
 endif
 endif
 
-CPU_FLAGS_avx2 = -mavx2 -mfma
+CPU_FLAGS_avx2 = -mavx2 -mfma -mf16c
 CPU_FLAGS_avx512 = -mavx512f -mavx512vl -mavx512bw -mavx512dq -mfma -mprefer-vector-width=512
 # Without traps a compiler may evaluate both arms of a choice. Clang warns of each loop that has no vector form,
 # and both warn of tests for a sign or a range in expressions that wide and narrow types share.

@@ -1,6 +1,5 @@
 /* One cast loop for each pair of dtypes: the source's `read`, then the target's `write` (see dtypes.def). */
-#include "cpu/kernels/isa.h"
-#include "portable/convert.h"
+#include "cpu/kernels/halves.h"
 
 /* A macro cannot expand inside itself, so the inner list is named late, and RESCAN expands it. */
 #define NOTHING()
@@ -16,11 +15,54 @@
   enum { is_float_##NAME = TC_KIND_##kind == TC_KIND_FLOAT };
 TC_DTYPES(SOURCE, )
 
+TC_INLINE bool is_half(tc_dtype dtype) { return dtype == TC_FLOAT16 || dtype == TC_BFLOAT16; }
+
+/* Between float32 and a half. A NaN is widened again by itself, because a vector's load makes it a quiet one. */
+TC_INLINE void convert(int64_t n, void *out, tc_dtype to, const void *in, tc_dtype from) {
+  enum { STEP = 4 * LANES32 };
+  int64_t i = 0, size = to == TC_FLOAT32 ? 4 : 2;
+  floats sum = {0}; /* of squares: NaN if an element is */
+  for (; i + STEP <= n; i += STEP) {
+    floats x[4];
+    fetch(out, i * size + WRITE_AHEAD, STEP * (int)size);
+    UNROLLED for (int j = 0; j < 4; j++) x[j] = load_floats(from, in, i + j * LANES32);
+    UNROLLED for (int j = 0; j < 4; j++) store_floats(to, out, i + j * LANES32, x[j]);
+    floats all = (x[0] + x[1]) + (x[2] + x[3]);
+    sum += all * all;
+  }
+  for (; i + LANES32 <= n; i += LANES32) {
+    floats x = load_floats(from, in, i);
+    store_floats(to, out, i, x);
+    sum += x * x;
+  }
+  bool has_nan = false;
+  for (int j = 0; from == TC_FLOAT16 && j < LANES32; j++) has_nan |= sum[j] != sum[j];
+  int64_t first = has_nan ? 0 : i;
+  FOR_EACH(j, n - first) store_float(to, out, first + j, load_float(from, in, first + j));
+}
+
+/* A half meets every other dtype through float32. */
+static void cast_through_float32(int64_t n, char *out, tc_dtype to, const char *in, tc_dtype from) {
+  enum { CHUNK = 1024 };
+  _Alignas(64) float middle[CHUNK];
+  for (int64_t i = 0; i < n; i += CHUNK) {
+    int64_t count = tc_int_min(CHUNK, n - i);
+    tc_cpu_kernels.cast[from][TC_FLOAT32](count, middle, in + i * (int64_t)tc_dtype_size(from));
+    tc_cpu_kernels.cast[TC_FLOAT32][to](count, out + i * (int64_t)tc_dtype_size(to), middle);
+  }
+}
+
 #define CAST(FROM, TO, name, T, kind, compute, grad, digits, read, write, ...)                                         \
   static void cast_##FROM##_##TO(int64_t n, void *out, const void *in) {                                               \
-    FOR_EACH_RESULT(i, n, (T *)out) {                                                                                  \
-      value_##FROM x = read_##FROM(((const element_##FROM *)in)[i]);                                                   \
-      ((T *)out)[i] = (T)write(x, is_float_##FROM);                                                                    \
+    if (!is_half(TC_##FROM) && !is_half(TC_##TO)) {                                                                    \
+      FOR_EACH_RESULT(i, n, (T *)out) {                                                                                \
+        value_##FROM x = read_##FROM(((const element_##FROM *)in)[i]);                                                 \
+        ((T *)out)[i] = (T)write(x, is_float_##FROM);                                                                  \
+      }                                                                                                                \
+    } else if (TC_##FROM == TC_FLOAT32 || TC_##TO == TC_FLOAT32) {                                                     \
+      convert(n, out, TC_##TO, in, TC_##FROM);                                                                         \
+    } else {                                                                                                           \
+      cast_through_float32(n, out, TC_##TO, in, TC_##FROM);                                                            \
     }                                                                                                                  \
   }
 EACH_PAIR(CAST)
