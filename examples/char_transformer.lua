@@ -8,6 +8,7 @@ local nn, F = tocha.nn, tocha.nn.functional
 
 local options = program.options("char_transformer", {
   program.DEVICE,
+  program.AMP,
   { "text", "FILE", "what to learn; by default this program's own source" },
   { "steps", "N", "batches to train on", default = 1000 },
   { "batch", "N", "passages in a batch", default = 16 },
@@ -43,14 +44,18 @@ local function train(model, ids)
   local optimizer = tocha.optim.AdamW(model:parameters(), { lr = options.lr })
   local scheduler = tocha.optim.lr_scheduler.CosineAnnealingLR(optimizer, options.steps)
   local offsets, bar = tocha.arange(context, { device = device }), tocha.progress(options.steps)
+  local autocast, scaler = program.precision(options)
   local losses = {}
   for step = 1, options.steps do
     local positions = tocha.randint(1, #ids - context + 1, { options.batch, 1 }, { device = device }) + offsets
-    local loss = F.cross_entropy(model(ids[positions]):flatten(1, 2), ids[positions + 1]:flatten())
+    local inputs, targets = ids[positions], ids[positions + 1]:flatten()
+    local loss = autocast(function() return F.cross_entropy(model(inputs):flatten(1, 2), targets) end)
     optimizer:zero_grad()
-    loss:backward()
+    scaler:scale(loss):backward()
+    scaler:unscale_(optimizer)
     nn.utils.clip_grad_norm_(model:parameters(), 1)
-    optimizer:step()
+    scaler:step(optimizer)
+    scaler:update()
     scheduler:step()
     if step == 1 or step % 100 == 0 or step == options.steps then
       print(("step %d/%d | loss %.4f"):format(step, options.steps, loss:item()))

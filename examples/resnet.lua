@@ -8,6 +8,7 @@ local F = tocha.nn.functional
 
 local options = program.options("resnet", {
   program.DEVICE,
+  program.AMP,
   { "epochs", "N", "passes over the training set", default = 10 },
   { "batch", "N", "images in a batch", default = 128 },
   { "lr", "X", "Adam's learning rate", default = 0.01 },
@@ -27,6 +28,7 @@ local loader = tocha.data.DataLoader(train_set, { batch_size = options.batch, sh
 local model = tocha.models.resnet34({ num_classes = 10, in_channels = 1 }):to(options.device)
 local optimizer = tocha.optim.Adam(model:parameters(), { lr = options.lr })
 print(("Training ResNet-34 on %d images, on %s"):format(#train_set, options.device))
+local autocast, scaler = program.precision(options)
 
 local start, losses = program.seconds(), {}
 for epoch = 1, options.epochs do
@@ -35,9 +37,10 @@ for epoch = 1, options.epochs do
   local bar = tocha.progress(#loader, title)
   for batch, images, labels in loader:iter() do
     optimizer:zero_grad()
-    local loss = F.cross_entropy(model(images), labels)
-    loss:backward()
-    optimizer:step()
+    local loss = autocast(function() return F.cross_entropy(model(images), labels) end)
+    scaler:scale(loss):backward()
+    scaler:step(optimizer)
+    scaler:update()
     if batch % 50 == 1 then
       print(("%s | batch %3d/%d | loss %.4f"):format(title, batch, #loader, loss:item()))
       io.stdout:flush()
@@ -45,7 +48,7 @@ for epoch = 1, options.epochs do
     losses[#losses + 1] = loss:detach()
     bar:step { loss = loss }
   end
-  local accuracy = fashion_mnist.accuracy(model, test_set, options.batch)
+  local accuracy = autocast(fashion_mnist.accuracy, model, test_set, options.batch)
   print(("%s | test accuracy %.2f%% | %.0f s"):format(title, accuracy, program.seconds() - start))
   io.stdout:flush()
 end

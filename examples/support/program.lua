@@ -45,6 +45,18 @@ local READERS = { N = whole_from(1), SEED = whole_from(0), X = positive }
 
 program.DEVICE = { "device", "DEVICE", "cpu, cuda or cuda:N; by default a GPU if there is one" }
 
+program.AMP = { "amp", false, "train in mixed precision: bfloat16, or float16 on a GPU that lacks it" }
+
+--- For `--amp`: a function that calls another under autocast, and a GradScaler, which only float16 needs.
+--- Without the flag, neither changes anything.
+function program.precision(options)
+  local device, enabled = options.device, options.amp or false
+  local dtype = (device == "cpu" or tocha.cuda.get_device_capability(device) >= 8) and "bfloat16" or "float16"
+  if enabled then print("Mixed precision, in " .. dtype) end
+  local function autocast(fn, ...) return tocha.autocast(device, dtype, { enabled = enabled }, fn, ...) end
+  return autocast, tocha.amp.GradScaler(device, { enabled = enabled and dtype == "float16" })
+end
+
 local function usage_of(flags, operands)
   local lines, names = {}, ""
   for i, operand in ipairs(operands) do

@@ -32,8 +32,20 @@ helpers.each_device("the example", function(device)
     assert.matches("15 characters of 3 kinds.*step 12/12 | loss 0%.%d+\nloss\n.* step\n\nañbañb\n$", output)
   end)
 
+  it("char_transformer.lua learns with --amp, in float16 where a GPU has no bfloat16", function()
+    scratch.write("text", ("ab"):rep(5))
+    local sizes = " --steps 12 --lr 0.05 --batch 2 --context 2 --width 4 --heads 1 --layers 1"
+    local output = run("char_transformer", "--amp --text SCRATCH/text --sample 3 --temperature 0.05" .. sizes)
+    local has_bfloat16 = device == "cpu" or require("tocha").cuda.get_device_capability(device) >= 8
+    assert.matches(
+      ("in %sfloat16\n.*step 12/12 | loss 0%%.[0-4].*\nabab\n$"):format(has_bfloat16 and "b" or ""),
+      output
+    )
+  end)
+
   it("resnet.lua reports its loss and accuracy, and drops a last batch of one image", function()
-    local output = run("resnet", "--data SCRATCH --epochs 1 --batch 4")
+    local output =
+      run("resnet", "--data SCRATCH --epochs 1 --batch 4" .. (device == helpers.gpus[1] and " --amp" or ""))
     assert.matches(
       "Epoch 1/1 | batch   1/1 | loss %d%.%d+\nEpoch 1/1 | test accuracy %d+%.00%%.*\nloss\n.* batch\n$",
       output
