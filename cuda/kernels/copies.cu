@@ -17,23 +17,35 @@ TC_INLINE offsets<2> locate_unit(const tc_copy &copy, index_t i) {
   return offset;
 }
 
-TC_INLINE uint4 load_unit(const tc_copy &copy, const char *address) {
-  if (copy.source_dtype != copy.target_dtype) {
-    float x = copy.source_dtype == TC_FLOAT32   ? load<float, TC_FLOAT32>(address, 0)
-              : copy.source_dtype == TC_FLOAT16 ? load<float, TC_FLOAT16>(address, 0)
-                                                : load<float, TC_BFLOAT16>(address, 0);
-    return {copy.target_dtype == TC_FLOAT32   ? tc_float_bits(x)
-            : copy.target_dtype == TC_FLOAT16 ? tc_to_float16(x)
-                                              : tc_to_bfloat16(x)};
-  }
-  if (copy.unit == 16) return *(const uint4 *)address;
-  if (copy.unit == 8) {
+TC_INLINE int size_of(int dtype) {
+#define SIZE_IF_IT_IS(_, NAME, name, T, ...) dtype == TC_##NAME ? (int)sizeof(T):
+  return TC_DTYPES(SIZE_IF_IT_IS, ) 0;
+}
+
+TC_INLINE uint4 load_unit(int bytes, const char *address) {
+  if (bytes == 16) return *(const uint4 *)address;
+  if (bytes == 8) {
     uint2 pair = *(const uint2 *)address;
     return {pair.x, pair.y};
   }
-  return {copy.unit == 4   ? *(const uint32_t *)address
-          : copy.unit == 2 ? *(const uint16_t *)address
-                           : *(const uint8_t *)address};
+  if (bytes == 4) return {*(const uint32_t *)address};
+  return {bytes == 2 ? *(const uint16_t *)address : *(const uint8_t *)address};
+}
+
+TC_INLINE uint32_t widen(int dtype, uint16_t x) {
+  return tc_float_bits(dtype == TC_FLOAT16 ? tc_from_float16(x) : tc_from_bfloat16(x));
+}
+
+TC_INLINE uint32_t narrow(int dtype, uint32_t low, uint32_t high) {
+  float a = tc_bits_float(low), b = tc_bits_float(high);
+  if (dtype == TC_FLOAT16) return tc_to_float16(a) | (uint32_t)tc_to_float16(b) << 16;
+  return tc_to_bfloat16(a) | (uint32_t)tc_to_bfloat16(b) << 16;
+}
+
+/* Casts four elements, whether the unit has them all or only the first. */
+TC_INLINE uint4 cast_unit(int from, int to, uint4 x) {
+  if (from != TC_FLOAT32) x = {widen(from, x.x), widen(from, x.x >> 16), widen(from, x.y), widen(from, x.y >> 16)};
+  return to == TC_FLOAT32 ? x : uint4{narrow(to, x.x, x.y), narrow(to, x.z, x.w)};
 }
 
 TC_INLINE void store_unit(int bytes, char *address, uint4 x) {
@@ -61,15 +73,18 @@ extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_copies(const tc_copies
   }
   const tc_copy &copy = a.copy[low];
   index_t first = (blockIdx.x - copy.first_block) * TC_UNITS_PER_BLOCK + threadIdx.x, target[TC_UNITS_PER_THREAD];
+  int from = copy.source_dtype, to = copy.target_dtype;
   uint4 unit[TC_UNITS_PER_THREAD];
 #pragma unroll
   for (int k = 0; k < TC_UNITS_PER_THREAD; k++) {
     if (first + k * TC_BLOCK >= copy.count) break;
     offsets<2> offset = locate_unit(copy, first + k * TC_BLOCK);
     target[k] = offset.of[0];
-    unit[k] = load_unit(copy, copy.source + offset.of[1]);
+    unit[k] = load_unit(copy.width * size_of(from), copy.source + offset.of[1]);
   }
 #pragma unroll
-  for (int k = 0; k < TC_UNITS_PER_THREAD; k++)
-    if (first + k * TC_BLOCK < copy.count) store_unit(copy.unit, copy.target + target[k], unit[k]);
+  for (int k = 0; k < TC_UNITS_PER_THREAD; k++) {
+    if (first + k * TC_BLOCK >= copy.count) break;
+    store_unit(copy.width * size_of(to), copy.target + target[k], from == to ? unit[k] : cast_unit(from, to, unit[k]));
+  }
 }

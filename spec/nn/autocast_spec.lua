@@ -213,6 +213,34 @@ helpers.with_gpus(1, "autocast's cache", function(gpu)
     end)
   end)
 
+  it("casts a model's weights in one launch for 56, and their gradients too, with the same values", function()
+    tocha.manual_seed(1)
+    local model, x = nn.Sequential(), tocha.randn(2, 4, { device = gpu, dtype = HALF })
+    for i = 1, 30 do
+      model:append(nn.Linear(i % 2 == 0 and 3 or 4, i % 2 == 0 and 4 or 3, { device = gpu }))
+    end
+    local function step(net, options, keeps_gradients)
+      if not keeps_gradients then net:zero_grad() end
+      tocha.autocast(gpu, HALF, options, net, x):backward(x)
+    end
+    local plain, halves = model:clone(), model:clone():to(HALF)
+    step(model)
+    local launches = helpers.standin and helpers.standin.count(step, halves).launches or 0
+    helpers.costs({ launches = launches + 4 }, step, model)
+    step(plain, { cache_enabled = false })
+    local seen
+    for _, net in ipairs { model, plain } do
+      net[7].weight:register_hook(function(g) return g * 2 end)
+      net[1].bias:register_hook(function() seen = seen or net[30].weight.grad:clone() end)
+      net[9].weight = net[11].weight
+      step(net, { cache_enabled = net == model }, true)
+    end
+    helpers.same(model[30].weight.grad, seen)
+    for i, parameter in ipairs(model:parameters()) do
+      helpers.same(plain:parameters()[i].grad, parameter.grad)
+    end
+  end)
+
   it("is not needed to widen an elementwise operation's input, which takes no launch", function()
     local x = tocha.ones(8, { device = gpu, dtype = HALF })
     helpers.costs({ launches = 1 }, tocha.autocast, gpu, tocha.rsqrt, x)

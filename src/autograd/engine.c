@@ -39,6 +39,9 @@ typedef struct engine {
   tc_tensor **gradients; /* owned sums, one for each output of each task */
   int64_t gradient_count;
   bool defers; /* some gradient may be deferred */
+  /* Leaves and their gradients, both owned, that wait to be cast together. */
+  int cast_count;
+  tc_tensor **cast_sinks, **cast_gradients;
 } engine;
 
 static int64_t *table_entry(const engine *e, const tc_node *node) {
@@ -368,6 +371,47 @@ static bool accumulate_grad(engine *e, tc_tensor *sink, tc_tensor *g) {
   return done;
 }
 
+static void release_cast_grads(engine *e) {
+  for (int i = 0; i < e->cast_count; i++) {
+    tc_release(e->cast_sinks[i]);
+    tc_release(e->cast_gradients[i]);
+  }
+  e->cast_count = 0;
+}
+
+static bool store_cast_grads(engine *e) {
+  if (e->cast_count == 0) return true;
+  tc_scope scope = tc_scope_open(e->c);
+  bool done = e->pass->math->accumulate_cast_grads(e->c, e->cast_count, e->cast_sinks, e->cast_gradients);
+  tc_scope_close(e->c, scope, NULL);
+  release_cast_grads(e);
+  return done;
+}
+
+/* The leaf of a cast whose gradient g has only to be cast back and stored, or else NULL. */
+static tc_tensor *sink_of_cast(const engine *e, const task *t, const tc_tensor *g) {
+  const tc_node *leaf = t->node->inputs[0].node;
+  tc_tensor *sink = leaf->outputs[0].sink;
+  bool is_plain = !e->pass->target_count && !e->pass->create_graph && is_unobserved(t) && !leaf->has_callbacks;
+  bool fits = sink && !sink->frozen && sink->device == g->device && sink->dtype == TC_FLOAT32 && tc_same_shape(sink, g);
+  return is_plain && fits && find(e, leaf)->sources == 1 && !tc_is_deferred(g) ? sink : NULL;
+}
+
+static bool wait_for_cast(engine *e, tc_tensor *sink, tc_tensor *g) {
+  bool is_full = e->cast_count == TC_MAX_CAST_GRADS || (e->cast_count && e->cast_gradients[0]->device != g->device);
+  tc_retain(sink);
+  bool done = !is_full || store_cast_grads(e);
+  e->cast_sinks[e->cast_count] = sink;
+  e->cast_gradients[e->cast_count++] = tc_retain(g);
+  return done;
+}
+
+static bool pass_on(engine *e, task *t, tc_tensor *const *g) {
+  tc_tensor *sink = t->node->casts_leaf ? sink_of_cast(e, t, g[0]) : NULL;
+  if (sink) return wait_for_cast(e, sink, g[0]);
+  return is_partial(t->node, g[0]) ? wait_as_partial(e, t, g[0]) : differentiate(e, t, g);
+}
+
 static bool run_hooks(engine *e, const tc_node *node, int output, tc_tensor **g) {
   tc_scope scope = tc_scope_open(e->c);
   tc_tensor *replaced = node->proxies->run_hooks(e->c, node, output, *g);
@@ -390,6 +434,8 @@ static bool run_task(engine *e, task *t) {
   if (t->partials && !join_partials(e, t, g)) return false;
   if (t->partials && !g[0] && node->view_of && is_unobserved(t)) return wait_as_partial(e, t, NULL);
   if (t->partials && !add_partials(e, t)) return false;
+  /* The program's code may look at any .grad. */
+  if (node->has_callbacks && !store_cast_grads(e)) return false;
   bool reached = false;
   for (int k = 0; k < node->output_count; k++) {
     if (!g[k]) continue;
@@ -398,8 +444,7 @@ static bool run_task(engine *e, task *t) {
       return false;
     if (node->has_callbacks && !run_hooks(e, node, k, &g[k])) return false;
   }
-  if (reached && t->runs && !(is_partial(node, g[0]) ? wait_as_partial(e, t, g[0]) : differentiate(e, t, g)))
-    return false;
+  if (reached && t->runs && !pass_on(e, t, g)) return false;
   for (int k = 0; k < node->output_count && !t->is_target; k++) {
     if (!e->pass->target_count && !accumulate_grad(e, node->outputs[k].sink, g[k])) return false;
     tc_release(g[k]);
@@ -465,6 +510,7 @@ static bool run(engine *e) {
     task *t = &e->tasks[at];
     if ((e->defers && !continues_chain(t) && !compute_gradients(e, t)) || !run_task(e, t)) return false;
   }
+  if (!store_cast_grads(e)) return false;
   for (int i = 0; i < pass->target_count; i++) {
     tc_tensor **g = gradient_of(e, tc_edge_of(pass->targets[i]));
     pass->results[i] = g && *g ? tc_hold(e->c, tc_retain(*g)) : NULL;
@@ -474,11 +520,13 @@ static bool run(engine *e) {
 }
 
 bool tc_run_pass(tc_call *c, const tc_pass *pass) {
-  engine e = {.c = c, .pass = pass, .first = NONE};
+  tc_tensor *cast_sinks[TC_MAX_CAST_GRADS], *cast_gradients[TC_MAX_CAST_GRADS];
+  engine e = {.c = c, .pass = pass, .first = NONE, .cast_sinks = cast_sinks, .cast_gradients = cast_gradients};
   bool grad_enabled = c->grad_enabled;
   c->grad_enabled = pass->create_graph;
   bool done = plan(&e) && run(&e);
   c->grad_enabled = grad_enabled;
+  release_cast_grads(&e);
   for (int64_t i = 0; e.gradients && i < e.gradient_count; i++) tc_release(e.gradients[i]);
   for (int64_t i = 0; i < e.count; i++) {
     tc_release(e.tasks[i].gradient);

@@ -3,7 +3,7 @@
 
 #include "autograd/graph.h"
 
-enum { TC_MAX_JOINED = 16 };
+enum { TC_MAX_JOINED = 16, TC_MAX_CAST_GRADS = 56 };
 
 /* The arithmetic that the engine borrows from the operations above it. */
 typedef struct tc_gradient_math {
@@ -18,6 +18,9 @@ typedef struct tc_gradient_math {
   tc_tensor *(*join)(tc_call *c, int count, tc_node *const *views, tc_tensor *const *gradients);
   /* Adds g to sink->grad, and likewise may take g's memory. */
   bool (*accumulate_grad)(tc_call *c, tc_tensor *sink, tc_tensor *g);
+  /* The same for at most TC_MAX_CAST_GRADS gradients on one device, which have yet to be cast to their sinks' dtypes.
+   */
+  bool (*accumulate_cast_grads)(tc_call *c, int count, tc_tensor *const *sinks, tc_tensor *const *g);
 } tc_gradient_math;
 
 typedef struct tc_pass {

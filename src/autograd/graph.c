@@ -83,7 +83,7 @@ static void free_nodes(tc_node *dead) {
     dead = node->next_dead;
     drop_saved(node, &dead);
     if (node->proxies) node->proxies->drop_proxy(node);
-    if (node->cast) tc_drop_cast(node->cast);
+    if (node->cast) node->cast->drop(node);
     for (int i = 0; i < node->input_count; i++) drop(node->inputs[i], &dead);
     free(node);
   }
@@ -146,6 +146,7 @@ static tc_node *new_node(tc_call *c, const tc_recipe *r, int output_count, tc_te
                     .view_of = r->view_of,
                     .add_to = r->add_to,
                     .defers = r->defers,
+                    .casts_leaf = r->casts_leaf,
                     .sums = r->sums};
   node->inputs = carve(&at, r->input_count, sizeof(tc_edge));
   node->saved = carve(&at, r->saved_count, sizeof(tc_saved));

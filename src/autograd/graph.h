@@ -4,7 +4,7 @@
    its gradient is weak, and a saved tensor is an alias with the node kept beside it. */
 #pragma once
 
-#include "autograd/casts.h"
+#include "core/tensor.h"
 
 typedef struct tc_node tc_node;
 
@@ -47,6 +47,11 @@ typedef struct tc_proxies {
   void (*drop_proxy)(const tc_node *node);
 } tc_proxies;
 
+/* The first member of a record that a node owns: all that the node must know in order to free it. */
+typedef struct tc_attachment {
+  void (*drop)(tc_node *node);
+} tc_attachment;
+
 typedef struct tc_edge {
   tc_node *node; /* NULL for an input that needs no gradient */
   int output;
@@ -81,15 +86,16 @@ struct tc_node {
   size_t tied;               /* how many of the references are tied */
   bool kept;                 /* some are not, so the proxy is anchored */
   bool has_callbacks;
-  bool sums;                                  /* its gradient is summed, so it is better not rounded to a half first */
-  bool defers;                                /* its gradients may be deferred tensors, both ways */
-  bool spent;                                 /* a backward pass has let go of the saved tensors or the callbacks */
-  bool unowned;                               /* the leaf is an nn.Parameter that no module has been seen to hold */
+  bool sums;       /* its gradient is summed, so it is better not rounded to a half first */
+  bool defers;     /* its gradients may be deferred tensors, both ways */
+  bool casts_leaf; /* it only casts a leaf, whose gradient may wait to be cast back with others */
+  bool spent;      /* a backward pass has let go of the saved tensors or the callbacks */
+  bool unowned;    /* the leaf is an nn.Parameter that no module has been seen to hold */
   int input_count, output_count, saved_count; /* a leaf's node has no inputs */
   tc_edge *inputs;
   tc_slot *outputs;
   tc_saved *saved;
-  tc_cached_cast *cast; /* of a leaf that autocast has cast */
+  tc_attachment *cast; /* of a leaf that autocast has cast: see casts.h */
   void *data;
 };
 
@@ -101,7 +107,7 @@ typedef struct tc_recipe {
   const void *data;
   size_t data_size;
   tc_gradients_fn *gradients; /* in place of `gradient` */
-  bool defers, sums;
+  bool defers, sums, casts_leaf;
   tc_view_fn *view_of;
   tc_add_fn *add_to;
 } tc_recipe;

@@ -1,10 +1,10 @@
 /* Reads the autocast marks of signatures, and casts a call's arguments by them. */
 #include "binding/autocast.h"
 
-#include "backend/compute.h"
 #include "backend/fusion.h"
 #include "binding/modes.h"
 #include "ops/basic/copy.h"
+#include "ops/basic/weight_casts.h"
 #include "ops/grad/record.h"
 
 #include <string.h>
@@ -39,18 +39,6 @@ tc_dtype tc_autocast_dtype(tc_frame *f, tc_device device) {
 }
 
 static bool is_weight(const tc_tensor *t) { return t->history && tc_is_leaf(t) && !tc_is_deferred(t); }
-
-/* Each use has a node of its own, so the gradients of a weight that is used twice are summed in its own dtype. */
-static tc_tensor *cast_weight(tc_call *c, tc_tensor *weight, tc_dtype dtype) {
-  tc_tensor *cast = tc_find_cast(c, tc_node_of(weight)->cast, weight, dtype);
-  if (cast) {
-    cast = tc_hold(c, tc_retain(cast));
-  } else {
-    cast = tc_copy_of(c, weight, dtype, weight->device, TC_MEMORY_ORDER);
-    if (cast && !tc_keep_cast(c, &tc_node_of(weight)->cast, weight, cast)) return NULL;
-  }
-  return tc_record(c, cast ? tc_alias(c, cast) : NULL, &(tc_recipe){.gradient = tc_pass_gradient, TC_INPUTS(weight)});
-}
 
 /* The tensors that a plan covers, as places in the frame. */
 typedef struct cursor {
@@ -100,7 +88,7 @@ bool tc_autocast_arguments(tc_frame *f, const tc_cast_plan *plan, bool can_defer
     }
     f->call.defers |= can_defer;
     bool caches = policy == TC_TO_LOWER && value & TC_AUTOCAST_CACHES && is_weight(t);
-    *place = caches ? cast_weight(&f->call, t, dtype) : tc_cast(&f->call, t, dtype);
+    *place = caches ? tc_cast_weight(&f->call, t, dtype) : tc_cast(&f->call, t, dtype);
     if (!*place) return false;
   }
   return true;

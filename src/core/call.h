@@ -44,6 +44,7 @@ typedef struct tc_state {
   /* Set by waits for overlapped copies, a bit for each GPU: the copy failed; a check had failed before the copy. */
   _Atomic uint64_t lost_gpus, suspect_gpus;
   struct tc_cached_cast *casts;       /* see autograd/casts.h */
+  uint64_t cast_round;                /* likewise */
   const tc_observer *observer;        /* NULL unless a profile is being taken */
   struct tc_recording *recording;     /* NULL unless a CUDA graph is being recorded: see backend/recording.h */
   uint32_t recording_number;          /* which no other recording has; 0 with none */

@@ -9,17 +9,17 @@
 #define TC_MAX_COPIES 56
 #endif
 
-enum { TC_COPY_DIMS = 4 };
+enum { TC_COPY_DIMS = 4, TC_CAST_WIDTH = 4 };
 
 /* Moves `count` units, whose bytes lie less than 2^31 from the first. Dimension 0 is the innermost, and the last has
-   no size. Where the dtypes differ, each is float32 or a half, and a unit is an element. */
+   no size. Where the dtypes differ, each is float32 or a half, and a unit is one element or TC_CAST_WIDTH. */
 typedef struct tc_copy {
   const char *source;
   char *target;
   uint32_t count, first_block; /* the second is for the backend to set */
   uint32_t size[TC_COPY_DIMS - 1];
   uint32_t source_stride[TC_COPY_DIMS], target_stride[TC_COPY_DIMS]; /* in bytes */
-  uint8_t ndim, unit;                                                /* 1, 2, 4, 8 or 16 bytes, and aligned to that */
+  uint8_t ndim, width; /* a unit has `width` elements, in 1, 2, 4, 8 or 16 bytes, and is aligned to that */
   uint8_t source_dtype, target_dtype;
 } tc_copy;
 

@@ -6,16 +6,19 @@
 
 enum {
   WIDEST_UNIT = 16,
-  /* From so many elements on, a cast or a transposition gains more from its own kernel than that launch costs. */
+  /* From so many elements on, a transposition or an unaligned cast gains more from its own kernel than that launch
+     costs. */
   WORTH_A_LAUNCH = 1 << 19
 };
 
-/* The largest power of two, up to the widest unit, that divides the rows' length and every address of one. */
-static uint64_t unit_of_rows(const tc_iter *iter, uint64_t size) {
-  uint64_t bits = WIDEST_UNIT | (uint64_t)iter->size[0] * size;
+/* The most elements, a power of two, that every row can be moved by. */
+static uint64_t width_of_rows(const tc_iter *iter) {
+  uint64_t bits = (uint64_t)iter->size[0];
   for (int k = 0; k < 2; k++) {
-    bits |= (uintptr_t)iter->operand[k].data;
-    for (int d = 1; d < iter->ndim; d++) bits |= (uint64_t)iter->operand[k].stride[d] * size;
+    const tc_operand *operand = &iter->operand[k];
+    uint64_t size = tc_dtype_size(operand->dtype);
+    bits |= (WIDEST_UNIT | (uintptr_t)operand->data) / size | (operand->stride[0] != 1);
+    for (int d = 1; d < iter->ndim; d++) bits |= (uint64_t)operand->stride[d];
   }
   return bits & -bits;
 }
@@ -37,15 +40,14 @@ static bool describe(tc_copy *copy, tc_tensor *target, tc_tensor *source) {
   tc_iter_build(&iter, target->ndim, target->shape, 2, (tc_tensor *[]){target, source}, TC_MEMORY_ORDER);
   const tc_operand *to = &iter.operand[0], *from = &iter.operand[1];
   bool transposes = iter.ndim > 1 && from->stride[0] > 1 && to->stride[0] == 1;
-  if (iter.ndim > TC_COPY_DIMS || ((casts || transposes) && iter.numel >= WORTH_A_LAUNCH)) return false;
-  uint64_t size = tc_dtype_size(target->dtype);
-  bool has_rows = !casts && to->stride[0] == 1 && from->stride[0] == 1;
-  uint64_t unit = has_rows ? unit_of_rows(&iter, size) : size, width = unit / size;
+  uint64_t width = width_of_rows(&iter);
+  if (casts) width = width >= TC_CAST_WIDTH ? TC_CAST_WIDTH : 1;
+  if (iter.ndim > TC_COPY_DIMS || (((casts && width == 1) || transposes) && iter.numel >= WORTH_A_LAUNCH)) return false;
   *copy = (tc_copy){.source = from->data,
                     .target = to->data,
                     .count = (uint32_t)((uint64_t)iter.numel / width),
                     .ndim = (uint8_t)iter.ndim,
-                    .unit = (uint8_t)unit,
+                    .width = (uint8_t)width,
                     .source_dtype = (uint8_t)from->dtype,
                     .target_dtype = (uint8_t)to->dtype};
   if (!set_strides(copy->source_stride, &iter, from) || !set_strides(copy->target_stride, &iter, to)) return false;

@@ -8,6 +8,7 @@
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/factories.h"
+#include "ops/basic/weight_casts.h"
 #include "ops/grad/in_place.h"
 #include "ops/reduce/reduce.h"
 #include "ops/shape/rejoin.h"
@@ -73,6 +74,24 @@ static bool accumulate_grad(tc_call *c, tc_tensor *sink, tc_tensor *g) {
   return store_grad(c, sink, tc_copy_(c, tc_empty_like(c, sink, sink->dtype, sink->device), g));
 }
 
+/* A sum casts as it adds, so only first gradients are copied. */
+static bool accumulate_cast_grads(tc_call *c, int count, tc_tensor *const *sinks, tc_tensor *const *g) {
+  tc_tensor *fresh[TC_MAX_CAST_GRADS], *sources[TC_MAX_CAST_GRADS], *copies[TC_MAX_CAST_GRADS];
+  int fresh_count = 0;
+  for (int i = 0; i < count; i++) {
+    if (!sinks[i]->grad) {
+      fresh[fresh_count] = sinks[i];
+      sources[fresh_count++] = g[i];
+    } else if (!accumulate_grad(c, sinks[i], g[i])) {
+      return false;
+    }
+  }
+  if (!tc_copy_each(c, fresh_count, sources, fresh, TC_NO_DTYPE, copies)) return false;
+  for (int i = 0; i < fresh_count; i++)
+    if (!store_grad(c, fresh[i], copies[i])) return false;
+  return true;
+}
+
 static tc_tensor *seed_for(tc_call *c, const tc_tensor *root, tc_tensor *given) {
   if (!given && root->numel != 1)
     return tc_fail(c, "shape %s has more than one element, so it needs a gradient; or reduce it, as with :sum()",
@@ -95,7 +114,8 @@ static bool check_tracked(tc_call *c, const char *what, int count, tc_tensor *co
 }
 
 bool tc_differentiate(tc_call *c, tc_pass pass) {
-  static const tc_gradient_math math = {conform, add, writable, add_in_place, tc_rejoin_slices, accumulate_grad};
+  static const tc_gradient_math math = {
+      conform, add, writable, add_in_place, tc_rejoin_slices, accumulate_grad, accumulate_cast_grads};
   if (!check_tracked(c, "output", pass.root_count, pass.roots) ||
       !check_tracked(c, "input", pass.target_count, pass.targets))
     return false;
