@@ -241,6 +241,26 @@ helpers.with_gpus(1, "autocast's cache", function(gpu)
     end
   end)
 
+  it("is never stale in a graph, nor after one, inside a region that outlasts both", function()
+    local function train(wrap)
+      tocha.manual_seed(1)
+      local model, x = nn.Sequential(nn.Linear(4, 4), nn.Linear(4, 4)):to(gpu), tocha.randn(2, 4, { device = gpu })
+      local optimizer, seen = tocha.optim.SGD(model:parameters(), { lr = 0.1 }), {}
+      local _ <close> = tocha.autocast(gpu, HALF)
+      local step = wrap(function(input)
+        optimizer:zero_grad()
+        model(input):backward(input)
+        optimizer:step()
+      end)
+      for i = 1, 5 do
+        step(x)
+        seen[i] = model(x):detach()
+      end
+      return tocha.stack(seen)
+    end
+    helpers.same(train(function(fn) return fn end), train(tocha.cuda.graphed))
+  end)
+
   it("is not needed to widen an elementwise operation's input, which takes no launch", function()
     local x = tocha.ones(8, { device = gpu, dtype = HALF })
     helpers.costs({ launches = 1 }, tocha.autocast, gpu, tocha.rsqrt, x)
