@@ -191,8 +191,9 @@ helpers.with_standin("cuDNN's engine for a layer of ResNet", function()
       io.write(("{%d, %d, %d, %d, %d, %d},"):format(n.dnn_calls, n.launches + n.errors, n.tensor_core_products,
         n.dnn_inexact_calls, n.dnn_nondeterministic_calls, n.dnn_workspace_bytes // (x:numel() * x:element_size())))
     end
-    report("float32")
+    -- The largest comes first, since the allocator waits when it gives up small segments for a larger one.
     report("float64")
+    report("float32")
     report("float16", true)
     tocha.use_deterministic_algorithms(true)
     report("float32")
@@ -209,7 +210,7 @@ helpers.with_standin("cuDNN's engine for a layer of ResNet", function()
         assert.same({ 3, 0 }, { n[1], n[2] }, "three calls, and no copy")
         found[i] = { tensor_cores = n[3], inexact = n[4], unordered = n[5], images_of_workspace = n[6] }
       end
-      local plain, double, half, ordered, ordered_half, tf32 = table.unpack(found)
+      local double, plain, half, ordered, ordered_half, tf32 = table.unpack(found)
       assert.same({ 0, 0, 0 }, { plain.tensor_cores, plain.inexact, plain.images_of_workspace })
       assert.same({ 0, 3, 0 }, { double.inexact, half.tensor_cores, half.inexact })
       assert.is_true(plain.unordered > 0)
