@@ -61,10 +61,10 @@ TC_INLINE int tc_gate_count(bool gru) { return gru ? 3 : 4; }
   }                                                                                                                    \
                                                                                                                        \
   TC_INLINE cell_gradients##suffix gru_gradients##suffix(T dh, T r, T z, T n, T share, T h) {                          \
-    T dn = times##suffix(dh, (1 - z) * (1 - n * n));                                                                   \
-    cell_gradients##suffix d = {times##suffix(dn, times##suffix(share, (1 - r) * r)),                                  \
-                                times##suffix(dh, times##suffix(h - n, (1 - z) * z)), dn, times##suffix(dn, r),        \
-                                times##suffix(dh, z)};                                                                 \
+    T slope = (1 - z) * (1 - n * n);                                                                                   \
+    cell_gradients##suffix d = {times##suffix(dh, times##suffix(share, slope * (1 - r) * r)),                          \
+                                times##suffix(dh, times##suffix(h - n, (1 - z) * z)), times##suffix(dh, slope),        \
+                                times##suffix(dh, slope * r), times##suffix(dh, z)};                                   \
     return d;                                                                                                          \
   }
 /* NOLINTEND(bugprone-macro-parentheses) */

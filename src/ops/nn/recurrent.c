@@ -159,7 +159,10 @@ static bool prepare(tc_call *c, layer *l, bool keeps) {
 
 static bool run_forward(tc_call *c, const layer *l, bool keeps) {
   tc_tensor *const *t = l->t;
-  tc_factor weight = tc_transposed(factor_of(c, l, t[TC_RNN_STATE_WEIGHT]));
+  /* The CPU packs the weight for each product of several rows, which is quicker if it has been transposed once. */
+  bool transposes = l->device == TC_CPU && l->batch > 1 && l->length > 2;
+  tc_factor weight = transposes ? factor_of(c, l, tc_mT(c, t[TC_RNN_STATE_WEIGHT]))
+                                : tc_transposed(factor_of(c, l, t[TC_RNN_STATE_WEIGHT]));
   tc_factor projection = tc_transposed(factor_of(c, l, t[TC_RNN_PROJECTION]));
   tc_factor h = factor_of(c, l, step_of(c, t[OUTPUTS], slot_before(l, time_of(l, 0))));
   tc_tensor *pieces = h.count > 1 && !c->failed ? tc_cat(c, h.count, h.piece, 0) : NULL;
