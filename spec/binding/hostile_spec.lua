@@ -8,9 +8,9 @@ local function trial(name, device, setting, environment)
   return tonumber(helpers.output_of(source, environment):match("\n%a+ (%d+)\n$"))
 end
 
-local function refusals(device, kind)
+local function refusals(device, kind, name)
   local shim = assert(package.searchpath("spec.failing_malloc", package.cpath))
-  return trial("allocation", device, kind, { LD_PRELOAD = shim .. " " .. (os.getenv("LD_PRELOAD") or "") })
+  return trial(name or "allocation", device, kind, { LD_PRELOAD = shim .. " " .. (os.getenv("LD_PRELOAD") or "") })
 end
 
 helpers.each_device("every function, method and metamethod", function(device)
@@ -37,5 +37,12 @@ helpers.with_standin("every function, method and metamethod", function(_, gpu)
   it("changes and leaks nothing when the GPU refuses any of its allocations", function()
     local refused = refusals(gpu, "gpu")
     assert.is_true(refused > 50)
+  end)
+end)
+
+helpers.with_gpus(1, "a graphed function", function(gpu)
+  it("stays usable and leaks nothing when any allocation of a recording or a replay fails", function()
+    assert.is_true(refusals(gpu, "native", "graphs") > 20)
+    assert.is_true(refusals(gpu, "lua", "graphs") > 100)
   end)
 end)
