@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 void *tc_append(tc_graph *g, void **items, int *count, int *capacity, size_t size) {
-  if (*count == *capacity) {
+  if (!*items || *count == *capacity) {
     int larger = *capacity ? 2 * *capacity : 4;
     void *grown = realloc(*items, (size_t)larger * size);
     g->lacks_memory |= !grown;

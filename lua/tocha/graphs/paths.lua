@@ -111,7 +111,8 @@ end
 --- same. They keep nothing alive.
 ---@param survey tocha.graphs.Survey taken before the function ran
 ---@param is_used table<any, boolean>
----@return fun(roots: any[]): boolean, fun(): boolean
+---@return (fun(roots: any[]): boolean) reaches_same
+---@return (fun(): boolean) has_same_modes
 function paths.guards(survey, is_used)
   local parents, keys, ends, is_end = plan(survey, is_used)
   local modules = survey.modules

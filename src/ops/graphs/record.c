@@ -112,7 +112,7 @@ static void settle_gradient(tc_graph *g, tc_subject *subject) {
                   : use && use->is_touched          ? TC_GRAD_IN_PLACE
                   : subject->effect == TC_GRAD_KEPT ? TC_GRAD_PRESENT
                                                     : TC_GRAD_ANY;
-  subject->writes_grad = use && use->is_written;
+  subject->writes_grad = use && use->is_touched && use->is_written;
 }
 
 /* The function has seen the copy of an argument, and perhaps the argument itself by another name. */

@@ -108,7 +108,16 @@ static bool evict(tc_call *c, tc_use *use) {
   return true;
 }
 
-static bool prepare_write(tc_call *c, tc_storage *s) { return !s->readers || tc_spare_readers(c, s); }
+static bool copy_in(tc_call *c, const tc_graph *g, tc_tensor *const *arguments) {
+  for (int i = 0; i < g->inputs.count && !c->failed; i++) {
+    const tc_input *input = &g->inputs.at[i];
+    if (!input->buffer || !arguments[i] || !tc_before_write(c, input->buffer)) continue;
+    if (input->is_written && !tc_before_write(c, arguments[i])) continue;
+    input->buffer->storage->version++;
+    tc_copy_argument(c, input->buffer, arguments[i]);
+  }
+  return !c->failed;
+}
 
 /* All that allocates. `grads` gets each .grad that is to be set. */
 static bool prepare(tc_call *c, tc_graph *g, tc_tensor *const *tensors, tc_tensor **grads, tc_tensor **results) {
@@ -119,23 +128,16 @@ static bool prepare(tc_call *c, tc_graph *g, tc_tensor *const *tensors, tc_tenso
     const tc_subject *subject = &g->subjects.at[i];
     bool is_new = tensors[i] && subject->effect == TC_GRAD_SET && !is_placed(g, subject, tensors[i]);
     grads[i] = is_new ? make(c, g, &subject->grad) : NULL;
-    if (subject->writes_grad) prepare_write(c, tensors[i]->grad->storage);
+    if (subject->writes_grad && tensors[i] && tensors[i]->grad) tc_before_write(c, tensors[i]->grad);
   }
   TC_EACH(use, g->uses) {
-    if (use->is_written) prepare_write(c, use->storage);
+    if (use->is_written && use->storage->readers) tc_spare_readers(c, use->storage);
   }
   for (int i = 0; i < g->results.count && !c->failed; i++) {
     const tc_tensor *source = make(c, g, &g->results.at[i]);
     results[i] = source ? tc_empty_like(c, source, source->dtype, source->device) : NULL;
   }
-  for (int i = 0; i < g->inputs.count && !c->failed; i++) {
-    const tc_input *input = &g->inputs.at[i];
-    if (!input->buffer || !tc_before_write(c, input->buffer)) continue;
-    if (input->is_written && !tc_before_write(c, tensors[i])) continue;
-    input->buffer->storage->version++;
-    tc_copy_argument(c, input->buffer, tensors[i]);
-  }
-  return !c->failed;
+  return !c->failed && copy_in(c, g, tensors);
 }
 
 /* Asking for a storage's bytes orders the launch after any copy that is pending there. */
@@ -144,7 +146,7 @@ static bool launch(tc_call *c, tc_graph *g, tc_tensor *const *tensors) {
     if (use->storage->device == g->device) tc_storage_data(use->storage);
   }
   for (int i = 0; i < g->subjects.count; i++)
-    if (g->subjects.at[i].rule == TC_GRAD_IN_PLACE) tc_data(tensors[i]->grad);
+    if (g->subjects.at[i].rule == TC_GRAD_IN_PLACE && tensors[i] && tensors[i]->grad) tc_data(tensors[i]->grad);
   TC_EACH(draws, g->draws) {
     if (draws->start) tc_gpu_set_variable(g->captured, draws->variable, draws->generator, sizeof(tc_generator));
   }
