@@ -60,14 +60,17 @@ local CALLS = {
 for name in ("mse_loss l1_loss smooth_l1_loss binary_cross_entropy binary_cross_entropy_with_logits"):gmatch("%S+") do
   CALLS[name] = { function(h) return F[name](h, h) end, FULL, FULL }
 end
+-- With no elements, a GPU compiles no kernel.
 local WIDENED = "exp expm1 log log1p log2 log10 square reciprocal rsqrt asin acos tan sinh cosh sum norm"
-for name in WIDENED:gmatch("%S+") do
-  CALLS[name] = { tocha[name], HALF, FULL, unary = true }
+for names, on_gpu in pairs { [WIDENED] = FULL, ["tanh sigmoid sqrt sin relu mean"] = HALF } do
+  for name in names:gmatch("%S+") do
+    CALLS[name] = { function(h) return tocha[name](h:narrow(1, 1, 0)) end, HALF, on_gpu }
+  end
 end
 for name in ("cumsum cumprod logsumexp log_softmax pow"):gmatch("%S+") do
   CALLS[name] = { function(h) return h[name](h, 1) end, HALF, FULL }
 end
-for name in ("tanh sigmoid sqrt sin relu mean std amax"):gmatch("%S+") do
+for name in ("std amax"):gmatch("%S+") do
   CALLS[name] = { tocha[name], HALF, HALF, unary = true }
 end
 

@@ -175,7 +175,8 @@ helpers.with_standin("a time step of a recurrent layer", function(standin, gpu)
   --- What one more step adds to the calls of a training step, and to its products on tensor cores.
   local function cost(layer, dtype, autocast)
     local counts = {}
-    for length = 2, 3 do
+    -- The first run warms up.
+    for _, length in ipairs { 2, 2, 3 } do
       local x = tocha.ones(length, 2, 8, { device = gpu, dtype = dtype })
       layer:to(gpu, dtype):zero_grad()
       local n = standin.count(function()

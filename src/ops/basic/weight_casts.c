@@ -19,7 +19,7 @@ bool tc_copy_each(tc_call *c, int count, tc_tensor *const *sources, tc_tensor *c
 }
 
 static tc_tensor *cast_anew(tc_call *c, tc_tensor *weight, tc_dtype dtype) {
-  tc_tensor *weights[TC_MAX_COPIES] = {weight}, *casts[TC_MAX_COPIES];
+  tc_tensor *weights[TC_MAX_COPIES] = {weight}, *casts[TC_MAX_COPIES] = {0};
   int count = 1;
   if (tc_offers_copies(weight->device)) count += tc_list_due_weights(c, weight, dtype, TC_MAX_COPIES - 1, weights + 1);
   bool done = tc_copy_each(c, count, weights, weights, dtype, casts);
