@@ -86,7 +86,7 @@ static bool accumulate_cast_grads(tc_call *c, int count, tc_tensor *const *sinks
       return false;
     }
   }
-  if (!tc_copy_each(c, fresh_count, sources, fresh, TC_NO_DTYPE, copies)) return false;
+  if (fresh_count > 0 && !tc_copy_each(c, fresh_count, sources, fresh, TC_NO_DTYPE, copies)) return false;
   for (int i = 0; i < fresh_count; i++)
     if (!store_grad(c, fresh[i], copies[i])) return false;
   return true;
