@@ -1,6 +1,7 @@
 """PyTorch's side of the sweep. main.py describes the commands."""
 
 import math
+import resource
 import sys
 import time
 import warnings
@@ -81,6 +82,8 @@ class Commands:
         return " ".join(map(str, [size, *t.shape]))
 
 
+# PyTorch's gradient of a tall lstsq makes a square matrix of its height. With a limit it refuses, and is not killed.
+resource.setrlimit(resource.RLIMIT_DATA, (8 << 30, 8 << 30))
 warnings.simplefilter("ignore")
 torch.set_num_threads(int(sys.argv[1]))
 commands = Commands()
