@@ -76,6 +76,8 @@ typedef struct tc_product {
   int64_t m, n, k;
   tc_plane a, b, out;
   bool accumulate;
+  tc_cast_kernel *widen_b; /* NULL, or for the kernels' `multiply`, what gives b's elements the dtype */
+  size_t b_size;           /* of an element, if b is widened */
 } tc_product;
 
 enum { TC_PRODUCT_ROWS = 6 }; /* of a product, that are summed at once */
@@ -93,11 +95,16 @@ typedef struct tc_indirect_gemm {
   const int64_t *out_rows;
 } tc_indirect_gemm;
 
-enum { TC_VECTOR_STREAMS = 8 }; /* rows of a matrix that are read at once */
+enum {
+  TC_VECTOR_STREAMS = 8, /* rows of a matrix that are read at once, at most */
+  TC_MAX_VECTORS = 16,   /* that a matrix multiplies in one pass */
+  TC_SHORTEST_DOT = 16   /* columns that dot_rows needs */
+};
 
-/* The elements of a row, of x and of `out` are contiguous. */
+/* A matrix and `count` vectors x, each with its result in `out`. The elements of a row, of an x and of a result are
+   contiguous. Beside a matrix of halves, x and `out` are float32. */
 typedef struct tc_vector_product {
-  int64_t rows, columns, stride;
+  int64_t rows, columns, stride, count, x_stride, out_stride;
   const void *matrix, *x;
   void *out;
   bool accumulate;
@@ -106,7 +113,14 @@ typedef struct tc_vector_product {
 typedef struct tc_vector_kernels {
   void (*dot_rows)(const tc_vector_product *p);        /* out = matrix x. A result does not depend on the other rows. */
   void (*add_scaled_rows)(const tc_vector_product *p); /* out = x matrix */
+  /* out[i] = row i . vector i, which has the matrix's dtype. Reads neither `count` nor `out_stride`. */
+  void (*dot_pairs)(const tc_vector_product *p);
 } tc_vector_kernels;
+
+enum { TC_INTERLEAVED = 32 };
+
+/* Multiplies TC_INTERLEAVED pairs of matrices, whose elements are runs of that length, with one number of each. */
+typedef void tc_interleaved_kernel(const tc_product *p);
 
 enum { TC_GENERATE_BLOCK = 1024 };
 
@@ -129,7 +143,8 @@ typedef struct tc_kernels {
   int64_t (*pack_selected[sizeof(tc_element) + 1])(int64_t n, void *out, const void *in, const uint8_t *mask);
   tc_order_kernels order[sizeof(tc_element) + 1]; /* by the size of an element */
   tc_item_kernels items;
-  tc_vector_kernels vectors[TC_DTYPE_COUNT];                                      /* for float32 and float64 */
+  tc_vector_kernels vectors[TC_DTYPE_COUNT];                                      /* for all but bool */
+  tc_interleaved_kernel *multiply_interleaved[TC_DTYPE_COUNT];                    /* for the compute types but uint8 */
   void (*recurrent[TC_DTYPE_COUNT])(const tc_recurrent_job *job, int64_t sample); /* for float32 and float64 */
   /* One row of a job, counted through the batch. */
   void (*distances[TC_DTYPE_COUNT])(const tc_distance_job *job, int64_t row);

@@ -12,6 +12,21 @@ typedef struct panel {
   int64_t column, width, start, depth;
 } panel;
 
+/* Packs a panel of halves or narrow integers, as rows of `lanes`. */
+static void pack_widened(const tc_product *p, const panel *b, void *packed, int64_t lanes) {
+  _Alignas(64) uint16_t narrow[DEPTH * WIDEST * LANES32];
+  tc_plane from = tc_plane_at(p->b, p->b_size, b->column, b->start);
+  enum { RUN = WIDEST * LANES32 * sizeof(uint16_t) };
+  if (from.column_stride == 1 && (size_t)b->width * p->b_size == RUN) {
+    for (int64_t j = 0; j < b->depth; j++)
+      memcpy((char *)narrow + j * RUN, tc_plane_at(from, p->b_size, 0, j).data, RUN);
+  } else {
+    if (b->width < lanes) memset(narrow, 0, (size_t)(b->depth * lanes) * p->b_size);
+    tc_move((int64_t)p->b_size, (tc_plane){(char *)narrow, 1, lanes}, from, b->width, b->depth);
+  }
+  p->widen_b(b->depth * lanes, packed, narrow);
+}
+
 #define MULTIPLY(T)                                                                                                    \
   /* Rows past the last one repeat it. */                                                                              \
   TC_INLINE void sum_block_##T(const tc_product *p, const panel *b, int64_t row, int vectors, T *out, int64_t stride,  \
@@ -69,8 +84,10 @@ typedef struct panel {
                                                                                                                        \
   TC_INLINE void pack_and_multiply_##T(const tc_product *p, const panel *b, vector_##T *packed, int vectors) {         \
     int64_t lanes = vectors * LANES_##T;                                                                               \
-    tc_plane from = tc_plane_at(p->b, sizeof(T), b->column, b->start);                                                 \
-    if (b->width == lanes && from.column_stride == 1) {                                                                \
+    tc_plane from = p->widen_b ? p->b : tc_plane_at(p->b, sizeof(T), b->column, b->start);                             \
+    if (p->widen_b) {                                                                                                  \
+      pack_widened(p, b, packed, lanes);                                                                               \
+    } else if (b->width == lanes && from.column_stride == 1) {                                                         \
       for (int64_t j = 0; j < b->depth; j++) {                                                                         \
         const vector_##T *line = (const vector_##T *)tc_plane_at(from, sizeof(T), 0, j).data;                          \
         UNROLLED for (int v = 0; v < vectors; v++) packed[j * vectors + v] = line[v];                                  \
@@ -100,6 +117,23 @@ typedef struct panel {
           pack_and_multiply_##T(p, &b, packed, WIDEST);                                                                \
       }                                                                                                                \
     }                                                                                                                  \
+  }                                                                                                                    \
+                                                                                                                       \
+  static void multiply_interleaved_##T(const tc_product *p) {                                                          \
+    enum { RUN = TC_INTERLEAVED * sizeof(T), VECTORS = RUN / VECTOR_BYTES };                                           \
+    const tc_product q = *p;                                                                                           \
+    for (int64_t i = 0; i < q.m; i++) {                                                                                \
+      for (int64_t j = 0; j < q.n; j++) {                                                                              \
+        vector_##T sum[VECTORS] = {0}, *out = (vector_##T *)tc_plane_at(q.out, RUN, j, i).data;                        \
+        for (int64_t k = 0; k < q.k; k++) {                                                                            \
+          const vector_##T *a = (const vector_##T *)tc_plane_at(q.a, RUN, k, i).data;                                  \
+          const vector_##T *b = (const vector_##T *)tc_plane_at(q.b, RUN, j, k).data;                                  \
+          UNROLLED for (int v = 0; v < VECTORS; v++) sum[v] += a[v] * b[v];                                            \
+        }                                                                                                              \
+        if (q.accumulate) UNROLLED for (int v = 0; v < VECTORS; v++) sum[v] += out[v];                                 \
+        UNROLLED for (int v = 0; v < VECTORS; v++) out[v] = sum[v];                                                    \
+      }                                                                                                                \
+    }                                                                                                                  \
   }
 
 /* Unsigned arithmetic wraps, and gives the bits of the signed. */
@@ -113,5 +147,9 @@ void INSTALL(matmul)(tc_kernels *k) {
   k->multiply[TC_INT64] = multiply_uint64_t;
   k->multiply[TC_FLOAT32] = multiply_float;
   k->multiply[TC_FLOAT64] = multiply_double;
+  k->multiply_interleaved[TC_INT32] = multiply_interleaved_uint32_t;
+  k->multiply_interleaved[TC_INT64] = multiply_interleaved_uint64_t;
+  k->multiply_interleaved[TC_FLOAT32] = multiply_interleaved_float;
+  k->multiply_interleaved[TC_FLOAT64] = multiply_interleaved_double;
   k->fastest_up_to = VECTOR_BYTES >= 32 ? 512 * 512 * 512 : 0;
 }

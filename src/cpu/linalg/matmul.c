@@ -2,9 +2,8 @@
 #include "core/threads.h"
 #include "cpu/jobs.h"
 #include "cpu/linalg/blas.h"
-#include "cpu/linalg/gemv.h"
 #include "cpu/linalg/openblas.h"
-#include "cpu/ops/tiles.h"
+#include "cpu/linalg/products.h"
 
 /* Sizes are in multiplications. */
 enum {
@@ -23,9 +22,7 @@ enum { BAND = 43 * TC_PRODUCT_ROWS };
 static double multiplications(const tc_matmul_job *job) { return (double)job->m * (double)job->n * (double)job->k; }
 
 static int64_t work_of(const tc_matmul_job *job) {
-  double each = multiplications(job) / PER_ADDITION + (double)job->k * (double)(job->m + job->n);
-  double all = each * (double)job->batch;
-  return all < 0x1p62 ? (int64_t)all : INT64_MAX;
+  return tc_batch_work(job, multiplications(job) / PER_ADDITION + (double)job->k * (double)(job->m + job->n));
 }
 
 static tc_plane plane_of(const tc_matrix *matrix, tc_dtype dtype, int64_t index) {
@@ -47,6 +44,7 @@ static tc_product product_of(const tc_matmul_job *job, int64_t index) {
 
 typedef struct blocks {
   const tc_matmul_job *job;
+  tc_dtype b_dtype;
   int64_t strips, columns, bands, rows;
 } blocks;
 
@@ -54,12 +52,15 @@ static void multiply_blocks(void *context, int64_t begin, int64_t end) {
   const blocks *cut = context;
   for (int64_t i = begin; i < end; i++) {
     int64_t column = i % cut->strips * cut->columns, row = i / cut->strips % cut->bands * cut->rows;
-    tc_product p = product_of(cut->job, i / cut->strips / cut->bands);
+    int64_t index = i / cut->strips / cut->bands;
+    tc_product p = product_of(cut->job, index);
     size_t size = tc_dtype_size(p.dtype);
+    p.b_size = tc_dtype_size(cut->b_dtype);
+    p.widen_b = cut->b_dtype == p.dtype ? NULL : tc_cpu_kernels.cast[cut->b_dtype][p.dtype];
     p.m = tc_int_min(cut->rows, p.m - row);
     p.n = tc_int_min(cut->columns, p.n - column);
     p.a = tc_plane_at(p.a, size, 0, row);
-    p.b = tc_plane_at(p.b, size, column, 0);
+    p.b = tc_plane_at(plane_of(&cut->job->b, cut->b_dtype, index), p.b_size, column, 0);
     p.out = tc_plane_at(p.out, size, column, row);
     tc_cpu_kernels.multiply[p.dtype](&p);
   }
@@ -67,9 +68,14 @@ static void multiply_blocks(void *context, int64_t begin, int64_t end) {
 
 /* Each band packs b again and each strip reads a again, so blocks are near square, and no more than it takes to give
    the threads equal shares. */
-static void multiply_with_kernels(tc_call *c, const tc_matmul_job *job) {
+static void multiply_with_kernels(tc_call *c, const tc_matmul_job *job, tc_dtype b_dtype) {
   int64_t work = work_of(job), threads = work < TC_GRAIN ? 1 : tc_team_size(c->state);
-  blocks cut = {.job = job, .strips = 1, .columns = job->n, .bands = tc_ceil_div(job->m, BAND), .rows = job->m};
+  blocks cut = {.job = job,
+                .b_dtype = b_dtype,
+                .strips = 1,
+                .columns = job->n,
+                .bands = tc_ceil_div(job->m, BAND),
+                .rows = job->m};
   if (threads > 1 || cut.bands > 1) {
     int64_t width = tc_cpu_kernels.strip_bytes / (int64_t)tc_dtype_size(job->dtype);
     for (int64_t count; (count = job->batch * cut.strips * cut.bands) < 8 * threads && count % threads != 0;) {
@@ -110,10 +116,10 @@ static bool try_blas(tc_call *c, const tc_matmul_job *job) {
 }
 
 /* A product of seconds is halved, so that Ctrl-C can stop it between halves. They stay tall enough to repay packing. */
-static bool multiply(tc_call *c, const tc_matmul_job *job) {
+static bool multiply(tc_call *c, const tc_matmul_job *job, tc_dtype b_dtype) {
   double all = multiplications(job) * (double)job->batch;
   if (all <= UNBROKEN || all <= UNBROKEN * tc_team_size(c->state) || (job->batch == 1 && job->m < 2 * MIN_ROWS)) {
-    if (!try_blas(c, job)) multiply_with_kernels(c, job);
+    if (b_dtype != job->dtype || !try_blas(c, job)) multiply_with_kernels(c, job, b_dtype);
     return true;
   }
   tc_matmul_job first = *job, second = *job;
@@ -123,52 +129,42 @@ static bool multiply(tc_call *c, const tc_matmul_job *job) {
   second.batch -= products;
   second.m -= rows;
   second.a.data += (products * job->a.batch_stride + rows * job->a.row_stride) * size;
-  second.b.data += products * job->b.batch_stride * size;
+  second.b.data += products * job->b.batch_stride * (int64_t)tc_dtype_size(b_dtype);
   second.out += (products * job->m + rows) * job->n * size;
-  return multiply(c, &first) && tc_may_go_on(c) && multiply(c, &second);
+  return multiply(c, &first, b_dtype) && tc_may_go_on(c) && multiply(c, &second, b_dtype);
 }
 
-/* Casts a batch of matrices, to contiguous ones. */
-static bool convert(tc_call *c, char *to, tc_dtype to_dtype, const tc_matrix *from, tc_dtype from_dtype, int64_t batch,
-                    int64_t rows, int64_t columns) {
-  tc_map_job job = {.program = tc_program_copy(), .compute = tc_is_float(to_dtype) ? TC_FLOAT32 : TC_INT32};
-  job.iter = (tc_iter){.ndim = 3, .count = 2, .numel = batch * rows * columns, .size = {columns, rows, batch}};
-  job.iter.operand[0] = (tc_operand){.data = to, .dtype = to_dtype, .stride = {1, columns, rows * columns}};
-  job.iter.operand[1] = (tc_operand){
-      .data = from->data, .dtype = from_dtype, .stride = {from->column_stride, from->row_stride, from->batch_stride}};
-  return tc_cpu_map(c, TC_CPU, &job);
-}
-
-/* Replaces a matrix by a contiguous copy in the dtype `wide`, which has four bytes. */
-static bool widen(tc_call *c, const tc_matmul_job *job, tc_matrix *matrix, tc_dtype wide, int64_t rows, int64_t columns,
-                  bool copies) {
-  int64_t batch = matrix->batch_stride ? job->batch : 1;
-  int64_t count = tc_count_elements(c, 3, (int64_t[]){batch, rows, columns});
-  char *data = count < 0 ? NULL : tc_workspace(c, TC_CPU, (size_t)count * tc_dtype_size(wide));
-  if (!data || (copies && !convert(c, data, wide, matrix, job->dtype, batch, rows, columns))) return false;
-  *matrix = (tc_matrix){data, matrix->batch_stride ? rows * columns : 0, columns, 1};
-  return true;
+/* The kernels widen b as they pack it, once for each band. BLAS needs a copy, which only many rows repay. */
+static bool widens_b_whole(const tc_matmul_job *job) {
+  return job->m > (tc_cpu_kernels.fastest_up_to || !tc_is_float(job->dtype) ? BAND : BAND / 4);
 }
 
 /* Halves are multiplied as float32, and narrow integers as int32, whose low bits are theirs. */
 static bool multiply_widened(tc_call *c, const tc_matmul_job *job) {
   tc_matmul_job wide = *job;
-  tc_matrix out = {job->out, job->m * job->n, job->n, 1};
-  wide.dtype = tc_is_float(job->dtype) ? TC_FLOAT32 : TC_INT32;
-  if (!widen(c, job, &wide.a, wide.dtype, job->m, job->k, true) ||
-      !widen(c, job, &wide.b, wide.dtype, job->k, job->n, true) ||
-      !widen(c, job, &out, wide.dtype, job->m, job->n, job->accumulate))
+  tc_matrices a = tc_left_factor(job), b = tc_right_factor(job), out = tc_result_of(job), sums = out;
+  wide.dtype = tc_product_dtype(job->dtype);
+  if (!tc_pack_matrices(c, &a, wide.dtype, true) ||
+      (widens_b_whole(job) && !tc_pack_matrices(c, &b, wide.dtype, true)) ||
+      !tc_pack_matrices(c, &sums, wide.dtype, job->accumulate))
     return false;
-  wide.out = out.data;
-  return multiply(c, &wide) && convert(c, job->out, job->dtype, &out, wide.dtype, job->batch, job->m, job->n);
+  wide.a = a.at;
+  wide.b = b.at;
+  wide.out = sums.at.data;
+  return multiply(c, &wide, b.dtype) && tc_copy_matrices(c, &out, &sums);
+}
+
+static bool multiply_by_shape(tc_call *c, const tc_matmul_job *job) {
+  if (tc_are_dot_products(job)) return tc_multiply_pairs(c, job);
+  if (tc_are_small_products(job)) return tc_multiply_small(c, job);
+  if (tc_is_thin_product(job)) return tc_multiply_thin(c, job);
+  return tc_cpu_kernels.multiply[job->dtype] ? multiply(c, job, job->dtype) : multiply_widened(c, job);
 }
 
 bool tc_cpu_matmul(tc_call *c, tc_device device, const tc_matmul_job *job) {
   (void)device;
-  if (tc_is_vector_product(job)) return tc_multiply_vector(c, job);
-  if (tc_cpu_kernels.multiply[job->dtype]) return multiply(c, job);
   tc_scope scope = tc_scope_open(c);
-  bool done = multiply_widened(c, job);
+  bool done = multiply_by_shape(c, job);
   tc_scope_close(c, scope, NULL);
   return done;
 }

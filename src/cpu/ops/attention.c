@@ -40,9 +40,10 @@ static tc_plane transposed(tc_plane p) { return (tc_plane){p.data, p.row_stride,
 static void multiply(const block *b, int64_t m, int64_t n, int64_t k, tc_plane left, tc_plane right, tc_plane out,
                      bool adds) {
   const tc_vector_kernels *vectors = &tc_cpu_kernels.vectors[b->dtype];
-  if (n == 1 && left.column_stride == 1 && right.row_stride == 1 && out.row_stride == 1)
+  if (n == 1 && k >= TC_SHORTEST_DOT && left.column_stride == 1 && right.row_stride == 1 && out.row_stride == 1)
     vectors->dot_rows(&(tc_vector_product){.rows = m,
                                            .columns = k,
+                                           .count = 1,
                                            .stride = left.row_stride,
                                            .matrix = left.data,
                                            .x = right.data,
@@ -51,6 +52,7 @@ static void multiply(const block *b, int64_t m, int64_t n, int64_t k, tc_plane l
   else if (m == 1 && left.column_stride == 1 && right.column_stride == 1)
     vectors->add_scaled_rows(&(tc_vector_product){.rows = k,
                                                   .columns = n,
+                                                  .count = 1,
                                                   .stride = right.row_stride,
                                                   .matrix = right.data,
                                                   .x = left.data,

@@ -123,8 +123,24 @@ static tc_tensor *as_matrices(tc_call *c, const contraction *s, const tc_term *t
   return tc_reshape(c, aligned(c, s, t, &order), &shape);
 }
 
-/* A batch of dot products is faster as one product of elements and one sum, but halves would round in between. */
-static bool is_elementwise(const contraction *s, const roles *r, const tc_tensor *a, const tc_tensor *b) {
+static bool is_dense_along(const tc_term *t, int label) {
+  return t->tensor->stride[tc_find_label(&t->labels, label)] == 1;
+}
+
+/* Whether the CPU can multiply the terms' rows where they lie. Its gradient for such products is slower than that of
+   elements. */
+static bool has_dense_dots(const tc_call *c, const roles *r, const tc_term *a, const tc_term *b) {
+  return a->tensor->device == TC_CPU && b->tensor->device == TC_CPU && a->tensor->dtype == b->tensor->dtype &&
+         a->tensor->dtype != TC_BOOL && !tc_is_recorded(c, a->tensor) && !tc_is_recorded(c, b->tensor) &&
+         r->inner.count == 1 && is_dense_along(a, r->inner.at[0]) && is_dense_along(b, r->inner.at[0]);
+}
+
+/* Other batches of dot products are faster as one product of elements and one sum, but halves would round in between.
+ */
+static bool is_elementwise(const tc_call *c, const contraction *s, const roles *r, const tc_term *left,
+                           const tc_term *right) {
+  if (has_dense_dots(c, r, left, right)) return false;
+  const tc_tensor *a = left->tensor, *b = right->tensor;
   bool keeps_digits = s->widens || (a->dtype == b->dtype && tc_compute_dtype(a->dtype) == a->dtype);
   return r->inner.count == 0 || (r->batch.count && !r->rows.count && !r->columns.count && keeps_digits);
 }
@@ -133,7 +149,7 @@ static tc_term multiply(tc_call *c, const contraction *s, const tc_term *a, cons
   roles r = roles_of(s, a, b);
   if (!tc_check_ndim(c, r.batch.count + r.rows.count + r.columns.count)) return (tc_term){0};
   tc_labels labels = joined(r.batch, &r.rows, &r.columns);
-  if (is_elementwise(s, &r, a->tensor, b->tensor)) {
+  if (is_elementwise(c, s, &r, a, b)) {
     tc_labels all = joined(labels, &r.inner, &(tc_labels){0});
     tc_tensor *left = aligned(c, s, a, &all), *right = aligned(c, s, b, &all);
     tc_tensor *y = TC_APPLY(c, mul, s->widens ? tc_widen(c, left) : left, s->widens ? tc_widen(c, right) : right);
