@@ -68,6 +68,40 @@ describe("attention on the CPU", function()
     end
   end)
 
+  for dtype, bound in pairs { float16 = 2 ^ -11, bfloat16 = 2 ^ -8, float32 = 1e-5, float64 = 1e-12 } do
+    it("attends a few grouped queries to many keys in " .. dtype .. ", and rounds once", function()
+      for _, sizes in ipairs { { 1, 1, 16, 3 }, { 1, 801, 64, 64 }, { 2, 385, 21, 27 }, { 7, 400, 32, 40 } } do
+        local queries, keys, width, value_width = table.unpack(sizes)
+        local q, k =
+          tocha.randn(2, 6, queries, width):to(dtype), tocha.randn(2, keys, 2, width):to(dtype):transpose(2, 3)
+        local v, padding = tocha.randn(2, 2, keys, value_width):to(dtype), tocha.zeros(2, 1, 1, keys)
+        padding[1]:narrow(3, 1, keys - 1):fill_(-math.huge)
+        for _, mask in ipairs { false, padding, tocha.randn(keys, queries).T, tocha.randn(6, 1, 1) } do
+          local all_k, all_v = k:double():repeat_interleave(3, 2), v:double():repeat_interleave(3, 2)
+          local expected = formula(q:double(), all_k, all_v, { attn_mask = mask and mask:double() })
+          local found = attend(q, k, v, { attn_mask = mask or nil, enable_gqa = true })
+          assert.equal(dtype, found.dtype)
+          helpers.close(expected, found:double(), { rtol = bound, atol = math.min(bound, 1e-5) })
+        end
+        local sees = tocha.tensor({ true, false }):view(2, 1, 1, 1)
+        assert.same(
+          { true, false },
+          attend(q, k, v, { attn_mask = sees, enable_gqa = true }):ne(0):flatten(2):any(2):totable()
+        )
+      end
+    end)
+  end
+
+  it(
+    "sums the gradients of keys that a few queries of several heads share",
+    function()
+      check(
+        { tocha.randn(2, 3, 2, 16), tocha.randn(2, 1, 9, 16), tocha.randn(9, 5) },
+        { attn_mask = tocha.randn(2, 9) }
+      )
+    end
+  )
+
   it("has second derivatives", function()
     local x = tocha.randn({ 3, 2, 5, 4 }, { dtype = "float64" })
     check({ x[1], x[2], x[3] }, { is_causal = true }, true)
@@ -111,5 +145,9 @@ describe("attention on the CPU", function()
     for i, shared in ipairs(outcomes(attend, { x[1], x[2], x[3] }, { is_causal = true })) do
       assert.is_true(alone[i] == shared)
     end
+    local query, cache = tocha.randn(4, 1, 32), tocha.randn(1, 2000, 32)
+    local shared = attend(query, cache, cache)
+    tocha.set_num_threads(1)
+    assert.is_true(shared == attend(query, cache, cache))
   end)
 end)

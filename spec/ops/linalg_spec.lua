@@ -107,6 +107,86 @@ helpers.each_device("linear algebra", function(device)
 end)
 
 describe("linear algebra on the CPU", function()
+  before_each(function() tocha.manual_seed(3) end)
+
+  for dtype, bound in pairs { float32 = 2e-5, float64 = 1e-12 } do
+    local function random(...) return tocha.randn({ ... }, { dtype = dtype }) end
+    local function eye(n) return tocha.eye(n, { dtype = dtype }) end
+    local function near(expected, actual)
+      assert.is_true((expected - actual):abs():max():item() <= bound * expected:abs():max():item())
+    end
+
+    it("factorizes batches of small matrices in " .. dtype, function()
+      for n = 1, 9 do
+        local a = (random(7, n, n) + 3 * n * eye(n)):flip(2)
+        local definite, b = a:matmul(a.mT), random(7, n, 2)
+        near(b, a:matmul(linalg.solve(a, b)))
+        near(b.mT, linalg.solve(a, b.mT, { left = false }):matmul(a))
+        near(eye(n), a:matmul(linalg.inv(a)))
+        local lower = linalg.cholesky(definite)
+        near(definite, lower:matmul(lower.mT))
+        near((-1) ^ (n // 2) * lower:diagonal(0, 2, 3):prod(2), linalg.det(a))
+        for _, t in ipairs { lower:contiguous(), lower.mT:contiguous().mT } do
+          near(b, lower:matmul(linalg.solve_triangular(t, b, { upper = false })))
+          near(b, lower.mT:matmul(linalg.solve_triangular(t.mT, b, { upper = true })))
+        end
+        for _, m in ipairs { 1, 3, 8 } do
+          local t = random(7, m, n)
+          local q, r = linalg.qr(t, "complete")
+          near(t, q:matmul(r))
+          near(eye(m), q.mT:matmul(q))
+        end
+      end
+    end)
+
+    it("finds the spectra of small matrices of any rank and scale in " .. dtype, function()
+      local far = dtype == "float32" and 1e30 or 1e250
+      for n = 2, 8 do
+        local thin, holed = random(n, 1), random(n, n)
+        holed[1] = 0
+        local batch = tocha.stack { random(n, n), thin * thin.T, holed, eye(n), eye(n):flip(1), eye(n) * 0 + 1 }
+        for _, scale in ipairs { 0, 1, far, 1 / far } do
+          local a = batch * scale
+          local u, s, vh = linalg.svd(a)
+          near(a, (u * s:unsqueeze(2)):matmul(vh))
+          near(eye(n), tocha.cat { u.mT:matmul(u), vh:matmul(vh.mT) })
+          near(select(2, linalg.svd(a[1])), s[1])
+          local values, vectors = linalg.eigh(a + a.mT)
+          near(a + a.mT, (vectors * values:unsqueeze(2)):matmul(vectors.mT))
+          near(eye(n), vectors.mT:matmul(vectors))
+          near(linalg.eigh(a[1] + a[1].T), values[1])
+        end
+      end
+    end)
+
+    it("names the small matrix that is singular in " .. dtype, function()
+      local a = eye(3):expand(5, 3, 3):contiguous()
+      a[4] = tocha.tensor { { 1, 2, 3 }, { 7, 5, 49 }, { 7, 5, 49 } }
+      helpers.fails(function() linalg.inv(a) end, "matrix {4}", "singular")
+      helpers.fails(function() linalg.cholesky(a) end, "matrix {4}", "not positive definite")
+      assert.same({ 1, 1, 1, 0, 1 }, linalg.det(a):totable())
+    end)
+
+    it("gives the SVD's least squares and rank in " .. dtype .. ", at full rank and below", function()
+      for _, sizes in ipairs { { 40, 40, 3 }, { 50, 7, 1 }, { 50, 7, 9 }, { 7, 50, 2 }, { 9001, 12, 2 } } do
+        local m, n, k = table.unpack(sizes)
+        local a, b = random(m, n) + 20 * tocha.eye(m, n, { dtype = dtype }), random(m, k)
+        local deficient = a:clone()
+        deficient[2], deficient.T[2] = 0, 0
+        for _, t in ipairs { a, deficient, tocha.stack { a, a }, tocha.stack { a, deficient } } do
+          local x, _, rank = linalg.lstsq(t, b)
+          local expected, _, expected_rank = linalg.lstsq(t, b, { driver = "gelsd" })
+          near(expected, x)
+          assert.is_true(expected_rank == rank)
+        end
+      end
+      local graded = tocha.diag(tocha.tensor({ 1, 1, 1, 0.011, 0.009 }, { dtype = dtype }))
+      for rcond, rank in pairs { [0.005] = 5, [0.01] = 4, [0.02] = 3 } do
+        assert.equal(rank, select(3, linalg.lstsq(graded, random(5), rcond)):item())
+      end
+    end)
+  end
+
   it("shares large matrices, and large batches, among threads", function()
     for _, shape in ipairs { { 200, 200 }, { 501, 4, 4 } } do
       local a = tocha.randn(shape, { dtype = "float64" })

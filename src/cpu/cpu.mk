@@ -28,6 +28,9 @@ MULTIARCH := $(shell $(CC) -dumpmachine 2>/dev/null | sed 's/-pc-/-/; s/-unknown
 OPENBLAS_PATH := $(call folder,OPENBLAS,LIBDIR,lib):/usr/lib/$(MULTIARCH)/openblas-openmp
 $(BUILD)/obj/src/cpu/linalg/openblas.o: TC_CFLAGS += -DTC_OPENBLAS_PATH=$(call quote,"$(OPENBLAS_PATH)")
 
+# Unrolls the loops over a matrix of order 2, 3 or 4.
+$(BUILD)/obj/src/cpu/linalg/small_matrices.o: TC_CFLAGS += $(if $(IS_CLANG),,-fpeel-loops -fno-tree-vectorize -fno-tree-loop-distribute-patterns)
+
 OBJECTS += $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out src/cpu/kernels/%,$(call sources,src/cpu)))
 
 kernel_objects = $(foreach name,$1,$(CPU_ISAS:%=$(BUILD)/obj/src/cpu/kernels/$(name).%.o))

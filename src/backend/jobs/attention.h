@@ -13,11 +13,14 @@ typedef struct tc_heads {
 /* The most that a GPU takes: of either width, and of the queries or the keys of all samples and heads. */
 enum { TC_GPU_ATTENTION_WIDTH = 256, TC_GPU_ATTENTION_ROWS = 1 << 30 };
 
+/* The CPU takes halves for at most that many queries, of at least that width. */
+enum { TC_CPU_HALF_QUERIES = 32, TC_CPU_HALF_WIDTH = 16 };
+
 /* out = dropout(softmax(scale query key^T + mask)) value. A query from which every key is hidden gives zeros.
 
    A GPU takes float32 and halves, and keeps to the strong zeros of ops/nn/attention.h. The CPU takes float32 and
-   float64, with a mask of that dtype, no dropout, and no groups in a gradient. There an infinity or NaN that is hidden
-   may give NaN, but no other wrong result. */
+   float64, and halves if it is not causal and has no gradient; a mask in the dtype that is computed in; no dropout, and
+   no groups in a gradient. There an infinity or NaN that is hidden may give NaN, but no other wrong result. */
 struct tc_attention_job {
   tc_dtype dtype;
   int64_t samples, heads, queries, keys, width, value_width;

@@ -220,9 +220,8 @@ TC_INLINE int64_t bytes_ahead(tc_dtype dtype, const tc_vector_product *p) {
       while (i + LANES_##T <= n) {                                                                                     \
         vector_##T sum[DOT_SUMS] = {0};                                                                                \
         int64_t end = tc_int_min(n, i + DOT_BLOCK);                                                                    \
-        for (; i + DOT_SUMS * LANES_##T <= end; i += DOT_SUMS * LANES_##T)                                             \
-          EACH(j, DOT_SUMS)                                                                                            \
-          sum[j] += load_lanes_##T(dtype, a, i + j * LANES_##T) * load_lanes_##T(dtype, b, i + j * LANES_##T);         \
+        for (; i + DOT_SUMS * LANES_##T <= end; i += DOT_SUMS * LANES_##T) EACH(j, DOT_SUMS)                           \
+        sum[j] += load_lanes_##T(dtype, a, i + j * LANES_##T) * load_lanes_##T(dtype, b, i + j * LANES_##T);           \
         for (; i + LANES_##T <= end; i += LANES_##T)                                                                   \
           sum[0] += load_lanes_##T(dtype, a, i) * load_lanes_##T(dtype, b, i);                                         \
         quarter_##T part = folded_##T((sum[0] + sum[1]) + (sum[2] + sum[3]));                                          \

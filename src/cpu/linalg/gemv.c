@@ -51,7 +51,8 @@ bool tc_is_thin_product(const tc_matmul_job *job) {
     return false;
   plan p = make_plan(job);
   bool has_streams = p.matrix.rows >= TC_VECTOR_STREAMS || !tc_cpu_kernels.multiply[job->dtype];
-  return has_streams && tc_has_dense_rows(&p.matrix) && p.matrix.columns >= TC_SHORTEST_DOT && p.x.rows <= max_vectors(&p);
+  return has_streams && tc_has_dense_rows(&p.matrix) && p.matrix.columns >= TC_SHORTEST_DOT &&
+         p.x.rows <= max_vectors(&p);
 }
 
 static tc_vector_product part_of(const plan *p, int64_t index, int64_t row, int64_t column) {

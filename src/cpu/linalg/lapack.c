@@ -5,6 +5,7 @@
 #include "cpu/jobs.h"
 #include "cpu/linalg/blas.h"
 #include "cpu/linalg/openblas.h"
+#include "cpu/linalg/small_matrices.h"
 
 #include <float.h>
 #include <limits.h>
@@ -114,7 +115,12 @@ bool tc_cpu_linalg(tc_call *c, tc_device device, const tc_linalg_job *job) {
   double each = (double)job->m * tc_linalg_depth(job) * (job->k ? job->k : job->n);
   int64_t work = (int64_t)fmin((each + 256) * (double)job->batch, 0x1p62);
   int threads = work < TC_GRAIN ? 1 : tc_team_size(c->state);
+  /* Small matrices need the library too, so that a program does not fail only once its data has grown. */
   if (!load(c)) return false;
+  if (tc_has_small_matrices(job)) {
+    tc_parallel(c->state, job->routine >= TC_EIGH ? 8 * work : work, job->batch, tc_run_small_matrices, (void *)job);
+    return true;
+  }
   threads = (int)tc_int_max(1, tc_blas_threads(threads));
   bool by_matrix = each < SHARED || job->batch >= threads;
   plan p = {.job = job, .shares = by_matrix ? tc_int_min(threads, job->batch) : 1, .length = workspace_length(job)};

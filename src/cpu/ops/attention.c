@@ -5,6 +5,7 @@
 #include "core/threads.h"
 #include "cpu/jobs.h"
 #include "cpu/kernels.h"
+#include "cpu/ops/few_queries.h"
 #include "cpu/ops/tiles.h"
 
 enum { BLOCK = 32, CACHE_LINE = 64 };
@@ -36,7 +37,7 @@ static tc_plane rows_of(const block *b, const tc_heads *t, int64_t first) {
 
 static tc_plane transposed(tc_plane p) { return (tc_plane){p.data, p.row_stride, p.column_stride}; }
 
-/* Generating text takes one query at a time, and its products are of a matrix and a vector. */
+/* With one query, the products are of a matrix and a vector. */
 static void multiply(const block *b, int64_t m, int64_t n, int64_t k, tc_plane left, tc_plane right, tc_plane out,
                      bool adds) {
   const tc_vector_kernels *vectors = &tc_cpu_kernels.vectors[b->dtype];
@@ -208,6 +209,7 @@ static void do_shares(void *context, int64_t begin, int64_t end) {
 }
 
 bool tc_cpu_attend(tc_call *c, tc_device device, const tc_attention_job *job) {
+  if (tc_has_few_queries(job)) return tc_attend_few_queries(c, job);
   plan p = {.job = job, .blocks = tc_ceil_div(job->queries, BLOCK), .state = c->state};
   int64_t heads = job->samples * job->heads,
           column = tc_int_min(BLOCK, job->queries) * (int64_t)tc_dtype_size(job->dtype);

@@ -2,9 +2,13 @@
 #include "ops/basic/arithmetic.h"
 #include "ops/basic/compare.h"
 #include "ops/basic/elementwise.h"
+#include "ops/basic/factories.h"
+#include "ops/basic/operands.h"
 #include "ops/grad/record.h"
 #include "ops/linalg/lapack.h"
 #include "ops/reduce/reduce.h"
+#include "ops/reduce/statistics.h"
+#include "ops/shape/join.h"
 
 #include <math.h>
 
@@ -21,10 +25,14 @@ static bool decompose(tc_call *c, tc_tensor *a, bool symmetric, tc_tensor *parts
   return (parts[2] = tc_mT(c, parts[0])) != NULL;
 }
 
+static double relative_cutoff(const tc_tensor *a, tc_cutoff cutoff) {
+  return cutoff.relative < 0 ? tc_epsilon(a->dtype) * fmax((double)tc_height(a), (double)tc_width(a)) : cutoff.relative;
+}
+
 static bool invert(tc_call *c, tc_tensor *a, tc_cutoff cutoff, bool symmetric, inverse *p) {
   tc_tensor *parts[3];
   if (!decompose(c, tc_alias(c, a), symmetric, parts)) return false;
-  if (cutoff.relative < 0) cutoff.relative = tc_epsilon(a->dtype) * fmax((double)tc_height(a), (double)tc_width(a));
+  cutoff.relative = relative_cutoff(a, cutoff);
   tc_tensor *sizes = TC_APPLY(c, abs, parts[1]);
   tc_tensor *largest = a->numel ? tc_extreme(c, TC_MAX, sizes, tc_row_dims(sizes), true, true) : sizes;
   tc_tensor *limit =
@@ -69,11 +77,90 @@ static tc_tensor *solution_gradient(tc_call *c, const tc_node *node, tc_tensor *
   return through_inverse(c, a, p, tc_matmul(c, g[0], tc_mT(c, tc_saved_tensor(c, node, 1))));
 }
 
+static tc_tensor *record_solution(tc_call *c, tc_tensor *x, tc_tensor *a, const inverse *p, tc_tensor *b) {
+  tc_recipe recipe = {.gradient = solution_gradient, TC_INPUTS(a, b), TC_SAVE(a, b, p->left, p->right)};
+  return tc_record(c, tc_alias(c, x), &recipe);
+}
+
 /* Applying the factors in turn leaves a far smaller residual than applying their product would. */
 static tc_tensor *solution(tc_call *c, tc_tensor *a, const inverse *p, tc_tensor *b) {
-  tc_tensor *x = tc_alias(c, tc_matmul(c, p->left, tc_matmul(c, p->right, tc_alias(c, b))));
-  return tc_record(c, x,
-                   &(tc_recipe){.gradient = solution_gradient, TC_INPUTS(a, b), TC_SAVE(a, b, p->left, p->right)});
+  return record_solution(c, tc_matmul(c, p->left, tc_matmul(c, p->right, tc_alias(c, b))), a, p, b);
+}
+
+/* r^-1 b, or that of r's transpose, for a column-major upper triangle. A singular one gives infinities. */
+static tc_tensor *substitute(tc_call *c, tc_tensor *r, tc_tensor *b, bool transposed) {
+  tc_linalg_job job = {.routine = TC_TRIANGULAR_SOLVE, .upper = true, .transposed = transposed};
+  return tc_run_solver(c, job, r, NULL, b);
+}
+
+static tc_tensor *by_rows(tc_call *c, tc_tensor *t) { return t ? tc_packed(c, t, t->dtype, t->device) : NULL; }
+
+static tc_tensor *frobenius(tc_call *c, tc_tensor *t) { return tc_norm(c, t, 2, tc_matrix_dims(t), true); }
+
+/* A bound on the largest singular value, as a share of the Frobenius norm: that of the 8-norm of the values. */
+static tc_tensor *spectral_share(tc_call *c, tc_tensor *t) {
+  tc_tensor *unit = TC_APPLY(c, div, t, frobenius(c, t)), *gram = tc_matmul(c, tc_mT(c, unit), unit);
+  return TC_APPLY(c, sqrt, TC_APPLY(c, sqrt, frobenius(c, tc_matmul(c, gram, gram))));
+}
+
+static bool all_below(tc_call *c, tc_tensor *t, double limit) {
+  tc_tensor *all = tc_all(c, TC_APPLY(c, lt, t, tc_float(c, limit)), TC_ALL_DIMS, false);
+  return all && tc_truth(c, all);
+}
+
+/* Whether the condition numbers are so far from the cutoff that the SVD would keep every value. */
+static bool has_full_rank(tc_call *c, tc_tensor *r, tc_tensor *r_inverse, double cutoff) {
+  double limit = 0.75 / fmax(cutoff, tc_epsilon(r->dtype) * (double)tc_width(r));
+  tc_tensor *bound = TC_APPLY(c, mul, frobenius(c, r), frobenius(c, r_inverse));
+  if (all_below(c, bound, limit)) return true;
+  if (!all_below(c, bound, limit * (double)tc_width(r))) return false;
+  bound = TC_APPLY(c, mul, bound, TC_APPLY(c, mul, spectral_share(c, r), spectral_share(c, r_inverse)));
+  return all_below(c, bound, limit);
+}
+
+/* The first n rows of the R of t's QR factorization. A very tall matrix is reduced in blocks that fit the cache, which
+   threads share, and then their triangles are. */
+static tc_tensor *upper_rows(tc_call *c, tc_tensor *t, int64_t n) {
+  enum { BLOCK_ELEMENTS = 1 << 15 };
+  if (!t) return NULL;
+  int64_t width = tc_width(t), rows = tc_int_max(8 * n, BLOCK_ELEMENTS / width), blocks = tc_height(t) / rows;
+  if (t->ndim == 2 && blocks > 1) {
+    tc_tensor *stack = tc_reshape(c, tc_narrow(c, t, 0, 0, blocks * rows), &(tc_ints){3, {blocks, rows, width}});
+    tc_tensor *parts[] = {tc_flatten(c, upper_rows(c, stack, n), 0, 1),
+                          tc_narrow(c, t, 0, blocks * rows, tc_height(t) - blocks * rows)};
+    return c->failed ? NULL : upper_rows(c, tc_cat(c, 2, parts, 0), n);
+  }
+  tc_tensor *qr[2];
+  return tc_qr(c, t, TC_QR_R_ONLY, qr) ? tc_narrow(c, qr[1], -2, 0, n) : NULL;
+}
+
+static bool has_same_batch(const tc_tensor *a, const tc_tensor *b) {
+  return a->ndim == b->ndim && !memcmp(a->shape, b->shape, (size_t)(a->ndim - 2) * sizeof *a->shape);
+}
+
+/* By QR, which takes a fraction of the SVD's time. Gives NULL, with no failure, unless the rank is surely full. The R
+   of a with b beside it holds Q^T b, so Q is formed only for a gradient, a wide matrix or many right-hand sides. */
+static tc_tensor *solution_by_qr(tc_call *c, tc_tensor *a, tc_tensor *b, tc_cutoff cutoff) {
+  bool is_wide = tc_height(a) < tc_width(a), is_recorded = tc_is_recorded(c, a) || tc_is_recorded(c, b);
+  int64_t n = is_wide ? tc_height(a) : tc_width(a);
+  tc_tensor *qr[2] = {0}, *plain[] = {tc_alias(c, a), tc_alias(c, b)}, *projected = NULL;
+  if (c->failed) return NULL;
+  if (!is_wide && !is_recorded && tc_width(b) <= n && has_same_batch(a, b)) {
+    tc_tensor *both = upper_rows(c, tc_cat(c, 2, plain, -1), n);
+    qr[1] = tc_narrow(c, both, -1, 0, n);
+    projected = tc_narrow(c, both, -1, n, tc_width(b));
+  } else if (!tc_qr(c, is_wide ? tc_mT(c, plain[0]) : plain[0], TC_QR_REDUCED, qr)) {
+    return NULL;
+  }
+  tc_tensor *r = tc_by_columns(c, qr[1]), *r_inverse = substitute(c, r, tc_identity_for(c, r, n), false);
+  if (!r_inverse || !has_full_rank(c, r, r_inverse, relative_cutoff(a, cutoff))) return NULL;
+  if (projected) return by_rows(c, substitute(c, r, projected, false));
+  if (is_wide) {
+    inverse p = {.left = qr[0], .right = tc_mT(c, r_inverse)};
+    return record_solution(c, tc_matmul(c, p.left, substitute(c, r, plain[1], true)), a, &p, b);
+  }
+  inverse p = {.left = r_inverse, .right = tc_mT(c, qr[0])};
+  return record_solution(c, by_rows(c, substitute(c, r, tc_matmul(c, p.right, plain[1]), false)), a, &p, b);
 }
 
 static tc_tensor *residuals(tc_call *c, tc_tensor *a, tc_tensor *x, tc_tensor *b) {
@@ -89,10 +176,17 @@ bool tc_lstsq(tc_call *c, tc_tensor *a, tc_tensor *b, tc_cutoff cutoff, tc_drive
   if (!b || !tc_check_matrix(c, a)) return false;
   bool vectors = tc_holds_vectors(a, b);
   if (vectors) b = tc_unsqueeze(c, b, -1);
-  inverse p;
-  if (!tc_check_system(c, a, b, true) || !invert(c, a, cutoff, false, &p)) return false;
-  tc_tensor *x = solution(c, a, &p, b);
+  if (!tc_check_system(c, a, b, true)) return false;
   bool gives_values = driver == TC_GELSD || driver == TC_GELSS;
+  bool tries_qr = a->device == TC_CPU && a->numel && b->numel && !gives_values && cutoff.absolute == 0;
+  tc_scope scope = tc_scope_open(c);
+  tc_tensor *x = tc_scope_close(c, scope, tries_qr ? solution_by_qr(c, a, b, cutoff) : NULL);
+  inverse p = {0};
+  if (x)
+    p.kept = tc_filled(c, tc_new_vectors(c, a, tc_int_min(tc_height(a), tc_width(a)), TC_BOOL), tc_boolean(true));
+  else if (!c->failed && invert(c, a, cutoff, false, &p))
+    x = solution(c, a, &p, b);
+  if (c->failed) return false;
   bool gives_residuals = tc_height(a) > tc_width(a) && driver != TC_GELSY;
   if (gives_residuals && gives_values) {
     tc_tensor *full_rank = tc_all(c, p.kept, TC_ALL_DIMS, false);

@@ -37,7 +37,7 @@ typedef struct tc_cutoff {
 
 tc_tensor *tc_pinv(tc_call *c, tc_tensor *a, tc_cutoff cutoff, bool symmetric);
 
-/* LAPACK's names. Every solution comes from the SVD: a driver only says which other results are wanted. */
+/* LAPACK's names. Every solution is the one that the SVD gives: a driver only says which other results are wanted. */
 typedef enum tc_driver { TC_GELSY, TC_GELS, TC_GELSD, TC_GELSS } tc_driver;
 /* The solution, the residuals, the rank and the singular values. */
 bool tc_lstsq(tc_call *c, tc_tensor *a, tc_tensor *b, tc_cutoff cutoff, tc_driver driver, tc_tensor *results[4]);

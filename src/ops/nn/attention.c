@@ -21,6 +21,8 @@
 /* A node's inputs, and what it saves. */
 enum { QUERY, KEY, VALUE, MASK, UNROUNDED, SOFTMAX, SAVED_COUNT };
 
+enum { MAX_FOLDED_QUERIES = 16 };
+
 typedef struct settings {
   bool causal;
   double scale, dropout;
@@ -197,7 +199,10 @@ static tc_tensor *attend_fused(tc_call *c, tc_attention a, const tc_ints *batch)
   bool repeats = a.query->numel / tc_width(a.query) < samples * heads * tc_height(a.query) ||
                  a.key->numel / tc_width(a.key) < keys || a.value->numel / tc_width(a.value) < keys;
   /* The gradient of an operand that is repeated is summed before it is rounded. */
-  if (on_cpu || (repeats && is_recorded)) a = tc_widen_attention(c, a);
+  bool reads_halves =
+      !is_recorded && !a.causal && tc_height(a.query) <= TC_CPU_HALF_QUERIES && tc_width(a.query) >= TC_CPU_HALF_WIDTH;
+  if (on_cpu ? !reads_halves : repeats && is_recorded) a = tc_widen_attention(c, a);
+  if (on_cpu && !c->failed) a.mask = tc_added_mask(c, a.mask, tc_compute_dtype(a.query->dtype));
   if (!keeps_groups) a = tc_ungroup_attention(c, a);
   if (c->failed) return NULL;
   if (a.mask) {
@@ -212,6 +217,34 @@ static tc_tensor *attend_fused(tc_call *c, tc_attention a, const tc_ints *batch)
   if (!out || batch->count <= 2) return out;
   tc_ints shape = tc_with_matrix(*batch, tc_height(out), tc_width(out));
   return tc_view(c, out, &shape);
+}
+
+/* Whether the CPU had better take the queries of a group of heads as those of one head, and so read its keys once. */
+static bool folds_groups(const tc_attention *a) {
+  int64_t key_heads = size_at(a->key, 3);
+  return a->query->device == TC_CPU && !a->causal && key_heads == size_at(a->value, 3) &&
+         key_heads < size_at(a->query, 3) && tc_height(a->query) <= MAX_FOLDED_QUERIES;
+}
+
+/* t, which broadcasts to the query's heads and rows, with a group's rows one after another. */
+static tc_tensor *folded(tc_call *c, const tc_attention *a, tc_tensor *t) {
+  tc_ints shape = t->ndim > 3 ? tc_batch_of(t) : (tc_ints){.count = 1};
+  int64_t heads = shape.at[shape.count - 1] = size_at(a->query, 3);
+  shape = tc_with_matrix(shape, tc_height(a->query), size_at(t, 1));
+  t = tc_expand(c, t, &shape);
+  shape.at[shape.count - 3] = size_at(a->key, 3);
+  shape.at[shape.count - 2] *= heads / size_at(a->key, 3);
+  return tc_reshape(c, t, &shape);
+}
+
+static tc_tensor *attend_folded(tc_call *c, const tc_attention *a, const tc_ints *batch) {
+  tc_attention fewer = *a;
+  fewer.grouped = false;
+  fewer.query = folded(c, a, a->query);
+  if (a->mask && size_at(a->mask, 3) * size_at(a->mask, 2) > 1) fewer.mask = folded(c, a, a->mask);
+  tc_ints groups = *batch, shape = tc_with_matrix(*batch, tc_height(a->query), tc_width(a->value));
+  groups.at[groups.count - 1] = size_at(a->key, 3);
+  return c->failed ? NULL : tc_reshape(c, attend_fused(c, fewer, &groups), &shape);
 }
 
 /* t's header, as if each head had been repeated for its group. */
@@ -276,5 +309,6 @@ tc_tensor *tc_attend(tc_call *c, tc_attention a, tc_tensor **weights) {
   tc_ints batch;
   if (c->failed || !tc_common_batch(c, a.query, &key, &batch) || !check_mask(c, &a, &batch)) return NULL;
   bool fuses = !weights && can_fuse(c, &a, &batch);
+  if (fuses && folds_groups(&a)) return tc_cast(c, attend_folded(c, &a, &batch), a.query->dtype);
   return tc_cast(c, fuses ? attend_fused(c, a, &batch) : tc_compose_attention(c, a, weights), a.query->dtype);
 }

@@ -17,13 +17,17 @@
 
 #include <math.h>
 
+tc_tensor *tc_added_mask(tc_call *c, tc_tensor *mask, tc_dtype dtype) {
+  if (mask && mask->dtype == TC_BOOL) mask = TC_APPLY(c, where, mask, tc_float(c, 0), tc_float(c, -INFINITY));
+  return tc_cast(c, mask, dtype);
+}
+
 tc_attention tc_widen_attention(tc_call *c, tc_attention a) {
   tc_dtype compute = tc_compute_dtype(a.query->dtype);
   a.query = tc_cast(c, a.query, compute);
   a.key = tc_cast(c, a.key, compute);
   a.value = tc_cast(c, a.value, compute);
-  if (a.mask && a.mask->dtype == TC_BOOL) a.mask = TC_APPLY(c, where, a.mask, tc_float(c, 0), tc_float(c, -INFINITY));
-  a.mask = tc_cast(c, a.mask, compute);
+  a.mask = tc_added_mask(c, a.mask, compute);
   return a;
 }
 

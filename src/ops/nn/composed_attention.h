@@ -13,6 +13,8 @@ typedef struct tc_attention {
   double scale, dropout;
 } tc_attention;
 
+/* The mask, which may be NULL, as one that is added to the scores. */
+tc_tensor *tc_added_mask(tc_call *c, tc_tensor *mask, tc_dtype dtype);
 /* The same attention with no halves, and with a mask that is added to the scores. */
 tc_attention tc_widen_attention(tc_call *c, tc_attention a);
 /* The same attention with a head of the key and of the value for each of the query. */
