@@ -100,7 +100,7 @@ function ties.copy(tensors, destination, filters)
     local length = (group.last - group[1].first) // t:element_size()
     local source <close> = #group == 1 and t:detach() or core.as_strided(t, { length }, { 1 }, 0)
     local copy <close> = source:to(device, dtype, { copy = true })
-    local filter <close> = #group == 1 and filters and filters[t] and core.as_filter(copy)
+    local filter <close> = #group == 1 and filters and filters[t] and core.as_filter(copy) or nil
     for _, span in ipairs(group) do
       copies[span.index] = #group == 1 and (filter or copy):detach() or ties.part_of(copy, group[1], span)
     end
