@@ -157,6 +157,21 @@ helpers.each_gpu("the caching allocator", function(gpu)
     assert.equal(2000, y:sum():item())
   end)
 
+  it("gives no tensor a block that a graph uses for its temporaries", function()
+    local f = tocha.cuda.graphed(function(x)
+      local doubled <close> = x * 2
+      return doubled + 1
+    end)
+    local inputs, results = {}, {}
+    for i = 1, 12 do
+      inputs[i] = tocha.full({ 200 * (i % 3 + 1) }, i, { device = gpu })
+      results[i] = f(inputs[i])
+    end
+    for i, x in ipairs(inputs) do
+      assert.same({ i * #x, (2 * i + 1) * #x }, { x:sum():item(), results[i]:sum():item() })
+    end
+  end)
+
   it("refuses more than the GPU has, and goes on", function()
     for _, size in ipairs { 1 << 44, 1 << 59 } do
       helpers.fails(function() bytes(size, gpu) end, "out of memory", gpu)

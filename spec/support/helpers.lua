@@ -172,9 +172,10 @@ local function interpreter()
   return arg[first]
 end
 
---- The shell's command for a new interpreter that finds the same modules. In `environment`, false unsets a variable.
+--- The shell's command for a new interpreter that finds the same modules, and has the allocator's exact mode too.
+--- In `environment`, false unsets a variable.
 function helpers.lua_command(environment)
-  local variables = { LUA_PATH = package.path, LUA_CPATH = package.cpath }
+  local variables = { LUA_PATH = package.path, LUA_CPATH = package.cpath, TOCHA_CUDA_ALLOCATOR = "exact" }
   local suffix = _VERSION:sub(4):gsub("%D", "_")
   variables["LUA_PATH" .. suffix], variables["LUA_CPATH" .. suffix] = false, false
   for name, value in pairs(environment or {}) do
