@@ -192,6 +192,22 @@ helpers.with_gpus(1, "cuda.graphed", function(_, gpu)
     end)
   end)
 
+  it("takes an argument as a gradient", function()
+    agree(4, function(wrap, see)
+      local w = parameter(3)
+      local sgd = tocha.optim.SGD({ w }, { lr = 0.1 })
+      local f = wrap(function(gradient)
+        w.grad = gradient
+        sgd:step()
+      end)
+      for _ = 1, 11 do
+        f(randn(3))
+        see(w)
+        see(w.grad)
+      end
+    end)
+  end)
+
   it("counts its writes, so that autograd notices them", function()
     local w, total = parameter(2), randn(2)
     local f = graphed(function(x) total:add_(x:mul_(2)) end)
@@ -272,6 +288,60 @@ helpers.with_gpus(1, "cuda.graphed", function(_, gpu)
     end)
   end)
 
+  it("records again when an optimizer, a scheduler, a scaler or a module with no tensors is replaced", function()
+    agree(12, function(wrap, see)
+      local w, activation = parameter(3), nn.Tanh()
+      local sgd, scaler = tocha.optim.SGD({ w }, { lr = 0.1 }), tocha.amp.GradScaler(gpu, { growth_interval = 1 })
+      local scheduler = tocha.optim.lr_scheduler.StepLR(sgd, 1, 0.9)
+      local step = wrap(function(x)
+        sgd:zero_grad()
+        scaler:scale(F.mse_loss(activation(w), x)):backward()
+        scaler:step(sgd)
+        scaler:update()
+        if scheduler then scheduler:step() end
+      end)
+      for i = 1, 18 do
+        if i == 4 then activation = nn.Sigmoid() end
+        if i == 7 then scaler = tocha.amp.GradScaler(gpu, { init_scale = 4 }) end
+        if i == 10 then scheduler = tocha.optim.lr_scheduler.StepLR(sgd, 1, 0.5) end
+        if i == 13 then scheduler = nil end
+        if i == 16 then sgd = tocha.optim.SGD({ w }, { lr = 0.5 }) end
+        step(randn(3))
+        see(w)
+        see(scaler:get_scale())
+      end
+    end)
+  end)
+
+  it("records again when an empty upvalue, a module or a list gains a tensor", function()
+    agree(8, function(wrap, see)
+      local layer, shifts, mask = nn.Linear(2, 2, { bias = false }):to(gpu), { randn(2) }, nil
+      local f = wrap(function(x) return layer(mask and x * mask or x) + tocha.stack(shifts):sum(1) end)
+      for i = 1, 12 do
+        if i == 4 then mask = randn(2) end
+        if i == 7 then layer.bias = nn.Parameter(randn(2)) end
+        if i == 10 then shifts[2] = randn(2) end
+        see(f(randn(1, 2)))
+      end
+    end)
+  end)
+
+  it("records again when a hook is added or removed", function()
+    agree(6, function(wrap, see)
+      local w, hook = parameter(2), nil
+      local f = wrap(function(x)
+        w.grad = nil
+        w:dot(x):backward()
+      end)
+      for i = 1, 9 do
+        if i == 4 then hook = w:register_hook(function(gradient) return gradient * 2 end) end
+        if i == 7 then hook:remove() end
+        f(randn(2))
+        see(w.grad)
+      end
+    end)
+  end)
+
   it("keeps a graph for each mode of the modules, of gradients and of autocast", function()
     agree(14, function(wrap, see)
       local model = nn.Sequential(nn.Linear(2, 3), nn.BatchNorm1d(3), nn.Dropout(0.5)):to(gpu)
@@ -348,6 +418,111 @@ helpers.with_gpus(1, "cuda.graphed", function(_, gpu)
     local state = randn(2)
     local f = graphed(function(x) state = state + x end)
     helpers.fails(function() times(12, f, randn(2)) end, "graphed_spec.lua", "never replayed", ":copy_()")
+  end)
+
+  it("stores the tensors that calls would, in fields, upvalues and lists", function()
+    local last, previous, holder, list
+    for _, store in ipairs {
+      function(y) last = y end,
+      function(y) holder.y = y end,
+      function(y) holder.inner = { y } end,
+      function(y) list[#list + 1] = y end,
+      function() holder.cleared = nil end,
+      function(y)
+        previous, last = last, y
+      end,
+    } do
+      agree(4, function(wrap, see)
+        local f, kept = wrap(function(x) store(x * 2) end), {}
+        last, previous, holder, list = nil, nil, { inner = {} }, {}
+        for i = 1, 12 do
+          holder.cleared = randn(1)
+          f(randn(2))
+          kept[i] = table.pack(last, previous, holder.y, holder.inner[1], holder.cleared, list[i])
+        end
+        for _, tensors in ipairs(kept) do
+          for i = 1, tensors.n do
+            see(tensors[i])
+          end
+        end
+      end)
+    end
+  end)
+
+  it("replays a function that has stored a tensor for later calls", function()
+    agree(5, function(wrap, see)
+      local masks = {}
+      local f = wrap(function(x)
+        masks[1] = masks[1] or randn(2)
+        return x * masks[1]
+      end)
+      for i = 1, 7 do
+        if i == 2 then masks[1] = nil end
+        see(f(randn(2)))
+      end
+    end)
+  end)
+
+  it("notices that any of several ways to a table leads to another one", function()
+    agree(6, function(wrap, see)
+      local first, second = nn.Linear(2, 2):to(gpu), nn.Linear(2, 2):to(gpu)
+      local private, owner = setmetatable({}, { __mode = "k" }), {}
+      local f = wrap(function(x) return first(x) + private[owner].chosen(x) end)
+      for i = 1, 9 do
+        private[owner] = { chosen = (i <= 3 or i > 6) and first or second }
+        see(f(randn(1, 2)))
+      end
+    end)
+  end)
+
+  it("goes on replaying beside a growing log that leads to its model", function()
+    agree(11, function(wrap, see)
+      local run = { model = nn.Linear(2, 2):to(gpu), log = {} }
+      local f = wrap(function(x) return run.model(x) end)
+      for i = 1, 12 do
+        run.log[i] = { model = run.model, result = f(randn(1, 2)) }
+        see(run.log[i].result)
+      end
+    end)
+  end)
+
+  it("leaves modules in the modes that the function gives them", function()
+    agree(10, function(wrap, see)
+      local model = nn.Sequential(nn.BatchNorm1d(2), nn.Dropout(0.5)):to(gpu)
+      local steps = { wrap(function(x) return model:train()(x) end), wrap(function(x) return model:eval()(x) end) }
+      for i = 1, 12 do
+        see(steps[i % 2 + 1](randn(3, 2)))
+        see(model(randn(3, 2)))
+      end
+    end)
+  end)
+
+  it("writes each row that it is given of a tensor that it also reads", function()
+    agree(1, function(wrap, see)
+      local rows = randn(12, 2)
+      local f = wrap(function(row) return row:mul_(2) + rows:sum(1) end)
+      for i = 1, 12 do
+        see(f(rows[i]))
+      end
+    end)
+  end)
+
+  it("steps an optimizer by gradients that are made outside it", function()
+    for sets_to_nil, launches in pairs { [true] = 4, [false] = 11 } do
+      agree(launches, function(wrap, see)
+        local w, kept = parameter(3), {}
+        local adam = tocha.optim.Adam({ w }, { lr = 0.1 })
+        local step = wrap(function() adam:step() end)
+        for i = 1, 12 do
+          adam:zero_grad(sets_to_nil)
+          F.mse_loss(w, randn(3)):backward()
+          kept[i] = w.grad
+          step()
+          see(w)
+        end
+        see(kept[1])
+      end)
+    end
   end)
 
   it("calls a function that assigns to a table among its arguments", function()

@@ -50,7 +50,11 @@ local GradScaler = {}
 GradScaler.__index = GradScaler
 
 ---@return tocha.amp.Scaling
-local function scaling_of(self, method) return scalings[self] or slips.missing_colon(method, "a scaler", "scaler") end
+local function scaling_of(self, method)
+  local s = scalings[self] or slips.missing_colon(method, "a scaler", "scaler")
+  replay.use(self)
+  return s
+end
 
 local function copy(source)
   local result = {}

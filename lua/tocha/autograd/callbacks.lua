@@ -35,10 +35,30 @@ local function add_hook_list(box, output)
   end
 end
 
-local function remove(hook)
+local function remove(hook, changes)
   if not hook.fn then return end
+  changes.count = changes.count + 1
   hook.previous.next, hook.next.previous = hook.next, hook.previous
   hook.fn, hook.previous, hook.next = nil, nil, nil
+end
+
+--- For each handle that has been given a hook, the `count` of additions and removals.
+local hook_changes = setmetatable({}, { __mode = "k" })
+
+--- Gives a function that says whether these handles still have the hooks that they have now. It keeps none alive.
+---@param handles table<any, any> as its values
+---@return fun(): boolean
+function callbacks.guard_hooks(handles)
+  local counts = setmetatable({}, { __mode = "k" })
+  for _, t in next, handles do
+    counts[t] = hook_changes[t] and hook_changes[t].count or 0
+  end
+  return function()
+    for t, changes in next, hook_changes do
+      if counts[t] and counts[t] ~= changes.count then return false end
+    end
+    return true
+  end
 end
 
 --- Calls `fn(gradient)` whenever the tensor's gradient is computed. A tensor that it returns replaces the gradient.
@@ -52,10 +72,11 @@ function callbacks.register_hook(t, fn)
   end
   local box, output = core.box_of(t)
   if not box[output] then add_hook_list(box, output) end
-  local head = box.hooks[output]
+  local head, changes = box.hooks[output], hook_changes[t] or { count = 0 }
+  hook_changes[t], changes.count = changes, changes.count + 1
   local hook = { fn = fn, previous = head.previous, next = head }
   head.previous.next, head.previous = hook, hook
-  return { remove = function() remove(hook) end }
+  return { remove = function() remove(hook, changes) end }
 end
 
 local NAME = "autograd.Function"

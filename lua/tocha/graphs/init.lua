@@ -1,6 +1,8 @@
 -- tocha.cuda.graphed: decides whether a call runs the function, records it or replays a graph.
 local arguments = require "tocha.support.arguments"
+local callbacks = require "tocha.autograd.callbacks"
 local core = require "tocha.core"
+local effects = require "tocha.graphs.effects"
 local paths = require "tocha.graphs.paths"
 local replay = require "tocha.support.replay"
 local values = require "tocha.graphs.values"
@@ -8,14 +10,15 @@ local values = require "tocha.graphs.values"
 local pack, unpack = table.pack, table.unpack
 
 local MAX_GRAPHS, MAX_KINDS = 8, 64
---- Recordings in a row, for one kind of call, with no replay between them.
+--- Recordings in a row, for one kind of call, with no replay between them. Later calls only run the function.
 local MAX_FUTILE = 4
 --- Calls after which an unused graph gives way to any other.
 local IDLE_CALLS = 64
 
 ---@class tocha.graphs.Kind the calls that have one key
 ---@field warm_up? tocha.graphs.WarmUp the last call, if it ran the function and the next may record it
----@field futile integer
+---@field futile integer recordings since the last replay
+---@field has_seen_replacement? boolean since the last recording began, of something that a graph uses
 ---@field copies_all? boolean an argument that was used in place has changed, so no more are
 
 ---@class tocha.graphs.WarmUp
@@ -102,8 +105,8 @@ local function refuse_endless(kind)
   kind.futile, kind.warm_up = 0, nil
   arguments.fail(
     "graphed",
-    "the function has been recorded %d times and never replayed, since a tensor that it uses, or its .grad, is "
-      .. "replaced for every call; write into that tensor with :copy_(), or pass it as an argument",
+    "the function has been recorded %d times and never replayed, since a tensor or an object that it uses is "
+      .. "replaced for every call; write into a tensor with :copy_(), or pass it as an argument",
     MAX_FUTILE
   )
 end
@@ -127,27 +130,50 @@ local function body_for(self, list, call, graph)
   end
 end
 
-local function record(self, list, call, device, in_place)
-  local kind = kind_of(self, call.key)
-  if kind.futile >= MAX_FUTILE then refuse_endless(kind) end
-  kind.warm_up = nil
+--- Whether the function may know by another name a written argument that would be copied.
+local function may_hide_write(call, written, in_place, survey)
+  local reachable
+  for i, storage in ipairs(call.storages) do
+    if written[i] and not in_place[i] then
+      reachable = reachable or effects.storages(survey)
+      if reachable[storage] then return true end
+    end
+  end
+  return false
+end
+
+local function add_guards(graph, survey, handles, generators)
+  local is_used = graph.actions.objects
+  graph.actions.objects = nil
+  for _, handle in next, handles do
+    is_used[handle] = true
+  end
+  for generator in next, generators do
+    is_used[generator] = true
+  end
+  graph.reaches_same, graph.has_same_modes = paths.guards(survey, is_used)
+  table.insert(graph.actions.holds, callbacks.guard_hooks(handles))
+end
+
+--- A function that stores a tensor in a table or an upvalue is not replayed, since no replay could do that.
+---@param warm tocha.graphs.WarmUp or a graph for such calls
+local function record(self, list, call, warm, in_place)
+  local kind, roots = kind_of(self, call.key), roots_of(self, call)
+  kind.futile, kind.warm_up, kind.has_seen_replacement = kind.futile + 1, nil, false
   -- The warm-up's temporaries become the graph's memory.
   collectgarbage()
-  local survey, recorded, handles, generators = paths.survey(roots_of(self, call)), core.new_graph()
-  local actions = { holds = {}, advances = {} }
-  local graph = { key = call.key, recorded = recorded, device = device, in_place = in_place, actions = actions }
+  local before = paths.survey(roots)
+  if may_hide_write(call, warm.written, in_place, before) then return warm_up(self, list, call) end
+  local recorded, handles, generators = core.new_graph()
+  local graph = { key = call.key, recorded = recorded, time = self.time, in_place = in_place }
+  graph.device, graph.written, graph.actions = warm.device, warm.written, { holds = {}, advances = {}, objects = {} }
   local tensors, is_repeatable =
-    core.record(recorded, call.tensors, in_place, device, body_for(self, list, call, graph))
-  kind.futile, graph.time = kind.futile + 1, self.time
-  if is_repeatable and not actions.only_once then
-    local is_used = {}
-    for _, handle in next, handles do
-      is_used[handle] = true
-    end
-    for generator in next, generators do
-      is_used[generator] = true
-    end
-    graph.reaches_same, graph.has_same_modes = paths.guards(survey, is_used)
+    core.record(recorded, call.tensors, in_place, warm.device, body_for(self, list, call, graph))
+  local after = paths.survey(roots)
+  add_guards(graph, before, handles, generators)
+  graph.set_modes = effects.mode_setter(before, after)
+  kind.has_seen_replacement = not graph.reaches_same(roots)
+  if is_repeatable and not graph.actions.only_once and effects.stores_no_tensor(before, after) then
     table.insert(self.graphs, graph)
   else
     core.free_graph(recorded)
@@ -182,15 +208,17 @@ local function call_graphed(self, list)
   for position = #self.graphs, 1, -1 do
     local graph = self.graphs[position]
     if graph and graph.key == call.key then
-      local tensors, misfit = try(self, graph, call)
+      local kind, tensors, misfit = kind_of(self, call.key), try(self, graph, call)
       if tensors then
-        graph.time, kind_of(self, call.key).futile = self.time, 0
+        graph.time, kind.futile = self.time, 0
+        graph.set_modes()
         return graph.make_results(tensors)
       end
       if misfit == "call" then return run(self, list) end
       if misfit == "stale" or misfit == "dropped" then discard(self, position) end
-      if misfit == "dropped" then kind_of(self, call.key).futile = 0 end
-      if misfit == "arguments" then kind_of(self, call.key).copies_all = true end
+      if misfit == "dropped" then kind.futile = 0 end
+      if misfit == "stale" then kind.has_seen_replacement = true end
+      if misfit == "arguments" then kind.copies_all = true end
       if misfit == "gradients" then sibling = graph end
     end
   end
@@ -198,8 +226,13 @@ local function call_graphed(self, list)
   local kind = self.kinds[call.key]
   local warm = sibling or kind and kind.warm_up
   local in_place = sibling and sibling.in_place or warm and choose_in_place(call, kind)
-  if in_place and core.may_record(warm.device) and make_room(self, sibling or warm.time == self.time - 1) then
-    return record(self, list, call, warm.device, in_place)
+  if in_place and kind.futile >= MAX_FUTILE then
+    if kind.futile == MAX_FUTILE and kind.has_seen_replacement and not sibling then refuse_endless(kind) end
+    kind.futile = kind.futile + 1
+    return run(self, list)
+  end
+  if in_place and core.may_record(warm.device) and make_room(self, not sibling and warm.time == self.time - 1) then
+    return record(self, list, call, warm, in_place)
   end
   return warm_up(self, list, call)
 end

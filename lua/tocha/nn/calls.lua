@@ -1,6 +1,7 @@
 -- How modules call one another. A call goes through C, so that an error can name the line of a tail call. Lua allows
 -- only 200 such calls inside one another, so on a deep stack the classes are given the Lua functions themselves.
 local core = require "tocha.core"
+local replay = require "tocha.support.replay"
 
 local calls = {}
 
@@ -53,6 +54,7 @@ calls.has_run = has_run
 --- A module's `__call`.
 calls.forward = calls.nestable(function(self, ...)
   has_run[self] = true
+  if replay.actions then replay.use(self) end
   return self:forward(...)
 end)
 

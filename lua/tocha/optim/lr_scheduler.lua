@@ -89,6 +89,7 @@ function Scheduler:step(...)
   local changes = advance(self, kind)
   changes:set(owner_of(self.optimizer), "restored", false)
   changes:commit()
+  replay.use(self)
   if replay.is_recording() then replay.add(nil, function() Scheduler.step(self) end) end
 end
 

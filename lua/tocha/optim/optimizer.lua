@@ -6,6 +6,7 @@ local assignments = require "tocha.optim.assignments"
 local core = require "tocha.core"
 local guard = require "tocha.optim.guard"
 local rules = require "tocha.optim.rules"
+local replay = require "tocha.support.replay"
 local slips = require "tocha.support.slips"
 local state = require "tocha.optim.state"
 local step = require "tocha.optim.step"
@@ -127,6 +128,7 @@ end
 --- Drops the gradients, or with `set_to_none = false` fills them with zeros.
 function Optimizer:zero_grad(...)
   owner_of(self, "zero_grad")
+  replay.use(self)
   local drops = ... == nil or arguments.read_flag("zero_grad", "set_to_none", ...)
   core.zero_grad(step.parameters_of(self), drops)
 end

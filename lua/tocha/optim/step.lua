@@ -197,6 +197,7 @@ local function add_to_recording(optimizer, batches)
     end
     finish(batches)
   end
+  replay.use(optimizer)
   replay.add(holds, advance)
 end
 

@@ -4,6 +4,7 @@ local replay = {}
 ---@class tocha.Actions what one recording has asked for
 ---@field holds (fun(): boolean)[]
 ---@field advances function[]
+---@field objects table<table, boolean> the modules, optimizers, schedulers and scalers that it has used
 ---@field only_once? boolean
 
 --- Those of the recording that is under way.
@@ -33,6 +34,12 @@ function replay.add(holds, advance)
   if not actions then return end
   actions.holds[#actions.holds + 1] = holds
   actions.advances[#actions.advances + 1] = advance
+end
+
+--- Says that a replay is wrong once the function would find another object in this one's place.
+---@param object table
+function replay.use(object)
+  if replay.actions then replay.actions.objects[object] = true end
 end
 
 --- Says that the call has done something that a replay must not repeat, such as filling a new state with zeros.

@@ -96,6 +96,13 @@ bool tc_add_result(tc_call *c, tc_graph *g, tc_tensor *t) {
   return check_memory(c, g);
 }
 
+static bool is_argument_buffer(const tc_graph *g, const tc_storage *s) {
+  TC_EACH(input, g->inputs) {
+    if (input->buffer && input->buffer->storage == s) return true;
+  }
+  return false;
+}
+
 /* An old gradient that the work reads or adds to is found through .grad at each replay, and so need not be watched:
    the graph that made it may have put its memory in another storage since (see replay.c). */
 static void settle_gradient(tc_graph *g, tc_subject *subject) {
@@ -105,8 +112,11 @@ static void settle_gradient(tc_graph *g, tc_subject *subject) {
     subject->effect = TC_GRAD_KEPT;
     g->only_once = true;
   }
-  if (subject->effect == TC_GRAD_SET)
+  if (subject->effect == TC_GRAD_SET) {
     g->uses.at[subject->grad.use].is_gradient = g->uses.at[subject->grad.use].is_local;
+    /* A call makes the argument itself the gradient, and a replay has only its copy. */
+    g->only_once |= is_argument_buffer(g, grad->storage);
+  }
   const tc_use *use = old ? tc_find_use(g, old->storage) : NULL;
   subject->rule = !old                              ? TC_GRAD_ABSENT
                   : use && use->is_touched          ? TC_GRAD_IN_PLACE
