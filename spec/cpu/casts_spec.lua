@@ -30,4 +30,20 @@ describe("a cast on the CPU", function()
       end
     end)
   end
+
+  it("keeps a value that is too large for int32, among others that fit", function()
+    local cases = { { 2 ^ 31, 1 << 31 }, { -2 ^ 40, -1 << 40 }, { 0 / 0, 0 }, { math.huge, math.maxinteger } }
+    for _, dtype in ipairs { "float32", "float64" } do
+      for _, case in ipairs(cases) do
+        local x, expected = tocha.full({ 301 }, -2.5, { dtype = dtype }), tocha.full({ 301 }, -2)
+        x[77], expected[77] = case[1], case[2]
+        assert.is_true(expected == x:long() and expected:clamp(-1 << 31, (1 << 31) - 1):int() == x:int())
+      end
+      for _, large in ipairs { 1 << 31, -(1 << 31) - 256, 1 << 32, math.mininteger } do
+        local x = tocha.arange(301)
+        x[77] = large
+        assert.same({ large + 0.0, 300.0 }, { x:to(dtype)[77], x:to(dtype)[301] })
+      end
+    end
+  end)
 end)

@@ -125,9 +125,10 @@ typedef void tc_interleaved_kernel(const tc_product *p);
 enum { TC_GENERATE_BLOCK = 1024 };
 
 typedef struct tc_kernels {
-  tc_op_kernel *op[TC_OP_COUNT][TC_DTYPE_COUNT];     /* by compute type; NULL where operations.def has no expression */
-  tc_fused_kernel *fused_arithmetic[TC_DTYPE_COUNT]; /* for float32 and float64 */
+  tc_op_kernel *op[TC_OP_COUNT][TC_DTYPE_COUNT]; /* by dtype; a compute type has every one that operations.def has */
+  tc_fused_kernel *fused_arithmetic[TC_DTYPE_COUNT];    /* for float32 and float64 */
   tc_cast_kernel *cast[TC_DTYPE_COUNT][TC_DTYPE_COUNT]; /* from, to */
+  tc_op_kernel *predicate[TC_OP_COUNT][TC_DTYPE_COUNT]; /* as `op`, but they store bools; may be NULL */
   tc_move_kernel *move[sizeof(tc_element) + 1];         /* by the size of an element */
   tc_reduce_kernels reduce[TC_MAX + 1][TC_DTYPE_COUNT]; /* by reducer and compute type */
   tc_block_kernels block[TC_DTYPE_COUNT];               /* for float32 and float64 */
@@ -170,7 +171,8 @@ static inline double tc_float_at(tc_dtype dtype, const void *array, int64_t i) {
 /* Each file of kernels/ has one function for each instruction set, which enters its loops in the table. */
 /* clang-format off */
 #define TC_KERNEL_FILES(X, isa) \
-  X(elementwise, isa) X(casts, isa) X(copy, isa) X(mask, isa) X(reduce, isa) X(scan, isa) X(statistics, isa) X(sort, isa) \
+  X(elementwise, isa) X(narrow, isa) \
+  X(casts, isa) X(copy, isa) X(mask, isa) X(reduce, isa) X(scan, isa) X(statistics, isa) X(sort, isa) \
   X(matmul, isa) X(indirect_gemm, isa) X(winograd, isa) X(distances, isa) X(generate, isa) X(normalize, isa) X(pool, isa) \
   X(fused_arithmetic, isa) X(gemv, isa) X(recurrent, isa) X(normalize_rows, isa)
 /* clang-format on */

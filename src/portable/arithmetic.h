@@ -59,7 +59,18 @@ TC_DEFINE_MEAN_SQUARE(double, , 0x1p512)
 #define TC_FMOD(a, b)                                                                                                  \
   (TC_QUICK ? (int32_t)(a)-TC_QUICK_DIVIDE(a, b) * (int32_t)(b) : (b) == 0 || (b) + 1 == 0 ? 0 : (a) % (b))
 #define TC_ROUNDS_DOWN(a, b) ((TC_FMOD(a, b) != 0) & (((a) ^ (b)) < 0))
-#define TC_SHIFT_FITS(a, b) ((uint64_t)(b) < 8 * sizeof(a))
+
+/* A count that is negative, or not below the width, shifts every bit out. No step is wider than it must be, so that
+   narrow integers fill a vector. */
+#define TC_LAST_BIT(a) (8 * (int)sizeof(a) - 1)
+#define TC_SHIFT_FITS(a, b) (((b) & ~TC_LAST_BIT(a)) == 0)
+#define TC_SHIFT_LEFT(a, b)                                                                                            \
+  (!TC_SHIFT_FITS(a, b) ? 0 : sizeof(a) == 8 ? (T)((uint64_t)(a) << ((b)&63)) : (T)((uint32_t)(a) << ((b)&31)))
+#define TC_SHIFT_RIGHT(a, b) (TC_SHIFT_FITS(a, b) ? (a) >> (b) : (a) >> TC_LAST_BIT(a) >> 1)
+
+/* Either operand's NaN is the result. */
+#define TC_MAXIMUM(a, b) ((((a) != (a)) | ((a) > (b))) ? (a) : (b))
+#define TC_MINIMUM(a, b) ((((a) != (a)) | ((a) < (b))) ? (a) : (b))
 
 TC_INLINE int64_t tc_integer_pow(int64_t base, int64_t exponent) {
   if (exponent < 0) return base == 1 || base == -1 ? (exponent & 1 ? base : 1) : 0;

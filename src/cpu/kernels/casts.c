@@ -52,13 +52,41 @@ static void cast_through_float32(int64_t n, char *out, tc_dtype to, const char *
   }
 }
 
+/* Vectors convert quickly only between floats and int32, and only if nothing is out of range. */
+TC_INLINE bool may_pass_int32(tc_dtype from, tc_dtype to) {
+  return tc_is_float(from) ? tc_dtype_kind(to) == TC_KIND_INTEGER : from == TC_INT64 && tc_is_float(to);
+}
+
+/* Casts by way of int32, and tells whether every element fitted. */
+#define THROUGH_INT32(FROM, TO, T)                                                                                     \
+  TC_INLINE bool through_int32_##FROM##_##TO(int64_t n, T *out, const element_##FROM *in) {                            \
+    typedef __typeof__(__builtin_choose_expr(sizeof *in == 8, (int64_t)0, (int32_t)0)) Mask;                           \
+    Mask misfits = 0;                                                                                                  \
+    _Pragma("omp simd reduction(| : misfits)") for (int64_t i = 0; i < n; i++) {                                       \
+      element_##FROM x = in[i];                                                                                        \
+      if (is_float_##FROM) {                                                                                           \
+        Mask fits = -(Mask)(sizeof x == 8 ? fabs((double)x) < 0x1p31 : fabsf((float)x) < 0x1p31f);                     \
+        misfits |= ~fits;                                                                                              \
+        out[i] = (T)(int32_t)(fits ? x : 0);                                                                           \
+      } else {                                                                                                         \
+        misfits |= (Mask)(((uint64_t)x + 0x80000000) >> 32);                                                           \
+        out[i] = (T)(int32_t)x;                                                                                        \
+      }                                                                                                                \
+    }                                                                                                                  \
+    return !misfits;                                                                                                   \
+  }
+
 #define CAST(FROM, TO, name, T, kind, compute, grad, digits, read, write, ...)                                         \
+  THROUGH_INT32(FROM, TO, T)                                                                                           \
   static void cast_##FROM##_##TO(int64_t n, void *out, const void *in) {                                               \
     if (!is_half(TC_##FROM) && !is_half(TC_##TO)) {                                                                    \
+      if (may_pass_int32(TC_##FROM, TC_##TO) && through_int32_##FROM##_##TO(n, out, in)) return;                       \
       FOR_EACH_RESULT(i, n, (T *)out) {                                                                                \
         value_##FROM x = read_##FROM(((const element_##FROM *)in)[i]);                                                 \
         ((T *)out)[i] = (T)write(x, is_float_##FROM);                                                                  \
       }                                                                                                                \
+    } else if (TC_##FROM == TC_BOOL) {                                                                                 \
+      FOR_EACH_RESULT(i, n, (T *)out) ((T *)out)[i] = (T)(((const uint8_t *)in)[i] * write(1, false));                 \
     } else if (TC_##FROM == TC_FLOAT32 || TC_##TO == TC_FLOAT32) {                                                     \
       convert(n, out, TC_##TO, in, TC_##FROM);                                                                         \
     } else {                                                                                                           \

@@ -31,7 +31,7 @@ ALL_QUICK(double, int64_t, IS_QUICK_REAL)
 #define EXPRESSION_LOOP(arity, expression, is_quick)                                                                   \
   FOR_EACH_RESULT(i, n, (T *)out) {                                                                                    \
     enum { quick = (is_quick) };                                                                                       \
-    T a = ((const T *)first)[i];                                                                                       \
+    T a __attribute__((unused)) = ((const T *)first)[i];                                                               \
     T b __attribute__((unused)) = (arity) > 1 ? ((const T *)second)[i] : 0;                                            \
     T c __attribute__((unused)) = (arity) > 2 ? ((const T *)third)[i] : 0;                                             \
     ((T *)out)[i] = (T)(expression);                                                                                   \

@@ -51,6 +51,14 @@ static void apply(tc_op_id op, tc_dtype dtype, int64_t n, void *out, const void 
 BOX_MULLER(float, TC_FLOAT32, UNIT32, sqrtf)
 BOX_MULLER(double, TC_FLOAT64, UNIT64, sqrt)
 
+/* tc_real_step, counted in int32, which vectors convert. */
+TC_INLINE void real_steps(const tc_generate_params *s, int64_t first, int n, double *out) {
+  int middle = (int)tc_int_max(0, tc_int_min(s->middle - first, n));
+  double before = (double)first, left = (double)(s->last - first);
+  for (int i = 0; i < middle; i++) out[i] = s->a + (before + i) * s->step;
+  for (int i = middle; i < n; i++) out[i] = s->b - (left - i) * s->step;
+}
+
 static void fill(const tc_generate_params *params, int64_t first, int64_t n, void *out) {
   const tc_generate_params s = *params; /* a copy, which the stores below cannot change */
   draws d;
@@ -59,9 +67,7 @@ static void fill(const tc_generate_params *params, int64_t first, int64_t n, voi
   case TC_INTEGER_STEPS:
     FOR_EACH(i, n) ((int64_t *)out)[i] = tc_integer_step(&s, first + i);
     break;
-  case TC_REAL_STEPS:
-    FOR_EACH(i, n) ((double *)out)[i] = tc_real_step(&s, first + i);
-    break;
+  case TC_REAL_STEPS: real_steps(&s, first, (int)n, out); break;
   case TC_RANDOM_INTEGERS:
     FOR_EACH(i, n) ((int64_t *)out)[i] = tc_random_integer(&s, d.wide[i]);
     break;

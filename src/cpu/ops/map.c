@@ -1,6 +1,7 @@
 /* Elementwise programs. All the steps run on one tile before the next is read, so registers never leave the cache. */
 #include "core/threads.h"
 #include "cpu/jobs.h"
+#include "cpu/ops/narrowing.h"
 #include "cpu/ops/tiles.h"
 
 #include <stdlib.h>
@@ -16,7 +17,8 @@ enum {
 typedef struct mapping {
   const tc_map_job *job;
   tc_tiling tiling;
-  int64_t capacity; /* of a buffer, in elements */
+  int64_t capacity;        /* of a buffer, in elements */
+  tc_op_kernel *predicate; /* the last step as it stores a bool output, or NULL */
   tc_schedule schedule;
 } mapping;
 
@@ -48,9 +50,20 @@ static int transposed_dimension(const tc_iter *iter) {
   return 0;
 }
 
+/* Whether rows can share a tile with no more copying than they need alone: each operand is dense or broadcast. */
+static bool rows_join(const tc_iter *iter) {
+  for (int i = 0; i < iter->count; i++) {
+    const int64_t *stride = iter->operand[i].stride;
+    if (stride[0] == 1 && stride[1] != 0 && stride[1] != iter->size[0]) return false;
+  }
+  return true;
+}
+
 /* Tiles of a transposed operand have at least `rows` rows, so that each line that is fetched is used whole. */
 static tc_tiling choose_tiling(const tc_iter *iter, int64_t capacity, int64_t rows) {
   int across = iter->ndim > 1 ? transposed_dimension(iter) : 0;
+  if (!across && iter->ndim > 1 && 2 * iter->size[0] <= capacity && rows_join(iter))
+    return tc_tile_as(iter, iter->size[0], 1, capacity / iter->size[0]);
   if (!across) return tc_tile_in_order(iter, capacity);
   int64_t columns = tc_int_min(iter->size[0], capacity / tc_int_min(rows, iter->size[across]));
   return tc_tile_as(iter, columns, across, capacity / columns);
@@ -126,18 +139,22 @@ static void aim_last_step(const mapping *m, machine *vm, const tc_tile *tile) {
   }
 }
 
-static void run_steps(const mapping *m, const void *const *value, int64_t n) {
+static void run_step(tc_op_kernel *kernel, const tc_step *s, const void *const *value, int64_t n, const void *out) {
+  kernel(n, (void *)out, value[s->operand[0]], value[s->operand[1]], value[s->operand[2]]);
+}
+
+/* Runs the first `count` steps, on n elements. */
+static void run_steps(const mapping *m, int count, const void *const *value, int64_t n) {
   const tc_program *program = m->job->program;
   const uint16_t *first = m->schedule.first_instruction;
-  for (int i = 0, end; i < program->step_count; i = end) {
+  for (int i = 0, end; i < count; i = end) {
     const tc_step *s = &program->step[i];
     end = i + 1;
     if (first[i] == first[end]) {
-      tc_cpu_kernels.op[s->op][m->job->compute](n, (void *)value[TC_FIRST_STEP + i], value[s->operand[0]],
-                                                value[s->operand[1]], value[s->operand[2]]);
+      run_step(tc_cpu_kernels.op[s->op][m->job->compute], s, value, n, value[TC_FIRST_STEP + i]);
       continue;
     }
-    while (end < program->step_count && first[end] < first[end + 1]) end++;
+    while (end < count && first[end] < first[end + 1]) end++;
     tc_cpu_kernels.fused_arithmetic[m->job->compute](n, m->schedule.instruction + first[i],
                                                      m->schedule.instruction + first[end], value);
   }
@@ -148,8 +165,17 @@ static void run_tile(const mapping *m, machine *vm, const tc_tile *tile) {
   tc_dtype compute = m->job->compute;
   const void **value = vm->value;
   for (int i = 0; i < program->input_count; i++) load_input(m, vm, tile, i);
+  int64_t n = tile->columns * tile->rows;
+  if (m->predicate) {
+    tc_plane p = tc_tile_plane(&m->tiling, tile, 0);
+    if (tc_plane_is_dense(&p, tile->columns, tile->rows)) {
+      run_steps(m, program->step_count - 1, value, n);
+      run_step(m->predicate, &program->step[program->step_count - 1], value, n, p.data);
+      return;
+    }
+  }
   if (program->step_count) aim_last_step(m, vm, tile);
-  run_steps(m, value, tile->columns * tile->rows);
+  run_steps(m, program->step_count, value, n);
   for (int i = 0; i < program->output_count; i++) {
     tc_plane p = tc_tile_plane(&m->tiling, tile, i);
     const void *result = value[program->output[i]];
@@ -167,14 +193,32 @@ static void run_tiles(void *context, int64_t begin, int64_t end) {
   TC_FOR_TILES(&m->tiling, &tile, begin, end) run_tile(m, &vm, &tile);
 }
 
+static tc_op_kernel *predicate_of(const tc_map_job *job) {
+  const tc_program *program = job->program;
+  int last = program->step_count - 1;
+  if (job->iter.operand[0].dtype != TC_BOOL || program->output_count > 1 || last < 0 ||
+      program->output[0] != TC_FIRST_STEP + last)
+    return NULL;
+  return tc_cpu_kernels.predicate[program->step[last].op][job->compute];
+}
+
+/* The elements of a tile: as many as the registers hold, and as tc_pack takes. Narrow dtypes get more than TC_TILE. */
+static int64_t capacity_for(const tc_map_job *job, int buffers) {
+  int size = (int)tc_dtype_size(job->compute), widest = size;
+  for (int i = 0; size < 4 && i < job->iter.count; i++)
+    widest = (int)tc_int_max(widest, (int64_t)tc_dtype_size(job->iter.operand[i].dtype));
+  int fitting = REGISTER_BYTES / (buffers * size), most = widest < 4 ? TC_TILE * 4 / widest : TC_TILE;
+  return tc_int_min(most, fitting < 64 ? 16 : fitting & ~63);
+}
+
 static void run_program(tc_call *c, const tc_map_job *job) {
   const tc_program *program = job->program;
   mapping m;
   tc_make_schedule(&m.schedule, job);
   int buffers = program->input_count + program->constant_count + m.schedule.buffer_count;
-  int fitting = REGISTER_BYTES / (buffers * (int)tc_dtype_size(job->compute));
   m.job = job;
-  m.capacity = tc_int_min(TC_TILE, fitting < 64 ? 16 : fitting & ~63);
+  m.capacity = capacity_for(job, buffers);
+  m.predicate = predicate_of(job);
   m.tiling = choose_tiling(&job->iter, m.capacity, LINE);
   tc_parallel(c->state, work_of(job), m.tiling.count, run_tiles, &m);
 }
@@ -218,8 +262,7 @@ static bool map_small(const tc_map_job *job) {
   }
   const tc_step *s = program->step;
   bool direct = out->dtype == job->compute && (out->stride[0] == 1 || n == 1);
-  tc_cpu_kernels.op[s->op][job->compute](n, direct ? out->data : (char *)buffer[3], value[s->operand[0]],
-                                         value[s->operand[1]], value[s->operand[2]]);
+  run_step(tc_cpu_kernels.op[s->op][job->compute], s, value, n, direct ? out->data : (char *)buffer[3]);
   if (!direct) tc_unpack(&(tc_plane){out->data, out->stride[0], 0}, out->dtype, buffer[3], job->compute, n, 1);
   return true;
 }
@@ -235,6 +278,8 @@ static bool has_kernels(tc_call *c, const tc_map_job *job) {
 
 bool tc_cpu_map(tc_call *c, tc_device device, const tc_map_job *job) {
   if (!has_kernels(c, job) || (job->guard && !tc_cpu_check(c, device, job->guard))) return false;
+  tc_map_job narrowed;
+  if (job->iter.numel > SMALL && tc_narrow_job(&narrowed, job)) job = &narrowed;
   if (is_copy(job))
     copy(c, &job->iter);
   else if (!map_small(job))

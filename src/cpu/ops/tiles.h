@@ -54,7 +54,7 @@ static inline bool tc_plane_is_dense(const tc_plane *p, int64_t columns, int64_t
   return (p->column_stride == 1 || columns == 1) && (p->row_stride == columns || rows == 1);
 }
 
-/* Copies a plane of at most TC_TILE elements to or from a contiguous run, with a cast if the dtypes differ. */
+/* Copies a plane that would fit a tc_buffer to or from a contiguous run, with a cast if the dtypes differ. */
 void tc_pack(void *run, tc_dtype run_dtype, const tc_plane *p, tc_dtype dtype, int64_t columns, int64_t rows);
 void tc_unpack(const tc_plane *p, tc_dtype dtype, const void *run, tc_dtype run_dtype, int64_t columns, int64_t rows);
 
