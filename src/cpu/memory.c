@@ -1,6 +1,7 @@
 /* The caching allocator for host memory. Fresh pages cost more than most operations on them, so freed blocks are
    kept. The most recently freed block of a size class is reused first, while it is still in the processor's caches,
-   and the oldest of all is dropped first. */
+   and the oldest of all is dropped first. Large blocks start at varied offsets from a huge page (cache colouring): a
+   loop over several of them would otherwise find them all in the same sets of the cache. */
 #include "cpu/memory.h"
 
 #include "core/limits.h"
@@ -20,8 +21,10 @@
 enum {
   ALIGNMENT = 64,
   HUGE_PAGE = 2 << 20,
-  MARGIN = 64 << 10, /* mapped on both sides of a large block, and never touched; a multiple of any page size */
-  STEP_BITS = 3,     /* eight size classes to each doubling */
+  MARGIN = 64 << 10,  /* mapped on both sides of a large block, and never touched; a multiple of any page size */
+  COLOURS = 64 << 10, /* the span of a large block's offsets; likewise a multiple */
+  COLOUR_STEP = 89 * ALIGNMENT, /* keeps successive blocks apart within 4 KB too */
+  STEP_BITS = 3,                /* eight size classes to each doubling */
   CLASS_COUNT = 64 << STEP_BITS,
   MAX_CACHED = 1 << 30,
   SLACK = 16 << 20
@@ -74,9 +77,12 @@ bool tc_cpu_has_room(size_t bytes) {
   return pages != NULL;
 }
 
+static size_t mapped_size(size_t capacity) { return MARGIN + COLOURS + capacity + MARGIN; }
+
 /* Maps more than is needed, and cuts off what lies around an aligned block and its margins. */
 static char *map_huge(size_t capacity) {
-  size_t kept = MARGIN + capacity + MARGIN;
+  static atomic_size_t colour;
+  size_t kept = mapped_size(capacity);
   char *pages = map_pages(kept + HUGE_PAGE, 0);
   if (!pages) return NULL;
   size_t before = -(uintptr_t)(pages + MARGIN) % HUGE_PAGE;
@@ -84,7 +90,7 @@ static char *map_huge(size_t capacity) {
   munmap(pages + before + kept, HUGE_PAGE - before);
   madvise(pages + before, kept, MADV_HUGEPAGE);
   ASAN_POISON_MEMORY_REGION(pages + before, kept);
-  return pages + before + MARGIN;
+  return pages + before + MARGIN + (colour += COLOUR_STEP) % COLOURS;
 }
 
 static block *new_block(size_t capacity, int size_class) {
@@ -105,8 +111,9 @@ static void free_blocks(block *b) {
   for (block *next; b; b = next) {
     next = b->older[OF_ALL]; /* NOLINT(clang-analyzer-unix.Malloc): no block is in the chain twice */
     if (b->capacity >= HUGE_PAGE) {
-      ASAN_UNPOISON_MEMORY_REGION(b->data - MARGIN, MARGIN + b->capacity + MARGIN);
-      munmap(b->data - MARGIN, MARGIN + b->capacity + MARGIN);
+      char *pages = b->data - (uintptr_t)b->data % COLOURS - MARGIN;
+      ASAN_UNPOISON_MEMORY_REGION(pages, mapped_size(b->capacity));
+      munmap(pages, mapped_size(b->capacity));
     } else {
       free(b->data);
     }
