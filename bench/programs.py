@@ -65,6 +65,8 @@ def memory(report, options):
         report.bounded(f"memory, {mode}: peak", peak[0], 100, "MB")
         report.bounded(f"memory, {mode}, tables: peak", peak[100], 500, "MB")
         report.bounded(f"memory, {mode}, tables: time", seconds[100] / seconds[0], slowdown, "x")
+    ratio = min(float(output(LUA, "bench/warm_loop.lua")) for _ in range(options.runs))
+    report.bounded("memory, after training: time over freeing by hand", ratio, 1.4, "x")
 
 
 def nearest_neighbours(report, options):

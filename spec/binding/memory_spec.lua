@@ -32,6 +32,27 @@ describe("with no collectgarbage", function()
     )
   end
 
+  it("a loop goes back to a few blocks after work whose tensors lived long", function()
+    local blocks = helpers.output_of [[
+      local tocha = require "tocha"
+      collectgarbage("generational")
+      local kept = {}
+      for i = 1, 3000 do kept[i % 40] = tocha.empty(1 << 16) end
+      local x, counts = tocha.zeros(900000), {}
+      for turn = 1, 21 do
+        local seen, count = {}, 0
+        for _ = 1, 10 do
+          x = x * 0.5 + 1
+          count = count + (seen[x:data_ptr()] and 0 or 1)
+          seen[x:data_ptr()] = true
+        end
+        counts[turn] = count
+      end
+      table.sort(counts)
+      print(counts[11])]]
+    assert.is_true(tonumber(blocks) <= 4)
+  end)
+
   it("a stopped collector stays stopped, and collects nothing", function()
     finally(function() collectgarbage("restart") end)
     collectgarbage("stop")
@@ -94,6 +115,21 @@ describe("a finalizer", function()
       setmetatable({}, { __gc = function() x:free() end })
       local ok, y = pcall(tocha.add, x, x)
       assert.is_true(ok and y[-1] == 2 or not ok and y:find("freed") ~= nil)
+    end
+  end)
+end)
+
+describe("large blocks", function()
+  it("are aligned to 64 bytes, and start at different places in a page", function()
+    local blocks, seen = {}, {}
+    collectgarbage()
+    tocha.empty_cache()
+    for i = 1, 8 do
+      blocks[i] = tocha.ones(MB)
+      local offset = blocks[i]:data_ptr() % 4096
+      assert.same({ 0, MB }, { offset % 64, blocks[i]:sum():item() })
+      assert.is_nil(seen[offset])
+      seen[offset] = true
     end
   end)
 end)

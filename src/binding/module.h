@@ -44,9 +44,12 @@ typedef struct tc_pacer {
   size_t interval;
   size_t reserved;                 /* on the GPU, at the last round */
   int checks, spacing;             /* checks since the last step, and how many must pass between steps */
+  int spacing_before_try;          /* while a smaller one is being tried; otherwise 0 */
+  size_t calm, patience;           /* judgements in a row that found no aging, and how many must pass before a try */
   int futile_steps, fulls_to_wait; /* steps in a row that freed nothing; full collections before the next one */
   size_t steps, grown, freed;      /* the last two over the latest few steps */
   double next_step, next_full;     /* in seconds */
+  double step_cost, full_cost;     /* likewise, of the latest of each */
 } tc_pacer;
 
 typedef struct tc_module {

@@ -3,7 +3,7 @@
 
    A step is, in generational mode, a young collection. It is cheap, and frees a loop's temporaries while their memory
    is still in the processor's cache. Steps grow rarer while they free little. What lives through two of them is old,
-   and waits for a full collection, so they stand a few allocations apart, and further when that has happened.
+   and waits for a full collection, so they spread out when that happens, and close up again as soon as it stops.
 
    In incremental mode steps free nothing, and a cycle that they have begun makes a full collection dearer, so they
    are tried only now and then.
@@ -20,8 +20,8 @@
 enum {
   MIN_INTERVAL = 256 << 10,
   MAX_SPACING = 16, /* in checks, of which there is one for each large allocation */
-  STEPS_TO_JUDGE = 8,
-  STEPS_TO_CLOSE_UP = 256,
+  STEPS_TO_JUDGE = 4,
+  MAX_PATIENCE = 8, /* in judgements, where a full collection is cheap */
   FUTILE_STEPS = 8,
   MAX_FULLS_TO_WAIT = 16,
   MIN_FULL_GROWTH = 32 << 20,
@@ -52,12 +52,14 @@ static size_t growth_since(size_t *minimum, size_t live) {
    did, steps would grow too rare to keep a loop of small tensors in the processor's cache. */
 static const double HANDLE_SECONDS = 200e-9;
 
-/* Gives the time from which the next collection of its kind may start. */
-static double run_collector(lua_State *L, const tc_module *module, int what) {
-  double start = tc_seconds(), handles = (double)module->handle_count;
+/* Gives the time from which the next collection of its kind may start. `cost` has the seconds that the last one took.
+   The smaller of the two counts, since the thread may have been preempted during either. */
+static double run_collector(lua_State *L, const tc_module *module, int what, double *cost) {
+  double start = tc_seconds(), handles = (double)module->handle_count, last_cost = *cost;
   lua_gc(L, what, ONE_STEP);
-  double end = tc_seconds(), owed = (handles - (double)module->handle_count) * HANDLE_SECONDS;
-  return end + WORK_PER_PAUSE * (end - start - owed);
+  double end = tc_seconds();
+  *cost = end - start - (handles - (double)module->handle_count) * HANDLE_SECONDS;
+  return end + WORK_PER_PAUSE * (*cost < last_cost ? *cost : last_cost);
 }
 
 static int do_nothing(lua_State *L) {
@@ -77,13 +79,32 @@ static bool can_finalize(lua_State *L, const tc_module *module) {
 
 void tc_collect_fully(lua_State *L, tc_module *module) {
   if (!can_finalize(L, module)) return;
-  module->pacer.next_full = run_collector(L, module, LUA_GCCOLLECT);
+  module->pacer.next_full = run_collector(L, module, LUA_GCCOLLECT, &module->pacer.full_cost);
   module->pacer.after_full = module->pacer.after_step = live_bytes(module);
 }
 
-/* Steps spread out when, time after time, they leave a good part of what has grown behind to age; but not so far that
-   full collections come first. They try closing up again only where a full collection, the price of a mistake, is
-   cheap. */
+/* Steps spread out when they leave a good part of what has grown behind to age; but not so far that full collections
+   come first. Otherwise they try half the spacing. A try that fails is undone, and the next waits twice as long, up to
+   a limit that follows the price of such a mistake, a full collection. */
+static void adjust_spacing(tc_pacer *pacer, bool ages, size_t full_growth) {
+  int before_try = pacer->spacing_before_try;
+  pacer->spacing_before_try = 0;
+  if (ages) {
+    pacer->calm = 0;
+    if (before_try) {
+      pacer->spacing = before_try;
+      if (pacer->patience < full_growth / MIN_FULL_GROWTH * MAX_PATIENCE) pacer->patience = 2 * pacer->patience + 1;
+    } else if (pacer->spacing < MAX_SPACING && pacer->grown / STEPS_TO_JUDGE < full_growth / 4) {
+      pacer->spacing++;
+    }
+    return;
+  }
+  if (before_try) pacer->patience = 0;
+  if (pacer->calm++ < pacer->patience) return;
+  pacer->spacing_before_try = pacer->spacing;
+  pacer->spacing /= 2;
+}
+
 static void learn_from_step(tc_pacer *pacer, size_t growth, size_t freed, size_t full_growth) {
   bool worthwhile = freed >= growth / 4;
   pacer->interval = worthwhile ? pacer->interval / 2 : larger(pacer->interval, MIN_INTERVAL) * 2;
@@ -97,9 +118,7 @@ static void learn_from_step(tc_pacer *pacer, size_t growth, size_t freed, size_t
   pacer->grown += growth;
   pacer->freed += freed;
   if (++pacer->steps % STEPS_TO_JUDGE) return;
-  bool ages = pacer->freed < pacer->grown - pacer->grown / 6;
-  if (ages && pacer->spacing < MAX_SPACING && growth < full_growth / 4) pacer->spacing++;
-  if (pacer->steps % STEPS_TO_CLOSE_UP == 0 && full_growth == MIN_FULL_GROWTH) pacer->spacing /= 2;
+  adjust_spacing(pacer, pacer->freed < pacer->grown - pacer->grown / 6, full_growth);
   pacer->grown = pacer->freed = 0;
 }
 
@@ -107,9 +126,11 @@ static void step_if_due(lua_State *L, tc_module *module, size_t full_growth) {
   tc_pacer *pacer = &module->pacer;
   size_t before = live_bytes(module), growth = growth_since(&pacer->after_step, before);
   if (pacer->checks <= MAX_SPACING) pacer->checks++;
+  /* A full collection makes all that it spares old, so steps that it overtook would never close up. */
+  if (growth >= full_growth / 2 && pacer->checks <= pacer->spacing) pacer->spacing = pacer->checks - 1;
   if (pacer->fulls_to_wait || pacer->checks <= pacer->spacing || growth < larger(pacer->interval, MIN_INTERVAL)) return;
   if (tc_seconds() < pacer->next_step || !can_finalize(L, module)) return;
-  pacer->next_step = run_collector(L, module, LUA_GCSTEP);
+  pacer->next_step = run_collector(L, module, LUA_GCSTEP, &pacer->step_cost);
   pacer->checks = 0;
   pacer->after_step = live_bytes(module);
   learn_from_step(pacer, growth, before > pacer->after_step ? before - pacer->after_step : 0, full_growth);
