@@ -326,6 +326,44 @@ helpers.with_gpus(1, "cuda.graphed", function(_, gpu)
     end)
   end)
 
+  for name, install in pairs {
+    ["a hook"] = function(w, scale)
+      w:register_hook(scale)
+      return plain
+    end,
+    ["an autograd.Function"] = function(_, scale)
+      local function backward(_, gradient) return scale(gradient) end
+      return tocha.autograd.Function({ forward = function(_, x) return x:clone() end, backward = backward }).apply
+    end,
+    ["a fused function"] = function(_, scale) return tocha.fuse(scale) end,
+  } do
+    it("sees the tensors that " .. name .. " uses and stores", function()
+      agree(8, function(wrap, see)
+        local w, old, factor, stored = parameter(2), {}, randn(2), nil
+        local through = install(w, function(x)
+          if stored then stored = x * 3 end
+          return x * factor
+        end)
+        local f = wrap(function(x)
+          w.grad = nil
+          through(w):dot(x):backward()
+        end)
+        for i = 1, 15 do
+          if i == 4 then
+            old[1], factor = factor, randn(2)
+          end
+          if i == 7 then stored = old[1] end
+          f(randn(2))
+          see(w.grad)
+          old[i + 1] = stored
+        end
+        for i = 8, 16 do
+          see(old[i])
+        end
+      end)
+    end)
+  end
+
   it("records again when a hook is added or removed", function()
     agree(6, function(wrap, see)
       local w, hook = parameter(2), nil

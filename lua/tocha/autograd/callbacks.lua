@@ -1,6 +1,7 @@
 -- Lua code inside a backward pass: hooks, and autograd.Function. The engine calls what is put in a node's box.
 local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
+local replay = require "tocha.support.replay"
 
 local tocha = core.tocha
 
@@ -42,8 +43,9 @@ local function remove(hook, changes)
   hook.fn, hook.previous, hook.next = nil, nil, nil
 end
 
---- For each handle that has been given a hook, the `count` of additions and removals.
+--- For graphs, by each handle that has been given a hook: the `count` of additions and removals, and a leaf's ring.
 local hook_changes = setmetatable({}, { __mode = "k" })
+callbacks.hooks = hook_changes
 
 --- Gives a function that says whether these handles still have the hooks that they have now. It keeps none alive.
 ---@param handles table<any, any> as its values
@@ -72,7 +74,7 @@ function callbacks.register_hook(t, fn)
   end
   local box, output = core.box_of(t)
   if not box[output] then add_hook_list(box, output) end
-  local head, changes = box.hooks[output], hook_changes[t] or { count = 0 }
+  local head, changes = box.hooks[output], hook_changes[t] or { count = 0, ring = t.is_leaf and box.hooks[output] }
   hook_changes[t], changes.count = changes, changes.count + 1
   local hook = { fn = fn, previous = head.previous, next = head }
   head.previous.next, head.previous = hook, hook
@@ -223,7 +225,9 @@ function callbacks.Function(definition)
   if not (arguments.is_callable(given.forward) and arguments.is_callable(given.backward)) then
     arguments.fail(NAME, "expected {forward = function(ctx, ...), backward = function(ctx, ...)}")
   end
-  local operation = { apply = core.without_yield(function(...) return apply(given, ...) end) }
+  local function run(...) return apply(given, ...) end
+  replay.bodies[run] = given
+  local operation = { apply = core.without_yield(run) }
   return setmetatable(operation, { __call = core.without_yield(function(_, ...) return apply(given, ...) end) })
 end
 

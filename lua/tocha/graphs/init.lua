@@ -87,7 +87,7 @@ local function choose_in_place(call, kind)
   return in_place
 end
 
-local function roots_of(self, call) return { self.fn, unpack(call.objects) } end
+local function roots_of(self, call) return { self.fn, callbacks.hooks, unpack(call.objects) } end
 
 --- With more kinds of call than graphs, taking turns would record all the time.
 local function make_room(self, is_repeated)
@@ -248,6 +248,6 @@ return function(fn, ...)
   end
   local self = { fn = fn, time = 0, graphs = {}, kinds = {}, kind_count = 0 }
   local graphed = core.keeping_caller(function(...) return as_results((call_graphed(self, pack(...)))) end)
-  paths.bodies[graphed] = fn
+  replay.bodies[graphed] = fn
   return graphed
 end

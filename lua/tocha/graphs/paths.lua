@@ -1,14 +1,12 @@
 -- The ways by which a graphed function reaches the tensors that it uses: through upvalues, globals and fields. A replay
 -- follows them again, and so notices a tensor that has been replaced even while the old one lives on.
 local core = require "tocha.core"
+local replay = require "tocha.support.replay"
 local tree = require "tocha.nn.tree"
 
 local getupvalue, rawequal, rawget, type = debug.getupvalue, rawequal, rawget, type
 
 local paths = {}
-
---- The function that each graphed one stands for.
-paths.bodies = setmetatable({}, { __mode = "k" })
 
 local OWN_SOURCES = debug.getinfo(1, "S").source:match("^(.*)graphs.paths%.lua$") or "\0"
 local WEAK_KEYS, WEAK_VALUES = { __mode = "k" }, { __mode = "v" }
@@ -22,7 +20,7 @@ local function follow(holder, key)
     if key == METATABLE then return debug.getmetatable(holder) end
     return rawget(holder, key)
   end
-  if key == BODY then return paths.bodies[holder] end
+  if key == BODY then return replay.bodies[holder] end
   if kind == "function" and math.type(key) then return (select(2, getupvalue(holder, key))) end
 end
 
@@ -42,7 +40,7 @@ local function each_step(holder, visit)
     end
     return visit(holder, METATABLE, metatable)
   end
-  if paths.bodies[holder] then return visit(holder, BODY, paths.bodies[holder]) end
+  if replay.bodies[holder] then return visit(holder, BODY, replay.bodies[holder]) end
   local info = debug.getinfo(holder, "Su")
   if info.source:sub(1, #OWN_SOURCES) == OWN_SOURCES then return end
   for i = 1, info.nups do

@@ -11,6 +11,10 @@ local replay = {}
 ---@type tocha.Actions?
 replay.actions = nil
 
+--- For a function of the library's that stands for the program's own code, that code, or a table that has it. A graph
+--- looks there for the tensors that it uses.
+replay.bodies = setmetatable({}, { __mode = "k" })
+
 --- Called when a recording has started or ended.
 ---@type function?
 replay.on_change = nil
