@@ -8,6 +8,7 @@ the second step, because each library takes its own number of them.
 `transformer_step()` is the same for the model of examples/char_transformer.lua.
 `pageable(tensor)` and `pinned(tensor)` are copies in those kinds of host memory.
 `gelu_chain()` is GELU written out in nine elementwise operations, which tocha fuses; `compiled` is `torch.compile`.
+`half(tensor)` and `bfloat(tensor)` are casts to float16 and bfloat16.
 `identity(n)` is the identity matrix.
 `ramp(count)` rises from 0 in float32.
 NumPy also has `sort` and `topk`, which find the positions as the others do, and a generator, `random`.
@@ -103,6 +104,16 @@ def products():
         yield case("matmul", n, f"data(2, {n}, {n})", flops=2 * n**3, gpu={"torch": 1})
     for n in 256, 2048:
         yield case("matrix x vector", n, f"data(2, {n})", flops=2 * n**2)
+
+
+def half_weights() -> Iterator[Case]:
+    """A layer of a language model that is writing. The weight is larger than the caches."""
+    for dtype, cast in ("float16", "half"), ("bfloat16", "bfloat"):
+        for rows in 1, 4:
+            inputs = {"x": f"{cast}(data(1, {rows}, 4096) - 0.25)", "w": f"{cast}(data(2, 16384, 4096) - 0.25)"}
+            calls = [f"{library}.nn.functional.linear(x, w)" for library in ("tocha", "torch")]
+            name, target = f"linear {rows}x4096 by 16384, {dtype}", {"torch": 1, "limit": 0.85}
+            yield Case(name, target, inputs, *calls, None, tolerance=2**-7, gpu={"limit": 0.85})
 
 
 def selections():
@@ -220,6 +231,7 @@ CASES = [
     *square(),
     *statistics(),
     *products(),
+    *half_weights(),
     *selections(),
     *einsum(),
     *solve(),

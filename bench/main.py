@@ -16,6 +16,7 @@ from programs import memory, nearest_neighbours, require
 from read_csv import read_csv
 from record import record
 from report import HEADING, Report
+from tagger import tagger
 from transfers import TRANSFERS
 from workers import Worker, level_the_field, time_case
 
@@ -23,6 +24,7 @@ PROGRAMS = {
     "nearest neighbours": nearest_neighbours,
     **NETWORKS,
     "GPT-2": gpt2,
+    "LSTM tagger": tagger,
     "read_csv": read_csv,
     "load": load_files,
     "require": require,

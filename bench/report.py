@@ -77,7 +77,7 @@ class Report:
         if lapack:
             self.lapack.add(name)
         elif self.on_cpu:
-            target = {peer: max(target.get(peer, 0), WORST_TARGET) for peer in ratios}
+            target = target | {peer: max(target.get(peer, 0), WORST_TARGET) for peer in ratios}
         reached = ratios | ({"limit": limit.seconds / times["tocha"]} if limit else {})
         target = {key: target[key] for key in reached if key in target}
         row = Row(

@@ -54,6 +54,7 @@ local scope = {
   marks = marks,
 }
 scope.ramp, scope.mlp_step = ramp, mlp_step
+scope.half, scope.bfloat = function(t) return t:half() end, function(t) return t:bfloat16() end
 scope.pageable, scope.pinned = function(t) return t:cpu() end, function(t) return t:cpu():pin_memory() end
 scope.gelu_chain = function()
   return tocha.fuse(function(x) return 0.5 * x * (1 + (0.79788456 * (x + 0.044715 * x ^ 3)):tanh()) end)

@@ -103,6 +103,7 @@ class Commands:
         scope = {name: library, "device": device, "data": data, "numbers": lambda t: t.tolist()}
         scope.update(positions=positions, marks=marks, ramp=ramp, identity=identity, mlp_step=mlp_step)
         scope.update(sort=sort, topk=topk, random=numpy.random.default_rng())
+        scope.update(half=lambda t: t.half(), bfloat=lambda t: t.bfloat16())
         scope.update(pageable=lambda t: t.cpu(), pinned=lambda t: t.cpu().pin_memory())
         scope.update(transformer_step=transformer_step, gelu_chain=gelu_chain, compiled=compiled)
         names = "".join(f", {text.split()[0]}={text.split()[0]}" for text in inputs)  # as defaults they are locals
@@ -121,7 +122,9 @@ class Commands:
         )
 
     def save(self, path):
-        values = numpy.asarray(self.result.cpu().numpy() if hasattr(self.result, "cpu") else self.result, numpy.float64)
+        values = numpy.asarray(
+            self.result.cpu().double() if hasattr(self.result, "cpu") else self.result, numpy.float64
+        )
         values.tofile(path)
         return " ".join(map(str, values.shape))
 
