@@ -52,6 +52,17 @@ describe("the CPU's kernels", function()
     end)
   end
 
+  it("reach every element of a batch of tiny matrices", function()
+    for _, sizes in ipairs { { 2, 2 }, { 3, 3 }, { 2, 7 }, { 7, 7 } } do
+      local rows, columns = table.unpack(sizes)
+      local a = tocha.arange(1501 * rows * columns):view(1501, rows, columns)
+      local order = tocha.arange(rows * columns):view(rows, columns).T:flatten() + 1
+      local expected = a:flatten(2):index_select(2, order):view(1501, columns, rows)
+      assert.is_true(expected == a.mT:contiguous())
+      assert.is_true(2 * expected:float() == expected:float() + a.mT)
+    end
+  end)
+
   for _, dtype in ipairs { "int32", "int64", "float16", "float32", "float64" } do
     it("multiply " .. dtype .. " matrices of any shape and layout", function()
       local shapes = { { 5, 3, 7 }, { 13, 129, 33 }, { 263, 20, 130 }, { 1, 300, 70 }, { 70, 300, 1 }, { 1, 5000, 1 } }

@@ -59,8 +59,21 @@ static bool rows_join(const tc_iter *iter) {
   return true;
 }
 
+/* A batch of tiny matrices would give tiny tiles, so their rows are taken along the batch. False for other shapes. */
+static bool tile_along_batch(const tc_iter *iter, int64_t capacity, tc_tiling *tiling) {
+  enum { TINY = 49 };
+  int d = 1;
+  int64_t area = iter->size[0];
+  while (d < iter->ndim && iter->size[d] < LINE) area *= iter->size[d++];
+  if (d == 1 || d >= iter->ndim || area > tc_int_min(TINY, capacity / LINE)) return false;
+  *tiling = tc_tile_as(iter, iter->size[0], d, capacity / area);
+  return true;
+}
+
 /* Tiles of a transposed operand have at least `rows` rows, so that each line that is fetched is used whole. */
 static tc_tiling choose_tiling(const tc_iter *iter, int64_t capacity, int64_t rows) {
+  tc_tiling tiling;
+  if (tile_along_batch(iter, capacity, &tiling)) return tiling;
   int across = iter->ndim > 1 ? transposed_dimension(iter) : 0;
   if (!across && iter->ndim > 1 && 2 * iter->size[0] <= capacity && rows_join(iter))
     return tc_tile_as(iter, iter->size[0], 1, capacity / iter->size[0]);
