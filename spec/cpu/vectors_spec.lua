@@ -108,6 +108,22 @@ describe("a product with few rows or columns", function()
     end)
   end
 
+  it("is exact for a matrix and its own transpose, on any number of threads", function()
+    local threads = tocha.get_num_threads()
+    finally(function() tocha.set_num_threads(threads) end)
+    for count = 1, 3, 2 do
+      tocha.set_num_threads(count)
+      for _, dtype in ipairs { "int32", "int64", "float32", "float64" } do
+        local shapes = { { 48, 48 }, { 3, 61, 300 }, { 275, 50 }, dtype == "float32" and { 530, 500 } or nil }
+        for _, shape in ipairs(shapes) do
+          for _, a in ipairs(layouts(small_integers(dtype, table.unpack(shape)))) do
+            assert.is_true(a:matmul(a.mT:clone()) == a:matmul(a.mT))
+          end
+        end
+      end
+    end
+  end)
+
   it("lets an infinity reach its own results alone, wherever a row ends", function()
     for _, dtype in ipairs { "float16", "bfloat16", "float32", "float64" } do
       for at = 60, 75 do

@@ -159,6 +159,25 @@ describe("linear algebra on the CPU", function()
       end
     end)
 
+    it("factorizes a small matrix in " .. dtype .. " alike beside any others", function()
+      for _, n in ipairs { 2, 3, 4, 7 } do
+        local a = random(11, n, n)
+        a[2], a[5], a[6] = eye(n), a[5] * 1e-20, a[6]:triu()
+        for _, name in ipairs { "inv", "qr", "eigh", "svd" } do
+          local together = { linalg[name](a) }
+          for i = 1, #a do
+            for j, alone in ipairs { linalg[name](a[i]:expand(2, n, n)) } do
+              assert.is_true(together[j][i] == alone[2], name)
+            end
+          end
+        end
+        local b, inverse = random(11, n, 19), linalg.inv(a)
+        near(inverse:matmul(b), linalg.solve(a, b))
+        a[3] = 0 / 0
+        assert.is_true(inverse:narrow(1, 4, 8) == linalg.inv(a):narrow(1, 4, 8))
+      end
+    end)
+
     it("names the small matrix that is singular in " .. dtype, function()
       local a = eye(3):expand(5, 3, 3):contiguous()
       a[4] = tocha.tensor { { 1, 2, 3 }, { 7, 5, 49 }, { 7, 5, 49 } }

@@ -28,15 +28,15 @@ MULTIARCH := $(shell $(CC) -dumpmachine 2>/dev/null | sed 's/-pc-/-/; s/-unknown
 OPENBLAS_PATH := $(call folder,OPENBLAS,LIBDIR,lib):/usr/lib/$(MULTIARCH)/openblas-openmp
 $(BUILD)/obj/src/cpu/linalg/openblas.o: TC_CFLAGS += -DTC_OPENBLAS_PATH=$(call quote,"$(OPENBLAS_PATH)")
 
-# Unrolls the loops over a matrix of order 2, 3 or 4.
-$(BUILD)/obj/src/cpu/linalg/small_matrices.o: TC_CFLAGS += $(if $(IS_CLANG),,-fpeel-loops -fno-tree-vectorize -fno-tree-loop-distribute-patterns)
-
 OBJECTS += $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out src/cpu/kernels/%,$(call sources,src/cpu)))
 
 kernel_objects = $(foreach name,$1,$(CPU_ISAS:%=$(BUILD)/obj/src/cpu/kernels/$(name).%.o))
 # Philox is vectorized only once its rounds are unrolled, and sorting leaves its minima and maxima to the vectorizer.
 $(call kernel_objects,generate sort): CPU_KERNEL_FLAGS += -O3
 $(call kernel_objects,matmul indirect_gemm winograd gemv): CPU_KERNEL_FLAGS += -ffp-contract=fast
+# Unrolls the loops over a matrix of order 3 or 4.
+$(call kernel_objects,small_matrices): CPU_KERNEL_FLAGS += \
+  $(if $(IS_CLANG),,-fpeel-loops --param max-completely-peel-times=4 -fno-tree-loop-distribute-patterns)
 
 define CPU_KERNELS
 OBJECTS += $(patsubst %.c,$(BUILD)/obj/%.$(1).o,$(wildcard src/cpu/kernels/*.c))

@@ -78,6 +78,9 @@ typedef struct tc_product {
   bool accumulate;
   tc_cast_kernel *widen_b; /* NULL, or for the kernels' `multiply`, what gives b's elements the dtype */
   size_t b_size;           /* of an element, if b is widened */
+  /* It is a block of a symmetric product, and may skip each result whose row is past its column + diagonal. */
+  bool upper;
+  int64_t diagonal;
 } tc_product;
 
 enum { TC_PRODUCT_ROWS = 6 }; /* of a product, that are summed at once */
@@ -122,6 +125,8 @@ enum { TC_INTERLEAVED = 32 };
 /* Multiplies TC_INTERLEAVED pairs of matrices, whose elements are runs of that length, with one number of each. */
 typedef void tc_interleaved_kernel(const tc_product *p);
 
+enum { TC_SMALL_ORDER = 8 }; /* of the matrices that small_linalg takes, at most */
+
 enum { TC_GENERATE_BLOCK = 1024 };
 
 typedef struct tc_kernels {
@@ -147,6 +152,7 @@ typedef struct tc_kernels {
   tc_vector_kernels vectors[TC_DTYPE_COUNT];                                      /* for all but bool */
   tc_interleaved_kernel *multiply_interleaved[TC_DTYPE_COUNT];                    /* for the compute types but uint8 */
   void (*recurrent[TC_DTYPE_COUNT])(const tc_recurrent_job *job, int64_t sample); /* for float32 and float64 */
+  void (*small_linalg)(const tc_linalg_job *job);
   /* One row of a job, counted through the batch. */
   void (*distances[TC_DTYPE_COUNT])(const tc_distance_job *job, int64_t row);
   tc_layer_kernels layers[2]; /* for float32, then float64 */
@@ -174,7 +180,7 @@ static inline double tc_float_at(tc_dtype dtype, const void *array, int64_t i) {
   X(elementwise, isa) X(narrow, isa) \
   X(casts, isa) X(copy, isa) X(mask, isa) X(reduce, isa) X(scan, isa) X(statistics, isa) X(sort, isa) \
   X(matmul, isa) X(indirect_gemm, isa) X(winograd, isa) X(distances, isa) X(generate, isa) X(normalize, isa) X(pool, isa) \
-  X(fused_arithmetic, isa) X(gemv, isa) X(recurrent, isa) X(normalize_rows, isa)
+  X(fused_arithmetic, isa) X(gemv, isa) X(small_matrices, isa) X(recurrent, isa) X(normalize_rows, isa)
 /* clang-format on */
 #define TC_DECLARE_INSTALL(file, isa) void tc_install_##file##_##isa(tc_kernels *k);
 TC_KERNEL_FILES(TC_DECLARE_INSTALL, baseline)

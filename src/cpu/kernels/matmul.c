@@ -1,15 +1,16 @@
 /* GEMM in the manner of Goto and BLIS, with no memory beyond the stack. A panel of b, at most DEPTH rows of one
    strip, is packed and stays in the L1 cache while every row of a passes over it. The micro-kernel sums a tile of 6
    rows by 2 vectors (4 with AVX-512) in three quarters of the registers, with fused multiply-adds where there are
-   any. */
+   any. The last rows go in tiles of 4 where that wastes less. */
 #include "cpu/kernels/isa.h"
 
-enum { ROWS = TC_PRODUCT_ROWS, WIDEST = STRIP_VECTORS, DEPTH = VECTOR_BYTES == 64 ? 128 : 256 };
+enum { ROWS = TC_PRODUCT_ROWS, FEW_ROWS = 4, WIDEST = STRIP_VECTORS, DEPTH = VECTOR_BYTES == 64 ? 128 : 256 };
 
 /* The part of b that a panel holds. */
 typedef struct panel {
   const void *data;
   int64_t column, width, start, depth;
+  int64_t rows; /* of a, that meet it */
 } panel;
 
 /* Packs a panel of halves or narrow integers, as rows of `lanes`. */
@@ -29,12 +30,12 @@ static void pack_widened(const tc_product *p, const panel *b, void *packed, int6
 
 #define MULTIPLY(T)                                                                                                    \
   /* Rows past the last one repeat it. */                                                                              \
-  TC_INLINE void sum_block_##T(const tc_product *p, const panel *b, int64_t row, int vectors, T *out, int64_t stride,  \
-                               bool adds) {                                                                            \
+  TC_INLINE void sum_block_##T(const tc_product *p, const panel *b, int64_t row, int rows, int vectors, T *out,        \
+                               int64_t stride, bool adds) {                                                            \
     const T *a[ROWS];                                                                                                  \
     const vector_##T *line = b->data;                                                                                  \
     vector_##T sum[ROWS][WIDEST];                                                                                      \
-    UNROLLED for (int i = 0; i < ROWS; i++) {                                                                          \
+    UNROLLED for (int i = 0; i < rows; i++) {                                                                          \
       a[i] = (const T *)tc_plane_at(p->a, sizeof(T), b->start, tc_int_min(row + i, p->m - 1)).data;                    \
       UNROLLED for (int v = 0; v < vectors; v++) {                                                                     \
         sum[i][v] = (vector_##T){0};                                                                                   \
@@ -44,13 +45,13 @@ static void pack_widened(const tc_product *p, const panel *b, void *packed, int6
     const vector_##T *end = line + b->depth * vectors;                                                                 \
     int64_t at = 0, step = p->a.column_stride;                                                                         \
     do {                                                                                                               \
-      UNROLLED for (int i = 0; i < ROWS; i++) {                                                                        \
+      UNROLLED for (int i = 0; i < rows; i++) {                                                                        \
         UNROLLED for (int v = 0; v < vectors; v++) sum[i][v] += a[i][at] * line[v];                                    \
       }                                                                                                                \
       at += step;                                                                                                      \
       OPAQUE(at);                                                                                                      \
     } while ((line += vectors) < end);                                                                                 \
-    UNROLLED for (int i = 0; i < ROWS; i++) {                                                                          \
+    UNROLLED for (int i = 0; i < rows; i++) {                                                                          \
       vector_##T *result = (vector_##T *)(out + i * stride);                                                           \
       UNROLLED for (int v = 0; v < vectors; v++) {                                                                     \
         if (adds) sum[i][v] += result[v];                                                                              \
@@ -64,11 +65,16 @@ static void pack_widened(const tc_product *p, const panel *b, void *packed, int6
     bool adds = p->accumulate || b->start > 0;                                                                         \
     int64_t lanes = vectors * LANES_##T, stride = p->out.row_stride;                                                   \
     _Alignas(64) T edge[ROWS * WIDEST * LANES_##T];                                                                    \
-    for (int64_t row = 0; row < p->m; row += ROWS) {                                                                   \
+    for (int64_t row = 0, rows; row < b->rows; row += rows) {                                                          \
       T *out = (T *)p->out.data + row * stride + b->column;                                                            \
-      int64_t rows = tc_int_min(ROWS, p->m - row);                                                                     \
-      bool whole = rows == ROWS && b->width == lanes;                                                                  \
-      sum_block_##T(p, b, row, vectors, whole ? out : edge, whole ? stride : lanes, whole &&adds);                     \
+      int64_t left = b->rows - row,                                                                                    \
+              height = left <= FEW_ROWS || (left > ROWS && left <= 2 * FEW_ROWS) ? FEW_ROWS : ROWS;                    \
+      rows = tc_int_min(height, left);                                                                                 \
+      bool whole = rows == height && b->width == lanes;                                                                \
+      if (height == ROWS)                                                                                              \
+        sum_block_##T(p, b, row, ROWS, vectors, whole ? out : edge, whole ? stride : lanes, whole &&adds);             \
+      else                                                                                                             \
+        sum_block_##T(p, b, row, FEW_ROWS, vectors, whole ? out : edge, whole ? stride : lanes, whole &&adds);         \
       for (int64_t i = 0; !whole && i < rows; i++) {                                                                   \
         T *result = out + i * stride;                                                                                  \
         if (adds) {                                                                                                    \
@@ -109,6 +115,8 @@ static void pack_widened(const tc_product *p, const panel *b, void *packed, int6
         int64_t left = p->n - b.column;                                                                                \
         int vectors = left > (WIDEST - 1) * LANES_##T ? WIDEST : left > LANES_##T ? 2 : 1;                             \
         b.width = tc_int_min(vectors * LANES_##T, left);                                                               \
+        b.rows = p->upper ? tc_int_min(p->m, b.column + b.width + p->diagonal) : p->m;                                 \
+        if (b.rows <= 0) continue;                                                                                     \
         if (vectors == 1)                                                                                              \
           pack_and_multiply_##T(p, &b, packed, 1);                                                                     \
         else if (vectors < WIDEST)                                                                                     \

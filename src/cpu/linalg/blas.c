@@ -1,4 +1,4 @@
-/* Sets OpenBLAS's threads around a call, and maps a product to its dot, gemv or gemm. */
+/* Sets OpenBLAS's threads around a call, and maps a product to its dot, gemv, syrk or gemm. */
 #include "cpu/linalg/blas.h"
 
 #include "core/limits.h"
@@ -9,7 +9,7 @@
 #include <limits.h>
 #include <pthread.h>
 
-enum { ROW_MAJOR = 101, AS_IS = 111, TRANSPOSED = 112 }; /* CBLAS's values */
+enum { ROW_MAJOR = 101, AS_IS = 111, TRANSPOSED = 112, UPPER = 121 }; /* CBLAS's values */
 
 /* OpenBLAS keeps one set of buffers for its team, and resizes it when the number of threads changes. */
 static pthread_mutex_t team = PTHREAD_MUTEX_INITIALIZER;
@@ -121,6 +121,7 @@ static void multiply_halves(const tc_product *p, dimension d) {
   second.a = tc_plane_at(p->a, size, k, m);
   second.b = tc_plane_at(p->b, size, n, k);
   second.out = tc_plane_at(p->out, size, n, m);
+  first.upper = second.upper = false;
   second.accumulate |= d == K;
   tc_blas_multiply(&first);
   tc_blas_multiply(&second);
@@ -137,6 +138,9 @@ void tc_blas_multiply(const tc_product *p) {
     multiply_vector(p, p->a.data, a, a.transposed, p->b.data, vector_stride(b));
   else if (p->m == 1)
     multiply_vector(p, p->b.data, b, !b.transposed, p->a.data, vector_stride(a));
+  else if (p->upper)
+    CALL(p, syrk, ROW_MAJOR, UPPER, a.transposed ? TRANSPOSED : AS_IS, (int)p->n, (int)p->k, 1, p->a.data,
+         (int)a.stride, 0, p->out.data, (int)p->out.row_stride);
   else
     CALL(p, gemm, ROW_MAJOR, a.transposed ? TRANSPOSED : AS_IS, b.transposed ? TRANSPOSED : AS_IS, (int)p->m, (int)p->n,
          (int)p->k, 1, p->a.data, (int)a.stride, p->b.data, (int)b.stride, p->accumulate, p->out.data,

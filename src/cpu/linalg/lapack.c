@@ -1,11 +1,11 @@
-/* Linear algebra by the LAPACK inside OpenBLAS. */
+/* Linear algebra by the LAPACK inside OpenBLAS, or for small matrices by a kernel. */
 #include "backend/cpu.h"
 #include "backend/symbols.h"
 #include "core/threads.h"
 #include "cpu/jobs.h"
+#include "cpu/kernels.h"
 #include "cpu/linalg/blas.h"
 #include "cpu/linalg/openblas.h"
-#include "cpu/linalg/small_matrices.h"
 
 #include <float.h>
 #include <limits.h>
@@ -99,6 +99,18 @@ static void run_shares(void *context, int64_t begin, int64_t end) {
   }
 }
 
+/* A lone matrix keeps LAPACK's eigenvectors and singular vectors, and so does the retry of one that Jacobi's method
+   failed on. */
+static bool is_small(const tc_linalg_job *job) {
+  return job->m <= TC_SMALL_ORDER && job->n <= TC_SMALL_ORDER && (job->k <= 2 * TC_SMALL_ORDER || job->batch > 3) &&
+         (job->routine < TC_EIGH || job->batch > 1);
+}
+
+static void run_small(void *job, int64_t begin, int64_t end) {
+  tc_linalg_job part = tc_linalg_part(job, begin, end - begin);
+  tc_cpu_kernels.small_linalg(&part);
+}
+
 /* Garbage and cached blocks may be what leaves no room for it. */
 static bool load(tc_call *c) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -117,8 +129,8 @@ bool tc_cpu_linalg(tc_call *c, tc_device device, const tc_linalg_job *job) {
   int threads = work < TC_GRAIN ? 1 : tc_team_size(c->state);
   /* Small matrices need the library too, so that a program does not fail only once its data has grown. */
   if (!load(c)) return false;
-  if (tc_has_small_matrices(job)) {
-    tc_parallel(c->state, job->routine >= TC_EIGH ? 8 * work : work, job->batch, tc_run_small_matrices, (void *)job);
+  if (is_small(job)) {
+    tc_parallel(c->state, job->routine >= TC_EIGH ? work : work / 4, job->batch, run_small, (void *)job);
     return true;
   }
   threads = (int)tc_int_max(1, tc_blas_threads(threads));

@@ -30,6 +30,15 @@ static tc_plane plane_of(const tc_matrix *matrix, tc_dtype dtype, int64_t index)
                     matrix->row_stride};
 }
 
+/* A matrix times its own transpose, of which half is computed and the rest copied. */
+static bool is_symmetric(const tc_matmul_job *job) {
+  enum { MIN_ORDER = 48, MIN_DEPTH = 48 };
+  const tc_matrix *a = &job->a, *b = &job->b;
+  return a->data == b->data && job->m == job->n && a->batch_stride == b->batch_stride &&
+         a->row_stride == b->column_stride && a->column_stride == b->row_stride && !job->accumulate &&
+         job->n >= MIN_ORDER && job->k >= MIN_DEPTH;
+}
+
 static tc_product product_of(const tc_matmul_job *job, int64_t index) {
   tc_matrix out = {job->out, job->m * job->n, job->n, 1};
   return (tc_product){.dtype = job->dtype,
@@ -39,7 +48,26 @@ static tc_product product_of(const tc_matmul_job *job, int64_t index) {
                       .a = plane_of(&job->a, job->dtype, index),
                       .b = plane_of(&job->b, job->dtype, index),
                       .out = plane_of(&out, job->dtype, index),
-                      .accumulate = job->accumulate};
+                      .accumulate = job->accumulate,
+                      .upper = is_symmetric(job)};
+}
+
+enum { MIRRORED_ROWS = 16 };
+
+/* Fills the lower triangle of bands of rows. */
+static void mirror_bands(void *context, int64_t begin, int64_t end) {
+  const tc_matmul_job *job = context;
+  int64_t size = (int64_t)tc_dtype_size(job->dtype), bands = tc_ceil_div(job->n, MIRRORED_ROWS);
+  for (int64_t i = begin; i < end; i++) {
+    int64_t row = i % bands * MIRRORED_ROWS;
+    tc_plane out = product_of(job, i / bands).out, transposed = {out.data, out.row_stride, 1};
+    out = tc_plane_at(out, (size_t)size, 0, row);
+    transposed = tc_plane_at(transposed, (size_t)size, 0, row);
+    int64_t rows = tc_int_min(MIRRORED_ROWS, job->n - row);
+    tc_move(size, out, transposed, row, rows);
+    for (int64_t j = 1; j < rows; j++)
+      tc_move(size, tc_plane_at(out, (size_t)size, row, j), tc_plane_at(transposed, (size_t)size, row, j), j, 1);
+  }
 }
 
 typedef struct blocks {
@@ -62,6 +90,7 @@ static void multiply_blocks(void *context, int64_t begin, int64_t end) {
     p.a = tc_plane_at(p.a, size, 0, row);
     p.b = tc_plane_at(plane_of(&cut->job->b, cut->b_dtype, index), p.b_size, column, 0);
     p.out = tc_plane_at(p.out, size, column, row);
+    p.diagonal = column - row;
     tc_cpu_kernels.multiply[p.dtype](&p);
   }
 }
@@ -120,6 +149,9 @@ static bool multiply(tc_call *c, const tc_matmul_job *job, tc_dtype b_dtype) {
   double all = multiplications(job) * (double)job->batch;
   if (all <= UNBROKEN || all <= UNBROKEN * tc_team_size(c->state) || (job->batch == 1 && job->m < 2 * MIN_ROWS)) {
     if (b_dtype != job->dtype || !try_blas(c, job)) multiply_with_kernels(c, job, b_dtype);
+    if (is_symmetric(job))
+      tc_parallel(c->state, job->batch * job->n * job->n / 2, job->batch * tc_ceil_div(job->n, MIRRORED_ROWS),
+                  mirror_bands, (void *)job);
     return true;
   }
   tc_matmul_job first = *job, second = *job;

@@ -12,6 +12,8 @@ enum { TC_OPENBLAS_BUFFER_BYTES = 129 << 20 };
 #define TC_GEMV(T)                                                                                                     \
   (int order, int form, int m, int n, T alpha, const void *a, int lda, const void *x, int x_stride, T beta, void *y,   \
    int y_stride)
+#define TC_SYRK(T)                                                                                                     \
+  (int order, int half, int form, int n, int k, T alpha, const void *a, int lda, T beta, void *out, int ldc)
 #define TC_DOT (int n, const void *x, int x_stride, const void *y, int y_stride)
 
 #define TC_OPENBLAS_FUNCTIONS(X)                                                                                       \
@@ -19,6 +21,8 @@ enum { TC_OPENBLAS_BUFFER_BYTES = 129 << 20 };
   X(void, cblas_dgemm, TC_GEMM(double))                                                                                \
   X(void, cblas_sgemv, TC_GEMV(float))                                                                                 \
   X(void, cblas_dgemv, TC_GEMV(double))                                                                                \
+  X(void, cblas_ssyrk, TC_SYRK(float))                                                                                 \
+  X(void, cblas_dsyrk, TC_SYRK(double))                                                                                \
   X(double, cblas_dsdot, TC_DOT)                                                                                       \
   X(double, cblas_ddot, TC_DOT)                                                                                        \
   X(char *, openblas_get_config, (void))                                                                               \
