@@ -40,7 +40,11 @@ describe("convolution on the CPU", function()
 
   for _, instructions in ipairs { "baseline", "avx2" } do
     it("agrees with the model when limited to " .. instructions, function()
-      local source = 'convolutions.check_random(6, 32, 70, "float32", "cpu") convolutions.check_tiled("float32")'
+      local source = [[
+        convolutions.check_random(6, 32, 70, "float32", "cpu")
+        convolutions.check_tiled("float32")
+        convolutions.check_thin("float32")
+      ]]
       helpers.output_of(PRELUDE .. source, { TOCHA_CPU = instructions, TOCHA_ONEDNN = "0" })
     end)
   end
@@ -51,7 +55,7 @@ describe("convolution on the CPU", function()
     local x, w
     local function bytes(count)
       tocha.set_num_threads(count)
-      local y = F.conv2d(x, w, { padding = 1 })
+      local y = F.conv2d(x, w, { padding = 1, groups = x:size(2) // w:size(2) })
       local gradients = tocha.autograd.grad({ (y * y):sum() }, { x, w })
       return y:tobytes() .. gradients[1]:tobytes() .. gradients[2]:tobytes()
     end
@@ -61,6 +65,20 @@ describe("convolution on the CPU", function()
         tocha.randn(9, channels, side, side):requires_grad_(), tocha.randn(filters, channels, 3, 3):requires_grad_()
       assert(bytes(1) == bytes(2) and bytes(1) == bytes(5))
     end
+    for _, sizes in ipairs { { 7, 1 }, { 19, 1 }, { 19, 4 } } do
+      local side, channels = table.unpack(sizes)
+      x, w = tocha.randn(9, 72, side, side):requires_grad_(), tocha.randn(72, channels, 3, 3):requires_grad_()
+      assert(bytes(1) == bytes(2) and bytes(1) == bytes(5))
+    end
+  end)
+
+  it("keeps an infinity to the taps and pixels that meet it when there are few channels", function()
+    local x, w = tocha.ones(1, 1, 9, 9), tocha.ones(1, 1, 2, 2)
+    x[{ 1, 1, 5, 1 }], w[{ 1, 1, 1, 1 }] = math.huge, math.huge
+    local y = F.conv2d(x:requires_grad_(), w:requires_grad_())
+    local gradients = tocha.autograd.grad({ y:sum() }, { x, w })
+    helpers.same({ 1, 2, 2, 2, 2, 2, 2, 2, 1 }, gradients[1][{ 1, 1, 9 }])
+    helpers.same({ { math.huge, 64 }, { math.huge, 64 } }, gradients[2][{ 1, 1 }])
   end)
 
   describe("in Winograd's way", function()

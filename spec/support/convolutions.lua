@@ -45,11 +45,14 @@ local function outcomes(convolve, inputs, options, g, dtype, device)
 end
 
 --- Raises unless conv2d and its gradients agree with the model. A layer has the `input` and `weight` shapes, `options`
---- with a pair for each of stride, padding and dilation, and perhaps `bias`.
+--- with a pair for each of stride, padding and dilation, and perhaps `bias`, and a function that gives the input its
+--- `layout`.
 function convolutions.check(layer, dtype, device)
   local inputs = { numbers(layer.input), numbers(layer.weight), layer.bias and numbers { layer.weight[1] } or nil }
+  if layer.layout then inputs[1] = layer.layout(inputs[1]) end
   local expected, g = outcomes(model, inputs, layer.options, nil, "float64", "cpu")
   local o = layer.options
+  if layer.layout then g = layer.layout(g) end
   for i, actual in ipairs((outcomes(F.conv2d, inputs, o, g, dtype, device))) do
     -- An algorithm may go by way of a transform, which rounds.
     if actual.shape ~= expected[i].shape or not tocha.allclose(actual, expected[i], { atol = 0.05, rtol = 0 }) then
@@ -119,12 +122,53 @@ function convolutions.check_tiled(dtype)
   end
 end
 
+local LAYOUTS = {
+  function(t) return t end,
+  function(t) return t:permute(1, 3, 4, 2):contiguous():permute(1, 4, 2, 3) end,
+  function(t) return t:transpose(3, 4):contiguous():transpose(3, 4) end,
+}
+
+--- Depthwise, grouped, few-channel and 1 by 1 layers, in each layout: with whole vectors and tails, in several tiles,
+--- runs and chunks.
+function convolutions.check_thin(dtype)
+  math.randomseed(13)
+  -- The groups, the channels and filters of each, the height and the width.
+  local SIZES = {
+    { 37, 1, 1, 9, 41 },
+    { 64, 1, 1, 5, 6 },
+    { 19, 1, 2, 8, 21 },
+    { 5, 4, 3, 11, 35 },
+    { 1, 1, 1, 37, 600 },
+    { 2, 1, 1, 1, 7000 },
+    { 1, 3, 35, 24, 50 },
+    { 1, 17, 8, 26, 40 },
+  }
+  for _, sizes in ipairs(SIZES) do
+    local groups, channels, filters, height, width = table.unpack(sizes)
+    for _, layout in ipairs(LAYOUTS) do
+      local layer = draw(1, 1)
+      local input, weight = layer.input, layer.weight
+      layer.options.groups, layer.layout, weight[1], weight[2] = groups, layout, groups * filters, channels
+      input[2], input[3], input[4] = groups * channels, input[3] + height - 1, input[4] + width - 1
+      convolutions.check(layer, dtype, "cpu")
+    end
+  end
+  for _, layout in ipairs(LAYOUTS) do
+    for _, sizes in ipairs { { 2, 9, 17, 21, 1, 1 }, { 3, 70, 5, 24, 1, 1 }, { 1, 9, 32, 10, 3, 2 } } do
+      local layer = convolutions.square(table.unpack(sizes))
+      layer.layout = layout
+      convolutions.check(layer, dtype, "cpu")
+    end
+  end
+end
+
 --- What every way of convolving on the CPU must pass.
 function convolutions.check_cpu(dtype)
   convolutions.check_random(25, 1, 20, dtype, "cpu")
   convolutions.check_random(12, 32, 70, dtype, "cpu")
   convolutions.check_large(dtype)
   convolutions.check_tiled(dtype)
+  convolutions.check_thin(dtype)
 end
 
 return convolutions

@@ -3,6 +3,7 @@
 
 #include "backend/backend.h"
 #include "core/integers.h"
+#include "cpu/conv/thin_kernels.h"
 #include "cpu/conv/winograd_kernels.h"
 #include "cpu/ops/layer_kernels.h"
 #include "cpu/ops/schedule.h"
@@ -143,6 +144,7 @@ typedef struct tc_kernels {
   void (*indirect_gemm[TC_DTYPE_COUNT])(const tc_indirect_gemm *p); /* for float32 and float64 */
   int64_t strip_bytes;                                              /* a strip is the width of GEMM's register tile */
   tc_winograd_kernels winograd;
+  tc_thin_kernels thin[2]; /* for float32, then float64 */
   /* Both take at most TC_TILE elements. The second, by the size of an element, gives how many it packed; `out` has
      room for all n. */
   int64_t (*count_selected)(int64_t n, const uint8_t *mask);
@@ -179,6 +181,7 @@ static inline double tc_float_at(tc_dtype dtype, const void *array, int64_t i) {
 #define TC_KERNEL_FILES(X, isa) \
   X(elementwise, isa) X(narrow, isa) \
   X(casts, isa) X(copy, isa) X(mask, isa) X(reduce, isa) X(scan, isa) X(statistics, isa) X(sort, isa) \
+  X(planar, isa) X(depthwise, isa) \
   X(matmul, isa) X(indirect_gemm, isa) X(winograd, isa) X(distances, isa) X(generate, isa) X(normalize, isa) X(pool, isa) \
   X(fused_arithmetic, isa) X(gemv, isa) X(small_matrices, isa) X(recurrent, isa) X(normalize_rows, isa)
 /* clang-format on */
