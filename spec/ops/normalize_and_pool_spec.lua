@@ -176,3 +176,60 @@ describe("normalization and pooling on the CPU", function()
     end
   end)
 end)
+
+describe("normalization on the CPU", function()
+  local function composed(x, w, b, shape, dims, along)
+    local d = x:reshape(shape) - x:reshape(shape):mean(dims, true)
+    return (d / ((d * d):mean(dims, true) + 1e-5):sqrt()):reshape(x.shape) * w:view(along) + b:view(along)
+  end
+
+  -- Each has a layer, and the formula that it stands for.
+  local KINDS = {
+    batch = {
+      function(x, w, b) return F.batch_norm(x, { weight = w, bias = b, training = true }) end,
+      function(x, w, b) return composed(x, w, b, x.shape, { 1, 3 }, { -1, 1 }) end,
+    },
+    group = {
+      function(x, w, b) return F.group_norm(x, 2, w, b) end,
+      function(x, w, b) return composed(x, w, b, { #x, 2, -1 }, { 3 }, { -1, 1 }) end,
+    },
+    layer = {
+      function(x, w, b) return F.layer_norm(x, { #w }, w, b) end,
+      function(x, w, b) return composed(x, w, b, x.shape, { 3 }, { -1 }) end,
+    },
+  }
+
+  local function outcomes(layer, inputs, dtype, create_graph)
+    local leaves = {}
+    for i = 1, 3 do
+      leaves[i] = inputs[i]:to(dtype):detach():requires_grad_()
+    end
+    local y = layer(table.unpack(leaves))
+    local options = { grad_outputs = { inputs[4]:to(dtype) }, create_graph = create_graph }
+    return { y, table.unpack(tocha.autograd.grad({ y }, leaves, options)) }
+  end
+
+  for dtype, unit in pairs { float16 = 2 ^ -11, bfloat16 = 2 ^ -8, float32 = 1e-6, float64 = 1e-13 } do
+    it("rounds once in " .. dtype .. ", in runs and rows both shorter and longer than its buffers", function()
+      tocha.manual_seed(5)
+      for _, shape in ipairs { { 3, 6, 37 }, { 2, 4, 2100 }, { 70, 38, 1 }, { 5, 702, 3 } } do
+        for kind, layers in pairs(KINDS) do
+          local n = shape[kind == "layer" and 3 or 2]
+          local inputs = { tocha.randn(shape) + 3, tocha.randn(n), tocha.randn(n), tocha.randn(shape) }
+          inputs[2][1] = 0
+          for i, input in ipairs(inputs) do
+            inputs[i] = input:to(dtype)
+          end
+          local exact = outcomes(layers[2], inputs, "float64", false)
+          for _, create_graph in ipairs(n > 3 and { false, true } or {}) do
+            for i, result in ipairs(outcomes(layers[1], inputs, dtype, create_graph)) do
+              local atol = math.min(10 * unit, 1e-5) * exact[i]:abs():max():item()
+              assert.equal(dtype, tostring(result.dtype))
+              assert(tocha.allclose(result:double(), exact[i], { rtol = unit, atol = atol }), kind .. " " .. i)
+            end
+          end
+        end
+      end
+    end)
+  end
+end)

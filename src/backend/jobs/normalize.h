@@ -1,17 +1,21 @@
-/* Normalization of float32 and float64 as the CPU does it, and its arithmetic for one channel.
+/* Normalization as the CPU does it, and its arithmetic for one channel.
 
    There are three steps: two sums over each channel, a few numbers worked out from them, and a pass that writes. */
 #pragma once
 
-#include "portable/portable.h"
+#include "portable/convert.h"
 
 /* x, g and out are dense, of the shape {outer, channels, inner}. The other arrays have an element for each channel.
-   All but `statistics` hold float64 if `doubles`, and otherwise float32.
+   Those, but for `statistics`, hold float64 if `doubles`, and otherwise float32.
 
    Without g, out is (x - mean) / sqrt(variance + eps) * weight + bias, and `statistics` is written. With g, which is
    the gradient of that, `statistics` is read, and out is the gradient of x or NULL. */
 typedef struct tc_norm_job {
   int64_t outer, channels, inner;
+  bool float16s, bfloat16s; /* x, g and out hold those, and otherwise what the parameters do */
+  /* Group norm sets these, and `outer` is 1. Channel i is group i % groups of a sample. Its elements are `group_size`
+     equal runs, and the parameters and their gradients have an element for each run of a sample. */
+  int64_t groups, group_size;
   const char *x, *g;
   char *out;
   const char *weight, *bias;             /* either may be NULL */
@@ -37,6 +41,11 @@ TC_INLINE double tc_norm_load(const tc_norm_job *job, const char *array, int64_t
   return job->doubles ? ((const double *)array)[i] : ((const float *)array)[i];
 }
 
+TC_INLINE double tc_norm_x(const tc_norm_job *job, int64_t i) {
+  if (job->float16s) return tc_from_float16(((const uint16_t *)job->x)[i]);
+  return job->bfloat16s ? tc_from_bfloat16(((const uint16_t *)job->x)[i]) : tc_norm_load(job, job->x, i);
+}
+
 TC_INLINE void tc_norm_store(const tc_norm_job *job, char *array, int64_t i, double value) {
   if (job->doubles)
     ((double *)array)[i] = value;
@@ -58,9 +67,8 @@ TC_INLINE double tc_norm_pivot(const tc_norm_job *job, int64_t channel) {
   if (job->g) return job->statistics[channel];
   if (!job->centers) return 0;
   int64_t first = channel * job->inner, row = job->channels * job->inner;
-  double a = tc_norm_load(job, job->x, first),
-         b = tc_norm_load(job, job->x, first + job->outer / 2 * row + job->inner / 2);
-  double c = tc_norm_load(job, job->x, first + (job->outer - 1) * row + job->inner - 1);
+  double a = tc_norm_x(job, first), b = tc_norm_x(job, first + job->outer / 2 * row + job->inner / 2);
+  double c = tc_norm_x(job, first + (job->outer - 1) * row + job->inner - 1);
   double low = a < b ? a : b, high = a < b ? b : a, median = c < low ? low : c > high ? high : c;
   return median - median == 0 ? median : 0;
 }

@@ -1,5 +1,5 @@
-/* Batch, layer, RMS and group normalization: their checks, and each as the normalization of channels or of rows of
-   float32 or float64, for where it is not fused. */
+/* Batch, layer, RMS and group normalization: their checks, and each as the normalization of channels, groups or rows,
+   for where it is not fused. */
 #include "ops/nn/normalize.h"
 
 #include "backend/compute.h"
@@ -25,6 +25,9 @@ enum { ALL_BUT_CHANNELS = TC_ALL_DIMS & ~(1 << 1), ALL_BUT_COLUMNS = TC_ALL_DIMS
 /* One block of a GPU normalizes a whole row. Fewer rows than this, of more elements than that, would leave it idle. */
 enum { FEW_ROWS = 64, LONG_ROW = 1 << 17 };
 
+/* Elements that repay working out the terms of each channel of a group. */
+enum { LONG_CHANNEL = 32 };
+
 typedef struct settings {
   tc_norm_job job;
   bool by_column; /* x is contiguous {1, rows, columns}, and the parameters go with its columns */
@@ -36,9 +39,12 @@ static bool run(tc_call *c, tc_norm_job job, bool by_column, const tc_tensor *x,
   job.channels = x->shape[1];
   job.inner = job.channels == 1 ? x->numel : x->stride[1];
   job.outer = x->numel / job.channels / job.inner;
+  if (job.groups) job.inner = x->shape[2], job.outer = 1;
   job.x = tc_data(x);
   job.statistics = (double *)tc_data(statistics);
   job.doubles = x->dtype == TC_FLOAT64;
+  job.float16s = x->dtype == TC_FLOAT16;
+  job.bfloat16s = x->dtype == TC_BFLOAT16;
   return (by_column ? tc_launch_normalize_rows : tc_launch_normalize)(c, x->device, &job) == TC_DONE;
 }
 
@@ -47,9 +53,23 @@ static tc_tensor *dense(tc_call *c, tc_tensor *t) {
 }
 
 static tc_tensor *laid_out_as(tc_call *c, tc_tensor *t, const tc_tensor *model) {
-  if (tc_same_strides(t, model)) return t;
-  tc_tensor *copy = tc_empty_like(c, model, t->dtype, t->device);
+  if (t->dtype == model->dtype && tc_same_strides(t, model)) return t;
+  tc_tensor *copy = tc_empty_like(c, model, model->dtype, t->device);
   return copy && tc_copy_elements(c, copy, t) ? copy : NULL;
+}
+
+/* x is {1, samples * groups, elements}, and becomes {samples, groups, channels of a group, elements of a channel}. */
+static bool compose_by_group(tc_call *c, const tc_norm_job *job, tc_norm_formula f, tc_tensor **results) {
+  tc_ints slices = tc_shape_of(f.x), shape = {4, {f.x->shape[1] / job->groups, job->groups, job->group_size, -1}};
+  f.x = tc_reshape(c, f.x, &shape);
+  f.g = tc_reshape(c, f.g, &shape);
+  f.weight = tc_reshape(c, f.weight, &(tc_ints){3, {-1, job->group_size, 1}});
+  f.measured = 1 << 2 | 1 << 3;
+  f.shared = 1 << 0 | 1 << 3;
+  if (!tc_compose_norm_gradients(c, f, results)) return false;
+  results[X] = tc_reshape(c, results[X], &slices);
+  for (int i = WEIGHT; i <= BIAS; i++) results[i] = tc_flatten(c, results[i], 0, -1);
+  return !c->failed;
 }
 
 static bool gradients(tc_call *c, const tc_node *node, tc_tensor *const *g, const bool *wanted, tc_tensor **results) {
@@ -63,20 +83,22 @@ static bool gradients(tc_call *c, const tc_node *node, tc_tensor *const *g, cons
     return !c->failed;
   }
   if (c->grad_enabled) {
-    tc_norm_formula f = {.x = x,
-                         .g = g[0],
-                         .weight = s->by_column ? weight : tc_by_channel(c, weight, x->ndim),
+    tc_norm_formula f = {.x = tc_widen(c, x),
+                         .g = tc_widen(c, g[0]),
+                         .weight = s->by_column || job.groups ? weight : tc_by_channel(c, weight, x->ndim),
                          .statistics = job.measures ? NULL : statistics,
                          .measured = ALL_BUT_CHANNELS,
                          .shared = s->by_column ? ALL_BUT_COLUMNS : ALL_BUT_CHANNELS,
                          .eps = job.eps,
                          .centers = job.centers};
-    return tc_compose_norm_gradients(c, f, results);
+    if (c->failed) return false;
+    return job.groups ? compose_by_group(c, &job, f, results) : tc_compose_norm_gradients(c, f, results);
   }
   if (!(x = dense(c, x))) return false;
   if (wanted[X] || s->by_column) results[X] = tc_empty_like(c, x, x->dtype, x->device);
+  int64_t parameters = job.groups ? job.groups * job.group_size : x->shape[s->by_column ? 2 : 1];
   for (int i = WEIGHT; i <= BIAS; i++)
-    results[i] = wanted[i] ? tc_empty(c, 1, &x->shape[s->by_column ? 2 : 1], x->dtype, x->device) : NULL;
+    results[i] = wanted[i] ? tc_empty(c, 1, &parameters, tc_compute_dtype(x->dtype), x->device) : NULL;
   job.g = tc_data_or_null(laid_out_as(c, g[0], x));
   job.out = tc_data_or_null(results[X]);
   job.weight = tc_data_or_null(weight);
@@ -88,11 +110,12 @@ static bool gradients(tc_call *c, const tc_node *node, tc_tensor *const *g, cons
 /* A parameter, or NULL, as a job takes it. */
 static tc_tensor *packed(tc_call *c, tc_tensor *t, tc_dtype dtype) { return tc_contiguous(c, tc_cast(c, t, dtype)); }
 
-/* Normalizes each channel of x, which is float32 or float64. Measures it unless statistics are `given`. */
+/* Normalizes each channel of x. Measures it unless statistics are `given`. */
 static tc_tensor *normalize_as_is(tc_call *c, tc_tensor *x, tc_affine affine, settings s, const tc_running *given,
                                   tc_tensor **statistics) {
   if (!x) return NULL;
-  tc_tensor *weight = packed(c, affine.weight, x->dtype), *bias = packed(c, affine.bias, x->dtype);
+  tc_dtype compute = tc_compute_dtype(x->dtype);
+  tc_tensor *weight = packed(c, affine.weight, compute), *bias = packed(c, affine.bias, compute);
   tc_tensor *source = dense(c, x), *y = source ? tc_empty_like(c, source, x->dtype, x->device) : NULL;
   *statistics = tc_empty(c, 2, (int64_t[]){2, x->numel ? x->shape[1] : 0}, TC_FLOAT64, x->device);
   s.job.eps = affine.eps;
@@ -101,8 +124,8 @@ static tc_tensor *normalize_as_is(tc_call *c, tc_tensor *x, tc_affine affine, se
   job.out = tc_data_or_null(y);
   job.weight = tc_data_or_null(weight);
   job.bias = tc_data_or_null(bias);
-  job.mean = given ? tc_data_or_null(packed(c, given->mean, x->dtype)) : NULL;
-  job.variance = given ? tc_data_or_null(packed(c, given->variance, x->dtype)) : NULL;
+  job.mean = given ? tc_data_or_null(packed(c, given->mean, compute)) : NULL;
+  job.variance = given ? tc_data_or_null(packed(c, given->variance, compute)) : NULL;
   if (x->numel && !run(c, job, s.by_column, source, *statistics)) return NULL;
   tc_recipe recipe = {.gradients = gradients, TC_INPUTS(x, weight, bias), TC_SAVE(x, weight, *statistics), TC_DATA(s)};
   return tc_record(c, y, &recipe);
@@ -120,10 +143,12 @@ static bool variances_are_in_safe_range(const tc_tensor *statistics, double eps,
    a step may have left the range. */
 static tc_tensor *normalize(tc_call *c, tc_tensor *x, tc_affine affine, settings s, const tc_running *given,
                             tc_tensor **statistics) {
+  if (affine.widens) x = tc_widen(c, x);
   tc_tensor *y = normalize_as_is(c, x, affine, s, given, statistics);
   if (!y || given || x->numel == 0) return y;
   bool doubles = x->dtype == TC_FLOAT64;
   if (variances_are_in_safe_range(*statistics, affine.eps, doubles)) return y;
+  x = tc_widen(c, x);
   tc_tensor *unit = tc_unit_of(c, x, ALL_BUT_CHANNELS), *min = tc_float(c, affine.eps > 0 || !doubles ? 0 : 0x1p-300);
   unit = TC_APPLY(c, div, unit, tc_clamp(c, unit, min, tc_float(c, doubles ? 0x1p300 : 0x1p60), false));
   y = normalize_as_is(c, TC_APPLY(c, div, x, unit), affine, s, NULL, statistics);
@@ -210,8 +235,8 @@ static tc_tensor *rounded(tc_call *c, tc_tensor *y, const tc_tensor *input, tc_a
 
 static tc_tensor *normalize_channels(tc_call *c, tc_tensor *input, const tc_running *r, tc_affine affine) {
   if (is_fused(input)) return tc_fused_norm(c, input, (tc_norm_slicing){TC_BY_CHANNEL, .centers = true}, affine, r);
-  tc_tensor *statistics = NULL, *x = tc_widen(c, input);
-  tc_tensor *y = normalize(c, x, affine, (settings){.job.centers = true}, r->training ? NULL : r, &statistics);
+  tc_tensor *statistics = NULL;
+  tc_tensor *y = normalize(c, input, affine, (settings){.job.centers = true}, r->training ? NULL : r, &statistics);
   y = rounded(c, y, input, affine);
   bool updates = y && r->training && r->mean && input->numel;
   return !updates || update_running(c, r, statistics, input->numel / input->shape[1]) ? y : NULL;
@@ -257,12 +282,12 @@ static tc_tensor *normalize_rows(tc_call *c, tc_tensor *input, int64_t rows, tc_
 
 static tc_tensor *flat(tc_call *c, tc_tensor *t) { return tc_flatten(c, t, 0, -1); }
 
-/* The same in one step, for parameters that have the shape of a row. */
-static tc_tensor *normalize_rows_at_once(tc_call *c, tc_tensor *input, int64_t rows, tc_affine affine, bool centers) {
+/* The same in one step, for parameters that go with a row's columns, or with a group's channels. */
+static tc_tensor *normalize_rows_at_once(tc_call *c, tc_tensor *input, int64_t rows, tc_affine affine, settings s) {
   tc_ints slices = {3, {1, rows, input->numel / rows}}, shape = tc_shape_of(input);
-  tc_tensor *statistics, *x = tc_view(c, tc_contiguous(c, tc_widen(c, input)), &slices);
+  tc_tensor *statistics, *x = tc_view(c, tc_contiguous(c, input), &slices);
   affine = (tc_affine){flat(c, affine.weight), flat(c, affine.bias), affine.eps, affine.widens};
-  tc_tensor *y = normalize(c, x, affine, (settings){.job.centers = centers, .by_column = true}, NULL, &statistics);
+  tc_tensor *y = normalize(c, x, affine, s, NULL, &statistics);
   return rounded(c, tc_view(c, y, &shape), input, affine);
 }
 
@@ -277,8 +302,8 @@ tc_tensor *tc_layer_norm(tc_call *c, tc_tensor *input, const tc_ints *shape, tc_
   int64_t rows = input->numel ? tc_count_elements(c, kept, input->shape) : 0;
   if (is_fused(input) && (rows >= FEW_ROWS || input->numel / rows <= LONG_ROW))
     return tc_fused_norm(c, input, (tc_norm_slicing){TC_BY_ROW, input->numel / rows, centers}, affine, NULL);
-  bool at_once = rows > 0 && tc_offers_normalize_rows(input->device);
-  return (at_once ? normalize_rows_at_once : normalize_rows)(c, input, rows, affine, centers);
+  if (rows == 0 || !tc_offers_normalize_rows(input->device)) return normalize_rows(c, input, rows, affine, centers);
+  return normalize_rows_at_once(c, input, rows, affine, (settings){.job.centers = centers, .by_column = true});
 }
 
 tc_tensor *tc_group_norm(tc_call *c, tc_tensor *input, int64_t groups, tc_affine affine) {
@@ -289,6 +314,9 @@ tc_tensor *tc_group_norm(tc_call *c, tc_tensor *input, int64_t groups, tc_affine
         input->shape[1], tc_shape_text(input).s, groups);
   if (is_fused(input))
     return tc_fused_norm(c, input, (tc_norm_slicing){TC_BY_GROUP, input->shape[1] / groups, true}, affine, NULL);
+  settings s = {.job = {.groups = groups, .group_size = input->shape[1] / groups, .centers = true}};
+  if (input->numel && input->numel / input->shape[0] / input->shape[1] >= LONG_CHANNEL)
+    return normalize_rows_at_once(c, input, input->shape[0] * groups, affine, s);
   affine.weight = tc_by_channel(c, affine.weight, input->ndim);
   affine.bias = tc_by_channel(c, affine.bias, input->ndim);
   return c->failed ? NULL : normalize_rows(c, input, input->numel ? input->shape[0] * groups : 0, affine, true);
