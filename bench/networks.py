@@ -1,4 +1,4 @@
-"""The rows for ResNet-34."""
+"""The rows for ResNet-34 and MobileNetV2."""
 
 import math
 import sys
@@ -17,9 +17,11 @@ class Step(NamedTuple):
     megabytes: float
 
 
-def run(name, work, steps, device):
+def run(name, work, steps, device, network="resnet"):
     script = [LUA, "bench/resnet_steps.lua"] if name == "tocha" else [sys.executable, "bench/resnet_steps.py"]
-    command = [*script, *map(str, work), device, *([name] if name == "channels-last" else [])]
+    if network == "mobilenet":
+        script = ["env", "TOCHA_ONEDNN=0", *script]
+    command = [*script, network, *map(str, work), device, *([name] if name == "channels-last" else [])]
     return [Step(seconds, *map(float, line.split())) for seconds, line in timed_lines(command, steps)]
 
 
@@ -43,18 +45,25 @@ def best_time(runs):
     return min(step.seconds for steps in runs for step in steps[1:])
 
 
-def race(report, options, label, work, steps):
-    """The second loss shows the gradients and the update. Later ones drift apart by rounding."""
+def contest(options, network, work, steps):
+    """Each contestant's runs and best time, and those whose losses differ from tocha's.
+
+    The second loss shows the gradients and the update. Later ones drift apart by rounding.
+    """
     runs = {name: [] for name in CONTESTANTS}
     for _ in range(options.runs):
         for name, each in runs.items():
-            each.append(run(name, work, steps, options.device))
+            each.append(run(name, work, steps, options.device, network))
     differing = [
         name
         for name, each in runs.items()
         if not all(math.isclose(a.loss, b.loss, rel_tol=0.01) for a, b in zip(runs["tocha"][0][:2], each[0]))
     ]
-    times = {name: best_time(each) for name, each in runs.items()}
+    return runs, {name: best_time(each) for name, each in runs.items()}, differing
+
+
+def race(report, options, label, work, steps):
+    runs, times, differing = contest(options, "resnet", work, steps)
     target = {"torch": 1.2, "channels-last": 1} if report.on_cpu else {"torch": 1}
     report.race(f"ResNet-34 {label}", times, target, differing, options.limits.of(flops=flops(*work)))
     if work != ONE and options.device == "cpu":
@@ -70,10 +79,16 @@ def speed(report, options):
     race(report, options, "inference", ONE, 30)
 
 
+def mobilenet(report, options):
+    for label, work, steps in ("8x128x128", ("train", 8, 3, 128), 6), ("inference", ONE, 30):
+        _, times, differing = contest(options, "mobilenet", work, steps)
+        report.race(f"MobileNetV2 {label}", times, {"torch": 1.5 if report.on_cpu else 1}, differing)
+
+
 def flatness(report, options):
     if options.device == "cpu":
         steps = run("tocha", SMALL, 200, options.device)
         report.bounded("ResNet-34 peak, step 200 / step 8", steps[-1].megabytes / steps[7].megabytes, 1.05, "x")
 
 
-NETWORKS = {"ResNet-34 speed": speed, "ResNet-34 200 steps": flatness}
+NETWORKS = {"ResNet-34 speed": speed, "ResNet-34 200 steps": flatness, "MobileNetV2": mobilenet}

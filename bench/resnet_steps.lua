@@ -1,9 +1,9 @@
--- Runs steps of ResNet-34, and prints what resnet_steps.py prints for the same work.
--- usage: resnet_steps.lua train|infer BATCH CHANNELS SIDE DEVICE
+-- Runs steps of ResNet-34 or MobileNetV2, and prints what resnet_steps.py prints for the same work.
+-- usage: resnet_steps.lua resnet|mobilenet train|infer BATCH CHANNELS SIDE DEVICE
 local tocha = require "tocha"
 
-local training, device = arg[1] == "train", arg[5]
-local batch, channels, side = tonumber(arg[2]), tonumber(arg[3]), tonumber(arg[4])
+local training, device = arg[2] == "train", arg[6]
+local batch, channels, side = tonumber(arg[3]), tonumber(arg[4]), tonumber(arg[5])
 
 local function megabytes(field)
   local file = assert(io.open("/proc/self/status"))
@@ -23,7 +23,8 @@ local function wave(seed, shape)
 end
 
 local resident = megabytes("VmRSS")
-local model = tocha.models.resnet34 { num_classes = 10, in_channels = channels }
+local network = arg[1] == "mobilenet" and dofile "bench/mobilenet.lua" or tocha.models.resnet34
+local model = network { num_classes = 10, in_channels = channels }
 for i, p in ipairs(model:parameters()) do
   if p.ndim > 1 then p.data:copy_(wave(i, p.shape):mul_((#p / p:numel()) ^ 0.5)) end
 end
