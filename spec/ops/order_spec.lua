@@ -98,6 +98,40 @@ helpers.each_device("order", function(device)
     helpers.same({ 2, 3, 5 }, sorted:searchsorted(values, { right = true }))
   end)
 
+  it("searchsorted finds few values and many, from either side", function()
+    for _, pattern in ipairs(PATTERNS) do
+      local sorted = filled(pattern, 2, 150):sort(2)
+      for _, count in ipairs { 3, 149 } do
+        local values = filled(pattern, 2, count)
+        local a, b = sorted:unsqueeze(2), values:unsqueeze(3)
+        local function is_before(x, y) return x:lt(y) | (y:isnan() & ~x:isnan()) end
+        helpers.same(is_before(a, b):sum(3) + 1, sorted:to(device):searchsorted(values:to(device)):cpu(), pattern[1])
+        local from_right = sorted:to(device):searchsorted(values:to(device), { right = true })
+        helpers.same(151 - is_before(b, a):sum(3), from_right:cpu(), pattern[1])
+      end
+    end
+    local ends = T({ math.mininteger, math.maxinteger }, { device = device })
+    helpers.same({ 2, 3 }, ends:searchsorted(ends, { right = true }))
+  end)
+
+  it("unique counts many integers of a narrow range, wherever that lies", function()
+    local firsts = {
+      { "bool", 0 },
+      { "int8", -128 },
+      { "int32", 1 },
+      { "int64", math.mininteger },
+      { "int64", math.maxinteger - 4 },
+    }
+    for _, first in ipairs(firsts) do
+      local offsets = T({ 0, 0, 4 }):repeat_interleave(400):view(30, 40):t()
+      local x = (offsets + first[2]):to(device, first[1])
+      local values, inverse, counts = x:unique { return_inverse = true, return_counts = true }
+      helpers.same((T { 0, 4 } + first[2]):to(device, first[1]), values)
+      helpers.same(offsets // 4 + 1, inverse:cpu())
+      helpers.same({ 800, 400 }, counts)
+    end
+  end)
+
   it("searchsorted compares large integers with a float without rounding them to float32", function()
     local sorted = T({ 1 << 30, (1 << 30) + 1 }, { device = device })
     helpers.same(2, sorted:searchsorted((1 << 30) + 0.5))

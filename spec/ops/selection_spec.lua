@@ -21,6 +21,30 @@ helpers.each_device("indexing", function(device)
     end
   end)
 
+  it("gives the positions of marks in every dimension", function()
+    for _, shape in ipairs { { 49, 3, 7 }, { 2, 1, 2051 }, { 1030, 5, 1 } } do
+      local mask, expected = tocha.zeros(shape, { dtype = "bool" }), {}
+      for flat = 0, mask:numel() - 1, 2 do
+        expected[#expected + 1] =
+          { flat // shape[3] // shape[2] + 1, flat // shape[3] % shape[2] + 1, flat % shape[3] + 1 }
+        mask:view(-1)[flat + 1] = true
+      end
+      helpers.same(expected, mask:to(device):nonzero())
+    end
+  end)
+
+  it("writes one value, or a strided row, to whole rows, and the last write wins on the CPU", function()
+    for _, width in ipairs { 2, 37, 9000 } do
+      local x, row = tocha.zeros(4, width, { device = device }), tocha.arange(2 * width, { device = device }):float()
+      row = row[{ { 1, -1, step = 2 } }]
+      x[on { 1, -1 }] = 7
+      x[on { 3 }] = row
+      helpers.same(tocha.stack { row * 0 + 7, row * 0, row, row * 0 + 7 }, x)
+      local last = tocha.zeros(2, width):index_copy(1, tocha.tensor { 2, 2, 2, 2 }, x:cpu():flip(1):roll(-2, 1))
+      helpers.same(row:cpu(), last[2])
+    end
+  end)
+
   it("picks and joins a few rows of any width, and views of them", function()
     for _, width in ipairs { 1, 2, 3, 4, 8, 1100 } do
       local x = tocha.arange(6 * width, { device = device }):float():view(6, width)[{ { 2, 6 } }]

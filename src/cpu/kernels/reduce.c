@@ -170,6 +170,11 @@ ARITHMETIC(ARITHMETIC_KERNELS)
 
 static bool within(int64_t n, const int64_t *values, int64_t low, int64_t high) {
   int64_t outside = 0;
+  if (low == 1 && high >= 0) { /* the signs of two differences tell, which every instruction set does quickly */
+#pragma omp simd reduction(| : outside)
+    for (int64_t i = 0; i < n; i++) outside |= (values[i] - 1) | (high - values[i]);
+    return outside >= 0;
+  }
 #pragma omp simd reduction(| : outside)
   for (int64_t i = 0; i < n; i++) outside |= (values[i] == 0) | (values[i] < low) | (values[i] > high);
   return !outside;

@@ -1,9 +1,6 @@
 /* The kernels of ops/sort_kernels.h: packing keys for the radix sort, a branchless rank sort of up to 32 items, a
-   top-k filter by the minima of 32 strided groups, and 64 branchless binary searches side by side. */
+   top-k filter by the minima of 32 strided groups, and branchless binary searches side by side. */
 #include "cpu/kernels/isa.h"
-
-/* Searches advance side by side, so that none waits for another's load. */
-enum { SEARCHES = 64 };
 
 /* A row whose positions have so few bits is still in the L1 cache when it has been sorted. */
 enum { NEAR_BITS = 11 };
@@ -19,6 +16,27 @@ TC_INLINE uint64_t bits_of(const uint8_t *mask) {
     bits |= eight * UINT64_C(0x0102040810204080) >> 56 << i;
   }
   return bits;
+}
+
+/* Searches advance side by side, so that none waits for another's load. Vector gathers would be slower. */
+TC_INLINE void search(tc_key_format format, int size, const tc_search_job *job, const char *sorted, int64_t n,
+                      const uint64_t *keys, int64_t *restrict at) {
+  uint64_t right = job->right;
+  FOR_EACH(i, n) at[i] = 1;
+  /* Each answer is one of the `left` positions from at[i] on. */
+  for (int64_t left = job->length + 1; left > 1; left -= left / 2) {
+    int64_t half = left / 2;
+    _Pragma("GCC unroll 4") for (int64_t i = 0; i < n; i++) {
+      uint64_t other = tc_key64(format, tc_bits_at(sorted, size, at[i] + half - 2));
+      OPAQUE(other);
+      at[i] += half & -(int64_t)(other < keys[i] + right);
+    }
+  }
+  FOR_EACH(i, n) at[i] = keys[i] + right < right ? job->length + 1 : at[i]; /* the sum wrapped around */
+}
+
+static void search_keys(const tc_search_job *job, const void *sorted, int64_t n, const uint64_t *keys, int64_t *at) {
+  search((tc_key_format){0}, sizeof *keys, job, sorted, n, keys, at);
 }
 
 /* S is an element's bits, and K its key. */
@@ -90,23 +108,8 @@ TC_INLINE uint64_t bits_of(const uint8_t *mask) {
     if (values) values_##S(p, n, items, values, in);                                                                   \
     FOR_EACH(i, n) positions[i] = tc_item_position(items[i], p.position_bits) + 1;                                     \
   }                                                                                                                    \
-  static void search_##S(const tc_search_job *job, const void *sorted, int64_t n, const void *values,                  \
-                         int64_t *positions) {                                                                         \
-    tc_key_format format = job->format;                                                                                \
-    K right = job->right;                                                                                              \
-    for (int64_t first = 0; first < n; first += SEARCHES) {                                                            \
-      int64_t count = tc_int_min(SEARCHES, n - first), *at = positions + first;                                        \
-      FOR_EACH(i, count) at[i] = 1;                                                                                    \
-      /* Each answer is one of the `left` positions from at[i] on. */                                                  \
-      for (int64_t left = job->length + 1; left > 1; left -= left / 2) {                                               \
-        int64_t half = left / 2;                                                                                       \
-        FOR_EACH(i, count) {                                                                                           \
-          K key = key_of(format, ((const S *)values)[first + i]);                                                      \
-          K other = key_of(format, ((const S *)sorted)[at[i] + half - 2]);                                             \
-          at[i] += half & -(int64_t)((K)(other < key) | ((K)(other == key) & right));                                  \
-        }                                                                                                              \
-      }                                                                                                                \
-    }                                                                                                                  \
+  static void search_##S(const tc_search_job *job, const void *sorted, int64_t n, const uint64_t *keys, int64_t *at) { \
+    search(job->format, sizeof(S), job, sorted, n, keys, at);                                                          \
   }
 ORDER_KERNELS(uint8_t, uint32_t, tc_key32)
 ORDER_KERNELS(uint16_t, uint32_t, tc_key32)
@@ -153,5 +156,5 @@ void INSTALL(sort)(tc_kernels *k) {
   ENTER(uint16_t);
   ENTER(uint32_t);
   ENTER(uint64_t);
-  k->items = (tc_item_kernels){sort_few, survey};
+  k->items = (tc_item_kernels){sort_few, survey, search_keys};
 }

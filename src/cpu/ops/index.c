@@ -36,6 +36,7 @@ typedef struct line {
   char *dense, *indexed;
   const int64_t *position;
   int64_t n, dense_stride, indexed_stride, position_stride, step, limit;
+  bool is_plain; /* the positions lie side by side, and none counts from the end */
 } line;
 
 static inline int64_t distance(const line *l, int64_t i) {
@@ -45,22 +46,29 @@ static inline int64_t distance(const line *l, int64_t i) {
 
 typedef void line_kernel(line l);
 
+/* The same loop three times, from the most usual case to the most general. */
 #define LINE_KERNEL(name, T, statement)                                                                                \
   static void name(line l) {                                                                                           \
-    for (int64_t i = 0; i < l.n; i++) {                                                                                \
-      T *dense = (T *)l.dense + i * l.dense_stride;                                                                    \
-      T *indexed = (T *)l.indexed + i * l.indexed_stride + distance(&l, i);                                            \
-      statement;                                                                                                       \
+    if (l.is_plain && l.dense_stride == 1 && l.indexed_stride == 0 && l.step == 1) {                                   \
+      _Pragma("GCC unroll 8") for (int64_t i = 0; i < l.n; i++) {                                                      \
+        T *dense = (T *)l.dense + i, *indexed = (T *)l.indexed + (l.position[i] - 1);                                  \
+        statement;                                                                                                     \
+      }                                                                                                                \
+    } else if (l.is_plain) {                                                                                           \
+      _Pragma("GCC unroll 2") for (int64_t i = 0; i < l.n; i++) {                                                      \
+        T *dense = (T *)l.dense + i * l.dense_stride;                                                                  \
+        T *indexed = (T *)l.indexed + (i * l.indexed_stride + (l.position[i] - 1) * l.step);                           \
+        statement;                                                                                                     \
+      }                                                                                                                \
+    } else {                                                                                                           \
+      for (int64_t i = 0; i < l.n; i++) {                                                                              \
+        T *dense = (T *)l.dense + i * l.dense_stride;                                                                  \
+        T *indexed = (T *)l.indexed + (i * l.indexed_stride + distance(&l, i));                                        \
+        statement;                                                                                                     \
+      }                                                                                                                \
     }                                                                                                                  \
   }
-/* The usual gather: positions from 1, a line of the indexed side and the result are all contiguous. */
-#define PICK_KERNEL(T)                                                                                                 \
-  static void pick_##T(line l) {                                                                                       \
-    const T *indexed = (const T *)l.indexed;                                                                           \
-    _Pragma("GCC unroll 8") for (int64_t i = 0; i < l.n; i++)((T *)l.dense)[i] = indexed[l.position[i] - 1];           \
-  }
-#define MOVES(T)                                                                                                       \
-  PICK_KERNEL(T) LINE_KERNEL(gather_##T, T, *dense = *indexed) LINE_KERNEL(scatter_##T, T, *indexed = *dense)
+#define MOVES(T) LINE_KERNEL(gather_##T, T, *dense = *indexed) LINE_KERNEL(scatter_##T, T, *indexed = *dense)
 #define ADDS(_, NAME, name, T, kind, compute, grad, digits, read, write, ...)                                          \
   LINE_KERNEL(add_##NAME, T, *indexed = (T)write(read(*indexed) + read(*dense), false))
 #define ADDITION(_, NAME, ...) [TC_##NAME] = add_##NAME,
@@ -71,7 +79,6 @@ TC_DTYPES(ADDS, )
 
 /* By the size of an element, and by dtype. */
 static line_kernel *const gathers[] = {[1] = gather_uint8_t, [2] = gather_uint16_t, [4] = gather_uint32_t, [8] = gather_uint64_t};
-static line_kernel *const picks[] = {[1] = pick_uint8_t, [2] = pick_uint16_t, [4] = pick_uint32_t, [8] = pick_uint64_t};
 static line_kernel *const scatters[] = {[1] = scatter_uint8_t, [2] = scatter_uint16_t, [4] = scatter_uint32_t, [8] = scatter_uint64_t};
 static line_kernel *const additions[] = {TC_DTYPES(ADDITION, )};
 /* clang-format on */
@@ -86,30 +93,37 @@ typedef struct indexing {
   tc_tiling tiling;
 } indexing;
 
-/* Whether a line has one position, and is contiguous on both sides. */
+/* Whether a line has one position, and a kernel that takes it whole. */
 static bool moves_rows(const indexing *x) {
   const tc_operand *o = x->job->iter.operand;
+  if (o[POSITIONS].stride[0] != 0 || o[INDEXED].stride[0] != 1) return false;
   if (x->mode == ADD && !tc_cpu_kernels.op[TC_OP_add][x->dtype]) return false;
-  return o[POSITIONS].stride[0] == 0 && o[DENSE].stride[0] == 1 && o[INDEXED].stride[0] == 1;
+  return o[DENSE].stride[0] == 1 || x->mode == SCATTER;
 }
 
 static void move_row(const indexing *x, const line *l) {
   size_t size = tc_dtype_size(x->dtype);
   char *indexed = l->indexed + distance(l, 0) * (int64_t)size;
-  switch (x->mode) {
-  case GATHER: memcpy(l->dense, indexed, (size_t)l->n * size); break;
-  case SCATTER: memmove(indexed, l->dense, (size_t)l->n * size); break;
-  case ADD: tc_cpu_kernels.op[TC_OP_add][x->dtype](l->n, indexed, indexed, l->dense, NULL); break;
-  }
+  if (x->mode == GATHER)
+    memcpy(l->dense, indexed, (size_t)l->n * size);
+  else if (x->mode == ADD)
+    tc_cpu_kernels.op[TC_OP_add][x->dtype](l->n, indexed, indexed, l->dense, NULL);
+  else if (l->dense_stride == 1)
+    memmove(indexed, l->dense, (size_t)l->n * size);
+  else
+    tc_move((int64_t)size, (tc_plane){indexed, 1, 0}, (tc_plane){l->dense, l->dense_stride, 0}, l->n, 1);
 }
 
 static line_kernel *choose_kernel(const indexing *x) {
-  const tc_operand *o = x->job->iter.operand;
   size_t size = tc_dtype_size(x->dtype);
-  if (x->mode != GATHER) return x->mode == SCATTER ? scatters[size] : additions[x->dtype];
-  bool contiguous =
-      o[POSITIONS].stride[0] == 1 && o[DENSE].stride[0] == 1 && o[INDEXED].stride[0] == 0 && x->job->step == 1;
-  return contiguous && x->positive ? picks[size] : gathers[size];
+  return x->mode == GATHER ? gathers[size] : x->mode == SCATTER ? scatters[size] : additions[x->dtype];
+}
+
+/* Nothing passes through a buffer, so tiles are large. They are whole lines, so that writes keep their order. */
+static tc_tiling tiling_of(const tc_iter *iter) {
+  enum { CAPACITY = 4 * TC_TILE };
+  int across = iter->ndim > 1 && iter->size[0] < CAPACITY;
+  return tc_tile_as(iter, CAPACITY, across, CAPACITY / iter->size[0]);
 }
 
 static void index_tiles(void *context, int64_t begin, int64_t end) {
@@ -126,7 +140,8 @@ static void index_tiles(void *context, int64_t begin, int64_t end) {
               .indexed_stride = indexed.column_stride,
               .position_stride = positions.column_stride,
               .step = x->job->step,
-              .limit = x->job->positions.limit};
+              .limit = x->job->positions.limit,
+              .is_plain = x->positive && positions.column_stride == 1};
     for (int64_t i = 0; i < tile.rows; i++) {
       l.dense = tc_plane_at(dense, size, 0, i).data;
       l.indexed = tc_plane_at(indexed, size, 0, i).data;
@@ -140,10 +155,7 @@ static void index_tiles(void *context, int64_t begin, int64_t end) {
 }
 
 static bool plan(tc_call *c, const tc_index_job *job, index_mode a, indexing *x) {
-  *x = (indexing){.job = job,
-                  .mode = a,
-                  .dtype = job->iter.operand[INDEXED].dtype,
-                  .tiling = tc_tile_in_order(&job->iter, TC_TILE)};
+  *x = (indexing){.job = job, .mode = a, .dtype = job->iter.operand[INDEXED].dtype, .tiling = tiling_of(&job->iter)};
   return check(c, &job->positions, &x->positive);
 }
 
@@ -190,7 +202,7 @@ static void scatter_bands(void *context, int64_t begin, int64_t end) {
     o->data += first * o->stride[b->dim] * (int64_t)tc_dtype_size(o->dtype);
   }
   indexing part = *b->whole;
-  part.tiling = tc_tile_in_order(&iter, TC_TILE);
+  part.tiling = tiling_of(&iter);
   index_tiles(&part, 0, part.tiling.count);
 }
 

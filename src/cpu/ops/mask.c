@@ -40,27 +40,19 @@ static void write_elements(void *context, int64_t begin, int64_t end) {
   }
 }
 
-/* Moves positions from 1 on by `distance` elements. Most moves stay in their row, and need no division. */
-static inline void advance(int64_t *at, const tc_tensor *mask, int64_t distance) {
-  int d = mask->ndim - 1;
-  for (at[d] += distance; d > 0 && at[d] > mask->shape[d]; d--) {
-    at[d - 1] += (at[d] - 1) / mask->shape[d];
-    at[d] = (at[d] - 1) % mask->shape[d] + 1;
-  }
-}
-
-/* The positions of the elements that lie `offsets`, which rise, past element `first`. */
+/* The positions of the elements that lie `offsets` past element `first`, a dimension at a time. Dividing by a
+   reciprocal is exact for fewer than 2^50 elements. */
 static void unravel(int64_t *out, const tc_tensor *mask, int64_t first, const uint32_t *offsets, int64_t count) {
   int ndim = mask->ndim;
-  if (ndim == 1) {
-    for (int64_t i = 0; i < count; i++) out[i] = first + offsets[i] + 1;
-    return;
-  }
-  int64_t at[TC_MAX_DIMS];
-  for (int d = 0; d < TC_MAX_DIMS; d++) at[d] = 1;
-  for (int64_t i = 0, reached = -first; i < count; reached = offsets[i++]) {
-    advance(at, mask, offsets[i] - reached);
-    for (int d = 0; d < ndim; d++) *out++ = at[d];
+  for (int64_t i = 0; i < count; i++) out[i * ndim] = first + offsets[i] + 1;
+  for (int d = ndim - 1; d > 0; d--) {
+    int64_t size = mask->shape[d];
+    double reciprocal = 1 / (double)size;
+    for (int64_t *at = out; at < out + count * ndim; at += ndim) {
+      int64_t rest = at[0], before = (int64_t)(((double)rest - 0.5) * reciprocal);
+      at[0] = before + 1;
+      at[d] = rest - before * size;
+    }
   }
 }
 

@@ -11,6 +11,7 @@ enum {
   RANK_COST = 16,        /* of an element, in additions */
   CHUNK_COST = 2,
   FEW_WORDS = 512,
+  SEARCHES = 64, /* that advance side by side */
 };
 
 static const tc_key_format plain_keys = {.size = sizeof(uint64_t)};
@@ -180,20 +181,41 @@ bool tc_cpu_sort(tc_call *c, tc_device device, const tc_sort_job *job) {
   return done;
 }
 
+typedef struct searching {
+  const tc_search_job *job;
+  uint64_t *keys; /* of the sorted rows, or NULL where the values are too few to repay them */
+} searching;
+
+static void make_keys(void *context, int64_t begin, int64_t end) {
+  const searching *s = context;
+  tc_key_format format = s->job->format;
+  tc_cpu_kernels.order[format.size].keys(format, end - begin, s->keys + begin, s->job->sorted + begin * format.size);
+}
+
 static void search_values(void *context, int64_t begin, int64_t end) {
-  const tc_search_job *job = context;
+  const searching *s = context;
+  const tc_search_job *job = s->job;
   int64_t size = job->format.size;
-  for (int64_t i = begin / job->count; begin < end; i++) {
-    int64_t n = tc_int_min(end, (i + 1) * job->count) - begin;
-    tc_cpu_kernels.order[size].search(job, job->sorted + i * job->length * size, n, job->values + begin * size,
-                                      job->positions + begin);
-    begin += n;
+  uint64_t keys[SEARCHES];
+  for (int64_t n; begin < end; begin += n) {
+    int64_t i = begin / job->count;
+    n = tc_int_min(SEARCHES, tc_int_min(end, (i + 1) * job->count) - begin);
+    tc_cpu_kernels.order[size].keys(job->format, n, keys, job->values + begin * size);
+    if (s->keys)
+      tc_cpu_kernels.items.search(job, s->keys + i * job->length, n, keys, job->positions + begin);
+    else
+      tc_cpu_kernels.order[size].search(job, job->sorted + i * job->length * size, n, keys, job->positions + begin);
   }
 }
 
 bool tc_cpu_search(tc_call *c, tc_device device, const tc_search_job *job) {
-  (void)device;
   int64_t count = job->rows * job->count, steps = 64 - __builtin_clzll((uint64_t)job->length);
-  tc_parallel(c->state, count * steps * 4, count, search_values, (void *)job);
+  int64_t elements = job->rows * job->length;
+  searching s = {job, NULL};
+  if (count >= SEARCHES && job->count * steps >= job->length) {
+    if (!(s.keys = tc_workspace(c, device, (size_t)elements * sizeof *s.keys))) return false;
+    tc_parallel(c->state, elements * CHUNK_COST, elements, make_keys, &s);
+  }
+  tc_parallel(c->state, count * steps * 4, count, search_values, &s);
   return true;
 }

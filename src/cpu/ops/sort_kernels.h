@@ -33,6 +33,10 @@ typedef struct tc_span {
 } tc_span;
 
 /* For one size of element. */
+/* Searches one sorted row for the values that have these keys. */
+typedef void tc_search_kernel(const tc_search_job *job, const void *sorted, int64_t n, const uint64_t *keys,
+                              int64_t *positions);
+
 typedef struct tc_order_kernels {
   tc_span (*span)(tc_key_format format, int64_t n, const void *in);
   void (*keys)(tc_key_format format, int64_t n, uint64_t *out, const void *in);
@@ -43,8 +47,7 @@ typedef struct tc_order_kernels {
   void (*pack)(tc_packing packing, int64_t begin, int64_t end, tc_item *out, const void *in);
   /* Turns items into positions from 1, which may take their place, and fetches the values unless that is NULL. */
   void (*unpack)(tc_packing packing, int64_t n, const tc_item *items, int64_t *positions, void *values, const void *in);
-  /* Searches one row for n values. */
-  void (*search)(const tc_search_job *job, const void *sorted, int64_t n, const void *values, int64_t *positions);
+  tc_search_kernel *search;
 } tc_order_kernels;
 
 typedef enum tc_trend { TC_MIXED, TC_RISING, TC_FALLING } tc_trend;
@@ -54,4 +57,5 @@ typedef struct tc_item_kernels {
   void (*sort_few)(int64_t n, tc_item *out, const tc_item *in);
   /* Finds the least and the greatest, and says whether the items are in order or in reverse. */
   tc_trend (*survey)(int64_t n, const tc_item *items, tc_span *span);
+  tc_search_kernel *search; /* in a row that is keys already */
 } tc_item_kernels;

@@ -26,7 +26,8 @@ static bool combine_positions(tc_call *c, tc_tensor *t, tc_tensor *const *by_dim
     if (positions && count == 1) {
       *s = (tc_selection){.positions = positions, .condition = TC_INDEX, .limit = t->shape[d], .step = t->stride[d]};
     } else if (positions && tc_check(c, positions, TC_INDEX, t->shape[d])) {
-      s->positions = TC_APPLY(c, locate, s->positions, positions, tc_int(c, t->shape[d]), tc_int(c, t->stride[d]));
+      tc_tensor *operands[] = {s->positions, positions, tc_int(c, t->shape[d]), tc_int(c, t->stride[d])};
+      s->positions = tc_apply(c, t->device == TC_CPU ? TC_OP_locate_checked : TC_OP_locate, operands, false);
       s->limit = t->shape[d] && s->limit ? s->limit + (t->shape[d] - 1) * t->stride[d] : 0;
     }
   }

@@ -1,4 +1,4 @@
-/* unique by sorting, and bincount and histc by scatter_add. */
+/* unique by sorting or counting, and bincount and histc by scatter_add. */
 #include "ops/index/counting.h"
 
 #include "backend/compute.h"
@@ -8,6 +8,7 @@
 #include "ops/basic/elementwise.h"
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
+#include "ops/index/advanced_indexing.h"
 #include "ops/index/gather.h"
 #include "ops/index/mask.h"
 #include "ops/index/sort.h"
@@ -66,24 +67,11 @@ static tc_tensor *slice_keys(tc_call *c, tc_tensor *t, int dim) {
   return tc_flatten(c, rows, 0, -1);
 }
 
-tc_tensor *tc_unique(tc_call *c, tc_tensor *t, const int64_t *dim, tc_tensor **inverse, tc_tensor **counts) {
-  int along = !t ? -1 : dim ? tc_wrap_dim(c, *dim, t->ndim) : 0;
-  if (along < 0) return NULL;
-  if (dim && t->ndim == 0) return tc_fail(c, "a 0-d tensor has no slices; leave dim out");
-  tc_ints shape = dim ? (tc_ints){1, {t->shape[along]}} : tc_shape_of(t);
-  grouping g;
-  if (!dim) t = tc_flatten(c, t, 0, -1);
-  if (!t || !group(c, dim ? slice_keys(c, t, along) : tc_alias(c, t), &g)) return NULL;
-  tc_tensor *edges = tc_flat_nonzero(c, g.starts);
-  if (!edges) return NULL;
-  tc_tensor *firsts = tc_narrow(c, edges, 0, 0, edges->numel - 1);
-  if (counts && !(*counts = TC_APPLY(c, sub, tc_narrow(c, edges, 0, 1, edges->numel - 1), firsts))) return NULL;
-  if (inverse && !(*inverse = group_numbers(c, &g, &shape))) return NULL;
-  return tc_index_select(c, t, along, tc_index_select(c, g.order, 0, firsts));
-}
-
 /* Threads of a GPU that add to one counter take turns, so a few bins are counted in many copies. */
 enum { COPIES = 256, FEW_BINS = 1024 };
+
+/* Counters past these miss the cache too often to beat a sort. */
+enum { MANY_BINS = 1 << 20 };
 
 static tc_tensor *histogram_in_copies(tc_call *c, tc_tensor *labels, tc_tensor *weights, int64_t bins, int64_t count) {
   tc_ints shape = {2, {count / COPIES, COPIES}};
@@ -107,6 +95,41 @@ static tc_tensor *histogram(tc_call *c, tc_tensor *labels, tc_tensor *weights, i
                            : tc_zeros(c, 1, &bins, weights->dtype, labels->device);
   return tc_scatter_add(c, totals, 0, tc_narrow(c, labels, 0, done, n - done), tc_narrow(c, weights, 0, done, n - done),
                         true);
+}
+
+/* For integers among the `bins` values from `min` on. A subtraction that wraps around is undone by the addition. */
+static tc_tensor *unique_by_counting(tc_call *c, tc_tensor *t, int64_t min, int64_t bins, tc_tensor **inverse,
+                                     tc_tensor **counts) {
+  tc_tensor *offset = tc_int(c, min - 1), *labels = tc_packed(c, t, TC_INT64, t->device);
+  if (min != 1) labels = TC_APPLY(c, sub, labels, offset);
+  tc_tensor *totals = labels ? histogram(c, tc_flatten(c, labels, 0, -1), NULL, bins) : NULL;
+  tc_tensor *present = tc_cast(c, totals, TC_BOOL), *found = tc_flat_nonzero(c, present);
+  if (!found || (counts && !(*counts = tc_take(c, totals, &found)))) return NULL;
+  if (inverse && !(*inverse = tc_take(c, tc_cumsum(c, present, 0, TC_INT64), &labels))) return NULL;
+  return tc_cast(c, TC_APPLY(c, add, found, offset), t->dtype);
+}
+
+tc_tensor *tc_unique(tc_call *c, tc_tensor *t, const int64_t *dim, tc_tensor **inverse, tc_tensor **counts) {
+  int along = !t ? -1 : dim ? tc_wrap_dim(c, *dim, t->ndim) : 0;
+  if (along < 0) return NULL;
+  if (dim && t->ndim == 0) return tc_fail(c, "a 0-d tensor has no slices; leave dim out");
+  if (!dim && t->device == TC_CPU && !tc_is_float(t->dtype) && t->numel >= FEW_BINS) {
+    tc_scalar min, max;
+    if (!tc_find_bounds(c, t, &min, &max)) return NULL;
+    uint64_t range = (uint64_t)max.integer - (uint64_t)min.integer;
+    if (range < (uint64_t)t->numel && range < MANY_BINS)
+      return unique_by_counting(c, t, min.integer, (int64_t)range + 1, inverse, counts);
+  }
+  tc_ints shape = dim ? (tc_ints){1, {t->shape[along]}} : tc_shape_of(t);
+  grouping g;
+  if (!dim) t = tc_flatten(c, t, 0, -1);
+  if (!t || !group(c, dim ? slice_keys(c, t, along) : tc_alias(c, t), &g)) return NULL;
+  tc_tensor *edges = tc_flat_nonzero(c, g.starts);
+  if (!edges) return NULL;
+  tc_tensor *firsts = tc_narrow(c, edges, 0, 0, edges->numel - 1);
+  if (counts && !(*counts = TC_APPLY(c, sub, tc_narrow(c, edges, 0, 1, edges->numel - 1), firsts))) return NULL;
+  if (inverse && !(*inverse = group_numbers(c, &g, &shape))) return NULL;
+  return tc_index_select(c, t, along, tc_index_select(c, g.order, 0, firsts));
 }
 
 static bool check_labels(tc_call *c, const tc_tensor *labels, const tc_tensor *weights) {

@@ -180,15 +180,18 @@ static bool check_slices(tc_call *c, const tc_tensor *t, int dim, const tc_tenso
 }
 
 static tc_tensor *put_slices(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *index, tc_tensor *source,
-                             bool accumulate) {
+                             bool accumulate, bool in_place) {
   tc_tensor *by_dim[TC_MAX_DIMS] = {0};
   int d = source ? slices_along(c, t, dim, index, by_dim) : -1;
   if (d < 0 || !check_source(c, t, source) || !check_slices(c, t, d, index, source)) return NULL;
+  if (t->ndim && accumulate && !in_place && tc_adds_wider(t))
+    return tc_cast(c, tc_put_(c, tc_cast(c, t, TC_FLOAT32), by_dim, source, true), t->dtype);
+  if (!in_place && !(t = tc_clone(c, t))) return NULL;
   return t->ndim ? tc_put_(c, t, by_dim, source, accumulate) : scatter_(c, t, 0, index, source, accumulate);
 }
 
 tc_tensor *tc_index_copy(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *index, tc_tensor *source, bool in_place) {
-  return put_slices(c, in_place ? t : tc_clone(c, t), dim, index, source, false);
+  return put_slices(c, t, dim, index, source, false, in_place);
 }
 
 tc_tensor *tc_index_add(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *index, tc_tensor *source, tc_tensor *alpha,
@@ -196,8 +199,7 @@ tc_tensor *tc_index_add(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *index,
   if (alpha && source && !tc_is_float(source->dtype))
     alpha = tc_filled(c, tc_empty(c, 0, NULL, source->dtype, TC_CPU), tc_value_of(alpha));
   if (c->failed) return NULL;
-  return put_slices(c, in_place ? t : tc_clone(c, t), dim, index, alpha ? TC_APPLY(c, mul, source, alpha) : source,
-                    true);
+  return put_slices(c, t, dim, index, alpha ? TC_APPLY(c, mul, source, alpha) : source, true, in_place);
 }
 
 /* Fails with 0. */
