@@ -121,8 +121,10 @@ function tocha.memory_allocated() end
 --- Collects dead tensors, and gives the host's cached blocks back to the system. For a GPU's, see `cuda.empty_cache`.
 ---
 --- ```lua
---- tocha.zeros(1 << 20):free()
+--- local before = tocha.memory_allocated()
+--- tocha.zeros(1 << 20)
 --- tocha.empty_cache()
+--- tocha.memory_allocated() <= before --> true
 --- ```
 function tocha.empty_cache() end
 

@@ -106,8 +106,8 @@ helpers.with_standin("a warm training step", function(standin, gpu)
     end
     -- The blocks have no gradient for the input; each pooling takes 2, the linear layer 4 and the optimizer 1.
     local least = (8 + 11 + 9) + 2 * 2 + 4 + 1
-    -- Autocast casts four weights and their gradients, and the linear layer's bias and its gradient.
-    assert.same({ float32 = least, TF32 = least + 1, bfloat16 = least + 1, autocast = least + 1 + 10 }, found)
+    -- Autocast casts five parameters and their gradients, some of them together.
+    assert.same({ float32 = least, TF32 = least + 1, bfloat16 = least + 1, autocast = least + 1 + 8 }, found)
   end)
 
   it("makes no copy between convolutions of one dimension, or around a transposed one", function()

@@ -183,6 +183,21 @@ helpers.each_device("autocast", function(device)
     end
   end)
 
+  it("frees its casts when asked, and makes them again", function()
+    local w = tocha.randn(64, 64, { device = device, requires_grad = true })
+    local allocated = device == "cpu" and tocha.memory_allocated
+      or function() return tocha.cuda.memory_allocated(device) end
+    local _ <close> = tocha.no_grad()
+    tocha.autocast(device:match("%a+"), function()
+      local first = w:matmul(w)
+      collectgarbage()
+      local before = allocated()
+      tocha.clear_autocast_cache()
+      assert.equal(2 * w:numel(), before - allocated())
+      helpers.same(first, w:matmul(w))
+    end)
+  end)
+
   it("refuses a dtype that is not a half or float32", function()
     helpers.fails(function() tocha.autocast(device, "int32") end, "autocast", "bfloat16", "int32")
     helpers.fails(function() tocha.autocast(device, "float64") end, "float64")

@@ -43,6 +43,7 @@ local COVERED_ELSEWHERE = {
   ["spec/lua/profile_spec.lua"] = "profile",
   ["spec/lua/progress_spec.lua"] = "progress",
   ["spec/lua/testing_spec.lua"] = "testing.assert_close",
+  ["spec/nn/autocast_spec.lua"] = "amp.autocast autocast clear_autocast_cache get_autocast_dtype is_autocast_enabled",
   ["spec/nn/layers_spec.lua"] = "nn.init.calculate_gain",
   ["spec/nn/module_spec.lua"] = "nn.Buffer nn.Module nn.ModuleList nn.Parameter nn.Sequential",
   ["spec/nn/training_spec.lua"] = "nn.utils.clip_grad_norm_",
