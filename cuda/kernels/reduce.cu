@@ -17,6 +17,11 @@ constexpr bool is_extreme = REDUCER == TC_MIN || REDUCER == TC_MAX;
 constexpr bool is_logical = REDUCER == TC_ANY || REDUCER == TC_ALL;
 constexpr bool is_real_sum = REDUCER == TC_SUM && is_real<T>;
 
+/* A float64 sum has no wider type to overflow into. It sets aside multiples of `vast`, and counts them. */
+constexpr bool carries = is_real_sum && is_same<T, double>;
+constexpr double vast = 0x1p1023;
+constexpr bool has_position = is_extreme || carries;
+
 /* Float sums are kept in double, so that their error does not grow with their length. Only short runs are added in
    float32, which keeps a GPU with few double units waiting for memory and not for them. */
 using total_t = either<is_logical, int32_t, either<is_real_sum, double, T>>;
@@ -25,7 +30,7 @@ using run_t = either<is_logical, int32_t, T>;
 /* Loads that a thread has in flight. */
 constexpr int run_length = INPUT == TC_NO_DTYPE ? 1 : ALONG * ACROSS == 1 ? 8 : ALONG * ACROSS <= 8 ? 4 : 2;
 
-/* The position matters only to extremes. */
+/* The position is that of an extreme, or the signed count of a sum that carries. */
 template <class V> struct found {
   V value;
   index_t position;
@@ -39,7 +44,7 @@ template <class V> TC_INLINE found<V> identity() {
     value = REDUCER == TC_MIN ? 255 : 0;
   else if constexpr (is_extreme)
     value = (V)((REDUCER == TC_MIN ? INT64_MAX : INT64_MIN) >> (64 - 8 * sizeof(V)));
-  return {value, ~(index_t)0};
+  return {value, carries ? 0 : ~(index_t)0};
 }
 
 template <class V> TC_INLINE bool beats(V a, V b) { return (a != a && b == b) || (REDUCER == TC_MIN ? a < b : a > b); }
@@ -50,6 +55,11 @@ template <class V> TC_INLINE found<V> combine(found<V> a, found<V> b) {
     return {second ? b.value : a.value, second ? b.position : a.position};
   } else if constexpr (is_logical) {
     return {REDUCER == TC_ANY ? a.value | b.value : a.value & b.value};
+  } else if constexpr (carries) {
+    found<V> sum = {a.value + b.value, a.position + b.position};
+    if (!isinf(sum.value) || isinf(a.value) || isinf(b.value)) return sum;
+    V part = copysign(vast, sum.value);
+    return {(a.value - part) + (b.value - part), sum.position + (part < 0 ? -2 : 2)};
   } else {
     using wrapping = either<is_real<V>, V, uint64_t>;
     wrapping x = a.value, y = b.value;
@@ -57,13 +67,12 @@ template <class V> TC_INLINE found<V> combine(found<V> a, found<V> b) {
   }
 }
 
-TC_INLINE found<run_t> element(const tc_reduce_arguments &a, T x, index_t position) {
-  if constexpr (is_real_sum && is_same<T, double>) x *= a.scale;
-  return {is_logical ? (run_t)(x != 0) : (run_t)x, position};
+TC_INLINE found<run_t> element(T x, index_t position) {
+  return {is_logical ? (run_t)(x != 0) : (run_t)x, carries ? 0 : position};
 }
 
 TC_INLINE found<run_t> element_at(const tc_reduce_arguments &a, const char *address, index_t position) {
-  return element(a, load<T, INPUT>(address, a.operand[0].dtype), position);
+  return element(load<T, INPUT>(address, a.operand[0].dtype), position);
 }
 
 /* One load. Element k along the reduction for result r is x[r][k]. */
@@ -75,7 +84,7 @@ TC_INLINE void take(const tc_reduce_arguments &a, const char *start, index_t i, 
   auto loaded = load_run<INPUT, ALONG * ACROSS>(address);
 #pragma unroll
   for (int k = 0; k < ALONG * ACROSS; k++)
-    x[k / ALONG][k % ALONG] = element(a, convert<T>(loaded.at[k]), i * ALONG + k % ALONG);
+    x[k / ALONG][k % ALONG] = element(convert<T>(loaded.at[k]), i * ALONG + k % ALONG);
 #endif
 }
 
@@ -124,18 +133,18 @@ template <class V> TC_INLINE V shuffle(V x, unsigned distance) {
 /* Every thread of the block calls this. Lane 0 of each column gets the whole. */
 TC_INLINE found<total_t> combine_lanes(const tc_reduce_arguments &a, found<total_t> mine) {
   __shared__ total_t values[TC_BLOCK];
-  __shared__ index_t positions[is_extreme ? TC_BLOCK : 1];
+  __shared__ index_t positions[has_position ? TC_BLOCK : 1];
 #pragma unroll 1
   for (unsigned distance = a.layout.lanes * a.layout.lane_step / 2; distance >= a.layout.lane_step; distance /= 2) {
     found<total_t> other = {};
     if (distance >= TC_WARP) {
       values[threadIdx.x] = mine.value;
-      if (is_extreme) positions[threadIdx.x] = mine.position;
+      if (has_position) positions[threadIdx.x] = mine.position;
       __syncthreads();
-      other = {values[threadIdx.x ^ distance], is_extreme ? positions[threadIdx.x ^ distance] : 0};
+      other = {values[threadIdx.x ^ distance], has_position ? positions[threadIdx.x ^ distance] : 0};
       __syncthreads();
     } else {
-      other = {shuffle(mine.value, distance), is_extreme ? shuffle(mine.position, distance) : 0};
+      other = {shuffle(mine.value, distance), has_position ? shuffle(mine.position, distance) : 0};
     }
     mine = combine(mine, other);
   }
@@ -145,6 +154,14 @@ TC_INLINE found<total_t> combine_lanes(const tc_reduce_arguments &a, found<total
 TC_INLINE void finish(const tc_reduce_arguments &a, offsets<3> offset, found<total_t> total) {
   T value = (T)total.value;
   if constexpr (is_real_sum) value = (T)(a.divisor == 1 ? total.value : total.value / a.divisor);
+  if constexpr (carries) {
+    double count = (either<WIDE, int64_t, int32_t>)total.position;
+    /* In quarters, which overflow only if the result does. The count is divided first where the sum would. */
+    bool is_vast = fabs(count) > 4;
+    double quarter = total.value / 4 + (is_vast ? 0 : count * (vast / 4));
+    if (count && isfinite((double)total.value))
+      value = 4 * (quarter / a.divisor + (is_vast ? count / a.divisor * (vast / 4) : 0));
+  }
   store(a.operand[1].data + offset.of[1], a.operand[1].dtype, value);
   if (is_extreme && a.operand[2].data) *(int64_t *)(a.operand[2].data + offset.of[2]) = (int64_t)total.position + 1;
 }

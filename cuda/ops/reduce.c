@@ -59,9 +59,7 @@ bool tc_gpu_reduce(tc_call *c, tc_device device, const tc_reduce_job *job) {
   if (!gpu) return false;
   bool wide = tc_gpu_is_wide(&job->kept) || tc_gpu_is_wide(&job->reduced);
   tc_kernel kernel = {.family = &family, .wide = wide, .setting = {(int8_t)job->reducer, (int8_t)job->compute}};
-  tc_reduce_arguments a = {.scale = 1, .divisor = (double)job->divisor};
-  /* The sum for a float64 mean has no wider type to overflow into, so its elements are scaled by a power of two. */
-  while (job->compute == TC_FLOAT64 && a.divisor > 1) a.scale /= 2, a.divisor /= 2;
+  tc_reduce_arguments a = {.divisor = (double)job->divisor};
   tc_gpu_lay_out(&job->kept, wide, &a.kept, a.operand);
   tc_gpu_lay_out(&job->reduced, wide, &a.reduced, &a.along);
   bool inner = job->kept.numel == 1 || a.along.stride[0] < a.operand[0].stride[0];

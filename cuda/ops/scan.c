@@ -31,7 +31,8 @@ static tc_scan_arguments plan(const tc_scan_job *job) {
                              .lanes = (uint32_t)lanes,
                              .input_size = (uint32_t)tc_dtype_size(job->input),
                              .input = job->input,
-                             .reverse = job->reverse};
+                             .reverse = job->reverse,
+                             .rescales = job->reducer == TC_SUM && tc_is_float(job->dtype) && job->in != job->out};
 }
 
 static bool launch(tc_call *c, const tc_gpu *gpu, const tc_scan_job *job, tc_scan_arguments *a) {
@@ -44,9 +45,10 @@ static bool launch(tc_call *c, const tc_gpu *gpu, const tc_scan_job *job, tc_sca
 }
 
 static bool scan_totals(tc_call *c, const tc_gpu *gpu, const tc_scan_job *job, tc_scan_arguments *a) {
+  int copies = a->rescales ? 2 : 1;
   tc_dtype wide = tc_is_float(job->dtype) ? TC_FLOAT64 : TC_INT64;
-  tc_slices slices = {job->slices.outer, (int64_t)a->chunks, job->slices.inner};
-  a->totals = tc_workspace(c, gpu->device, a->threads / a->lanes * tc_dtype_size(wide));
+  tc_slices slices = {copies * job->slices.outer, (int64_t)a->chunks, job->slices.inner};
+  a->totals = tc_workspace(c, gpu->device, (size_t)copies * a->threads / a->lanes * tc_dtype_size(wide));
   return a->totals && launch(c, gpu, job, a) &&
          tc_gpu_scan(c, gpu->device,
                      &(tc_scan_job){.reducer = job->reducer,

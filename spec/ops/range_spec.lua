@@ -135,6 +135,35 @@ helpers.each_device("near the ends of a dtype's range", function(device)
     end
   end)
 
+  it("a float64 sum is right though its partial sums overflow", function()
+    local vast = 2.0 ^ 1023
+    for _, count in ipairs { 2, 700, 9000 } do
+      local half = T({ vast }, "float64"):expand(count)
+      local x = tocha.cat { half, -half, T({ vast / 2 }, "float64") }
+      assert.same(
+        { vast / 2, -vast / 2, INF, vast },
+        { x:sum():item(), (-x):sum():item(), half:sum():item(), half:mean():item() }
+      )
+      x[1] = -INF
+      assert.equal(-INF, x:sum():item())
+    end
+  end)
+
+  it("a running sum is right wherever it is finite, though its partial sums overflow", function()
+    for dtype, vast in pairs { float32 = 2.0 ^ 127, float64 = device ~= "cpu" and 2.0 ^ 1023 or nil } do
+      local tiny = 0.25 / vast
+      local steps = T({ tiny, -tiny, -vast, vast, vast, vast, -vast, -vast }, dtype)
+      local sums = T({ tiny, 0, -vast, 0, vast, INF, vast, 0 }, dtype)
+      helpers.same(sums, steps:cumsum(1))
+      helpers.same(sums, tocha.stack({ steps, steps }, 2)[{ {}, 1 }]:cumsum(1))
+      -- Long enough for several chunks, which start at different places of the pattern.
+      steps, sums = steps[{ { 3, 8 } }]:tile(500), sums[{ { 3, 8 } }]:tile(500)
+      helpers.same(sums, steps:cumsum(1))
+      local function columns(t) return t[{ { 1, 120 } }]:unsqueeze(2):expand(120, 9) end
+      helpers.same(columns(sums), columns(steps):cumsum(1))
+    end
+  end)
+
   it("trunc_normal_ draws from far in either tail", function()
     tocha.manual_seed(1)
     local t = tocha.empty(500, { dtype = "float64", device = device })

@@ -15,6 +15,8 @@ typedef struct tc_scan_arguments {
   uint32_t lanes, input_size;
   int32_t input;
   bool reverse;
+  bool
+      rescales; /* a chunk whose sum overflows is scanned again, scaled down; `totals` then has a second, scaled copy */
 } tc_scan_arguments;
 
 /* Room for what a block finds of a slice: at most the six doubles of moments.cuh. */

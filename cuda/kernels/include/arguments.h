@@ -101,7 +101,6 @@ typedef struct tc_reduce_arguments {
   tc_launch_layout layout;
   tc_gpu_partial *partials; /* {gridDim.y, results}, where several blocks share each result */
   uint32_t tail;            /* elements after the last whole run of a flat `reduced` */
-  double scale;             /* of each float64 element of a sum */
   double divisor;
   tc_gpu_shape kept, reduced;
   tc_gpu_operand operand[3]; /* over `kept`: the input, the results, and their positions if that has data */

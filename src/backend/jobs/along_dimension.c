@@ -16,8 +16,10 @@ tc_tensor *tc_scan(tc_call *c, tc_reducer reducer, tc_tensor *t, int dim, bool r
   tc_tensor *out = t ? tc_empty(c, t->ndim, t->shape, dtype, t->device) : NULL;
   if (!out || out->numel == 0) return out;
   if (!tc_is_contiguous(t)) {
-    if (!tc_copy_elements(c, out, t)) return NULL;
-    t = out;
+    /* A GPU reads the input again where a sum overflows. */
+    tc_tensor *dense = t->device == TC_CPU ? out : tc_empty(c, t->ndim, t->shape, dtype, t->device);
+    if (!dense || !tc_copy_elements(c, dense, t)) return NULL;
+    t = dense;
   }
   tc_scan_job job = {
       .reducer = reducer, .reverse = reverse, .slices = tc_slices_of(t, dim, dim), .input = t->dtype, .dtype = dtype};
