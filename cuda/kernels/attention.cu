@@ -8,7 +8,9 @@
    with the same bits.
 
    Settings: STEP, a tc_attention_step; DTYPE; PANELS, enough for both widths; PLAIN, which promises aligned rows, no
-   mask and no splits, and halves the time to compile. */
+   mask and no splits, and halves the time to compile; DROPS. */
+#define MAX_WIDTH (PANELS * TC_PANEL)
+#define MASKS (!PLAIN)
 #include "cuda/kernels/include/attention.cuh"
 
 constexpr bool owns_keys = STEP == TC_KEY_GRADIENT;
@@ -214,7 +216,7 @@ template <int Dtype> TC_INLINE void load_mask(tile &bias, const arguments &a, co
 /* False, with nothing computed, if the mask hides the whole tile. */
 TC_INLINE bool find_scores(tile &s, const arguments &a, const corner &at) {
   tile bias = {};
-  bool is_masked = !PLAIN && a.mask.data;
+  bool is_masked = MASKS && a.mask.data;
   if (is_masked) {
     if (a.mask_dtype == TC_BOOL)
       load_mask<TC_BOOL>(bias, a, at);
@@ -239,7 +241,7 @@ TC_INLINE bool find_scores(tile &s, const arguments &a, const corner &at) {
 
 /* A bit for each of the thread's weights that dropout keeps, from a draw for each four neighbouring keys. */
 TC_INLINE unsigned draw_kept(const arguments &a, const corner &at) {
-  if (!a.dropout.threshold) return ~0u;
+  if (!DROPS) return ~0u;
   unsigned bits = 0;
 #pragma unroll 1
   for (int n = 0; n < rows; n++) {
@@ -250,7 +252,7 @@ TC_INLINE unsigned draw_kept(const arguments &a, const corner &at) {
 }
 
 TC_INLINE void drop(tile &x, const arguments &a, unsigned kept) {
-  if (!a.dropout.threshold) return;
+  if (!DROPS) return;
   EACH_OF_TILE(i, j) x[i][j] = kept >> (owns_keys ? j * rows + i : 4 * i + j) & 1 ? x[i][j] * a.dropout.scale : 0;
 }
 

@@ -6,6 +6,9 @@
    online softmax of its own, and the block joins them in shared memory. What every query hides is never read.
 
    Settings: DTYPE; PANELS, a power of two that is enough for both widths; ROWS. */
+#define MAX_WIDTH (PANELS * TC_PANEL)
+#define MASKS true
+#define DROPS false
 #include "cuda/kernels/include/attention_partials.cuh"
 
 constexpr int share = 8, lanes = PANELS * TC_PANEL / share, teams = TC_ATTENTION_THREADS / lanes, batch = 4;

@@ -1,4 +1,7 @@
 /* Finishes attention that was split over the keys, with a block for each query. Setting: DTYPE. */
+#define MAX_WIDTH TC_WIDEST_HEAD
+#define MASKS true
+#define DROPS true
 #include "cuda/kernels/include/attention_partials.cuh"
 
 extern "C" __global__ void __launch_bounds__(TC_ATTENTION_THREADS) tc_attention_join(const arguments a) {

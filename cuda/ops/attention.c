@@ -19,7 +19,7 @@ enum {
 
 _Static_assert((int)TC_WIDEST_HEAD == (int)TC_GPU_ATTENTION_WIDTH, "the kernels take what the job promises");
 
-static const tc_kernel_family tiled = {.name = "attention", .setting = {"STEP", "DTYPE", "PANELS", "PLAIN"}},
+static const tc_kernel_family tiled = {.name = "attention", .setting = {"STEP", "DTYPE", "PANELS", "PLAIN", "DROPS"}},
                               decode = {.name = "attention_decode", .setting = {"DTYPE", "PANELS", "ROWS"}},
                               join = {.name = "attention_join", .setting = {"DTYPE"}};
 
@@ -89,8 +89,9 @@ static bool launch_step(tc_call *c, const tc_gpu *gpu, tc_dtype dtype, tc_attent
                         tc_attention_arguments *a) {
   tc_outcome outcome = tc_gpu_attend_on_tensor_cores(c, gpu, dtype, step, a);
   if (outcome != TC_DECLINED) return outcome == TC_DONE;
-  bool is_plain = a->aligned && !a->mask.data && a->splits == 1;
-  tc_kernel kernel = {.family = &tiled, .setting = {(int8_t)step, (int8_t)dtype, (int8_t)panels_of(a), is_plain}};
+  bool is_plain = a->aligned && !a->mask.data && a->splits == 1, drops = a->dropout.threshold != 0;
+  tc_kernel kernel = {.family = &tiled,
+                      .setting = {(int8_t)step, (int8_t)dtype, (int8_t)panels_of(a), is_plain, drops}};
   return tc_gpu_launch(c, gpu, &kernel, grid_of(count_tiles(a, step), a->splits), a);
 }
 

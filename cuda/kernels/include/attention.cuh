@@ -1,9 +1,12 @@
-/* What all kernels of attention share: where rows lie, masks, dropout, and the mending of NaNs. DTYPE is a setting.
+/* What all kernels of attention share: where rows lie, masks, dropout, and the mending of NaNs.
 
    The tuned kernels multiply as IEEE says, so a hidden infinity or NaN times its weight of 0 leaves a NaN in a result,
    and a query that sees no key gives 0 / 0. They also divide last, so a sum of huge values may overflow. Each block
    therefore ends with one of the mend functions, which computes the rows that are not finite again, slowly, with strong
-   zeros. The host never has to look. */
+   zeros. The host never has to look.
+
+   DTYPE is a setting. So that no more is compiled than can run, a kernel also defines MAX_WIDTH, of a head, and MASKS
+   and DROPS: whether the job may have a mask, and dropout. */
 #pragma once
 
 #include "cuda/kernels/include/attention.h"
@@ -50,7 +53,7 @@ TC_INLINE float mask_at(const arguments &a, int sample, int head, int query, int
 /* The same for any job and any positions: the mask, causality and the ends together. */
 TC_INLINE float bias_at(const arguments &a, int sample, int head, int query, int key) {
   if (query >= a.queries || key >= a.keys || (a.causal && key > query)) return hidden();
-  return a.mask.data ? mask_at(a, sample, head, query, key) : 0;
+  return MASKS && a.mask.data ? mask_at(a, sample, head, query, key) : 0;
 }
 
 /* A hidden key stays hidden, whatever its product with the query. */
@@ -75,7 +78,7 @@ TC_INLINE unsigned kept_keys(const arguments &a, int64_t row, int key) {
 
 /* Mending. A warp takes a row: its lanes each weigh one of 32 other rows, and then share the columns of their sum. */
 
-constexpr int columns_per_lane = TC_WIDEST_HEAD / TC_WARP;
+constexpr int columns_per_lane = (MAX_WIDTH + TC_WARP - 1) / TC_WARP;
 using row_share = float[columns_per_lane];
 
 TC_INLINE int lane_id() { return threadIdx.x % TC_WARP; }
@@ -139,6 +142,7 @@ struct pair {
   __device__ __forceinline__ float bias() const { return bias_at(a, sample, head, query, key); }
 
   __device__ __forceinline__ float dropout_factor() const {
+    if (!DROPS) return 1;
     bool kept = !a.dropout.threshold || kept_keys(a, row_number(a, sample, head, query), key) & 1;
     return kept ? a.dropout.scale : 0;
   }

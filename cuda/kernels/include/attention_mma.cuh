@@ -11,8 +11,11 @@
    The settings are DTYPE, WIDTH_UNITS, HELD_UNITS, STEP, MASK (its dtype, or TC_NO_DTYPE) and DROPS. */
 #pragma once
 
-#include "cuda/kernels/include/attention.cuh"
 #include "cuda/kernels/include/attention_mma.h"
+
+#define MAX_WIDTH (WIDTH_UNITS * TC_MMA_UNIT)
+#define MASKS (MASK != TC_NO_DTYPE)
+#include "cuda/kernels/include/attention.cuh"
 #include "cuda/kernels/include/mma.cuh"
 
 #define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
