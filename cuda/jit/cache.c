@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -124,7 +125,7 @@ void tc_gpu_cache_write(const char *key, tc_image image) {
   bool written = write_all(file, image.bytes, image.size) && write_all(file, key, strlen(key)) &&
                  write_all(file, &sum, sizeof sum);
   if (close(file) != 0 || !written || rename(draft, path) != 0) unlink(draft);
-  static size_t unchecked = SLACK; /* bytes written since the folder was pruned */
+  static atomic_size_t unchecked = SLACK; /* bytes written since the folder was pruned */
   unchecked += image.size + strlen(key);
   if (unchecked < SLACK) return;
   unchecked = 0;

@@ -14,6 +14,6 @@ typedef struct tc_image {
 /* Adds more bytes to a checksum, which starts at 0. */
 uint64_t tc_gpu_checksum(uint64_t sum, const void *bytes, size_t size);
 
-/* The key is a text that determines the image. One thread writes at a time. */
+/* The key is a text that determines the image. */
 bool tc_gpu_cache_read(const char *key, tc_image *image);
 void tc_gpu_cache_write(const char *key, tc_image image);

@@ -118,22 +118,38 @@ static bool run_nvrtc(tc_call *c, const tc_gpu_unit *unit, const target *t, tc_i
   return result == NVRTC_SUCCESS;
 }
 
-static bool fetch(tc_call *c, const tc_gpu *gpu, const tc_gpu_unit *unit, tc_image *image) {
+static atomic_bool has_compiled;
+
+bool tc_gpu_compiler_works(void) { return has_compiled; }
+
+static bool fetch(tc_call *c, const tc_gpu *gpu, const tc_gpu_unit *unit, bool may_compile, tc_image *image) {
   target t;
   if (!choose_target(c, gpu, &t)) return false;
   char *key = unit->is_uncached ? NULL : make_key(unit->source, &t);
-  bool cached = key && tc_gpu_cache_read(key, image), done = cached || run_nvrtc(c, unit, &t, image);
-  if (key && done && !cached) tc_gpu_cache_write(key, *image);
+  bool cached = key && tc_gpu_cache_read(key, image),
+       compiled = !cached && may_compile && run_nvrtc(c, unit, &t, image);
+  if (compiled) has_compiled = true;
+  if (compiled && key) tc_gpu_cache_write(key, *image);
   free(key);
-  return done;
+  return cached || compiled;
 }
+
+static tc_image fetch_quietly(const tc_gpu *gpu, const char *source, bool may_compile) {
+  tc_call c;
+  tc_image image;
+  tc_call_begin(&c, NULL, "");
+  return fetch(&c, gpu, &(tc_gpu_unit){.source = source}, may_compile, &image) ? image : (tc_image){0};
+}
+
+tc_image tc_gpu_find_compiled(const tc_gpu *gpu, const char *source) { return fetch_quietly(gpu, source, false); }
+tc_image tc_gpu_compile_quietly(const tc_gpu *gpu, const char *source) { return fetch_quietly(gpu, source, true); }
 
 /* One at a time: a second thread that wants the same kernel then finds it on disk, and ThreadSanitizer cannot follow
    how NVRTC sets itself up when two start together. */
 bool tc_gpu_compile(tc_call *c, const tc_gpu *gpu, const tc_gpu_unit *unit, tc_image *image) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   pthread_mutex_lock(&lock);
-  bool done = fetch(c, gpu, unit, image);
+  bool done = fetch(c, gpu, unit, true, image);
   pthread_mutex_unlock(&lock);
   return done;
 }

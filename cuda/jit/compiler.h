@@ -17,5 +17,10 @@ typedef struct tc_gpu_unit {
 
 /* The caller frees the image's bytes. */
 bool tc_gpu_compile(tc_call *c, const tc_gpu *gpu, const tc_gpu_unit *unit, tc_image *image);
+/* These give no bytes on failure. The first only looks in the cache. The second is for workers: it takes no lock. */
+tc_image tc_gpu_find_compiled(const tc_gpu *gpu, const char *source);
+tc_image tc_gpu_compile_quietly(const tc_gpu *gpu, const char *source);
+/* Whether NVRTC has compiled anything in this process, and so is whole and has set itself up. */
+bool tc_gpu_compiler_works(void);
 /* The symbol of a unit's name, counted back from its last, which is 0. */
 const char *tc_gpu_symbol(tc_image image, int from_last);

@@ -1,9 +1,11 @@
-/* The table of loaded kernels. A kernel that is not there is written as source, compiled and loaded. */
+/* The table of loaded kernels. A kernel that is not there is written as source, compiled and loaded. While a worker
+   compiles it, its launches and all later ones join the backlog. */
 #include "cuda/jit/kernel.h"
 
-#include "cuda/jit/compiler.h"
+#include "cuda/jit/workers.h"
 #include "cuda/jobs.h"
 #include "cuda/kernels/include/arguments.h"
+#include "cuda/runtime/backlog.h"
 
 #include <stdlib.h>
 
@@ -14,7 +16,8 @@ typedef struct entry {
   tc_device device;
   tc_kernel kernel;
   tc_program program;
-  CUfunction function;
+  _Atomic(CUfunction) function;          /* NULL until it is loaded */
+  _Atomic(tc_compilation *) compilation; /* NULL unless a worker was given it, and nobody has taken its image */
 } entry;
 
 /* Entries are only ever added, so neither readers nor writers lock. Two threads may each load the same kernel. */
@@ -91,50 +94,97 @@ static CUresult load(const tc_kernel *kernel, tc_image image, CUfunction *functi
   return result;
 }
 
-/* Nothing here runs the garbage collector, since a finalizer could upset a check that the caller has prepared. */
-static bool build(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel, const char *source, CUfunction *function) {
-  tc_image image;
-  if (!tc_gpu_compile(c, gpu, &(tc_gpu_unit){.source = source}, &image)) return false;
-  CUresult result = TC_IN_CONTEXT_OR_RETRY(gpu, tc_gpu_trim(), load(kernel, image, function));
+static void *fail_for_memory(tc_call *c) {
+  return tc_fail_as(c, TC_OUT_OF_MEMORY, "out of memory on cpu: could not prepare a CUDA kernel");
+}
+
+/* Frees the image. Nothing here runs the garbage collector, since a finalizer could upset a check that the caller has
+   prepared. */
+static bool install(tc_call *c, const tc_gpu *gpu, entry *e, tc_image image) {
+  CUfunction function = NULL;
+  CUresult result = TC_AHEAD_OF_BACKLOG(gpu, load(&e->kernel, image, &function));
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+    tc_gpu_trim();
+    result = TC_AHEAD_OF_BACKLOG(gpu, load(&e->kernel, image, &function));
+  }
   free(image.bytes);
+  if (!result) e->function = function;
   return tc_gpu_ok(c, gpu, result);
+}
+
+/* What a worker has not compiled is compiled here, where a failure can be reported. */
+static bool finish_loading(tc_call *c, const tc_gpu *gpu, entry *e) {
+  tc_compilation *compilation = atomic_exchange(&e->compilation, NULL);
+  tc_image image = compilation ? tc_gpu_finish_compiling(compilation) : (tc_image){0};
+  if (image.bytes) return install(c, gpu, e, image);
+  char *source = make_source(&e->kernel);
+  bool compiled =
+      source ? tc_gpu_compile(c, gpu, &(tc_gpu_unit){.source = source}, &image) : fail_for_memory(c) != NULL;
+  free(source);
+  return compiled && install(c, gpu, e, image);
+}
+
+/* Leaves the kernel loaded, or with a worker. */
+static bool start_loading(tc_call *c, const tc_gpu *gpu, entry *e) {
+  char *source = make_source(&e->kernel);
+  if (!source) return fail_for_memory(c);
+  tc_image image = tc_gpu_find_compiled(gpu, source);
+  e->compilation = image.bytes ? NULL : tc_gpu_start_compiling(gpu, source);
+  if (e->compilation) return true;
+  free(source);
+  return image.bytes ? install(c, gpu, e, image) : finish_loading(c, gpu, e);
 }
 
 static entry *add(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel, _Atomic(entry *) *bucket) {
   entry *e = malloc(sizeof *e);
-  char *source = e ? make_source(kernel) : NULL;
-  if (!source) tc_fail_as(c, TC_OUT_OF_MEMORY, "out of memory on cpu: could not prepare a CUDA kernel");
-  bool built = source && build(c, gpu, kernel, source, &e->function);
-  free(source);
-  if (!built) {
+  if (!e) return fail_for_memory(c);
+  *e = (entry){.device = gpu->device, .kernel = *kernel};
+  if (kernel->program) e->kernel.program = memcpy(&e->program, kernel->program, sizeof e->program);
+  if (!start_loading(c, gpu, e)) {
     free(e);
     return NULL;
   }
-  e->device = gpu->device;
-  e->kernel = *kernel;
-  if (kernel->program) e->kernel.program = memcpy(&e->program, kernel->program, sizeof e->program);
   e->next = *bucket;
   while (!atomic_compare_exchange_weak(bucket, &e->next, e)) continue;
   return e;
 }
 
-static const entry *find(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel) {
+static entry *find(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel) {
   _Atomic(entry *) *bucket = bucket_for(gpu->device, kernel);
-  const entry *e = *bucket;
+  entry *e = *bucket;
   while (e && !(e->device == gpu->device && is_same(&e->kernel, kernel))) e = e->next;
   return e ? e : add(c, gpu, kernel, bucket);
 }
 
-bool tc_gpu_load_kernel(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel) { return find(c, gpu, kernel); }
+bool tc_gpu_load_kernel(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel) {
+  entry *e = find(c, gpu, kernel);
+  return e && (e->function || e->compilation || finish_loading(c, gpu, e));
+}
 
-bool tc_gpu_launch(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel, tc_grid grid, void *arguments) {
-  const entry *e = find(c, gpu, kernel);
-  if (!e) return false;
+typedef struct launch {
+  entry *entry;
+  tc_grid grid;
+} launch;
+
+static bool start(tc_call *c, const tc_gpu *gpu, void *head, void *arguments) {
+  entry *e = ((launch *)head)->entry;
+  tc_grid grid = ((launch *)head)->grid;
+  if (!e->function && !finish_loading(c, gpu, e)) return false;
   /* The driver may need memory for the threads' stacks. */
-  CUresult result = TC_IN_CONTEXT_OR_RETRY(gpu, tc_gpu_trim(),
-                                           tc_cuda.cuLaunchKernel(e->function, grid.x, grid.y, 1, grid.threads, 1, 1,
-                                                                  kernel->shared_bytes, gpu->stream, &arguments, NULL));
+  CUresult result =
+      TC_IN_CONTEXT_OR_RETRY(gpu, tc_gpu_trim(),
+                             tc_cuda.cuLaunchKernel(e->function, grid.x, grid.y, 1, grid.threads, 1, 1,
+                                                    e->kernel.shared_bytes, gpu->stream, &arguments, NULL));
   return tc_gpu_ok(c, gpu, result);
+}
+
+bool tc_gpu_launch_bytes(size_t size, tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel, tc_grid grid,
+                         const void *arguments) {
+  launch l = {find(c, gpu, kernel), grid};
+  if (!l.entry) return false;
+  bool must_wait = !l.entry->function || tc_gpu_backlog_length;
+  return (must_wait && tc_gpu_postpone(c, gpu, start, (tc_bytes){&l, sizeof l}, (tc_bytes){arguments, size})) ||
+         start(c, gpu, &l, (void *)arguments);
 }
 
 unsigned tc_gpu_blocks(const tc_gpu *gpu, int64_t wanted) {

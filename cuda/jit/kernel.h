@@ -45,9 +45,18 @@ unsigned tc_gpu_blocks(const tc_gpu *gpu, int64_t wanted);
 /* A thread for each item, within the same limit. */
 tc_grid tc_gpu_cover(const tc_gpu *gpu, int64_t items);
 
-/* Compiles and loads a kernel ahead of its launch. */
+/* Loads a kernel ahead of its launch, or has a worker begin to compile it. */
 bool tc_gpu_load_kernel(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel);
-bool tc_gpu_launch(tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel, tc_grid grid, void *arguments);
+
+bool tc_gpu_launch_bytes(size_t size, tc_call *c, const tc_gpu *gpu, const tc_kernel *kernel, tc_grid grid,
+                         const void *arguments);
+/* Takes (c, gpu, kernel, grid, arguments). A launch that joins the backlog copies its arguments, whose size comes from
+   the pointer's type, which must not be void. The macro is variadic because a grid in braces holds commas. */
+/* NOLINTBEGIN(bugprone-sizeof-expression,bugprone-macro-parentheses) */
+#define TC_SIZE_OF_ARGUMENTS(...) sizeof(__typeof__(*((void)__VA_ARGS__))[1])
+#define tc_gpu_launch(c, gpu, kernel, ...)                                                                             \
+  tc_gpu_launch_bytes(TC_SIZE_OF_ARGUMENTS(__VA_ARGS__), c, gpu, kernel, __VA_ARGS__)
+/* NOLINTEND(bugprone-sizeof-expression,bugprone-macro-parentheses) */
 
 /* The power of two that reaches `wanted`, or else the limit, which is one too. */
 static inline int64_t tc_power_of_two(int64_t wanted, int64_t limit) {

@@ -13,6 +13,7 @@
 #include "cuda/memory/pinned.h"
 #include "cuda/memory/pool.h"
 #include "cuda/memory/size_classes.h"
+#include "cuda/runtime/backlog.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -213,8 +214,8 @@ static size_t plan_segment(const request *r, tc_segment_kind *kind) {
     return tc_granular(smaller(goal / 16, TC_LARGEST_SHARED_SEGMENT));
   }
   size_t wanted = larger(goal - size, SMALLEST_SEGMENT);
-  if (!r->is_private) wanted += free_empty_segments(r->gpu, r->arena);
-  (void)TC_IN_CONTEXT(r->gpu, tc_cuda.cuMemGetInfo_v2(&room, &total));
+  if (!r->is_private && !tc_gpu_backlog_length) wanted += free_empty_segments(r->gpu, r->arena);
+  (void)TC_AHEAD_OF_BACKLOG(r->gpu, tc_cuda.cuMemGetInfo_v2(&room, &total));
   wanted = tc_granular(larger(r->bytes, smaller(wanted, room / 2)));
   if (wanted > TC_LARGEST_SHARED_SEGMENT) *kind = tc_kind_only_for(r->bytes);
   return wanted;
@@ -223,7 +224,8 @@ static size_t plan_segment(const request *r, tc_segment_kind *kind) {
 static CUresult ask_driver(const tc_gpu *gpu, tc_segment *s, size_t bytes) {
   s->bytes = bytes;
   s->first = (tc_block){.segment = s, .bytes = bytes, .is_free = true};
-  return TC_IN_CONTEXT(gpu, tc_cuda.cuMemAlloc_v2(&s->first.address, bytes));
+  CUresult result = tc_gpu_backlog_length && !tc_gpu_has_room_for_backlog(gpu, bytes) ? tc_gpu_clear_backlog() : 0;
+  return result ? result : TC_AHEAD_OF_BACKLOG(gpu, tc_cuda.cuMemAlloc_v2(&s->first.address, bytes));
 }
 
 static tc_block *grow(request *r) {
@@ -350,8 +352,9 @@ static void on_each_gpu(void (*act)(const tc_gpu *)) {
   }
 }
 
-/* To free memory the driver waits, which would break a capture. */
+/* To free memory the driver waits, which would break a capture. Work in the backlog may use blocks freed since. */
 void tc_gpu_trim(void) {
+  if (tc_gpu_is_clearing_backlog() || tc_gpu_clear_backlog()) return;
   on_each_gpu(trim_device);
   for (tc_device device = 0; device < TC_MAX_GPUS; device++)
     if (tc_gpu_has_captures(device)) return;

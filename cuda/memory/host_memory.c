@@ -11,7 +11,7 @@ static CUresult find(const tc_gpu *gpu, CUdeviceptr address) {
 /* A kernel that met such an address would end the context, for the whole process. */
 bool tc_gpu_check_reach(tc_call *c, tc_device device, const void *data, size_t bytes) {
   const tc_gpu *gpu = tc_gpu_open(c, device);
-  if (!gpu) return false;
+  if (!gpu || !tc_gpu_stop_postponing(c)) return false;
   CUresult result = find(gpu, tc_gpu_address(data));
   if (!result) result = find(gpu, tc_gpu_address(data) + bytes - 1);
   if (result != CUDA_ERROR_INVALID_VALUE) return tc_gpu_ok(c, gpu, result);

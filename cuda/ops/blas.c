@@ -3,6 +3,7 @@
 #include "cuda/ops/blas.h"
 
 #include "core/integers.h"
+#include "cuda/runtime/backlog.h"
 #include "cuda/runtime/graph.h"
 
 #include <limits.h>
@@ -34,7 +35,7 @@ cublasComputeType_t tc_blas_compute_type(const tc_call *c, const tc_gpu *gpu, tc
 }
 
 typedef struct product {
-  const tc_gemm_job *job;
+  tc_gemm_job job;
   cublasComputeType_t compute;
 } product;
 
@@ -42,13 +43,13 @@ static double beta_of(const tc_gemm_job *job) { return job->product.accumulate ?
 
 /* With halves, and with TF32, cuBLAS takes tensor cores wherever it has a kernel for them. */
 static cublasStatus_t gemm(cublasHandle_t handle, const product *p, int64_t first, int count) {
-  const tc_matmul_job *job = &p->job->product;
+  const tc_matmul_job *job = &p->job.product;
   tc_dtype written = job->widens ? TC_FLOAT32 : job->dtype;
   cudaDataType type = tc_blas_type(job->dtype), result = tc_blas_type(written);
   cublasComputeType_t compute = p->compute;
   tc_element alpha, beta;
-  tc_scalar_store(&alpha, tc_compute_dtype(job->dtype), tc_real(p->job->alpha));
-  tc_scalar_store(&beta, tc_compute_dtype(job->dtype), tc_real(beta_of(p->job)));
+  tc_scalar_store(&alpha, tc_compute_dtype(job->dtype), tc_real(p->job.alpha));
+  tc_scalar_store(&beta, tc_compute_dtype(job->dtype), tc_real(beta_of(&p->job)));
   int m = (int)job->m, n = (int)job->n, k = (int)job->k;
   tc_blas_factor a = tc_blas_transposed(&job->a, k), b = tc_blas_transposed(&job->b, n);
   if (job->batch == 1)
@@ -82,8 +83,8 @@ static cublasStatus_t gemv(cublasHandle_t handle, const tc_gemm_job *whole) {
 
 static cublasStatus_t multiply(cublasHandle_t handle, const void *data) {
   const product *p = data;
-  const tc_matmul_job *job = &p->job->product;
-  if (job->batch == 1 && (job->m == 1 || job->n == 1) && tc_dtype_size(job->dtype) > 2) return gemv(handle, p->job);
+  const tc_matmul_job *job = &p->job.product;
+  if (job->batch == 1 && (job->m == 1 || job->n == 1) && tc_dtype_size(job->dtype) > 2) return gemv(handle, &p->job);
   cublasStatus_t status = CUBLAS_STATUS_SUCCESS;
   for (int64_t first = 0; !status && first < job->batch; first += LARGEST_BATCH)
     status = gemm(handle, p, first, (int)tc_int_min(job->batch - first, LARGEST_BATCH));
@@ -91,6 +92,10 @@ static cublasStatus_t multiply(cublasHandle_t handle, const void *data) {
 }
 
 /* The mode allows no partial sums in a 16-bit float, and no TF32 unless a call asks for it. */
+cublasStatus_t tc_gpu_blas_multiply(cublasHandle_t handle, const tc_gemm_job *job, cublasComputeType_t compute) {
+  return multiply(handle, &(product){*job, compute});
+}
+
 static cublasStatus_t create_handle(tc_device device) {
   cublasHandle_t handle;
   cublasStatus_t status = tc_cuda.cublasCreate_v2(&handle);
@@ -144,9 +149,34 @@ bool tc_gpu_with_blas(tc_call *c, const tc_gpu *gpu, tc_blas_work *work, const v
   return tc_gpu_ok(c, gpu, result);
 }
 
+bool tc_gpu_ask_blas(tc_call *c, const tc_gpu *gpu, tc_blas_work *work, const void *job) {
+  if (!handles[gpu->device] && !tc_gpu_require(c, TC_CUBLAS)) return false;
+  if (!tc_gpu_backlog_length || tc_gpu_enter_ahead(gpu)) return tc_gpu_with_blas(c, gpu, work, job, true);
+  pthread_mutex_lock(&locks[gpu->device]);
+  bool done = (handles[gpu->device] || !create_handle(gpu->device)) && !work(handles[gpu->device], job);
+  pthread_mutex_unlock(&locks[gpu->device]);
+  return tc_gpu_ok(c, gpu, tc_gpu_leave(CUDA_SUCCESS)) && (done || tc_gpu_with_blas(c, gpu, work, job, true));
+}
+
+static cublasStatus_t do_nothing(cublasHandle_t handle, const void *job) {
+  (void)handle, (void)job;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+static bool start_postponed(tc_call *c, const tc_gpu *gpu, void *work, void *job) {
+  return tc_gpu_with_blas(c, gpu, *(tc_blas_work **)work, job, false);
+}
+
+/* The handle is made first, since that may need the collector. */
+bool tc_gpu_postpone_blas(tc_call *c, const tc_gpu *gpu, tc_blas_work *work, const void *job, size_t size) {
+  return tc_gpu_backlog_length && (handles[gpu->device] || tc_gpu_ask_blas(c, gpu, do_nothing, NULL)) &&
+         tc_gpu_postpone(c, gpu, start_postponed, (tc_bytes){&work, sizeof work}, (tc_bytes){job, size});
+}
+
 bool tc_gpu_blas_matmul(tc_call *c, const tc_gpu *gpu, const tc_gemm_job *job) {
-  product p = {job, tc_blas_compute_type(c, gpu, job->product.dtype)};
-  return tc_gpu_with_blas(c, gpu, multiply, &p, !job->product.accumulate);
+  product p = {*job, tc_blas_compute_type(c, gpu, job->product.dtype)};
+  if (tc_gpu_postpone_blas(c, gpu, multiply, &p, sizeof p)) return true;
+  return !c->failed && tc_gpu_with_blas(c, gpu, multiply, &p, !job->product.accumulate);
 }
 
 bool tc_gpu_blas_serves(const tc_matmul_job *job) {

@@ -8,6 +8,12 @@ typedef cublasStatus_t tc_blas_work(cublasHandle_t handle, const void *job);
 /* Does the work with the GPU's handle. If it fails and is `repeatable`, as work in place is not, it is tried once more
    after making room. */
 bool tc_gpu_with_blas(tc_call *c, const tc_gpu *gpu, tc_blas_work *work, const void *job, bool repeatable);
+/* The same for work that queues nothing on the GPU, and so need not wait for the backlog. */
+bool tc_gpu_ask_blas(tc_call *c, const tc_gpu *gpu, tc_blas_work *work, const void *job);
+/* If there is a backlog, adds the work to it, with a copy of the job. Otherwise, or on failure, gives false. */
+bool tc_gpu_postpone_blas(tc_call *c, const tc_gpu *gpu, tc_blas_work *work, const void *job, size_t size);
+/* A product with no bias, for use inside such work. */
+cublasStatus_t tc_gpu_blas_multiply(cublasHandle_t handle, const tc_gemm_job *job, cublasComputeType_t compute);
 
 /* How cuBLAS comes by the transpose of one of our matrices. */
 typedef struct tc_blas_factor {

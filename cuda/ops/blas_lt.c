@@ -126,6 +126,41 @@ static cublasStatus_t multiply(cublasHandle_t handle, const void *data) {
   return CUBLAS_STATUS_SUCCESS;
 }
 
+/* A request that holds all that it points to. */
+typedef struct whole_request {
+  request request;
+  tc_gemm_job job;
+  plan plan;
+} whole_request;
+
+/* Fills the result with the bias, doubling the rows that have it, and adds the product to that. */
+static cublasStatus_t multiply_onto_bias(cublasHandle_t handle, const request *r) {
+  tc_gemm_job job = *r->job;
+  size_t row = (size_t)job.product.n * tc_dtype_size(job.product.dtype), all = (size_t)job.product.m * row;
+  CUdeviceptr out = tc_gpu_address(job.product.out);
+  CUresult result = tc_cuda.cuMemcpyDtoDAsync_v2(out, tc_gpu_address(job.bias), row, r->gpu->stream);
+  for (size_t filled = row; !result && filled < all; filled *= 2)
+    result = tc_cuda.cuMemcpyDtoDAsync_v2(out + filled, out, tc_int_min(filled, all - filled), r->gpu->stream);
+  job.product.accumulate = true;
+  job.alpha = job.beta = 1;
+  return result ? CUBLAS_STATUS_NOT_SUPPORTED : tc_gpu_blas_multiply(handle, &job, r->plan->problem.compute);
+}
+
+/* From the backlog, where it is too late for the caller to take another way if cuBLASLt refuses its own choice. */
+static cublasStatus_t multiply_later(cublasHandle_t handle, const void *data) {
+  whole_request w = *(const whole_request *)data;
+  w.request.job = &w.job;
+  w.request.plan = &w.plan;
+  cublasStatus_t status = multiply(handle, &w.request);
+  return w.plan.found ? status : multiply_onto_bias(handle, &w.request);
+}
+
+static bool postpone(tc_call *c, const request *r) {
+  if (!tc_gpu_backlog_length) return false;
+  whole_request w = {*r, *r->job, *r->plan};
+  return tc_gpu_postpone_blas(c, r->gpu, multiply_later, &w, sizeof w);
+}
+
 static uint32_t alignment_of(uintptr_t bits) { return 1U << __builtin_ctzll(bits | MAX_ALIGNMENT); }
 
 static problem problem_of(const tc_call *c, const tc_gpu *gpu, const tc_gemm_job *whole) {
@@ -170,13 +205,13 @@ bool tc_gpu_blas_biased(tc_call *c, const tc_gpu *gpu, const tc_gemm_job *job) {
   plan p = {.problem = problem_of(c, gpu, job)};
   request r = {.gpu = gpu, .job = job, .plan = &p};
   if (!recall(&p)) {
-    if (!tc_gpu_with_blas(c, gpu, choose, &r, true)) return false;
+    if (!tc_gpu_ask_blas(c, gpu, choose, &r)) return false;
     remember(&p);
   }
   if (!p.found) return false;
   tc_scope scope = tc_scope_open(c);
   if (p.choice.workspaceSize) r.workspace = tc_workspace(c, gpu->device, p.choice.workspaceSize);
-  bool done = !c->failed && tc_gpu_with_blas(c, gpu, multiply, &r, true);
+  bool done = !c->failed && (postpone(c, &r) || tc_gpu_with_blas(c, gpu, multiply, &r, true));
   tc_scope_close(c, scope, NULL);
   if (!p.found) remember(&p);
   return done && p.found;

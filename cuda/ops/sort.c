@@ -61,5 +61,5 @@ bool tc_gpu_search(tc_call *c, tc_device device, const tc_search_job *job) {
   int64_t count = job->rows * job->count;
   bool wide = count > INT32_MAX || job->rows * job->length > INT32_MAX;
   tc_kernel kernel = {.family = &search_family, .wide = wide, .setting = {key_size(&job->format)}};
-  return gpu && tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, count), (void *)job);
+  return gpu && tc_gpu_launch(c, gpu, &kernel, tc_gpu_cover(gpu, count), job);
 }

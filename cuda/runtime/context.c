@@ -16,6 +16,7 @@ CUresult tc_gpu_leave(CUresult result) {
 }
 
 static bool fail_result(tc_call *c, tc_device device, CUresult result) {
+  if (result == TC_BACKLOG_IS_STUCK) return tc_gpu_fail_for_backlog(c);
   return tc_fail(c, "CUDA failed on cuda:%d: %s", device, tc_gpu_error_text(result).s);
 }
 

@@ -28,15 +28,29 @@ static inline bool tc_gpu_takes_tf32(const tc_call *c, const tc_gpu *gpu, tc_dty
 /* Fails unless the result is a success. */
 bool tc_gpu_ok(tc_call *c, const tc_gpu *gpu, CUresult result);
 
-/* Pushing and popping gives a host program back whatever context it had, or none. */
-static inline CUresult tc_gpu_enter(const tc_gpu *gpu) { return tc_cuda.cuCtxPushCurrent_v2(gpu->context); }
+/* What entering a context needs of backlog.h. Clearing gives a success or this result of our own, and the last
+   function then fails with the cause. */
+extern atomic_int tc_gpu_backlog_length;
+enum { TC_BACKLOG_IS_STUCK = 1 << 20 };
+CUresult tc_gpu_clear_backlog(void);
+bool tc_gpu_fail_for_backlog(tc_call *c);
+
+/* Pushing and popping gives a host program back whatever context it had, or none. The first is for calls that neither
+   queue work, nor wait for it, nor free what it may use. */
+static inline CUresult tc_gpu_enter_ahead(const tc_gpu *gpu) { return tc_cuda.cuCtxPushCurrent_v2(gpu->context); }
+static inline CUresult tc_gpu_enter(const tc_gpu *gpu) {
+  CUresult result = tc_gpu_backlog_length ? tc_gpu_clear_backlog() : CUDA_SUCCESS;
+  return result ? result : tc_gpu_enter_ahead(gpu);
+}
 /* Passes on the result of what was done inside. */
 CUresult tc_gpu_leave(CUresult result);
 
 /* The result of one driver call, made in the GPU's context. */
-#define TC_IN_CONTEXT(gpu, call)                                                                                       \
+#define TC_IN_CONTEXT(gpu, call) TC_ONCE_ENTERED(tc_gpu_enter(gpu), call)
+#define TC_AHEAD_OF_BACKLOG(gpu, call) TC_ONCE_ENTERED(tc_gpu_enter_ahead(gpu), call)
+#define TC_ONCE_ENTERED(enter, call)                                                                                   \
   __extension__({                                                                                                      \
-    CUresult entered = tc_gpu_enter(gpu);                                                                              \
+    CUresult entered = enter;                                                                                          \
     entered ? entered : tc_gpu_leave(call);                                                                            \
   })
 

@@ -60,12 +60,23 @@ static void report_at_exit(void) {
   pthread_mutex_unlock(&lock);
 }
 
+/* No earlier work knows a new record, so this need not wait for the backlog. */
+static CUresult make_record(const tc_gpu *gpu, record *r) {
+  CUresult result = TC_AHEAD_OF_BACKLOG(gpu, tc_cuda.cuMemAlloc_v2(&r->address, sizeof(tc_gpu_fault)));
+  if (!result && tc_gpu_backlog_length)
+    r->is_clear = !TC_AHEAD_OF_BACKLOG(gpu, tc_cuda.cuMemsetD8Async(r->address, 0, sizeof(tc_gpu_fault), NULL));
+  return result;
+}
+
 static bool add_spare(tc_call *c, const tc_gpu *gpu) {
   record *r = tc_malloc(c, sizeof *r);
   if (!r) return false;
   *r = (record){0};
-  CUresult result =
-      TC_IN_CONTEXT_OR_RETRY(gpu, tc_reclaim(c), tc_cuda.cuMemAlloc_v2(&r->address, sizeof(tc_gpu_fault)));
+  CUresult result = make_record(gpu, r);
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+    tc_reclaim(c);
+    result = make_record(gpu, r);
+  }
   if (!tc_gpu_ok(c, gpu, result)) {
     free(r);
     return false;

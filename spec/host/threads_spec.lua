@@ -6,7 +6,9 @@ local sanitizer = (os.getenv("SANITIZER_RUNTIME") or ""):match(".*libtsan.*")
 if sanitizer then require("spec.host").unsetenv("LD_PRELOAD") end
 
 -- ThreadSanitizer cannot see how GNU OpenMP's threads wait for each other, so each state computes on its own thread.
-local ENVIRONMENT = sanitizer and { LD_PRELOAD = sanitizer, OMP_NUM_THREADS = 1, TSAN_OPTIONS = "halt_on_error=1" }
+local function environment()
+  return sanitizer and { LD_PRELOAD = sanitizer, OMP_NUM_THREADS = 1, TSAN_OPTIONS = "halt_on_error=1" } or {}
+end
 
 local PRELUDE = [[
   local tocha, embedder, support = require "tocha", require "spec.embedder", require "spec.host.support"
@@ -14,12 +16,12 @@ local PRELUDE = [[
 ]]
 
 --- Runs Lua in a child, where `both(first, second)` runs two sources at once, each in a state of its own.
-local function run(source)
+local function run(source, variables)
   local both = ("local function both(a, b) return in_two_threads(%q .. a, %q .. (b or a)) end "):format(
     PRELUDE,
     PRELUDE
   )
-  return helpers.run_lua(PRELUDE .. both .. source, ENVIRONMENT)
+  return helpers.run_lua(PRELUDE .. both .. source, variables or environment())
 end
 
 helpers.each_device("two states on two threads", function(device)
@@ -67,6 +69,20 @@ helpers.each_device("two states on two threads", function(device)
       "print(embedder.on_loan(), tocha.memory_allocated(), %q ~= 'cpu' and tocha.cuda.memory_allocated(%q) or 0)"
     local output, status = run(("print(both(%q, %q)) "):format(producer, consumer) .. report:format(device, device))
     assert.same({ "nil\tnil\n0\t0\t0\n", 0 }, { output, status })
+  end)
+end)
+
+helpers.with_gpus(1, "two states on two threads, with an empty kernel cache", function(gpu)
+  it("share the workers that compile, and may close with launches postponed", function()
+    local folder <close> = require("spec.cuda.support").folder()
+    local variables = environment()
+    variables.TOCHA_CACHE_DIR, variables.TOCHA_COMPILE_THREADS = folder.path, 3
+    local work = ([[
+      local x = tocha.tensor({ { 1.0, 2 }, { 3, 4 } }, { device = %q }) + 1
+      local total = (x:neg():matmul(x) * 2):abs():sum():item()
+      x:exp():sqrt()
+      return tostring(total)]]):format(gpu)
+    assert.same({ "204.0\t204.0\n", 0 }, { run(("print(both(%q))"):format(work), variables) })
   end)
 end)
 

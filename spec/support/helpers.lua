@@ -10,6 +10,8 @@ local helpers = {}
 
 -- With a driver allocation for each tensor, the stand-in and compute-sanitizer see an access beyond its end.
 require("tocha.core").use_exact_blocks(true)
+-- With no launch postponed, an injected fault is met by its own operation, whatever the kernel cache holds.
+require("tocha.core").set_compile_threads(0)
 
 helpers.dtypes = compare.dtypes
 helpers.float_dtypes = compare.float_dtypes
@@ -176,6 +178,7 @@ end
 --- In `environment`, false unsets a variable.
 function helpers.lua_command(environment)
   local variables = { LUA_PATH = package.path, LUA_CPATH = package.cpath, TOCHA_CUDA_ALLOCATOR = "exact" }
+  variables.TOCHA_COMPILE_THREADS = "0"
   local suffix = _VERSION:sub(4):gsub("%D", "_")
   variables["LUA_PATH" .. suffix], variables["LUA_CPATH" .. suffix] = false, false
   for name, value in pairs(environment or {}) do

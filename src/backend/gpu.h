@@ -50,6 +50,14 @@ bool tc_gpu_check_reach(tc_call *c, tc_device device, const void *data, size_t b
 /* Waits for the device if it is an open GPU, on any thread, and reports nothing. */
 void tc_gpu_drain(tc_device device);
 
+/* While a kernel is compiled, its launch and all later work are postponed. The first of these starts all that. The
+   second also postpones nothing again, which must precede other code's use of an address: that code expects our work
+   to be in the default stream. */
+bool tc_gpu_start_postponed(tc_call *c);
+bool tc_gpu_stop_postponing(tc_call *c);
+/* With 0, each kernel is compiled by the call that needs it. Gives the old count. */
+int tc_gpu_set_compile_threads(int count);
+
 /* An event: a point in a GPU's work, after all that was queued before it, overlapped copies included. */
 typedef struct tc_gpu_event tc_gpu_event;
 /* Makes the event if there is none yet; the last two arguments count only then. */

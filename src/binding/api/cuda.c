@@ -2,6 +2,7 @@
 #include "backend/gpu.h"
 #include "binding/api/api.h"
 #include "binding/guard.h"
+#include "core/integers.h"
 
 static int is_available(tc_frame *f) {
   if (tc_gpu_count(&f->call)) return tc_return_boolean(f, true);
@@ -115,6 +116,15 @@ static int reset_peaks(tc_frame *f) {
 
 static int use_exact_blocks(tc_frame *f) { return tc_return_boolean(f, tc_gpu_use_exact_blocks(f->arg[0].flag)); }
 
+static int set_compile_threads(tc_frame *f) {
+  return tc_return_integer(f, tc_gpu_set_compile_threads((int)tc_int_max(0, tc_int_min(f->arg[0].integer, INT32_MAX))));
+}
+
+static int start_postponed(tc_frame *f) {
+  tc_gpu_start_postponed(&f->call);
+  return 0;
+}
+
 static int mem_get_info(tc_frame *f) {
   size_t free_bytes, total_bytes;
   if (!tc_gpu_memory_info(&f->call, tc_device_or(f, 0, f->gpu), &free_bytes, &total_bytes)) return 0;
@@ -150,8 +160,12 @@ static const tc_function functions[] = {
 };
 
 static const tc_function host_functions[] = {{"empty_cache", "-> nothing", empty_cache, true}, {0}};
-static const tc_function private_functions[] = {{"use_exact_blocks", "exact:boolean -> boolean", use_exact_blocks, 0},
-                                                {0}};
+static const tc_function private_functions[] = {
+    {"use_exact_blocks", "exact:boolean -> boolean", use_exact_blocks, 0},
+    {"set_compile_threads", "count:integer -> integer", set_compile_threads, 0},
+    {"start_postponed", "-> nothing", start_postponed, 0},
+    {0},
+};
 
 static const tc_function guard = {"device", "_device:gpu -> guard", device_guard, 0};
 

@@ -1,6 +1,7 @@
 /* What a tensor is and holds, as plain Lua values; and packed bytes, both ways. */
 #include "backend/compute.h"
 #include "backend/fusion.h"
+#include "backend/gpu.h"
 #include "backend/recording.h"
 #include "binding/api/api.h"
 #include "binding/api/ops/factory.h"
@@ -25,6 +26,7 @@ static int tell(tc_frame *f) {
   case DATA_PTR:
     if (!tc_check_address_may_leave(&f->call, t->device)) return 0;
     if (!tc_reveal_layout(&f->call, t, !tc_in_finalizer(f->L)) || !tc_before_write(&f->call, t)) return 0;
+    if (t->device != TC_CPU && !tc_gpu_stop_postponing(&f->call)) return 0;
     t->storage->address_given = true;
     return tc_return_integer(f, t->numel ? (intptr_t)tc_data(t) : 0);
   case IS_CONTIGUOUS: return tc_return_boolean(f, tc_is_contiguous(tc_as_shown(t, &scratch)));

@@ -55,6 +55,7 @@ tc_tensor *tc_host_tensor(tc_frame *f, int index) {
 bool tc_host_expose(tc_call *c, tc_tensor *t, int flags) {
   if (!tc_check_address_may_leave(c, t->device)) return false;
   if (!tc_reveal_layout(c, t, !tc_in_finalizer(((tc_frame *)c)->L)) || !tc_before_write(c, t)) return false;
+  if (t->device != TC_CPU && !tc_gpu_stop_postponing(c)) return false;
   tc_storage_expose(t->storage);
   tc_report_waits(c);
   return !c->failed && (t->device == TC_CPU || flags & TOCHA_NO_WAIT || tc_gpu_synchronize(c, t->device));

@@ -12,7 +12,17 @@
     __VA_ARGS__;                                                                                                       \
   } while (0)
 
+/* tocha postpones launches while it compiles a kernel. They belong to what came before a reading of the counters. */
+static void start_postponed(lua_State *L) {
+  int top = lua_gettop(L);
+  lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+  if (lua_getfield(L, -1, "tocha.core") == LUA_TTABLE && lua_getfield(L, -1, "start_postponed") == LUA_TFUNCTION)
+    (void)lua_pcall(L, 0, 0, 0);
+  lua_settop(L, top);
+}
+
 static int counters(lua_State *L) {
+  start_postponed(L);
   struct si_counters now;
   LOCKED(now = si_counters);
   lua_newtable(L);
@@ -25,8 +35,10 @@ static int counters(lua_State *L) {
 static int count(lua_State *L) {
   luaL_checktype(L, 1, LUA_TFUNCTION);
   struct si_counters before, after;
+  start_postponed(L);
   LOCKED(before = si_counters);
   lua_call(L, lua_gettop(L) - 1, 0);
+  start_postponed(L);
   LOCKED(after = si_counters);
   lua_newtable(L);
 #define CHANGE(name) lua_pushinteger(L, after.name - before.name), lua_setfield(L, -2, #name);
@@ -91,6 +103,7 @@ static int fail(lua_State *L) {
   lua_Integer code = luaL_checkinteger(L, 2), after = luaL_optinteger(L, 3, 0), times = luaL_optinteger(L, 4, 1);
   luaL_argcheck(L, code > 0 && code <= INT16_MAX, 2, "not an error code");
   bool added;
+  start_postponed(L);
   LOCKED(added = si_inject(function, (int)code, after, times));
   return added ? 0 : luaL_error(L, "too many injected failures: call standin.reset()");
 }
