@@ -12,6 +12,8 @@ local BYTES = { "bytes_read", "bytes_written" }
 
 tocha.set_default_device(DEVICE)
 tocha.manual_seed(1)
+-- The allocator returns no segment while launches are postponed, so its figures would depend on the kernel cache.
+require("tocha.core").set_compile_threads(0)
 
 local function show(name, value, target, note)
   local verdict = target and ("%6g %s"):format(target, value <= target and "met" or "MISSED") or ""
