@@ -97,7 +97,6 @@ template <int Rows, int Columns, int Pitch, bool Dealt = false> struct chunk {
   }
 };
 
-#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 #define EACH_OF_TILE(i, j) EACH(i, rows) EACH(j, 4)
 
 /* s[i][j] is the dot product of the thread's row i of `own` and its row j of `other`. */
@@ -284,10 +283,10 @@ TC_INLINE void attend(const arguments &a) {
       float before = largest[i];
       EACH(j, 4) largest[i] = fmaxf(largest[i], s[i][j]);
       largest[i] = across_lanes(largest[i], [](float x, float y) { return fmaxf(x, y); });
-      float shift = shift_for(largest[i]), shrink = decay(before - shift);
+      float shift = shift_for(largest[i]), shrink = quick_exp(before - shift);
       EACH(d, 4 * PANELS) sum[i][d] *= shrink;
       total[i] *= shrink;
-      EACH(j, 4) total[i] += s[i][j] = decay(s[i][j] - shift);
+      EACH(j, 4) total[i] += s[i][j] = quick_exp(s[i][j] - shift);
     }
     drop(s, a, draw_kept(a, at));
     add_weighted(sum, s, key_rows(a, at, a.value, a.value_width), is_aligned(a));
@@ -327,7 +326,7 @@ TC_INLINE bool differentiate(tile &weights, tile &gradient, const arguments &a, 
   EACH_OF_TILE(i, j) {
     int64_t row = first + min(query_at(at, i, j), last);
     tc_row_softmax s = a.softmax[row];
-    weights[i][j] = decay(weights[i][j] - s.largest) * s.inverse;
+    weights[i][j] = quick_exp(weights[i][j] - s.largest) * s.inverse;
     gradient[i][j] = weights[i][j] * (gradient[i][j] - a.delta[row]);
   }
   drop(weights, a, kept);

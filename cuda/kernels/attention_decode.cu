@@ -14,8 +14,6 @@
 constexpr int share = 8, lanes = PANELS * TC_PANEL / share, teams = TC_ATTENTION_THREADS / lanes, batch = 4;
 constexpr int unit = TC_VECTOR_BYTES / sizeof(element), pitch = PANELS * TC_PANEL + 2;
 
-#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
-
 /* The column of a lane's element j. */
 TC_INLINE int column_of(int j) { return (j / unit * lanes + threadIdx.x % lanes) * unit + j % unit; }
 
@@ -73,11 +71,11 @@ extern "C" __global__ void __launch_bounds__(TC_ATTENTION_THREADS, 2) tc_attenti
         s[i][n] = biased(dot, s[i][n]);
         largest[i] = fmaxf(largest[i], s[i][n]);
       }
-      float shift = shift_for(largest[i]), shrink = decay(before - shift);
+      float shift = shift_for(largest[i]), shrink = quick_exp(before - shift);
       total[i] *= shrink;
       EACH(j, share) sum[i][j] *= shrink;
       EACH(n, batch) {
-        float weight = decay(s[i][n] - shift);
+        float weight = quick_exp(s[i][n] - shift);
         total[i] += weight;
         EACH(j, share) sum[i][j] = fmaf(weight, v[n][j], sum[i][j]);
       }

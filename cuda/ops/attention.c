@@ -76,9 +76,7 @@ static int64_t panels_of(const tc_attention_arguments *a) {
 static int64_t rows_of(const tc_attention_arguments *a) { return (int64_t)a->samples * a->heads * a->queries; }
 
 static int64_t count_tiles(const tc_attention_arguments *a, tc_attention_step step) {
-  int64_t owned = TC_OWNED_ROWS(step, panels_of(a));
-  if (step == TC_KEY_GRADIENT) return tc_ceil_div(a->keys, owned) * (a->heads / a->group) * a->samples;
-  return tc_ceil_div(a->queries, owned) * a->heads * a->samples;
+  return tc_attention_blocks(step, TC_OWNED_ROWS(step, panels_of(a)), a);
 }
 
 static tc_grid grid_of(int64_t blocks, int32_t splits) {

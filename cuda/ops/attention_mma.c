@@ -76,14 +76,9 @@ static bool has_room_for_many_rows(const tc_gpu *gpu, tiles t, const tc_attentio
   return t.step != TC_KEY_GRADIENT && t.width <= 64 && !(a->mask.data && a->mask_dtype == TC_FLOAT32);
 }
 
-static int64_t count_blocks(tc_attention_step step, int held, const tc_attention_arguments *a) {
-  if (step == TC_KEY_GRADIENT) return tc_ceil_div(a->keys, held) * (a->heads / a->group) * a->samples;
-  return tc_ceil_div(a->queries, held) * a->heads * a->samples;
-}
-
 static bool fills_gpu_with_many_rows(const tc_gpu *gpu, tc_attention_step step, const tc_attention_arguments *a) {
-  int64_t blocks = count_blocks(step, MANY_ROWS, a), enough = 2 * (int64_t)gpu->properties.multi_processor_count;
-  return blocks < count_blocks(step, FEW_ROWS, a) && blocks * a->splits >= enough;
+  int64_t blocks = tc_attention_blocks(step, MANY_ROWS, a), enough = 2 * (int64_t)gpu->properties.multi_processor_count;
+  return blocks < tc_attention_blocks(step, FEW_ROWS, a) && blocks * a->splits >= enough;
 }
 
 tc_outcome tc_gpu_attend_on_tensor_cores(tc_call *c, const tc_gpu *gpu, tc_dtype dtype, tc_attention_step step,
@@ -98,6 +93,7 @@ tc_outcome tc_gpu_attend_on_tensor_cores(tc_call *c, const tc_gpu *gpu, tc_dtype
                       .setting = {(int8_t)dtype, (int8_t)(t.width / TC_MMA_UNIT), (int8_t)(t.held / TC_MMA_UNIT),
                                   (int8_t)t.streamed, mask, drops},
                       .shared_bytes = (unsigned)shared_bytes(t)};
-  tc_grid grid = {.x = (unsigned)count_blocks(step, t.held, a), .y = (unsigned)a->splits, .threads = TC_MMA_THREADS};
+  tc_grid grid = {
+      .x = (unsigned)tc_attention_blocks(step, t.held, a), .y = (unsigned)a->splits, .threads = TC_MMA_THREADS};
   return tc_gpu_launch(c, gpu, &kernel, grid, a) ? TC_DONE : TC_FAILED;
 }

@@ -4,9 +4,9 @@
 #include "core/layout.h"
 #include "cuda/jit/kernel.h"
 #include "cuda/jobs.h"
+#include "cuda/kernels/include/arguments.h"
 #include "cuda/kernels/include/pool.h"
 
-enum { VECTOR_BYTES = 16 };
 enum { IN, OUT, VECTORS, OWN }; /* the settings of both families, and the first of a family's own */
 
 static const tc_kernel_family pooling = {"pool", {"IN", "OUT", "VECTORS", "BACKWARD"}, NULL};
@@ -20,12 +20,12 @@ static tc_gpu_images images_of(const tc_tensor *t) {
 static bool has_vectors(const tc_tensor *t, int64_t lanes) {
   for (int d = 0; d < 4; d++)
     if (d != 1 && t->shape[d] > 1 && t->stride[d] % lanes) return false;
-  return t->stride[1] == 1 && t->shape[1] % lanes == 0 && (uintptr_t)tc_data(t) % VECTOR_BYTES == 0;
+  return t->stride[1] == 1 && t->shape[1] % lanes == 0 && (uintptr_t)tc_data(t) % TC_VECTOR_BYTES == 0;
 }
 
 /* Shares out the work, and gives the kernel the settings that follow from that. */
 static tc_pixel_work share(const tc_tensor *in, const tc_tensor *out, bool channels_last, tc_kernel *kernel) {
-  int64_t lanes = VECTOR_BYTES / tc_int_min((int64_t)tc_dtype_size(in->dtype), (int64_t)tc_dtype_size(out->dtype));
+  int64_t lanes = TC_VECTOR_BYTES / tc_int_min((int64_t)tc_dtype_size(in->dtype), (int64_t)tc_dtype_size(out->dtype));
   bool vectors = channels_last && has_vectors(in, lanes) && has_vectors(out, lanes);
   if (!vectors) lanes = TC_SCALAR_LANES;
   int64_t channels = out->shape[1], bundles = tc_ceil_div(channels, lanes);

@@ -10,23 +10,17 @@
 #pragma once
 
 #include "cuda/kernels/include/attention.h"
-#include "cuda/kernels/include/element.cuh"
+#include "cuda/kernels/include/packet.cuh"
 
 using element = stored<DTYPE>;
 using arguments = tc_attention_arguments;
 
 constexpr unsigned all_lanes = 0xffffffff;
-constexpr float log2_e = 1.44269504f;
+
+#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 
 /* The score of a key that is hidden: -inf. */
 TC_INLINE float hidden() { return tc_bits_float(0xff800000); }
-
-/* exp(x) for x <= 0, in two instructions. */
-TC_INLINE float decay(float x) {
-  float y;
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x * log2_e));
-  return y;
-}
 
 /* What to subtract from scores before exp, given the largest so far. */
 TC_INLINE float shift_for(float largest) { return largest == hidden() ? 0 : largest; }
@@ -154,7 +148,7 @@ struct pair {
     if (b == hidden()) return;
     tc_row_softmax s = a.softmax[row_number(a, sample, head, query)];
     const element *g = row_of(a.out, sample, head, query), *v = row_of(a.value, sample, head / a.group, key);
-    float below = score(b) - s.largest, p = decay(below > 0 ? 0 : below) * s.inverse, factor = dropout_factor(),
+    float below = score(b) - s.largest, p = quick_exp(below > 0 ? 0 : below) * s.inverse, factor = dropout_factor(),
           dot = 0;
 #pragma unroll 1
     for (int d = 0; d < a.value_width; d++) dot += TC_STRONG_MUL(convert<float>(g[d]), convert<float>(v[d]));
@@ -190,17 +184,17 @@ TC_INLINE void attend_slowly(const arguments &a, int sample, int head, int query
       if (pass == 0) {
         float before = largest;
         largest = fmaxf(largest, score);
-        total = total * decay(before - shift_for(largest)) + decay(score - shift_for(largest));
+        total = total * quick_exp(before - shift_for(largest)) + quick_exp(score - shift_for(largest));
         sees |= bias != hidden();
       } else {
-        float weight = bias == hidden() ? 0 : decay(score - s.largest) * s.inverse, factor = p.dropout_factor();
+        float weight = bias == hidden() ? 0 : quick_exp(score - s.largest) * s.inverse, factor = p.dropout_factor();
         const element *values = row_of(a.value, sample, head / a.group, first);
         add_rows(sum, TC_STRONG_MUL(weight, factor), values, a.value.row_stride, a.value_width);
       }
     }
     if (pass == 1 || !__any_sync(all_lanes, sees)) break;
     s.largest = warp_max(largest);
-    s.inverse = 1 / warp_sum(total * decay(largest - s.largest));
+    s.inverse = 1 / warp_sum(total * quick_exp(largest - s.largest));
   }
   int64_t row = row_number(a, sample, head, query);
   store_share(row_of(a.out, sample, head, query), a.value_width, sum, 1);

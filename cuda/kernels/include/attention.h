@@ -63,4 +63,11 @@ typedef struct tc_attention_arguments {
   bool aligned; /* every row but a mask's starts at a multiple of 16 bytes, and both widths are such multiples */
 } tc_attention_arguments;
 
+/* The blocks of one split, where each owns so many rows. */
+TC_INLINE int64_t tc_attention_blocks(tc_attention_step step, int rows, const tc_attention_arguments *a) {
+  bool owns_keys = step == TC_KEY_GRADIENT;
+  int64_t tiles = ((owns_keys ? a->keys : a->queries) + rows - 1) / rows;
+  return tiles * (owns_keys ? a->heads / a->group : a->heads) * a->samples;
+}
+
 #endif

@@ -18,8 +18,6 @@
 #include "cuda/kernels/include/attention.cuh"
 #include "cuda/kernels/include/mma.cuh"
 
-#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
-
 constexpr int WIDTH = WIDTH_UNITS * TC_MMA_UNIT, HELD = HELD_UNITS * TC_MMA_UNIT;
 constexpr int warp_rows = HELD / 4, rows = warp_rows / 8, columns = STEP / 4;
 constexpr bool is_tf32 = DTYPE == TC_FLOAT32;
@@ -327,7 +325,7 @@ template <bool HoldsKeys> struct patch {
   /* Turns a score into its weight after dropout, unscaled, and the weight's gradient into the score's. */
   __device__ __forceinline__ void differentiate(scores &s, scores &gradients, int row, int column,
                                                 tc_row_softmax softmax, float delta) const {
-    float weight = decay(s[row][column] * score_unit(a) - softmax.largest) * softmax.inverse;
+    float weight = quick_exp(s[row][column] * score_unit(a) - softmax.largest) * softmax.inverse;
     float of_weight = if_kept(row, column, gradients[row][column]);
     gradients[row][column] = weight * (DROPS ? fmaf(of_weight, a.dropout.scale, -delta) : of_weight - delta);
     s[row][column] = if_kept(row, column, weight);

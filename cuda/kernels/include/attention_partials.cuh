@@ -12,7 +12,7 @@ TC_INLINE void join_partials(const arguments &a, const float *parts, int count, 
 #pragma unroll 1
   for (int n = lane_id(); n < count; n += TC_WARP) largest = fmaxf(largest, parts[n * pitch + width]);
   largest = warp_max(largest);
-  auto share_of = [&](int n) { return decay(parts[n * pitch + width] - shift_for(largest)); };
+  auto share_of = [&](int n) { return quick_exp(parts[n * pitch + width] - shift_for(largest)); };
 #pragma unroll 1
   for (int n = lane_id(); n < count; n += TC_WARP) total += parts[n * pitch + width + 1] * share_of(n);
   total = warp_sum(total);

@@ -57,19 +57,3 @@ TC_INLINE void multiply_add(float *upper, float *lower, const uint32_t *a, const
 /* mma.sync cuts a float32 down to TF32, which would shrink every product. Adding half of TF32's last place, on
    average, leaves no bias and changes no exact value, in one instruction where cvt.rna takes three. */
 TC_INLINE uint32_t as_tf32(float x) { return tc_float_bits(x * (1 + 0x1.7p-12f)); }
-
-/* Rounds two floats into one register, the first in its low half. */
-template <int Dtype> TC_INLINE uint32_t pack_pair(float first, float second) {
-  uint32_t both;
-  if constexpr (Dtype == TC_FLOAT16)
-    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(second), "f"(first));
-  else
-    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(second), "f"(first));
-  return both;
-}
-
-/* One instruction, where exp2f takes four to keep subnormal results. */
-TC_INLINE float power_of_two(float x) {
-  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
-}
