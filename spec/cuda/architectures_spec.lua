@@ -29,7 +29,7 @@ helpers.with_gpus(1, "every row and every family of kernels", function()
 end)
 
 helpers.with_standin("every row and every family of kernels", function()
-  for _, capability in ipairs { "75", "120" } do
+  for _, capability in ipairs { "75", "80", "120" } do
     it("does the same for sm_" .. capability, function() check_every_kernel(capability) end)
   end
 end)

@@ -1,4 +1,4 @@
--- Runs each row of rows.def, on floats and on integers, and each family of kernels, and compares them with the CPU.
+-- Compares each row of operations.def, on floats and on integers, and each family of kernels with the CPU.
 local core = require "tocha.core"
 local support = require "spec.cuda.support"
 local tocha = require "tocha"

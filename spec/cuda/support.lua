@@ -121,7 +121,7 @@ end
 
 local ROW_DTYPES = { LOOP = { "float32", "int64" }, REAL = { "float32" }, LIBM = { "float32" }, INTEGER = { "int64" } }
 
---- The rows of rows.def that are C source: each one's name, its arity, and a dtype for each of its expressions.
+--- The rows of operations.def that are C source: each one's name, its arity, and a dtype for each of its expressions.
 function support.rows()
   local rows = {}
   for kind, name, arity in support.read("src/elementwise/operations.def"):gmatch("\n(%u+)%(([%w_]+), *(%d)") do
