@@ -141,6 +141,7 @@ helpers.with_gpus(1, "attention on tensor cores", function(gpu)
     tocha.set_float32_matmul_precision("high")
     local used = check(case)
     check { dtype = "float32", queries = 1, width = 32 }
+    check { dtype = "float32", queries = 18, width = 192, infers = true }
     assert.equal(0, used and used.bank_conflicts or 0)
   end)
 
