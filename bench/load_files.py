@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 import numpy
-from programs import LUA
+from programs import LUA, output
 from report import Report
 
 MILLION = 1 << 20
@@ -84,6 +84,10 @@ def load_files(report: Report, options: argparse.Namespace) -> None:
             paths = [write(Path(folder, name + suffix), *sizes) for name, sizes in [("x", small), ("y", large)]]
             times = [min(time_loader(TOCHA, path)[0] for _ in range(options.turns + 1)) for path in paths]
             report.bounded(f"load {suffix}: ten times the {what}", times[1] / times[0], 12, "x")
+        path = str(Path(folder, "model.safetensors"))
+        output(LUA, "bench/load_model.lua", "save", path)
+        peak = float(output(LUA, "bench/load_model.lua", "load", path))
+        report.bounded("load a model with assign: peak over its file", peak, 1.15, "x")
 
 
 def serve(library: str) -> None:

@@ -29,7 +29,7 @@ void tc_gpu_report_waits(tc_call *c) {
   }
 }
 
-/* One end of a copy. Its address is taken with no wait. */
+/* One end of a copy. Its address is taken with no wait for another copy. */
 typedef struct end {
   tc_storage *storage;
   const tc_gpu *gpu; /* NULL for the host */
@@ -44,7 +44,9 @@ typedef struct copy {
   bool fresh;
 } copy;
 
+/* What is pending in pageable memory is no event, and is done first. */
 static end end_at(const tc_tensor *t) {
+  if (t->device == TC_CPU && !t->storage->pinned && t->storage->pending) tc_storage_wait(t->storage);
   return (end){t->storage, tc_gpu_if_open(t->device), t->storage->data + (size_t)t->offset * tc_dtype_size(t->dtype)};
 }
 

@@ -134,6 +134,75 @@ helpers.each_device("load_state_dict", function(device)
   end)
 end)
 
+describe("a new layer's weights", function()
+  local function drawn_at_once(draw, ...)
+    tocha.manual_seed(3)
+    return draw(tocha.empty(300, 200), ...)
+  end
+  local function new(class)
+    tocha.manual_seed(3)
+    return class == nn.Linear and nn.Linear(200, 300, false) or class(300, 200)
+  end
+  local bound = 200 ^ -0.5
+
+  it("are those of the moment when it was made, however they are first used", function()
+    local uniform, normal = drawn_at_once(nn.init.uniform_, -bound, bound), drawn_at_once(nn.init.normal_)
+    local uses = {
+      function(w) return w:clone() end,
+      function(w) return w[{ 7, 9 }] end,
+      function(w) return w.T:matmul(w) end,
+      function(w) return w:sum(1) end,
+      function(w) return tocha.cat { w, w } end,
+      function(w) return w:mul_(2) end,
+      function(w) return w:tobytes() end,
+      tocha.fuse(function(w) return w * 2 + 1 end),
+      function(w)
+        w[5]:normal_()
+        return w
+      end,
+    }
+    for _, use in ipairs(uses) do
+      for class, values in pairs { [nn.Linear] = uniform, [nn.Embedding] = normal } do
+        local weight = new(class).weight:detach()
+        tocha.manual_seed(4)
+        local expected = use(values:clone())
+        tocha.manual_seed(4)
+        assert.is_true(expected == use(weight))
+      end
+    end
+  end)
+
+  it("are the later of two draws, and the generator moves on by both", function()
+    local expected, after = nn.init.normal_(drawn_at_once(nn.init.uniform_)), tocha.rand(3)
+    local weight = nn.init.normal_(new(nn.Linear).weight)
+    assert.is_true(tocha.rand(3) == after and weight == expected)
+  end)
+
+  helpers.each_gpu("a move", function(gpu)
+    it("takes them along, overlapped or not", function()
+      for _, non_blocking in ipairs { false, true } do
+        local moved = new(nn.Embedding).weight:to { device = gpu, non_blocking = non_blocking }
+        assert.is_true(moved:cpu() == drawn_at_once(nn.init.normal_))
+      end
+    end)
+  end)
+
+  it("take no pages when others are assigned in their place", function()
+    local output = helpers.output_of [[
+      local tocha = require "tocha"
+      local function peak_megabytes()
+        local file <close> = assert(io.open("/proc/self/status"))
+        return file:read("a"):match("VmHWM:%s*(%d+)") // 1024
+      end
+      local state, before = { weight = tocha.ones(8192, 4096), bias = tocha.ones(8192) }, peak_megabytes()
+      local layer = tocha.nn.Linear(4096, 8192)
+      layer:load_state_dict(state, { assign = true })
+      print(peak_megabytes() - before < 64, layer.weight[{ -1, -1 }]:item())
+    ]]
+    assert.equal("true\t1.0\n", output)
+  end)
+end)
+
 helpers.each_gpu("load_state_dict", function(gpu)
   it("changes nothing when a source has failed a check", function()
     local m = nn.Linear(1, 1)

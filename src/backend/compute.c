@@ -1,6 +1,7 @@
 /* Turns tensors into the basic jobs, and copies tensors between devices. */
 #include "backend/compute.h"
 
+#include "backend/cpu.h"
 #include "core/layout.h"
 
 #include <inttypes.h>
@@ -249,6 +250,7 @@ bool tc_scatter_elements(tc_call *c, const tc_selection *to, tc_tensor *dense, b
 }
 
 bool tc_generate(tc_call *c, tc_tensor *out, const tc_generate_params *params) {
+  if (!c->state->recording && tc_cpu_generate_later(out, params)) return true;
   tc_generate_job job = {.params = *params, .dtype = out->dtype, .count = out->numel, .out = tc_data(out)};
   return out->numel == 0 || tc_launch_generate(c, out->device, &job);
 }

@@ -8,9 +8,10 @@ typedef struct tc_reading tc_reading;
 /* Host data up to this size shares one allocation with its header. */
 enum { TC_INLINE_BYTES = 1024 };
 
-/* The first member of a backend's record of a copy that may still be reading or writing a storage. */
+/* The first member of a backend's record of work that is outstanding on a storage: a copy that may still be reading or
+   writing it, or random numbers that are yet to be drawn. */
 typedef struct tc_pending {
-  /* Clears s->pending once the copy cannot be overtaken: the host waits for its own memory, and for a GPU's, that GPU's
+  /* Clears s->pending once the work cannot be overtaken: the host waits for its own memory, and for a GPU's, that GPU's
      later work does. */
   void (*wait)(tc_storage *s);
 } tc_pending;

@@ -158,6 +158,7 @@ static block *evict(size_t limit) {
 static void release(tc_storage *s) {
   block *b = s->owner, *evicted = b;
   ASAN_POISON_MEMORY_REGION(b->data, b->capacity);
+  free(s->pending); /* see tc_cpu_leave_blank */
   b->older[OF_ALL] = NULL;
   lock();
   live -= b->capacity;

@@ -1,5 +1,6 @@
 /* What lua/tocha/nn and tocha.progress need from C. */
 #include "backend/conv/convolution.h"
+#include "backend/cpu.h"
 #include "binding/api/api.h"
 #include "core/clock.h"
 #include "core/layout.h"
@@ -87,6 +88,10 @@ static int as_filter(tc_frame *f) {
   return tc_return(f, t);
 }
 
+static int leave_blank(tc_frame *f) {
+  return tc_cpu_leave_blank(&f->call, f->arg[0].tensor) ? tc_return(f, f->arg[0].tensor) : 0;
+}
+
 /* Checks every target before it writes one, and runs no Lua code in between. */
 static int copy_each(tc_frame *f) {
   tc_call *c = &f->call;
@@ -167,6 +172,7 @@ void tc_open_modules(lua_State *L, tc_module *module, const tc_tables *tables) {
       {"span", "_input:tensor _as_it_lies:boolean? -> storage, start, end, dense", span, 0},
       {"as_strided", "_input:tensor _size:sizes _stride:sizes _offset:integer", as_strided, 0},
       {"as_filter", "_input:tensor", as_filter, 0},
+      {"leave_blank_", "_input:tensor", leave_blank, 0},
       {"copy_each", "_targets:tensors _sources:tensors -> nothing", copy_each, 0},
       {"comes_from_unowned", "~_input:tensor -> boolean", comes_from_unowned, 0},
       {0}};

@@ -1,11 +1,13 @@
 -- How tocha's own layers are defined: their settings, their text, and errors that name them.
 local Module = require "tocha.nn.module"
 local arguments = require "tocha.support.arguments"
+local core = require "tocha.core"
 local init = require "tocha.nn.initializers"
 local map = require "tocha.support.map"
 local tensors = require "tocha.nn.tensors"
-local tocha = require("tocha.core").tocha
 local tree = require "tocha.nn.tree"
+
+local tocha = core.tocha
 
 local layer = {}
 
@@ -16,10 +18,12 @@ layer.DTYPE = { "dtype", arguments.STRING, optional = true, kept = false }
 --- A setting whose field holds the tensor itself, or nothing.
 layer.BIAS = { "bias", arguments.FLAG, true, kept = false }
 
---- A parameter whose elements are not set.
-function layer.parameter(options, ...)
-  return tensors.Parameter(tocha.empty({ ... }, { device = options.device, dtype = options.dtype }))
+--- A tensor whose elements are not set. On the CPU, random ones are drawn only when they are first used.
+function layer.blank(options, ...)
+  return core.leave_blank_(tocha.empty({ ... }, { device = options.device, dtype = options.dtype }))
 end
+
+function layer.parameter(options, ...) return tensors.Parameter(layer.blank(options, ...)) end
 
 --- Makes `weight`, of the given sizes, and unless the options say no, `bias`.
 function layer.add_weight_and_bias(self, options, outputs, ...)

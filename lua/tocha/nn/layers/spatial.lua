@@ -23,10 +23,7 @@ local function add_filters(self, o, first, second)
     local text = "groups must divide in_channels and out_channels, but they are %d, %d and %d"
     arguments.fail(self.__name, text, o.groups, o.in_channels, o.out_channels)
   end
-  local weight = tocha.empty(
-    { first, second // o.groups, table.unpack(o.kernel_size) },
-    { device = o.device, dtype = o.dtype }
-  )
+  local weight = layer.blank(o, first, second // o.groups, table.unpack(o.kernel_size))
   self.weight = tensors.Parameter(core.as_filter(weight))
   self.bias = o.bias and layer.parameter(o, o.out_channels) or nil
 end
