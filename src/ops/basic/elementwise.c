@@ -37,11 +37,12 @@ static bool needs_rounding(const application *a, const tc_tensor *t) {
 
 /* Chooses the dtypes, and rounds the operands that need it. A number that an integer dtype cannot hold widens the
    computation, so that uint8 values are all below 300. */
-static bool promote(tc_call *c, application *a, tc_tensor **operands) {
+static bool promote(tc_call *c, application *a, tc_tensor **operands, bool widens) {
   const tc_elementwise_op *op = &tc_elementwise_ops[a->op];
   int first = op->rules & TC_RULE_CONDITION ? 1 : 0;
   a->common = tc_common_dtype(c, op->arity - first, operands + first);
   if (op->rules & TC_RULE_FLOAT && !tc_is_float(a->common)) a->common = c->state->default_dtype;
+  if (widens) a->common = tc_compute_dtype(a->common);
   if (!check_dtypes(c, op, a->common, operands)) return false;
   a->compute = tc_compute_dtype(a->common);
   for (int k = first; k < op->arity; k++) {
@@ -235,8 +236,7 @@ static tc_tensor *apply_plainly(tc_call *c, tc_op_id op, tc_tensor *const *opera
   return all[0] && tc_map_alike(c, op, all) ? all[0] : NULL;
 }
 
-tc_tensor *tc_apply(tc_call *c, tc_op_id op, tc_tensor *const *given, bool in_place) {
-  if (!in_place && !c->defers && is_plain(c, &tc_elementwise_ops[op], given)) return apply_plainly(c, op, given);
+static tc_tensor *apply(tc_call *c, tc_op_id op, tc_tensor *const *given, bool in_place, bool widens) {
   int count = tc_elementwise_ops[op].arity;
   tc_tensor *all[1 + TC_MAX_ARITY] = {given[0]}, **operands = all + 1;
   bool recorded = false;
@@ -247,7 +247,7 @@ tc_tensor *tc_apply(tc_call *c, tc_op_id op, tc_tensor *const *given, bool in_pl
   }
   application a = {.op = op};
   tc_device device = tc_common_device(c, count, operands);
-  if (!all[0] || device == TC_NO_DEVICE || !promote(c, &a, operands)) return NULL;
+  if (!all[0] || device == TC_NO_DEVICE || !promote(c, &a, operands, widens)) return NULL;
   tc_dtype dtype = tc_elementwise_ops[op].rules & TC_RULE_BOOL ? TC_BOOL : a.common;
   /* A zero divisor is an error of this call, not of a later one. */
   if (c->defers && (in_place || checks_divisor(&a)) &&
@@ -264,4 +264,14 @@ tc_tensor *tc_apply(tc_call *c, tc_op_id op, tc_tensor *const *given, bool in_pl
   /* An operand that was rounded to a half gets its gradient unrounded. */
   recipe.inputs = given;
   return tc_record(c, all[0], &recipe);
+}
+
+tc_tensor *tc_apply(tc_call *c, tc_op_id op, tc_tensor *const *given, bool in_place) {
+  if (!in_place && !c->defers && is_plain(c, &tc_elementwise_ops[op], given)) return apply_plainly(c, op, given);
+  return apply(c, op, given, in_place, false);
+}
+
+tc_tensor *tc_apply_wide(tc_call *c, tc_op_id op, tc_tensor *const *given) {
+  if (!c->defers && is_plain(c, &tc_elementwise_ops[op], given)) return apply_plainly(c, op, given);
+  return apply(c, op, given, false, true);
 }

@@ -119,7 +119,7 @@ tc_tensor *tc_mse_loss(tc_call *c, tc_tensor *t, tc_tensor *target, tc_reduction
   if (!check_regression(c, t, target)) return NULL;
   double scale = 1, count = (double)(t->numel > target->numel ? t->numel : target->numel);
   while (reduction == TC_MEAN_OF_LOSSES && scale < count) scale *= 2;
-  tc_tensor *squares = TC_APPLY(c, squared_error, tc_widen(c, t), tc_widen(c, target), tc_float(c, 1 / scale));
+  tc_tensor *squares = TC_APPLY_WIDE(c, squared_error, t, target, tc_float(c, 1 / scale));
   tc_tensor *loss = reduced(c, squares, reduction);
   return rounded(c, scale > 1 ? TC_APPLY(c, mul, loss, tc_float(c, scale)) : loss, t, target);
 }
@@ -129,9 +129,9 @@ tc_tensor *tc_smooth_l1_loss(tc_call *c, tc_tensor *t, tc_tensor *target, double
   if (!(beta >= 0)) return tc_fail(c, "beta must not be negative or NaN");
   if (!check_regression(c, t, target)) return NULL;
   bool halves = reduction == TC_MEAN_OF_LOSSES;
-  tc_tensor *x = tc_widen(c, t), *y = tc_widen(c, target), *scale = tc_float(c, halves ? 0.5 : 1);
-  tc_tensor *losses =
-      beta == 0 ? TC_APPLY(c, absolute_error, x, y, scale) : TC_APPLY(c, smooth_l1, x, y, tc_float(c, beta), scale);
+  tc_tensor *scale = tc_float(c, halves ? 0.5 : 1);
+  tc_tensor *losses = beta == 0 ? TC_APPLY_WIDE(c, absolute_error, t, target, scale)
+                                : TC_APPLY_WIDE(c, smooth_l1, t, target, tc_float(c, beta), scale);
   tc_tensor *loss = reduced(c, losses, reduction);
   return rounded(c, halves ? TC_APPLY(c, mul, loss, tc_int(c, 2)) : loss, t, target);
 }
@@ -161,7 +161,7 @@ static tc_tensor *weighted(tc_call *c, tc_tensor *losses, tc_tensor *weight) {
 tc_tensor *tc_binary_cross_entropy(tc_call *c, tc_tensor *t, tc_tensor *target, tc_tensor *weight,
                                    tc_reduction reduction) {
   if (!check_binary(c, t, target) || !check_weight(c, "weight", weight, t)) return NULL;
-  tc_tensor *losses = TC_APPLY(c, binary_entropy, tc_widen(c, t), tc_widen(c, target));
+  tc_tensor *losses = TC_APPLY_WIDE(c, binary_entropy, t, target);
   tc_tensor *loss = rounded(c, reduced(c, weighted(c, losses, weight), reduction), t, target);
   return loss && check_probabilities(c, t, weight) && check_probabilities(c, target, weight) ? loss : NULL;
 }
@@ -173,7 +173,7 @@ tc_tensor *tc_binary_cross_entropy_with_logits(tc_call *c, tc_tensor *t, tc_tens
     return NULL;
   tc_tensor *positive = positive_weight ? positive_weight : tc_int(c, 1);
   if (!positive) return NULL;
-  tc_tensor *losses = TC_APPLY(c, logit_entropy, tc_widen(c, t), tc_widen(c, target), tc_widen(c, positive));
+  tc_tensor *losses = TC_APPLY_WIDE(c, logit_entropy, t, target, positive);
   return tc_cast(c, reduced(c, weighted(c, losses, weight), reduction),
                  tc_common_dtype(c, 3, (tc_tensor *[]){t, target, positive}));
 }
