@@ -26,6 +26,18 @@ describe("the CPU's kernels", function()
     helpers.same({ -1, 1, 0 / 0 }, tocha.tensor({ -math.huge, 1e30, 0 / 0 }):tanh():totable())
   end)
 
+  it("give sigmoid and SiLU to their dtype's precision, and their limits at infinity", function()
+    for dtype, unit in pairs { float32 = 2 ^ -23, float64 = 2 ^ -52 } do
+      local x = tocha.linspace(-80, 80, 2001, { dtype = dtype })
+      local expected = 1 / (1 + x:double():neg():exp())
+      helpers.close(expected, x:sigmoid():double(), { rtol = 5 * unit, atol = 0 })
+      helpers.close(expected * x, tocha.nn.functional.silu(x):double(), { rtol = 5 * unit, atol = 0 })
+      local edges = tocha.tensor({ -math.huge, math.huge, 0 / 0 }, { dtype = dtype })
+      helpers.same({ 0, 1, 0 / 0 }, edges:sigmoid():totable())
+      helpers.same({ 0, math.huge, 0 / 0 }, tocha.nn.functional.silu(edges):abs():totable())
+    end
+  end)
+
   it("give GELU and its slope to float32's precision, far into the tail", function()
     local x = tocha.linspace(-12, 12, 20001):requires_grad_()
     local wide = x:detach():double():requires_grad_()

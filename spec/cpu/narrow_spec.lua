@@ -43,6 +43,7 @@ local NOT_BOOL = {
   large_bound = function(a) return a:lt(70001) end,
   fraction = function(a) return a * 0.1 end,
   nan_to_num = function(a) return a:nan_to_num() end,
+  nan_to_limits = function(a) return a:nan_to_num(1, 2, 3) end,
   fused_overflow = tocha.fuse(function(a, b, c) return (a * b):gt(c) end),
   fused_sum = tocha.fuse(function(a, b, c) return (a:maximum(b) + c):float() end),
 }
@@ -54,7 +55,7 @@ local function methods(into, arity, names)
 end
 methods(ANY, 1, "sign isnan isinf isfinite logical_not")
 methods(ANY, 2, "add mul maximum minimum eq ne lt le gt ge logical_and logical_or logical_xor")
-methods(NOT_BOOL, 1, "neg abs floor ceil trunc round relu square sqrt reciprocal")
+methods(NOT_BOOL, 1, "neg abs floor ceil trunc round relu square sqrt rsqrt reciprocal")
 methods(NOT_BOOL, 2, "sub div")
 local BITS = methods(methods({}, 1, "bitwise_not"), 2, "bitwise_and bitwise_or bitwise_xor")
 

@@ -37,6 +37,8 @@ $(call kernel_objects,matmul indirect_gemm planar depthwise winograd gemv): CPU_
 # Unrolls the loops over a matrix of order 3 or 4.
 $(call kernel_objects,small_matrices): CPU_KERNEL_FLAGS += \
   $(if $(IS_CLANG),,-fpeel-loops --param max-completely-peel-times=4 -fno-tree-loop-distribute-patterns)
+# Narrow loops get long runs, so a second, shorter vector loop for their ends would only take space.
+$(call kernel_objects,narrow): CPU_KERNEL_FLAGS += $(if $(IS_CLANG),,--param=vect-epilogues-nomask=0)
 
 define CPU_KERNELS
 OBJECTS += $(patsubst %.c,$(BUILD)/obj/%.$(1).o,$(wildcard src/cpu/kernels/*.c))

@@ -29,6 +29,11 @@ typedef void tc_cast_kernel(int64_t n, void *out, const void *in);
 /* Copies the bits of elements between planes that do not overlap. */
 typedef void tc_move_kernel(const tc_plane *to, const tc_plane *from, int64_t columns, int64_t rows);
 
+/* The least and greatest of some 16-bit codes as signed numbers: [0] as they are, and [1] with the sign bit flipped. */
+typedef struct tc_code_range {
+  int16_t low[2], high[2];
+} tc_code_range;
+
 /* One reducer in one compute type. A total has the dtype `wide`. */
 typedef struct tc_reduce_kernels {
   tc_element identity;
@@ -158,6 +163,9 @@ typedef struct tc_kernels {
   /* One row of a job, counted through the batch. */
   void (*distances[TC_DTYPE_COUNT])(const tc_distance_job *job, int64_t row);
   tc_layer_kernels layers[2]; /* for float32, then float64 */
+  tc_code_range (*code_range)(int64_t n, const int16_t *codes);
+  /* out[i] = table[codes[i]], by the size of a code, which is 1 or 2, and by that of a result. */
+  void (*look_up[3][sizeof(tc_element) + 1])(int64_t n, void *out, const void *codes, const void *table);
   /* Whether every value lies in [low, high] and is not 0. */
   bool (*within)(int64_t n, const int64_t *values, int64_t low, int64_t high);
   /* Elements first to first + n - 1, in their kind's own dtype. `first` is a multiple of TC_GENERATE_BLOCK, and n
@@ -179,7 +187,7 @@ static inline double tc_float_at(tc_dtype dtype, const void *array, int64_t i) {
 /* Each file of kernels/ has one function for each instruction set, which enters its loops in the table. */
 /* clang-format off */
 #define TC_KERNEL_FILES(X, isa) \
-  X(elementwise, isa) X(narrow, isa) \
+  X(elementwise, isa) X(narrow, isa) X(lookup, isa) \
   X(casts, isa) X(copy, isa) X(mask, isa) X(reduce, isa) X(scan, isa) X(statistics, isa) X(sort, isa) \
   X(planar, isa) X(depthwise, isa) \
   X(matmul, isa) X(indirect_gemm, isa) X(winograd, isa) X(distances, isa) X(generate, isa) X(normalize, isa) X(pool, isa) \

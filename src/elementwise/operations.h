@@ -28,6 +28,7 @@ enum tc_op_rule {
   TC_RULE_SELECTS = 128,       /* the result is an operand or 0: it is exact, and a number must fit its dtype */
   TC_RULE_NO_GRADIENT = 256,   /* asking for its derivative is an error */
   TC_RULE_WIDE = 512,          /* autocast runs it in float32 on a GPU */
+  TC_RULE_COSTLY = 1024,       /* its expression takes as long as a function of the C library */
 };
 
 typedef struct tc_elementwise_op {

@@ -68,9 +68,7 @@ TC_DEFINE_MEAN_SQUARE(double, , 0x1p512)
   (!TC_SHIFT_FITS(a, b) ? 0 : sizeof(a) == 8 ? (T)((uint64_t)(a) << ((b)&63)) : (T)((uint32_t)(a) << ((b)&31)))
 #define TC_SHIFT_RIGHT(a, b) (TC_SHIFT_FITS(a, b) ? (a) >> (b) : (a) >> TC_LAST_BIT(a) >> 1)
 
-/* Either operand's NaN is the result. */
-#define TC_MAXIMUM(a, b) ((((a) != (a)) | ((a) > (b))) ? (a) : (b))
-#define TC_MINIMUM(a, b) ((((a) != (a)) | ((a) < (b))) ? (a) : (b))
+#define TC_CLAMP(a, low, high) (((a) > (low) ? (a) : (low)) < (high) ? ((a) > (low) ? (a) : (low)) : (high))
 
 TC_INLINE int64_t tc_integer_pow(int64_t base, int64_t exponent) {
   if (exponent < 0) return base == 1 || base == -1 ? (exponent & 1 ? base : 1) : 0;

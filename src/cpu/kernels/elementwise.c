@@ -31,7 +31,7 @@ ALL_QUICK(double, int64_t, IS_QUICK_REAL)
 #define EXPRESSION_LOOP(arity, expression, is_quick)                                                                   \
   FOR_EACH_RESULT(i, n, (T *)out) {                                                                                    \
     enum { quick = (is_quick) };                                                                                       \
-    T a __attribute__((unused)) = ((const T *)first)[i];                                                               \
+    T a = ((const T *)first)[i];                                                                                       \
     T b __attribute__((unused)) = (arity) > 1 ? ((const T *)second)[i] : 0;                                            \
     T c __attribute__((unused)) = (arity) > 2 ? ((const T *)third)[i] : 0;                                             \
     ((T *)out)[i] = (T)(expression);                                                                                   \
@@ -123,35 +123,47 @@ VECTOR_MAP(doubles, double, 2)
 #if LANES32 > 4
 OWN_KERNEL(exp)
 OWN_KERNEL(tanh)
+OWN_KERNEL(sigmoid)
+OWN_KERNEL(silu)
 OWN_KERNEL(gelu)
 OWN_KERNEL(gelu_slope)
 #endif
 
-/* The expressions of GELU and its slope would call the scalar erfc and exp. These take a chunk through the vector ones.
- */
+/* The expressions of these activations would call the scalar erfc and exp. Here a chunk goes through the vector ones,
+   which leaves erfc(-a / sqrt(2)) in `twice_below`, and e to the `exponent` in `power`. */
 enum { CHUNK = 256 };
-#define CHUNKED_KERNEL(name, T, type, has_bell, expression)                                                            \
+#define CHUNKED_KERNEL(name, T, type, has_erfc, has_exp, exponent, expression)                                         \
   static void chunked_##name##_##type(int64_t n, void *out, const void *in, const void *b, const void *c) {            \
     (void)b, (void)c;                                                                                                  \
-    T twice_below[CHUNK], bell[CHUNK];                                                                                 \
+    T twice_below[CHUNK], power[CHUNK];                                                                                \
     for (int64_t start = 0; start < n; start += CHUNK) {                                                               \
       const T *a = (const T *)in + start;                                                                              \
       int64_t count = tc_int_min(CHUNK, n - start);                                                                    \
       FOR_EACH(i, count) {                                                                                             \
         twice_below[i] = a[i] * (T)-0.7071067811865475244;                                                             \
-        bell[i] = (T)-0.5 * a[i] * a[i];                                                                               \
+        power[i] = (exponent);                                                                                         \
       }                                                                                                                \
-      erfc_##type(count, twice_below, twice_below, NULL, NULL);                                                        \
-      if (has_bell) exp_##type(count, bell, bell, NULL, NULL);                                                         \
+      if (has_erfc) erfc_##type(count, twice_below, twice_below, NULL, NULL);                                          \
+      if (has_exp) exp_##type(count, power, power, NULL, NULL);                                                        \
       FOR_EACH(i, count) ((T *)out)[start + i] = (expression);                                                         \
     }                                                                                                                  \
   }
-#define GELU_KERNELS(T, type)                                                                                          \
-  CHUNKED_KERNEL(gelu, T, type, false, TC_STRONG_MUL((T)0.5 * a[i], twice_below[i]))                                   \
-  CHUNKED_KERNEL(gelu_slope, T, type, true,                                                                            \
-                 (T)0.5 * twice_below[i] + TC_STRONG_MUL(a[i] * (T)0.3989422804014326779, bell[i]))
-GELU_KERNELS(float, float32)
-GELU_KERNELS(double, float64)
+#define ACTIVATIONS(T, type)                                                                                           \
+  CHUNKED_KERNEL(sigmoid, T, type, false, true, -a[i], 1 / (1 + power[i]))                                             \
+  CHUNKED_KERNEL(silu, T, type, false, true, -a[i], (a[i] < -1000 ? -1000 : a[i]) / (1 + power[i]))                    \
+  CHUNKED_KERNEL(gelu, T, type, true, false, 0, TC_STRONG_MUL((T)0.5 * a[i], twice_below[i]))                          \
+  CHUNKED_KERNEL(gelu_slope, T, type, true, true, (T)-0.5 * a[i] * a[i],                                               \
+                 (T)0.5 * twice_below[i] + TC_STRONG_MUL(a[i] * (T)0.3989422804014326779, power[i]))
+ACTIVATIONS(double, float64)
+#if LANES32 > 4
+#define FLOAT32_ACTIVATION(name) own_##name##_float32
+#else
+#define FLOAT32_ACTIVATION(name) chunked_##name##_float32
+ACTIVATIONS(float, float32)
+#endif
+#define ENTER_ACTIVATION(name)                                                                                         \
+  (k->op[TC_OP_##name][TC_FLOAT32] = FLOAT32_ACTIVATION(name),                                                         \
+   k->op[TC_OP_##name][TC_FLOAT64] = chunked_##name##_float64)
 
 /* Nearly every tile of an optimizer's step has no huge mean and no huge gradient, and takes the plain formula. Nothing
    else has asked for the next tile's means. */
@@ -188,14 +200,12 @@ void INSTALL(elementwise)(tc_kernels *k) {
   memcpy(k->op, table, sizeof table);
   k->op[TC_OP_mean_square][TC_FLOAT32] = quick_mean_square_float32;
   k->op[TC_OP_mean_square][TC_FLOAT64] = quick_mean_square_float64;
-  k->op[TC_OP_gelu][TC_FLOAT32] = chunked_gelu_float32;
-  k->op[TC_OP_gelu][TC_FLOAT64] = chunked_gelu_float64;
-  k->op[TC_OP_gelu_slope][TC_FLOAT32] = chunked_gelu_slope_float32;
-  k->op[TC_OP_gelu_slope][TC_FLOAT64] = chunked_gelu_slope_float64;
+  ENTER_ACTIVATION(sigmoid);
+  ENTER_ACTIVATION(silu);
+  ENTER_ACTIVATION(gelu);
+  ENTER_ACTIVATION(gelu_slope);
 #if LANES32 > 4
   k->op[TC_OP_exp][TC_FLOAT32] = own_exp_float32;
   k->op[TC_OP_tanh][TC_FLOAT32] = own_tanh_float32;
-  k->op[TC_OP_gelu][TC_FLOAT32] = own_gelu_float32;
-  k->op[TC_OP_gelu_slope][TC_FLOAT32] = own_gelu_slope_float32;
 #endif
 }

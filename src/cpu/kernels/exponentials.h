@@ -1,6 +1,6 @@
-/* exp, tanh and GELU of float32, for instruction sets with a fused multiply-add. Networks spend their time in these.
-   Inlined, they keep their constants in registers, and unlike libmvec's they have no slow path for arguments such as
-   -inf. exp is within 1 unit in the last place, and tanh within 3. */
+/* exp, tanh, sigmoid, SiLU and GELU of float32, for instruction sets with a fused multiply-add. Networks spend their
+   time in these. Inlined, they keep their constants in registers, and unlike libmvec's they have no slow path for
+   arguments such as -inf. exp is within 1 unit in the last place, and tanh within 3. */
 #pragma once
 
 #include "cpu/kernels/isa.h"
@@ -53,6 +53,9 @@ static inline floats own_exp(floats x) {
   reduced e = reduce(PACKED(max)(ALL(-104), PACKED(min)(ALL(89), x)));
   return scale(FMA(e.r, FMA(e.r, e.rest, ALL(1)), ALL(1)), e.n);
 }
+
+static inline floats own_sigmoid(floats x) { return 1 / (1 + own_exp(-x)); }
+static inline floats own_silu(floats x) { return PACKED(max)(ALL(-1000), x) / (1 + own_exp(-x)); }
 
 /* tanh |x| = m / (m + 2), where m = e^(2 |x|) - 1. From 10 on it rounds to 1. */
 static inline floats own_tanh(floats x) {

@@ -60,10 +60,13 @@ TC_INLINE vector_half to_float16s(floats x) {
 
 TC_INLINE floats from_bfloat16s(vector_half h) { return (floats)(widen_halves(h) << 16); }
 
-TC_INLINE vector_half to_bfloat16s(floats x) {
+/* Leaves each nearest bfloat16 in the upper half of its word. */
+TC_INLINE vector_uint32_t round_for_bfloat16(floats x) {
   vector_uint32_t bits = (vector_uint32_t)x, is_nan = (vector_uint32_t)(x != x);
-  return narrow_words((((bits + 0x7fff + (bits >> 16 & 1)) & ~is_nan) | (is_nan & 0x7fc00000)) >> 16);
+  return ((bits + 0x7fff + (bits >> 16 & 1)) & ~is_nan) | (is_nan & 0x7fc00000);
 }
+
+TC_INLINE vector_half to_bfloat16s(floats x) { return narrow_words(round_for_bfloat16(x) >> 16); }
 
 /* LANES32 elements from element i on, of an array of float16, bfloat16 or float32. Give `dtype` as a constant, from an
    inlined function, and the choice costs nothing. */

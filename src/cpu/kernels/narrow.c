@@ -6,6 +6,13 @@
 
 #include <tgmath.h>
 
+/* These loops wait for memory, so x86 has one set of them: AVX-512 takes that of AVX2, and the baseline widens. */
+#ifdef TC_ISA_avx512
+void INSTALL(narrow)(tc_kernels *k) { tc_install_narrow_avx2(k); }
+#elif defined(__x86_64__) && !defined(TC_ISA_avx2)
+void INSTALL(narrow)(tc_kernels *k) { (void)k; }
+#else
+
 /* A kernel is defined for every row of the table, and the compiler drops those that are not entered in it. */
 #define KERNEL(kernel)                                                                                                 \
   static inline void kernel(int64_t n, void *out, const void *first, const void *second, const void *third)
@@ -24,34 +31,64 @@
     }                                                                                                                  \
   }
 
+enum { LANES16 = 2 * LANES32 };
+
+/* One vector of halves as two of floats, in an order that only store_pair knows. For bfloat16 those are the even and
+   the odd elements, which takes no shuffle. */
+TC_INLINE void load_pair(tc_dtype dtype, float *pair, const uint16_t *halves) {
+  vector_uint32_t words = *(const vector_uint32_t *)halves;
+  FLOATS_AT(pair) = dtype == TC_BFLOAT16 ? (floats)(words << 16) : load_floats(dtype, halves, 0);
+  FLOATS_AT(pair + LANES32) = dtype == TC_BFLOAT16 ? (floats)(words & 0xffff0000) : load_floats(dtype, halves, LANES32);
+}
+
+TC_INLINE void store_pair(tc_dtype dtype, uint16_t *halves, const float *pair) {
+  floats first = FLOATS_AT(pair), second = FLOATS_AT(pair + LANES32);
+  if (dtype == TC_BFLOAT16) {
+    *(vector_uint32_t *)halves = round_for_bfloat16(first) >> 16 | (round_for_bfloat16(second) & 0xffff0000);
+  } else {
+    store_floats(dtype, halves, 0, first);
+    store_floats(dtype, halves, LANES32, second);
+  }
+}
+
 /* Takes the last, partial vector of halves through its kernel, padded with zeros. */
-__attribute__((noinline, unused)) static void finish_halves(tc_op_kernel *kernel, int arity, int64_t n, uint16_t *out,
-                                                            const void *const *operands) {
-  int64_t done = n & -LANES32;
-  uint16_t rest[3][LANES32] = {{0}};
+__attribute__((noinline)) static void finish_halves(tc_op_kernel *kernel, int arity, int64_t n, uint16_t *out,
+                                                    const void *const *operands) {
+  int64_t done = n & -LANES16;
+  uint16_t rest[3][LANES16] = {{0}};
   for (int k = 0; k < arity; k++) memcpy(rest[k], (const uint16_t *)operands[k] + done, (size_t)(n - done) * 2);
-  kernel(LANES32, rest[0], rest[0], rest[1], rest[2]);
+  kernel(LANES16, rest[0], rest[0], rest[1], rest[2]);
   memcpy(out + done, rest[0], (size_t)(n - done) * 2);
 }
 
-/* The inner loop is one vector long, so its arrays are registers. */
+/* The innermost loop is one vector long, so its arrays are registers. */
 #define HALF_KERNEL(kernel, dtype, arity, expression)                                                                  \
   KERNEL(kernel) {                                                                                                     \
     typedef float T;                                                                                                   \
-    for (int64_t i = 0; i < (n & -LANES32); i += LANES32) {                                                            \
-      _Alignas(VECTOR_BYTES) float x[LANES32], y[LANES32], z[LANES32], result[LANES32];                                \
+    for (int64_t i = 0; i < (n & -LANES16); i += LANES16) {                                                            \
+      _Alignas(VECTOR_BYTES) float x[LANES16], y[LANES16], z[LANES16], result[LANES16];                                \
       fetch(out, 2 * i + WRITE_AHEAD, 1);                                                                              \
-      FLOATS_AT(x) = load_floats(dtype, first, i);                                                                     \
-      if ((arity) > 1) FLOATS_AT(y) = load_floats(dtype, second, i);                                                   \
-      if ((arity) > 2) FLOATS_AT(z) = load_floats(dtype, third, i);                                                    \
-      FOR_EACH(j, LANES32) {                                                                                           \
-        OPERANDS(arity, x, y, z, j);                                                                                   \
-        result[j] = (T)(expression);                                                                                   \
+      load_pair(dtype, x, (const uint16_t *)first + i);                                                                \
+      if ((arity) > 1) load_pair(dtype, y, (const uint16_t *)second + i);                                              \
+      if ((arity) > 2) load_pair(dtype, z, (const uint16_t *)third + i);                                               \
+      UNROLLED for (int at = 0; at < LANES16; at += LANES32) {                                                         \
+        FOR_EACH(j, LANES32) {                                                                                         \
+          OPERANDS(arity, x, y, z, at + j);                                                                            \
+          result[at + j] = (T)(expression);                                                                            \
+        }                                                                                                              \
       }                                                                                                                \
-      store_floats(dtype, out, i, FLOATS_AT(result));                                                                  \
+      store_pair(dtype, (uint16_t *)out + i, result);                                                                  \
     }                                                                                                                  \
-    if (n % LANES32) finish_halves(kernel, arity, n, out, (const void *[]){first, second, third});                     \
+    if (n % LANES16) finish_halves(kernel, arity, n, out, (const void *[]){first, second, third});                     \
   }
+
+/* abs and neg only change the sign bit. A NaN ends as a conversion would leave it. */
+#define FLOAT16_OF(bits) ((a & 0x7fff) > 0x7c00 ? ((bits)&INT16_MIN) | 0x7e00 : (bits))
+#define BFLOAT16_OF(bits) ((a & 0x7fff) > 0x7f80 ? 0x7fc0 : (bits))
+PLAIN_KERNEL(clear_sign_float16, int16_t, int16_t, 1, FLOAT16_OF(a & 0x7fff))
+PLAIN_KERNEL(flip_sign_float16, int16_t, int16_t, 1, FLOAT16_OF(a ^ INT16_MIN))
+PLAIN_KERNEL(clear_sign_bfloat16, int16_t, int16_t, 1, BFLOAT16_OF(a & 0x7fff))
+PLAIN_KERNEL(flip_sign_bfloat16, int16_t, int16_t, 1, BFLOAT16_OF(a ^ INT16_MIN))
 
 #define REAL(name, arity, rules, parameters, real, ...)                                                                \
   HALF_KERNEL(name##_float16, TC_FLOAT16, arity, real)                                                                 \
@@ -71,21 +108,21 @@ __attribute__((noinline, unused)) static void finish_halves(tc_op_kernel *kernel
 #define COMPOSED(...)
 #include "elementwise/operations.def"
 
-/* Without an instruction that converts float16, a pass of its own costs no more. */
-#if LANES32 > 4 || defined(__aarch64__)
 #define ENTER_HALVES(name)                                                                                             \
   (k->op[TC_OP_##name][TC_FLOAT16] = name##_float16, k->op[TC_OP_##name][TC_BFLOAT16] = name##_bfloat16)
-#else
-#define ENTER_HALVES(name) (void)(0 ? name##_float16 : 0 ? name##_bfloat16 : NULL)
-#endif
 #define ENTER_INTEGERS(name) (k->op[TC_OP_##name][TC_INT8] = name##_int8, k->op[TC_OP_##name][TC_INT16] = name##_int16)
 #define ENTER_PREDICATE(name, TYPE, type) k->predicate[TC_OP_##name][TC_##TYPE] = name##_of_##type
+
+/* The rows of REAL that are worth loops for halves. */
+TC_INLINE bool is_cheap(tc_op_id op) {
+  return op == TC_OP_div || op == TC_OP_sqrt || op == TC_OP_rsqrt || op == TC_OP_lerp || op == TC_OP_to_finite;
+}
 
 /* Follows INSTALL(elementwise), which clears the entries of these dtypes. */
 void INSTALL(narrow)(tc_kernels *k) {
 #define LOOP(name, arity, rules, ...)                                                                                  \
   if (!((rules)&TC_RULE_DIVIDES)) ENTER_INTEGERS(name);                                                                \
-  if (!((rules) & (TC_RULE_DIVIDES | TC_RULE_BOOL | TC_RULE_NO_GRADIENT))) ENTER_HALVES(name);                         \
+  if (!((rules) & (TC_RULE_DIVIDES | TC_RULE_BOOL))) ENTER_HALVES(name);                                               \
   if ((rules)&TC_RULE_BOOL) {                                                                                          \
     ENTER_PREDICATE(name, INT16, int16);                                                                               \
     ENTER_PREDICATE(name, INT32, int32);                                                                               \
@@ -94,10 +131,15 @@ void INSTALL(narrow)(tc_kernels *k) {
     ENTER_PREDICATE(name, FLOAT64, float64);                                                                           \
   }
 #define REAL(name, ...)                                                                                                \
-  if (TC_OP_##name == TC_OP_div || TC_OP_##name == TC_OP_sqrt || TC_OP_##name == TC_OP_lerp) ENTER_HALVES(name);
-#define INTEGER(name, ...)                                                                                             \
-  if (TC_OP_##name != TC_OP_integer_pow) ENTER_INTEGERS(name);
+  if (is_cheap(TC_OP_##name)) ENTER_HALVES(name);
+#define INTEGER(name, arity, rules, ...)                                                                               \
+  if (!((rules)&TC_RULE_COSTLY)) ENTER_INTEGERS(name);
 #define LIBM(...)
 #define COMPOSED(...)
 #include "elementwise/operations.def"
+  k->op[TC_OP_abs][TC_FLOAT16] = clear_sign_float16;
+  k->op[TC_OP_neg][TC_FLOAT16] = flip_sign_float16;
+  k->op[TC_OP_abs][TC_BFLOAT16] = clear_sign_bfloat16;
+  k->op[TC_OP_neg][TC_BFLOAT16] = flip_sign_bfloat16;
 }
+#endif

@@ -1,6 +1,7 @@
 /* Elementwise programs. All the steps run on one tile before the next is read, so registers never leave the cache. */
 #include "core/threads.h"
 #include "cpu/jobs.h"
+#include "cpu/ops/lookup.h"
 #include "cpu/ops/narrowing.h"
 #include "cpu/ops/tiles.h"
 
@@ -24,18 +25,18 @@ typedef struct mapping {
 
 /* The cost of each operation, in additions. */
 static const uint8_t op_cost[TC_OP_COUNT] = {
-#define LOOP(name, ...) [TC_OP_##name] = 1,
-#define REAL(name, ...) [TC_OP_##name] = 2,
+#define LOOP(name, arity, rules, ...) [TC_OP_##name] = (rules) & (TC_RULE_COSTLY | TC_RULE_DIVIDES) ? 8 : 1,
+#define REAL(name, arity, rules, ...) [TC_OP_##name] = (rules)&TC_RULE_COSTLY ? 8 : 2,
 #define INTEGER LOOP
-#define LIBM(name, ...) [TC_OP_##name] = 4,
+#define LIBM(name, ...) [TC_OP_##name] = 8,
 #define COMPOSED(...)
 #include "elementwise/operations.def"
 };
 
-static int64_t work_of(const tc_map_job *job) {
+static int64_t cost_of(const tc_map_job *job) {
   int64_t cost = 0;
   for (int i = 0; i < job->program->step_count; i++) cost += op_cost[job->program->step[i].op];
-  return job->iter.numel * tc_int_max(cost, 1);
+  return tc_int_max(cost, 1);
 }
 
 /* A dimension along which some operand lies closer in memory than along the innermost; 0 if there is none. */
@@ -233,7 +234,7 @@ static void run_program(tc_call *c, const tc_map_job *job) {
   m.capacity = capacity_for(job, buffers);
   m.predicate = predicate_of(job);
   m.tiling = choose_tiling(&job->iter, m.capacity, LINE);
-  tc_parallel(c->state, work_of(job), m.tiling.count, run_tiles, &m);
+  tc_parallel(c->state, job->iter.numel * cost_of(job), m.tiling.count, run_tiles, &m);
 }
 
 /* Copies and fills within one dtype need no registers, and keep the bits. */
@@ -292,7 +293,10 @@ static bool has_kernels(tc_call *c, const tc_map_job *job) {
 bool tc_cpu_map(tc_call *c, tc_device device, const tc_map_job *job) {
   if (!has_kernels(c, job) || (job->guard && !tc_cpu_check(c, device, job->guard))) return false;
   tc_map_job narrowed;
-  if (job->iter.numel > SMALL && tc_narrow_job(&narrowed, job)) job = &narrowed;
+  if (job->iter.numel > SMALL) {
+    if (cost_of(job) > TC_LOOKUP_COST && tc_map_by_lookup(c, job)) return true;
+    if (tc_narrow_job(&narrowed, job)) job = &narrowed;
+  }
   if (is_copy(job))
     copy(c, &job->iter);
   else if (!map_small(job))

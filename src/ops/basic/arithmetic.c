@@ -76,9 +76,9 @@ tc_tensor *tc_round(tc_call *c, tc_tensor *t, int64_t decimals, bool in_place) {
 tc_tensor *tc_nan_to_num(tc_call *c, tc_tensor *t, double nan, const double *above, const double *below,
                          bool in_place) {
   if (!t || !tc_is_float(t->dtype)) return in_place ? t : tc_clone(c, t);
-  tc_tensor *operands[] = {t, tc_float(c, nan), tc_float(c, above ? *above : tc_largest_float(t->dtype)),
-                           tc_float(c, below ? *below : -tc_largest_float(t->dtype))};
-  return tc_apply(c, TC_OP_nan_to_num, operands, in_place);
+  double high = above ? *above : tc_largest_float(t->dtype), low = below ? *below : -tc_largest_float(t->dtype);
+  tc_tensor *operands[] = {t, tc_float(c, nan), tc_float(c, high), tc_float(c, low)};
+  return tc_apply(c, low == -high && high != 0 ? TC_OP_to_finite : TC_OP_nan_to_num, operands, in_place);
 }
 
 tc_tensor *tc_bitwise_not(tc_call *c, tc_tensor *t, bool in_place) {
