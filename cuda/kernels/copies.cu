@@ -62,9 +62,14 @@ TC_INLINE void store_unit(int bytes, char *address, uint4 x) {
 }
 
 extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_copies(const tc_copies_job a) {
-  int low = 0;
+  /* Where the copies are of one size, as in a stack, a guess spares the search. */
+  int low = 0, high = a.count, guess = blockIdx.x / max(1U, gridDim.x / a.count);
+  if (guess < high && a.copy[guess].first_block <= blockIdx.x) {
+    low = guess;
+    if (guess + 1 < high && a.copy[guess + 1].first_block > blockIdx.x) high = guess + 1;
+  }
 #pragma unroll 1
-  for (int high = a.count; high - low > 1;) {
+  while (high - low > 1) {
     int middle = (low + high) / 2;
     if (a.copy[middle].first_block <= blockIdx.x)
       low = middle;
