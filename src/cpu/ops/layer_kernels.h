@@ -12,9 +12,9 @@ typedef struct tc_norm_rows {
 enum { TC_ROWS_NORMALIZED = 8 };
 
 typedef struct tc_layer_kernels {
-  /* For rows of one channel. */
+  /* For rows of one channel. An addend g is multiplied by `factor`. */
   tc_norm_sums (*sum_along)(const tc_norm_job *job, tc_norm_rows rows, double pivot);
-  void (*write_along)(const tc_norm_job *job, tc_norm_rows rows, const double *term);
+  void (*write_along)(const tc_norm_job *job, tc_norm_rows rows, const double *term, double factor);
   /* For whole rows, where each column has its own pivot, sums and terms. Arrays of those follow one another, and the
      terms have the job's type. */
   void (*sum_across)(const tc_norm_job *job, tc_norm_rows rows, const double *pivots, double *sums);
@@ -29,7 +29,7 @@ typedef struct tc_layer_kernels {
   void (*pool_apart)(const tc_pool_planes *job, int64_t line);
   int64_t lanes;
   void (*unpool_image)(const tc_pool_planes *job, int64_t image);
-  /* Results `begin` to `end - 1` of the outer * to, each for all of `inner`. */
+  /* Results `begin` to `end - 1` of the outer * to, each for all of `inner`, which is at least `lanes`. */
   void (*resample_across)(const tc_resample_pass *job, int64_t begin, int64_t end);
   /* Lines `begin` to `end - 1` of the outer * inner. */
   void (*resample_along)(const tc_resample_pass *job, int64_t begin, int64_t end);

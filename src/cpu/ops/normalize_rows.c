@@ -1,9 +1,7 @@
-/* Normalization of rows. Each band of rows sums its own share of the parameters' gradients. Halves are
-   widened a few rows at a time. */
+/* Normalization of rows. Each band of rows sums its own share of the parameters' gradients. */
 #include "core/threads.h"
 #include "cpu/jobs.h"
 #include "cpu/kernels.h"
-#include "cpu/ops/norm_halves.h"
 #include "cpu/ops/tiles.h"
 
 enum { SHORTEST_BAND = 16, LONGEST_BAND = 256, ENOUGH_BANDS = 32, CACHED_ELEMENTS = 2048, ROW_WORK = 64 };
@@ -13,65 +11,24 @@ typedef struct plan {
   const tc_layer_kernels *kernels;
   tc_dtype dtype;
   int64_t row_bytes, at_once, band;
-  char *sums;           /* for each band, a row for the weight and one for the bias */
-  int64_t items, slots; /* rows or bands; for halves, each slot of `wide` serves an equal share of them */
-  float *wide;
+  char *sums; /* for each band, a row for the weight and one for the bias */
 } plan;
 
-/* At most TC_ROWS_NORMALIZED rows. */
-static void do_few(const plan *p, const tc_norm_job *job, int64_t first, int64_t count, char *sums) {
-  if (job->g)
-    p->kernels->differentiate_rows(job, first, count, sums);
-  else
-    p->kernels->normalize_rows(job, first, count);
-}
-
-static void do_few_halves(const plan *p, int64_t first, int64_t count, char *sums, float *wide) {
-  const tc_norm_job *job = &p->job;
-  double statistics[2 * TC_ROWS_NORMALIZED];
-  int64_t n = count * job->inner;
-  tc_norm_job part = tc_norm_widened(job, first * job->inner, n, wide, wide + n);
-  part.channels = count;
-  part.statistics = statistics;
-  size_t bytes = (size_t)count * sizeof(double);
-  for (int i = 0; job->g && i < 2; i++)
-    memcpy(statistics + i * count, job->statistics + i * job->channels + first, bytes);
-  do_few(p, &part, 0, count, sums);
-  for (int i = 0; !job->g && i < 2; i++)
-    memcpy(job->statistics + i * job->channels + first, statistics + i * count, bytes);
-  tc_norm_narrow(job, first * job->inner, n, wide);
-}
-
-static void do_rows(const plan *p, int64_t begin, int64_t end, char *sums, float *wide) {
-  for (; begin < end; begin += p->at_once) {
-    int64_t count = tc_int_min(p->at_once, end - begin);
-    if (wide)
-      do_few_halves(p, begin, count, sums, wide);
-    else
-      do_few(p, &p->job, begin, count, sums);
-  }
-}
-
-static void do_items(void *context, int64_t begin, int64_t end) {
+static void do_rows(void *context, int64_t begin, int64_t end) {
   const plan *p = context;
-  float *wide = p->wide ? p->wide + begin * 2 * p->at_once * p->job.inner : NULL;
-  if (wide) begin = begin * p->items / p->slots, end = end * p->items / p->slots;
-  if (!p->job.g) do_rows(p, begin, end, NULL, wide);
-  for (int64_t band = begin; p->job.g && band < end; band++) {
+  for (; begin < end; begin += p->at_once)
+    p->kernels->normalize_rows(&p->job, begin, tc_int_min(p->at_once, end - begin));
+}
+
+static void do_bands(void *context, int64_t begin, int64_t end) {
+  const plan *p = context;
+  for (int64_t band = begin; band < end; band++) {
     char *sums = p->sums + 2 * band * p->row_bytes;
     memset(sums, 0, (size_t)(2 * p->row_bytes));
-    do_rows(p, band * p->band, tc_int_min((band + 1) * p->band, p->job.channels), sums, wide);
+    int64_t last = tc_int_min((band + 1) * p->band, p->job.channels);
+    for (int64_t row = band * p->band; row < last; row += p->at_once)
+      p->kernels->differentiate_rows(&p->job, row, tc_int_min(p->at_once, last - row), sums);
   }
-}
-
-static bool share(tc_call *c, plan *p, int64_t work, int64_t items) {
-  p->slots = p->items = items;
-  if (tc_norm_has_halves(&p->job)) {
-    p->slots = work < TC_GRAIN ? 1 : tc_int_min(items, tc_team_size(c->state));
-    if (!(p->wide = tc_workspace(c, TC_CPU, (size_t)(p->slots * 2 * p->at_once * p->row_bytes)))) return false;
-  }
-  tc_parallel(c->state, work, p->slots, do_items, p);
-  return true;
 }
 
 static bool differentiate(tc_call *c, plan *p, int64_t work) {
@@ -79,7 +36,7 @@ static bool differentiate(tc_call *c, plan *p, int64_t work) {
   p->band = tc_int_min(tc_int_max(SHORTEST_BAND, job->channels / ENOUGH_BANDS), LONGEST_BAND);
   int64_t bands = tc_ceil_div(job->channels, p->band), width = 2 * job->inner;
   if (!(p->sums = tc_workspace(c, TC_CPU, (size_t)(2 * bands * p->row_bytes)))) return false;
-  if (!share(c, p, work, bands)) return false;
+  tc_parallel(c->state, work, bands, do_bands, p);
   for (int64_t left = bands, half; (half = left / 2) > 0; left -= half)
     tc_cpu_kernels.op[TC_OP_add][p->dtype](half * width, p->sums, p->sums, p->sums + 2 * (left - half) * p->row_bytes,
                                            NULL);
@@ -107,7 +64,8 @@ bool tc_cpu_normalize_rows(tc_call *c, tc_device device, const tc_norm_job *job)
   tc_scope scope = tc_scope_open(c);
   if (!job->weight) p.job.weight = constant_row(c, &p, 1);
   if (!job->bias && !job->g) p.job.bias = constant_row(c, &p, -0.0);
-  bool done = !c->failed && (job->g ? differentiate(c, &p, 2 * work) : share(c, &p, work, job->channels));
+  bool done = !c->failed && (!job->g || differentiate(c, &p, 2 * work));
+  if (done && !job->g) tc_parallel(c->state, work, job->channels, do_rows, &p);
   tc_scope_close(c, scope, NULL);
   return done;
 }
