@@ -10,6 +10,7 @@ local function has_channels_last(t) return t:permute(1, 3, 4, 2):is_contiguous()
 
 local LAYERS = {
   batch_norm = function(x) return F.batch_norm(x, { training = true }) end,
+  nearest = function(x) return F.interpolate(x, { size = { 70, 4 } }) end,
   ["batch_norm in evaluation"] = function(x)
     local ones = tocha.ones(x:size(2), { device = x.device })
     return F.batch_norm(x, ones, ones * 2)
@@ -45,6 +46,19 @@ helpers.each_device("normalization and pooling", function(device)
       end
     end)
   end
+
+  it("interpolate picks the nearest elements under any strides, in every float dtype", function()
+    local rows, columns = tocha.tensor({ 1, 1, 1, 2, 2, 3, 3 }, on), tocha.tensor({ 1, 3, 6 }, on)
+    for _, dtype in ipairs { "float16", "bfloat16", "float32", "float64" } do
+      local x = tocha.randn({ 2, 4, 3, 8 }, on):to(dtype)
+      x[{ 1, 1, 1, 1 }], x[{ 1, 2, 3, 6 }] = math.huge, 0 / 0
+      local last = channels_last(x)
+      local pairs_apart = last:unflatten(2, { 2, 2 }):select(3, 1)
+      for _, input in ipairs { x, last, last:narrow(2, 2, 2), pairs_apart, x.mT:contiguous().mT, x[1]:expand(x.shape) } do
+        same(input:index_select(3, rows):index_select(4, columns), F.interpolate(input, { size = { 7, 3 } }))
+      end
+    end
+  end)
 
   it("batch_norm loses no variance to a large mean, or to an outlier", function()
     for dtype, mean in pairs { float32 = 2 ^ 22, float64 = 2 ^ 30 } do
@@ -210,7 +224,7 @@ describe("normalization on the CPU", function()
   end
 
   for dtype, unit in pairs { float16 = 2 ^ -11, bfloat16 = 2 ^ -8, float32 = 1e-6, float64 = 1e-13 } do
-    it("rounds once in " .. dtype .. ", in runs and rows both shorter and longer than its buffers", function()
+    it("rounds once in " .. dtype .. ", in short and long runs and rows", function()
       tocha.manual_seed(5)
       for _, shape in ipairs { { 3, 6, 37 }, { 2, 4, 2100 }, { 70, 38, 1 }, { 5, 702, 3 } } do
         for kind, layers in pairs(KINDS) do

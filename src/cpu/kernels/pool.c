@@ -1,8 +1,16 @@
 /* Max pooling and resampling. Each vector lane pools the same window of another channel: by plain loads where
-   channels are last, and otherwise by gathering. Resampling is a weighted sum, across channels or 8 lines at a time. */
+   channels are last, and otherwise by gathering. Resampling is a weighted sum, across channels or a few lines at once.
+ */
 #include "cpu/kernels/isa.h"
 
-enum { LINES_AT_ONCE = 8 };
+enum { VECTORS_AT_ONCE = 4 };
+
+/* Each line has a pointer, and registers hold those of 8. */
+#if LANES32 > 8
+#define FLOAT_LINES 8
+#else
+#define FLOAT_LINES LANES32
+#endif
 
 /* A vector's elements, from the same place in each of an array of pointers. */
 #define PICK_2(from, at) (from)[0][at], (from)[1][at]
@@ -88,52 +96,68 @@ enum { LINES_AT_ONCE = 8 };
     }                                                                                                                  \
   }
 
-#define RESAMPLE(T)                                                                                                    \
+#define RESAMPLE(T, V, LINES)                                                                                          \
+  TC_INLINE void sum_taps_##T(T *out, const T *in, int64_t n, const tc_tap *tap, const tc_tap *last, int vectors) {    \
+    V sum[VECTORS_AT_ONCE];                                                                                            \
+    UNROLLED for (int v = 0; v < vectors; v++) sum[v] = -(V){0};                                                       \
+    for (; tap < last; tap++)                                                                                          \
+      UNROLLED for (int v = 0; v < vectors; v++) sum[v] +=                                                             \
+          (T)tap->weight * ((const vector_##T *)(in + tap->source * n))[v];                                            \
+    UNROLLED for (int v = 0; v < vectors; v++)((vector_##T *)out)[v] = sum[v];                                         \
+  }                                                                                                                    \
+                                                                                                                       \
+  /* The last vector overlaps the one before it. */                                                                    \
   static void resample_across_##T(const tc_resample_pass *job, int64_t begin, int64_t end) {                           \
-    int64_t n = job->inner, j = begin % job->to;                                                                       \
+    int64_t n = job->inner, j = begin % job->to, step = (int64_t)VECTORS_AT_ONCE * LANES_##T;                          \
     const T *in = (const T *)job->in + begin / job->to * job->from * n;                                                \
     for (T *out = (T *)job->out + begin * n; begin < end; begin++, out += n) {                                         \
       const tc_tap *first = job->taps + job->starts[j], *last = job->taps + job->starts[j + 1];                        \
-      if (first == last) memset(out, 0, (size_t)n * sizeof(T));                                                        \
-      for (const tc_tap *tap = first; tap < last; tap++) {                                                             \
-        const T *x = in + tap->source * n, weight = (T)tap->weight;                                                    \
-        FOR_EACH(i, tap == first ? n : 0) out[i] = weight * x[i];                                                      \
-        FOR_EACH(i, tap == first ? 0 : n) out[i] += weight * x[i];                                                     \
+      int64_t i = 0;                                                                                                   \
+      if (first == last) memset(out, 0, (size_t)n * sizeof(T)), i = n;                                                 \
+      for (; i + step <= n; i += step) sum_taps_##T(out + i, in + i, n, first, last, VECTORS_AT_ONCE);                 \
+      for (; i < n; i += LANES_##T) {                                                                                  \
+        int64_t at = tc_int_min(i, n - LANES_##T);                                                                     \
+        sum_taps_##T(out + at, in + at, n, first, last, 1);                                                            \
       }                                                                                                                \
       if (++j == job->to) j = 0, in += job->from * n;                                                                  \
     }                                                                                                                  \
   }                                                                                                                    \
                                                                                                                        \
   /* Several lines share each tap. Where too few are left, the last is done more than once. */                         \
-  static void resample_along_##T(const tc_resample_pass *job, int64_t begin, int64_t end) {                            \
-    typedef T lines VECTOR(LINES_AT_ONCE * sizeof(T));                                                                 \
-    for (int64_t n = job->inner; begin < end; begin += LINES_AT_ONCE) {                                                \
-      const T *in[LINES_AT_ONCE];                                                                                      \
-      T *out[LINES_AT_ONCE];                                                                                           \
-      for (int k = 0; k < LINES_AT_ONCE; k++) {                                                                        \
+  static void resample_along_##T(const tc_resample_pass *shared, int64_t begin, int64_t end) {                         \
+    typedef T lines VECTOR((LINES) * sizeof(T));                                                                       \
+    const tc_resample_pass job = *shared;                                                                              \
+    for (int64_t n = job.inner; begin < end; begin += (LINES)) {                                                       \
+      const T *in[LINES];                                                                                              \
+      T *out[LINES];                                                                                                   \
+      UNROLLED for (int k = 0; k < (LINES); k++) {                                                                     \
         int64_t line = tc_int_min(begin + k, end - 1), outer = n == 1 ? line : line / n;                               \
-        in[k] = (const T *)job->in + outer * (job->from - 1) * n + line;                                               \
-        out[k] = (T *)job->out + outer * (job->to - 1) * n + line;                                                     \
+        in[k] = (const T *)job.in + outer * (job.from - 1) * n + line;                                                 \
+        out[k] = (T *)job.out + outer * (job.to - 1) * n + line;                                                       \
       }                                                                                                                \
-      for (int64_t j = 0; j < job->to; j++) {                                                                          \
+      const tc_tap *tap = job.taps;                                                                                    \
+      for (int64_t j = 0; j < job.to; j++) {                                                                           \
         lines sum = {0};                                                                                               \
-        for (int64_t t = job->starts[j]; t < job->starts[j + 1]; t++) {                                                \
-          int64_t i = job->taps[t].source * n;                                                                         \
-          sum += (T)job->taps[t].weight * (lines){PICK_8(in, i)};                                                      \
+        for (const tc_tap *last = job.taps + job.starts[j + 1]; tap < last; tap++) {                                   \
+          int64_t i = tap->source * n;                                                                                 \
+          sum += (T)tap->weight * (lines){PICK(LINES, in, i)};                                                         \
         }                                                                                                              \
-        UNROLLED for (int k = 0; k < LINES_AT_ONCE; k++) out[k][j * n] = sum[k];                                       \
+        UNROLLED for (int k = 0; k < (LINES); k++) out[k][j * n] = sum[k];                                             \
       }                                                                                                                \
     }                                                                                                                  \
   }
 
-#define KERNELS(T, Whole, LANES) POOL(T, Whole, LANES) UNPOOL(T) RESAMPLE(T)
 #define ENTRIES(layers, T)                                                                                             \
   (layers).lanes = VECTOR_BYTES / sizeof(T), (layers).pool_across = pool_across_##T;                                   \
   (layers).pool_apart = pool_apart_##T, (layers).unpool_image = unpool_image_##T;                                      \
   (layers).resample_across = resample_across_##T, (layers).resample_along = resample_along_##T
 
-KERNELS(float, int32_t, LANES32)
-KERNELS(double, int64_t, LANES64)
+POOL(float, int32_t, LANES32)
+POOL(double, int64_t, LANES64)
+UNPOOL(float)
+UNPOOL(double)
+RESAMPLE(float, floats, FLOAT_LINES)
+RESAMPLE(double, doubles, LANES64)
 
 void INSTALL(pool)(tc_kernels *k) {
   ENTRIES(k->layers[false], float);

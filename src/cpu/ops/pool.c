@@ -7,7 +7,7 @@
 #include "cpu/jobs.h"
 #include "cpu/kernels.h"
 
-enum { NARROW = 8, MAX_TAPS_COUNTED = 64 };
+enum { MAX_TAPS_COUNTED = 64 };
 
 #define MAX_TAPS (INT64_C(1) << 56)
 
@@ -110,7 +110,7 @@ static bool transpose(tc_call *c, table *t, int64_t sources) {
 static void resample_items(void *context, int64_t begin, int64_t end) {
   const tc_resample_pass *p = context;
   const tc_layer_kernels *k = &tc_cpu_kernels.layers[p->doubles];
-  (p->inner < NARROW ? k->resample_along : k->resample_across)(p, begin, end);
+  (p->inner < k->lanes ? k->resample_along : k->resample_across)(p, begin, end);
 }
 
 static bool run_pass(tc_call *c, const tc_resample_job *job, int axis, const tc_tensor *x, const tc_tensor *y) {
@@ -127,14 +127,67 @@ static bool run_pass(tc_call *c, const tc_resample_job *job, int axis, const tc_
                         .in = tc_data(x),
                         .out = tc_data(y),
                         .doubles = x->dtype == TC_FLOAT64};
-  tc_parallel(c->state, p.outer * inner * (p.to + t.count), p.outer * (inner < NARROW ? inner : p.to), resample_items,
-              &p);
+  int64_t items = p.outer * (inner < tc_cpu_kernels.layers[p.doubles].lanes ? inner : p.to);
+  tc_parallel(c->state, p.outer * inner * (p.to + t.count), items, resample_items, &p);
+  return true;
+}
+
+/* Nearest neighbours are picked from where they lie, in one pass and in any dtype. A line is a row of the result, with
+   all its channels if they lie last. */
+typedef struct picks {
+  const tc_resample_job *job;
+  int64_t size, *offsets[2]; /* in bytes: an element; where each row and each column starts in the input */
+} picks;
+
+TC_INLINE void pick(char *to, const char *from, const int64_t *offsets, int64_t count, int64_t bytes) {
+  for (int64_t q = 0; q < count; q++) memcpy(to + q * bytes, from + offsets[q], (size_t)bytes);
+}
+
+static void pick_lines(void *context, int64_t begin, int64_t end) {
+  const picks *p = context;
+  const tc_tensor *x = p->job->in, *y = p->job->out;
+  int64_t planes = p->job->channels_last ? 1 : y->shape[1], rows = y->shape[2], columns = y->shape[3];
+  int64_t pixel = y->shape[1] / planes * p->size, line = columns * pixel, plane = begin / rows, row = begin % rows;
+  const char *in = NULL;
+  for (char *to = tc_data(y) + begin * line; begin < end; begin++, to += line) {
+    bool repeats = in && p->offsets[0][row] == p->offsets[0][row - 1];
+    if (!in) in = tc_data(x) + (plane / planes * x->stride[0] + plane % planes * x->stride[1]) * p->size;
+    const char *from = in + p->offsets[0][row];
+    if (repeats)
+      memcpy(to, to - line, (size_t)line);
+    else if (pixel == 2)
+      pick(to, from, p->offsets[1], columns, 2);
+    else if (pixel == 4)
+      pick(to, from, p->offsets[1], columns, 4);
+    else if (pixel == 8)
+      pick(to, from, p->offsets[1], columns, 8);
+    else
+      pick(to, from, p->offsets[1], columns, pixel);
+    if (++row == rows) row = 0, plane++, in = NULL;
+  }
+}
+
+static bool can_pick(const tc_resample_job *job) {
+  return (job->rule == TC_NEAREST || job->rule == TC_NEAREST_EXACT) && !job->transposed &&
+         job->in->dtype == job->out->dtype && (!job->channels_last || job->in->stride[1] == 1);
+}
+
+static bool pick_nearest(tc_call *c, const tc_resample_job *job) {
+  const tc_tensor *y = job->out;
+  picks p = {.job = job, .size = (int64_t)tc_dtype_size(y->dtype)};
+  for (int d = 0; d < 2; d++) {
+    if (!(p.offsets[d] = tc_workspace(c, TC_CPU, (size_t)y->shape[2 + d] * sizeof(int64_t)))) return false;
+    for (int64_t j = 0; j < y->shape[2 + d]; j++)
+      p.offsets[d][j] = tc_filter_span(job->rule, &job->filter[d], j).first * job->in->stride[2 + d] * p.size;
+  }
+  tc_parallel(c->state, y->numel, y->shape[0] * (job->channels_last ? 1 : y->shape[1]) * y->shape[2], pick_lines, &p);
   return true;
 }
 
 /* The pass along the width is the slower, so it goes where there are fewer rows. */
 bool tc_cpu_resample(tc_call *c, tc_device device, const tc_resample_job *job) {
   (void)device;
+  if (can_pick(job)) return pick_nearest(c, job);
   tc_tensor *x = readable(c, job->in, job->channels_last), *y = x ? writable(c, job->out) : NULL;
   if (!y) return false;
   int first = y->shape[2] > x->shape[2], last = !first;
