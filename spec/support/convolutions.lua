@@ -106,6 +106,7 @@ function convolutions.check_large(dtype)
     { 530, 34, 1, 65, 3, 1 },
     { 131, 35, 2, 32, 3, 1 },
     { 5, 130, 3, 67, 1, 2 },
+    { 2, 3, 45, 20, 5, 5 },
   }
   for _, sizes in ipairs(LAYERS) do
     convolutions.check(convolutions.square(table.unpack(sizes)), dtype, "cpu")
@@ -120,6 +121,8 @@ function convolutions.check_tiled(dtype)
     layer.input[4], layer.options.padding, layer.bias = side + 3, { padding - 1, 4 - padding }, padding > 1
     convolutions.check(layer, dtype, "cpu")
   end
+  convolutions.check(convolutions.square(2, 32, 17, 48, 3, 1), dtype, "cpu")
+  convolutions.check(convolutions.square(1, 80, 20, 32, 3, 1), dtype, "cpu")
 end
 
 local LAYOUTS = {

@@ -13,6 +13,7 @@ enum {
   BLOCK = 4 * ROWS,    /* tiles that a thread transforms at once, for the L2 cache */
   CHUNK = 256,         /* tiles that are summed into a filter's gradient at once */
   BAND = 16,           /* rows of a filter that are moved at once */
+  NARROWEST = 32,      /* channels and filters that repay the transforms */
   SKEW = 16,           /* elements between planes, which would otherwise share the sets of a cache */
   FILTER_TILES = 24,   /* that take as long as transforming the filter does */
   MAX_PAIRS = 1 << 18, /* of channels, beyond which the filter's planes fit no cache */
@@ -36,8 +37,10 @@ static bool is_plain(const tc_conv_axis *a) { return a->taps == 3 && a->stride =
 /* Direct convolution spends nothing on padding, or on the half of a tile that lies past the edge. */
 bool tc_winograd_wins(const tc_conv_job *job) {
   const tc_conv_shape *s = &job->shape;
+  int64_t unit = tc_int_max(BAND, tc_cpu_kernels.strip_bytes / (int64_t)sizeof(float));
   if (tc_conv_known(job)->dtype != TC_FLOAT32 || s->groups != 1 || !is_plain(&s->axis[0]) || !is_plain(&s->axis[1]) ||
-      s->channels % TC_WINOGRAD_CHANNELS || s->filters % TC_WINOGRAD_CHANNELS || s->filters > MAX_PAIRS / s->channels)
+      s->channels % unit || s->filters % unit || tc_int_min(s->channels, s->filters) < NARROWEST ||
+      s->filters > MAX_PAIRS / s->channels)
     return false;
   double tiles = 1, direct = 1;
   for (const tc_conv_axis *a = s->axis; a < s->axis + 2; a++) {

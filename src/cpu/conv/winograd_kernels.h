@@ -4,7 +4,7 @@
 
 #include "portable/portable.h"
 
-enum { TC_PLANES = 16, TC_WINOGRAD_CHANNELS = 64 }; /* channels come in multiples of the widest strip */
+enum { TC_PLANES = 16, TC_WINOGRAD_CHANNELS = 64 }; /* of the widest strip */
 
 /* A tensor with its channels last, cut into tiles that are numbered through the batch. */
 typedef struct tc_tiled {
