@@ -53,7 +53,7 @@ class Report:
 
     def show(self, row: Row) -> None:
         figures = f"{row.tocha:>10}{row.torch:>11}{row.numpy:>9}{row.other:>20}{row.share:>14}"
-        print(f"{row.name:<44}{figures}  {row.target:<18}{row.verdict}".rstrip(), flush=True)
+        print(f"{row.name:<44}{figures}  {row.target:<21}{row.verdict}".rstrip(), flush=True)
 
     def add(self, row: Row, met: bool | None = None, differing: Sequence[str] = ()) -> None:
         verdict = {True: "met", False: "MISSED", None: ""}[met]

@@ -117,7 +117,7 @@ describe("linear algebra on the CPU", function()
     end
 
     it("factorizes batches of small matrices in " .. dtype, function()
-      for n = 1, 9 do
+      for n = 1, 17 do
         local a = (random(7, n, n) + 3 * n * eye(n)):flip(2)
         local definite, b = a:matmul(a.mT), random(7, n, 2)
         near(b, a:matmul(linalg.solve(a, b)))
@@ -130,7 +130,7 @@ describe("linear algebra on the CPU", function()
           near(b, lower:matmul(linalg.solve_triangular(t, b, { upper = false })))
           near(b, lower.mT:matmul(linalg.solve_triangular(t.mT, b, { upper = true })))
         end
-        for _, m in ipairs { 1, 3, 8 } do
+        for _, m in ipairs { 1, 3, 8, 16 } do
           local t = random(7, m, n)
           local q, r = linalg.qr(t, "complete")
           near(t, q:matmul(r))
@@ -141,7 +141,7 @@ describe("linear algebra on the CPU", function()
 
     it("finds the spectra of small matrices of any rank and scale in " .. dtype, function()
       local far = dtype == "float32" and 1e30 or 1e250
-      for n = 2, 8 do
+      for n = 2, 16 do
         local thin, holed = random(n, 1), random(n, n)
         holed[1] = 0
         local batch = tocha.stack { random(n, n), thin * thin.T, holed, eye(n), eye(n):flip(1), eye(n) * 0 + 1 }
@@ -166,7 +166,7 @@ describe("linear algebra on the CPU", function()
         for _, name in ipairs { "inv", "qr", "eigh", "svd" } do
           local together = { linalg[name](a) }
           for i = 1, #a do
-            for j, alone in ipairs { linalg[name](a[i]:expand(2, n, n)) } do
+            for j, alone in ipairs { linalg[name](a[i]:expand(4, n, n)) } do
               assert.is_true(together[j][i] == alone[2], name)
             end
           end

@@ -107,7 +107,7 @@ typedef struct tc_indirect_gemm {
 enum {
   TC_VECTOR_STREAMS = 8, /* rows of a matrix that are read at once, at most */
   TC_MAX_VECTORS = 16,   /* that a matrix multiplies in one pass */
-  TC_SHORTEST_DOT = 16   /* columns that dot_rows needs */
+  TC_SHORTEST_DOT = 16   /* columns that dot_rows needs, of floats */
 };
 
 /* A matrix and `count` vectors x, each with its result in `out`. The elements of a row, of an x and of a result are
@@ -131,7 +131,7 @@ enum { TC_INTERLEAVED = 32 };
 /* Multiplies TC_INTERLEAVED pairs of matrices, whose elements are runs of that length, with one number of each. */
 typedef void tc_interleaved_kernel(const tc_product *p);
 
-enum { TC_SMALL_ORDER = 8 }; /* of the matrices that small_linalg takes, at most */
+enum { TC_SMALL_ORDER = 16 }; /* of the matrices that small_linalg takes, at most */
 
 enum { TC_GENERATE_BLOCK = 1024 };
 

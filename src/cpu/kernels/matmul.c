@@ -1,19 +1,19 @@
 /* GEMM in the manner of Goto and BLIS, with no memory beyond the stack. A panel of b, at most DEPTH rows of one
-   strip, is packed and stays in the L1 cache while every row of a passes over it. The micro-kernel sums a tile of 6
-   rows by 2 vectors (4 with AVX-512) in three quarters of the registers, with fused multiply-adds where there are
+   strip's width, is packed and stays in the L1 cache while every row of a passes over it. The micro-kernel sums a tile
+   of 6 rows by 2 vectors (4 with AVX-512) in three quarters of the registers, with fused multiply-adds where there are
    any. The last rows go in tiles of 4 where that wastes less. */
 #include "cpu/kernels/isa.h"
 
 enum { ROWS = TC_PRODUCT_ROWS, FEW_ROWS = 4, WIDEST = STRIP_VECTORS, DEPTH = VECTOR_BYTES == 64 ? 128 : 256 };
 
-/* The part of b that a panel holds. */
+/* The part of b that a panel holds: one strip, or as many shallow ones as fit, so that results are written in runs. */
 typedef struct panel {
   const void *data;
   int64_t column, width, start, depth;
   int64_t rows; /* of a, that meet it */
 } panel;
 
-/* Packs a panel of halves or narrow integers, as rows of `lanes`. */
+/* Packs a strip of halves or narrow integers, as rows of `lanes`. */
 static void pack_widened(const tc_product *p, const panel *b, void *packed, int64_t lanes) {
   _Alignas(64) uint16_t narrow[DEPTH * WIDEST * LANES32];
   tc_plane from = tc_plane_at(p->b, p->b_size, b->column, b->start);
@@ -29,21 +29,17 @@ static void pack_widened(const tc_product *p, const panel *b, void *packed, int6
 }
 
 #define MULTIPLY(T)                                                                                                    \
-  /* Rows past the last one repeat it. */                                                                              \
-  TC_INLINE void sum_block_##T(const tc_product *p, const panel *b, int64_t row, int rows, int vectors, T *out,        \
-                               int64_t stride, bool adds) {                                                            \
-    const T *a[ROWS];                                                                                                  \
-    const vector_##T *line = b->data;                                                                                  \
+  TC_INLINE void sum_block_##T(const T *const *a, int64_t step, const vector_##T *line, int64_t depth, int rows,       \
+                               int vectors, T *out, int64_t stride, bool adds) {                                       \
     vector_##T sum[ROWS][WIDEST];                                                                                      \
     UNROLLED for (int i = 0; i < rows; i++) {                                                                          \
-      a[i] = (const T *)tc_plane_at(p->a, sizeof(T), b->start, tc_int_min(row + i, p->m - 1)).data;                    \
       UNROLLED for (int v = 0; v < vectors; v++) {                                                                     \
         sum[i][v] = (vector_##T){0};                                                                                   \
         __builtin_prefetch(out + i * stride + v * LANES_##T, 1);                                                       \
       }                                                                                                                \
     }                                                                                                                  \
-    const vector_##T *end = line + b->depth * vectors;                                                                 \
-    int64_t at = 0, step = p->a.column_stride;                                                                         \
+    const vector_##T *end = line + depth * vectors;                                                                    \
+    int64_t at = 0;                                                                                                    \
     do {                                                                                                               \
       UNROLLED for (int i = 0; i < rows; i++) {                                                                        \
         UNROLLED for (int v = 0; v < vectors; v++) sum[i][v] += a[i][at] * line[v];                                    \
@@ -60,35 +56,36 @@ static void pack_widened(const tc_product *p, const panel *b, void *packed, int6
     }                                                                                                                  \
   }                                                                                                                    \
                                                                                                                        \
-  /* A block at the edge of the result is summed aside, and then its real part is stored. */                           \
-  TC_INLINE void multiply_panel_##T(const tc_product *p, const panel *b, int vectors) {                                \
-    bool adds = p->accumulate || b->start > 0;                                                                         \
-    int64_t lanes = vectors * LANES_##T, stride = p->out.row_stride;                                                   \
-    _Alignas(64) T edge[ROWS * WIDEST * LANES_##T];                                                                    \
-    for (int64_t row = 0, rows; row < b->rows; row += rows) {                                                          \
-      T *out = (T *)p->out.data + row * stride + b->column;                                                            \
-      int64_t left = b->rows - row,                                                                                    \
-              height = left <= FEW_ROWS || (left > ROWS && left <= 2 * FEW_ROWS) ? FEW_ROWS : ROWS;                    \
-      rows = tc_int_min(height, left);                                                                                 \
-      bool whole = rows == height && b->width == lanes;                                                                \
-      if (height == ROWS)                                                                                              \
-        sum_block_##T(p, b, row, ROWS, vectors, whole ? out : edge, whole ? stride : lanes, whole &&adds);             \
-      else                                                                                                             \
-        sum_block_##T(p, b, row, FEW_ROWS, vectors, whole ? out : edge, whole ? stride : lanes, whole &&adds);         \
-      for (int64_t i = 0; !whole && i < rows; i++) {                                                                   \
-        T *result = out + i * stride;                                                                                  \
-        if (adds) {                                                                                                    \
-          FOR_EACH(j, b->width) {                                                                                      \
-            result[j] += edge[i * lanes + j];                                                                          \
-          }                                                                                                            \
-        } else {                                                                                                       \
-          memcpy(result, edge + i * lanes, (size_t)b->width * sizeof(T));                                              \
-        }                                                                                                              \
+  static void store_edge_##T(T *out, int64_t stride, const T *edge, int64_t lanes, int64_t columns, int64_t rows,      \
+                             bool adds) {                                                                              \
+    for (; rows > 0; rows--, out += stride, edge += lanes) {                                                           \
+      if (adds) {                                                                                                      \
+        FOR_EACH(j, columns) out[j] += edge[j];                                                                        \
+      } else {                                                                                                         \
+        memcpy(out, edge, (size_t)columns * sizeof(T));                                                                \
       }                                                                                                                \
     }                                                                                                                  \
   }                                                                                                                    \
                                                                                                                        \
-  TC_INLINE void pack_and_multiply_##T(const tc_product *p, const panel *b, vector_##T *packed, int vectors) {         \
+  /* Rows past the last one repeat it. A block at the edge of the result is summed aside. */                           \
+  TC_INLINE void multiply_rows_##T(const tc_product *p, const panel *b, int64_t row, int rows, int vectors) {          \
+    bool adds = p->accumulate || b->start > 0;                                                                         \
+    int64_t lanes = vectors * LANES_##T, stride = p->out.row_stride, left = b->rows - row;                             \
+    _Alignas(64) T edge[ROWS * WIDEST * LANES_##T];                                                                    \
+    const T *a[ROWS];                                                                                                  \
+    UNROLLED for (int i = 0; i < rows; i++) a[i] =                                                                     \
+        (const T *)tc_plane_at(p->a, sizeof(T), b->start, row + tc_int_min(i, left - 1)).data;                         \
+    const vector_##T *strip = b->data;                                                                                 \
+    for (int64_t column = 0; column < b->width; column += lanes, strip += b->depth * vectors) {                        \
+      T *out = (T *)p->out.data + row * stride + b->column + column;                                                   \
+      bool whole = left >= rows && b->width >= lanes;                                                                  \
+      sum_block_##T(a, p->a.column_stride, strip, b->depth, rows, vectors, whole ? out : edge, whole ? stride : lanes, \
+                    whole &&adds);                                                                                     \
+      if (!whole) store_edge_##T(out, stride, edge, lanes, tc_int_min(lanes, b->width), tc_int_min(rows, left), adds); \
+    }                                                                                                                  \
+  }                                                                                                                    \
+                                                                                                                       \
+  TC_INLINE void pack_strip_##T(const tc_product *p, const panel *b, vector_##T *packed, int vectors) {                \
     int64_t lanes = vectors * LANES_##T;                                                                               \
     tc_plane from = p->widen_b ? p->b : tc_plane_at(p->b, sizeof(T), b->column, b->start);                             \
     if (p->widen_b) {                                                                                                  \
@@ -102,27 +99,43 @@ static void pack_widened(const tc_product *p, const panel *b, void *packed, int6
       if (b->width < lanes) memset(packed, 0, (size_t)(b->depth * lanes) * sizeof(T));                                 \
       tc_cpu_kernels.move[sizeof(T)](&(tc_plane){(char *)packed, 1, lanes}, &from, b->width, b->depth);                \
     }                                                                                                                  \
-    multiply_panel_##T(p, b, vectors);                                                                                 \
+  }                                                                                                                    \
+                                                                                                                       \
+  TC_INLINE void multiply_panel_##T(const tc_product *p, const panel *b, vector_##T *packed, int vectors) {            \
+    panel strip = *b;                                                                                                  \
+    strip.width = tc_int_min(vectors * LANES_##T, b->width);                                                           \
+    for (; strip.column < b->column + b->width; strip.column += strip.width, packed += b->depth * vectors)             \
+      pack_strip_##T(p, &strip, packed, vectors);                                                                      \
+    for (int64_t row = 0, left; (left = b->rows - row) > 0;) {                                                         \
+      bool is_short = left <= FEW_ROWS || (left > ROWS && left <= 2 * FEW_ROWS);                                       \
+      if (is_short)                                                                                                    \
+        multiply_rows_##T(p, b, row, FEW_ROWS, vectors);                                                               \
+      else                                                                                                             \
+        multiply_rows_##T(p, b, row, ROWS, vectors);                                                                   \
+      row += is_short ? FEW_ROWS : ROWS;                                                                               \
+    }                                                                                                                  \
   }                                                                                                                    \
                                                                                                                        \
   static void multiply_##T(const tc_product *p) {                                                                      \
+    enum { STRIP = WIDEST * LANES_##T };                                                                               \
     _Alignas(64) vector_##T packed[DEPTH * WIDEST];                                                                    \
     panel b = {.data = packed};                                                                                        \
-    for (int64_t depth = tc_ceil_div(p->k, tc_int_max(1, tc_ceil_div(p->k, DEPTH))); b.start < p->k;                   \
-         b.start += depth) {                                                                                           \
+    int64_t depth = p->k <= DEPTH ? tc_int_max(1, p->k) : tc_ceil_div(p->k, tc_ceil_div(p->k, DEPTH));                 \
+    int64_t widest = p->upper ? STRIP : DEPTH / (int)depth * STRIP;                                                    \
+    for (; b.start < p->k; b.start += depth) {                                                                         \
       b.depth = tc_int_min(depth, p->k - b.start);                                                                     \
       for (b.column = 0; b.column < p->n; b.column += b.width) {                                                       \
         int64_t left = p->n - b.column;                                                                                \
         int vectors = left > (WIDEST - 1) * LANES_##T ? WIDEST : left > LANES_##T ? 2 : 1;                             \
-        b.width = tc_int_min(vectors * LANES_##T, left);                                                               \
+        b.width = left >= STRIP ? tc_int_min(widest, left - left % STRIP) : tc_int_min(vectors * LANES_##T, left);     \
         b.rows = p->upper ? tc_int_min(p->m, b.column + b.width + p->diagonal) : p->m;                                 \
         if (b.rows <= 0) continue;                                                                                     \
         if (vectors == 1)                                                                                              \
-          pack_and_multiply_##T(p, &b, packed, 1);                                                                     \
+          multiply_panel_##T(p, &b, packed, 1);                                                                        \
         else if (vectors < WIDEST)                                                                                     \
-          pack_and_multiply_##T(p, &b, packed, 2);                                                                     \
+          multiply_panel_##T(p, &b, packed, 2);                                                                        \
         else                                                                                                           \
-          pack_and_multiply_##T(p, &b, packed, WIDEST);                                                                \
+          multiply_panel_##T(p, &b, packed, WIDEST);                                                                   \
       }                                                                                                                \
     }                                                                                                                  \
   }                                                                                                                    \

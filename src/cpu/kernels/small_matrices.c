@@ -137,14 +137,14 @@ TC_INLINE doubles lu(const group *g, int n) {
 TC_INLINE void substitute(int n, matrix a, bool upper, bool unit_diagonal, doubles *x) {
   if (upper) {
     for (int j = n - 1; j >= 0; j--) {
-      if (!unit_diagonal) x[j] /= a[j][j];
-      for (int i = 0; i < j; i++) x[i] -= a[j][i] * x[j];
+      doubles known = x[j] = unit_diagonal ? x[j] : x[j] / a[j][j];
+      for (int i = 0; i < j; i++) x[i] -= a[j][i] * known;
     }
     return;
   }
   for (int j = 0; j < n; j++) {
-    if (!unit_diagonal) x[j] /= a[j][j];
-    for (int i = j + 1; i < n; i++) x[i] -= a[j][i] * x[j];
+    doubles known = x[j] = unit_diagonal ? x[j] : x[j] / a[j][j];
+    for (int i = j + 1; i < n; i++) x[i] -= a[j][i] * known;
   }
 }
 
@@ -155,7 +155,9 @@ TC_INLINE void transpose(int n, matrix a) {
 
 /* Exchanges row j as the factorization did. */
 TC_INLINE void exchange(int n, int j, doubles pivot, doubles *x) {
-  for (int i = j + 1; i < n; i++) swap_where(pivot == all(i + 1), x + j, x + i);
+  doubles first = x[j];
+  for (int i = j + 1; i < n; i++) swap_where(pivot == all(i + 1), &first, x + i);
+  x[j] = first;
 }
 
 TC_INLINE void solve(const group *g, int n) {

@@ -10,6 +10,7 @@ enum {
   BAND_UNIT = 24, /* rows that fill every tile */
   SHORTEST_BAND = 4 * TC_VECTOR_STREAMS,
   ENOUGH_TASKS = 64,
+  LONGEST_DOT = 1 << 14, /* longer rows go in pieces, which keep the vectors in the cache and the sums accurate */
   CACHED_BYTES = 1 << 19
 };
 
@@ -38,21 +39,25 @@ static plan make_plan(const tc_matmul_job *job) {
    factor, needs no packing. */
 static int64_t max_vectors(const plan *p) {
   const tc_matmul_job *job = p->job;
+  bool is_narrow = tc_dtype_size(job->dtype) <= 2;
+  if (p->matrix.columns < 64) return is_narrow || job->dtype == TC_INT64 ? 4 : 1;
+  if (!p->dots && p->matrix.rows < 2 * BAND_UNIT) return 2;
+  if (is_narrow) return TC_MAX_VECTORS;
   if (!tc_is_float(job->dtype)) return job->dtype == TC_INT32 || !p->dots ? 2 : 4;
-  if (job->dtype != tc_compute_dtype(job->dtype)) return p->matrix.columns >= 64 ? TC_MAX_VECTORS : 4;
-  if (p->matrix.columns < 64) return 1;
-  if (job->n < job->m) return 4;
-  bool is_cached = job->k * job->n <= CACHED_BYTES / (int64_t)tc_dtype_size(job->dtype);
-  return !is_cached || (p->dots && job->k >= 256) ? TC_MAX_VECTORS : 4;
+  if (job->n < job->m && p->matrix.rows > TC_MAX_VECTORS) return 4;
+  bool is_cached = job->k * tc_int_max(job->m, job->n) <= CACHED_BYTES / (int64_t)tc_dtype_size(job->dtype);
+  if (p->dots) return is_cached && job->k < 256 ? 4 : TC_MAX_VECTORS;
+  return is_cached ? 4 : 10;
 }
 
 bool tc_is_thin_product(const tc_matmul_job *job) {
   if (tc_int_min(job->m, job->n) > TC_MAX_VECTORS || tc_int_max(job->k, tc_int_max(job->m, job->n)) < TC_SHORTEST_DOT)
     return false;
   plan p = make_plan(job);
-  bool has_streams = p.matrix.rows >= TC_VECTOR_STREAMS || !tc_cpu_kernels.multiply[job->dtype];
-  return has_streams && tc_has_dense_rows(&p.matrix) && p.matrix.columns >= TC_SHORTEST_DOT &&
-         p.x.rows <= max_vectors(&p);
+  if (!tc_has_dense_rows(&p.matrix)) return false;
+  if (p.matrix.columns < TC_SHORTEST_DOT) return !tc_is_float(job->dtype) && p.dots && p.x.rows == 1;
+  bool has_streams = p.matrix.rows >= TC_VECTOR_STREAMS || p.dots || !tc_cpu_kernels.multiply[job->dtype];
+  return has_streams && p.x.rows <= max_vectors(&p);
 }
 
 static tc_vector_product part_of(const plan *p, int64_t index, int64_t row, int64_t column) {
@@ -69,12 +74,16 @@ static tc_vector_product part_of(const plan *p, int64_t index, int64_t row, int6
 static void dot_rows(void *context, int64_t begin, int64_t end) {
   const plan *p = context;
   while (begin < end) {
-    int64_t row = begin % p->matrix.rows;
-    tc_vector_product part = part_of(p, begin / p->matrix.rows, row, 0);
-    part.rows = tc_int_min(p->matrix.rows - row, end - begin);
-    part.columns = p->matrix.columns;
-    tc_cpu_kernels.vectors[p->job->dtype].dot_rows(&part);
-    begin += part.rows;
+    int64_t row = begin % p->matrix.rows, rows = tc_int_min(p->matrix.rows - row, end - begin);
+    for (int64_t column = 0, left; (left = p->matrix.columns - column) > 0;) {
+      tc_vector_product part = part_of(p, begin / p->matrix.rows, row, column);
+      part.rows = rows;
+      part.columns = left < 2 * LONGEST_DOT ? left : LONGEST_DOT;
+      part.accumulate |= column > 0;
+      tc_cpu_kernels.vectors[p->job->dtype].dot_rows(&part);
+      column += part.columns;
+    }
+    begin += rows;
   }
 }
 

@@ -99,11 +99,13 @@ static void run_shares(void *context, int64_t begin, int64_t end) {
   }
 }
 
-/* A lone matrix keeps LAPACK's eigenvectors and singular vectors, and so does the retry of one that Jacobi's method
-   failed on. */
+/* Larger ones need a batch that fills the lanes. A lone matrix keeps LAPACK's eigenvectors and singular vectors, and so
+   does the retry of one that Jacobi's method failed on. */
 static bool is_small(const tc_linalg_job *job) {
-  return job->m <= TC_SMALL_ORDER && job->n <= TC_SMALL_ORDER && (job->k <= 2 * TC_SMALL_ORDER || job->batch > 3) &&
-         (job->routine < TC_EIGH || job->batch > 1);
+  enum { LONE_ORDER = 4, LONE_RIGHT_SIDES = 16, FULL_BATCH = 4 };
+  int64_t order = tc_int_max(job->m, job->n);
+  if (job->batch >= FULL_BATCH) return order <= TC_SMALL_ORDER;
+  return order <= LONE_ORDER && job->k <= LONE_RIGHT_SIDES && (job->routine < TC_EIGH || job->batch > 1);
 }
 
 static void run_small(void *job, int64_t begin, int64_t end) {

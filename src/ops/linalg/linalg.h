@@ -42,6 +42,10 @@ typedef enum tc_driver { TC_GELSY, TC_GELS, TC_GELSD, TC_GELSS } tc_driver;
 /* The solution, the residuals, the rank and the singular values. */
 bool tc_lstsq(tc_call *c, tc_tensor *a, tc_tensor *b, tc_cutoff cutoff, tc_driver driver, tc_tensor *results[4]);
 
+/* ---- cross.c ---- */
+
+tc_tensor *tc_cross(tc_call *c, tc_tensor *a, tc_tensor *b, int64_t dim);
+
 /* ---- matrix_norms.c ---- */
 
 /* Over two dimensions, counted from 0. The order is 1, 2, infinity or one of their negatives, unless `nuclear`. */

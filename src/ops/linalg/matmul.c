@@ -8,7 +8,6 @@
 #include "ops/basic/elementwise.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/record.h"
-#include "ops/shape/join.h"
 
 #include <inttypes.h>
 
@@ -283,23 +282,4 @@ tc_tensor *tc_linear(tc_call *c, tc_tensor *t, tc_tensor *weight, tc_tensor *bia
   tc_ints shape = tc_shape_of(t);
   shape.at[t->ndim - 1] = weight->shape[0];
   return tc_view(c, tc_linear(c, t->ndim == 1 ? tc_unsqueeze(c, t, 0) : tc_flatten(c, t, 0, -2), weight, bias), &shape);
-}
-
-tc_tensor *tc_cross(tc_call *c, tc_tensor *a, tc_tensor *b, int64_t dim) {
-  int d = a && b && tc_check_same_dtype(c, a->dtype, b->dtype) && tc_check_same_device(c, a->device, b->device)
-              ? tc_wrap_dim(c, dim, a->ndim)
-              : -1;
-  if (d < 0) return NULL;
-  tc_ints shape = tc_shape_of(a);
-  if (a->ndim == 0 || a->ndim != b->ndim || a->shape[d] != 3 || b->shape[d] != 3 ||
-      !tc_broadcast_with(&shape, b->ndim, b->shape))
-    return tc_fail(c, "shapes %s and %s must be of one length, broadcast, and have size 3 in dimension %d",
-                   tc_shape_text(a).s, tc_shape_text(b).s, d + 1);
-  tc_tensor *x[3], *y[3], *parts[3], *left = tc_widen(c, a), *right = tc_widen(c, b);
-  for (int i = 0; i < 3; i++) x[i] = tc_narrow(c, left, d, i, 1), y[i] = tc_narrow(c, right, d, i, 1);
-  for (int i = 0; i < 3; i++) {
-    int j = (i + 1) % 3, k = (i + 2) % 3;
-    parts[i] = TC_APPLY(c, sub, TC_APPLY(c, mul, x[j], y[k]), TC_APPLY(c, mul, x[k], y[j]));
-  }
-  return c->failed ? NULL : tc_cast(c, tc_cat(c, 3, parts, d), a->dtype);
 }

@@ -16,7 +16,6 @@ tc_tensor *tc_outer(tc_call *c, tc_tensor *a, tc_tensor *b);
 tc_tensor *tc_addmm(tc_call *c, tc_tensor *addend, tc_tensor *a, tc_tensor *b, tc_scalar beta, tc_scalar alpha);
 /* t weight^T + bias. `bias` may be NULL. */
 tc_tensor *tc_linear(tc_call *c, tc_tensor *t, tc_tensor *weight, tc_tensor *bias);
-tc_tensor *tc_cross(tc_call *c, tc_tensor *a, tc_tensor *b, int64_t dim);
 
 /* In a product's recipe. The gradient of each factor needs only the other, which is saved under the same index. */
 #define TC_SAVE_FACTORS(a, b) TC_SAVE(tc_requires_grad(a) ? (b) : NULL, tc_requires_grad(b) ? (a) : NULL)
