@@ -113,7 +113,9 @@ def half_weights() -> Iterator[Case]:
             inputs = {"x": f"{cast}(data(1, {rows}, 4096) - 0.25)", "w": f"{cast}(data(2, 16384, 4096) - 0.25)"}
             calls = [f"{library}.nn.functional.linear(x, w)" for library in ("tocha", "torch")]
             name, target = f"linear {rows}x4096 by 16384, {dtype}", {"torch": 1, "limit": 0.85}
-            yield Case(name, target, inputs, *calls, None, tolerance=2**-7, gpu={"limit": 0.85})
+            yield Case(
+                name, target, inputs, *calls, None, tolerance=2**-7, flops=2 * rows * 4096 * 16384, gpu={"limit": 0.85}
+            )
 
 
 def selections():

@@ -89,6 +89,7 @@ describe("a product with few rows or columns", function()
       check({ 260, 20 }, { 20, 33 })
       check({ 19, 3 }, { 3, 1500 })
       check({ 70, 5 }, { 5, 1 })
+      check({ 3, 515 }, { 515, 70 })
       check({ 2, 33001 }, { 33001, 3 })
     end)
 

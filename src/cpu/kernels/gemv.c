@@ -62,23 +62,23 @@ TC_INLINE const char *row_of(tc_dtype dtype, const tc_vector_product *p, int64_t
   return (const char *)p->matrix + row * p->stride * (int64_t)tc_dtype_size(dtype);
 }
 
-/* With several vectors the arithmetic takes as long as the reading, and hides it only if a stream is fetched ahead. */
-enum { READ_AHEAD = 2048 };
+/* With several vectors the arithmetic takes as long as the reading, and hides it only if a stream is fetched ahead: by
+   a little, so that the L1 cache holds it, or by a row where rows are short and apart. */
+enum { READ_AHEAD = 1024 };
 TC_INLINE int64_t bytes_ahead(tc_dtype dtype, const tc_vector_product *p) {
-  int64_t row = p->stride * (int64_t)tc_dtype_size(dtype);
-  return p->stride == p->columns ? tc_int_max(row, READ_AHEAD) : row;
+  int64_t size = (int64_t)tc_dtype_size(dtype);
+  return p->stride == p->columns || p->columns * size > 4 * READ_AHEAD ? READ_AHEAD : p->stride * size;
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): T is a type. */
 #define FLOAT_LOOPS(T)                                                                                                 \
   TC_INLINE quarter_##T folded_##T(vector_##T v) {                                                                     \
-    quarter_##T sum = {0};                                                                                             \
-    EACH(part, VECTOR_BYTES / 16) {                                                                                    \
-      quarter_##T next;                                                                                                \
-      EACH(i, (int)(16 / sizeof(T))) next[i] = v[part * (int)(16 / sizeof(T)) + i];                                    \
-      sum = part ? sum + next : next;                                                                                  \
-    }                                                                                                                  \
-    return sum;                                                                                                        \
+    union {                                                                                                            \
+      vector_##T whole;                                                                                                \
+      quarter_##T part[VECTOR_BYTES / 16];                                                                             \
+    } u = {v};                                                                                                         \
+    EACH(i, VECTOR_BYTES / 16 - 1) u.part[0] += u.part[i + 1];                                                         \
+    return u.part[0];                                                                                                  \
   }                                                                                                                    \
                                                                                                                        \
   /* Rows first, first + gap and so on, times the vectors from `vector` on. Streams that have run past the last row    \

@@ -6,6 +6,8 @@
 enum {
   STRIP_BYTES = 16384, /* of the results, which stay in the L1 cache while rows are added to them */
   SHORTEST_STRIP = 1024,
+  TALL = 512, /* rows that give the threads enough bands; strips are then as long as the L2 cache allows */
+  TALL_STRIP_BYTES = 1 << 17,
   BAND_BYTES = 1 << 18,
   BAND_UNIT = 24, /* rows that fill every tile */
   SHORTEST_BAND = 4 * TC_VECTOR_STREAMS,
@@ -42,12 +44,13 @@ static int64_t max_vectors(const plan *p) {
   bool is_narrow = tc_dtype_size(job->dtype) <= 2;
   if (p->matrix.columns < 64) return is_narrow || job->dtype == TC_INT64 ? 4 : 1;
   if (!p->dots && p->matrix.rows < 2 * BAND_UNIT) return 2;
-  if (is_narrow) return TC_MAX_VECTORS;
+  /* Results that lie a multiple of a page apart compete for the ways of the L1 cache. */
+  int64_t fitting = !p->dots && tc_is_float(job->dtype) && p->matrix.columns % 512 == 0 ? 10 : TC_MAX_VECTORS;
+  if (is_narrow) return fitting;
   if (!tc_is_float(job->dtype)) return job->dtype == TC_INT32 || !p->dots ? 2 : 4;
   if (job->n < job->m && p->matrix.rows > TC_MAX_VECTORS) return 4;
   bool is_cached = job->k * tc_int_max(job->m, job->n) <= CACHED_BYTES / (int64_t)tc_dtype_size(job->dtype);
-  if (p->dots) return is_cached && job->k < 256 ? 4 : TC_MAX_VECTORS;
-  return is_cached ? 4 : 10;
+  return !is_cached || (p->dots && job->k >= 256) ? fitting : 4;
 }
 
 bool tc_is_thin_product(const tc_matmul_job *job) {
@@ -112,7 +115,8 @@ static void add_scaled_rows(void *context, int64_t begin, int64_t end) {
    have no kernel that would add them up. */
 static bool add_in_bands(tc_call *c, plan *p, int64_t work) {
   int64_t size = (int64_t)tc_dtype_size(p->out.dtype), columns = p->matrix.columns, count = p->x.rows;
-  p->strips = tc_ceil_div(columns, tc_int_max(SHORTEST_STRIP, STRIP_BYTES / size / count));
+  int64_t bytes = p->matrix.rows >= TALL ? TALL_STRIP_BYTES : STRIP_BYTES;
+  p->strips = tc_ceil_div(columns, tc_int_max(SHORTEST_STRIP, bytes / size / count));
   p->strip = tc_round_up(tc_ceil_div(columns, p->strips), 64);
   p->strips = tc_ceil_div(columns, p->strip);
   int64_t others = p->job->batch * p->strips, results = p->job->batch * count * columns;
