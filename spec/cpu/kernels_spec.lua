@@ -38,6 +38,23 @@ describe("the CPU's kernels", function()
     end
   end)
 
+  it("give the slope of SiLU to float32's precision, and its limits at infinity", function()
+    local x = tocha.cat({ tocha.linspace(-30, 30, 2001), tocha.tensor { -math.huge, math.huge } }):requires_grad_()
+    tocha.nn.functional.silu(x):sum():backward()
+    local wide = x:detach():double():clamp(-500, 500)
+    local expected = wide:sigmoid() * (1 + wide * wide:neg():sigmoid())
+    helpers.close(expected, x.grad:double(), { rtol = 0, atol = 2e-6 })
+  end)
+
+  it("give lerp the same bits whether or not an infinity is near", function()
+    for _, dtype in ipairs { "float32", "float64" } do
+      local a, b, weight = table.unpack(tocha.randn({ 3, 1001 }, { dtype = dtype }):unbind())
+      local expected = a:lerp(b, weight)
+      b[500], weight[500], expected[500] = math.huge, 0, a[500]
+      assert.is_true(expected == a:lerp(b, weight) and expected == a:lerp_(b, weight))
+    end
+  end)
+
   it("give GELU and its slope to float32's precision, far into the tail", function()
     local x = tocha.linspace(-12, 12, 20001):requires_grad_()
     local wide = x:detach():double():requires_grad_()

@@ -38,6 +38,7 @@ local NOT_BOOL = {
   clamp = function(a, b, c) return a:clamp(b, c) end,
   bounds = function(a) return a:clamp(1, 100) end,
   addcmul = function(a, b, c) return a:addcmul(b, c, { value = 3 }) end,
+  plain_addcmul = function(a, b, c) return a:addcmul(b, c) end,
   alpha = function(a, b) return a:sub(b, { alpha = 5 }) end,
   large_number = function(a) return a * 70001 end,
   large_bound = function(a) return a:lt(70001) end,
@@ -65,7 +66,7 @@ describe("a long map on the CPU", function()
   for dtype in ("bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64"):gmatch "%S+" do
     it("gives the bits of short ones in " .. dtype, function()
       local a, b, c = numbers(dtype, LENGTH), numbers(dtype, LENGTH), numbers(dtype, LENGTH)
-      local own = dtype:find "float" and methods({}, 3, "lerp") or BITS
+      local own = dtype:find "float" and methods({}, 3, "lerp addcdiv") or BITS
       for _, family in ipairs { ANY, own, dtype ~= "bool" and NOT_BOOL or nil } do
         for name, compute in pairs(family) do
           assert_as_in_pieces(name, compute, a, b, c)

@@ -3,6 +3,7 @@ local core = require "tocha.core"
 local support = require "spec.cuda.support"
 local tocha = require "tocha"
 
+local F = tocha.nn.functional
 local faults, log
 
 local function compare(compute, ...)
@@ -49,7 +50,18 @@ local CALLS = {
   acos = function(a) return (a / 8):acos() end,
   atanh = function(a) return (a / 8):atanh() end,
   lerp = function(a, b) return a:lerp(b, b / 4) end,
-  strong_mul = function(a) return tocha.nn.functional.leaky_relu(a - 3) end,
+  add_product = function(a, b) return a:addcmul(a, b) end,
+  add_quotient = function(a, b) return a:addcdiv(a, b) end,
+  clamp = function(a, b) return a:clamp(b, 5) end,
+  scaled_difference = function(a, b) return F.l1_loss(a, b, { reduction = "none" }) end,
+  smooth_abs = function(a, b) return F.smooth_l1_loss(a / 2, b, { reduction = "none" }) end,
+  nan_to_zero = function(a) return (a - 3):sqrt():nansum() end,
+  to_finite = function(a) return (a - 3):rsqrt():nan_to_num(1, 2, -2) end,
+  leaky_relu = function(a) return F.leaky_relu(a - 3) end,
+  leaky_gradient = derivative_of(function(a) return F.leaky_relu(a - 3) end, 1),
+  silu = F.silu,
+  silu_slope = derivative_of(F.silu, 1),
+  strong_mul = derivative_of(tocha.exp, 1),
   strong_zero = derivative_of(tocha.sqrt, 1),
   masked_score = function(a)
     local x = a[{ { 1, 6 } }]:view(3, 2)
@@ -57,8 +69,8 @@ local CALLS = {
   end,
   digamma = derivative_of(tocha.lgamma, 1),
   trigamma = derivative_of(tocha.lgamma, 2),
-  gelu = tocha.nn.functional.gelu,
-  gelu_slope = derivative_of(tocha.nn.functional.gelu, 1),
+  gelu = F.gelu,
+  gelu_slope = derivative_of(F.gelu, 1),
   as_float16 = tocha.fuse(function(a) return (a / 7):half():float() end),
   as_bfloat16 = tocha.fuse(function(a) return (a / 7):bfloat16():float() end),
   mean_square = after_adam,
@@ -110,7 +122,7 @@ local function run_families()
   check("columns", function(t)
     local image = t[{ { 1, 4 }, { 1, 4 } }]:double():view(1, 1, 4, 4)
     -- cuDNN is not asked to pad by more than the kernel.
-    local F, padded = tocha.nn.functional, { padding = 4 }
+    local padded = { padding = 4 }
     return F.conv_transpose2d(F.conv2d(image, image, padded), image, padded)
   end, x)
   check("recompute_nans", function(t)
@@ -119,7 +131,7 @@ local function run_families()
   end, tocha.randn(3, 4))
   -- The widest heads leave the fewest registers to spare.
   check("attention", function(k, v)
-    local attend, keys = tocha.nn.functional.scaled_dot_product_attention, k:detach():requires_grad_()
+    local attend, keys = F.scaled_dot_product_attention, k:detach():requires_grad_()
     local y = attend(keys[{ { 1, 2 } }], keys, v)
     return tocha.autograd.grad({ y }, { keys }, { attend(k[{ { 3, 4 } }], k, v) })[1]
   end, tocha.randn(512, 4), tocha.randn(512, 196))
@@ -127,12 +139,12 @@ local function run_families()
   -- Queries and keys have no feature in common, so each weight is 1/16 and nothing is rounded before the results.
   check("attention on tensor cores", function(t)
     local leaf = t:detach():requires_grad_()
-    local y = tocha.nn.functional.scaled_dot_product_attention(leaf[1], leaf[2], leaf[3])
+    local y = F.scaled_dot_product_attention(leaf[1], leaf[2], leaf[3])
     return tocha.cat { y:unsqueeze(1), tocha.autograd.grad({ y }, { leaf }, { t[3] })[1] }
   end, (tocha.randint(-1, 2, { 3, 16, 16 }) * tocha.tensor { { { 1, 0 } }, { { 0, 1 } }, { { 1, 1 } } }:tile(8)):half())
   check("batched factors", function(t) return select(3, tocha.linalg.svd(t)):abs() end, tocha.randn(2, 3, 2))
   check("normalize, pool and resample", function(t)
-    local F, image = tocha.nn.functional, t[{ { 1, 6 }, { 1, 8 } }]:double():view(2, 2, 3, 4):requires_grad_()
+    local image = t[{ { 1, 6 }, { 1, 8 } }]:double():view(2, 2, 3, 4):requires_grad_()
     local y = F.avg_pool2d(F.max_pool2d(F.batch_norm(image, { training = true }), 2, 1), 2)
     return tocha.autograd.grad({ (y * y):sum() }, { image })[1]
   end, x)
@@ -148,18 +160,18 @@ local function run_families()
   end, x)
   check("join", function(t) return tocha.cat(t:split(9, 2)[1]:unbind(2)) end, x)
   for _, mode in ipairs { "constant", "reflect" } do
-    local function pad(t) return tocha.nn.functional.pad(t, { 1, 2, 2, 0 }, mode) end
+    local function pad(t) return F.pad(t, { 1, 2, 2, 0 }, mode) end
     check("pad " .. mode, derivative_by_backward(pad), tocha.randn(3, 4))
   end
-  check("layer_norm", function(t) return tocha.nn.functional.layer_norm(t:float(), { 130 }) end, x[{ { 1, 2 } }])
+  check("layer_norm", function(t) return F.layer_norm(t:float(), { 130 }) end, x[{ { 1, 2 } }])
   check(
     "cross_entropy",
-    function(t, labels) return tocha.nn.functional.cross_entropy(t:float(), labels:abs(), { reduction = "none" }) end,
+    function(t, labels) return F.cross_entropy(t:float(), labels:abs(), { reduction = "none" }) end,
     x[{ { 1, 3 } }],
     rows
   )
   check("pool and resample with the channels last", function(t)
-    local F, image = tocha.nn.functional, t[{ { 1, 12 }, { 1, 8 } }]:reshape(1, 3, 4, 8):permute(1, 4, 2, 3)
+    local image = t[{ { 1, 12 }, { 1, 8 } }]:reshape(1, 3, 4, 8):permute(1, 4, 2, 3)
     image = image:detach():requires_grad_()
     local y = F.interpolate(F.max_pool2d(image, 2, 1), { scale_factor = 2, mode = "bilinear" })
     return tocha.autograd.grad({ y }, { image }, { y:detach() })[1]

@@ -70,6 +70,12 @@ TC_DEFINE_MEAN_SQUARE(double, , 0x1p512)
 
 #define TC_CLAMP(a, low, high) (((a) > (low) ? (a) : (low)) < (high) ? ((a) > (low) ? (a) : (low)) : (high))
 
+/* From the nearer end, for a and b whose difference is finite. */
+#define TC_FINITE_LERP(a, b, c) ((fabs(c) < (T)0.5 ? (a) : (b)) + (fabs(c) < (T)0.5 ? (c) : (c)-1) * ((b) - (a)))
+
+/* Beyond 1000 the sigmoid is 0 or 1, and must not meet an infinity. */
+#define TC_SILU_SLOPE(a, sigmoid) ((sigmoid) * (1 + TC_CLAMP(a, -1000, 1000) * (1 - (sigmoid))))
+
 TC_INLINE int64_t tc_integer_pow(int64_t base, int64_t exponent) {
   if (exponent < 0) return base == 1 || base == -1 ? (exponent & 1 ? base : 1) : 0;
   uint64_t result = 1;

@@ -125,6 +125,7 @@ OWN_KERNEL(exp)
 OWN_KERNEL(tanh)
 OWN_KERNEL(sigmoid)
 OWN_KERNEL(silu)
+OWN_KERNEL(silu_slope)
 OWN_KERNEL(gelu)
 OWN_KERNEL(gelu_slope)
 #endif
@@ -151,6 +152,7 @@ enum { CHUNK = 256 };
 #define ACTIVATIONS(T, type)                                                                                           \
   CHUNKED_KERNEL(sigmoid, T, type, false, true, -a[i], 1 / (1 + power[i]))                                             \
   CHUNKED_KERNEL(silu, T, type, false, true, -a[i], (a[i] < -1000 ? -1000 : a[i]) / (1 + power[i]))                    \
+  CHUNKED_KERNEL(silu_slope, T, type, false, true, -a[i], TC_SILU_SLOPE(a[i], 1 / (1 + power[i])))                     \
   CHUNKED_KERNEL(gelu, T, type, true, false, 0, TC_STRONG_MUL((T)0.5 * a[i], twice_below[i]))                          \
   CHUNKED_KERNEL(gelu_slope, T, type, true, true, (T)-0.5 * a[i] * a[i],                                               \
                  (T)0.5 * twice_below[i] + TC_STRONG_MUL(a[i] * (T)0.3989422804014326779, power[i]))
@@ -165,25 +167,29 @@ ACTIVATIONS(float, float32)
   (k->op[TC_OP_##name][TC_FLOAT32] = FLOAT32_ACTIVATION(name),                                                         \
    k->op[TC_OP_##name][TC_FLOAT64] = chunked_##name##_float64)
 
-/* Nearly every tile of an optimizer's step has no huge mean and no huge gradient, and takes the plain formula. Nothing
-   else has asked for the next tile's means. */
-#define MEAN_SQUARE_KERNEL(type, name, Mask, limit)                                                                    \
-  static void quick_mean_square_##name(int64_t n, void *out, const void *first, const void *second,                    \
-                                       const void *third) {                                                            \
+/* Takes a plain formula unless some element is rare, which spares nearly every tile the operation's full expression. */
+#define QUICK_KERNEL(name, type, suffix, Mask, is_rare, plain, fetches)                                                \
+  static void quick_##name##_##suffix(int64_t n, void *out, const void *first, const void *second,                     \
+                                      const void *third) {                                                             \
     typedef type T;                                                                                                    \
-    const T *mean = first, *x = second;                                                                                \
-    Mask is_huge = 0;                                                                                                  \
-    _Pragma("omp simd reduction(| : is_huge)") for (int64_t i = 0; i < n; i++) is_huge |=                              \
-        -(Mask)((mean[i] < 0) | (fabs(x[i]) > (limit)));                                                               \
-    if (is_huge) {                                                                                                     \
-      mean_square_##name(n, out, first, second, third);                                                                \
+    Mask has_rare = 0;                                                                                                 \
+    _Pragma("omp simd reduction(| : has_rare)") for (int64_t i = 0; i < n; i++) {                                      \
+      T a = ((const T *)first)[i], b = ((const T *)second)[i];                                                         \
+      has_rare |= -(Mask)(is_rare);                                                                                    \
+    }                                                                                                                  \
+    if (has_rare) {                                                                                                    \
+      name##_##suffix(n, out, first, second, third);                                                                   \
       return;                                                                                                          \
     }                                                                                                                  \
-    fetch(mean, n *(int64_t)sizeof(T), n *(int64_t)sizeof(T));                                                         \
-    EXPRESSION_LOOP(3, a - c * a + c * (b * b), true)                                                                  \
+    if (fetches) fetch(first, n *(int64_t)sizeof(T), n *(int64_t)sizeof(T));                                           \
+    EXPRESSION_LOOP(3, plain, true)                                                                                    \
   }
-MEAN_SQUARE_KERNEL(float, float32, int32_t, 0x1p63f)
-MEAN_SQUARE_KERNEL(double, float64, int64_t, 0x1p511)
+/* In an optimizer's step, nothing else has asked for the next tile's means. */
+#define QUICK_KERNELS(T, type, Mask, huge)                                                                             \
+  QUICK_KERNEL(mean_square, T, type, Mask, (a < 0) | (fabs(b) > (huge)), a - c * a + c * (b * b), true)                \
+  QUICK_KERNEL(lerp, T, type, Mask, (b - a) * 0 != 0, TC_FINITE_LERP(a, b, c), false)
+QUICK_KERNELS(float, float32, int32_t, 0x1p63f)
+QUICK_KERNELS(double, float64, int64_t, 0x1p511)
 
 #define REAL_ENTRIES(name) [TC_FLOAT32] = name##_float32, [TC_FLOAT64] = name##_float64
 #define INTEGER_ENTRIES(name) [TC_UINT8] = name##_uint8, [TC_INT32] = name##_int32, [TC_INT64] = name##_int64
@@ -200,8 +206,11 @@ void INSTALL(elementwise)(tc_kernels *k) {
   memcpy(k->op, table, sizeof table);
   k->op[TC_OP_mean_square][TC_FLOAT32] = quick_mean_square_float32;
   k->op[TC_OP_mean_square][TC_FLOAT64] = quick_mean_square_float64;
+  k->op[TC_OP_lerp][TC_FLOAT32] = quick_lerp_float32;
+  k->op[TC_OP_lerp][TC_FLOAT64] = quick_lerp_float64;
   ENTER_ACTIVATION(sigmoid);
   ENTER_ACTIVATION(silu);
+  ENTER_ACTIVATION(silu_slope);
   ENTER_ACTIVATION(gelu);
   ENTER_ACTIVATION(gelu_slope);
 #if LANES32 > 4

@@ -57,6 +57,11 @@ static inline floats own_exp(floats x) {
 static inline floats own_sigmoid(floats x) { return 1 / (1 + own_exp(-x)); }
 static inline floats own_silu(floats x) { return PACKED(max)(ALL(-1000), x) / (1 + own_exp(-x)); }
 
+static inline floats own_silu_slope(floats x) {
+  floats sigmoid = own_sigmoid(x);
+  return sigmoid * FMA(PACKED(max)(ALL(-1000), PACKED(min)(ALL(1000), x)), 1 - sigmoid, ALL(1));
+}
+
 /* tanh |x| = m / (m + 2), where m = e^(2 |x|) - 1. From 10 on it rounds to 1. */
 static inline floats own_tanh(floats x) {
   words sign = (words)x & 0x80000000U;

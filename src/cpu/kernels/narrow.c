@@ -115,7 +115,7 @@ PLAIN_KERNEL(flip_sign_bfloat16, int16_t, int16_t, 1, BFLOAT16_OF(a ^ INT16_MIN)
 
 /* The rows of REAL that are worth loops for halves. */
 TC_INLINE bool is_cheap(tc_op_id op) {
-  return op == TC_OP_div || op == TC_OP_sqrt || op == TC_OP_rsqrt || op == TC_OP_lerp || op == TC_OP_to_finite;
+  return op == TC_OP_div || op == TC_OP_sqrt || op == TC_OP_rsqrt || op == TC_OP_add_quotient || op == TC_OP_to_finite;
 }
 
 /* Follows INSTALL(elementwise), which clears the entries of these dtypes. */

@@ -11,7 +11,9 @@ typedef enum content {
 } content;
 
 /* The low bits of these results depend only on the low bits of the operands. */
-static bool wraps(tc_op_id op) { return op == TC_OP_add || op == TC_OP_sub || op == TC_OP_mul || op == TC_OP_neg; }
+static bool wraps(tc_op_id op) {
+  return op == TC_OP_add || op == TC_OP_sub || op == TC_OP_mul || op == TC_OP_neg || op == TC_OP_add_product;
+}
 
 static content result_of(tc_op_id op, content operands) {
   unsigned rules = tc_elementwise_ops[op].rules;

@@ -3,8 +3,8 @@
 
 enum {
   TO_THE_END = TC_MAX_STEPS,
-  MIN_TO_FUSE = 256, /* elements */
-  MIN_FOR_FETCHES = 1 << 16
+  MIN_TO_FUSE = 256,        /* elements */
+  MIN_FOR_FETCHES = 1 << 19 /* elements times steps */
 };
 
 /* The last step that reads each step's result. */
@@ -61,7 +61,8 @@ static void emit(writer *w, tc_opcode opcode, int reg) {
 
 static bool is_streamed(const tc_map_job *job, int operand) {
   const tc_operand *o = &job->iter.operand[operand];
-  return job->iter.numel >= MIN_FOR_FETCHES && o->data && o->stride[0] == 1 && o->dtype == job->compute;
+  return job->iter.numel * job->program->step_count >= MIN_FOR_FETCHES && o->data && o->stride[0] == 1 &&
+         o->dtype == job->compute;
 }
 
 /* A result is stored unless the next step alone takes it, from the accumulator. */

@@ -63,6 +63,7 @@ tc_tensor *tc_add_combined(tc_call *c, tc_op_id op, tc_tensor *t, tc_tensor *a, 
     return tc_fail(c, "tensor1 or tensor2 must hold floats, not %s; convert with :float()", tc_dtype_name(a->dtype));
   if (value.kind == TC_KIND_FLOAT && !tc_is_float(common))
     return tc_fail(c, "value must be an integer for %s tensors", tc_dtype_name(common));
+  if (tc_scalar_real(value) == 1) op = op == TC_OP_addcmul ? TC_OP_add_product : TC_OP_add_quotient;
   return tc_apply(c, op, operands, in_place);
 }
 

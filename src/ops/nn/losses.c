@@ -131,7 +131,7 @@ tc_tensor *tc_smooth_l1_loss(tc_call *c, tc_tensor *t, tc_tensor *target, double
   bool halves = reduction == TC_MEAN_OF_LOSSES;
   tc_tensor *scale = tc_float(c, halves ? 0.5 : 1);
   tc_tensor *losses = beta == 0 ? TC_APPLY_WIDE(c, absolute_error, t, target, scale)
-                                : TC_APPLY_WIDE(c, smooth_l1, t, target, tc_float(c, beta), scale);
+                                : TC_APPLY_WIDE(c, smooth_l1, t, target, tc_float(c, halves ? beta / 2 : beta), scale);
   tc_tensor *loss = reduced(c, losses, reduction);
   return rounded(c, halves ? TC_APPLY(c, mul, loss, tc_int(c, 2)) : loss, t, target);
 }

@@ -274,7 +274,7 @@ static tc_tensor *normalize_rows(tc_call *c, tc_tensor *input, int64_t rows, tc_
                      : normalize(c, x, plain, (settings){.job.centers = centers}, NULL, &statistics);
   y = tc_reshape(c, y, &shape);
   if (affine.weight && affine.bias)
-    y = TC_APPLY(c, addcmul, tc_widen(c, affine.bias), y, tc_widen(c, affine.weight), tc_int(c, 1));
+    y = TC_APPLY(c, add_product, tc_widen(c, affine.bias), y, tc_widen(c, affine.weight));
   else if (affine.weight || affine.bias)
     y = affine.weight ? TC_APPLY(c, mul, y, affine.weight) : TC_APPLY(c, add, y, affine.bias);
   return rounded(c, y, input, affine);
