@@ -6,34 +6,13 @@
 #include "cuda/jobs.h"
 #include "cuda/ops/layout.h"
 
-static bool is_plain(const tc_pad_axis *axis) {
-  return axis->before == 0 && axis->length == axis->size && axis->padded_size == axis->size;
-}
-
-static void resize_plain(tc_pad_axis *axis, int64_t size) { axis->size = axis->padded_size = axis->length = size; }
-
-/* Innermost first. Gives how many remain. */
-static int merge_axes(const tc_pad_job *job, tc_pad_axis *merged) {
-  int count = 0;
-  for (int d = job->ndim - 1; d >= 0; d--) {
-    const tc_pad_axis *axis = &job->axis[d];
-    tc_pad_axis *inner = count ? &merged[count - 1] : NULL;
-    if (is_plain(axis) && axis->size == 1 && (count || d)) continue;
-    if (inner && is_plain(inner) && is_plain(axis) && axis->stride == inner->stride * inner->size)
-      resize_plain(inner, inner->size * axis->size);
-    else
-      merged[count++] = *axis;
-  }
-  return count;
-}
-
 /* Where rows are copied whole and aligned, 16 bytes of one become an element. */
 static bool count_in_runs(tc_pad_arguments *a, int64_t width) {
   int64_t misfit = a->axis[0].size;
   for (int d = 1; d < a->shape.ndim; d++) misfit |= a->axis[d].stride;
   bool is_aligned = misfit % width == 0 && ((uintptr_t)a->in | (uintptr_t)a->out) % TC_VECTOR_BYTES == 0;
-  if (!is_plain(&a->axis[0]) || a->axis[0].stride != 1 || !is_aligned) return false;
-  resize_plain(&a->axis[0], a->axis[0].size / width);
+  if (!tc_is_plain_axis(&a->axis[0]) || a->axis[0].stride != 1 || !is_aligned) return false;
+  tc_resize_plain_axis(&a->axis[0], a->axis[0].size / width);
   for (int d = 1; d < a->shape.ndim; d++) a->axis[d].stride /= width;
   return true;
 }
@@ -56,7 +35,7 @@ bool tc_gpu_pad(tc_call *c, tc_device device, const tc_pad_job *job) {
   size_t size = tc_dtype_size(job->dtype);
   tc_pad_arguments a = {.in = job->in, .out = job->out, .mode = job->mode};
   for (size_t at = 0; at < sizeof a.value; at += size) memcpy((char *)&a.value + at, &job->value, size);
-  a.shape.ndim = merge_axes(job, a.axis);
+  a.shape.ndim = tc_merge_pad_axes(job, a.axis);
   tc_kernel kernel = {.family = &family, .wide = is_wide(job)};
   if (job->backward)
     kernel.setting[1] = (int8_t)job->dtype;

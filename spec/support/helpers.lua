@@ -139,6 +139,13 @@ end
 --- `close`, with no tolerance.
 function helpers.same(expected, actual, label) fail_if(difference(expected, actual, 0), label) end
 
+--- `same` for large tensors, whose elements are read into Lua only to describe a difference.
+function helpers.same_tensors(expected, actual, label)
+  local is_alike = expected.dtype == actual.dtype and expected.shape == actual.shape
+  if is_alike and (expected:eq(actual) | expected:isnan() & actual:isnan()):all() then return end
+  fail_if(difference(expected, actual, 0), label)
+end
+
 --- Asserts that `fn` raises a string that contains each of the plain texts. Returns the message.
 function helpers.fails(fn, ...)
   local ok, message = pcall(fn)

@@ -1,9 +1,14 @@
 /* Strided copies, fills and transpositions, for each size of element. A transposition moves square tiles, one vector
-   wide, which it turns in registers by interleaving. */
+   wide, which it turns in registers by interleaving. Runs are moved by vectors, of which the last overlaps the one
+   before it. Rows of a few bytes are gathered several at a time, by one shuffle of 16 bytes. */
 #include "cpu/kernels/isa.h"
 
-#ifdef TC_ISA_avx2
+#include <stdlib.h>
+
+#if LANES32 > 4
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 /* The indices that interleave two vectors of n lanes, from lane i on. */
@@ -68,20 +73,132 @@ TRANSPOSE_WITH(uint32_t, LANES32)
 TRANSPOSE_WITH(uint64_t, LANES64)
 #endif
 
-/* Shorter rows cost more to set up than to copy, and are copied a column at a time. */
-enum { SHORT_ROW = 8 };
+enum {
+  SHORT_ROW = 8,   /* shorter rows cost more to set up than to copy, and are copied a column at a time */
+  LONG_RUN = 4096, /* bytes, from which on the C library copies best */
+  MANY_ROWS = 64,  /* repay the making of a shuffle's pattern */
+  WINDOW = 16      /* bytes in a shuffle */
+};
+
+/* Rows of contiguous bytes. */
+typedef struct runs {
+  char *to;
+  const char *from;
+  int64_t to_step, from_step, bytes, count;
+} runs;
+
+/* For runs of `width` to twice `width` bytes. */
+TC_INLINE void copy_ends(runs r, int width) {
+  for (int64_t i = 0; i < r.count; i++, r.to += r.to_step, r.from += r.from_step) {
+    memcpy(r.to, r.from, (size_t)width);
+    memcpy(r.to + r.bytes - width, r.from + r.bytes - width, (size_t)width);
+  }
+}
+
+TC_INLINE void copy_by_vectors(runs r) {
+  int64_t last = r.bytes - VECTOR_BYTES,
+          ahead = (1 + (WRITE_AHEAD >> (64 - __builtin_clzll((uint64_t)r.bytes)))) * r.to_step;
+  for (int64_t i = 0; i < r.count; i++, r.to += r.to_step, r.from += r.from_step) {
+    int64_t at = 0;
+    for (; at + 64 <= r.bytes; at += 64) {
+      fetch(r.to, at + ahead, 64);
+      UNROLLED for (int k = 0; k < 64; k += VECTOR_BYTES) FLOATS_AT(r.to + at + k) = FLOATS_AT(r.from + at + k);
+    }
+    for (; at < r.bytes; at += VECTOR_BYTES)
+      FLOATS_AT(r.to + tc_int_min(at, last)) = FLOATS_AT(r.from + tc_int_min(at, last));
+  }
+}
+
+/* For runs of at least 2 bytes. */
+static void copy_runs(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t bytes, int64_t count) {
+  runs r = {.to = to, .from = from, .to_step = to_step, .from_step = from_step, .bytes = bytes, .count = count};
+  if (r.to_step == r.bytes && r.from_step == r.bytes)
+    memmove(r.to, r.from, (size_t)(r.bytes * r.count));
+  else if (r.bytes >= LONG_RUN)
+    for (int64_t i = 0; i < r.count; i++) memmove(r.to + i * r.to_step, r.from + i * r.from_step, (size_t)r.bytes);
+  else if (r.bytes >= 64)
+    copy_by_vectors(r);
+  else if (r.bytes >= 32)
+    copy_ends(r, 32);
+  else if (r.bytes >= 16)
+    copy_ends(r, 16);
+  else if (r.bytes >= 8)
+    copy_ends(r, 8);
+  else if (r.bytes >= 4)
+    copy_ends(r, 4);
+  else
+    copy_ends(r, 2);
+}
+
+#if LANES32 > 4 || defined(__aarch64__)
+typedef uint8_t window VECTOR(WINDOW);
+
+TC_INLINE window pick_bytes(window from, window pattern) {
+#ifdef __aarch64__
+  return (window)vqtbl1q_u8((uint8x16_t)from, (uint8x16_t)pattern);
+#else
+  return (window)_mm_shuffle_epi8((__m128i)from, (__m128i)pattern);
+#endif
+}
+
+/* Copies to a dense target as many rows at a time as a window holds, and gives how many it did in all. Windows reach
+   into later rows on both sides, so the last rows are left. */
+static int64_t gather_rows(int64_t size, char *to, tc_plane from, int64_t columns, int64_t rows) {
+  int64_t pitch = columns * size, down = from.row_stride * size, along = from.column_stride * size;
+  int64_t reach = (columns - 1) * along, span = llabs(reach) + size, at_once = 0;
+  while (down && (at_once + 1) * pitch <= WINDOW && at_once * llabs(down) + span <= WINDOW) at_once++;
+  if (at_once * columns < 3) return 0;
+  int64_t start = down > 0 ? tc_int_min(reach, 0) : tc_int_max(reach, 0) + size - WINDOW, row = 0;
+  uint8_t places[WINDOW] = {0}, *place = places;
+  for (int64_t i = 0; i < at_once; i++)
+    for (int64_t j = 0; j < columns; j++)
+      for (int64_t k = 0; k < size; k++) *place++ = (uint8_t)(i * down + j * along + k - start);
+  window pattern = *(const window *)places;
+  for (; row + WINDOW < rows; row += at_once)
+    *(window *)(to + row * pitch) = pick_bytes(*(const window *)(from.data + row * down + start), pattern);
+  return row;
+}
+#else
+static int64_t gather_rows(int64_t size, char *to, tc_plane from, int64_t columns, int64_t rows) {
+  (void)size, (void)to, (void)from, (void)columns, (void)rows;
+  return 0;
+}
+#endif
+
+/* Sets to[i] for each i below n, by chunks of so many bytes. n is at least one chunk. */
+#define BY_CHUNKS(bytes, value)                                                                                        \
+  for (int64_t chunk = (bytes) / sizeof *to, at = 0; at < n; at += chunk) {                                            \
+    int64_t first = tc_int_min(at, n - chunk);                                                                         \
+    _Pragma("omp simd") for (int64_t k = 0; k < (int64_t)((bytes) / sizeof *to); k++) {                                \
+      int64_t i = first + k;                                                                                           \
+      to[i] = (value);                                                                                                 \
+    }                                                                                                                  \
+  }
+
+#define SET_RUN(value)                                                                                                 \
+  if (n * sizeof *to >= WRITE_CHUNK)                                                                                   \
+    FOR_EACH_RESULT(i, n, to) to[i] = (value);                                                                         \
+  else if (n * sizeof *to >= 16)                                                                                       \
+    BY_CHUNKS(16, value)                                                                                               \
+  else                                                                                                                 \
+    for (int64_t i = 0; i < n; i++) to[i] = (value)
 
 #define MOVE(T, N)                                                                                                     \
-  static void move_line_##T(T *to, int64_t to_stride, const T *from, int64_t from_stride, int64_t n) {                 \
+  TC_INLINE void move_line_##T(T *to, int64_t to_stride, const T *from, int64_t from_stride, int64_t n) {              \
     if (to_stride == 1 && from_stride == 1) {                                                                          \
       memmove(to, from, (size_t)n * sizeof(T));                                                                        \
     } else if (to_stride == 1 && from_stride == 0) {                                                                   \
       T value = *from;                                                                                                 \
-      FOR_EACH(i, n) to[i] = value;                                                                                    \
+      if (sizeof(T) == 1 && n >= WRITE_CHUNK)                                                                          \
+        memset(to, (int)value, (size_t)n);                                                                             \
+      else                                                                                                             \
+        SET_RUN(value);                                                                                                \
     } else if (to_stride == 1 && from_stride == -1) {                                                                  \
-      FOR_EACH(i, n) to[i] = from[-i];                                                                                 \
+      SET_RUN(from[-i]);                                                                                               \
     } else {                                                                                                           \
-      _Pragma("GCC unroll 4") for (int64_t i = 0; i < n; i++) to[i * to_stride] = from[i * from_stride];               \
+      bool gathers = sizeof(T) <= 2 && to_stride == 1 && n >= MANY_ROWS && llabs(from_stride) < WINDOW / 2;            \
+      int64_t done = gathers ? gather_rows(sizeof(T), (char *)to, (tc_plane){(char *)from, 0, from_stride}, 1, n) : 0; \
+      _Pragma("GCC unroll 4") for (int64_t i = done; i < n; i++) to[i * to_stride] = from[i * from_stride];            \
     }                                                                                                                  \
   }                                                                                                                    \
                                                                                                                        \
@@ -96,21 +213,32 @@ enum { SHORT_ROW = 8 };
       }                                                                                                                \
   }                                                                                                                    \
                                                                                                                        \
+  /* Planes are read a member at a time: a wider load of what the caller has just stored would wait for the cache. */  \
   static void move_##T(const tc_plane *target, const tc_plane *source, int64_t columns, int64_t rows) {                \
-    tc_plane t = *target, s = *source;                                                                                 \
-    T *to = (T *)t.data;                                                                                               \
-    const T *from = (const T *)s.data;                                                                                 \
+    const int64_t size = sizeof(T), to_along = target->column_stride, from_along = source->column_stride;              \
+    const int64_t to_down = target->row_stride, from_down = source->row_stride;                                        \
+    T *to = (T *)target->data;                                                                                         \
+    const T *from = (const T *)source->data;                                                                           \
+    if (rows >= MANY_ROWS && columns > 1 && columns * size <= WINDOW && to_along == 1 && to_down == columns &&         \
+        (from_along != 1 || from_down != columns)) {                                                                   \
+      int64_t done = gather_rows(size, (char *)to, *source, columns, rows);                                            \
+      to += done * to_down;                                                                                            \
+      from += done * from_down;                                                                                        \
+      rows -= done;                                                                                                    \
+    }                                                                                                                  \
     bool squares = columns >= (N) && rows >= (N);                                                                      \
-    if (squares && t.column_stride == 1 && s.row_stride == 1 && s.column_stride > 1)                                   \
-      transpose_##T(to, t.row_stride, from, s.column_stride, columns, rows);                                           \
-    else if (squares && t.row_stride == 1 && s.column_stride == 1)                                                     \
-      transpose_##T(to, t.column_stride, from, s.row_stride, rows, columns);                                           \
+    if (rows > 1 && columns > 1 && to_along == 1 && from_along == 1)                                                   \
+      copy_runs((char *)to, to_down *size, (const char *)from, from_down *size, columns *size, rows);                  \
+    else if (squares && to_along == 1 && from_down == 1 && from_along > 1)                                             \
+      transpose_##T(to, to_down, from, from_along, columns, rows);                                                     \
+    else if (squares && to_down == 1 && from_along == 1)                                                               \
+      transpose_##T(to, to_along, from, from_down, rows, columns);                                                     \
     else if (columns < SHORT_ROW && columns < rows)                                                                    \
       for (int64_t j = 0; j < columns; j++)                                                                            \
-        move_line_##T(to + j * t.column_stride, t.row_stride, from + j * s.column_stride, s.row_stride, rows);         \
+        move_line_##T(to + j * to_along, to_down, from + j * from_along, from_down, rows);                             \
     else                                                                                                               \
       for (int64_t i = 0; i < rows; i++)                                                                               \
-        move_line_##T(to + i * t.row_stride, t.column_stride, from + i * s.row_stride, s.column_stride, columns);      \
+        move_line_##T(to + i * to_down, to_along, from + i * from_down, from_along, columns);                          \
   }
 
 MOVE(uint8_t, 16)

@@ -254,8 +254,21 @@ static void copy_tiles(void *context, int64_t begin, int64_t end) {
   }
 }
 
+/* Rows share a tile, whatever their strides. Where that leaves it tiny, they run along a longer dimension instead. */
+static tc_tiling choose_copy_tiling(const tc_iter *iter) {
+  const int64_t *size = iter->size, square = (int64_t)COPY_SIDE * COPY_SIDE;
+  if (iter->ndim == 1) return tc_tile_as(iter, COPY_RUN, 0, 1);
+  int64_t capacity = size[0] < COPY_SIDE ? square : COPY_RUN;
+  tc_tiling best = transposed_dimension(iter) ? choose_tiling(iter, square, COPY_SIDE)
+                                              : tc_tile_as(iter, capacity, 1, tc_int_max(1, capacity / size[0]));
+  int64_t inner = size[0] * size[1];
+  for (int d = 2; d < iter->ndim && best.columns * best.rows < SMALL && inner < square; inner *= size[d++])
+    if (tc_int_min(size[d], square / inner) > best.rows) best = tc_tile_as(iter, size[0], d, square / inner);
+  return best;
+}
+
 static void copy(tc_call *c, const tc_iter *iter) {
-  tc_tiling tiling = choose_tiling(iter, iter->ndim == 1 ? COPY_RUN : COPY_SIDE * COPY_SIDE, COPY_SIDE);
+  tc_tiling tiling = choose_copy_tiling(iter);
   tc_parallel(c->state, iter->numel, tiling.count, copy_tiles, &tiling);
 }
 

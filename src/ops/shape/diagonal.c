@@ -1,11 +1,13 @@
 /* Diagonals, triangles and the trace. */
 #include "ops/shape/diagonal.h"
 
+#include "backend/compute.h"
+#include "backend/jobs/pad.h"
 #include "core/layout.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/factories.h"
-#include "ops/grad/record.h"
+#include "ops/grad/in_place.h"
 #include "ops/index/mask.h"
 #include "ops/reduce/reduce.h"
 #include "ops/shape/views.h"
@@ -70,12 +72,40 @@ tc_tensor *tc_diag(tc_call *c, tc_tensor *t, int64_t offset) {
   return tc_fail(c, "needs a vector or a matrix, not shape %s; :diagonal takes batches", tc_shape_text(t).s);
 }
 
+/* Shorter rows are cleared faster by a mask than by runs. */
+enum { SHORTEST_RUN = 16 };
+
+static tc_gradient_fn triangle_gradient;
+
+/* `job` gives the side and the offset. In place, t is contiguous. */
+static tc_tensor *triangle_by_runs(tc_call *c, tc_tensor *t, tc_triangle_job job, bool in_place) {
+  tc_recipe recipe = {.gradient = triangle_gradient, TC_INPUTS(t), TC_DATA(job)};
+  tc_tensor *out = in_place ? t : tc_empty(c, t->ndim, t->shape, t->dtype, t->device);
+  tc_tensor *plan = in_place ? tc_plan_write(c, t, NULL, &recipe) : NULL;
+  if (!out || c->failed || (!tc_is_contiguous(t) && !tc_copy_elements(c, out, t))) return NULL;
+  job.dtype = t->dtype;
+  job.rows = t->shape[t->ndim - 2];
+  job.columns = t->shape[t->ndim - 1];
+  job.batch = t->numel / job.rows / job.columns;
+  job.in = tc_data(tc_is_contiguous(t) ? t : out);
+  job.out = tc_data(out);
+  if (tc_launch_triangle(c, t->device, &job) != TC_DONE) return NULL;
+  return in_place ? tc_commit_write(t, plan) : tc_record(c, out, &recipe);
+}
+
+static tc_tensor *triangle_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  (void)input;
+  return triangle_by_runs(c, g[0], *(const tc_triangle_job *)node->data, false);
+}
+
 /* `cleared` compares an element's column with the diagonal's in its row. */
 static tc_tensor *triangle(tc_call *c, tc_tensor *t, int64_t offset, tc_op_id cleared, bool in_place) {
   if (!check_matrices(c, t)) return NULL;
   if (t->numel == 0) return in_place ? t : tc_clone(c, t);
   int64_t rows = t->shape[t->ndim - 2], columns = t->shape[t->ndim - 1];
   offset = bounded(offset, rows, columns);
+  if ((!in_place || tc_is_contiguous(t)) && columns >= SHORTEST_RUN && tc_offers_triangle(t->device))
+    return triangle_by_runs(c, t, (tc_triangle_job){.is_lower = cleared == TC_OP_gt, .offset = offset}, in_place);
   tc_dtype dtype = rows + columns <= INT32_MAX ? TC_INT32 : TC_INT64;
   tc_tensor *column = tc_arange(c, tc_integer(0), tc_integer(columns), tc_integer(1), false, dtype, t->device);
   tc_tensor *edge = tc_arange(c, tc_integer(offset), tc_integer(offset + rows), tc_integer(1), false, dtype, t->device);

@@ -1,7 +1,10 @@
 /* movedim, unflatten, unfold and meshgrid. */
 #include "ops/shape/dimension_views.h"
 
+#include "backend/compute.h"
+#include "core/integers.h"
 #include "core/layout.h"
+#include "ops/basic/elementwise.h"
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/record.h"
@@ -47,9 +50,25 @@ typedef struct windows {
   int64_t size, step;
 } windows;
 
+enum { MOST_PASSES = 16 };
+
+/* The first `step` elements of every window do not overlap, nor do the next, so each such part is added in one pass. */
+static tc_tensor *sum_in_passes(tc_call *c, const windows *w, const tc_slot *slot, tc_tensor *g) {
+  tc_tensor *sums = tc_zeros(c, slot->ndim, slot->shape, tc_compute_dtype(g->dtype), g->device);
+  tc_tensor *all = tc_unfold(c, sums, w->dim, w->size, w->step);
+  for (int64_t start = 0; all && start < w->size; start += w->step) {
+    int64_t length = tc_int_min(w->step, w->size - start);
+    tc_tensor *to = tc_narrow(c, all, -1, start, length), *from = tc_narrow(c, g, -1, start, length);
+    if (c->failed || !(start ? TC_APPLY_(c, add, to, from) != NULL : tc_copy_elements(c, to, from))) return NULL;
+  }
+  return all ? sums : NULL;
+}
+
 /* Each element gets the sum over the windows that have it. */
 static tc_tensor *unfold_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   const windows *w = node->data;
+  if (g[0]->device == TC_CPU && !c->grad_enabled && w->size / w->step <= MOST_PASSES)
+    return sum_in_passes(c, w, tc_input_slot(node, input), g[0]);
   tc_tensor *sums = tc_zeros_for(c, tc_input_slot(node, input)), *by_dim[TC_MAX_DIMS] = {0};
   if (!sums || g[0]->numel == 0) return sums;
   by_dim[w->dim] = tc_unfold(c, tc_positions(c, sums->shape[w->dim], sums->device), 0, w->size, w->step);

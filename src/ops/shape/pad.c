@@ -1,5 +1,4 @@
-/* Padding is one launch each way on a GPU. On the CPU, constant padding is a fill and a copy, and the other modes join
-   slices of the input. */
+/* Padding and rolling, which are one launch each way. */
 #include "ops/shape/pad.h"
 
 #include "backend/compute.h"
@@ -7,13 +6,8 @@
 #include "backend/jobs/pad.h"
 #include "core/layout.h"
 #include "ops/basic/copy.h"
-#include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/record.h"
-#include "ops/index/advanced_indexing.h"
-#include "ops/shape/join.h"
-#include "ops/shape/repeat.h"
-#include "ops/shape/views.h"
 
 #include <inttypes.h>
 
@@ -50,13 +44,14 @@ typedef struct padding {
   border widths;
   tc_pad_mode mode;
   bool backward;
+  bool rolls; /* a circle closes over all of the input, and is cropped afterwards */
 } padding;
 
 static tc_pad_axis axis_of(const padding *p, const tc_tensor *read, int d) {
   int64_t before = p->widths.before[d], after = p->widths.after[d];
   int64_t size = read->shape[d] - (p->backward ? before + after : 0);
-  /* See pad_along. */
-  bool crops_first = p->mode == TC_PAD_CIRCULAR;
+  /* As in PyTorch, a circle closes over what the cropping leaves, while the other modes see all of the input. */
+  bool crops_first = p->mode == TC_PAD_CIRCULAR && !p->rolls;
   return (tc_pad_axis){.size = size,
                        .padded_size = size + before + after,
                        .start = crops_first ? cropped(before) : 0,
@@ -65,7 +60,7 @@ static tc_pad_axis axis_of(const padding *p, const tc_tensor *read, int d) {
                        .stride = read->stride[d]};
 }
 
-/* For a tensor with a dimension, on a device that offers the primitive. */
+/* For a tensor with a dimension. */
 static tc_tensor *launch_padding(tc_call *c, tc_tensor *t, const padding *p, tc_scalar value) {
   tc_pad_job job = {.dtype = t->dtype, .mode = p->mode, .backward = p->backward, .ndim = t->ndim};
   int64_t shape[TC_MAX_DIMS];
@@ -83,14 +78,14 @@ static tc_tensor *launch_padding(tc_call *c, tc_tensor *t, const padding *p, tc_
   return tc_launch_pad(c, t->device, &job) == TC_DONE ? out : NULL;
 }
 
-static bool can_launch(const tc_tensor *t) { return t->ndim > 0 && tc_offers_pad(t->device); }
-
 static tc_gradient_fn constant_gradient, copies_gradient;
 
 /* Padding with copies and summing the copies are each the other's gradient. */
 static tc_tensor *pad_with_copies(tc_call *c, tc_tensor *t, const padding *p) {
   tc_recipe recipe = {.gradient = copies_gradient, TC_INPUTS(t), TC_DATA(*p)};
-  return tc_record(c, launch_padding(c, t, p, tc_integer(0)), &recipe);
+  bool packs = p->backward && t->device == TC_CPU;
+  tc_tensor *read = packs ? tc_packed(c, t, tc_compute_dtype(t->dtype), TC_CPU) : t;
+  return tc_record(c, read ? tc_cast(c, launch_padding(c, read, p, tc_integer(0)), t->dtype) : NULL, &recipe);
 }
 
 static tc_tensor *copies_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
@@ -100,25 +95,8 @@ static tc_tensor *copies_gradient(tc_call *c, const tc_node *node, tc_tensor *co
   return pad_with_copies(c, g[0], &opposite);
 }
 
-static tc_tensor *fill_and_copy(tc_call *c, tc_tensor *t, const border *b, tc_scalar value) {
-  tc_box from, to;
-  tc_whole_box(&from, t);
-  tc_whole_box(&to, t);
-  int64_t shape[TC_MAX_DIMS];
-  for (int d = 0; d < t->ndim; d++) {
-    shape[d] = t->shape[d] + b->before[d] + b->after[d];
-    from.dim[d].start = cropped(b->before[d]);
-    to.dim[d].start = added(b->before[d]);
-    from.dim[d].length = to.dim[d].length = kept(t, b, d);
-  }
-  tc_tensor *out = tc_filled(c, tc_empty(c, t->ndim, shape, t->dtype, t->device), value);
-  tc_tensor *source = tc_slice(c, tc_alias(c, t), &from), *target = tc_slice(c, out, &to);
-  return source && target && tc_copy_elements(c, target, source) ? out : NULL;
-}
-
 static tc_tensor *pad_constant(tc_call *c, tc_tensor *t, const border *b, tc_scalar value) {
-  tc_tensor *out = can_launch(t) ? launch_padding(c, t, &(padding){.widths = *b, .mode = TC_PAD_CONSTANT}, value)
-                                 : fill_and_copy(c, t, b, value);
+  tc_tensor *out = launch_padding(c, t, &(padding){.widths = *b, .mode = TC_PAD_CONSTANT}, value);
   return tc_record(c, out, &(tc_recipe){.gradient = constant_gradient, TC_INPUTS(t), TC_DATA(*b)});
 }
 
@@ -132,55 +110,6 @@ static tc_tensor *constant_gradient(tc_call *c, const tc_node *node, tc_tensor *
   return pad_constant(c, g[0], &back, tc_integer(0));
 }
 
-/* What goes before t, or after it, along a dimension. */
-static tc_tensor *margin(tc_call *c, tc_tensor *t, int d, int64_t width, bool is_after, tc_pad_mode mode) {
-  int64_t size = t->shape[d];
-  if (mode == TC_PAD_CIRCULAR) return tc_narrow(c, t, d, is_after ? 0 : size - width, width);
-  if (mode == TC_PAD_REFLECT)
-    return tc_flip(c, tc_narrow(c, t, d, is_after ? size - 1 - width : 1, width), &(tc_ints){1, {d}});
-  tc_ints shape = tc_shape_of(t);
-  shape.at[d] = width;
-  return tc_expand(c, tc_narrow(c, t, d, is_after ? size - 1 : 0, 1), &shape);
-}
-
-/* As in PyTorch, a circle closes over what the cropping leaves, while the other modes see all of t. */
-static tc_tensor *pad_along(tc_call *c, tc_tensor *t, const border *b, int d, tc_pad_mode mode) {
-  int64_t length = kept(t, b, d);
-  tc_tensor *middle = length == t->shape[d] ? t : tc_narrow(c, t, d, cropped(b->before[d]), length), *parts[3];
-  if (!middle) return NULL;
-  tc_tensor *source = mode == TC_PAD_CIRCULAR ? middle : t;
-  int count = 0;
-  if (b->before[d] > 0) parts[count++] = margin(c, source, d, b->before[d], false, mode);
-  parts[count++] = middle;
-  if (b->after[d] > 0) parts[count++] = margin(c, source, d, b->after[d], true, mode);
-  return c->failed ? NULL : tc_cat(c, count, parts, d);
-}
-
-static tc_tensor *pad_by_joining(tc_call *c, tc_tensor *t, const border *b, tc_pad_mode mode) {
-  tc_tensor *result = t;
-  for (int d = t->ndim - 1; result && d >= 0; d--)
-    if (b->before[d] || b->after[d]) result = pad_along(c, result, b, d, mode);
-  return result == t ? tc_clone(c, t) : result;
-}
-
-/* From this many planes on, it pays to pad one plane of positions, and to read them all through it in one pass. */
-enum { MANY_PLANES = 8 };
-
-/* A plane is made of the dimensions from `first` on. */
-static tc_tensor *pad_planes(tc_call *c, tc_tensor *t, const border *b, int first, tc_pad_mode mode) {
-  tc_ints plane = tc_shape_of(t), batch = {.count = first};
-  int64_t planes = 1;
-  for (int d = 0; d < first; d++) {
-    planes *= t->shape[d];
-    plane.at[d] = 1;
-    batch.at[d] = d;
-  }
-  if (planes < MANY_PLANES || t->numel == 0 || first == t->ndim) return pad_by_joining(c, t, b, mode);
-  tc_tensor *places = tc_view(c, tc_positions(c, t->numel / planes, t->device), &plane), *by_dim[TC_MAX_DIMS] = {0};
-  by_dim[first] = places ? tc_squeeze(c, pad_by_joining(c, places, b, mode), &batch) : NULL;
-  return by_dim[first] ? tc_take(c, tc_flatten(c, t, first, -1), by_dim) : NULL;
-}
-
 tc_tensor *tc_pad(tc_call *c, tc_tensor *t, int64_t count, const int64_t *amounts, tc_pad_mode mode, tc_scalar value) {
   if (!t) return NULL;
   if (count % 2 || count / 2 > t->ndim)
@@ -192,7 +121,25 @@ tc_tensor *tc_pad(tc_call *c, tc_tensor *t, int64_t count, const int64_t *amount
     b.after[d] = amounts[i + 1];
     if (!check_widths(c, t, &b, d, mode)) return NULL;
   }
+  if (t->ndim == 0) return mode != TC_PAD_CONSTANT || tc_check_fits(c, value, t->dtype) ? tc_clone(c, t) : NULL;
   if (mode == TC_PAD_CONSTANT) return pad_constant(c, t, &b, value);
-  if (can_launch(t)) return pad_with_copies(c, t, &(padding){.widths = b, .mode = mode});
-  return pad_planes(c, t, &b, t->ndim - (int)(count / 2), mode);
+  return pad_with_copies(c, t, &(padding){.widths = b, .mode = mode});
+}
+
+static tc_tensor *roll_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  (void)input;
+  tc_ints back = *(const tc_ints *)node->data;
+  for (int d = 0; d < back.count; d++) back.at[d] = back.at[d] ? g[0]->shape[d] - back.at[d] : 0;
+  return tc_roll_each(c, g[0], &back);
+}
+
+tc_tensor *tc_roll_each(tc_call *c, tc_tensor *t, const tc_ints *shifts) {
+  if (t->numel < 2) return tc_clone(c, t);
+  padding p = {.mode = TC_PAD_CIRCULAR, .rolls = true};
+  for (int d = 0; d < t->ndim; d++) {
+    p.widths.before[d] = shifts->at[d];
+    p.widths.after[d] = -shifts->at[d];
+  }
+  return tc_record(c, launch_padding(c, t, &p, tc_integer(0)),
+                   &(tc_recipe){.gradient = roll_gradient, TC_INPUTS(t), TC_DATA(*shifts)});
 }

@@ -11,7 +11,7 @@
 #include "ops/grad/record.h"
 #include "ops/index/gather.h"
 #include "ops/reduce/scan.h"
-#include "ops/shape/join.h"
+#include "ops/shape/pad.h"
 #include "ops/shape/views.h"
 
 #include <inttypes.h>
@@ -30,6 +30,19 @@ static tc_tensor *repeat_runs(tc_call *c, tc_tensor *t, int64_t inner, int64_t t
   return tc_contiguous(c, tc_expand(c, runs, &(tc_ints){3, {outer, times, inner}}));
 }
 
+enum { MOST_REPEATED = (TC_MAX_DIMS - 1) / 2 };
+
+/* The same for nested runs, the innermost first, each of so many of the one before it. t is not empty. */
+static tc_tensor *repeat_blocks(tc_call *c, tc_tensor *t, const tc_ints *sizes, const tc_ints *times) {
+  tc_ints once = {2 * sizes->count + 1, {-1}}, repeated = once;
+  for (int i = 0, d = once.count - 1; i < sizes->count; i++, d -= 2) {
+    once.at[d] = repeated.at[d] = sizes->at[i];
+    once.at[d - 1] = 1;
+    repeated.at[d - 1] = times->at[i];
+  }
+  return tc_contiguous(c, tc_expand(c, tc_reshape(c, t, &once), &repeated));
+}
+
 /* The result of steps that may have left t's own elements, as a copy of that shape. */
 static tc_tensor *as_copy(tc_call *c, tc_tensor *result, const tc_tensor *t, const tc_ints *shape) {
   return tc_reshape(c, result && result->storage == t->storage ? tc_clone(c, result) : result, shape);
@@ -45,11 +58,22 @@ tc_tensor *tc_tile_copies(tc_call *c, tc_tensor *t, const tc_ints *times) {
   }
   int64_t numel = tc_count_elements(c, shape.count, shape.at), inner = 1;
   if (numel <= 0) return numel < 0 ? NULL : as_copy(c, repeat_runs(c, t, t->numel, 0), t, &shape);
+  /* One pass copies a view with a broadcast dimension before each that is repeated, for as many as a view has room. */
   tc_tensor *result = t;
-  for (int back = 1; back <= times->count; back++) {
-    int64_t copies = times->at[times->count - back];
-    inner *= shape.at[shape.count - back];
-    if (copies > 1) result = repeat_runs(c, result, inner / copies, copies);
+  tc_ints sizes = {0}, copies = {0};
+  for (int back = 1; result && back <= shape.count; back++) {
+    int64_t count = back <= times->count ? times->at[times->count - back] : 1;
+    inner *= shape.at[shape.count - back] / count;
+    if (count > 1) {
+      sizes.at[sizes.count++] = inner;
+      copies.at[copies.count++] = count;
+      inner = 1;
+    }
+    if (sizes.count == MOST_REPEATED || (sizes.count && back == shape.count)) {
+      result = repeat_blocks(c, result, &sizes, &copies);
+      for (int i = 0; i < sizes.count; i++) inner *= sizes.at[i] * copies.at[i];
+      sizes.count = copies.count = 0;
+    }
   }
   return as_copy(c, result, t, &shape);
 }
@@ -131,13 +155,15 @@ tc_tensor *tc_flip(tc_call *c, tc_tensor *t, const tc_ints *dims) {
   return flipped < 0 ? NULL : flip(c, t, flipped);
 }
 
-static tc_tensor *roll_along(tc_call *c, tc_tensor *t, int64_t shift, int64_t dim) {
-  int d = t ? tc_wrap_dim(c, dim, t->ndim) : -1;
-  if (d < 0) return NULL;
-  if (t->numel < 2) return tc_clone(c, t);
-  int64_t size = t->shape[d], wrapped = (shift % size + size) % size;
-  tc_tensor *parts[] = {tc_narrow(c, t, d, size - wrapped, wrapped), tc_narrow(c, t, d, 0, size - wrapped)};
-  return c->failed ? NULL : tc_cat(c, 2, parts, d);
+static tc_tensor *roll_along(tc_call *c, tc_tensor *t, const tc_ints *shifts, const tc_ints *dims) {
+  if (!t) return NULL;
+  tc_ints each = {.count = t->ndim};
+  for (int i = 0; i < dims->count; i++) {
+    int d = tc_wrap_dim(c, dims->at[i], t->ndim);
+    if (d < 0) return NULL;
+    if (t->numel > 1) each.at[d] = (each.at[d] + shifts->at[i] % t->shape[d] + t->shape[d]) % t->shape[d];
+  }
+  return tc_roll_each(c, t, &each);
 }
 
 tc_tensor *tc_roll(tc_call *c, tc_tensor *t, const tc_ints *shifts, const tc_ints *dims) {
@@ -145,8 +171,7 @@ tc_tensor *tc_roll(tc_call *c, tc_tensor *t, const tc_ints *shifts, const tc_int
   if (shifts->count != (dims->count ? dims->count : 1))
     return tc_fail(c, "needs a shift for each of dims, or one shift and no dims, not %d and %d", shifts->count,
                    dims->count);
+  if (dims->count) return roll_along(c, t, shifts, dims);
   tc_ints shape = tc_shape_of(t);
-  if (dims->count == 0) return tc_reshape(c, roll_along(c, tc_flatten(c, t, 0, -1), shifts->at[0], 0), &shape);
-  for (int i = 0; i < dims->count; i++) t = roll_along(c, t, shifts->at[i], dims->at[i]);
-  return t;
+  return tc_reshape(c, roll_along(c, tc_flatten(c, t, 0, -1), shifts, &(tc_ints){1, {0}}), &shape);
 }
