@@ -213,9 +213,10 @@ bool tc_read_element(tc_call *c, const tc_tensor *t, int64_t offset, tc_scalar *
   return true;
 }
 
-bool tc_reduce(tc_call *c, tc_reducer reducer, tc_tensor *input, tc_tensor *out, tc_tensor *positions,
-               int64_t divisor) {
+static bool reduce(tc_call *c, tc_reducer reducer, tc_op_id prologue, tc_tensor *input, tc_tensor *out,
+                   tc_tensor *positions, int64_t divisor) {
   tc_reduce_job job;
+  job.prologue = prologue;
   job.reducer = reducer;
   job.divisor = divisor;
   job.compute = tc_compute_dtype(input->dtype);
@@ -227,6 +228,15 @@ bool tc_reduce(tc_call *c, tc_reducer reducer, tc_tensor *input, tc_tensor *out,
                 TC_MEMORY_ORDER);
   tc_iter_build(&job.reduced, input->ndim, reduced, 1, &input, positions ? TC_LOGICAL_ORDER : TC_MEMORY_ORDER);
   return tc_launch_reduce(c, input->device, &job);
+}
+
+bool tc_reduce(tc_call *c, tc_reducer reducer, tc_tensor *input, tc_tensor *out, tc_tensor *positions,
+               int64_t divisor) {
+  return reduce(c, reducer, TC_NO_PROLOGUE, input, out, positions, divisor);
+}
+
+bool tc_reduce_mapped(tc_call *c, tc_reducer reducer, tc_op_id op, tc_tensor *input, tc_tensor *out) {
+  return reduce(c, reducer, op, input, out, NULL, 1);
 }
 
 static bool run_selection(tc_call *c, const tc_selection *s, tc_tensor *dense, bool scatter, bool accumulate) {

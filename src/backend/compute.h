@@ -31,6 +31,8 @@ bool tc_check(tc_call *c, tc_tensor *t, tc_condition condition, int64_t limit);
 
 /* `out`, and `positions` unless it is NULL, have the input's shape with a 1 for each dimension that is reduced. */
 bool tc_reduce(tc_call *c, tc_reducer reducer, tc_tensor *input, tc_tensor *out, tc_tensor *positions, int64_t divisor);
+/* The same with a prologue, whose results are never stored: see tc_reduce_job. */
+bool tc_reduce_mapped(tc_call *c, tc_reducer reducer, tc_op_id op, tc_tensor *input, tc_tensor *out);
 
 /* Elements picked by int64 positions: element i is first[i], moved by (position i's distance from the first) * step.
    `first` and `positions` broadcast to the dense tensor's shape. */

@@ -34,7 +34,10 @@ typedef struct tc_code_range {
   int16_t low[2], high[2];
 } tc_code_range;
 
-/* One reducer in one compute type. A total has the dtype `wide`. */
+enum { TC_ROW_BYTES = 32 };
+
+/* One reducer in one compute type. A total has the dtype `wide`. A narrower dtype may have `along` and `across` alone,
+   which read it as it lies. */
 typedef struct tc_reduce_kernels {
   tc_element identity;
   tc_dtype wide;
@@ -42,7 +45,10 @@ typedef struct tc_reduce_kernels {
   void (*along)(int64_t n, void *total, const void *in);
   /* Reduces each of n columns into its own element of `part`, which is of the compute type. */
   void (*across)(int64_t n, void *part, const void *in, int64_t rows, int64_t row_stride);
-  /* For TC_MIN and TC_MAX, the same two, which also note where each winner is. `first` is the position of `in`. */
+  /* Sets each element of `part` to the result for one row of n, which has TC_ROW_BYTES at least. Not for TC_PROD. */
+  void (*rows)(int64_t n, void *part, const void *in, int64_t rows, int64_t row_stride);
+  /* For TC_MIN and TC_MAX, the first two again, which also note where each winner is. `first` is the position of `in`.
+   */
   void (*along_positions)(int64_t n, void *best, int64_t *position, const void *in, int64_t first);
   void (*across_positions)(int64_t n, void *best, int64_t *position, const void *in, int64_t rows, int64_t row_stride,
                            int64_t first);
@@ -67,7 +73,8 @@ typedef struct tc_block_kernels {
   tc_block_kernel *subtract, *multiply; /* x - v, and x v */
   tc_block_kernel *weigh_difference;    /* x (g - v) */
   tc_block_kernel *subtract_weighed;    /* g - x v */
-  /* Adds each column's distances from its centre to `first`, and their squares to `second`. One column is dense. */
+  /* Adds each column's distances from its centre to `first`, and their squares to `second`. One column is dense,
+     and may have no centre: then only its squares are added. */
   void (*moments)(int64_t columns, int64_t rows, const void *x, int64_t row_stride, const double *centre, double *first,
                   double *second);
   /* The softmax, or its logarithm, of rows of n, from TC_SHORTEST_SOFTMAX up, that follow one another. May be NULL. */
@@ -142,6 +149,7 @@ typedef struct tc_kernels {
   tc_op_kernel *predicate[TC_OP_COUNT][TC_DTYPE_COUNT]; /* as `op`, but they store bools; may be NULL */
   tc_move_kernel *move[sizeof(tc_element) + 1];         /* by the size of an element */
   tc_reduce_kernels reduce[TC_MAX + 1][TC_DTYPE_COUNT]; /* by reducer and compute type */
+  tc_reduce_kernels nan_sum[TC_DTYPE_COUNT];            /* sums that skip NaN, of what computes in float32 */
   tc_block_kernels block[TC_DTYPE_COUNT];               /* for float32 and float64 */
   tc_scan_kernels scan[TC_PROD + 1][TC_DTYPE_COUNT];
   void (*multiply[TC_DTYPE_COUNT])(const tc_product *p); /* for the compute types but uint8 */

@@ -64,7 +64,11 @@ typedef struct tc_reduce_job {
      dtype; otherwise tc_compute_dtype of the input. TC_ANY and TC_ALL give 0 or 1. */
   tc_dtype compute;
   int64_t divisor; /* of a float TC_SUM, before it is stored: 1, or the count for a mean */
+  /* Only on the CPU, for floats, and with no positions: each element is first made every operand of this operation,
+     which is not a composed one. Else TC_NO_PROLOGUE. */
+  tc_op_id prologue;
 } tc_reduce_job;
+#define TC_NO_PROLOGUE TC_OP_COUNT
 
 /* Operands: 0, the dense side; 1, the indexed side, of the same dtype; 2, int64 positions. Each position that meets
    `condition` moves the indexed side by (its distance from the first) * step elements. One that does not is a failed

@@ -3,6 +3,10 @@
    scaling. */
 #include "cpu/kernels/isa.h"
 
+#if LANES32 > 4
+#include <immintrin.h>
+#endif
+
 /* One slice is vectorized along itself, and several across. */
 #define BLOCK_KERNEL(name, T, expression)                                                                              \
   static void name##_##T(int64_t columns, int64_t rows, void *out, const void *in, const void *other,                  \
@@ -22,40 +26,73 @@
   }
 
 /* Lanes of one slice's moments, whatever the instruction set. */
-enum { LANES = 32, DOUBLES = LANES64 };
+enum { LANES = 16, DOUBLES = LANES64, VECTORS = LANES / DOUBLES };
+
+TC_INLINE doubles widened_double(const double *x) { return *(const vector_double *)x; }
+
+/* gcc converts a generic vector in two halves. */
+TC_INLINE doubles widened_float(const float *x) {
+#if defined(TC_ISA_avx512)
+  return _mm512_cvtps_pd(_mm256_loadu_ps(x));
+#elif defined(TC_ISA_avx2)
+  return _mm256_cvtps_pd(_mm_loadu_ps(x));
+#else
+  return (doubles){x[0], x[1]};
+#endif
+}
+
+/* Adds the upper half of the lanes to the lower, until one is left. */
+TC_INLINE double sum_lanes(doubles *v) {
+  UNROLLED for (int level = 1; level <= __builtin_ctz(VECTORS); level++)
+      UNROLLED for (int i = 0; i < VECTORS >> level; i++) v[i] += v[i + (VECTORS >> level)];
+  doubles x = v[0];
+  UNROLLED for (int level = 1; level <= __builtin_ctz(DOUBLES); level++)
+      UNROLLED for (int i = 0; i < DOUBLES >> level; i++) x[i] += x[i + (DOUBLES >> level)];
+  return x[0];
+}
 
 #define MOMENTS(T)                                                                                                     \
-  static void moments_along_##T(int64_t n, const T *x, double centre, double *first, double *second) {                 \
-    double sum[LANES] = {0}, squares[LANES] = {0};                                                                     \
+  /* With no `first`, only the squares are added. */                                                                   \
+  TC_INLINE void moments_along_##T(int64_t n, const T *x, double centre, double *first, double *second) {              \
+    doubles sums[VECTORS], squares[VECTORS];                                                                           \
+    UNROLLED for (int v = 0; v < VECTORS; v++) sums[v] = squares[v] = (doubles){0};                                    \
     int64_t i = 0;                                                                                                     \
-    for (; i + LANES <= n; i += LANES)                                                                                 \
-      UNROLLED for (int start = 0; start < LANES; start += DOUBLES) FOR_EACH(j, DOUBLES) {                             \
-        double d = x[i + start + j] - centre;                                                                          \
-        sum[start + j] += d;                                                                                           \
-        squares[start + j] += d * d;                                                                                   \
+    for (; i + LANES <= n; i += LANES) UNROLLED for (int64_t v = 0; v < VECTORS; v++) {                                \
+        doubles d = widened_##T(x + i + v * DOUBLES) - centre;                                                         \
+        sums[v] += d;                                                                                                  \
+        squares[v] += d * d;                                                                                           \
       }                                                                                                                \
-    UNROLLED for (int level = 1; level <= __builtin_ctz(LANES); level++) FOR_EACH(j, LANES >> level) {                 \
-      sum[j] += sum[j + (LANES >> level)];                                                                             \
-      squares[j] += squares[j + (LANES >> level)];                                                                     \
-    }                                                                                                                  \
-    double total = sum[0], total_squares = squares[0];                                                                 \
+    double total = sum_lanes(sums), total_squares = sum_lanes(squares);                                                \
     for (; i < n; i++) {                                                                                               \
       total += x[i] - centre;                                                                                          \
       total_squares += (x[i] - centre) * (x[i] - centre);                                                              \
     }                                                                                                                  \
-    *first += total;                                                                                                   \
+    if (first) *first += total;                                                                                        \
     *second += total_squares;                                                                                          \
   }                                                                                                                    \
                                                                                                                        \
   static void moments_##T(int64_t columns, int64_t rows, const void *in, int64_t stride, const double *centre,         \
                           double *first, double *second) {                                                             \
-    if (columns == 1) {                                                                                                \
-      moments_along_##T(rows, in, *centre, first, second);                                                             \
-      return;                                                                                                          \
+    if (columns == 1 && centre) moments_along_##T(rows, in, *centre, first, second);                                   \
+    if (columns == 1 && !centre) moments_along_##T(rows, in, 0, NULL, second);                                         \
+    if (columns == 1) return;                                                                                          \
+    const T *x = in;                                                                                                   \
+    int64_t row = 0, whole = columns / DOUBLES * DOUBLES;                                                              \
+    for (; row + 4 <= rows; row += 4, x += 4 * stride) {                                                               \
+      for (int64_t j = 0; j < whole; j += DOUBLES) {                                                                   \
+        doubles s = widened_double(first + j), q = widened_double(second + j);                                         \
+        UNROLLED for (int64_t k = 0; k < 4; k++) {                                                                     \
+          doubles d = widened_##T(x + k * stride + j) - widened_double(centre + j);                                    \
+          s += d;                                                                                                      \
+          q += d * d;                                                                                                  \
+        }                                                                                                              \
+        *(vector_double *)(first + j) = s;                                                                             \
+        *(vector_double *)(second + j) = q;                                                                            \
+      }                                                                                                                \
     }                                                                                                                  \
-    for (int64_t row = 0; row < rows; row++)                                                                           \
-      FOR_EACH(j, columns) {                                                                                           \
-        double d = ((const T *)in)[row * stride + j] - centre[j];                                                      \
+    for (int64_t i = whole < columns ? 0 : row; i < rows; i++)                                                         \
+      for (int64_t j = i < row ? whole : 0; j < columns; j++) {                                                        \
+        double d = ((const T *)in)[i * stride + j] - centre[j];                                                        \
         first[j] += d;                                                                                                 \
         second[j] += d * d;                                                                                            \
       }                                                                                                                \

@@ -1,5 +1,5 @@
-/* Running sums and products. Lines are scanned along themselves when they are contiguous and not short, and otherwise
-   side by side.
+/* Running sums and products. Lines are scanned along themselves when they are contiguous, and otherwise side by side,
+   as are short ones that vectors can transpose.
 
    A long sum goes in pieces, each scanned from zero and added to the total of those before it. One thread takes them
    in turn; several first find each piece's total. The bits are the same either way. */
@@ -9,7 +9,13 @@
 #include "cpu/kernels.h"
 #include "cpu/ops/tiles.h"
 
-enum { PIECE = 16384, CACHE_LINE = 16, SHORT_SLICE = 16, SIDE_BY_SIDE = TC_TILE / SHORT_SLICE / 2 };
+enum {
+  PIECE = 16384,
+  CACHE_LINE = 16,
+  SHORTEST_TURNED = 8,
+  SHORT_SLICE = 16,
+  SIDE_BY_SIDE = TC_TILE / SHORT_SLICE / 2
+};
 
 typedef struct scanning {
   const tc_scan_job *job;
@@ -124,7 +130,7 @@ bool tc_cpu_scan(tc_call *c, tc_device device, const tc_scan_job *job) {
     tc_parallel(c->state, work, l.outer * s.parts, scan_columns, &s);
     return true;
   }
-  if (l.length <= SHORT_SLICE && l.outer >= SIDE_BY_SIDE) {
+  if (l.length >= SHORTEST_TURNED && l.length <= SHORT_SLICE && l.outer >= SIDE_BY_SIDE) {
     tc_parallel(c->state, work, l.outer, scan_short_slices, &s);
     return true;
   }

@@ -161,7 +161,8 @@ static void sum_moments(bundle *b, int64_t begin, int64_t end) {
   bool direct = job->dtype == b->p->compute && b->columns > 1 && b->column_stride == 1;
   FOR_BLOCKS(b, row, rows, begin, end) {
     const void *x = direct ? plane_of(b, job->in, row).data : read_block(b, &b->input, job->in, row, rows);
-    b->p->kernels->moments(b->columns, rows, x, direct ? job->slices.inner : b->columns, centre, b->first, b->sum);
+    b->p->kernels->moments(b->columns, rows, x, direct ? job->slices.inner : b->columns,
+                           job->statistic == TC_LENGTH && b->columns == 1 ? NULL : centre, b->first, b->sum);
   }
 }
 
@@ -319,8 +320,9 @@ static plan make_plan(const tc_statistic_job *job) {
 /* The common softmax, along contiguous slices of a moderate length, has kernels that do all of it. */
 static bool is_fused(const plan *p) {
   const tc_statistic_job *job = p->job;
-  return TC_IS_ELEMENTWISE(job->statistic) && job->dtype == p->compute && p->kernels->softmax &&
-         job->slices.inner == 1 && job->slices.length >= TC_SHORTEST_SOFTMAX && job->slices.length <= LONGEST_FUSED;
+  return TC_IS_ELEMENTWISE(job->statistic) && (job->dtype == p->compute || !TC_IS_GRADIENT(job->statistic)) &&
+         p->kernels->softmax && job->slices.inner == 1 && job->slices.length >= TC_SHORTEST_SOFTMAX &&
+         job->slices.length <= LONGEST_FUSED;
 }
 
 static void do_fused(void *context, int64_t begin, int64_t end) {
@@ -334,6 +336,45 @@ static void do_fused(void *context, int64_t begin, int64_t end) {
     p->kernels->softmax(job->slices.length, end - begin, job->out + at, job->in + at, job->statistic == TC_LOG_SOFTMAX);
 }
 
+/* Halves pass through buffers, as many slices at a time as fit. */
+static void do_fused_halves(void *context, int64_t begin, int64_t end) {
+  const plan *p = context;
+  const tc_statistic_job *job = p->job;
+  _Alignas(64) float in[LONGEST_FUSED], out[LONGEST_FUSED];
+  int64_t n = job->slices.length, at_once = tc_ceil_div(LONGEST_FUSED / 4, n);
+  for (int64_t rows; (rows = tc_int_min(at_once, end - begin)) > 0; begin += rows) {
+    int64_t at = begin * n * (int64_t)tc_dtype_size(job->dtype);
+    tc_cpu_kernels.cast[job->dtype][TC_FLOAT32](rows * n, in, job->in + at);
+    p->kernels->softmax(n, rows, out, in, job->statistic == TC_LOG_SOFTMAX);
+    tc_cpu_kernels.cast[TC_FLOAT32][job->dtype](rows * n, job->out + at, out);
+  }
+}
+
+/* The moments of contiguous slices need no bundles, and their results are stored many at a time. */
+static void do_row_moments(void *context, int64_t begin, int64_t end) {
+  const plan *p = context;
+  const tc_statistic_job *job = p->job;
+  int64_t n = job->slices.length, size = (int64_t)tc_dtype_size(job->dtype);
+  tc_dtype dtype = job->gives_float64 ? TC_FLOAT64 : job->dtype;
+  _Alignas(64) double results[WIDEST];
+  tc_buffer buffer;
+  for (int64_t rows; (rows = tc_int_min(WIDEST, end - begin)) > 0; begin += rows) {
+    for (int64_t i = begin; i < begin + rows; i++) {
+      tc_partial_sums sums = {0, 0};
+      double centre = 0;
+      for (int64_t at = 0; at < n; at += TC_TILE) {
+        int64_t count = tc_int_min(TC_TILE, n - at);
+        tc_plane run = {(char *)job->in + (i * n + at) * size, 1, 0};
+        const void *x = tc_read(buffer.bytes, p->compute, &run, job->dtype, count, 1);
+        if (at == 0) centre = job->other ? tc_float_at(job->dtype, job->other, i) : tc_float_at(p->compute, x, 0);
+        p->kernels->moments(1, count, x, 1, job->statistic == TC_LENGTH ? NULL : &centre, &sums.first, &sums.sum);
+      }
+      results[i - begin] = tc_slice_statistic(job->statistic, sums, (double)n, job->divisor);
+    }
+    tc_cpu_kernels.cast[TC_FLOAT64][dtype](rows, job->out + begin * (int64_t)tc_dtype_size(dtype), results);
+  }
+}
+
 bool tc_cpu_statistic(tc_call *c, tc_device device, const tc_statistic_job *job) {
   (void)device;
   plan p = make_plan(job);
@@ -341,7 +382,9 @@ bool tc_cpu_statistic(tc_call *c, tc_device device, const tc_statistic_job *job)
   int64_t work = count * (TC_IS_MOMENT(job->statistic) ? 1 : 6);
   if (p.pieces > 1) return do_in_pieces(c, &p, work);
   if (is_fused(&p))
-    tc_parallel(c->state, work, job->slices.outer, do_fused, &p);
+    tc_parallel(c->state, work, job->slices.outer, job->dtype == p.compute ? do_fused : do_fused_halves, &p);
+  else if (TC_IS_MOMENT(job->statistic) && job->slices.inner == 1 && p.width == 1)
+    tc_parallel(c->state, work, job->slices.outer, do_row_moments, &p);
   else
     tc_parallel(c->state, work, p.bundles, do_bundles, &p);
   return true;

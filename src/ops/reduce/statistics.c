@@ -1,6 +1,7 @@
 /* Variance, standard deviation, norms, logsumexp, the sums that skip NaN, and covariance. */
 #include "ops/reduce/statistics.h"
 
+#include "backend/compute.h"
 #include "backend/jobs/along_dimension.h"
 #include "ops/basic/arithmetic.h"
 #include "ops/basic/compare.h"
@@ -81,23 +82,52 @@ static tc_tensor *record(tc_call *c, tc_gradient_fn *gradient, const measure *m,
   return tc_record(c, y, &(tc_recipe){.gradient = gradient, TC_INPUTS(t), TC_SAVE(t, needed), TC_DATA(*m)});
 }
 
-tc_tensor *tc_unit_of(tc_call *c, tc_tensor *t, int dims) {
-  if (!t || t->numel == 0) return t ? tc_int(c, 1) : NULL;
-  return TC_APPLY(c, unit, tc_extreme(c, TC_MAX, TC_APPLY(c, abs, tc_alias(c, t)), dims, true, true));
+static bool takes_prologue(tc_call *c, const tc_tensor *t) {
+  return t->device == TC_CPU && t->numel > 0 && tc_is_float(t->dtype) && !tc_is_recorded(c, t);
 }
 
-static bool are_in_safe_range(const tc_tensor *results) {
-  const double *y = (const double *)tc_data(results);
-  for (int64_t i = 0; i < results->numel; i++)
-    if (!(y[i] > 1e-140 && y[i] < INFINITY)) return false;
+/* A sum or an extreme of op(t), or of op(t, t), which the CPU stores only for a gradient. A sum may be in t's compute
+   type. */
+static tc_tensor *reduce_mapped_to(tc_call *c, tc_reducer reducer, tc_op_id op, tc_tensor *t, int dims, bool keepdim,
+                                   tc_dtype dtype) {
+  if (!takes_prologue(c, t)) {
+    t = tc_apply(c, op, (tc_tensor *[]){t, t}, false);
+    return reducer == TC_SUM ? tc_sum(c, t, dims, keepdim, dtype) : tc_extreme(c, reducer, t, dims, keepdim, true);
+  }
+  tc_ints shape = tc_kept_shape(t->ndim, t->shape, dims);
+  tc_tensor *y = tc_empty(c, shape.count, shape.at, dtype, t->device);
+  if (!y || !tc_reduce_mapped(c, reducer, op, t, y)) return NULL;
+  if (!keepdim) tc_drop_dims(y, dims);
+  return y;
+}
+
+static tc_tensor *reduce_mapped(tc_call *c, tc_reducer reducer, tc_op_id op, tc_tensor *t, int dims, bool keepdim) {
+  return t ? reduce_mapped_to(c, reducer, op, t, dims, keepdim, t->dtype) : NULL;
+}
+
+tc_tensor *tc_unit_of(tc_call *c, tc_tensor *t, int dims) {
+  if (!t || t->numel == 0) return t ? tc_int(c, 1) : NULL;
+  return TC_APPLY(c, unit, reduce_mapped(c, TC_MAX, TC_OP_abs, tc_alias(c, t), dims, true));
+}
+
+/* With the slices' largest magnitudes, or NULL. Scaling changes nothing in a slice of zeros, of moderate elements, or
+   with a NaN. */
+static bool are_in_safe_range(const tc_tensor *results, const tc_tensor *largest) {
+  const double *y = (const double *)tc_data(results), *x = (const double *)tc_data_or_null(largest);
+  for (int64_t i = 0; i < results->numel; i++) {
+    if (y[i] > 1e-140 && y[i] < INFINITY) continue;
+    if (!x || (x[i] > 0 && x[i] < 1e-100) || x[i] > 1e100) return false;
+  }
   return true;
 }
 
 /* Squares of float64 have no wider type to be summed in, so where the results show the need, the input is scaled and
    reduced again. A GPU's kernel scales as it goes. */
 static bool reduce_squares(tc_call *c, const measure *m, tc_tensor *t, tc_tensor *y) {
-  if (!tc_reduce_slices(c, m->statistic, t, y, m->parameter) || are_in_safe_range(y)) return !c->failed;
-  tc_tensor *unit = tc_unit_of(c, t, m->dims), *scaled = TC_APPLY(c, div, tc_alias(c, t), unit);
+  if (!tc_reduce_slices(c, m->statistic, t, y, m->parameter) || are_in_safe_range(y, NULL)) return !c->failed;
+  tc_tensor *largest = reduce_mapped(c, TC_MAX, TC_OP_abs, tc_alias(c, t), m->dims, true);
+  if (!largest || are_in_safe_range(y, largest)) return !c->failed;
+  tc_tensor *unit = TC_APPLY(c, unit, largest), *scaled = TC_APPLY(c, div, tc_alias(c, t), unit);
   if (!scaled || !tc_reduce_slices(c, m->statistic, scaled, y, m->parameter)) return false;
   return TC_APPLY_(c, mul, y, unit) && (m->statistic != TC_VARIANCE || TC_APPLY_(c, mul, y, unit));
 }
@@ -154,8 +184,8 @@ tc_tensor *tc_norm(tc_call *c, tc_tensor *t, double p, int dims, bool keepdim) {
   if (!t || !tc_check_float(c, t)) return NULL;
   measure m = {TC_LENGTH, dims, p};
   if (p == 2) return reduce_statistic(c, norm_gradient, m, t, keepdim);
-  if (p == 1) return tc_sum(c, TC_APPLY(c, abs, t), dims, keepdim, TC_NO_DTYPE);
-  if (isinf(p)) return tc_extreme(c, p > 0 ? TC_MAX : TC_MIN, TC_APPLY(c, abs, t), dims, keepdim, true);
+  if (p == 1) return reduce_mapped(c, TC_SUM, TC_OP_abs, t, dims, keepdim);
+  if (isinf(p)) return reduce_mapped(c, p > 0 ? TC_MAX : TC_MIN, TC_OP_abs, t, dims, keepdim);
   if (p < 0 && tc_reduced_count(t->ndim, t->shape, dims) == 0)
     return tc_fail(c, "shape %s has no elements for a norm of negative order", tc_shape_text(t).s);
   tc_tensor *x = tc_widen(c, t), *norm = norm_of_any_order(c, tc_alias(c, x), p, dims, keepdim);
@@ -163,6 +193,8 @@ tc_tensor *tc_norm(tc_call *c, tc_tensor *t, double p, int dims, bool keepdim) {
 }
 
 tc_tensor *tc_nansum(tc_call *c, tc_tensor *t, int dims, bool keepdim, tc_dtype dtype) {
+  if (t && tc_is_float(t->dtype) && dtype == TC_NO_DTYPE)
+    return reduce_mapped(c, TC_SUM, TC_OP_nan_to_zero, t, dims, keepdim);
   return tc_sum(c, t && tc_is_float(t->dtype) ? TC_APPLY(c, nan_to_zero, t) : t, dims, keepdim, dtype);
 }
 
@@ -170,6 +202,11 @@ tc_tensor *tc_nanmean(tc_call *c, tc_tensor *t, int dims, bool keepdim, tc_dtype
   tc_tensor *x = t && tc_check_float(c, t) ? tc_cast(c, t, dtype) : NULL;
   if (!x || !tc_check_float(c, x)) return NULL;
   tc_dtype compute = tc_compute_dtype(x->dtype);
+  if (x->device == TC_CPU) {
+    tc_tensor *mean = TC_APPLY(c, div, reduce_mapped_to(c, TC_SUM, TC_OP_nan_to_zero, x, dims, keepdim, compute),
+                               reduce_mapped_to(c, TC_SUM, TC_OP_eq, x, dims, keepdim, compute));
+    if (tc_truth(c, tc_all(c, TC_APPLY(c, isfinite, mean), TC_ALL_DIMS, false))) return tc_cast(c, mean, x->dtype);
+  }
   tc_tensor *values = TC_APPLY(c, nan_to_zero, tc_widen(c, x)), *counted = TC_APPLY(c, eq, x, x);
   tc_tensor *mean =
       TC_APPLY(c, div, tc_sum(c, values, dims, keepdim, compute), tc_sum(c, counted, dims, keepdim, compute));
