@@ -53,22 +53,34 @@ static int64_t far_of(const plan *p, const tc_conv_axis *a, int64_t near, int64_
   return p->near == TC_IMAGE ? tc_output_at(a, near, tap) : tc_image_at(a, near, tap);
 }
 
+/* The output columns whose tap, `shift` past their own place, meets the image's columns from `first` to `end`. */
+static tc_range outputs_meeting(const tc_conv_axis *a, int64_t shift, int64_t first, int64_t end) {
+  first = tc_int_max(0, first - shift), end = tc_int_max(0, end - shift);
+  if (a->stride > 1) first = (first + a->stride - 1) / a->stride, end = (end + a->stride - 1) / a->stride;
+  return (tc_range){first, tc_int_min(end, a->output)};
+}
+
 static void find_pairs(const plan *p, int64_t tap, int64_t first, int64_t count, pairs *found) {
   const tc_conv_axis *down = &p->job->shape.axis[0], *across = &p->job->shape.axis[1];
   int64_t rows = length_of(down, p->near), columns = length_of(across, p->near), step = p->operand[p->far]->shape[1];
-  int64_t r = tap / across->taps, s = tap % across->taps, n = 0;
-  int64_t column = first % columns, row = first / columns % rows, image = first / columns / rows;
-  for (int64_t i = 0; i < count; column = 0) {
-    int64_t line = far_of(p, down, row, r), end = tc_int_min(count, i + columns - column);
-    int64_t start = (image * length_of(down, p->far) + line) * length_of(across, p->far);
-    for (; line >= 0 && i < end; i++, column++) {
-      int64_t at = far_of(p, across, column, s);
-      found->near[n] = i;
-      found->far[n] = (start + at) * step;
-      n += at >= 0;
-    }
-    i = end;
+  int64_t r = tap / across->taps, shift = tap % across->taps * across->dilation - across->padding, n = 0;
+  int64_t row = first / columns % rows, image = first / columns / rows, stride = across->stride;
+  bool backward = p->near == TC_IMAGE;
+  tc_range whole = outputs_meeting(across, shift, 0, across->image);
+  /* `origin` is the place in the tile of a row's first column. */
+  for (int64_t origin = -(first % columns); origin < count; origin += columns) {
+    int64_t line = far_of(p, down, row, r),
+            start = (image * length_of(down, p->far) + line) * length_of(across, p->far);
     if (++row == rows) row = 0, image++;
+    if (line < 0) continue;
+    tc_range own = {tc_int_max(0, -origin), tc_int_min(columns, count - origin)}, q = whole;
+    if (own.end - own.first < columns)
+      q = backward ? outputs_meeting(across, shift, own.first, own.end)
+                   : (tc_range){tc_int_max(q.first, own.first), tc_int_min(q.end, own.end)};
+    for (int64_t column = q.first * stride + shift; q.first < q.end; q.first++, column += stride, n++) {
+      found->near[n] = origin + (backward ? column : q.first);
+      found->far[n] = (start + (backward ? q.first : column)) * step;
+    }
   }
   found->count = n;
 }

@@ -285,10 +285,12 @@ static void list_taps(plan *p, const char *filter) {
   }
 }
 
+/* A sum that overflows only sends the job to another algorithm. */
 static bool is_finite(const tc_tensor *dense) {
-  bool finite = true;
-  for (int64_t i = 0; i < dense->numel; i++) finite &= isfinite(tc_float_at(dense->dtype, tc_data(dense), i)) != 0;
-  return finite;
+  const tc_reduce_kernels *sum = &tc_cpu_kernels.reduce[TC_SUM][dense->dtype];
+  tc_element total = sum->identity;
+  sum->along(dense->numel, &total, tc_data(dense));
+  return isfinite(tc_float_at(sum->wide, &total, 0));
 }
 
 static void run(tc_call *c, plan *p) {
