@@ -53,8 +53,8 @@ helpers.each_device("normalization and pooling", function(device)
       local x = tocha.randn({ 2, 4, 3, 8 }, on):to(dtype)
       x[{ 1, 1, 1, 1 }], x[{ 1, 2, 3, 6 }] = math.huge, 0 / 0
       local last = channels_last(x)
-      local pairs_apart = last:unflatten(2, { 2, 2 }):select(3, 1)
-      for _, input in ipairs { x, last, last:narrow(2, 2, 2), pairs_apart, x.mT:contiguous().mT, x[1]:expand(x.shape) } do
+      local apart = last:unflatten(2, { 2, 2 }):select(3, 1)
+      for _, input in ipairs { x, last, last:narrow(2, 2, 2), apart, x.mT:contiguous().mT, x[1]:expand(x.shape) } do
         same(input:index_select(3, rows):index_select(4, columns), F.interpolate(input, { size = { 7, 3 } }))
       end
     end

@@ -163,6 +163,11 @@ function convolutions.check_thin(dtype)
       convolutions.check(layer, dtype, "cpu")
     end
   end
+  for _, sizes in ipairs { { 3, 1 }, { 5, 2 }, { 7, 1 } } do
+    local layer = convolutions.square(1, 141, 19, 141, table.unpack(sizes))
+    layer.options.groups, layer.weight[2], layer.layout = 141, 1, LAYOUTS[2]
+    convolutions.check(layer, dtype, "cpu")
+  end
 end
 
 --- What every way of convolving on the CPU must pass.

@@ -70,12 +70,15 @@ static void do_items(const plan *p, int64_t begin, int64_t end, char *weights) {
     job.taps = 0;
     for (int64_t r = 0; r < axis[0].taps; r++) {
       int64_t far = far_of(p, 0, row, r), start = (image * p->far->shape[2] + far) * p->far->shape[3];
-      for (int64_t s = 0; far >= 0 && s < axis[1].taps; s++) {
+      for (int64_t i = 0; far >= 0 && i < axis[1].taps; i++) {
+        int64_t s = p->backward ? axis[1].taps - 1 - i : i; /* the source's order */
         if (!(own->taps >> s & 1)) continue;
         source_at[job.taps] = (start + far_of(p, 1, own->first, s)) * channels;
         weight_at[job.taps++] = (r * axis[1].taps + s) * channels;
       }
     }
+    bool slides = job.taps > 1 && source_at[1] - source_at[0] == job.source_step;
+    job.span = slides ? __builtin_popcountll(own->taps) : 1;
     job.pixels = own->pixels;
     job.out = tc_data(p->near) + (line * p->near->shape[3] + own->first) * channels * p->size;
     (p->job->wanted == TC_FILTER ? p->kernels->depthwise_weights : p->kernels->depthwise)(&job);

@@ -24,6 +24,7 @@ typedef struct tc_depthwise_run {
   void *weights, *out;
   const int64_t *source_at, *weight_at;
   int64_t source_step, out_step;
+  int64_t span; /* taps come in rows of so many, whose sources are `source_step` apart */
 } tc_depthwise_run;
 
 struct tc_plane;
