@@ -216,7 +216,9 @@ describe("linear algebra on the CPU", function()
   end)
 
   it("gives distances and their gradients for more points than one block holds", function()
-    for _, shapes in ipairs { { { 2, 70, 64 }, { 2, 65, 64 } }, { { 150, 8, 32 }, { 150, 7, 32 } } } do
+    local pairs_of_shapes =
+      { { { 2, 70, 64 }, { 2, 65, 64 } }, { { 150, 8, 32 }, { 150, 7, 32 } }, { { 2, 301, 3 }, { 2, 299, 3 } } }
+    for _, shapes in ipairs(pairs_of_shapes) do
       for _, p in ipairs { 1, 2 } do
         local x = tocha.randn(shapes[1], { dtype = "float64", requires_grad = true })
         local y = tocha.randn(shapes[2], { dtype = "float64", requires_grad = true })

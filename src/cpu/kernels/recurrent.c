@@ -13,16 +13,16 @@ enum { UNITS = 256 };
                                                                                                                        \
   static void tanh_##T(int64_t n, T *out, const T *x) { tc_cpu_kernels.op[TC_OP_tanh][dtype](n, out, x, NULL, NULL); } \
                                                                                                                        \
-  static void sigmoid_##T(int64_t n, T *x) {                                                                           \
-    FOR_EACH(j, n) x[j] = -x[j];                                                                                       \
+  /* x holds the negated argument. */                                                                                  \
+  static void sigmoid_of_negated_##T(int64_t n, T *x) {                                                                \
     tc_cpu_kernels.op[TC_OP_exp][dtype](n, x, x, NULL, NULL);                                                          \
     FOR_EACH(j, n) x[j] = 1 / (1 + x[j]);                                                                              \
   }                                                                                                                    \
                                                                                                                        \
-  /* Adds an array's elements from `first` on, if there is the array. */                                               \
-  TC_INLINE void add_##T(int64_t n, T *sum, const char *array, int64_t first) {                                        \
-    if (array)                                                                                                         \
-      FOR_EACH(j, n) sum[j] += ((const T *)array)[first + j];                                                          \
+  /* An array's elements from `first` on, or zeros if there is none. */                                                \
+  TC_INLINE const T *part_of_##T(const char *array, int64_t first) {                                                   \
+    static const T zeros[UNITS];                                                                                       \
+    return array ? (const T *)array + first : zeros;                                                                   \
   }                                                                                                                    \
                                                                                                                        \
   /* n units from `unit` on. They start at `i` in a row of states, and at `first` in the gates. */                     \
@@ -32,18 +32,20 @@ enum { UNITS = 256 };
     for (int k = 0; k < tc_gate_count(job->gru); k++) {                                                                \
       int64_t offset = k * job->hidden;                                                                                \
       T *x = gate[k] = (T *)job->gates + first + offset;                                                               \
-      memcpy(share, (const T *)job->terms + first + offset, (size_t)n * sizeof(T));                                    \
-      add_##T(n, share, job->state_bias, unit + offset);                                                               \
-      add_##T(n, x, job->input_bias, unit + offset);                                                                   \
-      if (job->gru && k == 2) {                                                                                        \
-        FOR_EACH(j, n) x[j] += gate[0][j] * share[j];                                                                  \
-      } else {                                                                                                         \
-        FOR_EACH(j, n) x[j] += share[j];                                                                               \
+      const T *term = (const T *)job->terms + first + offset;                                                          \
+      const T *state_bias = part_of_##T(job->state_bias, unit + offset),                                               \
+              *bias = part_of_##T(job->input_bias, unit + offset);                                                     \
+      if (k != 2) {                                                                                                    \
+        FOR_EACH(j, n) x[j] = -(x[j] + bias[j] + (term[j] + state_bias[j]));                                           \
+        sigmoid_of_negated_##T(n, x);                                                                                  \
+        continue;                                                                                                      \
       }                                                                                                                \
-      if (k == 2)                                                                                                      \
-        tanh_##T(n, x, x);                                                                                             \
-      else                                                                                                             \
-        sigmoid_##T(n, x);                                                                                             \
+      if (job->gru) {                                                                                                  \
+        FOR_EACH(j, n) x[j] = x[j] + bias[j] + gate[0][j] * (share[j] = term[j] + state_bias[j]);                      \
+      } else {                                                                                                         \
+        FOR_EACH(j, n) x[j] = x[j] + bias[j] + (term[j] + state_bias[j]);                                              \
+      }                                                                                                                \
+      tanh_##T(n, x, x);                                                                                               \
     }                                                                                                                  \
     if (job->gru) {                                                                                                    \
       if (job->keeps_gates) memcpy((T *)job->candidate_share + i, share, (size_t)n * sizeof(T));                       \
@@ -58,16 +60,14 @@ enum { UNITS = 256 };
   static void step_back_##T(const tc_recurrent_job *job, int64_t n, int64_t i, int64_t first) {                        \
     int64_t h = job->hidden;                                                                                           \
     const T *gate = (const T *)job->gates + first, *before = (const T *)job->before + i;                               \
-    T dh[UNITS], squashed[UNITS], *carried = (T *)job->carried + i;                                                    \
+    T squashed[UNITS], *carried = (T *)job->carried + i;                                                               \
     T *of_input = (T *)job->input_gradient + first, *of_state = (T *)job->state_gradient + first;                      \
-    memset(dh, 0, (size_t)n * sizeof(T));                                                                              \
-    add_##T(n, dh, job->term_count ? job->terms : NULL, i);                                                            \
-    add_##T(n, dh, job->out_gradient, i);                                                                              \
+    const T *term = part_of_##T(job->term_count ? job->terms : NULL, i), *of_out = part_of_##T(job->out_gradient, i);  \
     if (job->gru) {                                                                                                    \
       const T *share = (const T *)job->candidate_share + i;                                                            \
       FOR_EACH(j, n) {                                                                                                 \
-        const cell_gradients_##T d =                                                                                   \
-            gru_gradients_##T(dh[j] + carried[j], gate[j], gate[h + j], gate[2 * h + j], share[j], before[j]);         \
+        const cell_gradients_##T d = gru_gradients_##T(term[j] + of_out[j] + carried[j], gate[j], gate[h + j],         \
+                                                       gate[2 * h + j], share[j], before[j]);                          \
         of_input[j] = of_state[j] = d.first;                                                                           \
         of_input[h + j] = of_state[h + j] = d.second;                                                                  \
         of_input[2 * h + j] = d.third;                                                                                 \
@@ -78,8 +78,8 @@ enum { UNITS = 256 };
     }                                                                                                                  \
     tanh_##T(n, squashed, (const T *)job->after + i);                                                                  \
     FOR_EACH(j, n) {                                                                                                   \
-      const cell_gradients_##T d = lstm_gradients_##T(dh[j], carried[j], gate[j], gate[h + j], gate[2 * h + j],        \
-                                                      gate[3 * h + j], before[j], squashed[j]);                        \
+      const cell_gradients_##T d = lstm_gradients_##T(term[j] + of_out[j], carried[j], gate[j], gate[h + j],           \
+                                                      gate[2 * h + j], gate[3 * h + j], before[j], squashed[j]);       \
       of_input[j] = d.first;                                                                                           \
       of_input[h + j] = d.second;                                                                                      \
       of_input[2 * h + j] = d.third;                                                                                   \

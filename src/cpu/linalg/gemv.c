@@ -48,7 +48,7 @@ static int64_t max_vectors(const plan *p) {
   int64_t fitting = !p->dots && tc_is_float(job->dtype) && p->matrix.columns % 512 == 0 ? 10 : TC_MAX_VECTORS;
   if (is_narrow) return fitting;
   if (!tc_is_float(job->dtype)) return job->dtype == TC_INT32 || !p->dots ? 2 : 4;
-  if (job->n < job->m && p->matrix.rows > TC_MAX_VECTORS) return 4;
+  if (p->dots && job->n < job->m && job->m > TC_MAX_VECTORS) return 4;
   bool is_cached = job->k * tc_int_max(job->m, job->n) <= CACHED_BYTES / (int64_t)tc_dtype_size(job->dtype);
   return !is_cached || (p->dots && job->k >= 256) ? fitting : 4;
 }

@@ -18,6 +18,8 @@
 /* Differences are formed so many at a time: few enough for a CPU's cache, and enough to fill a GPU. */
 enum { CPU_BLOCK = 1 << 18, GPU_BLOCK = 1 << 24 };
 
+enum { SHORT_POINT = 64 };
+
 typedef struct metric {
   double p;
   bool by_product;
@@ -65,8 +67,13 @@ static tc_tensor *differences(tc_call *c, const pairs *s) {
   return TC_APPLY(c, sub, tc_unsqueeze(c, s->x, 2), tc_unsqueeze(c, s->y, 1));
 }
 
+/* A CPU reduces a few coordinates faster if its vectors run across the points. */
 static tc_tensor *norms(tc_call *c, const pairs *s) {
-  return tc_norm(c, differences(c, s), s->metric.p, 1 << 3, false);
+  if (c->failed) return NULL;
+  bool is_short = tc_width(s->y) < SHORT_POINT && tc_height(s->y) >= SHORT_POINT && tc_height(s->x) > 2;
+  if (s->y->device != TC_CPU || !is_short) return tc_norm(c, differences(c, s), s->metric.p, 1 << 3, false);
+  tc_tensor *columns = tc_unsqueeze(c, tc_contiguous(c, tc_mT(c, s->y)), 1);
+  return tc_norm(c, TC_APPLY(c, sub, tc_unsqueeze(c, s->x, 3), columns), s->metric.p, 1 << 2, false);
 }
 
 static tc_tensor *squared_lengths(tc_call *c, tc_tensor *t) {
