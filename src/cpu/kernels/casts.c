@@ -19,12 +19,13 @@ TC_INLINE bool is_half(tc_dtype dtype) { return dtype == TC_FLOAT16 || dtype == 
 
 /* Between float32 and a half. A NaN is widened again by itself, because a vector's load makes it a quiet one. */
 TC_INLINE void convert(int64_t n, void *out, tc_dtype to, const void *in, tc_dtype from) {
-  enum { STEP = 4 * LANES32 };
+  enum { STEP = 4 * LANES32, READ_AHEAD = 4096 /* bytes: a map's next tile of halves */ };
   int64_t i = 0, size = to == TC_FLOAT32 ? 4 : 2;
   floats sum = {0}; /* of squares: NaN if an element is */
   for (; i + STEP <= n; i += STEP) {
     floats x[4];
     fetch(out, i * size + WRITE_AHEAD, STEP * (int)size);
+    if (from != TC_FLOAT32) fetch(in, 2 * i + READ_AHEAD, 2 * STEP);
     UNROLLED for (int j = 0; j < 4; j++) x[j] = load_floats(from, in, i + j * LANES32);
     UNROLLED for (int j = 0; j < 4; j++) store_floats(to, out, i + j * LANES32, x[j]);
     floats all = (x[0] + x[1]) + (x[2] + x[3]);
