@@ -61,6 +61,14 @@ __attribute__((noinline)) static void finish_halves(tc_op_kernel *kernel, int ar
   memcpy(out + done, rest[0], (size_t)(n - done) * 2);
 }
 
+/* Clang would unroll so short a loop first, and then leave some expressions scalar. */
+#ifdef __clang__
+#define FOR_EACH_LANE(j)                                                                                               \
+  _Pragma("clang loop unroll(disable) vectorize(assume_safety)") for (int j = 0; j < LANES32; j++)
+#else
+#define FOR_EACH_LANE(j) FOR_EACH(j, LANES32)
+#endif
+
 /* The innermost loop is one vector long, so its arrays are registers. */
 #define HALF_KERNEL(kernel, dtype, arity, expression)                                                                  \
   KERNEL(kernel) {                                                                                                     \
@@ -72,7 +80,7 @@ __attribute__((noinline)) static void finish_halves(tc_op_kernel *kernel, int ar
       if ((arity) > 1) load_pair(dtype, y, (const uint16_t *)second + i);                                              \
       if ((arity) > 2) load_pair(dtype, z, (const uint16_t *)third + i);                                               \
       UNROLLED for (int at = 0; at < LANES16; at += LANES32) {                                                         \
-        FOR_EACH(j, LANES32) {                                                                                         \
+        FOR_EACH_LANE(j) {                                                                                             \
           OPERANDS(arity, x, y, z, at + j);                                                                            \
           result[at + j] = (T)(expression);                                                                            \
         }                                                                                                              \
