@@ -1,4 +1,4 @@
--- Saves a model of GPT-2's sizes; or makes one, loads it with `assign`, and prints the process's peak over the file's size.
+-- Saves a model of GPT-2's sizes; or makes one, loads it with `assign`, and prints peak memory over the file's size.
 -- usage: load_model.lua save|load PATH
 local tocha = require "tocha"
 

@@ -102,6 +102,17 @@ describe("the state of a generator", function()
     helpers.same({ 0xe169c58d }, tocha.randint(1 << 32, { 1 }))
   end)
 
+  it("gives the same draws in a batch as one group at a time, while its counter passes 2^32", function()
+    local state = bytes("TRNG\1\0\0\0" .. string.pack("<i8i8", -0x0123456789abcdef, (1 << 32) - 11))
+    tocha.set_rng_state(state)
+    local groups = {}
+    for i = 1, 300 do
+      groups[i] = tocha.rand(4)
+    end
+    tocha.set_rng_state(state)
+    helpers.same(tocha.cat(groups):totable(), tocha.rand(1200):totable())
+  end)
+
   it("is refused, and changes nothing, when it is foreign, newer or damaged", function()
     tocha.set_rng_state(bytes(VERSION_1))
     local function refuses(state, ...)

@@ -47,11 +47,18 @@ typedef struct tc_words {
   uint32_t w0, w1, w2, w3;
 } tc_words;
 
+/* The multipliers, and what each round adds to the keys. */
+#define TC_PHILOX_ROUNDS 10
+#define TC_PHILOX_M0 0xd2511f53u
+#define TC_PHILOX_M1 0xcd9e8d57u
+#define TC_PHILOX_W0 0x9e3779b9u
+#define TC_PHILOX_W1 0xbb67ae85u
+
 TC_INLINE tc_words tc_philox(uint64_t seed, uint64_t counter) {
   tc_words x = {(uint32_t)counter, (uint32_t)(counter >> 32), 0, 0};
   uint32_t key0 = (uint32_t)seed, key1 = (uint32_t)(seed >> 32);
-  for (int i = 0; i < 10; i++, key0 += 0x9e3779b9, key1 += 0xbb67ae85) {
-    uint64_t p = (uint64_t)0xd2511f53 * x.w0, q = (uint64_t)0xcd9e8d57 * x.w2;
+  for (int i = 0; i < TC_PHILOX_ROUNDS; i++, key0 += TC_PHILOX_W0, key1 += TC_PHILOX_W1) {
+    uint64_t p = (uint64_t)TC_PHILOX_M0 * x.w0, q = (uint64_t)TC_PHILOX_M1 * x.w2;
     tc_words next = {(uint32_t)(q >> 32) ^ x.w1 ^ key0, (uint32_t)q, (uint32_t)(p >> 32) ^ x.w3 ^ key1, (uint32_t)p};
     x = next;
   }

@@ -44,8 +44,11 @@ tc_tensor *tc_arange(tc_call *c, tc_scalar first, tc_scalar end, tc_scalar step,
     return tc_fail(c, "a step of %s never leads from %s to %s", tc_scalar_text(step).s, tc_scalar_text(first).s,
                    tc_scalar_text(end).s);
   tc_generate_params params = {.kind = TC_REAL_STEPS, .a = a, .step = by, .middle = count};
-  if (whole) params = (tc_generate_params){.kind = TC_INTEGER_STEPS, .first = first.integer, .stride = step.integer};
   if (dtype == TC_NO_DTYPE) dtype = tc_natural_dtype(c, whole ? TC_KIND_INTEGER : TC_KIND_FLOAT);
+  /* Where doubles are exact they spare a CPU the cast from int64, which few do in vectors. */
+  bool suits_doubles = device == TC_CPU && tc_is_float(dtype) && fabs(a) < 0x1p52 && fabs(b) < 0x1p52;
+  if (whole && !suits_doubles)
+    params = (tc_generate_params){.kind = TC_INTEGER_STEPS, .first = first.integer, .stride = step.integer};
   return steps(c, &params, count < 0 ? 0 : count, dtype, device);
 }
 
