@@ -36,9 +36,9 @@ describe("with no collectgarbage", function()
     local blocks = helpers.output_of [[
       local tocha = require "tocha"
       collectgarbage("generational")
-      local kept = {}
+      local x, kept, counts = tocha.zeros(900000), {}, {}
+      for _ = 1, 300 do x = x * 0.5 + 1 end
       for i = 1, 3000 do kept[i % 40] = tocha.empty(1 << 16) end
-      local x, counts = tocha.zeros(900000), {}
       for turn = 1, 21 do
         local seen, count = {}, 0
         for _ = 1, 10 do

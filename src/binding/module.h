@@ -45,6 +45,7 @@ typedef struct tc_pacer {
   size_t reserved;                 /* on the GPU, at the last round */
   int checks, spacing;             /* checks since the last step, and how many must pass between steps */
   int spacing_before_try;          /* while a smaller one is being tried; otherwise 0 */
+  int unsettled_steps;             /* that are left out of the next judgement */
   size_t calm, patience;           /* judgements in a row that found no aging, and how many must pass before a try */
   int futile_steps, fulls_to_wait; /* steps in a row that freed nothing; full collections before the next one */
   size_t steps, grown, freed;      /* the last two over the latest few steps */

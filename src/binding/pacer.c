@@ -8,7 +8,8 @@
    In incremental mode steps free nothing, and a cycle that they have begun makes a full collection dearer, so they
    are tried only now and then.
 
-   A full collection costs time in proportion to Lua's heap, so it waits for growth in proportion to that heap.
+   A full collection costs time in proportion to Lua's heap, so it waits for growth of twice that heap, and
+   of up to four times while it would take more than its share of the time.
    Near the end of memory it does not wait: there no allocation fails, and the system kills the process. */
 #include "binding/pacer.h"
 
@@ -21,7 +22,7 @@ enum {
   MIN_INTERVAL = 256 << 10,
   MAX_SPACING = 16, /* in checks, of which there is one for each large allocation */
   STEPS_TO_JUDGE = 4,
-  MAX_PATIENCE = 8, /* in judgements, where a full collection is cheap */
+  MAX_PATIENCE = 16, /* in judgements, where a full collection is cheap */
   FUTILE_STEPS = 8,
   MAX_FULLS_TO_WAIT = 16,
   MIN_FULL_GROWTH = 32 << 20,
@@ -80,29 +81,33 @@ static bool can_finalize(lua_State *L, const tc_module *module) {
 void tc_collect_fully(lua_State *L, tc_module *module) {
   if (!can_finalize(L, module)) return;
   module->pacer.next_full = run_collector(L, module, LUA_GCCOLLECT, &module->pacer.full_cost);
+  module->pacer.unsettled_steps = 2; /* what it has spared is old, through no fault of theirs */
   module->pacer.after_full = module->pacer.after_step = live_bytes(module);
 }
 
 /* Steps spread out when they leave a good part of what has grown behind to age; but not so far that full collections
-   come first. Otherwise they try half the spacing. A try that fails is undone, and the next waits twice as long, up to
-   a limit that follows the price of such a mistake, a full collection. */
+   come first. Otherwise they try half the spacing, and bisect back while that ages. When no try has held, the next
+   waits twice as long, up to a limit that follows the price of such a mistake, a full collection. */
 static void adjust_spacing(tc_pacer *pacer, bool ages, size_t full_growth) {
   int before_try = pacer->spacing_before_try;
   pacer->spacing_before_try = 0;
-  if (ages) {
-    pacer->calm = 0;
-    if (before_try) {
-      pacer->spacing = before_try;
-      if (pacer->patience < full_growth / MIN_FULL_GROWTH * MAX_PATIENCE) pacer->patience = 2 * pacer->patience + 1;
-    } else if (pacer->spacing < MAX_SPACING && pacer->grown / STEPS_TO_JUDGE < full_growth / 4) {
-      pacer->spacing++;
-    }
-    return;
+  pacer->unsettled_steps = ages;
+  pacer->calm = ages ? 0 : pacer->calm + 1;
+  if (!ages) {
+    if (before_try) pacer->patience = 0;
+    if (pacer->calm <= pacer->patience) return;
+    pacer->spacing_before_try = pacer->spacing;
+    pacer->spacing /= 2;
+  } else if (before_try) {
+    pacer->spacing = (pacer->spacing + before_try + 1) / 2;
+    if (pacer->spacing < before_try)
+      pacer->spacing_before_try = before_try;
+    else if (pacer->patience < full_growth / MIN_FULL_GROWTH * MAX_PATIENCE)
+      pacer->patience = 2 * pacer->patience + 1;
+  } else {
+    pacer->patience /= 2; /* the program has moved on to other work */
+    if (pacer->spacing < MAX_SPACING && pacer->grown / STEPS_TO_JUDGE < full_growth / 4) pacer->spacing++;
   }
-  if (before_try) pacer->patience = 0;
-  if (pacer->calm++ < pacer->patience) return;
-  pacer->spacing_before_try = pacer->spacing;
-  pacer->spacing /= 2;
 }
 
 static void learn_from_step(tc_pacer *pacer, size_t growth, size_t freed, size_t full_growth) {
@@ -115,11 +120,17 @@ static void learn_from_step(tc_pacer *pacer, size_t growth, size_t freed, size_t
     if (pacer->fulls_to_wait == MAX_FULLS_TO_WAIT) pacer->futile_steps -= FUTILE_STEPS;
   }
 
+  if (pacer->unsettled_steps) {
+    pacer->unsettled_steps--;
+    return;
+  }
   pacer->grown += growth;
   pacer->freed += freed;
   if (++pacer->steps % STEPS_TO_JUDGE) return;
   adjust_spacing(pacer, pacer->freed < pacer->grown - pacer->grown / 6, full_growth);
   pacer->grown = pacer->freed = 0;
+  /* Steps keep their place in a loop, so one that found no garbage there moves on to the next check. */
+  if (!freed) pacer->checks = pacer->spacing;
 }
 
 static void step_if_due(lua_State *L, tc_module *module, size_t full_growth) {
@@ -145,7 +156,8 @@ static bool is_crowded(size_t growth, size_t heap) {
 static void collect_fully_if_due(lua_State *L, tc_module *module, size_t full_growth, size_t heap) {
   tc_pacer *pacer = &module->pacer;
   size_t growth = growth_since(&pacer->after_full, live_bytes(module));
-  bool is_overdue = growth > full_growth + larger(GRACE, pacer->after_full / 4) || is_crowded(growth, heap);
+  size_t limit = larger(full_growth, heap * 4) + larger(GRACE, pacer->after_full / 4);
+  bool is_overdue = growth > limit || is_crowded(growth, heap);
   if (!is_overdue && (growth <= full_growth || tc_seconds() < pacer->next_full)) return;
   tc_collect_fully(L, module);
   if (pacer->fulls_to_wait) pacer->fulls_to_wait--;
@@ -156,7 +168,7 @@ void tc_collect_if_due(lua_State *L, tc_module *module) {
   /* It is not running inside a finalizer either. */
   if (lua_gc(L, LUA_GCISRUNNING) != 1) return;
   size_t heap = (size_t)lua_gc(L, LUA_GCCOUNT) << 10;
-  size_t full_growth = larger(larger(MIN_FULL_GROWTH, heap * 4), module->pacer.after_full / 8);
+  size_t full_growth = larger(larger(MIN_FULL_GROWTH, heap * 2), module->pacer.after_full / 8);
   step_if_due(L, module, full_growth);
   collect_fully_if_due(L, module, full_growth, heap);
 }
