@@ -68,6 +68,21 @@ TC_INLINE void sum_across(tc_dtype dtype, const tc_norm_job *job, tc_norm_rows r
     add_all_rows(dtype, job, rows, false, pivots, sums);
 }
 
+/* Elements that share their terms need not keep their order in registers, so the two bfloat16 of a word are parted and
+   joined with no shuffle. Gives how many of the n it has written. */
+TC_INLINE int64_t write_bfloat16_pairs(const uint16_t *x, uint16_t *out, int64_t n, const double *term) {
+  float center = (float)term[TC_CENTER], slope = (float)term[TC_SLOPE], shift = (float)term[TC_SHIFT];
+  int64_t i = 0;
+  for (; i + 2 * LANES32 <= n; i += 2 * LANES32) {
+    fetch(out + i, WRITE_AHEAD, 1);
+    vector_uint32_t words = *(const vector_uint32_t *)(x + i);
+    vector_uint32_t low = round_for_bfloat16(((floats)(words << 16) - center) * slope + shift);
+    vector_uint32_t high = round_for_bfloat16(((floats)(words & 0xffff0000) - center) * slope + shift);
+    *(vector_uint32_t *)(out + i) = low >> 16 | (high & 0xffff0000);
+  }
+  return i;
+}
+
 #define TERM(U, which) (by_column ? load_##U(computed_in(dtype), terms, (which)*n + i) : shared[which] - (U){0})
 #define LINEAR(U) ((load_##U(dtype, x, at + i) - TERM(U, TC_CENTER)) * TERM(U, TC_SLOPE) + TERM(U, TC_SHIFT))
 #define WRITE(U) store_##U(dtype, out, at + i, LINEAR(U))
@@ -82,8 +97,12 @@ TC_INLINE void sum_across(tc_dtype dtype, const tc_norm_job *job, tc_norm_rows r
     char *out = job->out;                                                                                              \
     T shared[TC_NORM_TERMS];                                                                                           \
     UNROLLED for (int k = 0; k < TC_NORM_TERMS; k++) shared[k] = by_column ? 0 : (T)((const double *)terms)[k];        \
-    for (int64_t row = 0, n = rows.length; row < rows.count; row++) {                                                  \
-      int64_t at = row_start(job, rows, row);                                                                          \
+    for (int64_t row = 0; row < rows.count; row++) {                                                                   \
+      int64_t at = row_start(job, rows, row), n = rows.length;                                                         \
+      if (dtype == TC_BFLOAT16 && !by_column && !g) {                                                                  \
+        int64_t done = write_bfloat16_pairs((const uint16_t *)x + at, (uint16_t *)out + at, n, terms);                 \
+        at += done, n -= done;                                                                                         \
+      }                                                                                                                \
       const char *later = out + at * size_of(dtype) + WRITE_AHEAD;                                                     \
       if (g)                                                                                                           \
         EACH_STEP(T, n, later, WRITE_WITH_G);                                                                          \
