@@ -74,10 +74,10 @@ TRANSPOSE_WITH(uint64_t, LANES64)
 #endif
 
 enum {
-  SHORT_ROW = 8,   /* shorter rows cost more to set up than to copy, and are copied a column at a time */
-  LONG_RUN = 4096, /* bytes, from which on the C library copies best */
-  MANY_ROWS = 64,  /* repay the making of a shuffle's pattern */
-  WINDOW = 16      /* bytes in a shuffle */
+  SHORT_ROW = 8,  /* shorter rows cost more to set up than to copy, and are copied a column at a time */
+  LONG_RUN = 512, /* bytes, which repay aligning the stores */
+  MANY_ROWS = 64, /* repay the making of a shuffle's pattern */
+  WINDOW = 16     /* bytes in a shuffle */
 };
 
 /* Rows of contiguous bytes. */
@@ -95,29 +95,49 @@ TC_INLINE void copy_ends(runs r, int width) {
   }
 }
 
-TC_INLINE void copy_by_vectors(runs r) {
-  int64_t last = r.bytes - VECTOR_BYTES,
-          ahead = (1 + (WRITE_AHEAD >> (64 - __builtin_clzll((uint64_t)r.bytes)))) * r.to_step;
+TC_INLINE void copy_line(char *to, const char *from) {
+  UNROLLED for (int k = 0; k < 64; k += VECTOR_BYTES) FLOATS_AT(to + k) = FLOATS_AT(from + k);
+}
+
+/* How many rows of so many bytes to fetch ahead. */
+TC_INLINE int64_t rows_ahead(int64_t bytes) { return 1 + (WRITE_AHEAD >> (64 - __builtin_clzll((uint64_t)bytes))); }
+
+TC_INLINE void copy_by_lines(runs r) {
+  int64_t last = r.bytes - 64, ahead = rows_ahead(r.bytes) * r.to_step;
   for (int64_t i = 0; i < r.count; i++, r.to += r.to_step, r.from += r.from_step) {
-    int64_t at = 0;
-    for (; at + 64 <= r.bytes; at += 64) {
+    for (int64_t at = 0; at < last; at += 64) {
       fetch(r.to, at + ahead, 64);
-      UNROLLED for (int k = 0; k < 64; k += VECTOR_BYTES) FLOATS_AT(r.to + at + k) = FLOATS_AT(r.from + at + k);
+      copy_line(r.to + at, r.from + at);
     }
-    for (; at < r.bytes; at += VECTOR_BYTES)
-      FLOATS_AT(r.to + tc_int_min(at, last)) = FLOATS_AT(r.from + tc_int_min(at, last));
+    fetch(r.to, last + ahead, 64);
+    copy_line(r.to + last, r.from + last);
   }
+}
+
+/* The C library would use a string instruction, which some processors run ten times slower at certain distances between
+   the source and the target. */
+TC_INLINE void copy_long_run(char *to, const char *from, int64_t bytes, int64_t next) {
+  int64_t at = (int64_t)(-(uintptr_t)to % VECTOR_BYTES);
+  FLOATS_AT(to) = FLOATS_AT(from);
+  for (int64_t ahead = bytes > WRITE_AHEAD ? WRITE_AHEAD : next; at + 64 <= bytes; at += 64) {
+    fetch(to, at + ahead, 64);
+    copy_line(to + at, from + at);
+  }
+  copy_line(to + bytes - 64, from + bytes - 64);
 }
 
 /* For runs of at least 2 bytes. */
 static void copy_runs(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t bytes, int64_t count) {
   runs r = {.to = to, .from = from, .to_step = to_step, .from_step = from_step, .bytes = bytes, .count = count};
-  if (r.to_step == r.bytes && r.from_step == r.bytes)
-    memmove(r.to, r.from, (size_t)(r.bytes * r.count));
-  else if (r.bytes >= LONG_RUN)
-    for (int64_t i = 0; i < r.count; i++) memmove(r.to + i * r.to_step, r.from + i * r.from_step, (size_t)r.bytes);
+  if (to_step == bytes && from_step == bytes) {
+    r.bytes *= count;
+    r.count = 1;
+  }
+  if (r.bytes >= LONG_RUN)
+    for (int64_t i = 0; i < r.count; i++)
+      copy_long_run(to + i * to_step, from + i * from_step, r.bytes, rows_ahead(r.bytes) * to_step);
   else if (r.bytes >= 64)
-    copy_by_vectors(r);
+    copy_by_lines(r);
   else if (r.bytes >= 32)
     copy_ends(r, 32);
   else if (r.bytes >= 16)
@@ -178,6 +198,8 @@ static int64_t gather_rows(int64_t size, char *to, tc_plane from, int64_t column
 #define SET_RUN(value)                                                                                                 \
   if (n * sizeof *to >= WRITE_CHUNK)                                                                                   \
     FOR_EACH_RESULT(i, n, to) to[i] = (value);                                                                         \
+  else if (n * sizeof *to >= 64)                                                                                       \
+    BY_CHUNKS(64, value)                                                                                               \
   else if (n * sizeof *to >= 16)                                                                                       \
     BY_CHUNKS(16, value)                                                                                               \
   else                                                                                                                 \
@@ -185,14 +207,11 @@ static int64_t gather_rows(int64_t size, char *to, tc_plane from, int64_t column
 
 #define MOVE(T, N)                                                                                                     \
   TC_INLINE void move_line_##T(T *to, int64_t to_stride, const T *from, int64_t from_stride, int64_t n) {              \
-    if (to_stride == 1 && from_stride == 1) {                                                                          \
-      memmove(to, from, (size_t)n * sizeof(T));                                                                        \
+    if (to_stride == 1 && from_stride == 1 && n > 1) {                                                                 \
+      copy_runs((char *)to, 0, (const char *)from, 0, n *(int64_t)sizeof(T), 1);                                       \
     } else if (to_stride == 1 && from_stride == 0) {                                                                   \
       T value = *from;                                                                                                 \
-      if (sizeof(T) == 1 && n >= WRITE_CHUNK)                                                                          \
-        memset(to, (int)value, (size_t)n);                                                                             \
-      else                                                                                                             \
-        SET_RUN(value);                                                                                                \
+      SET_RUN(value);                                                                                                  \
     } else if (to_stride == 1 && from_stride == -1) {                                                                  \
       SET_RUN(from[-i]);                                                                                               \
     } else {                                                                                                           \
@@ -236,6 +255,15 @@ static int64_t gather_rows(int64_t size, char *to, tc_plane from, int64_t column
     else if (columns < SHORT_ROW && columns < rows)                                                                    \
       for (int64_t j = 0; j < columns; j++)                                                                            \
         move_line_##T(to + j * to_along, to_down, from + j * from_along, from_down, rows);                             \
+    else if (rows > 1 && to_along == 1 && from_along == -1 && columns * size >= 64 && columns * size < WRITE_AHEAD)    \
+      for (int64_t i = 0, ahead = rows_ahead(columns * size); i < rows; i++, to += to_down, from += from_down) {       \
+        /* A processor does not foresee short runs that are read backwards. */                                         \
+        for (int64_t at = 0; at < columns * size; at += 64) {                                                          \
+          fetch(from, ahead *from_down *size - at, 64);                                                                \
+          fetch(to, ahead *to_down *size + at, 64);                                                                    \
+        }                                                                                                              \
+        move_line_##T(to, 1, from, -1, columns);                                                                       \
+      }                                                                                                                \
     else                                                                                                               \
       for (int64_t i = 0; i < rows; i++)                                                                               \
         move_line_##T(to + i * to_down, to_along, from + i * from_down, from_along, columns);                          \

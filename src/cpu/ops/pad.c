@@ -213,7 +213,8 @@ static void triangle_rows(void *context, int64_t begin, int64_t end) {
   for (int64_t i = begin, y = begin % job->rows; i < end; i++, y = y + 1 == job->rows ? 0 : y + 1) {
     int64_t edge = tc_int_min(tc_int_max(y + job->offset + job->is_lower, 0), job->columns) * size;
     int64_t kept = job->is_lower ? edge : pitch - edge, start = i * pitch + (job->is_lower ? 0 : edge);
-    if (job->in != job->out) memcpy(job->out + start, job->in + start, (size_t)kept);
+    if (job->in != job->out)
+      tc_move(1, (tc_plane){job->out + start, 1, 0}, (tc_plane){(char *)job->in + start, 1, 0}, kept, 1);
     memset(job->out + i * pitch + (job->is_lower ? edge : 0), 0, (size_t)(pitch - kept));
   }
 }
