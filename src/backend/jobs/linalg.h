@@ -13,7 +13,8 @@ typedef enum tc_routine {
   TC_QR,               /* a becomes R and the reflectors, and `values` their scales. */
   TC_QR_BASIS,         /* b, which starts with a copy of the reflectors' columns, becomes the first columns of Q. */
   TC_EIGH,             /* finite a, read from its lower triangle, becomes the vectors. Status: no convergence. */
-  TC_SVD               /* finite a is b diag(values) vt, and becomes anything. Status: no convergence. */
+  TC_SVD /* finite a is b diag(values) vt, and becomes anything. Status: no convergence. On the CPU, b and vt may both
+            be NULL. */
 } tc_routine;
 
 /* Each array holds a batch, with no gaps. Matrices are column-major, and each has at most INT_MAX elements. */

@@ -68,7 +68,9 @@ static void run(const tc_linalg_job *j, void *work, int length, int *integers) {
     r->syevd("V", "L", n, j->a, n, j->values, work, &length, integers, &(int){INTEGERS_PER_ROW * j->n}, j->status, 1,
              1);
     break;
-  case TC_SVD: r->gesdd("A", n, n, j->a, n, j->values, j->b, n, j->vt, n, work, &length, integers, j->status, 1); break;
+  case TC_SVD:
+    r->gesdd(j->vt ? "A" : "N", n, n, j->a, n, j->values, j->b, n, j->vt, n, work, &length, integers, j->status, 1);
+    break;
   }
 }
 
@@ -104,6 +106,7 @@ static void run_shares(void *context, int64_t begin, int64_t end) {
 static bool is_small(const tc_linalg_job *job) {
   enum { LONE_ORDER = 4, LONE_RIGHT_SIDES = 16, FULL_BATCH = 4 };
   int64_t order = tc_int_max(job->m, job->n);
+  if (job->routine == TC_SVD && !job->vt) return false;
   if (job->batch >= FULL_BATCH) return order <= TC_SMALL_ORDER;
   return order <= LONE_ORDER && job->k <= LONE_RIGHT_SIDES && (job->routine < TC_EIGH || job->batch > 1);
 }

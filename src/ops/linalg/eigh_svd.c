@@ -145,3 +145,17 @@ bool tc_svd(tc_call *c, tc_tensor *a, bool full, tc_tensor *results[3]) {
   results[2] = tc_mT(c, transposed[0]);
   return !c->failed;
 }
+
+tc_tensor *tc_singular_values(tc_call *c, tc_tensor *a) {
+  enum { FEW = 16 }; /* up to so many, the vectors cost little, and a batch has faster kernels that give them */
+  tc_tensor *parts[3];
+  if (!tc_check_matrix(c, a)) return NULL;
+  int64_t n = tc_int_min(tc_height(a), tc_width(a));
+  if (a->device != TC_CPU || n <= FEW || tc_is_recorded(c, a)) return tc_svd(c, a, false, parts) ? parts[1] : NULL;
+  if (tc_height(a) != tc_width(a)) {
+    if (!tc_qr(c, tc_height(a) == n ? tc_mT(c, a) : a, TC_QR_R_ONLY, parts)) return NULL;
+    a = parts[1];
+  }
+  tc_linalg_operands with = {.a = tc_by_columns(c, a), .values = tc_new_vectors(c, a, n, a->dtype)};
+  return check_finite(c, with.a) && converge(c, TC_SVD, with, a) ? with.values : NULL;
+}

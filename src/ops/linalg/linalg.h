@@ -26,6 +26,7 @@ bool tc_qr(tc_call *c, tc_tensor *a, tc_qr_mode mode, tc_tensor *results[2]);
 bool tc_eigh(tc_call *c, tc_tensor *a, bool upper, tc_tensor *results[2]);
 /* U, the values in descending order, and V transposed. */
 bool tc_svd(tc_call *c, tc_tensor *a, bool full, tc_tensor *results[3]);
+tc_tensor *tc_singular_values(tc_call *c, tc_tensor *a);
 
 /* ---- least_squares.c ---- */
 

@@ -20,10 +20,11 @@ static tc_tensor *extreme_size(tc_call *c, tc_tensor *sizes, double order, int d
 static tc_tensor *spectral_norm(tc_call *c, tc_tensor *t, double order, bool nuclear, int rows, int columns) {
   tc_tensor *matrices = tc_movedim(c, t, &(tc_ints){2, {rows, columns}}, &(tc_ints){2, {-2, -1}});
   /* Jacobi's method, which a GPU uses, squares the elements. */
-  tc_tensor *parts[3], *unit = tc_unit_of(c, matrices, 3 << (t->ndim - 2));
-  if (!tc_svd(c, TC_APPLY(c, div, matrices, unit), false, parts)) return NULL;
-  tc_tensor *norm = nuclear ? tc_sum(c, parts[1], tc_row_dims(parts[1]), true, TC_NO_DTYPE)
-                            : extreme_size(c, parts[1], order, t->ndim - 2);
+  tc_tensor *unit = tc_unit_of(c, matrices, 3 << (t->ndim - 2));
+  tc_tensor *values = tc_singular_values(c, TC_APPLY(c, div, matrices, unit));
+  if (!values) return NULL;
+  tc_tensor *norm =
+      nuclear ? tc_sum(c, values, tc_row_dims(values), true, TC_NO_DTYPE) : extreme_size(c, values, order, t->ndim - 2);
   return TC_APPLY(c, mul, tc_unsqueeze(c, norm, -1), unit);
 }
 
