@@ -7,7 +7,7 @@ local NAN, INF = 0 / 0, math.huge
 local FLOATS = { "float16", "bfloat16", "float32", "float64" }
 
 local SHAPES = { { 1, 2, 70001 }, { 300, 5, 3 }, { 41, 9, 17 }, { 2, 131, 603 } }
-for _, length in ipairs { 4, 8, 9, 31, 32, 33, 64, 100, 127, 128, 257, 1024, 1025 } do
+for _, length in ipairs { 4, 8, 9, 31, 32, 33, 64, 100, 127, 128, 257, 389, 1024, 1025 } do
   SHAPES[#SHAPES + 1] = { 3, 23, length }
 end
 local DIMS = { { 1 }, { 2 }, { 3 }, { 1, 3 }, { 1, 2, 3 } }
@@ -39,6 +39,7 @@ local function each_reduction(dtype, low, high, odd, check)
     for _, dims in ipairs(DIMS) do
       local label = ("%s of %s"):format(table.concat(dims, ", "), tostring(x.shape))
       check(x, { dim = dims, keepdim = true }, label)
+      check(x:narrow(2, 1, 1):expand(shape), { dim = dims, keepdim = true }, label)
       check(x:contiguous(), { dim = dims, keepdim = true }, label)
     end
   end
@@ -103,6 +104,25 @@ describe("the CPU's reductions", function()
     local expected = tocha.ones(50, 6)
     x[7][2][3], expected[7][3] = NAN, NAN
     same(expected, x:sum(2))
+  end)
+
+  it("find spectral norms from the singular values alone", function()
+    for _, shape in ipairs { { 17, 17 }, { 5, 40, 20 }, { 20, 40 }, { 0, 20, 20 } } do
+      local x = tocha.randn(shape, { dtype = "float64" })
+      local _, values = tocha.linalg.svd(x)
+      helpers.close(values:sum(-1), tocha.linalg.norm(x, "nuc", { -2, -1 }))
+      helpers.close(values:amin(-1), tocha.linalg.norm(x, -2, { -2, -1 }))
+    end
+  end)
+
+  it("take a softmax side by side, in one block, in several and in pieces", function()
+    for _, shape in ipairs { { 28, 300 }, { 92, 300 }, { 700, 3 }, { 40000, 2 }, { 300, 520 } } do
+      local x = tocha.randn(shape)
+      x:narrow(1, 1, shape[1] // 2):select(2, 2):fill_(-INF)
+      local powers = x:double():exp()
+      helpers.close(powers / powers:sum(1), x:softmax(1):double(), { rtol = 1e-5, atol = 0 })
+      helpers.close(x:half():float():softmax(1):half(), x:half():softmax(1))
+    end
   end)
 
   it("take a softmax of halves in float32", function()

@@ -11,13 +11,14 @@
 enum { INPUT, RESULT, POSITIONS }; /* the operands of a job's `kept` */
 
 enum {
-  DIRECT_RUN = 8192, /* elements reduced at once where they lie */
-  SHORT_RUN = 32,    /* fewer elements than this for each result are reduced side by side */
-  RAW_RUN = 128,     /* from so many on, elements are read raw where there are kernels for that */
-  LONG_RUN = 1024,   /* up to so many, the runs of many results share one call of a kernel */
-  DEPTH = 64,        /* rows reduced side by side before they join the totals */
-  WIDE_ROW = 256,    /* elements that short rows are joined into */
-  FEW_RESULTS = 4,   /* fewer gain nothing from sharing a call */
+  DIRECT_RUN = 8192,  /* elements reduced at once where they lie */
+  SHORT_RUN = 32,     /* fewer elements than this for each result are reduced side by side */
+  RAW_INTEGERS = 128, /* from so many on, runs are read raw where there are kernels for that */
+  RAW_FLOATS = 384,
+  LONG_RUN = 1024, /* up to so many, the runs of many results share one call of a kernel */
+  DEPTH = 64,      /* rows reduced side by side before they join the totals */
+  WIDE_ROW = 256,  /* elements that short rows are joined into */
+  FEW_RESULTS = 4, /* fewer gain nothing from sharing a call */
   ENOUGH_TASKS = 64
 };
 
@@ -371,7 +372,7 @@ static void choose_kernels(reduction *r) {
   r->raw = is_narrow && r->loaded != r->input && kernels[r->input].along ? &kernels[r->input] : NULL;
   if (job->prologue == TC_OP_nan_to_zero && reducer == TC_SUM && r->loaded == TC_FLOAT32)
     r->raw = &tc_cpu_kernels.nan_sum[r->input];
-  r->raw_runs = r->raw && job->reduced.size[0] >= RAW_RUN;
+  r->raw_runs = r->raw && job->reduced.size[0] >= (tc_is_float(r->input) ? RAW_FLOATS : RAW_INTEGERS);
   r->kernels = &kernels[r->loaded == TC_BOOL ? TC_UINT8 : r->loaded];
   r->wide_kernels = &kernels[r->kernels->wide];
 }
@@ -389,7 +390,8 @@ static bool goes_side_by_side(const tc_reduce_job *job) {
   int64_t kept_stride = job->kept.operand[INPUT].stride[0], reduced_stride = job->reduced.operand[0].stride[0];
   if (width == 1) return false;
   if (job->reduced.numel < SHORT_RUN && width > run) return true;
-  return kept_stride != 0 && kept_stride < reduced_stride && job->reduced.numel > 1;
+  if (kept_stride == 0 || job->reduced.numel == 1) return false;
+  return reduced_stride == 0 ? width >= SHORT_RUN : kept_stride < reduced_stride;
 }
 
 static void tile_side_by_side(reduction *r) {
@@ -406,7 +408,8 @@ static void tile_side_by_side(reduction *r) {
 
 static void tile_runs(reduction *r) {
   const tc_iter *kept = &r->job->kept, *reduced = &r->job->reduced;
-  bool direct = (r->raw_runs || !is_buffered(r)) && reduced->ndim == 1 && reduced->operand[0].stride[0] == 1;
+  bool direct = (r->raw_runs || !is_buffered(r)) && reduced->operand[0].stride[0] == 1 &&
+                (reduced->ndim == 1 || reduced->size[0] >= TC_TILE);
   r->reduced =
       r->by_rows ? tc_tile_as(reduced, LONG_RUN, 0, 1) : tc_tile_in_order(reduced, direct ? DIRECT_RUN : TC_TILE);
   int64_t results = 1;

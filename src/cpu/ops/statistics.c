@@ -82,6 +82,15 @@ static void *workspace(bundle *b, int64_t row) {
   return works_in_result(b) ? plane_of(b, b->p->job->out, row).data : b->work.bytes;
 }
 
+/* A softmax keeps its exponentials for its last pass: in the workspace if that holds them all, else in the result. */
+static bool keeps_exponentials(const plan *p) {
+  return p->job->statistic == TC_SOFTMAX && (p->job->dtype == p->compute || p->job->slices.length <= p->block_rows);
+}
+
+static bool waits_in_workspace(const bundle *b) {
+  return works_in_result(b) || b->p->job->slices.length <= b->p->block_rows;
+}
+
 static void set_operand(bundle *b, int which, const double *values) {
   tc_cpu_kernels.cast[TC_FLOAT64][b->p->compute](b->columns, b->operand[which], values);
 }
@@ -123,13 +132,14 @@ static void sum_exponentials(bundle *b, int64_t begin, int64_t end) {
   }
   for (int64_t j = 0; j < b->columns; j++) shift[j] = TC_SHIFT(b->first[j]);
   set_operand(b, 0, shift);
-  b->has_exponentials = p->job->statistic == TC_SOFTMAX && (one_block || works_in_result(b));
+  b->has_exponentials = keeps_exponentials(p);
   FOR_BLOCKS(b, row, rows, begin, end) {
     void *e = b->has_exponentials ? workspace(b, row) : b->work.bytes;
     if (!one_block) x = read_block(b, &b->input, p->job->in, row, rows);
     p->kernels->subtract(b->columns, rows, e, x, NULL, b->operand[0]);
     exponentiate(b, rows, e, e);
     reduce_block(b, TC_SUM, b->sum, e, rows);
+    if (b->has_exponentials && !waits_in_workspace(b)) write_block(b, e, row, rows);
   }
 }
 
@@ -193,7 +203,8 @@ static void compute_block(bundle *b, void *out, int64_t row, int64_t rows) {
   switch (job->statistic) {
   case TC_SOFTMAX:
     if (!b->has_exponentials) exponentiate(b, rows, out, out);
-    k->multiply(b->columns, rows, out, out, NULL, b->operand[1]);
+    x = b->has_exponentials && !waits_in_workspace(b) ? read_block(b, &b->input, job->out, row, rows) : out;
+    k->multiply(b->columns, rows, out, x, NULL, b->operand[1]);
     break;
   case TC_LOG_SOFTMAX: k->subtract(b->columns, rows, out, out, NULL, b->operand[1]); break;
   case TC_SOFTMAX_GRADIENT: k->weigh_difference(b->columns, rows, out, x, g, b->operand[1]); break;
@@ -279,7 +290,7 @@ static void finish_pieces(void *context, int64_t begin, int64_t end) {
     find_bundle(p, &b, i / p->pieces);
     const tc_partial_sums *whole = p->wholes + i / p->pieces * p->width, *part = p->partials + i * p->width;
     /* A piece's stored exponentials were shifted by its own largest element. */
-    b.has_exponentials = p->job->statistic == TC_SOFTMAX && works_in_result(&b);
+    b.has_exponentials = keeps_exponentials(p);
     for (int64_t j = 0; j < b.columns; j++) {
       b.first[j] = whole[j].first;
       b.sum[j] = whole[j].sum / (b.has_exponentials ? TC_RESCALE(part[j].first, whole[j].first) : 1);
@@ -310,6 +321,9 @@ static plan make_plan(const tc_statistic_job *job) {
     p.width = tc_int_min(tc_int_min(WIDEST, TC_TILE / l.length / FEW * FEW), l.outer);
   else if (l.inner >= FEW || l.length < SHORT_SLICE)
     p.width = tc_int_min(WIDEST, l.inner);
+  /* Short slices that fit one block are read once, not for each pass. */
+  if (!TC_IS_MOMENT(job->statistic) && l.length <= SHORT_SLICE)
+    p.width = tc_int_min(p.width, TC_TILE / l.length / FEW * FEW);
   p.per_group = tc_ceil_div(p.across_outer ? l.outer : l.inner, p.width);
   p.bundles = p.per_group * (p.across_outer ? l.inner : l.outer);
   p.block_rows = p.width == 1 ? TC_TILE : tc_int_min(DEPTH, TC_TILE / p.width);
