@@ -76,6 +76,7 @@ TRANSPOSE_WITH(uint64_t, LANES64)
 enum {
   SHORT_ROW = 8,  /* shorter rows cost more to set up than to copy, and are copied a column at a time */
   LONG_RUN = 512, /* bytes, which repay aligning the stores */
+  HUGE_RUN = 32768,
   MANY_ROWS = 64, /* repay the making of a shuffle's pattern */
   WINDOW = 16     /* bytes in a shuffle */
 };
@@ -114,9 +115,13 @@ TC_INLINE void copy_by_lines(runs r) {
   }
 }
 
-/* The C library would use a string instruction, which some processors run ten times slower at certain distances between
-   the source and the target. */
+/* The C library's string instruction is a little faster for huge runs, but on some processors ten times slower when the
+   target's place in its page is just past the source's. */
 TC_INLINE void copy_long_run(char *to, const char *from, int64_t bytes, int64_t next) {
+  if (bytes >= HUGE_RUN && ((uintptr_t)to - (uintptr_t)from - 1) % 4096 >= 63) {
+    memmove(to, from, (size_t)bytes);
+    return;
+  }
   int64_t at = (int64_t)(-(uintptr_t)to % VECTOR_BYTES);
   FLOATS_AT(to) = FLOATS_AT(from);
   for (int64_t ahead = bytes > WRITE_AHEAD ? WRITE_AHEAD : next; at + 64 <= bytes; at += 64) {
@@ -185,20 +190,21 @@ static int64_t gather_rows(int64_t size, char *to, tc_plane from, int64_t column
 }
 #endif
 
-/* Sets to[i] for each i below n, by chunks of so many bytes. n is at least one chunk. */
+#define SET_CHUNK(bytes, first, value)                                                                                 \
+  FOR_EACH(k, (int64_t)((bytes) / sizeof *to)) {                                                                       \
+    int64_t i = (first) + k;                                                                                           \
+    to[i] = (value);                                                                                                   \
+  }
 #define BY_CHUNKS(bytes, value)                                                                                        \
-  for (int64_t chunk = (bytes) / sizeof *to, at = 0; at < n; at += chunk) {                                            \
-    int64_t first = tc_int_min(at, n - chunk);                                                                         \
-    _Pragma("omp simd") for (int64_t k = 0; k < (int64_t)((bytes) / sizeof *to); k++) {                                \
-      int64_t i = first + k;                                                                                           \
-      to[i] = (value);                                                                                                 \
-    }                                                                                                                  \
+  {                                                                                                                    \
+    const int64_t chunk = (bytes) / sizeof *to;                                                                        \
+    for (int64_t at = 0; at < n - chunk; at += chunk) SET_CHUNK(bytes, at, value)                                      \
+    SET_CHUNK(bytes, n - chunk, value)                                                                                 \
   }
 
+/* Sets to[i] for each i below n. The last chunk overlaps the one before it. */
 #define SET_RUN(value)                                                                                                 \
-  if (n * sizeof *to >= WRITE_CHUNK)                                                                                   \
-    FOR_EACH_RESULT(i, n, to) to[i] = (value);                                                                         \
-  else if (n * sizeof *to >= 64)                                                                                       \
+  if (n * sizeof *to >= 64)                                                                                            \
     BY_CHUNKS(64, value)                                                                                               \
   else if (n * sizeof *to >= 16)                                                                                       \
     BY_CHUNKS(16, value)                                                                                               \
@@ -212,6 +218,8 @@ static int64_t gather_rows(int64_t size, char *to, tc_plane from, int64_t column
     } else if (to_stride == 1 && from_stride == 0) {                                                                   \
       T value = *from;                                                                                                 \
       SET_RUN(value);                                                                                                  \
+    } else if (to_stride == 1 && from_stride == -1 && n * sizeof(T) >= WRITE_AHEAD) {                                  \
+      FOR_EACH_RESULT(i, n, to) to[i] = from[-i];                                                                      \
     } else if (to_stride == 1 && from_stride == -1) {                                                                  \
       SET_RUN(from[-i]);                                                                                               \
     } else {                                                                                                           \

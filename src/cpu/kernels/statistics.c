@@ -91,7 +91,7 @@ TC_INLINE double sum_lanes(doubles *v) {
       }                                                                                                                \
     }                                                                                                                  \
     for (int64_t i = whole < columns ? 0 : row; i < rows; i++)                                                         \
-      for (int64_t j = i < row ? whole : 0; j < columns; j++) {                                                        \
+      _Pragma("omp simd") for (int64_t j = i < row ? whole : 0; j < columns; j++) {                                    \
         double d = ((const T *)in)[i * stride + j] - centre[j];                                                        \
         first[j] += d;                                                                                                 \
         second[j] += d * d;                                                                                            \
