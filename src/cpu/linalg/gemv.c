@@ -131,7 +131,7 @@ static bool add_in_bands(tc_call *c, plan *p, int64_t work) {
   if (p->bands > 1 && !(p->sums.at.data = tc_workspace(c, TC_CPU, (size_t)((p->bands - 1) * results * size))))
     return false;
   tc_parallel(c->state, work, others * p->bands, add_scaled_rows, p);
-  for (int64_t band = 1; band < p->bands; band++)
+  for (int64_t band = 1; add && band < p->bands; band++)
     add(results, p->out.at.data, p->out.at.data, tc_element_of(&p->sums, (band - 1) * p->job->batch, 0, 0), NULL);
   return true;
 }
