@@ -62,6 +62,7 @@ TC_INLINE floats from_bfloat16s(vector_half h) { return (floats)(widen_halves(h)
 
 /* Leaves each nearest bfloat16 in the upper half of its word. */
 TC_INLINE vector_uint32_t round_for_bfloat16(floats x) {
+  /* NOLINTNEXTLINE(misc-redundant-expression): only a NaN differs from itself */
   vector_uint32_t bits = (vector_uint32_t)x, is_nan = (vector_uint32_t)(x != x);
   return ((bits + 0x7fff + (bits >> 16 & 1)) & ~is_nan) | (is_nan & 0x7fc00000);
 }
