@@ -63,7 +63,7 @@ def memory(report, options):
         peak = {ballast: max(megabytes for megabytes, _ in figures) for ballast, figures in runs.items()}
         seconds = {ballast: min(elapsed for _, elapsed in figures) for ballast, figures in runs.items()}
         report.bounded(f"memory, {mode}: peak", peak[0], 100, "MB")
-        report.bounded(f"memory, {mode}, tables: peak", peak[100], 250, "MB")
+        report.bounded(f"memory, {mode}, tables: peak", peak[100], 160, "MB")
         report.bounded(f"memory, {mode}, tables: time", seconds[100] / seconds[0], slowdown, "x")
     ratio = min(float(output(LUA, "bench/warm_loop.lua")) for _ in range(options.runs))
     report.bounded("memory, after training: time over freeing by hand", ratio, 1.4, "x")

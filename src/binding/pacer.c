@@ -8,8 +8,8 @@
    In incremental mode steps free nothing, and a cycle that they have begun makes a full collection dearer, so they
    are tried only now and then.
 
-   A full collection costs time in proportion to Lua's heap, so it waits for growth of twice that heap, and
-   of up to four times while it would take more than its share of the time.
+   A full collection costs time in proportion to Lua's heap, so it waits for growth of 4/3 of that heap.
+   Only beside a small heap does it wait longer for its share of the time.
    Near the end of memory it does not wait: there no allocation fails, and the system kills the process. */
 #include "binding/pacer.h"
 
@@ -156,7 +156,8 @@ static bool is_crowded(size_t growth, size_t heap) {
 static void collect_fully_if_due(lua_State *L, tc_module *module, size_t full_growth, size_t heap) {
   tc_pacer *pacer = &module->pacer;
   size_t growth = growth_since(&pacer->after_full, live_bytes(module));
-  size_t limit = larger(full_growth, heap * 4) + larger(GRACE, pacer->after_full / 4);
+  size_t grace = larger(GRACE, pacer->after_full / 4);
+  size_t limit = larger(full_growth, larger(MIN_FULL_GROWTH, pacer->after_full / 8) + grace);
   bool is_overdue = growth > limit || is_crowded(growth, heap);
   if (!is_overdue && (growth <= full_growth || tc_seconds() < pacer->next_full)) return;
   tc_collect_fully(L, module);
@@ -168,7 +169,7 @@ void tc_collect_if_due(lua_State *L, tc_module *module) {
   /* It is not running inside a finalizer either. */
   if (lua_gc(L, LUA_GCISRUNNING) != 1) return;
   size_t heap = (size_t)lua_gc(L, LUA_GCCOUNT) << 10;
-  size_t full_growth = larger(larger(MIN_FULL_GROWTH, heap * 2), module->pacer.after_full / 8);
+  size_t full_growth = larger(larger(MIN_FULL_GROWTH, heap + heap / 3), module->pacer.after_full / 8);
   step_if_due(L, module, full_growth);
   collect_fully_if_due(L, module, full_growth, heap);
 }
