@@ -99,6 +99,13 @@ describe("the CPU's reductions", function()
     end)
   end
 
+  it("test the truth of bytes", function()
+    each_reduction("uint8", 0, 200, {}, function(x, along, label)
+      same(x:ne(0):all(along):byte(), x:all(along), label)
+      same(x:gt(197):any(along):byte(), (x // 198 * 128):any(along), label)
+    end)
+  end)
+
   it("take again a sum that overflowed, beside one that has a NaN", function()
     local x = tocha.tensor({ 3e38, 3e38, -3e38, -3e38, 1 }):view(1, 5, 1):tile(50, 1, 6)
     local expected = tocha.ones(50, 6)

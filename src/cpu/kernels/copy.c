@@ -143,7 +143,7 @@ static void copy_runs(char *to, int64_t to_step, const char *from, int64_t from_
       copy_long_run(to + i * to_step, from + i * from_step, r.bytes, rows_ahead(r.bytes) * to_step);
   else if (r.bytes >= 64)
     copy_by_lines(r);
-  else if (r.bytes >= 32)
+  else if (r.bytes > 32)
     copy_ends(r, 32);
   else if (r.bytes >= 16)
     copy_ends(r, 16);

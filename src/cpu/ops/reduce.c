@@ -366,6 +366,8 @@ static void choose_kernels(reduction *r) {
   r->positions = job->kept.count > POSITIONS;
   r->has_prologue = job->prologue != TC_NO_PROLOGUE;
   r->loaded = logical || (r->input == TC_BOOL && job->compute == TC_UINT8) ? TC_BOOL : job->compute;
+  /* An extreme of unsigned bytes is 0 just when that of their truths is, and storing it as a bool tests that. */
+  if (logical && r->input == TC_UINT8 && job->kept.operand[RESULT].dtype == TC_BOOL) r->loaded = TC_UINT8;
   tc_dtype own_compute = reducer == TC_SUM && !tc_is_float(r->input) ? TC_INT64 : tc_compute_dtype(r->input);
   bool is_narrow = r->input != r->loaded && r->loaded == own_compute && !r->positions && !r->has_prologue;
   if (is_narrow && kernels[r->input].rows) r->loaded = r->input;

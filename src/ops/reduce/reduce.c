@@ -137,7 +137,10 @@ tc_tensor *tc_prod(tc_call *c, tc_tensor *t, int dims, bool keepdim, tc_dtype dt
 
 static tc_tensor *any_or_all(tc_call *c, tc_reducer reducer, tc_tensor *t, int dims, bool keepdim) {
   if (!t) return NULL;
-  return reduce(c, &(reduction){reducer, dims, .keepdim = keepdim}, t, t->dtype == TC_UINT8 ? TC_UINT8 : TC_BOOL, NULL);
+  /* Bytes give bytes. The CPU reads them fastest for a bool result. */
+  tc_dtype dtype = t->dtype == TC_UINT8 ? TC_UINT8 : TC_BOOL;
+  reduction r = {reducer, dims, .keepdim = keepdim};
+  return tc_cast(c, reduce(c, &r, t, t->device == TC_CPU ? TC_BOOL : dtype, NULL), dtype);
 }
 
 tc_tensor *tc_any(tc_call *c, tc_tensor *t, int dims, bool keepdim) { return any_or_all(c, TC_ANY, t, dims, keepdim); }
