@@ -42,6 +42,11 @@ _Static_assert(sizeof(algorithm) <= sizeof(cublasLtMatmulAlgo_t), "the caller ho
   *(out) = memcpy(si_calloc(sizeof(value)), &(value), sizeof(value));                                                  \
   return CUBLAS_STATUS_SUCCESS
 
+#define DESTROY(object)                                                                                                \
+  SI_LOCK();                                                                                                           \
+  free(object);                                                                                                        \
+  return (cublasStatus_t)si_injected(__func__)
+
 cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t *matmulDesc, cublasComputeType_t computeType,
                                         cudaDataType_t scaleType) {
   operation o = {computeType, scaleType, {CUBLAS_OP_N, CUBLAS_OP_N}, CUBLASLT_EPILOGUE_DEFAULT, NULL};
@@ -59,15 +64,9 @@ cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t *pref) 
   CREATE(pref, p);
 }
 
-cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t matmulDesc) {
-  return free(matmulDesc), CUBLAS_STATUS_SUCCESS;
-}
-cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t matLayout) {
-  return free(matLayout), CUBLAS_STATUS_SUCCESS;
-}
-cublasStatus_t cublasLtMatmulPreferenceDestroy(cublasLtMatmulPreference_t pref) {
-  return free(pref), CUBLAS_STATUS_SUCCESS;
-}
+cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t matmulDesc) { DESTROY(matmulDesc); }
+cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t matLayout) { DESTROY(matLayout); }
+cublasStatus_t cublasLtMatmulPreferenceDestroy(cublasLtMatmulPreference_t pref) { DESTROY(pref); }
 
 static cublasStatus_t set(void *field, size_t size, const void *buf, size_t sizeInBytes) {
   REQUIRE(buf && sizeInBytes == size);
@@ -84,6 +83,7 @@ static cublasStatus_t unknown(int attribute) {
 cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t matmulDesc, cublasLtMatmulDescAttributes_t attr,
                                               const void *buf, size_t sizeInBytes) {
   SI_LOCK();
+  TRY((cublasStatus_t)si_injected(__func__));
   operation *o = (operation *)matmulDesc;
   switch (attr) {
   case CUBLASLT_MATMUL_DESC_TRANSA: return SET(o->operation[0]);
@@ -98,6 +98,7 @@ cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t p
                                                     cublasLtMatmulPreferenceAttributes_t attr, const void *buf,
                                                     size_t sizeInBytes) {
   SI_LOCK();
+  TRY((cublasStatus_t)si_injected(__func__));
   preferences *p = (preferences *)pref;
   if (attr == CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES) return SET(p->workspace);
   if (attr == CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK) return SET(p->schemes);
