@@ -136,6 +136,21 @@ describe("attention on the CPU", function()
     helpers.close(2 * expected, mask.grad)
   end)
 
+  it("leaves grouped heads side by side if the query's are, for few queries as for many", function()
+    local key, value = tocha.randn(2, 2, 9, 16), tocha.randn(2, 2, 9, 16)
+    for _, length in ipairs { 2, 16, 17 } do
+      local by_sample = tocha.randn(2, length, 6, 16):transpose(2, 3)
+      for _, query in ipairs { by_sample, tocha.randn(length, 2, 6, 16):movedim(1, 3) } do
+        local found = outcomes(attend, { query, key, value }, { enable_gqa = true })
+        local expected = outcomes(attend, { query:contiguous(), key, value }, { enable_gqa = true })
+        assert.same(query:stride(), found[1]:stride())
+        for i = 1, 4 do
+          helpers.close(expected[i]:detach(), found[i]:detach(), { rtol = 1e-4, atol = 1e-4 })
+        end
+      end
+    end
+  end)
+
   it("has the same bits on any number of threads", function()
     local threads, x = tocha.get_num_threads(), tocha.randn(3, 5, 100, 16)
     finally(function() tocha.set_num_threads(threads) end)

@@ -13,6 +13,7 @@
 #include "ops/grad/record.h"
 #include "ops/linalg/matmul.h"
 #include "ops/reduce/reduce.h"
+#include "ops/shape/dimension_views.h"
 #include "ops/shape/rejoin.h"
 
 #include <inttypes.h>
@@ -51,17 +52,26 @@ static tc_heads by_rows(tc_call *c, tc_tensor *t) {
   return heads;
 }
 
+/* Whether a step along that dimension is shorter than one to the next position. */
+static bool lies_within_position(const tc_tensor *t, int back) {
+  return stride_at(t, back) > 0 && stride_at(t, back) < stride_at(t, 2);
+}
+
+static bool has_length_first(const tc_tensor *t) {
+  return lies_within_position(t, 4) && stride_at(t, 4) > stride_at(t, 3);
+}
+
 /* Heads that were split from the features of each position stay side by side, so joining them copies nothing. */
 static tc_tensor *empty_as(tc_call *c, const tc_tensor *like, int64_t width) {
   tc_tensor scratch;
   like = tc_as_shown(like, &scratch);
   tc_ints shape = tc_with_matrix(tc_batch_of(like), tc_height(like), width);
   tc_tensor *t = tc_empty(c, shape.count, shape.at, like->dtype, like->device);
-  if (t && stride_at(like, 3) > 0 && stride_at(like, 3) < stride_at(like, 2)) {
+  if (t && lies_within_position(like, 3)) {
     t->stride[t->ndim - 3] = width;
     t->stride[t->ndim - 2] = size_at(t, 3) * width;
     /* So do the samples, if the length came before them. */
-    if (stride_at(like, 4) > stride_at(like, 3) && stride_at(like, 4) < stride_at(like, 2)) {
+    if (has_length_first(like)) {
       t->stride[0] = t->stride[2];
       t->stride[2] *= t->shape[0];
     }
@@ -237,6 +247,15 @@ static tc_tensor *folded(tc_call *c, const tc_attention *a, tc_tensor *t) {
   return tc_reshape(c, t, &shape);
 }
 
+/* A contiguous result in the layout that empty_as gives. */
+static tc_tensor *laid_out_as(tc_call *c, tc_tensor *out, const tc_tensor *like) {
+  tc_tensor scratch;
+  like = tc_as_shown(like, &scratch);
+  if (!out || !lies_within_position(like, 3)) return out;
+  tc_ints rows = {1, {-2}}, place = {1, {has_length_first(like) ? 0 : -3}};
+  return tc_movedim(c, tc_contiguous(c, tc_movedim(c, out, &rows, &place)), &place, &rows);
+}
+
 static tc_tensor *attend_folded(tc_call *c, const tc_attention *a, const tc_ints *batch) {
   tc_attention fewer = *a;
   fewer.grouped = false;
@@ -244,7 +263,7 @@ static tc_tensor *attend_folded(tc_call *c, const tc_attention *a, const tc_ints
   if (a->mask && size_at(a->mask, 3) * size_at(a->mask, 2) > 1) fewer.mask = folded(c, a, a->mask);
   tc_ints groups = *batch, shape = tc_with_matrix(*batch, tc_height(a->query), tc_width(a->value));
   groups.at[groups.count - 1] = size_at(a->key, 3);
-  return c->failed ? NULL : tc_reshape(c, attend_fused(c, fewer, &groups), &shape);
+  return c->failed ? NULL : laid_out_as(c, tc_reshape(c, attend_fused(c, fewer, &groups), &shape), a->query);
 }
 
 /* t's header, as if each head had been repeated for its group. */
