@@ -46,4 +46,19 @@ describe("a cast on the CPU", function()
       end
     end
   end)
+
+  it("truncates floats to narrow integers alike in a run and alone", function()
+    for _, dtype in ipairs { "float32", "float64" } do
+      for _, rare in ipairs { 1, 0 / 0, 3e9, -2 ^ 31, -math.huge } do
+        local x = (tocha.arange(-70, 71, { dtype = "float64" }) ^ 3 * 1.37):to(dtype)
+        x[100] = rare
+        for _, target in ipairs { "uint8", "int8", "int16", "int32" } do
+          local run = x:to(target):totable()
+          for i = 1, #run do
+            assert.equal(x:narrow(1, i, 1):to(target):item(), run[i])
+          end
+        end
+      end
+    end
+  end)
 end)

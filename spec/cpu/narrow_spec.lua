@@ -113,4 +113,16 @@ describe("a long map on the CPU", function()
       assert.is_true(tocha.tensor(right):to(dtype) == a >> by)
     end)
   end
+
+  for _, dtype in ipairs { "float32", "float64" } do
+    it("interpolates " .. dtype .. " around an infinity anywhere in a run, also in place", function()
+      for _, at in ipairs { 1, 64, 65, 200, 301 } do
+        local a = tocha.arange(301, { dtype = dtype })
+        local b, expected = a + 8, a + 6
+        a[at], expected[at] = math.huge, math.huge
+        assert.is_true(expected == a:lerp(b, 0.75))
+        assert.is_true(expected == a:lerp_(b, 0.75))
+      end
+    end)
+  end
 end)

@@ -68,6 +68,26 @@ TC_DEFINE_MEAN_SQUARE(double, , 0x1p512)
   (!TC_SHIFT_FITS(a, b) ? 0 : sizeof(a) == 8 ? (T)((uint64_t)(a) << ((b)&63)) : (T)((uint32_t)(a) << ((b)&31)))
 #define TC_SHIFT_RIGHT(a, b) (TC_SHIFT_FITS(a, b) ? (a) >> (b) : (a) >> TC_LAST_BIT(a) >> 1)
 
+/* A choice between floats, made on their bits. gcc would merge nested choices into a longer run of masks. */
+#ifdef __CUDACC_RTC__
+#define TC_PICK(condition, a, b) ((condition) ? (a) : (b))
+#define TC_EITHER_NAN(a, b) (((a) != (a)) | ((b) != (b)))
+#else
+#define TC_DEFINE_PICK(T, f, Bits)                                                                                     \
+  TC_INLINE T tc_pick##f(bool condition, T a, T b) {                                                                   \
+    Bits x, y, mask = -(Bits)condition;                                                                                \
+    memcpy(&x, &a, sizeof x);                                                                                          \
+    memcpy(&y, &b, sizeof y);                                                                                          \
+    x = (x & mask) | (y & ~mask);                                                                                      \
+    memcpy(&a, &x, sizeof a);                                                                                          \
+    return a;                                                                                                          \
+  }
+TC_DEFINE_PICK(float, f, int32_t)
+TC_DEFINE_PICK(double, , int64_t)
+#define TC_PICK(condition, a, b) _Generic((T)0, float : tc_pickf, double : tc_pick)(condition, a, b)
+#define TC_EITHER_NAN isunordered
+#endif
+
 #define TC_CLAMP(a, low, high) (((a) > (low) ? (a) : (low)) < (high) ? ((a) > (low) ? (a) : (low)) : (high))
 
 /* From the nearer end, for a and b whose difference is finite. */

@@ -58,12 +58,47 @@ TC_INLINE bool may_pass_int32(tc_dtype from, tc_dtype to) {
   return tc_is_float(from) ? tc_dtype_kind(to) == TC_KIND_INTEGER : from == TC_INT64 && tc_is_float(to);
 }
 
+#ifdef TC_ISA_avx2
+/* Eight floats or doubles. The processor gives INT32_MIN for one that does not fit. */
+TC_INLINE __m256i truncate_to_int32(tc_dtype from, const void *in, int64_t i) {
+  if (from == TC_FLOAT32) return _mm256_cvttps_epi32(_mm256_loadu_ps((const float *)in + i));
+  const double *x = (const double *)in + i;
+  return _mm256_set_m128i(_mm256_cvttpd_epi32(_mm256_loadu_pd(x + 4)), _mm256_cvttpd_epi32(_mm256_loadu_pd(x)));
+}
+
+/* From floats to integers of `size` bytes, at most 4, in blocks of 32. Stops at a block with an element that may not
+   fit an int32, and gives the count that is done. The packs saturate, so the low bits are masked first. */
+TC_INLINE int64_t truncate_blocks(int64_t n, char *out, int size, const void *in, tc_dtype from) {
+  __m256i low_bits = _mm256_set1_epi32((int32_t)(UINT32_MAX >> (32 - 8 * size)));
+  int64_t i = 0;
+  for (; i + 32 <= n; i += 32) {
+    __m256i x[4], *to = (__m256i *)(out + i * size);
+    fetch(to, WRITE_AHEAD, 32 * size);
+    UNROLLED for (int j = 0; j < 4; j++) x[j] = truncate_to_int32(from, in, i + 8 * j);
+    __m256i least = _mm256_min_epi32(_mm256_min_epi32(x[0], x[1]), _mm256_min_epi32(x[2], x[3]));
+    if (_mm256_movemask_epi8(_mm256_cmpeq_epi32(least, _mm256_set1_epi32(INT32_MIN)))) break;
+    if (size < 4) {
+      x[0] = _mm256_packus_epi32(x[0] & low_bits, x[1] & low_bits);
+      x[1] = _mm256_packus_epi32(x[2] & low_bits, x[3] & low_bits);
+    }
+    if (size == 1)
+      x[0] = _mm256_permutevar8x32_epi32(_mm256_packus_epi16(x[0], x[1]), _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    UNROLLED for (int j = 0; j < size; j++)
+        _mm256_storeu_si256(to + j, size == 2 ? _mm256_permute4x64_epi64(x[j], 0xd8) : x[j]);
+  }
+  return i;
+}
+#else
+#define truncate_blocks(...) 0
+#endif
+
 /* Casts by way of int32, and tells whether every element fitted. */
 #define THROUGH_INT32(FROM, TO, T)                                                                                     \
   TC_INLINE bool through_int32_##FROM##_##TO(int64_t n, T *out, const element_##FROM *in) {                            \
     typedef __typeof__(__builtin_choose_expr(sizeof *in == 8, (int64_t)0, (int32_t)0)) Mask;                           \
+    int64_t done = is_float_##FROM && sizeof(T) <= 4 ? truncate_blocks(n, (char *)out, sizeof(T), in, TC_##FROM) : 0;  \
     Mask misfits = 0;                                                                                                  \
-    _Pragma("omp simd reduction(| : misfits)") for (int64_t i = 0; i < n; i++) {                                       \
+    _Pragma("omp simd reduction(| : misfits)") for (int64_t i = done; i < n; i++) {                                    \
       element_##FROM x = in[i];                                                                                        \
       if (is_float_##FROM) {                                                                                           \
         Mask fits = -(Mask)(sizeof x == 8 ? fabs((double)x) < 0x1p31 : fabsf((float)x) < 0x1p31f);                     \

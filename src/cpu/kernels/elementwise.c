@@ -167,22 +167,40 @@ ACTIVATIONS(float, float32)
   (k->op[TC_OP_##name][TC_FLOAT32] = FLOAT32_ACTIVATION(name),                                                         \
    k->op[TC_OP_##name][TC_FLOAT64] = chunked_##name##_float64)
 
-/* Takes a plain formula unless some element is rare, which spares nearly every tile the operation's full expression. */
+TC_INLINE bool any_bit(const void *vector) {
+  vector_uint64_t parts = *(const vector_uint64_t *)vector;
+  uint64_t all = 0;
+  UNROLLED for (int j = 0; j < LANES64; j++) all |= parts[j];
+  return all != 0;
+}
+
+/* Takes a plain formula, four vectors at a time, until some element is rare. That spares nearly every tile the
+   operation's full expression. A block waits in registers until it is known to be right, since out may be an operand.
+ */
 #define QUICK_KERNEL(name, type, suffix, Mask, is_rare, plain, fetches)                                                \
   static void quick_##name##_##suffix(int64_t n, void *out, const void *first, const void *second,                     \
                                       const void *third) {                                                             \
     typedef type T;                                                                                                    \
-    Mask has_rare = 0;                                                                                                 \
-    _Pragma("omp simd reduction(| : has_rare)") for (int64_t i = 0; i < n; i++) {                                      \
-      T a = ((const T *)first)[i], b = ((const T *)second)[i];                                                         \
-      has_rare |= -(Mask)(is_rare);                                                                                    \
+    enum { LANES = LANES_##type, BLOCK = 4 * LANES };                                                                  \
+    const T *x = first, *y = second, *z = third;                                                                       \
+    int64_t i = 0;                                                                                                     \
+    for (; i + BLOCK <= n; i += BLOCK) {                                                                               \
+      _Alignas(VECTOR_BYTES) T result[BLOCK];                                                                          \
+      _Alignas(VECTOR_BYTES) Mask rare[LANES] = {0};                                                                   \
+      fetch((T *)out + i, WRITE_AHEAD, sizeof result);                                                                 \
+      if (fetches) fetch(x + i + n, 0, sizeof result);                                                                 \
+      UNROLLED for (int at = 0; at < BLOCK; at += LANES) {                                                             \
+        FOR_EACH_LANE(j, LANES) {                                                                                      \
+          T a = x[i + at + j], b = y[i + at + j], c = z[i + at + j];                                                   \
+          rare[j] |= -(Mask)(is_rare);                                                                                 \
+          result[at + j] = (plain);                                                                                    \
+        }                                                                                                              \
+      }                                                                                                                \
+      if (any_bit(rare)) break;                                                                                        \
+      UNROLLED for (int at = 0; at < BLOCK; at += LANES) * (vector_##type *)((T *)out + i + at) =                      \
+          *(vector_##type *)(result + at);                                                                             \
     }                                                                                                                  \
-    if (has_rare) {                                                                                                    \
-      name##_##suffix(n, out, first, second, third);                                                                   \
-      return;                                                                                                          \
-    }                                                                                                                  \
-    if (fetches) fetch(first, n *(int64_t)sizeof(T), n *(int64_t)sizeof(T));                                           \
-    EXPRESSION_LOOP(3, plain, true)                                                                                    \
+    if (i < n) name##_##suffix(n - i, (T *)out + i, x + i, y + i, z + i);                                              \
   }
 /* In an optimizer's step, nothing else has asked for the next tile's means. */
 #define QUICK_KERNELS(T, type, Mask, huge)                                                                             \

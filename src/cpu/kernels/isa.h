@@ -72,3 +72,11 @@ TC_INLINE int64_t chunk_end(const void *out, int64_t size, int64_t start, int64_
   for (int64_t start_ = 0, end_; start_ < (n) && (end_ = chunk_end(out, sizeof *(out), start_, n), true);              \
        start_ = end_)                                                                                                  \
   _Pragma("omp simd") for (int64_t i = start_; i < end_; i++)
+
+/* FOR_EACH over one vector. Clang would unroll so short a loop first, and then leave some expressions scalar. */
+#ifdef __clang__
+#define FOR_EACH_LANE(j, lanes)                                                                                        \
+  _Pragma("clang loop unroll(disable) vectorize(assume_safety)") for (int j = 0; j < (lanes); j++)
+#else
+#define FOR_EACH_LANE(j, lanes) FOR_EACH(j, lanes)
+#endif

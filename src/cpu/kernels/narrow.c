@@ -61,14 +61,6 @@ __attribute__((noinline)) static void finish_halves(tc_op_kernel *kernel, int ar
   memcpy(out + done, rest[0], (size_t)(n - done) * 2);
 }
 
-/* Clang would unroll so short a loop first, and then leave some expressions scalar. */
-#ifdef __clang__
-#define FOR_EACH_LANE(j)                                                                                               \
-  _Pragma("clang loop unroll(disable) vectorize(assume_safety)") for (int j = 0; j < LANES32; j++)
-#else
-#define FOR_EACH_LANE(j) FOR_EACH(j, LANES32)
-#endif
-
 /* The innermost loop is one vector long, so its arrays are registers. */
 #define HALF_KERNEL(kernel, dtype, arity, expression)                                                                  \
   KERNEL(kernel) {                                                                                                     \
@@ -80,7 +72,7 @@ __attribute__((noinline)) static void finish_halves(tc_op_kernel *kernel, int ar
       if ((arity) > 1) load_pair(dtype, y, (const uint16_t *)second + i);                                              \
       if ((arity) > 2) load_pair(dtype, z, (const uint16_t *)third + i);                                               \
       UNROLLED for (int at = 0; at < LANES16; at += LANES32) {                                                         \
-        FOR_EACH_LANE(j) {                                                                                             \
+        FOR_EACH_LANE(j, LANES32) {                                                                                    \
           OPERANDS(arity, x, y, z, at + j);                                                                            \
           result[at + j] = (T)(expression);                                                                            \
         }                                                                                                              \
@@ -97,6 +89,42 @@ PLAIN_KERNEL(clear_sign_float16, int16_t, int16_t, 1, FLOAT16_OF(a & 0x7fff))
 PLAIN_KERNEL(flip_sign_float16, int16_t, int16_t, 1, FLOAT16_OF(a ^ INT16_MIN))
 PLAIN_KERNEL(clear_sign_bfloat16, int16_t, int16_t, 1, BFLOAT16_OF(a & 0x7fff))
 PLAIN_KERNEL(flip_sign_bfloat16, int16_t, int16_t, 1, BFLOAT16_OF(a ^ INT16_MIN))
+
+/* Shifts each field of `bits` bits by the low bits of its own count, with zeros coming in. AVX2 has no such shift for
+   lanes narrower than a word. */
+TC_INLINE vector_uint32_t shift_fields(vector_uint32_t words, vector_uint32_t counts, int bits, bool left) {
+  vector_uint32_t result = {0};
+  UNROLLED for (int at = 0; at < 32; at += bits) {
+    uint32_t field = ((1U << bits) - 1) << at;
+    vector_uint32_t count = counts >> at & (uint32_t)(bits - 1);
+    result |= (left ? (words & field) << count : (words & field) >> count) & field;
+  }
+  return result;
+}
+
+/* A negative number is shifted right as its complement. */
+#define SHIFT_KERNEL(kernel, type, left)                                                                               \
+  KERNEL(kernel) {                                                                                                     \
+    typedef type T;                                                                                                    \
+    typedef T V VECTOR(VECTOR_BYTES);                                                                                  \
+    int64_t i = 0;                                                                                                     \
+    for (; i + (int64_t)(sizeof(V) / sizeof(T)) <= n; i += sizeof(V) / sizeof(T)) {                                    \
+      V a = *(const V *)((const T *)first + i), b = *(const V *)((const T *)second + i);                               \
+      V sign = (left) ? (V){0} : (V)(a < 0), fits = (V)((b & (T)~TC_LAST_BIT(T)) == 0);                                \
+      fetch((T *)out + i, WRITE_AHEAD, 1);                                                                             \
+      *(V *)((T *)out + i) =                                                                                           \
+          (V)shift_fields((vector_uint32_t)((a ^ sign) & fits), (vector_uint32_t)b, 8 * sizeof(T), left) ^ sign;       \
+    }                                                                                                                  \
+    for (; i < n; i++) {                                                                                               \
+      OPERANDS(2, first, second, third, i);                                                                            \
+      ((T *)out)[i] = (T)((left) ? TC_SHIFT_LEFT(a, b) : TC_SHIFT_RIGHT(a, b));                                        \
+    }                                                                                                                  \
+  }
+SHIFT_KERNEL(shift_left_8, uint8_t, true)
+SHIFT_KERNEL(shift_left_16, uint16_t, true)
+SHIFT_KERNEL(shift_right_uint8, uint8_t, false)
+SHIFT_KERNEL(shift_right_int8, int8_t, false)
+SHIFT_KERNEL(shift_right_int16, int16_t, false)
 
 #define REAL(name, arity, rules, parameters, real, ...)                                                                \
   HALF_KERNEL(name##_float16, TC_FLOAT16, arity, real)                                                                 \
@@ -149,5 +177,10 @@ void INSTALL(narrow)(tc_kernels *k) {
   k->op[TC_OP_neg][TC_FLOAT16] = flip_sign_float16;
   k->op[TC_OP_abs][TC_BFLOAT16] = clear_sign_bfloat16;
   k->op[TC_OP_neg][TC_BFLOAT16] = flip_sign_bfloat16;
+  k->op[TC_OP_bitwise_left_shift][TC_UINT8] = k->op[TC_OP_bitwise_left_shift][TC_INT8] = shift_left_8;
+  k->op[TC_OP_bitwise_left_shift][TC_INT16] = shift_left_16;
+  k->op[TC_OP_bitwise_right_shift][TC_UINT8] = shift_right_uint8;
+  k->op[TC_OP_bitwise_right_shift][TC_INT8] = shift_right_int8;
+  k->op[TC_OP_bitwise_right_shift][TC_INT16] = shift_right_int16;
 }
 #endif
