@@ -43,11 +43,15 @@ TC_INLINE doubles widened_float(const float *x) {
 
 /* Adds the upper half of the lanes to the lower, until one is left. */
 TC_INLINE double sum_lanes(doubles *v) {
-  UNROLLED for (int level = 1; level <= __builtin_ctz(VECTORS); level++)
-      UNROLLED for (int i = 0; i < VECTORS >> level; i++) v[i] += v[i + (VECTORS >> level)];
+  UNROLLED for (int level = 1; level <= __builtin_ctz(VECTORS); level++) {
+    int half = VECTORS >> level;
+    UNROLLED for (int i = 0; i < half; i++) v[i] += v[i + half];
+  }
   doubles x = v[0];
-  UNROLLED for (int level = 1; level <= __builtin_ctz(DOUBLES); level++)
-      UNROLLED for (int i = 0; i < DOUBLES >> level; i++) x[i] += x[i + (DOUBLES >> level)];
+  UNROLLED for (int level = 1; level <= __builtin_ctz(DOUBLES); level++) {
+    int half = DOUBLES >> level;
+    UNROLLED for (int i = 0; i < half; i++) x[i] += x[i + half];
+  }
   return x[0];
 }
 
