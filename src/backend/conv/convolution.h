@@ -41,6 +41,7 @@ typedef struct tc_im2col_job {
 
 tc_ints tc_conv_sizes(const tc_conv_shape *shape, tc_conv_operand operand);
 double tc_conv_multiplications(const tc_conv_shape *shape);
+static inline int64_t tc_conv_taps(const tc_conv_shape *s) { return s->axis[0].taps * s->axis[1].taps; }
 /* How far the last window reaches past the image; negative when it stops short. */
 static inline int64_t tc_conv_overhang(const tc_conv_axis *a) {
   return (a->output - 1) * a->stride + (a->taps - 1) * a->dilation + 1 - a->padding - a->image;

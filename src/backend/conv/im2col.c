@@ -86,7 +86,7 @@ tc_tensor *tc_convolve_by_im2col(tc_call *c, const tc_conv_job *job) {
   const tc_conv_shape *s = &job->shape;
   plan p = {.wanted = job->wanted,
             .band = {.shape = *s, .dtype = tc_conv_known(job)->dtype, .is_col2im = job->wanted == TC_IMAGE},
-            .depth = s->axis[0].taps * s->axis[1].taps * s->channels,
+            .depth = tc_conv_taps(s) * s->channels,
             .adds = job->bias != NULL};
   if (!prepare_parts(c, job, &p)) return NULL;
   p.band.image = tc_data(p.operand[TC_IMAGE]);

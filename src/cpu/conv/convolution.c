@@ -17,11 +17,10 @@ enum {
   MOST_PHASES = 16   /* planes of one channel, beyond which im2col gathers an image faster */
 };
 
-static int64_t taps_of(const tc_conv_shape *s) { return s->axis[0].taps * s->axis[1].taps; }
 static int64_t area_of(const tc_conv_shape *s) { return s->axis[0].output * s->axis[1].output; }
 
 static bool can_be_direct(const tc_conv_shape *s) {
-  return s->channels >= NARROWEST && s->filters >= NARROWEST && taps_of(s) <= TC_DIRECT_TAPS;
+  return s->channels >= NARROWEST && s->filters >= NARROWEST && tc_conv_taps(s) <= TC_DIRECT_TAPS;
 }
 
 /* By measurements against oneDNN 2 and 3. A strip costs the same however little of it is filled. */
@@ -35,7 +34,7 @@ static bool direct_wins(const tc_conv_job *job) {
     return 4 * width >= 3 * tc_round_up(width, lanes);
   if (4 * width < 3 * tc_round_up(width, STRIP)) return false;
   int64_t few = FEW_STRIPS * lanes;
-  if (job->wanted == TC_FILTER) return taps_of(s) > 1 && s->groups * s->filters > few * few / s->channels;
+  if (job->wanted == TC_FILTER) return tc_conv_taps(s) > 1 && s->groups * s->filters > few * few / s->channels;
   return job->wanted == TC_IMAGE || area <= SMALL_AREA;
 }
 

@@ -85,8 +85,6 @@ static void do_items(const plan *p, int64_t begin, int64_t end, char *weights) {
   }
 }
 
-static int64_t taps_of(const tc_conv_shape *s) { return s->axis[0].taps * s->axis[1].taps; }
-
 static void sum_pixels(void *context, int64_t begin, int64_t end) {
   const plan *p = context;
   do_items(p, begin, end, p->weights);
@@ -94,7 +92,7 @@ static void sum_pixels(void *context, int64_t begin, int64_t end) {
 
 static void sum_chunks(void *context, int64_t begin, int64_t end) {
   const plan *p = context;
-  int64_t bytes = taps_of(&p->job->shape) * p->near->shape[1] * p->size;
+  int64_t bytes = tc_conv_taps(&p->job->shape) * p->near->shape[1] * p->size;
   for (int64_t i = begin; i < end; i++) {
     memset(p->weights + i * bytes, 0, (size_t)bytes);
     do_items(p, i * p->items / p->chunks, (i + 1) * p->items / p->chunks, p->weights + i * bytes);
@@ -104,7 +102,7 @@ static void sum_chunks(void *context, int64_t begin, int64_t end) {
 bool tc_can_be_depthwise(const tc_conv_job *job) {
   const tc_conv_shape *s = &job->shape;
   return s->channels == 1 && s->filters == 1 && s->axis[0].taps <= LONGEST_SIDE && s->axis[1].taps <= LONGEST_SIDE &&
-         taps_of(s) <= MOST_TAPS &&
+         tc_conv_taps(s) <= MOST_TAPS &&
          s->groups >= tc_cpu_kernels.thin[tc_conv_known(job)->dtype == TC_FLOAT64].fewest_channels;
 }
 
@@ -121,7 +119,7 @@ tc_tensor *tc_convolve_depthwise(tc_call *c, const tc_conv_job *job) {
             .size = (int64_t)tc_dtype_size(filter->dtype)};
   tc_tensor *bias = job->bias ? tc_on_host(c, job->bias) : NULL;
   p.bias = bias ? tc_data(bias) : NULL;
-  int64_t channels = job->shape.groups, taps = taps_of(&job->shape), n = filter->numel;
+  int64_t channels = job->shape.groups, taps = tc_conv_taps(&job->shape), n = filter->numel;
   p.chunks = for_filter ? tc_int_min(tc_ceil_div(p.near->numel / channels, CHUNK_PIXELS), MOST_CHUNKS) : 1;
   p.runs = tc_workspace(c, TC_CPU, (size_t)p.near->shape[3] * sizeof(run));
   p.weights = tc_workspace(c, TC_CPU, (size_t)(p.chunks * n * p.size));

@@ -260,7 +260,7 @@ static int64_t cut(plan *p, int64_t length, int64_t max, int64_t unit, int64_t t
 
 static void divide(plan *p, int64_t threads) {
   const tc_conv_shape *s = &p->job->shape;
-  p->taps = s->axis[0].taps * s->axis[1].taps;
+  p->taps = tc_conv_taps(s);
   for (int64_t tap = 0; tap < p->taps; tap++)
     if (meets_image(&s->axis[0], tap / s->axis[1].taps) && meets_image(&s->axis[1], tap % s->axis[1].taps))
       p->used[p->used_taps++] = tap;

@@ -82,7 +82,7 @@ bool tc_cpu_im2col(tc_call *c, tc_device device, const tc_im2col_job *job) {
   (void)device;
   const tc_conv_shape *s = &job->shape;
   int64_t run = s->channels * (int64_t)tc_dtype_size(job->dtype), rows = s->groups * job->count;
-  sizes z = {.job = job, .run = run, .pixel = run * s->groups, .row = run * s->axis[0].taps * s->axis[1].taps};
+  sizes z = {.job = job, .run = run, .pixel = run * s->groups, .row = run * tc_conv_taps(s)};
   int64_t images = image_of(job, job->first + job->count - 1) - image_of(job, job->first) + 1;
   tc_parallel(c->state, rows * z.row / (int64_t)sizeof(float), job->is_col2im ? images * s->axis[0].image : rows,
               job->is_col2im ? col2im : im2col, &z);

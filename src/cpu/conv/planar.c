@@ -344,7 +344,7 @@ tc_tensor *tc_convolve_by_planes(tc_call *c, const tc_conv_job *job, bool channe
   p.kernels = &tc_cpu_kernels.thin[p.source->dtype == TC_FLOAT64];
   if (!divide(&p, channels_last)) return NULL;
   p.tiles = s->batch * p.side[0].tiles * p.side[1].tiles;
-  p.offsets = tc_workspace(c, TC_CPU, (size_t)((p.ins + 1) * s->axis[0].taps * s->axis[1].taps) * sizeof(int64_t));
+  p.offsets = tc_workspace(c, TC_CPU, (size_t)((p.ins + 1) * tc_conv_taps(s)) * sizeof(int64_t));
   if (!p.offsets) return NULL;
   return job->wanted == TC_FILTER ? find_filter(c, &p) : find_pixels(c, &p, channels_last);
 }
