@@ -91,7 +91,7 @@ TC_DEFINE_PICK(double, , int64_t)
 #define TC_CLAMP(a, low, high) (((a) > (low) ? (a) : (low)) < (high) ? ((a) > (low) ? (a) : (low)) : (high))
 
 /* From the nearer end, for a and b whose difference is finite. */
-#define TC_FINITE_LERP(a, b, c) ((fabs(c) < (T)0.5 ? (a) : (b)) + (fabs(c) < (T)0.5 ? (c) : (c)-1) * ((b) - (a)))
+#define TC_FINITE_LERP(a, b, c) ((fabs(c) < (T)0.5 ? (a) : (b)) + ((c)-TC_PICK(fabs(c) < (T)0.5, 0, 1)) * ((b) - (a)))
 
 /* Beyond 1000 the sigmoid is 0 or 1, and must not meet an infinity. */
 #define TC_SILU_SLOPE(a, sigmoid) ((sigmoid) * (1 + TC_CLAMP(a, -1000, 1000) * (1 - (sigmoid))))

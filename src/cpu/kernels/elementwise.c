@@ -104,8 +104,10 @@ VECTOR_MAP(doubles, double, 2)
   EXPRESSION_KERNEL(name##_int32, int32_t, arity, rules, expression)                                                   \
   EXPRESSION_KERNEL(name##_int64, int64_t, arity, rules, expression)
 
+/* A truncated quotient of floats has no quick form to check its operands for. */
 #define LOOP(name, arity, rules, parameters, real, whole, ...)                                                         \
-  REAL_KERNELS(name, arity, rules, real) INTEGER_KERNELS(name, arity, rules, whole)
+  REAL_KERNELS(name, arity, TC_OP_##name == TC_OP_trunc_divide ? 0 : (rules), real)                                    \
+  INTEGER_KERNELS(name, arity, rules, whole)
 #define REAL(name, arity, rules, parameters, real, ...) REAL_KERNELS(name, arity, rules, real)
 #define INTEGER(name, arity, rules, parameters, whole) INTEGER_KERNELS(name, arity, rules, whole)
 #define LIBM(name, arity, rules, parameters, function, ...)                                                            \
