@@ -65,7 +65,8 @@ local function add_variants(add, case, is_first_form)
   if not main then return add("", in_dtype(case)) end
   local usual = inputs.is_float(main) and "float32" or main
   for _, dtype in ipairs(is_first_form and compare.dtypes or { usual }) do
-    add(dtype, in_dtype(case, dtype))
+    -- PyTorch 2.10 counts in the half itself, which stops growing.
+    if not (case.operation == "histc" and dtype:find("float16")) then add(dtype, in_dtype(case, dtype)) end
   end
   for _, layout in ipairs(is_first_form and { "transposed", "broadcast" } or {}) do
     add(usual .. " " .. layout, in_layout(case, usual, layout))
