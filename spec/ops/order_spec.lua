@@ -132,6 +132,16 @@ helpers.each_device("order", function(device)
     end
   end)
 
+  it("unique tells long slices apart, wherever they first differ", function()
+    for _, column in ipairs { 1, 16, 17, 129, 520 } do
+      local rows = tocha.zeros(4, 520, { dtype = "int32", device = device })
+      rows[{ {}, column }] = T { 3, 1, 3, 2 }
+      local values, inverse = rows:unique { dim = 1, return_inverse = true }
+      helpers.same({ 1, 2, 3 }, values[{ {}, column }])
+      helpers.same({ 3, 1, 3, 2 }, inverse)
+    end
+  end)
+
   it("searchsorted compares large integers with a float without rounding them to float32", function()
     local sorted = T({ 1 << 30, (1 << 30) + 1 }, { device = device })
     helpers.same(2, sorted:searchsorted((1 << 30) + 0.5))
