@@ -244,7 +244,7 @@ VALUE(MAX, uint16_t, 0)
 
 TC_INLINE floats load_terms(tc_dtype dtype, bool skips_nan, const void *in, int64_t i) {
   floats x = load_floats(dtype, in, i);
-  return skips_nan ? (floats)((words)x & (words)(x == x)) : x;
+  return skips_nan ? (floats)((words)x & (words)(x == x)) : x; /* NOLINT(misc-redundant-expression): not for NaN */
 }
 
 TC_INLINE float load_term(tc_dtype dtype, bool skips_nan, const void *in, int64_t i) {

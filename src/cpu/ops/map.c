@@ -102,7 +102,7 @@ static void start_machine(const mapping *m, machine *vm, char *memory) {
   vm->constants = vm->inputs + program->input_count * vm->spacing;
   vm->steps = vm->constants + program->constant_count * vm->spacing;
   vm->value[0] = NULL; /* what a step's unused operands name */
-  for (int i = 0; i < program->input_count; i++) vm->loaded[i].data = NULL;
+  memset(vm->loaded, 0, sizeof vm->loaded);
   for (int i = 0; i < program->step_count; i++)
     vm->value[TC_FIRST_STEP + i] = vm->steps + m->schedule.buffer[i] * vm->spacing;
   for (int i = 0; i < program->constant_count; i++) {

@@ -26,8 +26,8 @@ bool tc_check_planes(tc_call *c, const tc_tensor *input, int channel_dim) {
 
 tc_filter tc_window_filter(const tc_conv_axis *axis, double weight, bool counts_padding) {
   return (tc_filter){.axis = *axis,
-                     .origin = {-axis->padding},
-                     .step = {axis->stride},
+                     .origin = {-axis->padding, 0},
+                     .step = {axis->stride, 0},
                      .reach = axis->taps - 1,
                      .scale = weight,
                      .scale32 = (float)weight,
