@@ -4,7 +4,7 @@
 #define DROPS true
 #include "cuda/kernels/include/attention_partials.cuh"
 
-extern "C" __global__ void __launch_bounds__(TC_ATTENTION_THREADS) tc_attention_join(const arguments a) {
+extern "C" __global__ void __launch_bounds__(TC_ATTENTION_THREADS, 2) tc_attention_join(const arguments a) {
   int query = blockIdx.x % a.queries, head = blockIdx.x / a.queries % a.heads,
       sample = blockIdx.x / a.queries / a.heads;
   int pitch = a.value_width + 2;

@@ -95,7 +95,7 @@ TC_INLINE bool scan_chunk(const tc_scan_arguments &a, index_t thread, bool is_sc
   return is_finite;
 }
 
-extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_scan(const tc_scan_arguments a) {
+extern "C" __global__ void __launch_bounds__(TC_BLOCK, 2) tc_scan(const tc_scan_arguments a) {
   GRID_LOOP(thread, (a.threads + TC_WARP - 1) / TC_WARP * TC_WARP) {
 #pragma unroll 1
     for (bool is_scaled = false;; is_scaled = true) {
