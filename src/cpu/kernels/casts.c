@@ -129,7 +129,7 @@ TC_INLINE int64_t truncate_blocks(int64_t n, char *out, int size, const void *in
       cast_through_float32(n, out, TC_##TO, in, TC_##FROM);                                                            \
     }                                                                                                                  \
   }
-EACH_PAIR(CAST)
+EACH_PAIR(CAST) /* NOLINT(bugprone-branch-clone): some dtypes write an integer as they do a float */
 
 #define ENTRY(FROM, TO, ...) k->cast[TC_##FROM][TC_##TO] = cast_##FROM##_##TO;
 void INSTALL(casts)(tc_kernels *k) { EACH_PAIR(ENTRY) }
