@@ -24,7 +24,7 @@ from report import duration
 from workers import Worker, level_the_field
 
 TURN_SECONDS, LONG_SECONDS = 0.004, 0.1
-VIEW_SECONDS = 1.5e-6  # a row that takes tocha no longer touches no element
+VIEW_SECONDS = 1.5e-6  # a row that tocha does this quickly touches no element
 MEAN_TARGET, SLOW, SLOW_SHARE = 1.8, 0.75, 0.02
 
 
