@@ -91,6 +91,18 @@ describe("a Lua state", function()
     assert.equal("0\n", output)
   end)
 
+  it("loads the rarer layers when one is asked for, by name, by pairs or by help", function()
+    for _, use in ipairs { "assert(tocha.nn.GRU)", "for _ in pairs(tocha.nn) do end", "tocha.help(tocha.nn.Linear)" } do
+      helpers.output_of([[
+        local tocha = require "tocha"
+        tocha.nn.LSTM = "the program's own"
+        assert(tocha.nn.nothing == nil and not package.loaded["tocha.nn.layers.recurrent"])
+        ]] .. use .. [[
+
+        assert(rawget(tocha.nn, "GRU") and tocha.nn.LSTM == "the program's own" and tocha.nn.Nothing == nil)]])
+    end
+  end)
+
   it("may call tocha from a finalizer while it closes", function()
     local output = helpers.output_of [[
       LAST = setmetatable({}, { __gc = function()

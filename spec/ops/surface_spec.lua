@@ -58,6 +58,7 @@ local function public_names()
   local names = {}
   local function add(prefix, library)
     for key, value in pairs(library) do
+      require("tocha.support.lazy").load_classes(value)
       local is_class = type(value) == "table" and getmetatable(value) ~= nil
       if type(value) == "function" or is_class then names[prefix .. key] = true end
       if type(value) == "table" and not is_class then add(prefix .. key .. ".", value) end

@@ -4,11 +4,17 @@ local lazy = require "tocha.support.lazy"
 
 local nn = core.tocha.nn
 
-for _, family in ipairs { "containers", "basic", "spatial", "normalize", "recurrent", "multihead", "losses" } do
+for _, family in ipairs { "containers", "basic", "spatial", "normalize", "losses" } do
   for name, class in pairs(require("tocha.nn.layers." .. family)) do
     nn[name] = class
   end
 end
+
+-- The rarer families load together, when one of their classes is first asked for.
+lazy.classes(nn, {
+  "tocha.nn.layers.multihead",
+  "tocha.nn.layers.recurrent",
+})
 
 for name, constructor in pairs(require "tocha.nn.tensors") do
   nn[name] = core.keeping_caller(constructor)

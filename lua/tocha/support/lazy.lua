@@ -55,4 +55,36 @@ function lazy.functions(name, keys)
   return functions
 end
 
+--- The namespaces whose classes have not been loaded yet.
+local waiting = setmetatable({}, { __mode = "k" })
+
+--- Loads the classes that a namespace is waiting for, if any. It is then a plain table.
+---@param namespace any
+function lazy.load_classes(namespace)
+  for _, module in ipairs(waiting[namespace] or {}) do
+    for name, class in pairs(load_module(module)) do
+      if rawget(namespace, name) == nil then namespace[name] = class end
+    end
+  end
+  if waiting[namespace] then waiting[setmetatable(namespace, nil)] = nil end
+end
+
+--- A class is a table, so nothing can stand for it. The classes that these modules return join `namespace` when it is
+--- first asked for a capitalized name that it lacks, or is given to `pairs`.
+---@param namespace table
+---@param names string[] the modules
+function lazy.classes(namespace, names)
+  waiting[namespace] = names
+  setmetatable(namespace, {
+    __index = function(_, key)
+      if type(key) == "string" and key:find("^%u") then lazy.load_classes(namespace) end
+      return rawget(namespace, key)
+    end,
+    __pairs = function()
+      lazy.load_classes(namespace)
+      return next, namespace
+    end,
+  })
+end
+
 return lazy

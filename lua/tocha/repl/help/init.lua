@@ -2,6 +2,7 @@
 local annotations = require "tocha.repl.help.annotations"
 local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
+local lazy = require "tocha.support.lazy"
 local map = require "tocha.support.map"
 local search = require "tocha.repl.help.search"
 local topics = require "tocha.repl.help.topics"
@@ -277,6 +278,7 @@ local function names_of(value)
     for key, member in next, holder do
       if type(key) == "string" and not key:find("^__") then
         names[#names + 1] = rawequal(member, value) and prefix .. key or nil
+        lazy.load_classes(member)
         local is_library = prefix:find("%.$") and type(member) == "table" and not getmetatable(member)
         if is_library then visit(prefix .. key .. ".", member) end
       end
