@@ -52,10 +52,71 @@ function data.Subset(dataset, indices) end
 ---@return table[]
 function data.random_split(dataset, lengths, generator, options) end
 
+--- Every position of a dataset, in order. A sampler is anything with `#s` and `s:iter()`, an iterator of positions; a
+--- sequence or a vector of positions serves as one too.
+---
+--- ```lua
+--- tocha.data.SequentialSampler(tocha.ones(3)):iter()() --> 1
+--- ```
+---@param data_source any anything with a length
+---@return table
+function data.SequentialSampler(data_source) end
+
+--- A dataset's positions in a new random order for each pass. With `replacement`, each is drawn independently.
+---
+--- ```lua
+--- #tocha.data.RandomSampler(tocha.ones(3), {num_samples = 10}) --> 10
+--- ```
+---@param data_source any anything with a length
+---@param replacement? boolean
+---@param num_samples? integer
+---@param generator? tocha.Generator
+---@param options? {replacement?: boolean, num_samples?: integer, generator?: tocha.Generator}
+---@return table
+function data.RandomSampler(data_source, replacement, num_samples, generator, options) end
+
+--- These positions, in a new random order for each pass.
+---
+--- ```lua
+--- tocha.data.SubsetRandomSampler{7}:iter()() --> 7
+--- ```
+---@param indices integer[]|tocha.Tensor
+---@param generator? tocha.Generator
+---@param options? {generator?: tocha.Generator}
+---@return table
+function data.SubsetRandomSampler(indices, generator, options) end
+
+--- Draws position `i` with a probability in proportion to `weights[i]`, as for balancing classes. `replacement` is true
+--- by default.
+---
+--- ```lua
+--- tocha.data.WeightedRandomSampler({0, 0.5, 0}, 10):iter()() --> 2
+--- ```
+---@param weights number[]|tocha.Tensor
+---@param num_samples integer
+---@param replacement? boolean
+---@param generator? tocha.Generator
+---@param options? {num_samples?: integer, replacement?: boolean, generator?: tocha.Generator}
+---@return table
+function data.WeightedRandomSampler(weights, num_samples, replacement, generator, options) end
+
+--- Groups a sampler's positions in sequences, for a loader's `batch_sampler`.
+---
+--- ```lua
+--- #tocha.data.BatchSampler({5, 3, 1}, 2, false):iter()() --> 2
+--- ```
+---@param sampler any
+---@param batch_size integer
+---@param drop_last? boolean
+---@param options? {batch_size?: integer, drop_last?: boolean}
+---@return table
+function data.BatchSampler(sampler, batch_size, drop_last, options) end
+
 --- Minibatches of a dataset, shuffled if asked; `#loader` counts them. Each value of the samples is stacked on its own.
 --- A `collate_fn` gets a sequence of packed samples instead, and returns the batch's values. With `device`, batches are
 --- moved there, beside the GPU's work. With `pin_memory` and a GPU, those that stay on the CPU are pinned. Its settings
---- are fields: `loader.batch_size = 8` holds from the next pass on.
+--- are fields: `loader.batch_size = 8` holds from the next pass on. A `sampler` gives the order of the samples, and a
+--- `batch_sampler` the positions of each batch.
 ---
 --- ```lua
 --- #tocha.data.DataLoader(tocha.data.TensorDataset(tocha.ones(10)), {batch_size = 4}) --> 3
@@ -63,7 +124,7 @@ function data.random_split(dataset, lengths, generator, options) end
 ---@param dataset any
 ---@param batch_size? integer
 ---@param shuffle? boolean
----@param options? {batch_size?: integer, shuffle?: boolean, collate_fn?: function, drop_last?: boolean, generator?: tocha.Generator, pin_memory?: boolean, device?: tocha.Device}
+---@param options? {batch_size?: integer, shuffle?: boolean, collate_fn?: function, sampler?: any, batch_sampler?: any, drop_last?: boolean, generator?: tocha.Generator, pin_memory?: boolean, device?: tocha.Device}
 ---@return tocha.DataLoader
 function data.DataLoader(dataset, batch_size, shuffle, options) end
 

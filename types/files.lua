@@ -23,7 +23,7 @@ function tocha.save(value, path, options) end
 
 --- Reads a `.safetensors`, `.npy` or `.npz` file, and runs no code. Tensors are on the CPU unless `device` is given.
 --- Floats are cast to `dtype` while they are read, and with `keys` only those are. uint16 widens to int32, uint32 and
---- uint64 to int64, and float8 to bfloat16.
+--- uint64 to int64, and float8 to bfloat16. A sharded checkpoint loads from its `.index.json`.
 ---
 --- ```lua
 --- local base = os.tmpname()

@@ -30,6 +30,9 @@ local COVERED_ELSEWHERE = {
   ["spec/io/csv_spec.lua"] = "io.read_csv io.write_csv",
   ["spec/fuse/behaviour_spec.lua"] = "fuse",
   ["spec/io/idx_spec.lua"] = "io.read_idx",
+  ["spec/io/json_spec.lua"] = "io.read_json io.null",
+  ["spec/data/samplers_spec.lua"] = [[data.BatchSampler data.RandomSampler data.SequentialSampler
+    data.SubsetRandomSampler data.WeightedRandomSampler]],
   ["spec/io/images_spec.lua"] = "io.read_image io.write_image",
   ["spec/data/image_folder_spec.lua"] = "data.ImageFolder",
   ["spec/io/formats_spec.lua"] = "load save",

@@ -6,6 +6,7 @@ local core = require "tocha.core"
 local datasets = require "tocha.data.datasets"
 local map = require "tocha.support.map"
 local move = require "tocha.move"
+local samplers = require "tocha.data.samplers"
 
 local tocha = core.tocha
 
@@ -15,6 +16,8 @@ local SETTINGS = {
   { "batch_size", arguments.COUNT, 1 },
   { "shuffle", arguments.FLAG, false },
   { "collate_fn", arguments.FUNCTION, optional = true },
+  { "sampler", samplers.SAMPLER, optional = true },
+  { "batch_sampler", samplers.SAMPLER, optional = true },
   { "drop_last", arguments.FLAG, false },
   { "generator", arguments.ANY, optional = true },
   { "pin_memory", arguments.FLAG, false },
@@ -27,6 +30,16 @@ local function read_settings(...)
   return values
 end
 
+--- Raises for settings that contradict each other.
+local function check_order(values)
+  local has_batching = values.batch_size ~= 1 or values.shuffle or values.sampler or values.drop_last
+  if values.batch_sampler and has_batching then
+    arguments.fail(NAME, "a batch_sampler makes the batches, so leave out batch_size, shuffle, sampler and drop_last")
+  elseif values.sampler and values.shuffle then
+    arguments.fail(NAME, "a sampler sets the order, so leave out shuffle")
+  end
+end
+
 local SETTERS = { dataset = function(dataset) return datasets.length(NAME, dataset) and dataset end }
 for _, setting in ipairs(SETTINGS) do
   local key = setting[1]
@@ -36,12 +49,29 @@ end
 local DataLoader = class.new(NAME, {
   usage = "the loop is `for i, x, y in loader:iter()`, and the first batch `loader:iter()()`",
   setters = SETTERS,
-  advice = "its settings are dataset, batch_size, shuffle, collate_fn, drop_last, generator, pin_memory and device",
+  advice = "its settings are dataset, " .. table.concat(arguments.names(SETTINGS), ", "),
 })
 
 function DataLoader:__len()
-  local samples = datasets.length(NAME, self.dataset)
-  return self.drop_last and samples // self.batch_size or (samples - 1) // self.batch_size + 1
+  if self.batch_sampler then return #self.batch_sampler end
+  local samples = self.sampler and #self.sampler or datasets.length(NAME, self.dataset)
+  return samplers.batch_count(samples, self.batch_size, self.drop_last)
+end
+
+--- The positions of a pass's samples, and the number of batches. Then a function from a batch's number to where it
+--- starts among those positions, and its size.
+local function plan(pass)
+  local samples, size = datasets.length(NAME, pass.dataset), pass.batch_size
+  if pass.batch_sampler then
+    local order, ends = samplers.batches(NAME, pass.batch_sampler, samples)
+    return order, #ends, function(n) return ends[n - 1] + 1, ends[n] - ends[n - 1] end
+  end
+  local order = pass.sampler and samplers.positions(NAME, pass.sampler, samples)
+    or pass.shuffle and arguments.call_as(NAME, tocha.randperm, samples, { generator = pass.generator, device = "cpu" })
+    or tocha.range(1, samples, { device = "cpu" })
+  local count = #order
+  local function span(n) return (n - 1) * size + 1, math.min(size, count - (n - 1) * size) end
+  return order, samplers.batch_count(count, size, pass.drop_last), span
 end
 
 --- A function that gives the batch of `count` samples from the `first` in `order`, by calling `get` for each.
@@ -132,18 +162,14 @@ function DataLoader:iter()
   for key in pairs(SETTERS) do
     pass[key] = self[key]
   end
-  local batches, samples, size, number = #self, #pass.dataset, pass.batch_size, 0
-  local draw = { generator = pass.generator, device = "cpu" }
-  local shuffled = pass.shuffle and arguments.call_as(NAME, tocha.randperm, samples, draw)
-  local order = shuffled or tocha.range(1, samples, { device = "cpu" })
+  check_order(pass)
+  local order, batches, span = plan(pass)
   local tensors, rows = datasets.rows_of(pass.dataset, order)
   local is_gathered = tensors and not pass.collate_fn
   local fetch = is_gathered and by_rows(tensors, rows) or by_samples(pass, order)
-  local function batch(n)
-    local done = (n - 1) * size
-    return delivered(pass, fetch(done + 1, math.min(size, samples - done)))
-  end
+  local function batch(n) return delivered(pass, fetch(span(n))) end
   local give = is_gathered and pass.device and prefetching(pass, tensors, batch, batches) or batch
+  local number = 0
   return function()
     if number == batches then return nil end
     number = number + 1
@@ -160,6 +186,7 @@ local function new(dataset, ...)
   if select("#", ...) > 3 or select("#", ...) == 3 and type(select(3, ...)) ~= "table" then
     arguments.fail(NAME, "only batch_size and shuffle go by position; give the rest by name")
   end
+  check_order(fields)
   fields.dataset = SETTERS.dataset(dataset)
   return class.instance(DataLoader, fields)
 end

@@ -6,6 +6,7 @@
 #include "io/tensors/npy.h"
 #include "io/tensors/npz.h"
 #include "io/tensors/safetensors.h"
+#include "io/tensors/shards.h"
 #include "io/tensors/tree.h"
 
 #define EXTENSIONS "the name must end in .safetensors, .npy or .npz"
@@ -31,6 +32,7 @@ static bool read_lone(const tc_input *in, const tc_request *request, tc_contents
 
 static bool read_file(const tc_input *in, const tc_request *request, tc_contents *contents) {
   if (in->size < 0) return tc_fail_file(in->call, in->path, "a pipe or a device cannot be loaded; copy it to a file");
+  if (tc_has_extension(in->path, ".json")) return tc_read_shards(in, request, contents);
   switch (format_of(in->path)) {
   case SAFETENSORS: return tc_read_safetensors(in, request, contents);
   case NPY: return read_lone(in, request, contents);
