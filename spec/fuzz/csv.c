@@ -1,4 +1,4 @@
-/* Seeds: spec/io/readings.csv */
+/* Seeds: spec/io/readings.csv spec/io/passengers.csv */
 #include "io/csv/csv.h"
 #include "spec/fuzz/support/harness.h"
 
@@ -21,7 +21,14 @@ static tc_csv_options options_for(size_t size) {
       {.dtype = TC_FLOAT64, .column_count = 1, .columns = last},
       {.dtype = TC_FLOAT64, .column_count = 1, .columns = named},
   };
-  tc_csv_options options = choices[size % (sizeof choices / sizeof choices[0])];
+  static const char *const labels[] = {"a", "NA"};
+  static tc_csv_coding codings[2];
+  codings[0] = (tc_csv_coding){.column = {.position = -1}, .label_count = 2, .labels = size % 7 ? NULL : labels};
+  codings[1] = (tc_csv_coding){.column = {.position = 0}, .is_date = true};
+  enum { CHOICES = sizeof choices / sizeof choices[0] };
+  tc_csv_options options = choices[size % CHOICES];
+  options.codings = codings;
+  options.coding_count = (int64_t)(size / CHOICES % 3);
   options.device = TC_CPU;
   return options;
 }

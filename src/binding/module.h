@@ -8,7 +8,7 @@
 
 #define TC_TENSOR_METATABLE "tocha.Tensor"
 
-enum { TC_MAX_PARAMETERS = 11 };
+enum { TC_MAX_PARAMETERS = 13 };
 
 /* A tensor's userdata. It is known by its size and its tag, which is quicker than by its metatable. */
 typedef struct tc_handle {

@@ -199,12 +199,16 @@ bool tc_name_needs_apostrophe(const char *name) {
          tc_cell_value(cell, 0, &(tc_decimal){0}) != TC_CELL_TEXT;
 }
 
-char *tc_cell_name(tc_cell cell, char *name) {
+char *tc_cell_string(tc_cell cell, char *to) {
   if (!cell.quoted) cell = trimmed(cell);
-  char *to = name;
   for (const char *at = cell.at; at < cell.end; at += cell.quoted && *at == '"' ? 2 : 1)
     if (*at) *to++ = *at;
   *to = 0;
+  return to + 1;
+}
+
+char *tc_cell_name(tc_cell cell, char *name) {
+  char *to = tc_cell_string(cell, name) - 1;
   if (*name != '\'' || !tc_name_needs_apostrophe(name)) return to + 1;
   memmove(name, name + 1, (size_t)(to - name));
   return to;

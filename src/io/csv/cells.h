@@ -85,11 +85,15 @@ static inline bool tc_is_number(tc_cell cell, char point) {
 tc_cell_kind tc_cell_kind_of(tc_cell cell, const tc_csv_options *options);
 /* Whether the cell is one of `na_values`, as text or, if `number` is not NULL, as that number. */
 bool tc_is_na_value(const tc_csv_options *options, tc_cell cell, const tc_decimal *number);
+/* False unless the whole cell is a date, with or without a time. */
+bool tc_cell_date(tc_cell cell, double *seconds);
 bool tc_has_letter(tc_cell cell);
 /* In quotes, and cut short, for a message. */
 tc_text tc_cell_text(tc_cell cell);
 
 /* Whether a column's name is written behind an apostrophe, for a spreadsheet would take it for a formula or a value. */
 bool tc_name_needs_apostrophe(const char *name);
-/* Writes the name that a header's cell stands for, then a zero byte, and gives where that ends. */
+/* Writes a cell's text, with doubled quotes made single, then a zero byte, and gives where that ends. */
+char *tc_cell_string(tc_cell cell, char *to);
+/* The same for the name that a header's cell stands for. */
 char *tc_cell_name(tc_cell cell, char *name);

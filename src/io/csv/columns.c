@@ -71,9 +71,10 @@ static int64_t search(const name_place *sorted, int64_t count, const char *name,
 }
 
 /* An exact match wins over one in another case. *sorted is made when it is first needed. */
-static bool find_named(const tc_csv_reader *r, name_place **sorted, const char *name, int64_t *column) {
+static bool find_named(const tc_csv_reader *r, name_place **sorted, const char *option, const char *name,
+                       int64_t *column) {
   if (!r->names)
-    return tc_fail(r->text.call, "columns has the name %s, but header is false; give positions", name_text(name).s);
+    return tc_fail(r->text.call, "%s has the name %s, but header is false; give positions", option, name_text(name).s);
   if (!*sorted) *sorted = sorted_names(r);
   if (!*sorted) return false;
   int64_t count = r->last - r->first, found = search(*sorted, count, name, true);
@@ -85,8 +86,40 @@ static bool find_named(const tc_csv_reader *r, name_place **sorted, const char *
   if (found + 1 == count || compare_names(*match[1], name, exact) != 0) return true;
   long long other = match[1] - r->names;
   return tc_csv_fail(&r->text, r->header, other,
-                     "column %lld is named %s too; pick one by its position, as in {columns = {%lld}}",
-                     (long long)*column + 1, name_text(name).s, other + 1);
+                     "column %lld is named %s too; pick one by its position, as in {%s = {%lld}}",
+                     (long long)*column + 1, name_text(name).s, option, other + 1);
+}
+
+static bool find_column(const tc_csv_reader *r, name_place **sorted, const char *option, const tc_csv_column *pick,
+                        int64_t *column) {
+  if (pick->name) return find_named(r, sorted, option, pick->name, column);
+  *column = pick->position < 0 ? pick->position + r->last : pick->position;
+  return (*column >= 0 && *column < r->last) ||
+         tc_fail_file(r->text.call, r->text.path, "%s has the position %lld, but the last column is %lld", option,
+                      (long long)pick->position + (pick->position >= 0), (long long)r->last);
+}
+
+/* Labels that were given may be those of an earlier read of more columns. */
+static bool find_coded_columns(tc_csv_reader *r, name_place **sorted) {
+  tc_call *c = r->text.call;
+  size_t count = (size_t)r->last;
+  r->coded = tc_workspace(c, TC_CPU, count * sizeof *r->coded);
+  if (r->coded) memset(r->coded, 0, count * sizeof *r->coded);
+  r->number_slots = tc_workspace(c, TC_CPU, count * sizeof *r->slots);
+  if (!r->coded || !r->number_slots) return false;
+  memcpy(r->number_slots, r->slots, count * sizeof *r->slots);
+  for (int64_t i = 0, column = 0; i < r->options->coding_count; i++) {
+    tc_csv_coding *coding = &r->options->codings[i];
+    const char *option = coding->is_date ? "dates" : "categories";
+    if (!find_column(r, sorted, option, &coding->column, &column)) return false;
+    if (r->coded[column].coding)
+      return tc_fail(c, "column %lld is named twice among categories and dates", (long long)column + 1);
+    if (r->slots[column] < 0 && !coding->labels)
+      return tc_fail(c, "%s has column %lld, which is not read; add it to columns", option, (long long)column + 1);
+    if (r->slots[column] >= 0) r->coded[column].coding = coding;
+    r->number_slots[column] = -1;
+  }
+  return true;
 }
 
 bool tc_csv_pick_columns(tc_csv_reader *r) {
@@ -99,16 +132,12 @@ bool tc_csv_pick_columns(tc_csv_reader *r) {
     r->slots[column] = picks || column < r->first ? -1 : column - r->first;
   name_place *sorted = NULL;
   for (int64_t slot = 0; slot < picks; slot++) {
-    const tc_csv_column *pick = &r->options->columns[slot];
-    int64_t column = pick->position < 0 ? pick->position + r->last : pick->position;
-    if (pick->name && !find_named(r, &sorted, pick->name, &column)) return false;
-    if (column < 0 || column >= r->last)
-      return tc_fail_file(c, r->text.path, "columns has the position %lld, but the last column is %lld",
-                          (long long)pick->position + (pick->position >= 0), (long long)r->last);
+    int64_t column = 0;
+    if (!find_column(r, &sorted, "columns", &r->options->columns[slot], &column)) return false;
     if (r->slots[column] >= 0) return tc_fail(c, "columns picks column %lld twice", (long long)column + 1);
     r->slots[column] = slot;
   }
-  return true;
+  return find_coded_columns(r, &sorted);
 }
 
 const char *tc_csv_picked_names(const tc_csv_reader *r) {

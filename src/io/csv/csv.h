@@ -11,6 +11,14 @@ typedef struct tc_csv_column {
   int64_t position;
 } tc_csv_column;
 
+/* A column whose text stands for numbers: dates for their seconds, or labels for their places, from 1, in a list. */
+typedef struct tc_csv_coding {
+  tc_csv_column column;
+  bool is_date;
+  int64_t label_count;
+  const char *const *labels; /* if NULL, the reader leaves those of the file here, sorted, and the call holds them */
+} tc_csv_coding;
+
 typedef struct tc_csv_options {
   char sep, decimal; /* 0 for what the file shows */
   bool keep_empty_rows;
@@ -22,6 +30,8 @@ typedef struct tc_csv_options {
   const char *comment; /* what opens one: NULL for "# ", which may be in doubt, or "" for nothing */
   int64_t na_count;
   const char *const *na_values;
+  int64_t coding_count;
+  tc_csv_coding *codings;
   tc_dtype dtype;
   tc_device device;
 } tc_csv_options;

@@ -361,6 +361,8 @@ static bool find_header(const sample *s, tc_csv_reader *reader) {
   const tc_csv_options *options = s->options;
   const row *names = NULL, *data = s->rows;
   bool allowed = options->header != TC_HEADER_ABSENT, expected = options->header == TC_HEADER_PRESENT;
+  if (allowed && !expected && !s->typical.cells && options->coding_count)
+    return fail_data_or_not(s, s->rows, "is all text, like those below it");
   if (allowed) names = s->typical.cells ? find_names(s) : s->rows;
   if (s->text->call->failed || (names && !expected && !check_notes(s, names))) return false;
   /* Pass over titles. */
@@ -452,7 +454,7 @@ bool tc_csv_find_decimal(tc_csv_reader *reader, const char *start) {
       bool more = true;
       for (int64_t column = 0; more; column++) {
         more = tc_next_cell(&rows, &cell);
-        if (column >= reader->last || (reader->slots[column] >= 0) != picked) continue;
+        if (column >= reader->last || reader->coded[column].coding || (reader->slots[column] >= 0) != picked) continue;
         bool fits_usual = tc_is_number(cell, usual);
         if (fits_usual != tc_is_number(cell, unusual)) {
           reader->point = (char)(fits_usual ? usual : unusual);

@@ -25,16 +25,21 @@ static bool fail_text(const tc_csv_reader *r, tc_cell cell, int64_t column) {
                        r->options->decimal ? "but is with the other mark" : "which other cells need; use one mark");
   if (*cell.at == '"' && !cell.quoted)
     return tc_csv_fail(&r->text, cell.at, column, "a quote opens the cell and none closes it");
+  if (tc_cell_date(cell, &(double){0}))
+    return tc_csv_fail(
+        &r->text, cell.at, column,
+        "%s is not a number; read %s as seconds with {dates = ...}, or leave it out with {columns = ...}", shown.s,
+        name.s);
   if (r->last == 1)
     return tc_csv_fail(&r->text, cell.at, column,
                        "%s is not a number; give {sep = ...} if it is several cells, {na_values = ...} if it marks a "
-                       "missing value, or {skip = ...} to start below it",
+                       "missing value, {categories = ...} if it is a label, or {skip = ...} to start below it",
                        shown.s);
-  return tc_csv_fail(
-      &r->text, cell.at, column,
-      "%s is not a number; leave %s out with {columns = ...}, list it in {na_values = ...} if it marks a missing "
-      "value, or start below this line with {skip = ...}",
-      shown.s, name.s);
+  return tc_csv_fail(&r->text, cell.at, column,
+                     "%s is not a number; leave %s out with {columns = ...} or read it as labels with {categories = "
+                     "...}, list it in {na_values = ...} if it marks a missing "
+                     "value, or start below this line with {skip = ...}",
+                     shown.s, name.s);
 }
 
 static bool fail_width(const tc_csv_reader *r, const char *row, int64_t cells) {
@@ -58,7 +63,20 @@ static bool means_infinity(const tc_decimal *value) {
   return isinf(widest);
 }
 
+/* Neither a code nor a time is rounded to fit. */
+static bool store_coded(tc_csv_reader *r, tc_cell cell, int64_t column, char *element) {
+  tc_dtype dtype = r->options->dtype;
+  double value = 0;
+  if (!tc_csv_coded_value(r, cell, column, &value)) return false;
+  if (!tc_is_float(dtype) && isnan(value)) return fail_dtype(r, cell, column, NULL);
+  tc_scalar_store(element, dtype, value == floor(value) ? tc_integer((int64_t)value) : tc_real(value));
+  return isnan(value) || tc_scalar_real(tc_scalar_load(element, dtype)) == value ||
+         tc_csv_fail(&r->text, cell.at, column, "%s cannot hold %s, which %s stands for; give {dtype = \"float64\"}",
+                     tc_dtype_name(dtype), tc_scalar_text(tc_real(value)).s, tc_cell_text(cell).s);
+}
+
 static bool store_cell(tc_csv_reader *r, const char *row, tc_cell cell, int64_t column, char *element) {
+  if (r->coded[column].coding) return store_coded(r, cell, column, element);
   tc_dtype dtype = r->options->dtype;
   tc_decimal value = {0};
   tc_cell_kind kind = tc_cell_value(cell, r->point, &value);
@@ -112,7 +130,7 @@ static bool read_row(tc_csv_reader *r, tc_csv_cursor *cursor, char *out) {
   const char *row = cursor->at, *at = row, *end = cursor->end, sep = cursor->sep;
   const tc_dtype dtype = r->options->dtype;
   const size_t size = tc_dtype_size(dtype);
-  const int64_t last = r->last, fast_columns = r->has_numeric_na ? 0 : last, *slots = r->slots;
+  const int64_t last = r->last, fast_columns = r->has_numeric_na ? 0 : last, *slots = r->number_slots;
   char point = fast_path_point(r);
   int64_t column = 0;
   for (bool more = true; more; column++) {
@@ -145,7 +163,7 @@ static bool check_comment(const tc_csv_reader *r, tc_csv_cursor cursor) {
   for (bool more = true; more; column++) {
     tc_cell cell;
     more = tc_next_cell(&cursor, &cell);
-    bool is_read = column > 0 && column < r->last && r->slots[column] >= 0;
+    bool is_read = column > 0 && column < r->last && r->number_slots[column] >= 0;
     if (column >= r->last && cell.at < cell.end) return true;
     if (is_read && tc_cell_value(cell, 0, &(tc_decimal){0}) == TC_CELL_TEXT && !tc_is_na_value(r->options, cell, NULL))
       return true;
@@ -246,6 +264,8 @@ tc_tensor *tc_read_csv(tc_call *c, const char *path, const tc_csv_options *optio
   tc_csv_options implied = *options;
   for (int64_t i = 0; i < options->column_count; i++)
     if (options->columns[i].name && options->header == TC_HEADER_UNKNOWN) implied.header = TC_HEADER_PRESENT;
+  for (int64_t i = 0; i < options->coding_count; i++)
+    if (options->codings[i].column.name && options->header == TC_HEADER_UNKNOWN) implied.header = TC_HEADER_PRESENT;
   tc_csv_reader r = {
       .options = &implied, .point = options->decimal, .first_large = tc_first_large_integer(options->dtype)};
   for (int64_t i = 0; i < options->na_count; i++)
@@ -254,7 +274,8 @@ tc_tensor *tc_read_csv(tc_call *c, const char *path, const tc_csv_options *optio
   tc_decimal_prepare();
   *names = NULL;
   if (tc_csv_find_layout(&r) && tc_csv_pick_columns(&r) && r.names) *names = tc_csv_picked_names(&r);
-  tc_tensor *t = c->failed ? NULL : read_table(&r);
+  tc_tensor *t = !c->failed && tc_csv_find_codes(&r) ? read_table(&r) : NULL;
+  tc_csv_free_codes(&r);
   free(r.large);
   free(r.text.block);
   return t;
