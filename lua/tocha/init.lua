@@ -31,6 +31,7 @@ tocha.amp = require "tocha.amp"
 tocha.optim = require "tocha.optim"
 tocha.nn = require "tocha.nn"
 tocha.data = require "tocha.data"
+tocha.hub = { download = lazy.fn "tocha.hub.download" }
 tocha.models = require "tocha.models"
 tocha.plot = require "tocha.plot"
 tocha.profile = lazy.fn "tocha.profile"

@@ -29,6 +29,7 @@ local COVERED_ELSEWHERE = {
   ["spec/cuda/transfer_spec.lua"] = "cuda cuda.synchronize",
   ["spec/io/csv_spec.lua"] = "io.read_csv io.write_csv",
   ["spec/fuse/behaviour_spec.lua"] = "fuse",
+  ["spec/hub/hub_spec.lua"] = "hub.download",
   ["spec/io/idx_spec.lua"] = "io.read_idx",
   ["spec/io/json_spec.lua"] = "io.read_json io.null",
   ["spec/data/samplers_spec.lua"] = [[data.BatchSampler data.RandomSampler data.SequentialSampler

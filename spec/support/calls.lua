@@ -153,8 +153,8 @@ end
 local function public_functions(with_cuda)
   local core = require "tocha.core"
   local found, seen = {}, {}
-  -- A model is millions of random numbers, and takes only two counts.
-  local left_out = { [tocha.models] = true, [tocha.cuda] = not with_cuda }
+  -- A model is millions of random numbers, and takes only two counts. The hub would take any string to the network.
+  local left_out = { [tocha.models] = true, [tocha.hub] = true, [tocha.cuda] = not with_cuda }
   local function add(prefix, holder)
     for name, value in pairs(holder) do
       if type(value) == "function" then
