@@ -147,7 +147,7 @@ function operations.contiguous(input) end
 ---@return tocha.Tensor
 function operations.copy_(input, src, non_blocking, options) end
 
---- Sets every element. In an integer tensor the value must fit.
+--- Sets every element, of a copy or in place. In an integer tensor the value must fit.
 ---
 --- ```lua
 --- tocha.empty(2):fill_(7) --> tensor({7.0, 7.0})
@@ -155,7 +155,8 @@ function operations.copy_(input, src, non_blocking, options) end
 ---@param input tocha.Tensor
 ---@param value tocha.Operand
 ---@return tocha.Tensor
-function operations.fill_(input, value) end
+function operations.fill(input, value) end
+operations.fill_ = operations.fill
 
 --- Sets every element to 0.
 ---

@@ -172,7 +172,79 @@ function tocha.linspace(start, stop, steps, options) end
 ---@return tocha.Tensor
 function tocha.eye(n, m, options) end
 
---- PyTorch 0.3's constructors: zeros of the given sizes, or a copy of a table.
+--- Zeros with the dtype and the device of `input`. `new_ones` gives ones, and `new_empty` leaves the elements unset.
+---
+--- ```lua
+--- tensor{7}:new_zeros(2), tensor{7.5}:new_ones{1, 2} --> tensor({0, 0}), tensor({{1.0, 1.0}})
+--- ```
+---@param input tocha.Tensor
+---@param size tocha.Sizes
+---@param options? {dtype?: tocha.Dtype, device?: tocha.Device, requires_grad?: boolean}
+---@return tocha.Tensor
+function operations.new_zeros(input, size, options) end
+operations.new_ones = operations.new_zeros
+operations.new_empty = operations.new_zeros
+
+--- `full`, with the dtype and the device of `input`.
+---
+--- ```lua
+--- tensor{0.5}:new_full({2}, 3) --> tensor({3.0, 3.0})
+--- ```
+---@param input tocha.Tensor
+---@param size tocha.Sizes
+---@param fill_value number|boolean
+---@param options? {dtype?: tocha.Dtype, device?: tocha.Device, requires_grad?: boolean}
+---@return tocha.Tensor
+function operations.new_full(input, size, fill_value, options) end
+
+--- A copy of the data, with the dtype and the device of `input`, and no history.
+---
+--- ```lua
+--- tensor{0.5}:new_tensor{1, 2} --> tensor({1.0, 2.0})
+--- ```
+---@param input tocha.Tensor
+---@param data tocha.Data
+---@param options? {dtype?: tocha.Dtype, device?: tocha.Device, requires_grad?: boolean}
+---@return tocha.Tensor
+function operations.new_tensor(input, data, options) end
+
+--- A 0-d tensor, of the default dtype whatever the number.
+---
+--- ```lua
+--- tocha.scalar_tensor(2) --> tensor(2.0)
+--- ```
+---@param s number|boolean
+---@param options? {dtype?: tocha.Dtype, device?: tocha.Device, requires_grad?: boolean}
+---@return tocha.Tensor
+function tocha.scalar_tensor(s, options) end
+
+--- The powers of `base` (10) whose exponents are those of `linspace`.
+---
+--- ```lua
+--- tocha.logspace(0, 2, 3) --> tensor({1.0, 10.0, 100.0})
+--- ```
+---@param start number
+---@param finish number
+---@param steps integer
+---@param base? number
+---@param options? {base?: number, dtype?: tocha.Dtype, device?: tocha.Device, requires_grad?: boolean}
+---@return tocha.Tensor
+function tocha.logspace(start, finish, steps, base, options) end
+
+--- The rows, then the columns, of the elements that `tril` keeps in a matrix of that size; and the same for `triu`.
+---
+--- ```lua
+--- tocha.tril_indices(2, 2) --> tensor({{1, 2, 2}, {1, 1, 2}})
+--- ```
+---@param row integer
+---@param col integer
+---@param offset? integer
+---@param options? {offset?: integer, dtype?: tocha.Dtype, device?: tocha.Device}
+---@return tocha.Tensor
+function tocha.tril_indices(row, col, offset, options) end
+tocha.triu_indices = tocha.tril_indices
+
+--- PyTorch 0.3's constructors: zeros of the given sizes, or a copy of a table. `Tensor` makes the default dtype.
 ---
 --- ```lua
 --- tocha.FloatTensor(2), tocha.LongTensor{2} --> tensor({0.0, 0.0}), tensor({2})
@@ -180,6 +252,7 @@ function tocha.eye(n, m, options) end
 ---@param ... integer|table
 ---@return tocha.Tensor
 function tocha.FloatTensor(...) end
+tocha.Tensor = tocha.FloatTensor
 tocha.DoubleTensor = tocha.FloatTensor
 tocha.HalfTensor = tocha.FloatTensor
 tocha.LongTensor = tocha.FloatTensor

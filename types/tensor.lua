@@ -11,7 +11,7 @@
 -- | `requires_grad`, `grad` | readable and writable |
 -- | `data` | `t:detach()` |
 --
--- `tocha.pi`, `tocha.e`, `tocha.inf` and `tocha.nan` are Lua numbers.
+-- `tocha.pi`, `tocha.e`, `tocha.inf` and `tocha.nan` are Lua numbers. In a key, `tocha.newaxis` adds a dimension.
 
 ---@alias tocha.Dtype "bool"|"uint8"|"int8"|"int16"|"int32"|"int64"|"float16"|"bfloat16"|"float32"|"float64"
 ---@alias tocha.Device "cpu"|"cuda"|"cuda:0"|"cuda:1"|string
@@ -67,6 +67,7 @@
 ---@field e number
 ---@field inf number
 ---@field nan number
+---@field newaxis string
 ---@field amp tocha.amp
 ---@field autograd tocha.autograd
 ---@field cuda tocha.cuda
@@ -103,5 +104,25 @@ local tocha = {}
 ---@param value any
 ---@return boolean
 function tocha.is_tensor(value) end
+
+--- The limits of a float dtype, or of the default one: `bits`, `eps` (the distance from 1 to the next number), `max`,
+--- `min`, `tiny` (the same as `smallest_normal`), `resolution` and `dtype`.
+---
+--- ```lua
+--- tocha.finfo("float16").max --> 65504.0
+--- ```
+---@param type? tocha.Dtype
+---@param options? {type?: tocha.Dtype}
+---@return table
+function tocha.finfo(type, options) end
+
+--- The limits of an integer dtype: `bits`, `max`, `min` and `dtype`.
+---
+--- ```lua
+--- tocha.iinfo("int8").min --> -128
+--- ```
+---@param type tocha.Dtype
+---@return table
+function tocha.iinfo(type) end
 
 return tocha

@@ -7,8 +7,7 @@ local operations = {}
 ---@class tocha
 local tocha = {}
 
---- Plain nested Lua tables, like PyTorch's `tolist`, or one value for a 0-d tensor, from any device. Integers stay
---- exact.
+--- Plain nested Lua tables, or one value for a 0-d tensor, from any device. Integers stay exact.
 ---
 --- ```lua
 --- tensor{{1, 2}, {3, 4}}:totable()[2][1] --> 3
@@ -16,6 +15,7 @@ local tocha = {}
 ---@param input tocha.Tensor
 ---@return table|number|boolean
 function operations.totable(input) end
+operations.tolist = operations.totable
 
 --- The value of a one-element tensor, or the element at the given positions.
 ---

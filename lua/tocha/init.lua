@@ -13,6 +13,8 @@ local help_text = lazy.fn "tocha.repl.help"
 
 tocha.__version__ = "0.2.0"
 tocha.pi, tocha.e, tocha.inf, tocha.nan = math.pi, math.exp(1), math.huge, math.abs(0 / 0)
+tocha.newaxis = "<newaxis>"
+tocha.finfo, tocha.iinfo = lazy.fn("tocha.limits", "finfo"), lazy.fn("tocha.limits", "iinfo")
 tocha.help = core.keeping_caller(function(...) print(help_text(...)) end)
 tocha.info = lazy.fn "tocha.repl.info"
 tocha.testing = lazy.functions("tocha.testing", { "assert_close" })
@@ -39,6 +41,7 @@ tocha.cuda.graphed = lazy.fn "tocha.graphs"
 tocha.progress = lazy.fn "tocha.progress"
 
 tocha.autograd.Variable = legacy.Variable
+tocha.Tensor = legacy.Tensor
 tocha.type = legacy.type
 core.methods.type = legacy.type
 for name, constructor in pairs(legacy.constructors.cpu) do

@@ -45,6 +45,10 @@ local function constructor(name, options)
   end
 end
 
+--- Makes a tensor of the default dtype, on the default device.
+---@return any
+function legacy.Tensor(...) return constructor("Tensor", { dtype = tocha.get_default_dtype() })(...) end
+
 --- The dtype and device for each thing that t:type takes: a dtype, a type's name or its constructor.
 local targets = {}
 for dtype, name in pairs(TYPE_NAMES) do

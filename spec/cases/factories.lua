@@ -95,4 +95,42 @@ for _, arguments in ipairs { { 3 }, { 2, 3 }, { 3, 2 }, { 1 }, { 0 }, { 2, 0 }, 
   case("eye", table.unpack(arguments))
 end
 
+for _, operation in ipairs { "new_zeros", "new_ones" } do
+  case(operation, some({ 2 }, "int16"), 2, 3)
+  case(operation, some { 2 }, {})
+  case(operation, some { 2 }, { 2, 0 }, { dtype = "bool" })
+  case(operation, some { 2 }, -1)
+end
+case("new_empty", some({ 2 }, "int8"), 3)
+  :lua(function(_, t, size) return t:new_empty(size):fill_(1) end)
+  :python("lambda t, size: t.new_empty(size).fill_(1)")
+case("new_full", some({ 2 }, "float64"), { 3 }, 7)
+case("new_full", some({ 2 }, "uint8"), { 3 }, 300):raises("300 does not fit in uint8")
+case("new_tensor", some({ 2 }, "float64"), { { 1, 2 } })
+case("new_tensor", some({ 2 }, "float64"), some { 3 })
+case("new_tensor", some { 2 }, 3, { dtype = "int8" })
+case("scalar_tensor", 2)
+case("scalar_tensor", -5, { dtype = "int32" })
+case("fill", some { 2, 3 }, 1.5)
+case("fill", some({ 2 }, "int8"), 300):raises("300 does not fit in int8")
+
+case("logspace", -2, 3, 6)
+case("logspace", 0, 1, 7, 2, { dtype = "float64" })
+case("logspace", 0, 9, 10, 5, { dtype = "int64" })
+case("logspace", 1, 3, 1)
+case("logspace", 1, 3, 0)
+case("logspace", 1, 3, -1)
+
+for _, operation in ipairs { "tril_indices", "triu_indices" } do
+  for _, offset in ipairs { -9, -4, -2, 0, 1, 3, 9 } do
+    case(operation, 4, 3, offset)
+    case(operation, 2, 5, offset)
+  end
+  case(operation, 3, 3, { dtype = "int32" })
+  case(operation, 0, 3)
+  case(operation, 3, 0, 1)
+  case(operation, -1, 3)
+  case(operation, 3, 3, { dtype = "float32" }):raises("int32 or int64")
+end
+
 return cases

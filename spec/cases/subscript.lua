@@ -136,4 +136,19 @@ case("item", given { true })
 case("item", matrix)
 case("item", some { 0 })
 
+local NEW_AXIS = "<newaxis>"
+for _, key in ipairs {
+  { NEW_AXIS },
+  { {}, NEW_AXIS },
+  { "...", NEW_AXIS },
+  { NEW_AXIS, 2, NEW_AXIS, "...", NEW_AXIS, 1 },
+  { 1, 2, 1, NEW_AXIS },
+  { given { 2, 1 }, NEW_AXIS, given { 3, 1 } },
+  { NEW_AXIS, given { true, false }, NEW_AXIS },
+} do
+  case("[]", some { 2, 3, 2 }, key)
+  case("[]=", some { 2, 3, 2 }, key, 7)
+end
+case("[]", some {}, { NEW_AXIS })
+
 return cases

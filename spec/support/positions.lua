@@ -58,6 +58,8 @@ row("index_select", { matrix, last, ends }, { { 3, 1 }, { 5, 4 } })
 row("index_copy", { matrix, last, ends, pair }, { { 20, 6, 10 }, { 40, 2, 30 } })
 row("index_add", { matrix, last, ends, pair }, { { 21, 6, 13 }, { 44, 2, 35 } })
 row("nonzero", { mask }, returned { { 1, 1 }, { 1, 3 }, { 2, 1 } })
+row("tril_indices", { 2, 2 }, returned { { 1, 2, 2 }, { 1, 1, 2 } })
+row("triu_indices", { 2, 2 }, returned { { 1, 1, 2 }, { 1, 2, 2 } })
 row("diagonal", { matrix, 1, at("dim1", 1, -2), at("dim2", 2, -1) }, { 6, 5 })
 
 row(

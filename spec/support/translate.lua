@@ -59,6 +59,7 @@ end
 
 local function write_key_part(part)
   if part == "..." then return "..." end
+  if part == "<newaxis>" then return "None" end
   if type(part) ~= "table" or is_tensor(part) then return write_position(part) end
   local first, last = part[1] or 1, part[2] or part[1] or -1
   return ("slice(%d,%s,%d)"):format(

@@ -8,8 +8,6 @@
 #include "ops/grad/record.h"
 #include "ops/shape/views.h"
 
-#include <string.h>
-
 /* The upvalues of the functions here; the first two are as tc_frame_open needs them. */
 enum { MODULE = 1, METATABLE, METHODS, PROPERTIES };
 
@@ -75,8 +73,6 @@ static int property_named(lua_State *L) {
   return which;
 }
 
-static bool is_ellipsis(lua_State *L) { return strcmp(lua_tostring(L, 2), "...") == 0; }
-
 /* Just past the last row is nil, which ends an ipairs loop. */
 static int get_by_key(tc_frame *f, tc_tensor *t) {
   tc_key key;
@@ -93,7 +89,7 @@ static int get(lua_State *L) {
     lua_pushvalue(L, 2);
     if (lua_rawget(L, lua_upvalueindex(METHODS)) != LUA_TNIL) return 1;
     which = property_named(L);
-    if (which < 0 && !is_ellipsis(L)) return 1;
+    if (which < 0 && !tc_is_key_word(L, 2)) return 1;
   }
   lua_settop(L, 2);
   tc_frame f;
@@ -125,7 +121,7 @@ static int set(lua_State *L) {
   lua_settop(L, 3);
   tc_frame f;
   tc_tensor *t = open_on_tensor(&f, L, "assignment", -1, false);
-  if (t) (lua_type(L, 2) == LUA_TSTRING && !is_ellipsis(L) ? set_field : set_by_key)(&f, t);
+  if (t) (lua_type(L, 2) == LUA_TSTRING && !tc_is_key_word(L, 2) ? set_field : set_by_key)(&f, t);
   return tc_frame_close(&f, 0);
 }
 

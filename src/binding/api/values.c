@@ -94,6 +94,7 @@ static const tc_function operations[] = {
     {"stride", "~input:tensor dim:position? -> sizes", size, true},
     {"item", "_input:tensor _index:dims...? -> number", item, 0},
     {"totable", "input:tensor -> table", totable, 0},
+    {"tolist", "input:tensor -> table", totable, 0},
     {"tobytes", "input:tensor -> string", tobytes, 0},
     {0},
 };

@@ -1,4 +1,4 @@
-/* Reads what stands between the brackets of t[...]: positions, ranges, tensors and "...". */
+/* Reads what stands between the brackets of t[...]: positions, ranges, tensors, "..." and newaxis. */
 #include "binding/values/subscript.h"
 
 #include "binding/read.h"
@@ -9,6 +9,8 @@ static bool is_string(lua_State *L, int index, const char *text) {
   return lua_type(L, index) == LUA_TSTRING && lua_rawlen(L, index) == strlen(text) &&
          strcmp(lua_tostring(L, index), text) == 0;
 }
+
+bool tc_is_key_word(lua_State *L, int index) { return is_string(L, index, "...") || is_string(L, index, "<newaxis>"); }
 
 static bool read_from_one(tc_frame *f, int index, const char *name, int64_t *position) {
   tc_argument a;
@@ -55,10 +57,12 @@ static bool read_part(tc_frame *f, int index, tc_key_part *part) {
   if (type == LUA_TNUMBER) return read_position(f, index, part);
   if (type == LUA_TTABLE) return read_range(f, index, part);
   if (type == LUA_TBOOLEAN) return tc_fail(&f->call, "an index cannot be %s; " TC_MASK_ADVICE, tc_describe(f, index).s);
-  part->kind = type == LUA_TUSERDATA ? TC_PART_TENSOR : TC_PART_ELLIPSIS;
-  if (type != LUA_TUSERDATA)
-    return is_string(f->L, index, "...") ||
-           tc_fail_type(f, index, "an index", "an integer, a range, \"...\" or a tensor");
+  if (type != LUA_TUSERDATA) {
+    part->kind = is_string(f->L, index, "...") ? TC_PART_ELLIPSIS : TC_PART_NEW_AXIS;
+    return tc_is_key_word(f->L, index) ||
+           tc_fail_type(f, index, "an index", "tocha.newaxis, an integer, a range, \"...\" or a tensor");
+  }
+  part->kind = TC_PART_TENSOR;
   tc_argument a;
   if (!tc_read_tensor(f, index, "the index", &a)) return false;
   part->tensor = a.tensor;

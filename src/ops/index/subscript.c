@@ -43,7 +43,7 @@ static bool cut_range(tc_call *c, const tc_tensor *t, int dim, const tc_key_part
 
 static bool is_mask(const tc_tensor *t) { return t->dtype == TC_BOOL; }
 
-/* How many dimensions a part other than "..." stands for. */
+/* How many dimensions a part other than "..." stands for, once the new axes are there. */
 static int width(const tc_key_part *part) {
   return part->kind == TC_PART_TENSOR && is_mask(part->tensor) ? part->tensor->ndim : 1;
 }
@@ -53,11 +53,19 @@ static int ellipsis_length(tc_call *c, const tc_tensor *t, const tc_key *key) {
   int ellipses = 0, used = 0;
   for (int i = 0; i < key->count; i++) {
     ellipses += key->part[i].kind == TC_PART_ELLIPSIS;
-    used += key->part[i].kind == TC_PART_ELLIPSIS ? 0 : width(&key->part[i]);
+    used += key->part[i].kind == TC_PART_ELLIPSIS || key->part[i].kind == TC_PART_NEW_AXIS ? 0 : width(&key->part[i]);
   }
   if (ellipses > 1) tc_fail(c, "a key can have only one \"...\"");
   if (used > t->ndim) tc_fail(c, "too many indices for shape %s: got %d", tc_shape_text(t).s, used);
   return c->failed ? -1 : t->ndim - used;
+}
+
+static tc_tensor *with_new_axes(tc_call *c, tc_tensor *t, const tc_key *key, int skipped) {
+  for (int i = 0, dim = 0; i < key->count; i++) {
+    if (key->part[i].kind == TC_PART_NEW_AXIS) t = tc_unsqueeze(c, t, dim);
+    dim += key->part[i].kind == TC_PART_ELLIPSIS ? skipped : width(&key->part[i]);
+  }
+  return t;
 }
 
 /* A key's tensors, each with its first dimension in the view that the key's other parts leave. */
@@ -75,6 +83,7 @@ static void check_mask(tc_call *c, const tc_tensor *t, int dim, const tc_tensor 
 /* The view that the key's positions and ranges leave. */
 static tc_tensor *cut(tc_call *c, tc_tensor *t, const tc_key *key, bool writing, picks *p) {
   int skipped = ellipsis_length(c, t, key), dim = 0, dropped = 0;
+  if (skipped < 0 || !(t = with_new_axes(c, t, key, skipped))) return NULL;
   bool whole = true;
   tc_box box;
   tc_whole_box(&box, t);

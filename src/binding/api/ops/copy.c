@@ -122,7 +122,8 @@ static int zero(tc_frame *f) { return tc_return(f, tc_fill_(&f->call, f->arg[0].
 static int fill(tc_frame *f) {
   if (f->arg[1].tensor->ndim)
     return tc_return(f, tc_fail_type(f, f->arg[1].index, "value", "a number or a 0-d tensor"));
-  return tc_return(f, tc_copy_(&f->call, f->arg[0].tensor, f->arg[1].tensor));
+  tc_tensor *t = f->arg[0].tensor;
+  return tc_return(f, tc_copy_(&f->call, f->in_place ? t : tc_clone(&f->call, t), f->arg[1].tensor));
 }
 
 static const tc_function operations[] = {
@@ -130,7 +131,7 @@ static const tc_function operations[] = {
     {"contiguous", "input:tensor", contiguous, 0},
     {"type_as", "~input:tensor other:tensor", type_as, 0},
     {"copy_", "input:tensor src non_blocking:boolean?", copy, 0},
-    {"fill_", "input:tensor value", fill, 0},
+    TC_WITH_IN_PLACE("fill", "input:tensor value", fill, 0),
     {"zero_", "input:tensor", zero, 0},
     {0},
 };
