@@ -8,6 +8,8 @@
 #include "ops/basic/elementwise.h"
 #include "ops/shape/triangle_indices.h"
 
+#include <math.h>
+
 typedef enum content { EMPTY, ZEROS, ONES } content;
 
 static tc_dtype default_dtype(const tc_frame *f) { return f->module->state.default_dtype; }
@@ -76,15 +78,17 @@ static int linspace(tc_frame *f) {
                                        tc_dtype_or(f, 3, default_dtype(f)), tc_factory_device(f, 3)));
 }
 
-/* The exponents are in float64, since a power magnifies their error. */
+/* The exponents are in float64, since a power magnifies their error. For integers PyTorch truncates the ends. */
 static int logspace(tc_frame *f) {
   tc_call *c = &f->call;
-  tc_tensor *exponents =
-      tc_linspace(c, tc_real_or(f, 0, 0), tc_real_or(f, 1, 0), f->arg[2].integer, TC_FLOAT64, tc_factory_device(f, 4));
-  tc_tensor *powers = tc_pow(c, tc_float(c, tc_real_or(f, 3, 10)), exponents, false);
   tc_dtype dtype = tc_dtype_or(f, 4, default_dtype(f));
+  bool is_whole = tc_dtype_kind(dtype) == TC_KIND_INTEGER;
+  double first = tc_real_or(f, 0, 0), last = tc_real_or(f, 1, 0);
+  tc_tensor *exponents = tc_linspace(c, is_whole ? trunc(first) : first, is_whole ? trunc(last) : last,
+                                     f->arg[2].integer, TC_FLOAT64, tc_factory_device(f, 4));
+  tc_tensor *powers = tc_pow(c, tc_float(c, tc_real_or(f, 3, 10)), exponents, false);
   /* A whole power that came out a few bits short must not be truncated to the integer below. */
-  if (tc_dtype_kind(dtype) == TC_KIND_INTEGER) powers = TC_APPLY(c, mul, powers, tc_float(c, 1 + 0x1p-51));
+  if (is_whole) powers = TC_APPLY(c, mul, powers, tc_float(c, 1 + 0x1p-51));
   return tc_factory_return(f, 4, tc_cast(c, powers, dtype));
 }
 
