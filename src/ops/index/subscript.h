@@ -3,7 +3,13 @@
 
 #include "core/tensor.h"
 
-typedef enum tc_part_kind { TC_PART_POSITION, TC_PART_RANGE, TC_PART_ELLIPSIS, TC_PART_NEW_AXIS, TC_PART_TENSOR } tc_part_kind;
+typedef enum tc_part_kind {
+  TC_PART_POSITION,
+  TC_PART_RANGE,
+  TC_PART_ELLIPSIS,
+  TC_PART_NEW_AXIS,
+  TC_PART_TENSOR
+} tc_part_kind;
 
 /* Numbers are as Lua has them: counted from 1 or from the end, with `last` included. A position is in `first`, which
    is never 0; a step is at least 1. */
