@@ -35,7 +35,9 @@ enum {
   TOCHA_FLOAT16,
   TOCHA_BFLOAT16,
   TOCHA_FLOAT32,
-  TOCHA_FLOAT64
+  TOCHA_FLOAT64,
+  TOCHA_COMPLEX64, /* two floats: the real part, then the imaginary part */
+  TOCHA_COMPLEX128
 };
 
 /* Flags. With none, memory is writable and contiguous, and changes hands only once its GPU is idle. */

@@ -11,6 +11,8 @@ local TOLERANCES = {
   bfloat16 = { 1.6e-2, 1e-5 },
   float32 = { 1.3e-6, 1e-5 },
   float64 = { 1e-7, 1e-7 },
+  complex64 = { 1.3e-6, 1e-5 },
+  complex128 = { 1e-7, 1e-7 },
 }
 local EXACT = { 0, 0 }
 
@@ -46,12 +48,15 @@ local function tolerances(actual, expected, options)
   return math.max(a[1], b[1]), math.max(a[2], b[2])
 end
 
+local function is_inexact(t) return TOLERANCES[t.dtype] ~= nil end
+
 local function values_differ(actual, expected, options)
   local rtol, atol = tolerances(actual, expected, options)
   local a, b = actual:detach():cpu():flatten(), expected:detach():cpu():flatten()
-  local x, y = a:double(), b:double()
+  local wide = (a:is_complex() or b:is_complex()) and "complex128" or "float64"
+  local x, y = a:to(wide), b:to(wide)
   -- float64 would round large integers.
-  local is_exact = rtol + atol == 0 and not (a:is_floating_point() or b:is_floating_point())
+  local is_exact = rtol + atol == 0 and not (is_inexact(a) or is_inexact(b))
   local wrong = is_exact and a:ne(b) or x:isclose(y, rtol, atol, options.equal_nan):logical_not()
   if not wrong:any() then return nil end
 
@@ -64,8 +69,8 @@ local function values_differ(actual, expected, options)
       kind,
       number_text(differences[at]),
       place,
-      describe(a[at]),
-      describe(b[at]),
+      describe(a:item(at)),
+      describe(b:item(at)),
       number_text(allowed)
     )
   end
@@ -88,9 +93,10 @@ end
 
 --- Lua data has no dtype or device of its own. Beside a floating-point tensor, it is rounded as that was.
 local function from_data(data, other)
-  local is_float = is_tensor(other) and other:is_floating_point()
+  local is_float = is_tensor(other) and is_inexact(other)
   local t = arguments.call_as(NAME, tocha.tensor, data, { device = "cpu", dtype = is_float and other.dtype or nil })
-  return t:is_floating_point() and not is_float and tocha.tensor(data, { device = "cpu", dtype = "float64" }) or t
+  if is_float or not is_inexact(t) then return t end
+  return tocha.tensor(data, { device = "cpu", dtype = t:is_complex() and "complex128" or "float64" })
 end
 
 local function is_data(value) return type(value) == "number" or type(value) == "boolean" or type(value) == "table" end

@@ -1,6 +1,7 @@
 /* Turns tensors into the basic jobs, and copies tensors between devices. */
 #include "backend/compute.h"
 
+#include "backend/complex.h"
 #include "backend/cpu.h"
 #include "core/layout.h"
 
@@ -56,6 +57,7 @@ static bool inputs_are_valid(tc_call *c) { return !c->state->suspect_gpus || tc_
 
 bool tc_map(tc_call *c, const tc_program *program, tc_dtype compute, tc_tensor *const *operands, tc_tensor *divisor) {
   const tc_tensor *out = operands[0];
+  if (tc_is_complex(compute)) return tc_map_complex(c, program, compute, operands, 0);
   if (out->numel == 0) return true;
   tc_map_job job;
   job.program = program;
@@ -111,6 +113,7 @@ bool tc_map_alike(tc_call *c, tc_op_id op, tc_tensor *const *operands) {
 
 bool tc_fill_elements(tc_call *c, tc_tensor *target, tc_scalar value) {
   if (target->numel == 0) return true;
+  if (tc_is_complex(target->dtype)) return tc_fill_complex(c, target, value);
   tc_element rounded;
   tc_scalar_store(&rounded, target->dtype, value);
   tc_map_job job;
@@ -167,6 +170,9 @@ static bool copy_in_scope(tc_call *c, tc_tensor *target, tc_tensor *source, timi
 }
 
 bool tc_copy_elements(tc_call *c, tc_tensor *target, tc_tensor *source) {
+  if ((tc_is_complex(target->dtype) || tc_is_complex(source->dtype)) &&
+      (target->device == source->device || tc_is_host_scalar(source)))
+    return tc_copy_complex(c, target, source);
   if (target->numel == 0) return true;
   if (target->device == source->device)
     return tc_map(c, tc_program_copy(), tc_compute_dtype(source->dtype), (tc_tensor *[]){target, source}, NULL);
@@ -207,14 +213,15 @@ tc_tensor *tc_on_host(tc_call *c, tc_tensor *t) {
 bool tc_read_element(tc_call *c, const tc_tensor *t, int64_t offset, tc_scalar *value) {
   size_t size = tc_dtype_size(t->dtype);
   const void *element = tc_data(t) + (size_t)offset * size;
-  tc_element copy;
-  if (t->device != TC_CPU && !tc_transfer(c, TC_CPU, &copy, t->device, element, size)) return false;
-  *value = tc_scalar_load(t->device == TC_CPU ? element : &copy, t->dtype);
+  tc_element copy[2];
+  if (t->device != TC_CPU && !tc_transfer(c, TC_CPU, copy, t->device, element, size)) return false;
+  *value = tc_scalar_load(t->device == TC_CPU ? element : copy, t->dtype);
   return true;
 }
 
 static bool reduce(tc_call *c, tc_reducer reducer, tc_op_id prologue, tc_tensor *input, tc_tensor *out,
                    tc_tensor *positions, int64_t divisor) {
+  if (tc_is_complex(out->dtype)) return tc_sum_complex(c, input, out, divisor);
   tc_reduce_job job;
   job.prologue = prologue;
   job.reducer = reducer;
@@ -240,6 +247,7 @@ bool tc_reduce_mapped(tc_call *c, tc_reducer reducer, tc_op_id op, tc_tensor *in
 }
 
 static bool run_selection(tc_call *c, const tc_selection *s, tc_tensor *dense, bool scatter, bool accumulate) {
+  if (tc_is_complex(dense->dtype)) return tc_select_complex(c, s, dense, scatter, accumulate);
   if (s->positions->numel && indexes_empty_dimension(c, s->condition, s->limit)) return false;
   if (dense->numel == 0) return tc_check(c, s->positions, s->condition, s->limit);
   tc_index_job job;

@@ -29,7 +29,7 @@ static void fill(lua_State *L, tc_handle *handle, tc_tensor *t) {
 void tc_frame_open(tc_frame *f, lua_State *L, tc_module *module, const char *op, bool gives_tensor) {
   f->L = L;
   f->module = module;
-  f->in_place = false;
+  f->in_place = f->takes_complex = false;
   f->options = f->error_index = 0;
   f->result = NULL;
   /* The interpreter's hook stops the main thread alone. */
@@ -144,11 +144,32 @@ int tc_return_string(tc_frame *f, const char *bytes, size_t length) {
 }
 int tc_return_text(tc_frame *f, const char *text) { return tc_return_string(f, text, strlen(text)); }
 
+const char tc_complex_key;
+
+static void push_pair(lua_State *L, const tc_scalar *value) {
+  lua_createtable(L, 2, 0);
+  lua_pushnumber(L, value->real);
+  lua_rawseti(L, -2, 1);
+  lua_pushnumber(L, value->imag);
+  lua_rawseti(L, -2, 2);
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &tc_complex_key);
+  lua_setmetatable(L, -2);
+}
+
+static int push_complex(lua_State *L) {
+  push_pair(L, lua_touserdata(L, 1));
+  return 1;
+}
+
+int tc_return_complex(tc_frame *f, const tc_scalar *value) { return tc_protect(f, push_complex, value); }
+
 void tc_push_scalar(lua_State *L, tc_scalar value) {
   if (value.kind == TC_KIND_FLOAT)
     lua_pushnumber(L, value.real);
   else if (value.kind == TC_KIND_INTEGER)
     lua_pushinteger(L, value.integer);
+  else if (value.kind == TC_KIND_COMPLEX)
+    push_pair(L, &value);
   else
     lua_pushboolean(L, (int)value.integer);
 }

@@ -43,6 +43,7 @@ typedef struct tc_frame {
   tc_module *module;
   int variant;       /* from the function's entry */
   bool in_place;     /* the function's name ends in an underscore */
+  bool takes_complex; /* without it, the readers refuse complex tensors, numbers and dtypes */
   bool fusing;       /* the call comes from inside a fused function */
   int options;       /* the stack index of the trailing table, or 0 */
   tc_handle *result; /* an empty handle, pushed before the frame opened, or NULL */
@@ -73,7 +74,9 @@ void tc_push_tensor(lua_State *L, tc_module *module, tc_tensor *t);
 void tc_push_tensors(lua_State *L, tc_module *module, int count, tc_tensor *const *tensors);
 void tc_push_scalar(lua_State *L, tc_scalar value);
 
+int tc_return_complex(tc_frame *f, const tc_scalar *value);
 static inline int tc_return_scalar(tc_frame *f, tc_scalar value) {
+  if (value.kind == TC_KIND_COMPLEX) return tc_return_complex(f, &value);
   tc_push_scalar(f->L, value);
   return 1;
 }

@@ -37,6 +37,7 @@ static const struct {
     [DEVICE] = {"device", tc_read_device, NULL, SINGLE, MEMBER(device)},
     [GPU] = {"gpu", tc_read_gpu, NULL, SINGLE, MEMBER(device)},
     {"number", tc_read_number, NULL, SINGLE, MEMBER(number)},
+    {"scalar", tc_read_scalar, NULL, SINGLE, MEMBER(number)},
     {"integer", tc_read_integer, NULL, SINGLE, MEMBER(integer)},
     {"position", tc_read_position, NULL, SINGLE, MEMBER(integer)},
     {"boolean", tc_read_boolean, NULL, SINGLE, MEMBER(flag)},
@@ -72,6 +73,7 @@ static bool parse_parameter(tc_parameter *p, const char *word, size_t length) {
 
 /* A mark covers the parameters that have been read so far. */
 static bool parse_mark(tc_signature *s, const char *word, size_t length) {
+  if (length == strlen("@complex") && strncmp(word, "@complex", length) == 0) return s->takes_complex = true;
   for (int i = 0; i < s->count; i++) {
     int type = s->parameter[i].type;
     if (type == OPERAND || type == TENSOR) s->cast_plan.tensors |= 1 << i;
@@ -237,7 +239,8 @@ static bool read_tensors_alone(tc_frame *f, const tc_signature *s, int count) {
   if (count != s->leading_tensors || count < s->required_count || f->call.state->recording) return false;
   for (int i = 0; i < count; i++) {
     const tc_handle *handle = tc_to_handle(f->L, i + 1);
-    if (!handle || !handle->tensor || handle->pair < 0 || (tc_is_deferred(handle->tensor) && !f->call.defers))
+    if (!handle || !handle->tensor || handle->pair < 0 || (tc_is_deferred(handle->tensor) && !f->call.defers) ||
+        (tc_is_complex(handle->tensor->dtype) && !f->takes_complex))
       return false;
     f->arg[i].index = i + 1;
     f->arg[i].tensor = tc_hold(&f->call, tc_retain(handle->tensor));
@@ -313,6 +316,7 @@ static int dispatch(lua_State *L) {
   tc_frame_open(&f, L, e->module, e->function->name, e->signature.gives_tensor);
   f.variant = e->function->variant;
   f.in_place = e->signature.in_place;
+  f.takes_complex = e->signature.takes_complex;
   f.call.defers = f.fusing & e->signature.defers;
   if (!tc_read_arguments(&f, &e->signature, count)) return tc_frame_close(&f, 0);
   return tc_frame_close(&f, e->signature.casts ? run_with_autocast(&f, e) : run_body(&f, e));

@@ -12,7 +12,8 @@ typedef int tc_body(tc_frame *f);
    `-> ...` at the end says that the function does not usually give a new tensor.
    `~` at the start says that it can take deferred tensors (see backend/fusion.h), which it gets in a fused function.
    `@lower`, `@float32` and `@promote` say what autocast does to the tensors before them (see autocast.h), and
-   `@cpu:lower` or `@cuda:lower` says so for one kind of device. They mean nothing in an in-place function. */
+   `@cpu:lower` or `@cuda:lower` says so for one kind of device. They mean nothing in an in-place function.
+   `@complex`, before any `->`, says that it takes complex tensors, operands and dtypes, which any other refuses. */
 typedef struct tc_function {
   const char *name, *signature;
   tc_body *body;
@@ -36,7 +37,7 @@ typedef struct tc_parameter {
 
 typedef struct tc_signature {
   uint8_t count, positional_count, required_count, leading_tensors;
-  bool gives_tensor, in_place, takes_options, defers, casts;
+  bool gives_tensor, in_place, takes_options, takes_complex, defers, casts;
   tc_cast_plan cast_plan;
   tc_parameter parameter[TC_MAX_PARAMETERS];
 } tc_signature;

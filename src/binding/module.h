@@ -18,8 +18,9 @@ typedef struct tc_handle {
   int64_t pair;      /* n in values and -n in the positions that one call gave with them; otherwise 0 */
 } tc_handle;
 
-/* Only their addresses count: a handle's tag, and the module's key in the registry. */
-extern const char tc_handle_tag, tc_module_key;
+/* Only their addresses count: a handle's tag, and the registry's keys for the module and for the metatable of complex
+   numbers. */
+extern const char tc_handle_tag, tc_module_key, tc_complex_key;
 
 typedef enum tc_mode {
   TC_MODE_GRAD,

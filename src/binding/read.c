@@ -20,11 +20,23 @@ bool tc_to_scalar(lua_State *L, int index, tc_scalar *value) {
   return type == LUA_TNUMBER || type == LUA_TBOOLEAN;
 }
 
+bool tc_to_complex(lua_State *L, int index, tc_scalar *value) {
+  int top = lua_gettop(L);
+  index = lua_absindex(L, index);
+  if (!lua_istable(L, index) || !lua_getmetatable(L, index)) return false;
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &tc_complex_key);
+  bool found =
+      lua_rawequal(L, -1, -2) && lua_rawgeti(L, index, 1) == LUA_TNUMBER && lua_rawgeti(L, index, 2) == LUA_TNUMBER;
+  if (found) *value = tc_complex_scalar(lua_tonumber(L, -2), lua_tonumber(L, -1));
+  lua_settop(L, top);
+  return found;
+}
+
 tc_text tc_describe(tc_frame *f, int index) {
   tc_text text = {"nil"};
   tc_scalar value;
   const tc_handle *handle = tc_to_handle(f->L, index);
-  if (tc_to_scalar(f->L, index, &value)) return tc_scalar_text(value);
+  if (tc_to_scalar(f->L, index, &value) || tc_to_complex(f->L, index, &value)) return tc_scalar_text(value);
   if (lua_type(f->L, index) == LUA_TSTRING)
     snprintf(text.s, sizeof text.s, "the string \"%.60s\"", lua_tostring(f->L, index));
   else if (handle && handle->tensor)
@@ -39,9 +51,16 @@ void *tc_fail_type(tc_frame *f, int index, const char *name, const char *expecte
   return tc_fail_as(&f->call, TC_BAD_ARGUMENT, "%s must be %s, not %s", name, expected, tc_describe(f, index).s);
 }
 
-static bool take_tensor(tc_frame *f, int index, tc_argument *out) {
+/* The one place that keeps complex values from the functions that do not take them. */
+static bool admits(tc_frame *f, tc_dtype dtype, const char *name) {
+  return !tc_is_complex(dtype) || f->takes_complex ||
+         tc_fail_as(&f->call, TC_BAD_ARGUMENT, "not defined for complex numbers, and %s is %s; take .real, .imag or :abs()",
+                    name, tc_dtype_name(dtype));
+}
+
+static bool take_tensor(tc_frame *f, int index, const char *name, tc_argument *out) {
   const tc_handle *handle = tc_to_handle(f->L, index);
-  return handle && handle->tensor && (out->tensor = tc_hold(&f->call, tc_retain(handle->tensor))) &&
+  return handle && handle->tensor && admits(f, handle->tensor->dtype, name) && (out->tensor = tc_hold(&f->call, tc_retain(handle->tensor))) &&
          (!f->call.state->recording || tc_note_handle(f, index, out->tensor)) &&
          (f->call.defers || tc_computed(&f->call, out->tensor));
 }
@@ -50,7 +69,8 @@ static bool fail_no_tensor(tc_frame *f, int index, const char *name, const char 
   if (tc_to_handle(f->L, index))
     return tc_fail_as(&f->call, TC_BAD_ARGUMENT, "%s has been freed, by :free() or at the end of its <close> block",
                       name);
-  if (lua_istable(f->L, index))
+  tc_scalar value;
+  if (lua_istable(f->L, index) && !tc_to_complex(f->L, index, &value))
     return tc_fail_as(&f->call, TC_BAD_ARGUMENT, "%s must be %s, not a table; make one with tocha.tensor", name,
                       expected);
   if (lua_isboolean(f->L, index))
@@ -60,27 +80,34 @@ static bool fail_no_tensor(tc_frame *f, int index, const char *name, const char 
 }
 
 bool tc_read_tensor(tc_frame *f, int index, const char *name, tc_argument *out) {
-  return take_tensor(f, index, out) || fail_no_tensor(f, index, name, "a tensor");
+  return take_tensor(f, index, name, out) || fail_no_tensor(f, index, name, "a tensor");
 }
 
 bool tc_read_operand(tc_frame *f, int index, const char *name, tc_argument *out) {
   tc_scalar value;
-  if (take_tensor(f, index, out)) return true;
+  if (take_tensor(f, index, name, out)) return true;
   if (tc_to_scalar(f->L, index, &value)) return (out->tensor = tc_number(&f->call, value));
+  if (tc_to_complex(f->L, index, &value))
+    return admits(f, TC_COMPLEX128, name) && (out->tensor = tc_number(&f->call, value));
   return fail_no_tensor(f, index, name, "a tensor or a number");
 }
 
 /* A tensor's value would leave its gradient behind, so one that is being recorded is no number. */
 static bool to_number(tc_frame *f, int index, tc_scalar *value) {
-  if (tc_to_scalar(f->L, index, value)) return true;
+  if (tc_to_scalar(f->L, index, value) || tc_to_complex(f->L, index, value)) return true;
   const tc_handle *handle = tc_to_handle(f->L, index);
   tc_tensor *t = handle ? handle->tensor : NULL;
   return t && t->ndim == 0 && !tc_is_recorded(&f->call, t) && tc_computed(&f->call, tc_hold(&f->call, tc_retain(t))) &&
          tc_read_element(&f->call, t, 0, value);
 }
 
-bool tc_read_number(tc_frame *f, int index, const char *name, tc_argument *out) {
+bool tc_read_scalar(tc_frame *f, int index, const char *name, tc_argument *out) {
   return to_number(f, index, &out->number) || tc_fail_type(f, index, name, "a number");
+}
+
+bool tc_read_number(tc_frame *f, int index, const char *name, tc_argument *out) {
+  return tc_read_scalar(f, index, name, out) &&
+         (out->number.kind != TC_KIND_COMPLEX || tc_fail_type(f, index, name, "a real number"));
 }
 
 bool tc_read_integer(tc_frame *f, int index, const char *name, tc_argument *out) {
@@ -192,7 +219,8 @@ bool tc_read_item(tc_frame *f, int table, lua_Integer i, const char *name, tc_re
 
 static bool read_ints(tc_frame *f, int index, const char *name, tc_reader *read, tc_argument *out) {
   tc_argument item;
-  if (!lua_istable(f->L, index)) {
+  tc_scalar pair;
+  if (!lua_istable(f->L, index) || tc_to_complex(f->L, index, &pair)) {
     if (!read(f, index, name, &item)) return false;
     out->ints.count = 1;
     out->ints.at[0] = item.integer;
@@ -257,6 +285,7 @@ bool tc_read_string(tc_frame *f, int index, const char *name, tc_argument *out) 
 bool tc_read_dtype(tc_frame *f, int index, const char *name, tc_argument *out) {
   const char *text = to_text(f->L, index);
   out->dtype = text ? tc_dtype_named(text) : TC_NO_DTYPE;
+  if (tc_is_complex(out->dtype) && !f->takes_complex) return tc_fail_type(f, index, name, "real");
   return out->dtype != TC_NO_DTYPE || tc_fail_type(f, index, name, tc_list_dtypes("").s);
 }
 

@@ -12,6 +12,8 @@ typedef bool tc_reader(tc_frame *f, int index, const char *name, tc_argument *ou
 tc_reader tc_read_tensor, tc_read_operand, tc_read_tensors;
 /* Numbers may also be 0-d tensors. A position, or a dimension, comes out counted from 0, or negative as it was. */
 tc_reader tc_read_number, tc_read_integer, tc_read_position;
+/* A number that may be complex. */
+tc_reader tc_read_scalar;
 /* A sequence, or a lone value. Dimensions come out as positions do. */
 tc_reader tc_read_sizes, tc_read_dims;
 tc_reader tc_read_boolean, tc_read_string, tc_read_dtype, tc_read_generator;
@@ -35,6 +37,9 @@ tc_device tc_parse_device(tc_frame *f, int index, const char *name);
 
 /* A Lua number or boolean; false, with no failure, for any other value. */
 bool tc_to_scalar(lua_State *L, int index, tc_scalar *value);
+
+/* The same for a complex number: a pair with the metatable core.complex. */
+bool tc_to_complex(lua_State *L, int index, tc_scalar *value);
 
 /* Whether the key at the top of the stack belongs in a sequence of that length: table.pack's n does. */
 bool tc_is_sequence_key(lua_State *L, int table, lua_Integer length);

@@ -94,6 +94,12 @@ static inline void tc_call_begin(tc_call *c, tc_state *state, const char *op) {
   c->held_capacity = sizeof c->first_held / sizeof(tc_tensor *);
 }
 
+/* The dtype that a number gets by itself. */
+static inline tc_dtype tc_natural_dtype(const tc_call *c, tc_kind kind) {
+  if (kind == TC_KIND_COMPLEX) return tc_complex_dtype(c->state->default_dtype);
+  return kind == TC_KIND_FLOAT ? c->state->default_dtype : kind == TC_KIND_INTEGER ? TC_INT64 : TC_BOOL;
+}
+
 /* Records the failure, unless there is one already. Returns NULL, which is also false. */
 void *tc_fail_as(tc_call *c, tc_failure failure, const char *format, ...) __attribute__((format(printf, 3, 4), cold));
 #define tc_fail(c, ...) tc_fail_as(c, TC_ERROR, __VA_ARGS__)

@@ -7,11 +7,13 @@
 
 #define DESCRIBE(_, NAME, name, T, kind, compute, grad, digits, read, write, npy, safetensors, dlpack, host)           \
   [TC_##NAME] = {name, digits, npy, safetensors, TC_DLPACK_##dlpack, host},
-const tc_dtype_info tc_dtypes[TC_DTYPE_COUNT] = {TC_DTYPES(DESCRIBE, )};
-
-/* What the kernels assume of every dtype. */
 #define DIGITS(_, NAME, name, T, kind, compute, grad, digits, ...) DIGITS_##NAME = (digits),
 enum { TC_DTYPES(DIGITS, ) };
+#define DESCRIBE_COMPLEX(NAME, name, PART, bytes, npy, safetensors, host)                                              \
+  [TC_##NAME] = {name, DIGITS_##PART, npy, safetensors, TC_DLPACK_COMPLEX, host},
+const tc_dtype_info tc_dtypes[TC_DTYPE_COUNT] = {TC_DTYPES(DESCRIBE, ) TC_COMPLEX_DTYPES(DESCRIBE_COMPLEX)};
+
+/* What the kernels assume of every dtype. */
 #define COMPUTES_BOOL(d) ((d) == TC_UINT8)
 #define COMPUTES_INTEGER(d) ((d) == TC_UINT8 || (d) == TC_INT32 || (d) == TC_INT64)
 #define COMPUTES_FLOAT(d) ((d) == TC_FLOAT32 || (d) == TC_FLOAT64)
@@ -63,6 +65,7 @@ static bool holds(tc_dtype wide, tc_dtype narrow) {
 tc_dtype tc_promote(tc_dtype a, tc_dtype b) {
   if (a == b || b == TC_NO_DTYPE) return a;
   if (a == TC_NO_DTYPE) return b;
+  if (tc_is_complex(a) || tc_is_complex(b)) return tc_complex_dtype(tc_promote(tc_real_dtype(a), tc_real_dtype(b)));
   if (tc_dtype_kind(a) != tc_dtype_kind(b)) return tc_dtype_kind(a) > tc_dtype_kind(b) ? a : b;
   if (holds(a, b)) return a;
   if (holds(b, a)) return b;
@@ -81,23 +84,28 @@ tc_dtype tc_promote(tc_dtype a, tc_dtype b) {
 tc_scalar tc_scalar_load(const void *element, tc_dtype d) {
   switch (d) {
     TC_DTYPES(LOAD, )
+  case TC_COMPLEX64: return tc_complex_scalar(((const float *)element)[0], ((const float *)element)[1]);
+  case TC_COMPLEX128: return tc_complex_scalar(((const double *)element)[0], ((const double *)element)[1]);
   default: __builtin_unreachable();
   }
 }
 
 #define STORE(_, NAME, name, T, dtype_kind, compute, grad, digits, read, write, ...)                                   \
   case TC_##NAME:                                                                                                      \
-    *(T *)element = value.kind == TC_KIND_FLOAT ? (T)write(value.real, true) : (T)write(value.integer, false);         \
+    *(T *)element = value.kind >= TC_KIND_FLOAT ? (T)write(value.real, true) : (T)write(value.integer, false);         \
     break;
 
 void tc_scalar_store(void *element, tc_dtype d, tc_scalar value) {
   switch (d) {
     TC_DTYPES(STORE, )
-  default: __builtin_unreachable();
+  default:
+    tc_scalar_store(element, tc_real_dtype(d), value);
+    tc_scalar_store((char *)element + tc_dtype_size(d) / 2, tc_real_dtype(d), tc_real(value.imag));
   }
 }
 
 bool tc_scalar_fits(tc_scalar value, tc_dtype d) {
+  if (value.kind == TC_KIND_COMPLEX) return tc_is_complex(d);
   if (tc_dtype_kind(d) != TC_KIND_INTEGER) return true;
   if (value.kind == TC_KIND_FLOAT) {
     if (!(value.real >= -0x1p63 && value.real < 0x1p63) || value.real != trunc(value.real)) return false;

@@ -17,7 +17,7 @@ void tc_leave_list(tc_tensor *t) {
 }
 
 void tc_make_movable(tc_tensor *t, int64_t channels, int64_t pixels, bool hidden) {
-  if (t->numel == 0 || channels == 1 || pixels == 1) return;
+  if (t->numel == 0 || channels == 1 || pixels == 1 || tc_is_complex(t->dtype)) return;
   t->storage->channels = channels;
   t->storage->pixels = pixels;
   t->storage->hidden = hidden;
@@ -79,7 +79,7 @@ bool tc_geometry_after_move(const tc_tensor *t, tc_tensor *moved) {
 bool tc_hide_order(tc_tensor *t) {
   tc_tensor trial = *t;
   if (tc_is_contiguous(tc_as_shown(t, &trial))) return true;
-  if (!tc_is_dense(t)) return false;
+  if (!tc_is_dense(t) || tc_is_complex(t->dtype)) return false;
   tc_storage memory = {.pixels = 1};
   for (int d = t->ndim - 1; d >= 0 && (t->shape[d] == 1 || t->stride[d] >= memory.channels); d--) {
     if (!memory.channels && t->shape[d] > 1) memory.channels = t->stride[d];

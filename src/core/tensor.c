@@ -114,6 +114,7 @@ tc_tensor *tc_empty(tc_call *c, int ndim, const int64_t *shape, tc_dtype dtype, 
 
 static inline tc_tensor *ordered_like(tc_tensor *t, const tc_tensor *like) {
   if (!t || t->ndim < 2 || (tc_is_contiguous(like) && !like->storage->hidden) || tc_is_expanded(like)) return t;
+  if (like->storage->hidden && tc_is_complex(t->dtype)) return t;
   int order[TC_MAX_DIMS];
   tc_stride_order(like, order);
   int64_t stride = 1;
@@ -149,7 +150,7 @@ void *tc_workspace(tc_call *c, tc_device device, size_t bytes) {
 }
 
 tc_tensor *tc_number(tc_call *c, tc_scalar value) {
-  static const tc_dtype dtypes[] = {TC_BOOL, TC_INT64, TC_FLOAT64};
+  static const tc_dtype dtypes[] = {TC_BOOL, TC_INT64, TC_FLOAT64, TC_COMPLEX128};
   tc_tensor *t = tc_empty(c, 0, NULL, dtypes[value.kind], TC_CPU);
   if (!t) return NULL;
   t->is_number = true;

@@ -40,6 +40,9 @@ tc_text tc_scalar_text(tc_scalar value) {
     snprintf(text.s, sizeof text.s, "%s", value.integer ? "true" : "false");
   } else if (value.kind == TC_KIND_INTEGER) {
     snprintf(text.s, sizeof text.s, "%" PRId64, value.integer);
+  } else if (value.kind == TC_KIND_COMPLEX) {
+    snprintf(text.s, sizeof text.s, "complex(%.40s, %.40s)", tc_scalar_text(tc_real(value.real)).s,
+             tc_scalar_text(tc_real(value.imag)).s);
   } else if (!isfinite(value.real)) {
     snprintf(text.s, sizeof text.s, "%s", isnan(value.real) ? "NaN" : value.real > 0 ? "inf" : "-inf");
   } else {

@@ -29,6 +29,7 @@ enum tc_op_rule {
   TC_RULE_NO_GRADIENT = 256,   /* asking for its derivative is an error */
   TC_RULE_WIDE = 512,          /* autocast runs it in float32 on a GPU */
   TC_RULE_COSTLY = 1024,       /* its expression takes as long as a function of the C library */
+  TC_RULE_COMPLEX = 2048,      /* its Lua function takes complex operands: see complex.c */
 };
 
 typedef struct tc_elementwise_op {

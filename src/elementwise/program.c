@@ -11,7 +11,7 @@ _Static_assert(TC_OP_COUNT <= UINT8_MAX + 1, "a step names its operation in a by
 
 void tc_program_begin(tc_program *program) { memset(program, 0, sizeof *program); }
 
-static int add_constant(tc_program *program, double value) {
+int tc_program_add_constant(tc_program *program, double value) {
   int i = 0;
   while (i < program->constant_count && program->constant[i] != value) i++;
   if (i == TC_MAX_CONSTANTS) return TC_NO_REGISTER;
@@ -32,18 +32,24 @@ int tc_program_add_step(tc_program *program, tc_op_id op, const int *operands) {
   return TC_FIRST_STEP + i;
 }
 
-int tc_program_add_program(tc_program *program, const tc_program *part, const int *inputs) {
+void tc_program_add_outputs(tc_program *program, const tc_program *part, const int *inputs, int *outputs) {
   int moved[TC_REGISTER_COUNT];
   moved[0] = TC_NO_REGISTER; /* what a step's unused operands name */
   for (int i = 0; i < part->input_count; i++) moved[i] = inputs[i];
   for (int i = 0; i < part->constant_count; i++)
-    moved[TC_FIRST_CONSTANT + i] = add_constant(program, part->constant[i]);
+    moved[TC_FIRST_CONSTANT + i] = tc_program_add_constant(program, part->constant[i]);
   for (int i = 0; i < part->step_count; i++) {
     const uint8_t *from = part->step[i].operand;
     int operands[TC_MAX_ARITY] = {moved[from[0]], moved[from[1]], moved[from[2]]};
     moved[TC_FIRST_STEP + i] = tc_program_add_step(program, part->step[i].op, operands);
   }
-  return moved[part->output[0]];
+  for (int i = 0; i < part->output_count; i++) outputs[i] = moved[part->output[i]];
+}
+
+int tc_program_add_program(tc_program *program, const tc_program *part, const int *inputs) {
+  int outputs[TC_MAX_REWRITTEN] = {TC_NO_REGISTER};
+  tc_program_add_outputs(program, part, inputs, outputs);
+  return outputs[0];
 }
 
 void tc_program_finish(tc_program *program) {
@@ -151,7 +157,7 @@ static int number(parser *p, double sign) {
   double value = strtod_l(p->at, &end, plain);
   freelocale(plain);
   p->at = end;
-  return added(p, add_constant(p->program, sign * value));
+  return added(p, tc_program_add_constant(p->program, sign * value));
 }
 
 static int call(parser *p) {

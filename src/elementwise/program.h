@@ -41,9 +41,11 @@ typedef struct tc_program {
 /* Builds a program piece by piece; the caller counts its inputs and sets its outputs. Each piece gives the register of
    its result, or TC_NO_REGISTER when there is no room. A step that is there already is shared. */
 void tc_program_begin(tc_program *program);
+int tc_program_add_constant(tc_program *program, double value);
 int tc_program_add_step(tc_program *program, tc_op_id op, const int *operands);
 /* `inputs` are the registers that the part's inputs stand for. */
 int tc_program_add_program(tc_program *program, const tc_program *part, const int *inputs);
+void tc_program_add_outputs(tc_program *program, const tc_program *part, const int *inputs, int *outputs);
 void tc_program_finish(tc_program *program);
 
 /* Compiles statements such as "m = m * k + g; p = p - m", over inputs that have the given names, separated by spaces.

@@ -2,11 +2,14 @@
 local arguments = require "tocha.support.arguments"
 local tocha = require("tocha.core").tocha
 
+--- A float tensor's elements as a vector, in which a complex one counts as its two parts.
+local function as_floats(t) return (t:is_complex() and tocha.view_as_real(t) or t):reshape(-1) end
+
 local function gather_floats(parts, results, count, seen)
   for i = 1, count do
     local result = rawget(results, i)
-    if tocha.is_tensor(result) and result:is_floating_point() then
-      table.insert(parts, result:reshape(-1):to("cpu", "float64"))
+    if tocha.is_tensor(result) and (result:is_floating_point() or result:is_complex()) then
+      table.insert(parts, as_floats(result):to("cpu", "float64"))
     elseif type(result) == "table" and not seen[result] then
       seen[result] = true
       gather_floats(parts, result, rawlen(result), seen)
@@ -24,22 +27,23 @@ end
 
 --- Row i holds the derivatives of result i.
 local function analytic_jacobian(results, input)
-  local rows = tocha.zeros(#results, input:numel(), { dtype = "float64", device = "cpu" })
+  local rows = tocha.zeros(#results, #as_floats(input), { dtype = "float64", device = "cpu" })
   for i = 1, results.requires_grad and #results or 0 do
     local gradient = tocha.autograd.grad(results[i], input, { retain_graph = true, allow_unused = true })[1]
-    if gradient then rows[i] = gradient:reshape(-1) end
+    if gradient then rows[i] = as_floats(gradient) end
   end
   return rows
 end
 
 local function numerical_jacobian(fn, inputs, which, count, eps)
   local input = inputs[which]
-  local columns = tocha.zeros(input:numel(), count, { dtype = "float64", device = "cpu" })
+  local columns = tocha.zeros(#as_floats(input), count, { dtype = "float64", device = "cpu" })
   local moved = table.move(inputs, 1, inputs.n, 1, { n = inputs.n })
   local function results_at(j, change)
-    local flat = input:detach():reshape(-1):clone()
+    local copy = input:detach():reshape(-1):clone()
+    local flat = as_floats(copy)
     flat[j] = flat[j] + change
-    moved[which] = flat:view_as(input):requires_grad_()
+    moved[which] = copy:view_as(input):requires_grad_()
     return flat_results(fn, moved):detach()
   end
   for j = 1, #columns do
@@ -111,7 +115,7 @@ local function gradcheck(fn, given, ...)
     check_uses_argument(results, originals[which], which)
     local numerical = numerical_jacobian(fn, inputs, which, #results, options.eps)
     local reason = disagreement(analytic_jacobian(results, inputs[which]), numerical, which, options)
-    if reason and inputs[which].dtype ~= "float64" then reason = reason .. "; differences need float64 inputs" end
+    if reason and as_floats(inputs[which]).dtype ~= "float64" then reason = reason .. "; differences need float64 inputs" end
     if reason and options.raise_exception then arguments.fail("gradcheck", "%s", reason) end
     if reason then return false, reason end
   end

@@ -1,7 +1,9 @@
 -- A tensor's text: aligned Lua that rebuilds it.
 local arguments = require "tocha.support.arguments"
+local core = require "tocha.core"
 local numerals = require "tocha.support.numerals"
-local tocha = require("tocha.core").tocha
+
+local tocha = core.tocha
 
 local printing = {}
 
@@ -72,7 +74,7 @@ function read_shown(t, edge)
 end
 
 local function collect_values(node, values)
-  if type(node) == "table" then
+  if type(node) == "table" and not getmetatable(node) then
     for _, child in ipairs(node) do
       collect_values(child, values)
     end
@@ -118,6 +120,7 @@ end
 
 --- The dtype that `tensor` would give to the text of t's elements.
 local function implied_dtype(t)
+  if t:numel() > 0 and t:is_complex() then return tocha.get_default_dtype() == "float64" and "complex128" or "complex64" end
   if t:numel() == 0 or t.dtype:find("float") then return tocha.get_default_dtype() end
   return t.dtype == "bool" and "bool" or "int64"
 end
@@ -169,6 +172,7 @@ end
 
 local function joined_text(value)
   if type(value) == "string" or type(value) == "number" then return value end
+  if getmetatable(value) == core.complex then return tostring(value) end
   if not tocha.is_tensor(value) then
     arguments.fail("concat", "a tensor joins with a string or a number, got %s", arguments.describe(value))
   end

@@ -24,6 +24,7 @@ function arguments.describe(value)
   if kind == "string" then return '"' .. value:sub(1, 60) .. '"' end
   if kind == "number" then return (tostring(value):gsub(",", ".")) end
   if kind == "boolean" or kind == "nil" then return tostring(value) end
+  if debug.getmetatable(value) == core.complex then return ("complex(%s, %s)"):format(value[1], value[2]) end
   return tocha.is_tensor(value) and "a tensor" or "a " .. kind
 end
 
@@ -123,7 +124,8 @@ end
 
 --- A 0-d tensor stands for its value, unless reading that would leave a gradient behind.
 local function value_of(t)
-  if not arguments.is_live_tensor(t) or t.ndim > 0 or t.requires_grad and tocha.is_grad_enabled() then return nil end
+  if not arguments.is_live_tensor(t) or t.ndim > 0 or t:is_complex() then return nil end
+  if t.requires_grad and tocha.is_grad_enabled() then return nil end
   return t:item()
 end
 

@@ -29,15 +29,32 @@ end
 --- The digits of the lowest integer would be read as a float.
 local function exact_source(value) return value == math.mininteger and "math.mininteger" or tostring(value) end
 
+--- A complex number, from the texts of its parts.
+local function joined(re, im) return re .. (im:find("^%-") and "" or "+") .. im .. "*i" end
+
+--- A function from each of these values to its expression.
+local function source_for(values, precision)
+  if type(values[1]) == "table" then
+    local parts = {}
+    for i, z in ipairs(values) do
+      parts[2 * i - 1], parts[2 * i] = z[1], z[2]
+    end
+    local source = source_for(parts, precision)
+    return function(z) return joined(source(z[1]), source(z[2])) end
+  end
+  if type(values[1]) ~= "number" or math.type(values[1]) ~= "float" then return exact_source end
+  local pattern = float_pattern(values, precision)
+  return function(value) return float_source(pattern, value) end
+end
+
 --- An expression for each value, all right-aligned to one width.
----@param values (number|boolean)[] all of one type
+---@param values (number|boolean|tocha.Complex)[] all of one type
 ---@param precision integer digits after the point
 ---@return string[]
 function numerals.aligned(values, precision)
-  local pattern = type(values[1]) == "number" and math.type(values[1]) == "float" and float_pattern(values, precision)
-  local texts, width = {}, 0
+  local source, texts, width = source_for(values, precision), {}, 0
   for i, value in ipairs(values) do
-    texts[i] = pattern and float_source(pattern, value) or exact_source(value)
+    texts[i] = source(value)
     width = math.max(width, #texts[i])
   end
   for i, text in ipairs(texts) do
@@ -47,10 +64,14 @@ function numerals.aligned(values, precision)
 end
 
 --- A value as Lua writes it, without the digits that only widening it to a Lua float has added.
----@param value number|boolean
+---@param value number|boolean|tocha.Complex
 ---@param dtype string
 ---@return string
 function numerals.bare(value, dtype)
+  if type(value) == "table" then
+    local part = dtype == "complex128" and "float64" or "float32"
+    return joined(numerals.bare(value[1], part), numerals.bare(value[2], part))
+  end
   if type(value) == "boolean" or math.type(value) == "integer" then return tostring(value) end
   if value ~= value then return "nan" end
   local text = numerals.format(dtype == "float64" and "%.14g" or "%.7g", value)

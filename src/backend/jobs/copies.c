@@ -34,6 +34,7 @@ static bool set_strides(uint32_t *strides, const tc_iter *iter, const tc_operand
 
 static bool describe(tc_copy *copy, tc_tensor *target, tc_tensor *source) {
   bool casts = target->dtype != source->dtype;
+  if (tc_is_complex(target->dtype)) return false;
   if (casts && (tc_compute_dtype(target->dtype) != TC_FLOAT32 || tc_compute_dtype(source->dtype) != TC_FLOAT32))
     return false;
   tc_iter iter;

@@ -74,17 +74,17 @@ static int fixed_mode(tc_frame *f) { return tc_return_guard(f, TC_MODE_GRAD, f->
 static int given_mode(tc_frame *f) { return tc_return_guard(f, TC_MODE_GRAD, f->arg[0].flag); }
 
 static const tc_function operations[] = {
-    {"detach", "~input:tensor", detach, 0},
-    {"requires_grad_", "input:tensor requires_grad:boolean?", requires_grad, 0},
-    {"retain_grad", "input:tensor -> nothing", retain_grad, 0},
-    {"backward", "input:tensor gradient:tensor? retain_graph:boolean? create_graph:boolean? -> nothing", backward, 0},
+    {"detach", "~input:tensor @complex", detach, 0},
+    {"requires_grad_", "input:tensor requires_grad:boolean? @complex", requires_grad, 0},
+    {"retain_grad", "input:tensor @complex -> nothing", retain_grad, 0},
+    {"backward", "input:tensor gradient:tensor? retain_graph:boolean? create_graph:boolean? @complex -> nothing", backward, 0},
     {0},
 };
 
 static const tc_function in_autograd[] = {
     {"grad",
      "outputs:list inputs:list grad_outputs:list? retain_graph:boolean? create_graph:boolean? | allow_unused:boolean? "
-     "-> tensors",
+     "@complex -> tensors",
      grad, 0},
     {0},
 };

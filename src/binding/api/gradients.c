@@ -47,7 +47,7 @@ static int update_scale(tc_frame *f) {
 }
 
 static const tc_function functions[] = {
-    {"zero_grad", "parameters:tensors _drops:boolean -> nothing", zero_grad, 0},
+    {"zero_grad", "parameters:tensors _drops:boolean @complex -> nothing", zero_grad, 0},
     {"clip_norm", "parameters:tensors _limit:number _order:number _must_be_finite:boolean", clip_norm, 0},
     {"clip_values", "parameters:tensors _limit:number -> nothing", clip_values, 0},
     {"unscale", "parameters:tensors _scale:tensor _flag:tensor?", unscale, 0},

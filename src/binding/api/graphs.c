@@ -170,6 +170,7 @@ static int record(lua_State *L) {
   luaL_argcheck(L, !g->state, GRAPH, "it has been recorded");
   tc_frame f;
   tc_frame_open(&f, L, tc_upvalue_module(L), "graphed", false);
+  f.takes_complex = true;
   g->is_busy = true;
   int results = record_in(&f, g, (int)lua_rawlen(L, ARGUMENTS));
   g->is_busy = false;
@@ -227,6 +228,7 @@ static int replay(lua_State *L) {
   lua_settop(L, ADVANCE);
   tc_frame f;
   tc_frame_open(&f, L, tc_upvalue_module(L), "graphed", false);
+  f.takes_complex = true;
   g->is_busy = true;
   int results = replay_in(&f, g);
   g->is_busy = false;
@@ -243,10 +245,10 @@ void tc_open_graphs(lua_State *L, tc_module *module, const tc_tables *tables) {
                                        {"replay", replay},
                                        {0}};
   static const tc_function entries[] = {
-      {"describe_argument", "_input:tensor -> string, tensor, storage, version", describe_argument, 0},
-      {"may_overlap", "_a:tensor _b:tensor -> boolean", may_overlap, 0},
-      {"copy_result", "_result:tensor", copy_result, 0},
-      {"add_result", "_result:tensor -> nothing", add_result, 0},
+      {"describe_argument", "_input:tensor @complex -> string, tensor, storage, version", describe_argument, 0},
+      {"may_overlap", "_a:tensor _b:tensor @complex -> boolean", may_overlap, 0},
+      {"copy_result", "_result:tensor @complex", copy_result, 0},
+      {"add_result", "_result:tensor @complex -> nothing", add_result, 0},
       {0}};
   luaL_newmetatable(L, GRAPH_METATABLE);
   TC_SET_FIELD(L, "__gc", cfunction, free_graph);

@@ -4,6 +4,8 @@
 #include "binding/values/shape.h"
 #include "binding/values/subscript.h"
 #include "binding/values/table.h"
+#include "ops/basic/complex.h"
+#include "ops/basic/copy.h"
 #include "ops/grad/backward.h"
 #include "ops/grad/record.h"
 #include "ops/shape/views.h"
@@ -19,6 +21,10 @@ typedef enum property {
   IS_CUDA,
   T,
   MT,
+  H,
+  MH,
+  REAL,
+  IMAG,
   IS_LEAF,
   REQUIRES_GRAD,
   GRAD,
@@ -29,7 +35,7 @@ typedef enum property {
 } property;
 
 static const char *const property_names[] = {"shape", "dtype",  "device",  "ndim",          "is_cuda",
-                                             "T",     "mT",     "is_leaf", "requires_grad", "grad",
+                                             "T",     "mT", "H", "mH", "real", "imag", "is_leaf", "requires_grad", "grad",
                                              "data",  "values", "indices", "solution",      NULL};
 
 static bool needs_no_elements(int which) {
@@ -40,7 +46,13 @@ static bool needs_no_elements(int which) {
 static tc_tensor *open_on_tensor(tc_frame *f, lua_State *L, const char *op, int which, bool gives_tensor) {
   tc_frame_open(f, L, tc_upvalue_module(L), op, gives_tensor);
   f->call.defers = needs_no_elements(which);
+  f->takes_complex = true;
   return tc_read_tensor(f, 1, "the tensor", &f->arg[0]) ? f->arg[0].tensor : NULL;
+}
+
+static tc_tensor *transposed(tc_call *c, tc_tensor *t) {
+  if (t->ndim == 1) return tc_fail(c, "needs a matrix or a batch of them, not shape %s", tc_shape_text(t).s);
+  return tc_transpose(c, t, t->ndim ? -2 : 0, -1);
 }
 
 static int get_property(tc_frame *f, tc_tensor *t, property which) {
@@ -52,9 +64,13 @@ static int get_property(tc_frame *f, tc_tensor *t, property which) {
   case NDIM: return tc_return_integer(f, t->ndim);
   case IS_CUDA: return tc_return_boolean(f, t->device != TC_CPU);
   case T: return tc_return(f, tc_reverse_dims(c, t));
-  case MT:
-    return tc_return(f, t->ndim == 1 ? tc_fail(c, "needs a matrix or a batch of them, not shape %s", tc_shape_text(t).s)
-                                     : tc_transpose(c, t, t->ndim ? -2 : 0, -1));
+  case MT: return tc_return(f, transposed(c, t));
+  case H:
+    if (t->ndim > 2) return tc_return(f, tc_fail(c, "shape %s is no matrix; use .mH for a batch", tc_shape_text(t).s));
+    /* fallthrough */
+  case MH: return tc_return(f, tc_conj(c, transposed(c, t)));
+  case REAL: return tc_return(f, tc_real_part(c, t));
+  case IMAG: return tc_return(f, tc_imag_part(c, t));
   case IS_LEAF: return tc_return_boolean(f, tc_is_leaf(t));
   case REQUIRES_GRAD: return tc_return_boolean(f, tc_requires_grad(t));
   case GRAD: return t->grad ? tc_return(f, tc_hold(c, tc_retain(t->grad))) : 0;
@@ -78,7 +94,7 @@ static int get_by_key(tc_frame *f, tc_tensor *t) {
   tc_key key;
   if (!tc_read_key(f, 2, &key)) return 0;
   if (lua_type(f->L, 2) == LUA_TNUMBER && t->ndim && key.part[0].first == t->shape[0] + 1) return 0;
-  if (!tc_picks_element(t, &key) || tc_is_recorded(&f->call, t)) return tc_return(f, tc_index(&f->call, t, &key));
+  if (!tc_picks_element(t, &key) || tc_is_recorded(&f->call, t) || tc_is_complex(t->dtype)) return tc_return(f, tc_index(&f->call, t, &key));
   tc_scalar value;
   return tc_get_element(&f->call, t, &key, &value) ? tc_return_scalar(f, value) : 0;
 }
@@ -93,7 +109,7 @@ static int get(lua_State *L) {
   }
   lua_settop(L, 2);
   tc_frame f;
-  bool gives_tensor = which == T || which == MT || lua_type(L, 2) == LUA_TUSERDATA;
+  bool gives_tensor = (which >= T && which <= IMAG) || lua_type(L, 2) == LUA_TUSERDATA;
   tc_tensor *t = open_on_tensor(&f, L, which < 0 ? "index" : property_names[which], which, gives_tensor);
   return tc_frame_close(&f, !t ? 0 : which < 0 ? get_by_key(&f, t) : get_property(&f, t, (property)which));
 }
@@ -105,6 +121,9 @@ static bool set_field(tc_frame *f, tc_tensor *t) {
     return tc_read_boolean(f, 3, "requires_grad", &value) && tc_set_requires_grad(&f->call, t, value.flag);
   if (which == GRAD)
     return (lua_isnil(f->L, 3) || tc_read_tensor(f, 3, "grad", &value)) && tc_set_grad(&f->call, t, value.tensor);
+  if (which == REAL || which == IMAG)
+    return tc_read_operand(f, 3, "the value", &value) &&
+           tc_copy_(&f->call, (which == REAL ? tc_real_part : tc_imag_part)(&f->call, t), value.tensor);
   return tc_fail(&f->call, "a tensor's field \"%.60s\" cannot be written; only requires_grad and grad can%s",
                  lua_tostring(f->L, 2), which == DATA ? " (for new values, use t.data:copy_(values))" : "");
 }

@@ -169,12 +169,12 @@ void tc_open_modules(lua_State *L, tc_module *module, const tc_tables *tables) {
                                        {"set_unowned", set_unowned},
                                        {0}};
   static const tc_function entries[] = {
-      {"span", "_input:tensor _as_it_lies:boolean? -> storage, start, end, dense", span, 0},
-      {"as_strided", "_input:tensor _size:sizes _stride:sizes _offset:integer", as_strided, 0},
-      {"as_filter", "_input:tensor", as_filter, 0},
-      {"leave_blank_", "_input:tensor", leave_blank, 0},
-      {"copy_each", "_targets:tensors _sources:tensors -> nothing", copy_each, 0},
-      {"comes_from_unowned", "~_input:tensor -> boolean", comes_from_unowned, 0},
+      {"span", "_input:tensor _as_it_lies:boolean? @complex -> storage, start, end, dense", span, 0},
+      {"as_strided", "_input:tensor _size:sizes _stride:sizes _offset:integer @complex", as_strided, 0},
+      {"as_filter", "_input:tensor @complex", as_filter, 0},
+      {"leave_blank_", "_input:tensor @complex", leave_blank, 0},
+      {"copy_each", "_targets:tensors _sources:tensors @complex -> nothing", copy_each, 0},
+      {"comes_from_unowned", "~_input:tensor @complex -> boolean", comes_from_unowned, 0},
       {0}};
   tc_register(L, module, entries, tables->core, 0);
   tc_register_plain(L, module, functions, tables->core);

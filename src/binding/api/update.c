@@ -208,7 +208,7 @@ static int is_state_for(tc_frame *f) { return tc_return_boolean(f, suits(f->arg[
 
 void tc_open_updates(lua_State *L, tc_module *module, const tc_tables *tables) {
   static const luaL_Reg functions[] = {{"compile", compile}, {"update", update}, {"gpu_checks", gpu_checks}, {0}};
-  static const tc_function entries[] = {{"identify", "_input:tensor -> integer", identify, 0},
+  static const tc_function entries[] = {{"identify", "_input:tensor @complex -> integer", identify, 0},
                                         {"read_skips", "_skips:tensor -> integer", read_skips, 0},
                                         {"stepped_as", "_parameter:tensor -> integer, boolean", stepped_as, 0},
                                         {"is_state_for", "_state:tensor _parameter:tensor -> boolean", is_state_for, 0},

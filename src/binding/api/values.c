@@ -84,22 +84,22 @@ static int frombuffer(tc_frame *f) {
 }
 
 static const tc_function operations[] = {
-    {"dim", "~input:tensor -> integer", tell, DIM},
-    {"numel", "~input:tensor -> integer", tell, NUMEL},
-    {"element_size", "~input:tensor -> integer", tell, ELEMENT_SIZE},
-    {"data_ptr", "input:tensor -> integer", tell, DATA_PTR},
-    {"is_contiguous", "~input:tensor -> boolean", tell, IS_CONTIGUOUS},
-    {"is_floating_point", "~input:tensor -> boolean", tell, IS_FLOATING_POINT},
-    {"size", "~input:tensor dim:position? -> sizes", size, false},
-    {"stride", "~input:tensor dim:position? -> sizes", size, true},
-    {"item", "_input:tensor _index:dims...? -> number", item, 0},
-    {"totable", "input:tensor -> table", totable, 0},
-    {"tolist", "input:tensor -> table", totable, 0},
-    {"tobytes", "input:tensor -> string", tobytes, 0},
+    {"dim", "~input:tensor @complex -> integer", tell, DIM},
+    {"numel", "~input:tensor @complex -> integer", tell, NUMEL},
+    {"element_size", "~input:tensor @complex -> integer", tell, ELEMENT_SIZE},
+    {"data_ptr", "input:tensor @complex -> integer", tell, DATA_PTR},
+    {"is_contiguous", "~input:tensor @complex -> boolean", tell, IS_CONTIGUOUS},
+    {"is_floating_point", "~input:tensor @complex -> boolean", tell, IS_FLOATING_POINT},
+    {"size", "~input:tensor dim:position? @complex -> sizes", size, false},
+    {"stride", "~input:tensor dim:position? @complex -> sizes", size, true},
+    {"item", "_input:tensor _index:dims...? @complex -> number", item, 0},
+    {"totable", "input:tensor @complex -> table", totable, 0},
+    {"tolist", "input:tensor @complex -> table", totable, 0},
+    {"tobytes", "input:tensor @complex -> string", tobytes, 0},
     {0},
 };
 
-static const tc_function functions[] = {{"frombuffer", "buffer:any" TC_FACTORY_OPTIONS " shape:sizes?", frombuffer, 0},
+static const tc_function functions[] = {{"frombuffer", "buffer:any" TC_FACTORY_OPTIONS " shape:sizes? @complex", frombuffer, 0},
                                         {0}};
 
 tc_exports tc_values_api = {{operations, TC_IN_BOTH}, {functions, TC_IN_TOCHA}, {0}};

@@ -28,6 +28,12 @@ typedef struct walk {
   int64_t path[TC_MAX_DIMS + 1];
 } walk;
 
+/* A complex number is a table too, but counts as one value. */
+static bool is_sequence(lua_State *L, int index) {
+  tc_scalar value;
+  return lua_istable(L, index) && !tc_to_complex(L, index, &value);
+}
+
 /* Such as data[2][3]. */
 static tc_text place(const walk *w, int depth) {
   tc_text text;
@@ -50,9 +56,9 @@ static bool reject(walk *w, int index, int depth, const char *expected) {
   w->has_tensors = handle && handle->tensor;
   if (w->has_tensors && !w->placed) w->device = handle->tensor->device;
   /* The result will be float64, so no number may pass through a narrower dtype. */
-  if (w->has_tensors && w->guessed && handle->tensor->dtype == TC_FLOAT64) {
+  if (w->has_tensors && w->guessed && tc_real_dtype(handle->tensor->dtype) == TC_FLOAT64) {
     w->guessed = false;
-    w->dtype = TC_FLOAT64;
+    w->dtype = handle->tensor->dtype;
   }
   if (w->has_tensors || !check_no_cycle(w, index, depth)) return false;
   if (lua_isnil(w->f->L, index)) return tc_fail(&w->f->call, "%s is nil: the table has a hole", place(w, depth).s);
@@ -89,7 +95,7 @@ static bool check_keys(walk *w, int table, int depth, lua_Integer length) {
 
 static bool store(walk *w, int index, int depth) {
   tc_scalar value;
-  if (!tc_to_scalar(w->f->L, index, &value)) return reject(w, index, depth, "a number or a boolean");
+  if (!tc_to_scalar(w->f->L, index, &value) && !tc_to_complex(w->f->L, index, &value)) return reject(w, index, depth, "a number or a boolean");
   if (w->guessed && value.kind > w->kind) {
     w->kind = value.kind;
     return false;
@@ -132,7 +138,7 @@ static bool read_level(walk *w, int depth) {
   lua_State *L = w->f->L;
   int table = w->tables[depth] = lua_gettop(L);
   if (depth == w->shape.count) return store(w, table, depth);
-  if (!lua_istable(L, table)) return reject(w, table, depth, "a table, like the entries before it");
+  if (!is_sequence(L, table)) return reject(w, table, depth, "a table, like the entries before it");
   lua_Integer length = (lua_Integer)lua_rawlen(L, table);
   if (!check_keys(w, table, depth, length)) return false;
   if (length != w->shape.at[depth])
@@ -160,7 +166,7 @@ static bool enter(walk *w, int depth) {
 static bool measure(walk *w) {
   lua_State *L = w->f->L;
   w->kind = TC_KIND_FLOAT;
-  while (lua_istable(L, -1)) {
+  while (is_sequence(L, -1)) {
     if (!enter(w, w->shape.count)) return false;
     w->path[w->shape.count] = 1;
     w->shape.at[w->shape.count++] = (int64_t)lua_rawlen(L, -1);
@@ -198,7 +204,7 @@ static tc_tensor *stack_level(walk *w, int depth) {
   tc_call *c = &w->f->call;
   int top = lua_gettop(w->f->L);
   tc_scope scope = tc_scope_open(c);
-  if (lua_istable(w->f->L, top)) return tc_scope_close(c, scope, stack_entries(w, top, depth));
+  if (is_sequence(w->f->L, top)) return tc_scope_close(c, scope, stack_entries(w, top, depth));
   tc_argument entry;
   if (!lua_isuserdata(w->f->L, top))
     return tc_from_data(w->f, top, place(w, depth).s, w->guessed ? TC_NO_DTYPE : w->dtype, w->device);

@@ -31,7 +31,7 @@ static const char *push_level(lua_State *L, const tc_tensor *t, int depth, const
 
 static int push_table(lua_State *L) {
   const tc_tensor *t = lua_touserdata(L, 1);
-  luaL_checkstack(L, TC_MAX_DIMS + 1, NULL);
+  luaL_checkstack(L, TC_MAX_DIMS + 2, NULL);
   push_level(L, t, 0, tc_data(t));
   return 1;
 }

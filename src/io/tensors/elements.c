@@ -28,7 +28,7 @@ int64_t tc_bytes_declared(const tc_ints *shape, tc_dtype dtype) {
     empty |= shape->at[d] == 0;
     if (shape->at[d] && (__builtin_mul_overflow(span, shape->at[d], &span) || span > TC_MAX_ELEMENTS)) return -1;
   }
-  return empty ? 0 : span * (int64_t)tc_dtype_size(dtype);
+  return empty ? 0 : __builtin_mul_overflow(span, tc_dtype_size(dtype), &span) ? -1 : span;
 }
 
 #define SWAP_BYTES(bits, data, bytes)                                                                                  \
@@ -42,7 +42,7 @@ void tc_swap_bytes(void *data, size_t bytes, size_t width) {
 }
 
 void tc_normalize_bytes(void *data, size_t bytes, tc_dtype dtype, bool swapped) {
-  if (swapped) tc_swap_bytes(data, bytes, tc_dtype_size(dtype));
+  if (swapped) tc_swap_bytes(data, bytes, tc_dtype_size(tc_real_dtype(dtype)));
   if (dtype != TC_BOOL) return;
   uint8_t *flags = data, all = 0;
   for (size_t i = 0; i < bytes; i++) all |= flags[i];

@@ -35,7 +35,7 @@ static const struct {
     {"SUa", "holds text; save arrays of numbers"},
     {"V", "holds raw bytes, as NumPy saves bfloat16; convert with astype(\"float32\"), or use safetensors"},
     {"Mm", "holds dates or durations; convert with astype(\"int64\")"},
-    {"c", "is complex, which tocha lacks; save the real and imaginary parts"},
+    {"c", "is a complex dtype that tocha lacks; convert with astype(\"complex128\")"},
     {"f", "is a float that tocha lacks; convert with astype(\"float64\")"},
 };
 

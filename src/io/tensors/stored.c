@@ -17,7 +17,7 @@ static size_t stored_size(tc_stored stored) {
 
 int64_t tc_stored_bytes(const tc_ints *shape, tc_stored stored) {
   int64_t count = tc_bytes_declared(shape, TC_UINT8);
-  return count < 0 ? -1 : count * (int64_t)stored_size(stored);
+  return count < 0 || __builtin_mul_overflow(count, stored_size(stored), &count) ? -1 : count;
 }
 
 /* Only E5M2 has infinities. The FNUZ kinds have their NaN in the place of -0, and E8M0 is a bare exponent. */

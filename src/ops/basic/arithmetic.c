@@ -11,7 +11,9 @@ static tc_tensor *scaled(tc_call *c, tc_op_id plain, tc_op_id with_alpha, tc_ten
   tc_tensor *alpha = operands[2];
   if (!alpha || !operands[0] || !operands[1]) return c->failed ? NULL : tc_apply(c, plain, operands, in_place);
   tc_dtype common = tc_common_dtype(c, 2, operands);
-  if (tc_is_float(alpha->dtype) && !tc_is_float(common))
+  if (tc_is_complex(alpha->dtype) && !tc_is_complex(common))
+    return tc_fail(c, "alpha cannot be complex for %s tensors", tc_dtype_name(common));
+  if (tc_is_float(alpha->dtype) && !tc_is_inexact(common))
     return tc_fail(c, "alpha must be an integer for %s tensors", tc_dtype_name(common));
   if (common == TC_BOOL) operands[2] = tc_cast(c, alpha, TC_BOOL);
   return tc_apply(c, with_alpha, operands, in_place);
@@ -42,8 +44,11 @@ static tc_op_id op_for_power(double exponent) {
 tc_tensor *tc_pow(tc_call *c, tc_tensor *base, tc_tensor *exponent, bool in_place) {
   if (!base || !exponent) return NULL;
   tc_tensor *operands[] = {base, exponent};
-  if (tc_is_float(tc_common_dtype(c, 2, operands))) {
-    bool plain = exponent->is_number && tc_is_float(base->dtype);
+  if (tc_is_inexact(tc_common_dtype(c, 2, operands))) {
+    bool plain = exponent->is_number && !tc_is_complex(exponent->dtype) && tc_is_inexact(base->dtype);
+    /* A complex power goes by way of a logarithm, which would round. */
+    if (plain && tc_is_complex(base->dtype) && tc_scalar_real(tc_value_of(exponent)) == 1)
+      return tc_apply(c, TC_OP_mul, operands, in_place);
     return tc_apply(c, plain ? op_for_power(tc_scalar_real(tc_value_of(exponent))) : TC_OP_real_pow, operands,
                     in_place);
   }
@@ -59,9 +64,9 @@ tc_tensor *tc_add_combined(tc_call *c, tc_op_id op, tc_tensor *t, tc_tensor *a, 
   if (c->failed) return NULL;
   tc_dtype common = tc_common_dtype(c, 3, operands);
   if (common == TC_BOOL) return tc_fail(c, "not defined for bool; convert with :long()");
-  if (op == TC_OP_addcdiv && !tc_is_float(a->dtype) && !tc_is_float(b->dtype))
+  if (op == TC_OP_addcdiv && !tc_is_inexact(a->dtype) && !tc_is_inexact(b->dtype))
     return tc_fail(c, "tensor1 or tensor2 must hold floats, not %s; convert with :float()", tc_dtype_name(a->dtype));
-  if (value.kind == TC_KIND_FLOAT && !tc_is_float(common))
+  if (value.kind == TC_KIND_FLOAT && !tc_is_inexact(common))
     return tc_fail(c, "value must be an integer for %s tensors", tc_dtype_name(common));
   if (tc_scalar_real(value) == 1) op = op == TC_OP_addcmul ? TC_OP_add_product : TC_OP_add_quotient;
   return tc_apply(c, op, operands, in_place);

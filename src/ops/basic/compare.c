@@ -24,7 +24,7 @@ bool tc_equal(tc_call *c, tc_tensor *a, tc_tensor *b) {
 tc_tensor *tc_isclose(tc_call *c, tc_tensor *a, tc_tensor *b, double rtol, double atol, bool equal_nan) {
   if (!a || !b || !tc_check_same_dtype(c, a->dtype, b->dtype)) return NULL;
   if (!(rtol >= 0 && atol >= 0)) return tc_fail(c, "rtol and atol must not be negative or NaN");
-  tc_dtype dtype = tc_is_float(a->dtype) ? tc_compute_dtype(a->dtype) : TC_FLOAT64;
+  tc_dtype dtype = tc_is_inexact(a->dtype) ? tc_compute_dtype(a->dtype) : TC_FLOAT64;
   tc_tensor *close =
       TC_APPLY(c, within, tc_cast(c, a, dtype), tc_cast(c, b, dtype), tc_float(c, rtol), tc_float(c, atol));
   return equal_nan ? TC_APPLY_(c, logical_or, close, TC_APPLY(c, same_value, a, b)) : close;

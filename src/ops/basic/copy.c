@@ -22,6 +22,7 @@ static tc_tensor *recorded(tc_call *c, tc_tensor *result, tc_tensor *t) {
 }
 
 static tc_tensor *copy(tc_call *c, tc_tensor *t, tc_device device, tc_dtype dtype, tc_order order) {
+  if (c->defers && (tc_is_complex(t->dtype) || tc_is_complex(dtype)) && !tc_stop_deferring(c, 1, &t)) return NULL;
   if (c->defers) {
     if ((device == TC_NO_DEVICE || device == t->device) && dtype != TC_NO_DTYPE && dtype != t->dtype)
       return deferred_cast(c, t, dtype);

@@ -1,9 +1,11 @@
 /* The one path of every elementwise operation: promote, allocate, run or defer, and record. */
 #include "ops/basic/elementwise.h"
 
+#include "backend/complex.h"
 #include "backend/compute.h"
 #include "backend/fusion.h"
 #include "core/layout.h"
+#include "ops/basic/complex.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
@@ -22,7 +24,7 @@ static bool check_dtypes(tc_call *c, const tc_elementwise_op *op, tc_dtype commo
   if (refuses) return tc_fail(c, "not defined for bool; convert with :long(), or use a logical_ operation");
   if (tc_is_float(common) && op->integer && !op->real)
     return tc_fail(c, "needs integers or bool, not %s; convert with :long()", tc_dtype_name(common));
-  if (!tc_is_float(common) && op->real && !op->integer)
+  if (!tc_is_inexact(common) && op->real && !op->integer)
     return tc_fail(c, "needs floats, not %s; convert with :float()", tc_dtype_name(common));
   return true;
 }
@@ -41,7 +43,7 @@ static bool promote(tc_call *c, application *a, tc_tensor **operands, bool widen
   const tc_elementwise_op *op = &tc_elementwise_ops[a->op];
   int first = op->rules & TC_RULE_CONDITION ? 1 : 0;
   a->common = tc_common_dtype(c, op->arity - first, operands + first);
-  if (op->rules & TC_RULE_FLOAT && !tc_is_float(a->common)) a->common = c->state->default_dtype;
+  if (op->rules & TC_RULE_FLOAT && !tc_is_inexact(a->common)) a->common = c->state->default_dtype;
   if (widens) a->common = tc_compute_dtype(a->common);
   if (!check_dtypes(c, op, a->common, operands)) return false;
   a->compute = tc_compute_dtype(a->common);
@@ -116,10 +118,16 @@ static tc_tensor *elementwise_gradient(tc_call *c, const tc_node *node, tc_tenso
     return tc_elementwise_ops[a->op].rules & TC_RULE_BOOL ? tc_zeros_for(c, tc_input_slot(node, input)) : NULL;
   if (program->step_count == 0 && program->input_count == 1 && program->variable[0] == TC_VAR_G) return g[0];
   tc_tensor *operands[1 + TC_VARIABLE_COUNT] = {g[0]}, **inputs = operands + 1;
-  for (int i = 0; i < program->input_count; i++)
+  /* A complex gradient is g times the conjugate of the derivative, which is the derivative at the conjugates. */
+  unsigned conjugated = 0;
+  for (int i = 0; i < program->input_count; i++) {
     inputs[i] = program->variable[i] == TC_VAR_G ? g[0] : tc_saved_tensor(c, node, program->variable[i]);
+    conjugated |= (unsigned)(program->variable[i] != TC_VAR_G) << i;
+  }
   if (c->failed) return NULL;
   if (c->grad_enabled) {
+    for (int i = 0; i < program->input_count; i++) inputs[i] = conjugated >> i & 1 ? tc_conj(c, inputs[i]) : inputs[i];
+    if (c->failed) return NULL;
     tc_ints shape = tc_shape_of(g[0]);
     return tc_expand(c, tc_to(c, replay(c, program, inputs, a->compute), g[0]->device, TC_NO_DTYPE), &shape);
   }
@@ -129,6 +137,7 @@ static tc_tensor *elementwise_gradient(tc_call *c, const tc_node *node, tc_tenso
   tc_dtype dtype = is_summed ? a->compute : slot->dtype;
   operands[0] = new_result(c, 1 + program->input_count, operands, dtype, g[0]->device);
   if (!operands[0]) return NULL;
+  if (tc_is_complex(a->compute)) return tc_map_complex(c, program, a->compute, operands, conjugated) ? operands[0] : NULL;
   bool done =
       c->defers ? tc_defer(c, program, a->compute, operands, false) : tc_map(c, program, a->compute, operands, NULL);
   return done ? operands[0] : NULL;
@@ -155,7 +164,7 @@ static tc_recipe recipe_for(const application *a, tc_tensor *const *operands, tc
 }
 
 static bool checks_divisor(const application *a) {
-  return tc_elementwise_ops[a->op].rules & TC_RULE_DIVIDES && !tc_is_float(a->common);
+  return tc_elementwise_ops[a->op].rules & TC_RULE_DIVIDES && !tc_is_inexact(a->common);
 }
 
 /* `all` is the result, then the operands. */
@@ -219,7 +228,7 @@ static bool is_plain(const tc_call *c, const tc_elementwise_op *op, tc_tensor *c
     return false;
   for (int k = 1; k < op->arity; k++) {
     const tc_tensor *t = operands[k];
-    if (t && t->is_number && !(op->rules & TC_RULE_NO_BOOL_OPERAND && t->dtype == TC_BOOL)) continue;
+    if (t && t->is_number && !tc_is_complex(t->dtype) && !(op->rules & TC_RULE_NO_BOOL_OPERAND && t->dtype == TC_BOOL)) continue;
     if (!t || t->dtype != first->dtype || t->device != first->device || !tc_same_shape(t, first) ||
         tc_is_recorded(c, t))
       return false;
@@ -250,9 +259,11 @@ static tc_tensor *apply(tc_call *c, tc_op_id op, tc_tensor *const *given, bool i
   if (!all[0] || device == TC_NO_DEVICE || !promote(c, &a, operands, widens)) return NULL;
   tc_dtype dtype = tc_elementwise_ops[op].rules & TC_RULE_BOOL ? TC_BOOL : a.common;
   /* A zero divisor is an error of this call, not of a later one. */
-  if (c->defers && (in_place || checks_divisor(&a)) &&
+  if (c->defers && (in_place || checks_divisor(&a) || tc_is_complex(a.common)) &&
       !(tc_stop_deferring(c, count, operands) && tc_computed(c, all[0])))
     return NULL;
+  if (op == TC_OP_abs && tc_is_complex(a.common))
+    return in_place ? tc_fail(c, "the magnitudes of complex numbers are real; use :abs()") : tc_magnitude(c, given[0]);
   if (in_place)
     return check_in_place(c, all[0], device, count, operands, dtype) ? apply_in_place(c, &a, all, recorded) : NULL;
   all[0] = new_result(c, count, operands, dtype, device);

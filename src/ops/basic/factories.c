@@ -8,10 +8,6 @@ tc_tensor *tc_filled(tc_call *c, tc_tensor *t, tc_scalar value) {
   return t && tc_check_fits(c, value, t->dtype) && tc_fill_elements(c, t, value) ? t : NULL;
 }
 
-tc_dtype tc_natural_dtype(const tc_call *c, tc_kind kind) {
-  return kind == TC_KIND_FLOAT ? c->state->default_dtype : kind == TC_KIND_INTEGER ? TC_INT64 : TC_BOOL;
-}
-
 static tc_tensor *steps(tc_call *c, const tc_generate_params *params, int64_t count, tc_dtype dtype, tc_device device) {
   if (dtype == TC_BOOL) return tc_fail(c, "not defined for bool");
   tc_tensor *t = tc_empty(c, 1, &count, dtype, device);

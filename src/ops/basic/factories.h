@@ -14,9 +14,6 @@ static inline tc_tensor *tc_zeros_for(tc_call *c, const tc_slot *slot) {
   return tc_zeros(c, slot->ndim, slot->shape, slot->dtype, slot->device);
 }
 
-/* The dtype that a number gets by itself. */
-tc_dtype tc_natural_dtype(const tc_call *c, tc_kind kind);
-
 /* From `first` towards `end`, which is left out unless `inclusive`. TC_NO_DTYPE follows the numbers. */
 tc_tensor *tc_arange(tc_call *c, tc_scalar first, tc_scalar end, tc_scalar step, bool inclusive, tc_dtype dtype,
                      tc_device device);

@@ -8,6 +8,7 @@ static tc_dtype join(tc_dtype a, tc_dtype b) { return a == TC_NO_DTYPE ? b : tc_
 
 static tc_dtype outrank(tc_dtype greater, tc_dtype lesser) {
   if (greater == TC_NO_DTYPE) return lesser;
+  if (tc_is_complex(lesser) && tc_is_float(greater)) return tc_complex_dtype(greater);
   return lesser != TC_NO_DTYPE && tc_dtype_kind(lesser) > tc_dtype_kind(greater) ? lesser : greater;
 }
 
@@ -20,7 +21,7 @@ tc_dtype tc_common_dtype(const tc_call *c, int count, tc_tensor *const *operands
     else if (!t->is_number)
       single = join(single, t->dtype);
     else
-      number = join(number, tc_is_float(t->dtype) ? c->state->default_dtype : t->dtype);
+      number = join(number, tc_natural_dtype(c, tc_dtype_kind(t->dtype)));
   }
   return outrank(shaped, outrank(single, number));
 }

@@ -31,8 +31,14 @@ static bool check_real(tc_call *c, const tc_tensor *t) {
   return t && (tc_is_float(t->dtype) || tc_fail(c, "needs a floating-point dtype, not %s", tc_dtype_name(t->dtype)));
 }
 
+/* All the parts of a dense complex tensor, in the order of memory. */
+static tc_tensor *parts_of(tc_call *c, tc_tensor *t) {
+  return tc_new_view_as(c, t, &(tc_window){.shape = {1, {2 * t->numel}}, .stride = {1}, .offset = 2 * t->offset});
+}
+
 /* A half gets no more bits than it holds, or it could round up to 1. */
 tc_tensor *tc_draw_uniform(tc_call *c, tc_generator *generator, tc_tensor *t, double low, double high) {
+  if (t && tc_is_complex(t->dtype)) return tc_draw_uniform(c, generator, parts_of(c, t), low, high) ? t : NULL;
   if (!check_real(c, t)) return NULL;
   tc_generate_kind kind = t->dtype == TC_FLOAT64 ? TC_UNIFORM64 : TC_UNIFORM32;
   return draw(c, generator, t,
@@ -40,6 +46,9 @@ tc_tensor *tc_draw_uniform(tc_call *c, tc_generator *generator, tc_tensor *t, do
 }
 
 tc_tensor *tc_draw_normal(tc_call *c, tc_generator *generator, tc_tensor *t, double mean, double deviation) {
+  /* Each part has half of the variance. */
+  if (t && tc_is_complex(t->dtype))
+    return tc_draw_normal(c, generator, parts_of(c, t), mean, deviation * sqrt(0.5)) ? t : NULL;
   if (!check_real(c, t)) return NULL;
   tc_generate_kind kind = t->dtype == TC_FLOAT64 ? TC_NORMAL64 : TC_NORMAL32;
   return draw(c, generator, t, (tc_generate_params){.kind = kind, .bits = 24, .a = mean, .b = deviation});

@@ -1,10 +1,12 @@
 /* Starts a backward pass, and lends the engine the arithmetic that sums gradients and stores .grad. */
 #include "ops/grad/backward.h"
 
+#include "backend/complex.h"
 #include "backend/compute.h"
 #include "backend/fusion.h"
 #include "backend/recording.h"
 #include "core/layout.h"
+#include "ops/basic/complex.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/factories.h"
@@ -15,6 +17,8 @@
 
 static tc_tensor *conform(tc_call *c, tc_tensor *g, const tc_slot *slot, tc_dtype dtype) {
   bool defers = c->defers;
+  /* A real input cannot move along the imaginary axis. */
+  if (tc_is_complex(g->dtype) && !tc_is_complex(dtype) && !(g = tc_real_part(c, g))) return NULL;
   if (!tc_has_shape(g, slot->ndim, slot->shape)) {
     g = tc_stop_deferring(c, 1, &g) ? tc_cast(c, g, tc_promote(g->dtype, dtype)) : NULL;
     g = tc_sum_to(c, g, slot->ndim, slot->shape);
@@ -96,10 +100,12 @@ static tc_tensor *seed_for(tc_call *c, const tc_tensor *root, tc_tensor *given) 
   if (!given && root->numel != 1)
     return tc_fail(c, "shape %s has more than one element, so it needs a gradient; or reduce it, as with :sum()",
                    tc_shape_text(root).s);
+  if (!given && tc_is_complex(root->dtype))
+    return tc_fail(c, "a complex result needs a gradient; or make it real, as with :abs() or .real");
   if (!given) return tc_filled(c, tc_empty_like(c, root, root->dtype, root->device), tc_integer(1));
   if (!tc_same_shape(root, given))
     return tc_fail(c, "the gradient's shape %s is not the tensor's %s", tc_shape_text(given).s, tc_shape_text(root).s);
-  return given;
+  return tc_check_keeps_imaginary(c, given->dtype, root->dtype) ? given : NULL;
 }
 
 static bool check_tracked(tc_call *c, const char *what, int count, tc_tensor *const *tensors) {

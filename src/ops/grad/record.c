@@ -41,6 +41,14 @@ tc_tensor *tc_new_view(tc_call *c, tc_tensor *t, int ndim, const int64_t *shape,
   return view;
 }
 
+tc_tensor *tc_new_view_as(tc_call *c, tc_tensor *t, const tc_window *w) {
+  tc_tensor *view = tc_new_view(c, t, w->shape.count, w->shape.at, w->stride, w->offset);
+  if (!view || w->is_complex == tc_is_complex(t->dtype)) return view;
+  view->dtype = (w->is_complex ? tc_complex_dtype : tc_real_dtype)(t->dtype);
+  if (view->numel == 0) view->offset = w->is_complex ? t->offset / 2 : 2 * t->offset;
+  return view;
+}
+
 void tc_settle(tc_tensor *t) {
   /* A view with a second handle is not a new result. If it changed here, the outcome would depend on when the
      collector freed its base. */
@@ -50,25 +58,34 @@ void tc_settle(tc_tensor *t) {
 /* Of a stale view only the strides are known, not the steps that made it. So its gradient goes by way of a flat vector
    that stands for the base's memory, as that of PyTorch's as_strided does. */
 
+static int64_t real_offset(const tc_tensor *t) { return tc_is_complex(t->dtype) ? 2 * t->offset : t->offset; }
+
 static tc_window window_of(const tc_tensor *t, int64_t origin) {
-  tc_window w = {.shape = tc_shape_of(t), .offset = t->offset - origin};
+  tc_window w = {.shape = tc_shape_of(t), .is_complex = tc_is_complex(t->dtype)};
+  w.offset = t->offset - (w.is_complex ? origin / 2 : origin);
   for (int d = 0; d < t->ndim; d++) w.stride[d] = t->stride[d];
   return w;
 }
 
 tc_placing tc_placing_of(const tc_tensor *view) {
   const tc_tensor *base = view->base;
-  return (tc_placing){window_of(view, base->offset), window_of(base, base->offset), tc_extent(base)};
+  /* Complex elements start at even places, even in a real base that does not. */
+  int64_t lead = tc_is_complex(view->dtype) ? real_offset(base) % 2 : 0, origin = real_offset(base) - lead;
+  int64_t extent = lead + (tc_is_complex(base->dtype) ? 2 : 1) * tc_extent(base);
+  return (tc_placing){window_of(view, origin), window_of(base, origin), extent};
 }
 
 static tc_tensor *window_in(tc_call *c, tc_tensor *t, const tc_window *w) {
-  return t ? tc_new_view(c, t, w->shape.count, w->shape.at, w->stride, t->offset + w->offset) : NULL;
+  if (!t) return NULL;
+  tc_window placed = *w;
+  placed.offset += w->is_complex ? real_offset(t) / 2 : real_offset(t);
+  return tc_new_view_as(c, t, &placed);
 }
 
 static tc_gradient_fn as_strided_gradient, spread_gradient, stale_view_gradient;
 static tc_view_fn stale_view_of;
 
-/* `flat` is a contiguous vector. */
+/* `flat` is a contiguous real vector. */
 static tc_tensor *as_strided(tc_call *c, tc_tensor *flat, const tc_window *w) {
   return tc_record(c, window_in(c, flat, w), &(tc_recipe){as_strided_gradient, TC_INPUTS(flat), TC_DATA(*w)});
 }
@@ -78,8 +95,10 @@ static bool add_overlapping(tc_call *c, tc_tensor *zeros, const tc_window *w, tc
   bool widens = tc_compute_dtype(g->dtype) != g->dtype;
   tc_tensor *sums = widens ? tc_zeros(c, 1, zeros->shape, TC_FLOAT32, g->device) : zeros;
   tc_tensor *terms = widens ? tc_copy_of(c, g, TC_FLOAT32, g->device, TC_MEMORY_ORDER) : g;
-  tc_selection places = {.first = window_in(c, sums, &(tc_window){.shape = w->shape}),
-                         .positions = window_in(c, tc_positions(c, zeros->numel, g->device), w),
+  tc_window of_positions = *w;
+  of_positions.is_complex = false;
+  tc_selection places = {.first = window_in(c, sums, &(tc_window){.shape = w->shape, .is_complex = w->is_complex}),
+                         .positions = window_in(c, tc_positions(c, zeros->numel, g->device), &of_positions),
                          .condition = TC_INDEX,
                          .limit = zeros->numel,
                          .step = 1};
@@ -88,7 +107,7 @@ static bool add_overlapping(tc_call *c, tc_tensor *zeros, const tc_window *w, tc
 
 /* The adjoint of as_strided: a vector of zeros, with each element of g added where the window has it. */
 static tc_tensor *spread(tc_call *c, tc_tensor *g, const tc_window *w, int64_t extent) {
-  tc_tensor *flat = tc_zeros(c, 1, &extent, g->dtype, g->device), *part = window_in(c, flat, w);
+  tc_tensor *flat = tc_zeros(c, 1, &extent, tc_real_dtype(g->dtype), g->device), *part = window_in(c, flat, w);
   if (!part) return NULL;
   bool done = tc_overlaps_itself(part) ? add_overlapping(c, flat, w, g) : tc_copy_elements(c, part, g);
   return tc_record(c, done ? flat : NULL, &(tc_recipe){spread_gradient, TC_INPUTS(g), TC_DATA(*w)});
@@ -106,7 +125,7 @@ static tc_tensor *spread_gradient(tc_call *c, const tc_node *node, tc_tensor *co
 bool tc_has_base_strides(const tc_tensor *t, const tc_placing *p) {
   for (int d = 0; d < t->ndim; d++)
     if (t->shape[d] > 1 && t->stride[d] != p->base.stride[d]) return false;
-  return true;
+  return !p->view.is_complex || real_offset(t) % 2 == p->base.offset;
 }
 
 tc_tensor *tc_copy_with_base_strides(tc_call *c, tc_tensor *t, const tc_placing *p) {

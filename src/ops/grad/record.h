@@ -35,17 +35,20 @@ bool tc_record_many(tc_call *c, int count, tc_tensor *const *results, const tc_r
 /* The gradient of an operation that only broadcasts, casts, moves or copies its input. */
 tc_gradient_fn tc_pass_gradient;
 
-/* A view of t with no history yet. */
-tc_tensor *tc_new_view(tc_call *c, tc_tensor *t, int ndim, const int64_t *shape, const int64_t *stride, int64_t offset);
-/* Makes a view a tensor in its own right if nothing else can reach its base, as after a composed operation. */
-void tc_settle(tc_tensor *t);
-
 typedef struct tc_window {
   tc_ints shape;
   int64_t stride[TC_MAX_DIMS], offset;
+  bool is_complex; /* so each of its elements is two real ones */
 } tc_window;
 
-/* Where a view and its base lie among the `extent` elements of memory that the base spans. */
+/* A view of t with no history yet. */
+tc_tensor *tc_new_view(tc_call *c, tc_tensor *t, int ndim, const int64_t *shape, const int64_t *stride, int64_t offset);
+/* The same, of complex elements where t has their parts, or the reverse. The geometry counts the view's elements. */
+tc_tensor *tc_new_view_as(tc_call *c, tc_tensor *t, const tc_window *geometry);
+/* Makes a view a tensor in its own right if nothing else can reach its base, as after a composed operation. */
+void tc_settle(tc_tensor *t);
+
+/* Where a view and its base lie among the `extent` real elements of memory that the base spans. */
 typedef struct tc_placing {
   tc_window view, base;
   int64_t extent;

@@ -159,7 +159,7 @@ tc_tensor *tc_put_(tc_call *c, tc_tensor *t, tc_tensor *const *by_dim, tc_tensor
   if (!tc_broadcasts_to(values, s.first->ndim, s.first->shape))
     return tc_fail(c, "shape %s does not broadcast to the target's %s", tc_shape_text(values).s,
                    tc_shape_text(s.first).s);
-  if (!accumulate && s.positions->numel > 1 && s.first->numel && tc_is_recorded(c, values) && tc_is_float(t->dtype))
+  if (!accumulate && s.positions->numel > 1 && s.first->numel && tc_is_recorded(c, values) && tc_is_inexact(t->dtype))
     values = resolve_repeats(c, t, by_dim, &s, values);
   tc_recipe recipe = {
       .gradients = put_gradients, TC_INPUTS(t, values), .saved_count = t->ndim, .saved = by_dim, TC_DATA(accumulate)};

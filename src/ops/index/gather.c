@@ -196,7 +196,7 @@ tc_tensor *tc_index_copy(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *index
 
 tc_tensor *tc_index_add(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *index, tc_tensor *source, tc_tensor *alpha,
                         bool in_place) {
-  if (alpha && source && !tc_is_float(source->dtype))
+  if (alpha && source && !tc_is_inexact(source->dtype))
     alpha = tc_filled(c, tc_empty(c, 0, NULL, source->dtype, TC_CPU), tc_value_of(alpha));
   if (c->failed) return NULL;
   return put_slices(c, t, dim, index, alpha ? TC_APPLY(c, mul, source, alpha) : source, true, in_place);

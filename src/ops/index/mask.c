@@ -54,7 +54,7 @@ tc_tensor *tc_masked_select(tc_call *c, tc_tensor *t, tc_tensor *mask) {
     mask = tc_expand(c, mask, &shape);
     if (!t || !mask) return NULL;
   }
-  if (mask->device == t->device && !tc_is_recorded(c, t)) return select_by_mask(c, mask, t);
+  if (mask->device == t->device && !tc_is_recorded(c, t) && !tc_is_complex(t->dtype)) return select_by_mask(c, mask, t);
   /* Positions spare a GPU a wait: for the count of a mask that the CPU has, or for a second one in the gradient. */
   tc_tensor *positions = tc_flat_nonzero(c, mask);
   return positions ? tc_take(c, tc_flatten(c, t, 0, -1), &positions) : NULL;

@@ -218,7 +218,7 @@ tc_tensor *tc_einsum(tc_call *c, const char *equation, int count, tc_tensor *con
       tc_common_device(c, count, operands) == TC_NO_DEVICE)
     return NULL;
   /* A sum of integers is int64, even if each is of one element. */
-  bool sums_integers = count == 1 && !tc_is_float(operands[0]->dtype) && is_summed(&s, s.e.terms);
+  bool sums_integers = count == 1 && !tc_is_inexact(operands[0]->dtype) && is_summed(&s, s.e.terms);
   count_holder(&s, &s.e.result, 1);
   for (int i = 0; i < count; i++) {
     drop_ones(c, &s.e.terms[i]);

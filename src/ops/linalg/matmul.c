@@ -4,10 +4,12 @@
 #include "backend/compute.h"
 #include "core/layout.h"
 #include "ops/basic/arithmetic.h"
+#include "ops/basic/complex.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/record.h"
+#include "ops/shape/join.h"
 
 #include <inttypes.h>
 
@@ -72,7 +74,32 @@ static tc_outcome multiply_with_bias(tc_call *c, const tc_matmul_job *job, tc_te
   return tc_launch_gemm(c, addend->device, &biased);
 }
 
+static tc_tensor *product(tc_call *c, tc_tensor *a, tc_tensor *b);
+
+/* Each row holds its elements' parts, side by side. */
+static tc_tensor *as_real_rows(tc_call *c, tc_tensor *t) { return tc_flatten(c, tc_view_as_real(c, t), -2, -1); }
+
+/* One real product, with no wasted work. Either each row of b is followed by i times itself, to meet the two parts of
+   an element of a; or each row of a is split into its parts, whose products are joined afterwards. */
+static tc_tensor *complex_product(tc_call *c, tc_tensor *a, tc_tensor *b) {
+  tc_tensor *i = tc_number(c, tc_complex_scalar(0, 1));
+  tc_ints shape = tc_shape_of(a);
+  int64_t *columns = &shape.at[a->ndim - 1];
+  if (tc_height(a) >= tc_width(b)) {
+    tc_tensor *rows = tc_stack(c, 2, (tc_tensor *[]){b, TC_APPLY(c, mul, b, i)}, -2);
+    columns[0] = tc_width(b), columns[1] = 2, shape.count += 1;
+    tc_tensor *y = product(c, as_real_rows(c, a), as_real_rows(c, tc_flatten(c, rows, -3, -2)));
+    return tc_as_complex(c, tc_view(c, y, &shape));
+  }
+  tc_tensor *rows = tc_flatten(c, tc_transpose(c, tc_view_as_real(c, a), -2, -1), -3, -2);
+  columns[0] = 2, columns[1] = tc_width(b), columns[2] = 2, shape.count += 2;
+  tc_tensor *y = tc_as_complex(c, tc_view(c, product(c, rows, as_real_rows(c, b)), &shape));
+  return TC_APPLY(c, add_product, tc_select(c, y, -2, 0), tc_select(c, y, -2, 1), i);
+}
+
 static tc_tensor *product_plus(tc_call *c, tc_tensor *a, tc_tensor *b, tc_tensor *addend) {
+  if (a && b && tc_is_complex(a->dtype))
+    return addend ? TC_APPLY(c, add, complex_product(c, a, b), addend) : complex_product(c, a, b);
   tc_matmul_job job;
   tc_tensor *out = a && b && !c->failed ? start_product(c, a, b, a->dtype, &job) : NULL;
   if (!out) return NULL;
@@ -88,13 +115,13 @@ static tc_tensor *product_plus(tc_call *c, tc_tensor *a, tc_tensor *b, tc_tensor
 
 static tc_tensor *product(tc_call *c, tc_tensor *a, tc_tensor *b) { return product_plus(c, a, b, NULL); }
 
-static bool is_exactly(tc_scalar value, double number) { return tc_scalar_real(value) == number; }
+static bool is_exactly(tc_scalar value, double number) { return tc_scalar_real(value) == number && value.imag == 0; }
 
 /* A factor of 0 drops the NaNs too. */
 static tc_tensor *scaled(tc_call *c, tc_tensor *t, tc_scalar factor) {
   if (!t || is_exactly(factor, 1)) return t;
   if (is_exactly(factor, 0)) return tc_where(c, tc_number(c, tc_boolean(false)), t, tc_int(c, 0));
-  if (!tc_is_float(t->dtype)) factor = tc_integer(factor.kind == TC_KIND_FLOAT ? (int64_t)factor.real : factor.integer);
+  if (!tc_is_inexact(t->dtype)) factor = tc_integer(factor.kind == TC_KIND_FLOAT ? (int64_t)factor.real : factor.integer);
   return TC_APPLY(c, mul, t, tc_number(c, factor));
 }
 

@@ -111,8 +111,8 @@ static tc_tensor *prod_gradient(tc_call *c, const tc_node *node, tc_tensor *cons
 
 static tc_tensor *accumulate(tc_call *c, const reduction *r, tc_tensor *t, tc_dtype dtype) {
   if (!t) return NULL;
-  if (dtype == TC_NO_DTYPE) dtype = tc_is_float(t->dtype) ? t->dtype : TC_INT64;
-  if (tc_promote(t->dtype, dtype) != dtype) t = tc_cast(c, t, dtype);
+  if (dtype == TC_NO_DTYPE) dtype = tc_is_inexact(t->dtype) ? t->dtype : TC_INT64;
+  if (tc_promote(t->dtype, dtype) != dtype || tc_is_complex(t->dtype) != tc_is_complex(dtype)) t = tc_cast(c, t, dtype);
   if (!t) return NULL;
   bool sums = r->reducer == TC_SUM;
   tc_recipe recipe = {
@@ -125,8 +125,8 @@ tc_tensor *tc_sum(tc_call *c, tc_tensor *t, int dims, bool keepdim, tc_dtype dty
 }
 
 tc_tensor *tc_mean(tc_call *c, tc_tensor *t, int dims, bool keepdim, tc_dtype dtype) {
-  if (!t || (dtype == TC_NO_DTYPE && !tc_check_float(c, t))) return NULL;
-  if (dtype != TC_NO_DTYPE && !tc_is_float(dtype))
+  if (!t || (dtype == TC_NO_DTYPE && !tc_is_complex(t->dtype) && !tc_check_float(c, t))) return NULL;
+  if (dtype != TC_NO_DTYPE && !tc_is_inexact(dtype))
     return tc_fail(c, "needs a floating-point dtype, not %s", tc_dtype_name(dtype));
   return accumulate(c, &(reduction){TC_SUM, dims, keepdim, .average = true}, t, dtype);
 }
@@ -136,6 +136,7 @@ tc_tensor *tc_prod(tc_call *c, tc_tensor *t, int dims, bool keepdim, tc_dtype dt
 }
 
 static tc_tensor *any_or_all(tc_call *c, tc_reducer reducer, tc_tensor *t, int dims, bool keepdim) {
+  if (t && tc_is_complex(t->dtype)) t = tc_cast(c, t, TC_BOOL);
   if (!t) return NULL;
   /* Bytes give bytes. The CPU reads them fastest for a bool result. */
   tc_dtype dtype = t->dtype == TC_UINT8 ? TC_UINT8 : TC_BOOL;

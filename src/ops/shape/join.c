@@ -91,7 +91,7 @@ tc_tensor *tc_cat(tc_call *c, int count, tc_tensor *const *parts, int64_t dim) {
   data[0] = d;
   tc_ints shape = tc_shape_of(model);
   shape.at[d] = data[1 + count];
-  tc_tensor *whole = tc_is_between_convolutions(model)
+  tc_tensor *whole = tc_is_between_convolutions(model) && !tc_is_complex(dtype)
                          ? tc_new_images(c, shape.at, dtype, model->device, TC_CHANNELS_HIDDEN)
                          : tc_empty(c, shape.count, shape.at, dtype, model->device);
   if (!whole || !place_all(c, whole, d, data + 1, count, parts)) return NULL;

@@ -5,6 +5,7 @@
 #include "backend/conv/convolution.h"
 #include "backend/jobs/pad.h"
 #include "core/layout.h"
+#include "ops/basic/complex.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/record.h"
@@ -112,6 +113,9 @@ static tc_tensor *constant_gradient(tc_call *c, const tc_node *node, tc_tensor *
 
 tc_tensor *tc_pad(tc_call *c, tc_tensor *t, int64_t count, const int64_t *amounts, tc_pad_mode mode, tc_scalar value) {
   if (!t) return NULL;
+  if (tc_is_complex(t->dtype))
+    return tc_complex_of(c, tc_pad(c, tc_real_part(c, t), count, amounts, mode, tc_real(tc_scalar_real(value))),
+                         tc_pad(c, tc_imag_part(c, t), count, amounts, mode, tc_real(value.imag)));
   if (count % 2 || count / 2 > t->ndim)
     return tc_fail(c, "needs pairs of widths, at most one for each dimension of shape %s, not %" PRId64 " widths",
                    tc_shape_text(t).s, count);
@@ -134,7 +138,9 @@ static tc_tensor *roll_gradient(tc_call *c, const tc_node *node, tc_tensor *cons
 }
 
 tc_tensor *tc_roll_each(tc_call *c, tc_tensor *t, const tc_ints *shifts) {
-  if (t->numel < 2) return tc_clone(c, t);
+  if (!t || t->numel < 2) return tc_clone(c, t);
+  if (tc_is_complex(t->dtype))
+    return tc_complex_of(c, tc_roll_each(c, tc_real_part(c, t), shifts), tc_roll_each(c, tc_imag_part(c, t), shifts));
   padding p = {.mode = TC_PAD_CIRCULAR, .rolls = true};
   for (int d = 0; d < t->ndim; d++) {
     p.widths.before[d] = shifts->at[d];

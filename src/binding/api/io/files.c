@@ -40,7 +40,7 @@ static int write_file(tc_frame *f) {
 
 static const tc_function functions[] = {
     {"load", "path:string | device:device? dtype:dtype? keys:any? -> value", load, 0},
-    {"save", "_value:data path:string | compress:boolean? -> nothing", save, 0},
+    {"save", "_value:data path:string | compress:boolean? @complex -> nothing", save, 0},
     {0},
 };
 

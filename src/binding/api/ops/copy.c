@@ -127,25 +127,25 @@ static int fill(tc_frame *f) {
 }
 
 static const tc_function operations[] = {
-    {"clone", "input:tensor", duplicate, 0},
-    {"contiguous", "input:tensor", contiguous, 0},
-    {"type_as", "~input:tensor other:tensor", type_as, 0},
-    {"copy_", "input:tensor src non_blocking:boolean?", copy, 0},
-    TC_WITH_IN_PLACE("fill", "input:tensor value", fill, 0),
-    {"zero_", "input:tensor", zero, 0},
+    {"clone", "input:tensor @complex", duplicate, 0},
+    {"contiguous", "input:tensor @complex", contiguous, 0},
+    {"type_as", "~input:tensor other:tensor @complex", type_as, 0},
+    {"copy_", "input:tensor src non_blocking:boolean? @complex", copy, 0},
+    TC_WITH_IN_PLACE("fill", "input:tensor value @complex", fill, 0),
+    {"zero_", "input:tensor @complex", zero, 0},
     {0},
 };
 
 /* In the module these names mean other things. */
 static const tc_function methods[] = {
     {"to",
-     "~input:tensor _1:any? _2:any? _3:any? _4:any? | device:device? dtype:dtype? non_blocking:boolean? copy:boolean?",
+     "~input:tensor _1:any? _2:any? _3:any? _4:any? | device:device? dtype:dtype? non_blocking:boolean? copy:boolean? @complex",
      to, 0},
-    {"cpu", "input:tensor", to_cpu, 0},
-    {"cuda", "input:tensor device:gpu? non_blocking:boolean?", to_gpu, 0},
-    {"pin_memory", "input:tensor", pin_memory, 0},
-    {"is_pinned", "input:tensor -> boolean", is_pinned, 0},
-    {"bool", "~input:tensor", cast, TC_BOOL},
+    {"cpu", "input:tensor @complex", to_cpu, 0},
+    {"cuda", "input:tensor device:gpu? non_blocking:boolean? @complex", to_gpu, 0},
+    {"pin_memory", "input:tensor @complex", pin_memory, 0},
+    {"is_pinned", "input:tensor @complex -> boolean", is_pinned, 0},
+    {"bool", "~input:tensor @complex", cast, TC_BOOL},
     {"byte", "~input:tensor", cast, TC_UINT8},
     {"char", "~input:tensor", cast, TC_INT8},
     {"short", "~input:tensor", cast, TC_INT16},
@@ -155,10 +155,12 @@ static const tc_function methods[] = {
     {"bfloat16", "~input:tensor", cast, TC_BFLOAT16},
     {"float", "~input:tensor", cast, TC_FLOAT32},
     {"double", "~input:tensor", cast, TC_FLOAT64},
+    {"cfloat", "~input:tensor @complex", cast, TC_COMPLEX64},
+    {"cdouble", "~input:tensor @complex", cast, TC_COMPLEX128},
     {0},
 };
 
-static const tc_function private_functions[] = {{"writes_to", "_input:tensor -> integer", writes_to, 0}, {0}};
+static const tc_function private_functions[] = {{"writes_to", "_input:tensor @complex -> integer", writes_to, 0}, {0}};
 
 static void add_weak_table(lua_State *L, int core, const char *name, const void *key) {
   tc_push_weak_table(L, "k");

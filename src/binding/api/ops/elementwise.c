@@ -18,9 +18,10 @@ static int elementwise(tc_frame *f) {
 
 /* Two for each operation, each followed by the end of a list: the plain form, and the one in place. */
 static const tc_function entries[TC_OP_COUNT][2][2] = {
-#define LOOP(name, arity, rules, parameters, ...)                                                                      \
-  {{{#name, (rules)&TC_RULE_WIDE ? "~" parameters " @cuda:float32" : "~" parameters, elementwise, TC_OP_##name}},      \
-   {{#name "_", parameters, elementwise, TC_OP_##name}}},
+#define MARKED(rules, signature) ((rules)&TC_RULE_COMPLEX ? signature " @complex" : (signature))
+#define LOOP(name, arity, rules, parameters, ...) \
+  {{{#name, (rules)&TC_RULE_WIDE ? MARKED(rules, "~" parameters " @cuda:float32") : MARKED(rules, "~" parameters), elementwise, TC_OP_##name}}, \
+   {{#name "_", MARKED(rules, parameters), elementwise, TC_OP_##name}}},
 #define REAL LOOP
 #define INTEGER LOOP
 #define LIBM LOOP
@@ -96,29 +97,29 @@ static int allclose(tc_frame *f) {
   return tc_return_boolean(f, tc_truth(&f->call, tc_all(&f->call, closeness(f), TC_ALL_DIMS, false)));
 }
 
-#define COMBINED "~input:tensor tensor1:tensor tensor2:tensor | value:number?"
-#define CLOSE "input:tensor other:tensor rtol:number? atol:number? equal_nan:boolean?"
+#define COMBINED "~input:tensor tensor1:tensor tensor2:tensor | value:number? @complex"
+#define CLOSE "input:tensor other:tensor rtol:number? atol:number? equal_nan:boolean? @complex"
 
 static const tc_function operations[] = {
-    TC_WITH_IN_PLACE("add", "~input other | alpha:number?", add_or_sub, TC_OP_add),
-    TC_WITH_IN_PLACE("sub", "~input other | alpha:number?", add_or_sub, TC_OP_sub),
-    TC_WITH_IN_PLACE("div", "~input other | rounding_mode:string?", divide, 0),
-    TC_WITH_IN_PLACE("pow", "~input exponent @cuda:float32", power, 0),
-    TC_WITH_IN_PLACE("square", "~input @cuda:float32", square, 0),
+    TC_WITH_IN_PLACE("add", "~input other | alpha:scalar? @complex", add_or_sub, TC_OP_add),
+    TC_WITH_IN_PLACE("sub", "~input other | alpha:scalar? @complex", add_or_sub, TC_OP_sub),
+    TC_WITH_IN_PLACE("div", "~input other | rounding_mode:string? @complex", divide, 0),
+    TC_WITH_IN_PLACE("pow", "~input exponent @cuda:float32 @complex", power, 0),
+    TC_WITH_IN_PLACE("square", "~input @cuda:float32 @complex", square, 0),
     TC_WITH_IN_PLACE("addcmul", COMBINED, add_combined, TC_OP_addcmul),
     TC_WITH_IN_PLACE("addcdiv", COMBINED, add_combined, TC_OP_addcdiv),
     TC_WITH_IN_PLACE("round", "~input:tensor | decimals:integer?", to_decimals, 0),
     TC_WITH_IN_PLACE("nan_to_num", "~input:tensor nan:number? posinf:number? neginf:number?", nan_to_num, 0),
     TC_WITH_IN_PLACE("bitwise_not", "~input", invert, 0),
     TC_WITH_IN_PLACE("clamp", "~input:tensor min? max?", clamp, 0),
-    {"equal", "input:tensor other:tensor -> boolean", equal, 0},
+    {"equal", "input:tensor other:tensor @complex -> boolean", equal, 0},
     {"allclose", CLOSE " -> boolean", allclose, 0},
     {"isclose", CLOSE, isclose, 0},
     {0},
 };
 
-static const tc_function functions[] = {{"where", "~condition:tensor input? other?", where, 0}, {0}};
-static const tc_function methods[] = {{"where", "~input:tensor condition:tensor other", where, 1}, {0}};
+static const tc_function functions[] = {{"where", "~condition:tensor input? other? @complex", where, 0}, {0}};
+static const tc_function methods[] = {{"where", "~input:tensor condition:tensor other @complex", where, 1}, {0}};
 
 void tc_open_elementwise(lua_State *L, tc_module *module, const tc_tables *tables) {
   for (int id = 0; id < TC_OP_COUNT; id++) {

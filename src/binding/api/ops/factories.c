@@ -126,26 +126,26 @@ static int from_data(tc_frame *f) {
   return f->variant ? tc_factory_return(f, 1, t) : tc_return(f, t);
 }
 
-#define SIZED "size:sizes..." TC_FACTORY_OPTIONS
+#define SIZED "size:sizes..." TC_FACTORY_OPTIONS " @complex"
 #define NEW "input:tensor " SIZED
 #define TRIANGLE "row:integer col:integer offset:integer? | dtype:dtype? device:device?"
-#define LIKE "input:tensor" TC_FACTORY_OPTIONS
+#define LIKE "input:tensor" TC_FACTORY_OPTIONS " @complex"
 
 static const tc_function functions[] = {
-    {"tensor", "data:data" TC_FACTORY_OPTIONS, from_data, true},
-    {"as_tensor", "data:data dtype:dtype? device:device?", from_data, false},
+    {"tensor", "data:data" TC_FACTORY_OPTIONS " @complex", from_data, true},
+    {"as_tensor", "data:data dtype:dtype? device:device? @complex", from_data, false},
     {"empty", SIZED, sized, EMPTY},
     {"zeros", SIZED, sized, ZEROS},
     {"ones", SIZED, sized, ONES},
-    {"full", "size:sizes fill_value:number" TC_FACTORY_OPTIONS, full, 0},
+    {"full", "size:sizes fill_value:scalar" TC_FACTORY_OPTIONS " @complex", full, 0},
     {"arange", "start:number? end:number? step:number?" TC_FACTORY_OPTIONS, arange, false},
     {"range", "start:number end:number step:number?" TC_FACTORY_OPTIONS, arange, true},
     {"linspace", "start:number end:number steps:integer" TC_FACTORY_OPTIONS, linspace, 0},
     {"logspace", "start:number end:number steps:integer base:number?" TC_FACTORY_OPTIONS, logspace, 0},
-    {"scalar_tensor", "s:number" TC_FACTORY_OPTIONS, scalar_tensor, 0},
+    {"scalar_tensor", "s:scalar" TC_FACTORY_OPTIONS " @complex", scalar_tensor, 0},
     {"tril_indices", TRIANGLE, triangle_indices, false},
     {"triu_indices", TRIANGLE, triangle_indices, true},
-    {"eye", "n:integer m:integer?" TC_FACTORY_OPTIONS, eye, 0},
+    {"eye", "n:integer m:integer?" TC_FACTORY_OPTIONS " @complex", eye, 0},
     {0},
 };
 
@@ -153,12 +153,12 @@ static const tc_function operations[] = {
     {"empty_like", LIKE, like, EMPTY},
     {"zeros_like", LIKE, like, ZEROS},
     {"ones_like", LIKE, like, ONES},
-    {"full_like", "input:tensor fill_value:number" TC_FACTORY_OPTIONS, full_like, 0},
+    {"full_like", "input:tensor fill_value:scalar" TC_FACTORY_OPTIONS " @complex", full_like, 0},
     {"new_empty", NEW, new_sized, EMPTY},
     {"new_zeros", NEW, new_sized, ZEROS},
     {"new_ones", NEW, new_sized, ONES},
-    {"new_full", "input:tensor size:sizes fill_value:number" TC_FACTORY_OPTIONS, new_full, 0},
-    {"new_tensor", "input:tensor data:data" TC_FACTORY_OPTIONS, new_tensor, 0},
+    {"new_full", "input:tensor size:sizes fill_value:scalar" TC_FACTORY_OPTIONS " @complex", new_full, 0},
+    {"new_tensor", "input:tensor data:data" TC_FACTORY_OPTIONS " @complex", new_tensor, 0},
     {0},
 };
 

@@ -64,7 +64,7 @@ static int gelu(tc_frame *f) {
 }
 
 static const tc_function functions[] = {
-    {"linear", "input:tensor weight:tensor bias:tensor? @lower", linear, 0},
+    {"linear", "input:tensor weight:tensor bias:tensor? @lower @complex", linear, 0},
     {"embedding", "input:tensor weight:tensor padding_idx:position?", embedding, 0},
     {"dropout", "input:tensor p:number? training:boolean? inplace:boolean?", dropout, 0},
     {"relu", "~input:tensor inplace:boolean?", maybe_in_place, TC_OP_relu},

@@ -87,16 +87,16 @@ DRAWING(multinomial, 3) {
 #define OPTIONS TC_FACTORY_OPTIONS GENERATOR
 
 static const tc_function functions[] = {
-    {"rand", "size:sizes..." OPTIONS, sized, UNIFORM},
-    {"randn", "size:sizes..." OPTIONS, sized, NORMAL},
+    {"rand", "size:sizes..." OPTIONS " @complex", sized, UNIFORM},
+    {"randn", "size:sizes..." OPTIONS " @complex", sized, NORMAL},
     {"randint", "low:integer? high:list? size:sizes?" OPTIONS, randint, 0},
     {"randperm", "n:integer" OPTIONS, randperm, 0},
     {0},
 };
 
 static const tc_function operations[] = {
-    {"rand_like", "input:tensor" OPTIONS, like, UNIFORM},
-    {"randn_like", "input:tensor" OPTIONS, like, NORMAL},
+    {"rand_like", "input:tensor" OPTIONS " @complex", like, UNIFORM},
+    {"randn_like", "input:tensor" OPTIONS " @complex", like, NORMAL},
     {"randint_like", "input:tensor low:integer? high:integer?" OPTIONS, randint_like, 0},
     {"uniform_", "input:tensor from:number? to:number? |" GENERATOR, refill, UNIFORM},
     {"normal_", "input:tensor mean:number? std:number? |" GENERATOR, refill, NORMAL},

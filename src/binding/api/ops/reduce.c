@@ -64,11 +64,11 @@ static int extreme(tc_frame *f) {
 #define EXTREME "input:tensor dim:list? keepdim:boolean? | other:tensor?"
 
 static const tc_function operations[] = {
-    {"sum", REDUCTION " | dtype:dtype? @cuda:float32", accumulate, SUM},
-    {"mean", REDUCTION " | dtype:dtype?", accumulate, MEAN},
+    {"sum", REDUCTION " | dtype:dtype? @cuda:float32 @complex", accumulate, SUM},
+    {"mean", REDUCTION " | dtype:dtype? @complex", accumulate, MEAN},
     {"prod", REDUCTION " | dtype:dtype? @float32", accumulate, PROD},
-    {"any", REDUCTION, test, TC_ANY},
-    {"all", REDUCTION, test, TC_ALL},
+    {"any", REDUCTION " @complex", test, TC_ANY},
+    {"all", REDUCTION " @complex", test, TC_ALL},
     {"amin", REDUCTION, values, TC_MIN},
     {"amax", REDUCTION, values, TC_MAX},
     {"argmin", REDUCTION, positions, TC_MIN},

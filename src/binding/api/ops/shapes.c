@@ -118,25 +118,25 @@ static int pad(tc_frame *f) {
 }
 
 static const tc_function operations[] = {
-    {"split", "input:tensor split_size:list dim:position? -> tensors", split, 0},
-    {"chunk", "input:tensor chunks:integer dim:position? -> tensors", chunk, 0},
-    {"unbind", "input:tensor dim:position? -> tensors", unbind, 0},
-    {"broadcast_to", "input:tensor size:sizes...", with_list, BROADCAST},
-    {"tile", "input:tensor dims:sizes...", with_list, TILE},
-    {"flip", "input:tensor dims:dims...", with_list, FLIP},
-    {"roll", "input:tensor shifts:sizes dims:dims?", move, true},
-    {"movedim", "input:tensor source:dims destination:dims", move, false},
-    {"unflatten", "input:tensor dim:position sizes:sizes", unflatten, 0},
-    {"unfold", "input:tensor dimension:position size:integer step:integer", unfold, 0},
-    {"repeat_interleave", "input:tensor repeats? dim:position? | output_size:integer?", repeat_interleave, 0},
+    {"split", "input:tensor split_size:list dim:position? @complex -> tensors", split, 0},
+    {"chunk", "input:tensor chunks:integer dim:position? @complex -> tensors", chunk, 0},
+    {"unbind", "input:tensor dim:position? @complex -> tensors", unbind, 0},
+    {"broadcast_to", "input:tensor size:sizes... @complex", with_list, BROADCAST},
+    {"tile", "input:tensor dims:sizes... @complex", with_list, TILE},
+    {"flip", "input:tensor dims:dims... @complex", with_list, FLIP},
+    {"roll", "input:tensor shifts:sizes dims:dims? @complex", move, true},
+    {"movedim", "input:tensor source:dims destination:dims @complex", move, false},
+    {"unflatten", "input:tensor dim:position sizes:sizes @complex", unflatten, 0},
+    {"unfold", "input:tensor dimension:position size:integer step:integer @complex", unfold, 0},
+    {"repeat_interleave", "input:tensor repeats? dim:position? | output_size:integer? @complex", repeat_interleave, 0},
     {0},
 };
 
 static const tc_function functions[] = {
-    {"meshgrid", "tensors:tensors... | indexing:string? -> tensors", meshgrid, 0},
+    {"meshgrid", "tensors:tensors... | indexing:string? @complex -> tensors", meshgrid, 0},
     {0},
 };
 
-static const tc_function functional[] = {{"pad", "input:tensor pad:list mode:string? value:number?", pad, 0}, {0}};
+static const tc_function functional[] = {{"pad", "input:tensor pad:list mode:string? value:number? @complex", pad, 0}, {0}};
 
 tc_exports tc_shapes_api = {{operations, TC_IN_BOTH}, {functions, TC_IN_TOCHA}, {functional, TC_IN_FUNCTIONAL}, {0}};

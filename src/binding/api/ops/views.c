@@ -61,26 +61,26 @@ static int join(tc_frame *f) {
 }
 
 static const tc_function operations[] = {
-    {"view", "input:tensor size:sizes...", by_list, VIEW},
-    {"reshape", "input:tensor shape:sizes...", by_list, RESHAPE},
-    {"expand", "input:tensor size:sizes...", by_list, EXPAND},
-    {"permute", "input:tensor dims:dims...", by_list, PERMUTE},
-    {"view_as", "input:tensor other:tensor", as_other, VIEW},
-    {"reshape_as", "input:tensor other:tensor", as_other, RESHAPE},
-    {"expand_as", "input:tensor other:tensor", as_other, EXPAND},
-    {"flatten", "input:tensor start_dim:position? end_dim:position?", flatten, 0},
-    {"squeeze", "input:tensor dim:dims...?", squeeze, 0},
-    {"unsqueeze", "input:tensor dim:position", unsqueeze, 0},
-    {"transpose", "input:tensor dim0:position dim1:position", transpose, 0},
-    {"t", "input:tensor", transpose_matrix, 0},
-    {"narrow", "input:tensor dim:position start:position length:integer", narrow, 0},
-    {"select", "input:tensor dim:position index:position", select_one, 0},
+    {"view", "input:tensor size:sizes... @complex", by_list, VIEW},
+    {"reshape", "input:tensor shape:sizes... @complex", by_list, RESHAPE},
+    {"expand", "input:tensor size:sizes... @complex", by_list, EXPAND},
+    {"permute", "input:tensor dims:dims... @complex", by_list, PERMUTE},
+    {"view_as", "input:tensor other:tensor @complex", as_other, VIEW},
+    {"reshape_as", "input:tensor other:tensor @complex", as_other, RESHAPE},
+    {"expand_as", "input:tensor other:tensor @complex", as_other, EXPAND},
+    {"flatten", "input:tensor start_dim:position? end_dim:position? @complex", flatten, 0},
+    {"squeeze", "input:tensor dim:dims...? @complex", squeeze, 0},
+    {"unsqueeze", "input:tensor dim:position @complex", unsqueeze, 0},
+    {"transpose", "input:tensor dim0:position dim1:position @complex", transpose, 0},
+    {"t", "input:tensor @complex", transpose_matrix, 0},
+    {"narrow", "input:tensor dim:position start:position length:integer @complex", narrow, 0},
+    {"select", "input:tensor dim:position index:position @complex", select_one, 0},
     {0},
 };
 
 static const tc_function functions[] = {
-    {"cat", "tensors:tensors dim:position?", join, false},
-    {"stack", "tensors:tensors dim:position?", join, true},
+    {"cat", "tensors:tensors dim:position? @complex", join, false},
+    {"stack", "tensors:tensors dim:position? @complex", join, true},
     {0},
 };
 
