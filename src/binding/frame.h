@@ -41,12 +41,12 @@ typedef struct tc_frame {
   tc_call call;
   lua_State *L;
   tc_module *module;
-  int variant;       /* from the function's entry */
-  bool in_place;     /* the function's name ends in an underscore */
+  int variant;        /* from the function's entry */
+  bool in_place;      /* the function's name ends in an underscore */
   bool takes_complex; /* without it, the readers refuse complex tensors, numbers and dtypes */
-  bool fusing;       /* the call comes from inside a fused function */
-  int options;       /* the stack index of the trailing table, or 0 */
-  tc_handle *result; /* an empty handle, pushed before the frame opened, or NULL */
+  bool fusing;        /* the call comes from inside a fused function */
+  int options;        /* the stack index of the trailing table, or 0 */
+  tc_handle *result;  /* an empty handle, pushed before the frame opened, or NULL */
   int result_index;
   int error_index; /* of an error from the program's own code, to be raised again as it is; or 0 */
   tc_device gpu;   /* what "cuda" means in this call */

@@ -54,13 +54,15 @@ void *tc_fail_type(tc_frame *f, int index, const char *name, const char *expecte
 /* The one place that keeps complex values from the functions that do not take them. */
 static bool admits(tc_frame *f, tc_dtype dtype, const char *name) {
   return !tc_is_complex(dtype) || f->takes_complex ||
-         tc_fail_as(&f->call, TC_BAD_ARGUMENT, "not defined for complex numbers, and %s is %s; take .real, .imag or :abs()",
-                    name, tc_dtype_name(dtype));
+         tc_fail_as(&f->call, TC_BAD_ARGUMENT,
+                    "not defined for complex numbers, and %s is %s; take .real, .imag or :abs()", name,
+                    tc_dtype_name(dtype));
 }
 
 static bool take_tensor(tc_frame *f, int index, const char *name, tc_argument *out) {
   const tc_handle *handle = tc_to_handle(f->L, index);
-  return handle && handle->tensor && admits(f, handle->tensor->dtype, name) && (out->tensor = tc_hold(&f->call, tc_retain(handle->tensor))) &&
+  return handle && handle->tensor && admits(f, handle->tensor->dtype, name) &&
+         (out->tensor = tc_hold(&f->call, tc_retain(handle->tensor))) &&
          (!f->call.state->recording || tc_note_handle(f, index, out->tensor)) &&
          (f->call.defers || tc_computed(&f->call, out->tensor));
 }

@@ -37,7 +37,14 @@ typedef union tc_element {
 } tc_element;
 
 /* DLPack's type codes. */
-enum { TC_DLPACK_INT = 0, TC_DLPACK_UINT = 1, TC_DLPACK_FLOAT = 2, TC_DLPACK_BFLOAT = 4, TC_DLPACK_COMPLEX = 5, TC_DLPACK_BOOL = 6 };
+enum {
+  TC_DLPACK_INT = 0,
+  TC_DLPACK_UINT = 1,
+  TC_DLPACK_FLOAT = 2,
+  TC_DLPACK_BFLOAT = 4,
+  TC_DLPACK_COMPLEX = 5,
+  TC_DLPACK_BOOL = 6
+};
 
 /* The columns of dtypes.def that no hot path reads. The others are inline functions, which fold for a constant. */
 typedef struct tc_dtype_info {

@@ -3,9 +3,8 @@
    A movable storage holds {images, pixels, channels}, and lists its tensors, so that they can all follow it to
    {images, channels, pixels}. Convolutions are fastest with the channels last, but PyTorch's results are contiguous. So
    the layout of a convolution's result is *hidden*, as is that of what is computed from it: a program is shown the
-   strides that the move would give, and the move is made when it needs them. C code sees the true strides alone. Complex
-   elements are never movable, since their storage has views of two dtypes. See
-   ops/shape/hidden_layout.h. */
+   strides that the move would give, and the move is made when it needs them. C code sees the true strides alone.
+   Complex elements are never movable, since their storage has views of two dtypes. See ops/shape/hidden_layout.h. */
 #pragma once
 
 #include "core/tensor_header.h"

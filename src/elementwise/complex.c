@@ -3,7 +3,8 @@
 
 #include <pthread.h>
 
-#define SCALE_BY(u, v) "t = strong_mul(x, " #u ") - strong_mul(y, " #v "); y = strong_mul(x, " #v ") + strong_mul(y, " #u "); x = t"
+#define SCALE_BY(u, v)                                                                                                 \
+  "t = strong_mul(x, " #u ") - strong_mul(y, " #v "); y = strong_mul(x, " #v ") + strong_mul(y, " #u "); x = t"
 
 /* Smith's division, with all terms halved where a sum of two could overflow. */
 #define DIVIDE(x, y, u, v)                                                                                             \

@@ -77,7 +77,8 @@ static const tc_function operations[] = {
     {"detach", "~input:tensor @complex", detach, 0},
     {"requires_grad_", "input:tensor requires_grad:boolean? @complex", requires_grad, 0},
     {"retain_grad", "input:tensor @complex -> nothing", retain_grad, 0},
-    {"backward", "input:tensor gradient:tensor? retain_graph:boolean? create_graph:boolean? @complex -> nothing", backward, 0},
+    {"backward", "input:tensor gradient:tensor? retain_graph:boolean? create_graph:boolean? @complex -> nothing",
+     backward, 0},
     {0},
 };
 

@@ -75,8 +75,8 @@ static int without_yield(lua_State *L) {
 static const tc_function box = {"register_hook", "_input:tensor @complex -> box, output", box_of, 0};
 static const tc_function version = {"autograd.Function", "_input:tensor @complex -> integer", version_of, 0};
 static const tc_function recorder = {
-    "autograd.Function", "_inputs:any _count:integer _outputs:tensors _saved:any _saved_count:integer @complex -> tensors",
-    record, 0};
+    "autograd.Function",
+    "_inputs:any _count:integer _outputs:tensors _saved:any _saved_count:integer @complex -> tensors", record, 0};
 
 void tc_open_callbacks(lua_State *L, tc_module *module, const tc_tables *tables) {
   tc_push_function(L, module, &box);

@@ -34,9 +34,9 @@ typedef enum property {
   SOLUTION
 } property;
 
-static const char *const property_names[] = {"shape", "dtype",  "device",  "ndim",          "is_cuda",
-                                             "T",     "mT", "H", "mH", "real", "imag", "is_leaf", "requires_grad", "grad",
-                                             "data",  "values", "indices", "solution",      NULL};
+static const char *const property_names[] = {
+    "shape", "dtype",   "device",        "ndim", "is_cuda", "T",      "mT",      "H",        "mH", "real",
+    "imag",  "is_leaf", "requires_grad", "grad", "data",    "values", "indices", "solution", NULL};
 
 static bool needs_no_elements(int which) {
   return (which >= SHAPE && which <= IS_CUDA) || which == IS_LEAF || which == REQUIRES_GRAD;
@@ -94,7 +94,8 @@ static int get_by_key(tc_frame *f, tc_tensor *t) {
   tc_key key;
   if (!tc_read_key(f, 2, &key)) return 0;
   if (lua_type(f->L, 2) == LUA_TNUMBER && t->ndim && key.part[0].first == t->shape[0] + 1) return 0;
-  if (!tc_picks_element(t, &key) || tc_is_recorded(&f->call, t) || tc_is_complex(t->dtype)) return tc_return(f, tc_index(&f->call, t, &key));
+  if (!tc_picks_element(t, &key) || tc_is_recorded(&f->call, t) || tc_is_complex(t->dtype))
+    return tc_return(f, tc_index(&f->call, t, &key));
   tc_scalar value;
   return tc_get_element(&f->call, t, &key, &value) ? tc_return_scalar(f, value) : 0;
 }

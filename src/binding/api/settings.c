@@ -123,8 +123,8 @@ static void push_dtype(lua_State *L, tc_dtype d) {
 
 void tc_open_settings(lua_State *L, tc_module *module, const tc_tables *tables) {
   static const char *const aliases[TC_DTYPE_COUNT] = {
-      [TC_INT16] = "short",  [TC_INT32] = "int",     [TC_INT64] = "long",
-      [TC_FLOAT16] = "half", [TC_FLOAT32] = "float", [TC_FLOAT64] = "double", [TC_COMPLEX64] = "cfloat", [TC_COMPLEX128] = "cdouble"};
+      [TC_INT16] = "short",   [TC_INT32] = "int",      [TC_INT64] = "long",       [TC_FLOAT16] = "half",
+      [TC_FLOAT32] = "float", [TC_FLOAT64] = "double", [TC_COMPLEX64] = "cfloat", [TC_COMPLEX128] = "cdouble"};
   lua_newtable(L);
   for (tc_dtype d = 0; d < TC_DTYPE_COUNT; d++) {
     const char *name = tc_dtype_name(d);

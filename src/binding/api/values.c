@@ -99,7 +99,7 @@ static const tc_function operations[] = {
     {0},
 };
 
-static const tc_function functions[] = {{"frombuffer", "buffer:any" TC_FACTORY_OPTIONS " shape:sizes? @complex", frombuffer, 0},
-                                        {0}};
+static const tc_function functions[] = {
+    {"frombuffer", "buffer:any" TC_FACTORY_OPTIONS " shape:sizes? @complex", frombuffer, 0}, {0}};
 
 tc_exports tc_values_api = {{operations, TC_IN_BOTH}, {functions, TC_IN_TOCHA}, {0}};

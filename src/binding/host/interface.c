@@ -17,7 +17,8 @@ _Static_assert(TOCHA_MAX_DIMS == TC_MAX_DIMS, "a view holds any shape");
 #define CHECK_NUMBER(_, NAME, name, T, kind, compute, grad, digits, read, write, npy, safetensors, dlpack, host)       \
   _Static_assert(TOCHA_##NAME == (host), "tocha.h must give " name " its number in dtypes.def");
 TC_DTYPES(CHECK_NUMBER, )
-#define CHECK_COMPLEX_NUMBER(NAME, name, PART, bytes, npy, safetensors, host) CHECK_NUMBER(, NAME, name, , , , , , , , , , , host)
+#define CHECK_COMPLEX_NUMBER(NAME, name, PART, bytes, npy, safetensors, host)                                          \
+  CHECK_NUMBER(, NAME, name, , , , , , , , , , , host)
 TC_COMPLEX_DTYPES(CHECK_COMPLEX_NUMBER)
 _Static_assert(TOCHA_CPU - 1 == TC_CPU && TOCHA_CUDA(0) - 1 == 0, "a host's devices are ours, plus 1");
 

@@ -95,7 +95,8 @@ static bool check_keys(walk *w, int table, int depth, lua_Integer length) {
 
 static bool store(walk *w, int index, int depth) {
   tc_scalar value;
-  if (!tc_to_scalar(w->f->L, index, &value) && !tc_to_complex(w->f->L, index, &value)) return reject(w, index, depth, "a number or a boolean");
+  if (!tc_to_scalar(w->f->L, index, &value) && !tc_to_complex(w->f->L, index, &value))
+    return reject(w, index, depth, "a number or a boolean");
   if (w->guessed && value.kind > w->kind) {
     w->kind = value.kind;
     return false;

@@ -37,7 +37,8 @@ static bool check_pairs(tc_call *c, const tc_tensor *t) {
   if (t->dtype != TC_FLOAT32 && t->dtype != TC_FLOAT64)
     return tc_fail(c, "the parts of complex numbers are float32 or float64, not %s; convert with :float()",
                    tc_dtype_name(t->dtype));
-  return (t->ndim && t->shape[t->ndim - 1] == 2) || tc_fail(c, "needs a last size of 2, not shape %s", tc_shape_text(t).s);
+  return (t->ndim && t->shape[t->ndim - 1] == 2) ||
+         tc_fail(c, "needs a last size of 2, not shape %s", tc_shape_text(t).s);
 }
 
 /* A host program's memory may be aligned for one part alone. */
@@ -51,8 +52,9 @@ static bool lies_in_pairs(const tc_tensor *t) {
 tc_tensor *tc_view_as_complex(tc_call *c, tc_tensor *t) {
   if (!check_pairs(c, t)) return NULL;
   if (!lies_in_pairs(t))
-    return tc_fail(c, "the parts of each complex number must lie side by side, from an even offset, but shape %s has "
-                      "strides %s; make it :contiguous(), or use tocha.complex",
+    return tc_fail(c,
+                   "the parts of each complex number must lie side by side, from an even offset, but shape %s has "
+                   "strides %s; make it :contiguous(), or use tocha.complex",
                    tc_shape_text(t).s, tc_sizes_text(t->ndim, t->stride).s);
   tc_window w = {.shape = tc_shape_of(t), .offset = t->offset / 2, .is_complex = true};
   w.shape.count--;

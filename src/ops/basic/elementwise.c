@@ -47,6 +47,8 @@ static bool promote(tc_call *c, application *a, tc_tensor **operands, bool widen
   if (widens) a->common = tc_compute_dtype(a->common);
   if (!check_dtypes(c, op, a->common, operands)) return false;
   a->compute = tc_compute_dtype(a->common);
+  /* A complex power is exp(b log a), which magnifies the rounding of the logarithm. */
+  if (a->op == TC_OP_real_pow && tc_is_complex(a->common)) a->compute = TC_COMPLEX128;
   for (int k = first; k < op->arity; k++) {
     tc_tensor *t = operands[k];
     if (t->dtype == a->common) continue;
@@ -137,7 +139,8 @@ static tc_tensor *elementwise_gradient(tc_call *c, const tc_node *node, tc_tenso
   tc_dtype dtype = is_summed ? a->compute : slot->dtype;
   operands[0] = new_result(c, 1 + program->input_count, operands, dtype, g[0]->device);
   if (!operands[0]) return NULL;
-  if (tc_is_complex(a->compute)) return tc_map_complex(c, program, a->compute, operands, conjugated) ? operands[0] : NULL;
+  if (tc_is_complex(a->compute))
+    return tc_map_complex(c, program, a->compute, operands, conjugated) ? operands[0] : NULL;
   bool done =
       c->defers ? tc_defer(c, program, a->compute, operands, false) : tc_map(c, program, a->compute, operands, NULL);
   return done ? operands[0] : NULL;
@@ -228,7 +231,8 @@ static bool is_plain(const tc_call *c, const tc_elementwise_op *op, tc_tensor *c
     return false;
   for (int k = 1; k < op->arity; k++) {
     const tc_tensor *t = operands[k];
-    if (t && t->is_number && !tc_is_complex(t->dtype) && !(op->rules & TC_RULE_NO_BOOL_OPERAND && t->dtype == TC_BOOL)) continue;
+    if (t && t->is_number && !tc_is_complex(t->dtype) && !(op->rules & TC_RULE_NO_BOOL_OPERAND && t->dtype == TC_BOOL))
+      continue;
     if (!t || t->dtype != first->dtype || t->device != first->device || !tc_same_shape(t, first) ||
         tc_is_recorded(c, t))
       return false;

@@ -121,7 +121,8 @@ static bool is_exactly(tc_scalar value, double number) { return tc_scalar_real(v
 static tc_tensor *scaled(tc_call *c, tc_tensor *t, tc_scalar factor) {
   if (!t || is_exactly(factor, 1)) return t;
   if (is_exactly(factor, 0)) return tc_where(c, tc_number(c, tc_boolean(false)), t, tc_int(c, 0));
-  if (!tc_is_inexact(t->dtype)) factor = tc_integer(factor.kind == TC_KIND_FLOAT ? (int64_t)factor.real : factor.integer);
+  if (!tc_is_inexact(t->dtype))
+    factor = tc_integer(factor.kind == TC_KIND_FLOAT ? (int64_t)factor.real : factor.integer);
   return TC_APPLY(c, mul, t, tc_number(c, factor));
 }
 

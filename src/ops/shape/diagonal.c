@@ -104,7 +104,8 @@ static tc_tensor *triangle(tc_call *c, tc_tensor *t, int64_t offset, tc_op_id cl
   if (t->numel == 0) return in_place ? t : tc_clone(c, t);
   int64_t rows = t->shape[t->ndim - 2], columns = t->shape[t->ndim - 1];
   offset = bounded(offset, rows, columns);
-  if ((!in_place || tc_is_contiguous(t)) && columns >= SHORTEST_RUN && tc_offers_triangle(t->device) && !tc_is_complex(t->dtype))
+  if ((!in_place || tc_is_contiguous(t)) && columns >= SHORTEST_RUN && tc_offers_triangle(t->device) &&
+      !tc_is_complex(t->dtype))
     return triangle_by_runs(c, t, (tc_triangle_job){.is_lower = cleared == TC_OP_gt, .offset = offset}, in_place);
   tc_dtype dtype = rows + columns <= INT32_MAX ? TC_INT32 : TC_INT64;
   tc_tensor *column = tc_arange(c, tc_integer(0), tc_integer(columns), tc_integer(1), false, dtype, t->device);

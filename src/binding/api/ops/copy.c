@@ -139,7 +139,8 @@ static const tc_function operations[] = {
 /* In the module these names mean other things. */
 static const tc_function methods[] = {
     {"to",
-     "~input:tensor _1:any? _2:any? _3:any? _4:any? | device:device? dtype:dtype? non_blocking:boolean? copy:boolean? @complex",
+     "~input:tensor _1:any? _2:any? _3:any? _4:any? | device:device? dtype:dtype? non_blocking:boolean? copy:boolean? "
+     "@complex",
      to, 0},
     {"cpu", "input:tensor @complex", to_cpu, 0},
     {"cuda", "input:tensor device:gpu? non_blocking:boolean? @complex", to_gpu, 0},

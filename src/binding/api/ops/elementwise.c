@@ -19,8 +19,9 @@ static int elementwise(tc_frame *f) {
 /* Two for each operation, each followed by the end of a list: the plain form, and the one in place. */
 static const tc_function entries[TC_OP_COUNT][2][2] = {
 #define MARKED(rules, signature) ((rules)&TC_RULE_COMPLEX ? signature " @complex" : (signature))
-#define LOOP(name, arity, rules, parameters, ...) \
-  {{{#name, (rules)&TC_RULE_WIDE ? MARKED(rules, "~" parameters " @cuda:float32") : MARKED(rules, "~" parameters), elementwise, TC_OP_##name}}, \
+#define LOOP(name, arity, rules, parameters, ...)                                                                      \
+  {{{#name, (rules)&TC_RULE_WIDE ? MARKED(rules, "~" parameters " @cuda:float32") : MARKED(rules, "~" parameters),     \
+     elementwise, TC_OP_##name}},                                                                                      \
    {{#name "_", MARKED(rules, parameters), elementwise, TC_OP_##name}}},
 #define REAL LOOP
 #define INTEGER LOOP

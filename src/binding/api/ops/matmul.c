@@ -53,12 +53,14 @@ static const tc_function operations[] = {
     {"mm", "input:tensor mat2:tensor @lower @complex", plain_product, 2},
     {"bmm", "input:tensor mat2:tensor @lower @complex", bmm, 0},
     {"outer", "input:tensor vec2:tensor @complex", outer, 0},
-    TC_WITH_IN_PLACE("addmm", "input:tensor mat1:tensor mat2:tensor | beta:scalar? alpha:scalar? @lower @complex", addmm, 0),
+    TC_WITH_IN_PLACE("addmm", "input:tensor mat1:tensor mat2:tensor | beta:scalar? alpha:scalar? @lower @complex",
+                     addmm, 0),
     {"trace", "input:tensor @cpu:float32 @complex", trace, 0},
     {"cdist", "x1:tensor x2:tensor p:number? compute_mode:string? @float32", cdist, 0},
     {0},
 };
 
-static const tc_function functions[] = {{"einsum", "_equation:string _operands:tensors... @lower @complex", einsum, 0}, {0}};
+static const tc_function functions[] = {{"einsum", "_equation:string _operands:tensors... @lower @complex", einsum, 0},
+                                        {0}};
 
 tc_exports tc_matmul_api = {{operations, TC_IN_BOTH}, {functions, TC_IN_TOCHA}, {0}};

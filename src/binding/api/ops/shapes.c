@@ -137,6 +137,7 @@ static const tc_function functions[] = {
     {0},
 };
 
-static const tc_function functional[] = {{"pad", "input:tensor pad:list mode:string? value:number? @complex", pad, 0}, {0}};
+static const tc_function functional[] = {{"pad", "input:tensor pad:list mode:string? value:number? @complex", pad, 0},
+                                         {0}};
 
 tc_exports tc_shapes_api = {{operations, TC_IN_BOTH}, {functions, TC_IN_TOCHA}, {functional, TC_IN_FUNCTIONAL}, {0}};
