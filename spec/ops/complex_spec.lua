@@ -1,6 +1,5 @@
 -- Complex numbers: their values against plain Lua, their gradients against differences, and their refusal elsewhere.
 local helpers = require "spec.support.helpers"
-local scratch = require "spec.support.scratch"
 local tocha = require "tocha"
 
 local C, i, F = tocha.complex, tocha.i, tocha.nn.functional
@@ -32,6 +31,7 @@ end)
 
 helpers.each_device("a complex tensor", function(device)
   if device == helpers.gpus[2] then return end
+  local scratch = require("spec.support.scratch")()
   local function T(data, dtype) return tocha.tensor(data, { device = device, dtype = dtype }) end
   local function random(shape, dtype) return tocha.randn(shape, { dtype = dtype or "complex128" }):to(device) end
   before_each(function() tocha.manual_seed(1) end)

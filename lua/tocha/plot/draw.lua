@@ -58,7 +58,11 @@ end
 
 --- Tables become float64 or int64, so that no digit of a Lua number is lost.
 local function read_data(name, data)
-  if tocha.is_tensor(data) then return arguments.call_as(name, tocha.detach, data) end
+  if tocha.is_tensor(data) then
+    local values = arguments.call_as(name, tocha.detach, data)
+    if values:is_complex() then arguments.fail(name, "cannot draw complex numbers; take .real, .imag or :abs()") end
+    return values
+  end
   if type(data) ~= "table" then
     arguments.fail(name, "expected a tensor or a sequence of numbers, got %s", arguments.describe(data))
   end
