@@ -6,7 +6,11 @@
 local operations = {}
 
 ---@class tocha.autograd
+---@field functional tocha.autograd.functional
 local autograd = {}
+
+---@class tocha.utils
+local utilities = {}
 
 --- A gradient hook: calls `fn(gradient)` whenever the tensor's gradient is computed; a tensor that it returns replaces
 --- the gradient. The result's `remove` method ends that.
@@ -55,3 +59,17 @@ function autograd.Function(options) end
 ---@return boolean
 ---@return string? reason
 function autograd.gradcheck(fn, inputs, eps, atol, rtol, raise_exception, options) end
+
+--- Activation checkpointing (gradient checkpointing): gives `fn(...)`, but keeps only the arguments for the backward
+--- pass, which calls `fn` again with the same random numbers and autocast. That saves memory, for the time of a second
+--- forward pass. A last table may have PyTorch's `preserve_rng_state` and `use_reentrant`; the second changes nothing.
+---
+--- ```lua
+--- local layer = tocha.nn.Linear(1, 1)
+--- tocha.utils.checkpoint(layer, tensor{3.0}):backward()
+--- layer.weight.grad --> tensor({{3.0}})
+--- ```
+---@param fn function|table
+---@param ... any
+---@return any ...
+function utilities.checkpoint(fn, ...) end

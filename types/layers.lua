@@ -28,6 +28,17 @@ function nn.Identity(...) end
 ---@return tocha.Module
 function nn.Flatten(start_dim, end_dim, options) end
 
+--- Splits a dimension into several, of these sizes. One may be -1.
+---
+--- ```lua
+--- tocha.nn.Unflatten(2, {3, -1})(tocha.ones(2, 12)).shape --> {2, 3, 4}
+--- ```
+---@param dim integer
+---@param unflattened_size integer[]
+---@param options? {dim?: integer, unflattened_size?: integer[]}
+---@return tocha.Module
+function nn.Unflatten(dim, unflattened_size, options) end
+
 --- A fully connected (dense) layer: `x:matmul(weight.T) + bias`. Both are initialized uniformly within
 --- `1 / sqrt(in_features)` of 0.
 ---
@@ -407,6 +418,72 @@ function nn.GRU(
   options
 )
 end
+
+--- An Elman recurrent network, called as a `GRU` is. Its `nonlinearity` is `"tanh"` or `"relu"`. At each step:
+---
+--- ```text
+--- h = tanh(linear(x, weight_ih, bias_ih) + linear(h, weight_hh, bias_hh))
+--- ```
+---
+--- ```lua
+--- tocha.nn.RNN(3, 4)(tocha.ones(5, 2, 3)).shape --> {5, 2, 4}
+--- ```
+---@param input_size integer
+---@param hidden_size integer
+---@param num_layers? integer
+---@param nonlinearity? string
+---@param bias? boolean
+---@param batch_first? boolean
+---@param dropout? number
+---@param bidirectional? boolean
+---@param device? tocha.Device
+---@param dtype? tocha.Dtype
+---@param options? {input_size?: integer, hidden_size?: integer, num_layers?: integer, nonlinearity?: string, bias?: boolean, batch_first?: boolean, dropout?: number, bidirectional?: boolean, device?: tocha.Device, dtype?: tocha.Dtype}
+---@return tocha.Module
+function nn.RNN(
+  input_size,
+  hidden_size,
+  num_layers,
+  nonlinearity,
+  bias,
+  batch_first,
+  dropout,
+  bidirectional,
+  device,
+  dtype,
+  options
+)
+end
+
+--- One step of an `RNN`: `h = cell(x [, h])`, where `x` is `{batch, features}` or `{features}`.
+---
+--- ```lua
+--- tocha.nn.RNNCell(3, 4)(tocha.ones(2, 3)).shape --> {2, 4}
+--- ```
+---@param input_size integer
+---@param hidden_size integer
+---@param bias? boolean
+---@param nonlinearity? string
+---@param device? tocha.Device
+---@param dtype? tocha.Dtype
+---@param options? {input_size?: integer, hidden_size?: integer, bias?: boolean, nonlinearity?: string, device?: tocha.Device, dtype?: tocha.Dtype}
+---@return tocha.Module
+function nn.RNNCell(input_size, hidden_size, bias, nonlinearity, device, dtype, options) end
+
+--- One step of an `LSTM`, `h, c = cell(x [, {h, c}])`, or of a `GRU`, `h = cell(x [, h])`.
+---
+--- ```lua
+--- select(2, tocha.nn.LSTMCell(3, 4)(tocha.ones(2, 3))).shape --> {2, 4}
+--- ```
+---@param input_size integer
+---@param hidden_size integer
+---@param bias? boolean
+---@param device? tocha.Device
+---@param dtype? tocha.Dtype
+---@param options? {input_size?: integer, hidden_size?: integer, bias?: boolean, device?: tocha.Device, dtype?: tocha.Dtype}
+---@return tocha.Module
+function nn.LSTMCell(input_size, hidden_size, bias, device, dtype, options) end
+nn.GRUCell = nn.LSTMCell
 
 --- Multi-head attention, as in a transformer: projects the query, key and value, applies scaled dot-product attention
 --- to each head, and projects the concatenated heads. A call is `output, weights = layer(query, key, value)`, and also

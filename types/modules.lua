@@ -13,7 +13,11 @@ local nn = {}
 local Module = {}
 
 ---@class tocha.nn.utils
+---@field rnn tocha.nn.utils.rnn
 local utils = {}
+
+---@class tocha.nn.utils.rnn
+local rnn = {}
 
 --- The base class of layers and models. Called, it gives an empty module, whose field `training` is true.
 ---
@@ -107,6 +111,129 @@ function nn.Sequential(...) end
 ---@param ... tocha.Module|tocha.Module[]
 ---@return tocha.Module
 function nn.ModuleList(...) end
+
+--- Modules by name, in a fixed order: sorted if given as `{a = x, b = y}`, as they stand if given as `{{"b", y}, {"a",
+--- x}}`, and then as they are assigned. It has `#`, `pairs`, `keys`, `values`, `items`, `update`, `pop` and `clear`. A
+--- `ParameterDict` holds parameters in the same way, and makes them of plain tensors.
+---
+--- ```lua
+--- tocha.nn.ModuleDict{value = tocha.nn.Linear(4, 1), policy = tocha.nn.Linear(4, 2)}:keys() --> {"policy", "value"}
+--- ```
+---@param items? table
+---@return tocha.Module
+function nn.ModuleDict(items) end
+nn.ParameterDict = nn.ModuleDict
+
+--- A sequence of parameters, used as a `ModuleList` is. It makes parameters of plain tensors.
+---
+--- ```lua
+--- tocha.nn.ParameterList{tocha.ones(2)}[1].requires_grad --> true
+--- ```
+---@param ... tocha.Tensor|tocha.Tensor[]
+---@return tocha.Module
+function nn.ParameterList(...) end
+
+--- `module[name] = nn.Buffer(tensor, persistent)`, as PyTorch writes it.
+---
+--- ```lua
+--- local module = tocha.nn.Module()
+--- module:register_buffer("mask", tocha.ones(2))
+--- #module:buffers() --> 1
+--- ```
+---@param name string
+---@param tensor tocha.Tensor|nil
+---@param persistent? boolean
+---@param options? {persistent?: boolean}
+function Module:register_buffer(name, tensor, persistent, options) end
+
+--- `module[name] = param`, as PyTorch writes it.
+---
+--- ```lua
+--- local module = tocha.nn.Module()
+--- module:register_parameter("scale", tocha.nn.Parameter(tocha.ones(2)))
+--- module:state_dict() --> {scale = float32 {2}}
+--- ```
+---@param name string
+---@param param tocha.Tensor|nil
+function Module:register_parameter(name, param) end
+
+--- Adds a child by name. In a `Sequential` or a `ModuleList` it takes the next position, and keeps the name in
+--- `state_dict`.
+---
+--- ```lua
+--- local model = tocha.nn.Sequential()
+--- model:add_module("act", tocha.nn.ReLU())
+--- #model, model[1] == model.act --> 1, true
+--- ```
+---@param name string
+---@param module tocha.Module|nil
+function Module:add_module(name, module) end
+
+--- The module that has a name such as `"layers.0.fc"`. As in `state_dict`, the numbers count from 0.
+---
+--- ```lua
+--- tocha.nn.Sequential(tocha.nn.Linear(2, 3)):get_submodule("0").out_features --> 3
+--- ```
+---@param target string
+---@return tocha.Module
+function Module:get_submodule(target) end
+
+--- Replaces the module that has such a name. Unless `strict` is set, it may also add a child to one that exists.
+---
+--- ```lua
+--- local model = tocha.nn.Sequential(tocha.nn.Linear(2, 3))
+--- model:set_submodule("0", tocha.nn.ReLU())
+--- model:children() --> {ReLU}
+--- ```
+---@param target string
+---@param module tocha.Module
+---@param strict? boolean
+---@param options? {strict?: boolean}
+function Module:set_submodule(target, module, strict, options) end
+
+--- Calls `hook(module, args, output...)` after each call of the module, as for reading its activations. `args` is a
+--- sequence, and what the hook returns replaces the outputs. The handle's `remove` method ends that, and so does
+--- closing it.
+---
+--- ```lua
+--- local layer = tocha.nn.ReLU()
+--- layer:register_forward_hook(function(_, _, output) return output * 10 end)
+--- layer(tensor{-1, 2}) --> tensor({0, 20})
+--- ```
+---@param hook function
+---@param prepend? boolean
+---@param options? {prepend?: boolean}
+---@return table handle
+function Module:register_forward_hook(hook, prepend, options) end
+
+--- Calls `hook(module, args)` before each call of the module. What it returns, as values or as a sequence, replaces the
+--- arguments.
+---
+--- ```lua
+--- local layer = tocha.nn.ReLU()
+--- layer:register_forward_pre_hook(function(_, args) return -args[1] end)
+--- layer(tensor{-1, 2}) --> tensor({1, 0})
+--- ```
+---@param hook function
+---@param prepend? boolean
+---@param options? {prepend?: boolean}
+---@return table handle
+function Module:register_forward_pre_hook(hook, prepend, options) end
+
+--- Calls `hook(module, grad_input, grad_output)` in the backward pass. Those have the gradient of each argument and of
+--- each output, or nil. A sequence that it returns replaces `grad_input`.
+---
+--- ```lua
+--- local layer, x = tocha.nn.ReLU(), tensor({2.0}, {requires_grad = true})
+--- layer:register_full_backward_hook(function(_, grad_input) return {-grad_input[1]} end)
+--- layer(x):backward()
+--- x.grad --> tensor({-1.0})
+--- ```
+---@param hook function
+---@param prepend? boolean
+---@param options? {prepend?: boolean}
+---@return table handle
+function Module:register_full_backward_hook(hook, prepend, options) end
 
 --- The parameters in the order of their fields, each once.
 ---
@@ -332,3 +459,37 @@ function utils.clip_grad_norm_(parameters, max_norm, norm_type, error_if_nonfini
 ---@param foreach? boolean changes nothing
 ---@param options? {clip_value?: number, foreach?: boolean}
 function utils.clip_grad_value_(parameters, clip_value, foreach, options) end
+
+--- The elements of all the parameters, as one new vector.
+---
+--- ```lua
+--- tocha.nn.utils.parameters_to_vector(tocha.nn.Linear(2, 3):parameters()).shape --> {9}
+--- ```
+---@param parameters tocha.Tensor[]
+---@return tocha.Tensor
+function utils.parameters_to_vector(parameters) end
+
+--- Copies the elements of such a vector into the parameters.
+---
+--- ```lua
+--- local layer = tocha.nn.Linear(1, 1)
+--- tocha.nn.utils.vector_to_parameters(tensor{2.0, 3}, layer:parameters())
+--- layer.bias:item() --> 3.0
+--- ```
+---@param vec tocha.Tensor
+---@param parameters tocha.Tensor[]
+function utils.vector_to_parameters(vec, parameters) end
+
+--- Makes a batch of sequences of different lengths, `{longest, batch, ...}` unless `batch_first`, by padding each with
+--- `padding_value` (0) on the `"right"` or the `"left"`.
+---
+--- ```lua
+--- tocha.nn.utils.rnn.pad_sequence({tensor{1, 2}, tensor{3}}, true) --> tensor({{1, 2}, {3, 0}})
+--- ```
+---@param sequences tocha.Tensor[]
+---@param batch_first? boolean
+---@param padding_value? number
+---@param padding_side? string
+---@param options? {batch_first?: boolean, padding_value?: number, padding_side?: string}
+---@return tocha.Tensor
+function rnn.pad_sequence(sequences, batch_first, padding_value, padding_side, options) end

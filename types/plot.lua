@@ -1,7 +1,8 @@
 ---@meta
 -- # Plots
 -- Each function prints its picture, or writes it to `file`. Data are tensors on any device, or sequences of numbers or
--- of 0-d tensors. `width` and `height` count characters in a terminal, and pixels in a file. See [Plots](topics/plots.md).
+-- of 0-d tensors. `width` and `height` count characters in a terminal, and pixels in a file. `yscale = "log"`, or
+-- `xscale`, makes an axis logarithmic. See [Plots](topics/plots.md).
 
 ---@class tocha.plot
 local plot = {}
@@ -16,7 +17,7 @@ local plot = {}
 --- ```
 ---@param x tocha.Tensor|table
 ---@param y? tocha.Tensor|table
----@param options? {file?: string, title?: string, xlabel?: string, ylabel?: string, width?: integer, height?: integer, legend?: string[]}
+---@param options? {file?: string, title?: string, xlabel?: string, ylabel?: string, xscale?: "linear"|"log", yscale?: "linear"|"log", width?: integer, height?: integer, legend?: string[]}
 function plot.line(x, y, options) end
 
 --- A dot for each point. Each column of a matrix `y`, or each vector of a sequence, is a series, up to 8, and `legend`
@@ -29,7 +30,7 @@ function plot.line(x, y, options) end
 --- ```
 ---@param x tocha.Tensor|table
 ---@param y tocha.Tensor|table
----@param options? {file?: string, title?: string, xlabel?: string, ylabel?: string, width?: integer, height?: integer, legend?: string[]}
+---@param options? {file?: string, title?: string, xlabel?: string, ylabel?: string, xscale?: "linear"|"log", yscale?: "linear"|"log", width?: integer, height?: integer, legend?: string[]}
 function plot.scatter(x, y, options) end
 
 --- Counts the finite elements in `bins` equal bins, by default 20. Integers that span less than 60 get a bar each.
@@ -40,7 +41,7 @@ function plot.scatter(x, y, options) end
 --- os.remove(name .. ".svg"), os.remove(name) --> true, true
 --- ```
 ---@param values tocha.Tensor|table
----@param options? {file?: string, title?: string, xlabel?: string, ylabel?: string, width?: integer, height?: integer, bins?: integer}
+---@param options? {file?: string, title?: string, xlabel?: string, ylabel?: string, xscale?: "linear"|"log", yscale?: "linear"|"log", width?: integer, height?: integer, bins?: integer}
 function plot.hist(values, options) end
 
 --- Shows `{height, width}`, or `{channels, height, width}` with 1, 3 or 4 channels. A file is a PNG, pixel for pixel;

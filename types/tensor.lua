@@ -70,6 +70,7 @@
 ---@field newaxis string
 ---@field amp tocha.amp
 ---@field autograd tocha.autograd
+---@field utils tocha.utils
 ---@field cuda tocha.cuda
 ---@field io tocha.io
 ---@field linalg tocha.linalg

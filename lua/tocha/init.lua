@@ -28,6 +28,9 @@ core.metatable.__concat = printing.concat
 local callbacks = require "tocha.autograd.callbacks"
 tocha.autograd.Function = callbacks.Function
 tocha.autograd.gradcheck = lazy.fn "tocha.autograd.gradcheck"
+tocha.autograd.functional =
+  lazy.functions("tocha.autograd.functional", { "jacobian", "hessian", "vjp", "jvp", "hvp", "vhp" })
+tocha.utils = { checkpoint = lazy.fn "tocha.autograd.checkpoint" }
 tocha.register_hook = callbacks.register_hook
 core.methods.register_hook = callbacks.register_hook
 tocha.amp = require "tocha.amp"

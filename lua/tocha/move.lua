@@ -1,13 +1,15 @@
 -- tocha.to: moves whatever a value holds to a device.
 local arguments = require "tocha.support.arguments"
-local is_scheduler = require("tocha.optim.lr_scheduler").is_scheduler
 local owner_of = require("tocha.optim.optimizer").owner_of
+local scheduler = require "tocha.optim.scheduler"
 local tocha = require("tocha.core").tocha
 
---- Whether a table is a parameter group or a scheduler's state, whose sequences of numbers are settings and no data.
+--- Whether a table is an optimizer's or a scheduler's state, or a parameter group. The sequences of numbers at any
+--- depth in those are settings, and no data.
 local function holds_settings(value)
   local is_group = rawget(value, "params") and rawget(value, "lr") and rawget(value, "maximize") ~= nil
-  return is_group or rawget(value, "base_lrs") and rawget(value, "last_epoch")
+  local is_optimizers = rawget(value, "param_groups") and rawget(value, "state")
+  return is_group or is_optimizers or rawget(value, "base_lrs") and rawget(value, "last_epoch")
 end
 
 local move = {}
@@ -22,16 +24,16 @@ local NUMBERS = { number = true }
 ---@param on_tensor fun(t: any): any
 ---@return any
 function move.each(value, device, on_tensor)
-  local moved, shapes, unfilled = {}, {}, {}
+  local moved, shapes, unfilled, are_in_settings = {}, {}, {}, {}
   local function convert(item, is_setting)
     if tocha.is_tensor(item) then return on_tensor(item) end
     if arguments.is_callable(item.to) then return device and item:to(device) or item end
     -- An optimizer's state follows its parameters.
-    if owner_of(item) or is_scheduler(item) then return item end
+    if owner_of(item) or scheduler.kind_of(item) then return item end
     if device and not is_setting and arguments.array_shape(item, NUMBERS, shapes) then
       return arguments.call_as("to", tocha.tensor, item, { device = device })
     end
-    unfilled[#unfilled + 1] = item
+    unfilled[#unfilled + 1], are_in_settings[item] = item, is_setting
     return {}
   end
   local function visit(item, is_setting)
@@ -44,7 +46,7 @@ function move.each(value, device, on_tensor)
   while #unfilled > 0 do
     local source = table.remove(unfilled)
     local copy, class = moved[source], getmetatable(source)
-    local are_settings = holds_settings(source)
+    local are_settings = are_in_settings[source] or holds_settings(source)
     for key, item in next, source do
       copy[key] = visit(item, are_settings)
     end

@@ -130,7 +130,7 @@ tocha.sum(input: Tensor, dim?: Dims, keepdim?: boolean, options?) -> Tensor
       matmlu = '"matmul"',
       ["torch.nn.Lineer"] = '"Linear" or "linear"',
       zerograd = '"zero_grad"',
-      LSTMCell = '"LSTM"',
+      LSTMStack = '"LSTM"',
       indexng = '"indexing"',
       ["standard deviaton"] = '"standard deviation"',
     } do

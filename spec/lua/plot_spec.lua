@@ -192,3 +192,29 @@ describe("a plot", function()
     helpers.fails(function() plot.image(tocha.ones(0, 3)) end, "no pixels")
   end)
 end)
+
+describe("a log axis", function()
+  it("makes a straight line of an exponential, with ticks at powers of ten", function()
+    local text = printed(plot.line, { 1000, 100, 10, 1, 0.1 }, { yscale = "log", width = 23, height = 5 })
+    assert.matches("^1000 %+.-\n 100 %+.-\n  10 %+.-\n   1 %+.-\n 0%.1 %+", text)
+    local function dots(picture) return (picture:gsub("[^\n]-%+([^\n]*)", "%1"):gsub("\n%+.*", "")) end
+    assert.equal(dots(text), dots(printed(plot.line, { 4, 3, 2, 1, 0 }, small())))
+  end)
+
+  it("has at least two ticks over any range, and says what it leaves out", function()
+    for _, high in ipairs { 3, 3.001, 5, 29, 31, 299, 1e4, 1e30, 1e308 } do
+      local text = printed(plot.scatter, { 3, high }, { 3, high }, { xscale = "log", yscale = "log" })
+      assert.is_true(count(text, "%d %+") >= 2, text)
+    end
+    assert.matches("not above 0, and left out: 2 of 3", printed(plot.line, { 0, -1, 1 }, { yscale = "log" }))
+  end)
+
+  it("shows a histogram's rare bin, and the first points of a long line", function()
+    local values = tocha.cat { tocha.zeros(100000), tocha.ones(1) }
+    assert.matches("1e0 %+#+\n *|#+ +#+\n", printed(plot.hist, values, { yscale = "log", height = 20 }))
+    local function picture(length)
+      return printed(plot.line, tocha.arange(1, length + 1), { xscale = "log", yscale = "log" })
+    end
+    assert.equal(count(picture(10000), "%*"), count(picture(10001), "%*"))
+  end)
+end)

@@ -6,9 +6,9 @@ local recorded = {}
 local PERIOD = 65521
 
 --- The records that have the field.
-function recorded.with(field)
+function recorded.with(field, path)
   local records = {}
-  for line in io.lines("spec/nn/recorded.txt") do
+  for line in io.lines(path or "spec/nn/recorded.txt") do
     if line:find("^{" .. field .. " = ") then table.insert(records, assert(load("return " .. line))()) end
   end
   assert(#records > 0, "nothing is recorded for " .. field)

@@ -9,6 +9,18 @@ local COVERED_ELSEWHERE = {
   ["spec/autograd/callbacks_spec.lua"] = "register_hook autograd.Function autograd.gradcheck",
   ["spec/optim/optimizers_spec.lua"] = [[optim.SGD optim.Adam optim.AdamW optim.RMSprop optim.lr_scheduler.StepLR
     optim.lr_scheduler.CosineAnnealingLR optim.lr_scheduler.LambdaLR]],
+  ["spec/optim/runs.lua"] = "optim.Adagrad",
+  ["spec/optim/schedules_spec.lua"] = [[optim.lr_scheduler.MultiStepLR optim.lr_scheduler.ExponentialLR
+    optim.lr_scheduler.LinearLR optim.lr_scheduler.ConstantLR optim.lr_scheduler.CosineAnnealingWarmRestarts
+    optim.lr_scheduler.OneCycleLR optim.lr_scheduler.ReduceLROnPlateau optim.lr_scheduler.SequentialLR]],
+  ["spec/optim/written_in_lua_spec.lua"] = [[optim.LBFGS optim.Optimizer optim.swa_utils.AveragedModel
+    optim.swa_utils.get_swa_avg_fn optim.swa_utils.get_swa_multi_avg_fn optim.swa_utils.get_ema_avg_fn
+    optim.swa_utils.get_ema_multi_avg_fn optim.swa_utils.update_bn]],
+  ["spec/autograd/checkpoint_spec.lua"] = "utils.checkpoint",
+  ["spec/autograd/functional_spec.lua"] = [[autograd.functional.jacobian autograd.functional.hessian
+    autograd.functional.vjp autograd.functional.jvp autograd.functional.hvp autograd.functional.vhp]],
+  ["spec/nn/collections_spec.lua"] = [[nn.ModuleDict nn.ParameterDict nn.ParameterList nn.TransformerEncoder
+    nn.TransformerDecoder nn.utils.parameters_to_vector nn.utils.vector_to_parameters nn.utils.rnn.pad_sequence]],
   ["spec/autograd/engine_spec.lua"] = "backward requires_grad_ retain_grad autograd.grad",
   ["spec/binding/devices_spec.lua"] = [[device get_default_device set_default_device get_default_dtype
     set_default_dtype cuda.current_device cuda.device cuda.device_count cuda.set_device]],

@@ -28,7 +28,7 @@ helpers.with_gpus(1, "a graphed optimizer", function(gpu)
     end
   end
 
-  for _, case in ipairs { runs.optimizers[2], runs.optimizers[4], runs.optimizers[6] } do
+  for _, case in ipairs { runs.optimizers[2], runs.optimizers[4], runs.optimizers[6], runs.optimizers[7] } do
     it("follows each number of " .. case.label .. ", and steps that are taken outside the graph", function()
       agree(case, 5, function(run, wrap)
         local step, group = wrap(training(run)), run.optimizer.param_groups[1]

@@ -5,7 +5,7 @@ local optim, same, close, fails = tocha.optim, helpers.same, helpers.close, help
 
 local function each_record(library, declare)
   for line in io.lines("spec/optim/recorded.txt") do
-    local record = line:find("^{") and assert(load("return " .. line))()
+    local record = line:find('^{"') and assert(load("return " .. line))()
     if record and library[record[1]] then
       declare(line:match('^{"(.-}), {[-%d]'):gsub('", ', " "), table.unpack(record))
     end
@@ -214,10 +214,17 @@ describe("a scheduler", function()
 
   local function fresh() return optim.SGD({ parameter() }, 0.8) end
 
+  --- Settings that a loaded state replaces.
+  local OTHERS = setmetatable(
+    { MultiStepLR = { 1 }, ConstantLR = 1, LinearLR = 1, OneCycleLR = { max_lr = 9, total_steps = 99 } },
+    { __index = function() return 100 end }
+  )
+
   each_record(optim.lr_scheduler, function(label, name, settings, expected)
     it("sets the rates of PyTorch's " .. label .. ", and resumes them", function()
       local first, second = fresh(), fresh()
-      local scheduler, resumed = optim.lr_scheduler[name](first, settings), optim.lr_scheduler[name](second, 100)
+      local scheduler, resumed =
+        optim.lr_scheduler[name](first, settings), optim.lr_scheduler[name](second, OTHERS[name])
       close({ table.unpack(expected, 1, 4) }, rates(first, scheduler, 4), 1e-12)
       resumed:load_state_dict(scheduler:state_dict())
       close({ table.unpack(expected, 5) }, rates(second, resumed, 6), 1e-12)

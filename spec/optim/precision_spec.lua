@@ -38,7 +38,8 @@ helpers.each_device("an optimizer's precision", function(device)
   end
 
   it("gives float32 the steps of float64 where they are divided by the gradient's size, whatever that is", function()
-    for _, case in ipairs { table.unpack(runs.optimizers, 3) } do
+    -- Adagrad keeps a sum, which has no bound.
+    for _, case in ipairs { table.unpack(runs.optimizers, 3, 6) } do
       for _, gradients in ipairs { { 2e19, 1 }, { 1e30, 1e25, -1e33, 1 }, { 3e38, 3e38, -3e38 }, { 1e4, 1e-30 } } do
         local expected = stepped(case[1], case[2], "float64", gradients):totable()
         close(expected, stepped(case[1], case[2], "float32", gradients), nil, case.label)

@@ -57,10 +57,10 @@ helpers.each_device("a run", function(device)
     end)
   end
 
-  -- Version 0.1.0 saved each of spec/optim/runs.lua after three steps, and took three more.
+  -- Version 0.1.0 saved the first six of spec/optim/runs.lua after three steps, and took three more.
   it("resumes from the checkpoints of version 0.1.0", function()
     local old = tocha.load("spec/optim/checkpoints-0.1.0.safetensors").runs
-    same(#runs.optimizers * #helpers.float_dtypes, #old)
+    same(6 * #helpers.float_dtypes, #old)
     for i, record in ipairs(old) do
       local case = runs.optimizers[record.optimizer]
       local run, label = runs.start(case, record.dtype, device), case.label .. " in " .. record.dtype

@@ -13,6 +13,7 @@ runs.optimizers = {
   { "AdamW", { weight_decay = 0.1 }, label = "AdamW" },
   { "RMSprop", {}, label = "RMSprop" },
   { "RMSprop", { centered = true, momentum = 0.5 }, label = "centered RMSprop with momentum" },
+  { "Adagrad", { lr_decay = 0.1, initial_accumulator_value = 0.5 }, label = "Adagrad" },
 }
 
 runs.schedulers = {

@@ -37,7 +37,7 @@ end
 helpers.each_device("a GradScaler", function(device)
   if device == helpers.gpus[2] then return end
 
-  for _, case in ipairs { runs.optimizers[2], runs.optimizers[4], runs.optimizers[6] } do
+  for _, case in ipairs { runs.optimizers[2], runs.optimizers[4], runs.optimizers[6], runs.optimizers[7] } do
     it("leaves no trace of the steps of " .. case.label .. " that it skips", function()
       check_skips(function() return runs.start(case, "float32", device) end, device)
     end)

@@ -139,6 +139,21 @@ end
 --- `close`, with no tolerance.
 function helpers.same(expected, actual, label) fail_if(difference(expected, actual, 0), label) end
 
+local function spelt_out(value)
+  if tocha.is_tensor(value) then return { dtype = value.dtype, shape = value.shape, elements = value:totable() } end
+  if type(value) ~= "table" then return value end
+  local copy = {}
+  for key, item in next, value do
+    copy[key] = spelt_out(item)
+  end
+  return copy
+end
+
+--- Compares tables of tensors by their dtypes, shapes and elements: exactly, unless there is a tolerance.
+function helpers.alike(expected, actual, tolerance)
+  fail_if(compare.difference(spelt_out(expected), spelt_out(actual), tolerance or 0))
+end
+
 --- `same` for large tensors, whose elements are read into Lua only to describe a difference.
 function helpers.same_tensors(expected, actual, label)
   local is_alike = expected.dtype == actual.dtype and expected.shape == actual.shape

@@ -88,13 +88,19 @@ static bool meet_again(const engine *e, const tc_node *node) {
   return t;
 }
 
+static bool precedes_segment(const engine *e, const tc_node *node) { return node->serial < e->pass->since; }
+
+static int inputs_followed(const engine *e, const tc_node *node) {
+  return precedes_segment(e, node) ? 0 : node->input_count;
+}
+
 /* Depth first. Each task goes to the front when it is left, so it runs before all that it feeds. */
 static bool explore(engine *e, tc_node *root) {
   if (!root || meet_again(e, root)) return true;
   if (!add_task(e, root, NONE)) return false;
   for (int64_t at = e->count - 1; at != NONE;) {
     task *t = &e->tasks[at];
-    if (t->inputs_seen == t->node->input_count) {
+    if (t->inputs_seen == inputs_followed(e, t->node)) {
       t->next = e->first;
       e->first = at;
       at = t->parent;
@@ -146,7 +152,10 @@ static bool plan(engine *e) {
     task *t = &e->tasks[at];
     /* A hook may be newer than the nodes that lead to it. */
     tc_follow_proxies(e->c, t->node);
-    for (int i = 0; i < t->node->input_count && !t->runs; i++) t->runs = wanted(e, t->node->inputs[i].node);
+    if (precedes_segment(e, t->node) && !t->is_target)
+      return tc_fail(e->c, "the function has used a tensor that it did not use the first time; one whose variable is "
+                           "assigned to later must be an argument, as in x = checkpoint(layer, x)");
+    for (int i = 0; i < inputs_followed(e, t->node) && !t->runs; i++) t->runs = wanted(e, t->node->inputs[i].node);
     if (t->runs && !tc_check_saved(e->c, t->node)) return false;
   }
   reverse_order(e);
@@ -442,7 +451,7 @@ static bool run_task(engine *e, task *t) {
     reached = true;
     if (g[k]->dtype != node->outputs[k].dtype && !takes_wide_gradient(t) && !round_sum(e, &node->outputs[k], &g[k]))
       return false;
-    if (node->has_callbacks && !run_hooks(e, node, k, &g[k])) return false;
+    if (node->has_callbacks && !precedes_segment(e, node) && !run_hooks(e, node, k, &g[k])) return false;
   }
   if (reached && t->runs && !pass_on(e, t, g)) return false;
   for (int k = 0; k < node->output_count && !t->is_target; k++) {
@@ -519,6 +528,16 @@ static bool run(engine *e) {
   return !e->c->failed;
 }
 
+static void release_tasks(engine *e) {
+  for (int64_t i = 0; i < e->count; i++) {
+    tc_release(e->tasks[i].gradient);
+    tc_release(e->tasks[i].whole);
+    tc_node_release(e->tasks[i].node);
+  }
+  free(e->table);
+  free(e->tasks);
+}
+
 bool tc_run_pass(tc_call *c, const tc_pass *pass) {
   tc_tensor *cast_sinks[TC_MAX_CAST_GRADS], *cast_gradients[TC_MAX_CAST_GRADS];
   engine e = {.c = c, .pass = pass, .first = NONE, .cast_sinks = cast_sinks, .cast_gradients = cast_gradients};
@@ -528,13 +547,23 @@ bool tc_run_pass(tc_call *c, const tc_pass *pass) {
   c->grad_enabled = grad_enabled;
   release_cast_grads(&e);
   for (int64_t i = 0; e.gradients && i < e.gradient_count; i++) tc_release(e.gradients[i]);
-  for (int64_t i = 0; i < e.count; i++) {
-    tc_release(e.tasks[i].gradient);
-    tc_release(e.tasks[i].whole);
-    tc_node_release(e.tasks[i].node);
-  }
   free(e.gradients);
-  free(e.table);
-  free(e.tasks);
+  release_tasks(&e);
   return done;
+}
+
+tc_tensor **tc_segment_inputs(tc_call *c, const tc_pass *pass, tc_tensor *(*stand_in)(tc_call *c, tc_edge edge),
+                              int *count) {
+  engine e = {.c = c, .pass = pass, .first = NONE};
+  for (int i = 0; i < pass->root_count && !c->failed; i++) explore(&e, tc_edge_of(pass->roots[i]).node);
+  tc_tensor **inputs = c->failed ? NULL : tc_workspace(c, TC_CPU, (size_t)(e.gradient_count + 1) * sizeof(tc_tensor *));
+  *count = 0;
+  for (int64_t i = 0; inputs && i < e.count; i++) {
+    tc_node *node = e.tasks[i].node;
+    for (int k = 0; precedes_segment(&e, node) && k < node->output_count && !c->failed; k++)
+      if (tc_is_differentiable(node->outputs[k].dtype))
+        inputs[(*count)++] = stand_in(c, (tc_edge){.node = node, .output = k});
+  }
+  release_tasks(&e);
+  return c->failed ? NULL : inputs;
 }

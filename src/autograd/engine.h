@@ -33,7 +33,15 @@ typedef struct tc_pass {
   tc_tensor **results;
   bool retain_graph, create_graph;
   bool allow_unused; /* otherwise a target that no gradient reaches is a failure */
+  /* A pass over a segment ends at the nodes with a lower serial number, which must be targets. Their hooks do not run.
+   */
+  uint64_t since;
 } tc_pass;
 
 /* Roots and targets must have an up-to-date history. */
 bool tc_run_pass(tc_call *c, const tc_pass *pass);
+
+/* Lists what `stand_in` makes of each output of the nodes at which a pass over a segment would end. The call holds the
+ * list. */
+tc_tensor **tc_segment_inputs(tc_call *c, const tc_pass *pass, tc_tensor *(*stand_in)(tc_call *c, tc_edge edge),
+                              int *count);

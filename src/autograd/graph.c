@@ -1,8 +1,13 @@
 /* Makes and frees nodes, counts their references, and guards the tensors that they save. */
 #include "autograd/graph.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+
+static _Atomic uint64_t next_serial = 1;
+
+uint64_t tc_next_serial(void) { return atomic_load_explicit(&next_serial, memory_order_relaxed); }
 
 /* Anchors the proxy exactly while the node has an untied reference. It must follow each change of either count. */
 static void update_anchor(tc_node *node) {
@@ -110,7 +115,7 @@ static void forget(tc_tensor *t) {
   tc_node_release(node);
 }
 
-static void set_history(tc_tensor *t, tc_edge edge) {
+void tc_set_history(tc_tensor *t, tc_edge edge) {
   t->history = (tc_history *)retain_edge(edge).node;
   t->output = edge.output;
 }
@@ -121,7 +126,7 @@ void tc_take_history(tc_tensor *t, const tc_tensor *from) {
   /* Every handle of a tied t holds the old proxy. If that can hold the new one, t stays tied. */
   bool stays_tied = old && t->tied && tc_node_of(from)->proxies && old->proxies->hand_over(old, tc_node_of(from));
   if (old) forget(t);
-  set_history(t, tc_edge_of(from));
+  tc_set_history(t, tc_edge_of(from));
   if (stays_tied) tc_tie_history(t);
 }
 
@@ -140,6 +145,7 @@ static tc_node *new_node(tc_call *c, const tc_recipe *r, int output_count, tc_te
   char *at = (char *)(node + 1);
   *node = (tc_node){.history = {forget},
                     .references = 1,
+                    .serial = atomic_fetch_add_explicit(&next_serial, 1, memory_order_relaxed),
                     .name = c->op,
                     .gradient = r->gradient,
                     .gradients = r->gradients,
@@ -187,7 +193,7 @@ bool tc_node_attach(tc_call *c, const tc_recipe *recipe, int output_count, tc_te
   bool whole = true;
   for (int i = 0; whole && i < recipe->saved_count; i++) whole = save(c, node, recipe->saved[i], outputs);
   for (int k = 0; whole && k < output_count; k++)
-    if (tc_is_differentiable(outputs[k]->dtype)) set_history(outputs[k], (tc_edge){.node = node, .output = k});
+    if (tc_is_differentiable(outputs[k]->dtype)) tc_set_history(outputs[k], (tc_edge){.node = node, .output = k});
   if (whole) tc_follow_proxies(c, node);
   tc_node_release(node);
   return whole;
@@ -219,6 +225,6 @@ tc_tensor *tc_saved_tensor(tc_call *c, const tc_node *node, int index) {
   t = tc_alias(c, t);
   /* Allocating may have run a finalizer, and that another backward. */
   if (!t || !check_saved(c, node, index, index + 1)) return NULL;
-  set_history(t, saved->edge);
+  tc_set_history(t, saved->edge);
   return t;
 }

@@ -76,6 +76,7 @@ typedef struct tc_saved {
 struct tc_node {
   tc_history history;
   size_t references;
+  uint64_t serial; /* a newer node's is greater */
   tc_node *next_dead;
   const char *name;
   tc_gradient_fn *gradient; /* one of these two is set, except in a leaf's node */
@@ -137,6 +138,8 @@ static inline tc_ints tc_slot_shape(const tc_slot *slot) {
 bool tc_node_attach(tc_call *c, const tc_recipe *recipe, int output_count, tc_tensor *const *outputs);
 void tc_node_retain(tc_node *node);
 void tc_node_release(tc_node *node);
+/* It exceeds the serial number of every node so far, and that of no later one. */
+uint64_t tc_next_serial(void);
 
 /* The edges of the inputs, then those of the saved tensors. */
 static inline tc_edge *tc_edge_at(const tc_node *node, int i) {
@@ -154,6 +157,8 @@ void tc_untie_history(tc_tensor *t);
 /* Ties the node's edges, if one of them leads to a proxy. It may run finalizers. */
 void tc_follow_proxies(tc_call *c, tc_node *node);
 
+/* For a tensor that has no history. */
+void tc_set_history(tc_tensor *t, tc_edge edge);
 /* Gives t the history of another tensor. A gradient that t retains follows it. */
 void tc_take_history(tc_tensor *t, const tc_tensor *from);
 

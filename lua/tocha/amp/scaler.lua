@@ -172,6 +172,7 @@ function GradScaler:step(optimizer, ...)
   check_optimizer("step", optimizer)
   if not s.enabled then return optimizer:step(...) end
   local owner = not rawget(optimizer, "step") and owner_of(optimizer)
+  owner = owner and owner.rule.plan and owner
   if arguments.is_callable((...)) or owner and (...) ~= nil then
     fail("step", "a GradScaler takes no closure; call scaler:scale(loss):backward(), and then scaler:step(optimizer)")
   end

@@ -1,6 +1,7 @@
 -- Lua code inside a backward pass: hooks, and autograd.Function. The engine calls what is put in a node's box.
 local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
+local is_plain = require("tocha.support.listing").is_plain
 local replay = require "tocha.support.replay"
 
 local tocha = core.tocha
@@ -167,7 +168,7 @@ end
 
 --- Whether a plain table holds, at any depth, a tensor that passes the test.
 local function hides(value, test, searched)
-  if type(value) ~= "table" or getmetatable(value) or searched and searched[value] then return false end
+  if not is_plain(value) or searched and searched[value] then return false end
   searched = searched or {}
   searched[value] = true
   for _, item in next, value do

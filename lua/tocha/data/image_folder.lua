@@ -2,6 +2,7 @@
 local arguments = require "tocha.support.arguments"
 local class = require "tocha.data.class"
 local core = require "tocha.core"
+local listing = require "tocha.support.listing"
 local datasets = require "tocha.data.datasets"
 
 local NAME = "ImageFolder"
@@ -129,7 +130,7 @@ return function(...)
   for _, name in ipairs(classes) do
     seen[identities[name]] = true
   end
-  self.classes, self.class_to_idx, self.samples, self.targets = classes, {}, {}, {}
+  self.classes, self.class_to_idx, self.samples, self.targets = listing.of(classes), listing.of {}, {}, {}
   for label, name in ipairs(classes) do
     local folder = self.root:gsub("/$", "") .. "/" .. name
     local paths = find_images(folder, setmetatable({}, { __index = seen }), {})

@@ -1,6 +1,7 @@
 -- tocha.cuda.graphed: decides whether a call runs the function, records it or replays a graph.
 local arguments = require "tocha.support.arguments"
 local callbacks = require "tocha.autograd.callbacks"
+local calls = require "tocha.nn.calls"
 local core = require "tocha.core"
 local effects = require "tocha.graphs.effects"
 local paths = require "tocha.graphs.paths"
@@ -87,7 +88,7 @@ local function choose_in_place(call, kind)
   return in_place
 end
 
-local function roots_of(self, call) return { self.fn, callbacks.hooks, unpack(call.objects) } end
+local function roots_of(self, call) return { self.fn, callbacks.hooks, calls.hooks, unpack(call.objects) } end
 
 --- With more kinds of call than graphs, taking turns would record all the time.
 local function make_room(self, is_repeated)

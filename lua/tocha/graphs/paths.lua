@@ -1,5 +1,6 @@
 -- The ways by which a graphed function reaches the tensors that it uses: through upvalues, globals and fields. A replay
 -- follows them again, and so notices a tensor that has been replaced even while the old one lives on.
+local calls = require "tocha.nn.calls"
 local core = require "tocha.core"
 local replay = require "tocha.support.replay"
 local tree = require "tocha.nn.tree"
@@ -141,13 +142,15 @@ end
 ---@return (fun(): boolean) has_same_modes
 function paths.guards(survey, is_used)
   local parents, keys, ends, is_end, meets = plan(survey, is_used)
-  local modules, field_counts = survey.modules, setmetatable({}, WEAK_KEYS)
+  local modules, field_counts, hooks = survey.modules, setmetatable({}, WEAK_KEYS), setmetatable({}, WEAK_KEYS)
   for _, object in next, ends do
-    if tree.is_module(object) then field_counts[object] = #tree.keys(object) end
+    if tree.is_module(object) then
+      field_counts[object], hooks[object] = #tree.keys(object), calls.hooks[object]
+    end
   end
   local function reaches_same(roots)
     for module, count in next, field_counts do
-      if #tree.keys(module) ~= count then return false end
+      if #tree.keys(module) ~= count or calls.hooks[module] ~= hooks[module] then return false end
     end
     local reached = { roots }
     for step = 2, #parents do

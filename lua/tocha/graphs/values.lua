@@ -1,6 +1,7 @@
 -- The arguments and the results of a graphed function: Lua values, with tensors at any depth of their tables.
 local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
+local listing = require "tocha.support.listing"
 local tree = require "tocha.nn.tree"
 
 local is_tensor, is_live_tensor = core.tocha.is_tensor, arguments.is_live_tensor
@@ -25,9 +26,7 @@ local function text_of(value)
 end
 
 --- Whether an argument counts by what it holds. An object, such as a module, counts by its identity.
-local function is_plain_table(value)
-  return type(value) == "table" and (getmetatable(value) == nil or getmetatable(value) == SHAPE)
-end
+local function is_plain_table(value) return listing.is_plain(value) or getmetatable(value) == SHAPE end
 
 ---@class tocha.graphs.Call
 ---@field key string what decides which graphs can serve the call
@@ -46,7 +45,7 @@ local function add_table(call, parts, seen, source, add)
     keys[texts[#texts]] = key
   end
   table.sort(texts)
-  parts[#parts + 1] = getmetatable(source) and "[" or "{"
+  parts[#parts + 1] = getmetatable(source) == SHAPE and "[" or "{"
   for _, text in ipairs(texts) do
     parts[#parts + 1] = text
     add(call, parts, seen, rawget(source, keys[text]))

@@ -51,10 +51,15 @@ function calls.is_class(value) return holders[value] == "class" end
 local has_run = setmetatable({}, { __mode = "k" })
 calls.has_run = has_run
 
+--- The tocha.nn.Hooks of each module that has any.
+local hooks = setmetatable({}, { __mode = "k" })
+calls.hooks = hooks
+
 --- A module's `__call`.
 calls.forward = calls.nestable(function(self, ...)
   has_run[self] = true
   if replay.actions then replay.use(self) end
+  if hooks[self] then return hooks[self]:call(self, ...) end
   return self:forward(...)
 end)
 

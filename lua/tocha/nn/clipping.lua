@@ -1,6 +1,7 @@
 -- nn.utils.clip_grad_norm_ and clip_grad_value_. `foreach` is PyTorch's choice of a way, and changes nothing.
 local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
+local is_plain = require("tocha.support.listing").is_plain
 
 local tocha = core.tocha
 
@@ -17,7 +18,7 @@ local BY_VALUE = { { "clip_value", arguments.NONNEGATIVE }, FOREACH }
 
 local function sequence_of(name, parameters)
   if tocha.is_tensor(parameters) then return { parameters } end
-  if type(parameters) ~= "table" or getmetatable(parameters) then
+  if not is_plain(parameters) then
     arguments.fail(name, "expected a tensor or a sequence of them, such as model:parameters()")
   end
   arguments.check_sequence(name, "parameters", parameters)

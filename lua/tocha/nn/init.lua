@@ -12,8 +12,10 @@ end
 
 -- The rarer families load together, when one of their classes is first asked for.
 lazy.classes(nn, {
+  "tocha.nn.layers.collections",
   "tocha.nn.layers.multihead",
   "tocha.nn.layers.recurrent",
+  "tocha.nn.layers.transformer",
 })
 
 for name, constructor in pairs(require "tocha.nn.tensors") do
@@ -23,6 +25,9 @@ end
 nn.Module = require "tocha.nn.module"
 nn.init = require "tocha.nn.initializers"
 nn.utils = lazy.functions("tocha.nn.clipping", { "clip_grad_norm_", "clip_grad_value_" })
+nn.utils.parameters_to_vector = lazy.fn("tocha.nn.joining", "parameters_to_vector")
+nn.utils.vector_to_parameters = lazy.fn("tocha.nn.joining", "vector_to_parameters")
+nn.utils.rnn = lazy.functions("tocha.nn.joining", { "pad_sequence" })
 nn.functional.scaled_dot_product_attention =
   core.keeping_caller(require("tocha.nn.layers.attention").scaled_dot_product_attention)
 

@@ -4,6 +4,8 @@ local assignment = require "tocha.nn.assignment"
 local calls = require "tocha.nn.calls"
 local clone = require "tocha.nn.clone"
 local core = require "tocha.core"
+local lazy = require "tocha.support.lazy"
+local listing = require "tocha.support.listing"
 local map = require "tocha.support.map"
 local move = require("tocha.nn.placement").move
 local slips = require "tocha.support.slips"
@@ -74,6 +76,15 @@ function Module.extra_repr() return "" end
 
 local methods = { to = move, clone = clone, state_dict = state.state_dict, load_state_dict = state.load_state_dict }
 
+for module, names in pairs {
+  ["tocha.nn.hooks"] = "register_forward_hook register_forward_pre_hook register_full_backward_hook",
+  ["tocha.nn.naming"] = "register_buffer register_parameter add_module get_submodule set_submodule",
+} do
+  for name in names:gmatch("%S+") do
+    methods[name] = lazy.fn(module, name)
+  end
+end
+
 --- Adds `plural`, which gives a sequence, and `named_plural`, which iterates over names and values.
 local function add_listings(plural, wanted, search)
   local function list(self, ...)
@@ -86,7 +97,7 @@ local function add_listings(plural, wanted, search)
     return found
   end
   methods[plural] = function(self, ...)
-    return map(list(self, ...), function(member) return member.value end)
+    return listing.of(map(list(self, ...), function(member) return member.value end))
   end
   methods["named_" .. plural] = function(self, ...)
     local found, i = list(self, ...), 0

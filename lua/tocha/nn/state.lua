@@ -2,6 +2,7 @@
 local arguments = require "tocha.support.arguments"
 local assignment = require "tocha.nn.assignment"
 local core = require "tocha.core"
+local listing = require "tocha.support.listing"
 local map = require "tocha.support.map"
 local placement = require "tocha.nn.placement"
 local ties = require "tocha.nn.ties"
@@ -33,7 +34,7 @@ function state.state_dict(module)
     if tensors[member.name] then arguments.fail("state_dict", "two tensors are named %q; rename one", member.name) end
     tensors[member.name] = member.value:detach()
   end
-  return tensors
+  return listing.of(tensors)
 end
 
 --- The module's tensors, each with its `source` in the state if it has one; then the keys that name none of them.
@@ -221,7 +222,7 @@ function state.load_state_dict(module, given, ...)
     if member.source and member.holder then check_tie(member) end
   end
   arguments.call_as(NAME, options.assign and take_sources or copy_sources, members)
-  return missing, unexpected
+  return listing.of(missing), listing.of(unexpected)
 end
 
 return state

@@ -1,6 +1,7 @@
 -- What a module holds: its children, parameters and buffers, in order and by name.
 local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
+local listing = require "tocha.support.listing"
 
 local is_tensor = core.tocha.is_tensor
 
@@ -49,6 +50,7 @@ function tree.other_handles(t)
 end
 
 --- For each module: its keys in the order of first assignment, and the role with which each key was filled, or false.
+--- A Sequential may have `labels`: the name of each position that has been given one, and the position of each name.
 local fields = setmetatable({}, { __mode = "k" })
 
 --- What stands for the record of a table that only has a module's metatable, such as a test library's copy.
@@ -72,6 +74,23 @@ function tree.register_like(copy, module)
   for i, key in ipairs(fields[module].order) do
     record.order[i], record.filled_with[key] = key, fields[module].filled_with[key]
   end
+  for key, label in next, fields[module].labels or {} do
+    tree.label(copy, key, label)
+  end
+end
+
+--- Makes a name stand for a position of a module.
+function tree.label(module, position, name)
+  local record = fields[module]
+  record.labels = record.labels or {}
+  record.labels[position], record.labels[name] = name, position
+end
+
+--- The name that a position has been given, or the position that has a name.
+---@return any
+function tree.label_of(module, key)
+  local labels = (fields[module] or NO_FIELDS).labels
+  return labels and labels[key]
 end
 
 --- An iterator of all the modules in the program.
@@ -107,8 +126,7 @@ local function integers_first(a, b)
   return type(a) == "number"
 end
 
---- Whether a value is a table with no metatable.
-function tree.is_plain(value) return type(value) == "table" and not getmetatable(value) end
+tree.is_plain = listing.is_plain
 
 --- `search` has the members that it has `found`, and the tables that it has `searched`.
 local function collect(search, prefix, key, value, role)
@@ -152,7 +170,7 @@ function tree.members(module)
   local search = { found = {}, searched = {} }
   for _, key in ipairs((fields[module] or NO_FIELDS).order) do
     local value = rawget(module, key)
-    collect(search, "", key, value, tree.role_in_field(module, key, value))
+    collect(search, "", tree.label_of(module, key) or key, value, tree.role_in_field(module, key, value))
   end
   return search.found
 end

@@ -5,6 +5,8 @@ local assignment = require "tocha.nn.assignment"
 local assignments = require "tocha.optim.assignments"
 local core = require "tocha.core"
 local guard = require "tocha.optim.guard"
+local listing = require "tocha.support.listing"
+local map = require "tocha.support.map"
 local rules = require "tocha.optim.rules"
 local replay = require "tocha.support.replay"
 local slips = require "tocha.support.slips"
@@ -28,7 +30,7 @@ local Optimizer = {}
 local owners = setmetatable({}, { __mode = "k" })
 
 --- For each rule: its constructor's `signature`, the `keys` that a group may be given, and the metatables of a `group`
---- and of the `list` of them.
+--- and of the `list` of them. A program's own optimizer has none, since its settings are unknown.
 local forms = {}
 
 local function owner_of(self, method)
@@ -37,16 +39,17 @@ local function owner_of(self, method)
 end
 
 function Optimizer:__index(key)
-  local owner = owners[self]
-  if Optimizer[key] or not owner then return Optimizer[key] end
-  if key == "state" then return state.current(owner) end
-  if guard.meant(key) == "lr" then guard.refuse(owner.rule.name, key, forms[owner.rule].keys, GROUP) end
+  local owner, inherited = owners[self], getmetatable(self)[key]
+  if inherited ~= nil or not owner then return inherited end
+  if key == "state" then return owner.rule.plan and state.current(owner) or state.open(owner) end
+  local form = forms[owner.rule]
+  if form and guard.meant(key) == "lr" then guard.refuse(owner.rule.name, key, form.keys, GROUP) end
 end
 
 function Optimizer:__newindex(key, value)
-  local owner = owner_of(self, "step")
-  guard.refuse(owner.rule.name, key, forms[owner.rule].keys, GROUP)
-  if key ~= "state" then
+  local owner = owners[self]
+  if owner and forms[owner.rule] then guard.refuse(owner.rule.name, key, forms[owner.rule].keys, GROUP) end
+  if key ~= "state" or not owner then
     rawset(self, key, value)
   elseif type(value) == "table" then
     owner.states = value
@@ -59,7 +62,7 @@ local function copy(source)
   if type(source) ~= "table" then return source end
   local result = {}
   for key, value in next, source do
-    result[key] = type(value) == "table" and table.move(value, 1, #value, 1, {}) or value
+    result[key] = type(value) == "table" and #value > 0 and table.move(value, 1, #value, 1, {}) or value
   end
   return result
 end
@@ -69,7 +72,7 @@ local function check_list(name, given)
     local found = tree.is_module(given) and "a module" or describe(given)
     fail(name, "expected a sequence of parameters, such as model:parameters(), got %s", found)
   end
-  if not getmetatable(given) then arguments.check_sequence(name, "parameters", given) end
+  if tree.is_plain(given) then arguments.check_sequence(name, "parameters", given) end
 end
 
 local function holds(groups, parameter)
@@ -116,13 +119,14 @@ function Optimizer:add_param_group(given)
   if type(given) ~= "table" or given.params == nil then
     fail(rule.name, "a group is a table such as {params = ..., lr = 0.1}")
   end
-  local group = copy(self.defaults)
-  for key, value in pairs(copy(arguments.options(rule.name, forms[rule].keys, given))) do
+  if rule.step and self.param_groups[1] then fail(rule.name, "it takes one group of parameters") end
+  local group, form = copy(self.defaults), forms[rule]
+  for key, value in pairs(copy(form and arguments.options(rule.name, form.keys, given) or given)) do
     group[key] = value
   end
   check_settings(rule, group)
   group.params = read_parameters(self, given.params)
-  table.insert(self.param_groups, setmetatable(group, forms[rule].group))
+  table.insert(self.param_groups, setmetatable(group, form and form.group))
 end
 
 --- Drops the gradients, or with `set_to_none = false` fills them with zeros.
@@ -140,6 +144,7 @@ function Optimizer:step(closure)
   if closure ~= nil and not arguments.is_callable(closure) then
     fail("step", "takes nothing, or a function that computes the loss, not %s; call backward first", describe(closure))
   end
+  if owner.rule.step then return owner.rule.step(self, closure) end
   if closure ~= nil then loss = tocha.enable_grad(closure) end
   step.take(self, owner)
   return loss
@@ -153,13 +158,14 @@ function Optimizer:state_dict()
   local saved, states, count = { state = {}, param_groups = {} }, state.current(owner), 0
   for g, group in ipairs(self.param_groups) do
     saved.param_groups[g] = copy(group)
+    saved.param_groups[g].params = {}
     for i, parameter in ipairs(group.params) do
       count = count + 1
       saved.param_groups[g].params[i] = count
-      saved.state[count] = state.save(states[parameter])
+      saved.state[count] = state.save(rawget(states, parameter))
     end
   end
-  return saved
+  return listing.of(saved)
 end
 
 local function read_group(rule, saved, group, g)
@@ -213,22 +219,32 @@ function Optimizer:load_state_dict(saved)
   changes:commit()
 end
 
+local function setting_names(self, rule)
+  if forms[rule] then return arguments.names(rule.settings) end
+  local names = {}
+  for name in pairs(self.defaults) do
+    names[#names + 1] = tostring(name)
+  end
+  table.sort(names)
+  return names
+end
+
 function Optimizer:__tostring()
   local rule = owner_of(self, "__tostring").rule
   local lines = { rule.name }
   for g, group in ipairs(self.param_groups) do
     local settings = {}
-    for i, setting in ipairs(rule.settings) do
-      local value = group[setting[1]]
-      local text = type(value) == "table" and ("{%s, %s}"):format(describe(value[1]), describe(value[2]))
-      settings[i] = setting[1] .. " = " .. (text or describe(value))
+    for _, name in ipairs(setting_names(self, rule)) do
+      local value = group[name]
+      local text = type(value) == "table" and "{" .. table.concat(map(value, describe), ", ") .. "}"
+      settings[#settings + 1] = value ~= nil and name .. " = " .. (text or describe(value)) or nil
     end
     lines[g + 1] = ("  group %d, %d parameters: %s"):format(g, #group.params, table.concat(settings, ", "))
   end
   return table.concat(lines, "\n")
 end
 
-local optimizer = {}
+local optimizer = { methods = Optimizer }
 
 --- What is private to an optimizer, or nil for any other value.
 ---@param value any
@@ -256,37 +272,44 @@ local function form_of(rule)
   return { signature = signature, keys = keys, group = group, list = list }
 end
 
+--- Makes `self` an optimizer of these parameters, or groups of them.
+---@param self table whose metatable has the methods
+---@param rule tocha.optim.Rule
+---@param defaults table
+function optimizer.start(self, rule, parameters, defaults)
+  self.defaults, self.param_groups = copy(defaults), setmetatable({}, forms[rule] and forms[rule].list)
+  owners[self] = {
+    rule = rule,
+    states = {},
+    failed_checks = core.gpu_checks(),
+    may_have_skipped = false,
+    known = setmetatable({}, { __mode = "kv" }),
+    restored = false,
+  }
+  if is_tensor(parameters) then fail(rule.name, "expected a sequence of parameters, got one tensor; write {t}") end
+  check_list(rule.name, parameters)
+  if #parameters == 0 then fail(rule.name, "there are no parameters to optimize") end
+  for _, group in ipairs(type(parameters[1]) == "table" and parameters or { { params = parameters } }) do
+    self:add_param_group(group)
+  end
+end
+
 --- Gives a rule's constructor, which takes parameters or groups of them, and then the rule's settings.
 ---@param rule tocha.optim.Rule
 ---@return function
-local function constructor(rule)
+function optimizer.constructor(rule)
   forms[rule] = form_of(rule)
   return function(parameters, ...)
-    local defaults = copy(arguments.read(rule.name, forms[rule].signature, ...))
+    local self, defaults = setmetatable({}, Optimizer), arguments.read(rule.name, forms[rule].signature, ...)
     defaults.foreach, defaults.fused = nil, nil
-    local self = setmetatable({ defaults = defaults, param_groups = setmetatable({}, forms[rule].list) }, Optimizer)
-    local known = setmetatable({}, { __mode = "kv" })
-    owners[self] = {
-      rule = rule,
-      states = {},
-      failed_checks = core.gpu_checks(),
-      may_have_skipped = false,
-      known = known,
-      restored = false,
-    }
-    if is_tensor(parameters) then fail(rule.name, "expected a sequence of parameters, got one tensor; write {t}") end
-    check_list(rule.name, parameters)
-    if #parameters == 0 then fail(rule.name, "there are no parameters to optimize") end
-    for _, group in ipairs(type(parameters[1]) == "table" and parameters or { { params = parameters } }) do
-      self:add_param_group(group)
-    end
+    optimizer.start(self, rule, parameters, defaults)
     assignments.register(self, arguments.names(rule.settings))
     return self
   end
 end
 
 for name, rule in pairs(rules) do
-  optimizer[name] = constructor(rule)
+  optimizer[name] = optimizer.constructor(rule)
 end
 
 return optimizer

@@ -9,12 +9,13 @@ local tocha = core.tocha
 ---@class tocha.optim.Rule
 ---@field name string
 ---@field settings tocha.Setting[] in PyTorch's order; a saved group may lack one that is optional
----@field state_names table<string, "plain"|"squares"> the tensors that it may keep for a parameter
----@field required string[] what no state that has been stepped lacks
+---@field state_names? table<string, "plain"|"squares"> the tensors that it may keep for a parameter; nil for any
+---@field required? string[] what no state that has been stepped lacks
 ---@field counts_steps? boolean whether a state has a `step`
 ---@field counts_from? string in place of that, the tensor whose first step differs from the others
 ---@field check? fun(group: table): string? what is wrong with a combination of settings
----@field plan fun(group: table, dtype: string, count: integer?): tocha.optim.Plan, number[] for step `count` on the
+---@field step? fun(optimizer: table, closure: function): any a step in Lua, in place of a plan
+---@field plan? fun(group: table, dtype: string, count: integer?): tocha.optim.Plan, number[] for step `count` on the
 --- CPU. Only a GPU knows which steps it has skipped, so there is no count for one, and its program reads `step`.
 ---@field repair? fun(state: table, group: table, saved: table) makes up for what a loaded state has lost
 
@@ -239,6 +240,38 @@ function rules.RMSprop.repair(state, _, saved)
   local difference = state.square_avg - state.grad_avg:square()
   local dtype = core.dtypes[saved.square_avg.dtype]
   state.variance = difference:maximum(state.grad_avg:square() * (dtype.is_float and 2 ^ -dtype.digits or 0))
+end
+
+rules.Adagrad = {
+  name = "Adagrad",
+  settings = {
+    { "lr", FINITE, 1e-2 },
+    { "lr_decay", FINITE, 0 },
+    { "weight_decay", FINITE, 0 },
+    { "initial_accumulator_value", FINITE, 0 },
+    { "eps", FINITE, 1e-10 },
+    { "maximize", FLAG, false },
+  },
+  state_names = { master_weight = "plain", sum = "plain" },
+  required = { "step", "sum" },
+  counts_steps = true,
+}
+
+function rules.Adagrad.plan(group, dtype, count)
+  local step = plan(
+    dtype,
+    not count,
+    "sum",
+    count and "rate eps decay initial" or "rate eps decay initial lr_decay",
+    not count and "rate = rate / (1 + (step - 1) * lr_decay); initial = where(step == 1, initial, 0)",
+    maximize(group),
+    l2_penalty(group),
+    "sum = sum + initial + g * g",
+    "p = p - rate * (g / (sqrt(sum) + eps))"
+  )
+  local rate = group.lr / (1 + ((count or 1) - 1) * group.lr_decay)
+  local initial = (count or 1) == 1 and group.initial_accumulator_value or 0
+  return step, { rate, safe_eps(group.eps, dtype), group.weight_decay, initial, group.lr_decay }
 end
 
 return rules

@@ -1,7 +1,8 @@
 -- What an optimizer keeps for one parameter: tensors on that parameter's device, in float32 unless it is float64, and
--- perhaps a count of steps.
+-- perhaps a count of steps. One whose step is written in Lua keeps what it likes.
 local arguments = require "tocha.support.arguments"
 local core = require "tocha.core"
+local is_plain = require("tocha.support.listing").is_plain
 
 local tocha = core.tocha
 local describe, fail, is_tensor = arguments.describe, arguments.fail, tocha.is_tensor
@@ -57,6 +58,30 @@ end
 local function note_owner(owner, parameter)
   owners[parameter] = owners[parameter] or setmetatable({}, WEAK)
   owners[parameter][owner] = true
+end
+
+--- A copy of a value, and of the plain tables in it, with `fn(t, key)` for each tensor.
+local function map_tensors(value, fn, key)
+  if is_tensor(value) then return fn(value, key) end
+  if not is_plain(value) then return value end
+  local copy = {}
+  for inner, item in next, value do
+    copy[inner] = map_tensors(item, fn, inner)
+  end
+  return copy
+end
+
+--- The states of an optimizer whose step is written in Lua. As in PyTorch, a parameter's is empty when first asked for.
+---@param owner tocha.optim.Owner
+---@return table<any, table>
+function state.open(owner)
+  local function start(states, parameter)
+    if not is_tensor(parameter) then return nil end
+    note_owner(owner, parameter)
+    states[parameter] = {}
+    return states[parameter]
+  end
+  return getmetatable(owner.states) and owner.states or setmetatable(owner.states, { __index = start })
 end
 
 local function new_counter(parameter, kept, made)
@@ -154,8 +179,12 @@ function state.add_moves(moves)
     local parameter, moved = moves[i].handle, moves[i].other
     for owner in next, owners[parameter] or {} do
       -- The CPU goes by the host's count of steps.
-      local kept = (moved.is_cuda and owner.states or state.current(owner))[parameter] or {}
-      for name, form in pairs(owner.rule.state_names) do
+      local kept = rawget(moved.is_cuda and owner.states or state.current(owner), parameter) or {}
+      map_tensors(not owner.rule.state_names and kept, function(t)
+        local dtype = t.dtype == parameter.dtype and moved.dtype or t.dtype
+        if t.device == parameter.device then add(t, t:detach():to(moved.device, dtype)) end
+      end)
+      for name, form in pairs(owner.rule.state_names or {}) do
         local t = kept[name]
         if t and not core.is_state_for(t, moved) then add(t, copy_for(moved, t, form)) end
       end
@@ -169,11 +198,7 @@ end
 ---@param kept table?
 ---@return table?
 function state.save(kept)
-  local saved = kept and {}
-  for key, value in next, kept or {} do
-    saved[key] = is_tensor(value) and value:detach() or value
-  end
-  return saved
+  return map_tensors(kept, function(t) return t:detach() end)
 end
 
 --- Checks and copies what `save` gave.
@@ -184,6 +209,13 @@ function state.load(owner, saved, parameter, group, number)
   if saved == nil then return nil end
   if type(saved) ~= "table" then fail("load_state_dict", "the state of parameter %s is %s", number, describe(saved)) end
   local rule, kept = owner.rule, {}
+  if not rule.state_names then
+    note_owner(owner, parameter)
+    return map_tensors(
+      saved,
+      function(t, key) return t:detach():to(key == "step" and t.device or parameter.device, { copy = true }) end
+    )
+  end
   for key, value in next, saved do
     if key == "step" and is_tensor(value) and value:numel() == 1 then value = value:item() end
     if key == "step" and math.type(value) and value >= 0 and math.tointeger(value) then

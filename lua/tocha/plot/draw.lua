@@ -25,6 +25,8 @@ local NAMES = arguments.satisfying("a sequence of strings", function(names)
   return true
 end)
 
+local SCALE = arguments.one_of("linear", "log")
+
 local function optional(name, kind) return { name, kind, optional = true } end
 
 local function chart_options(...)
@@ -33,6 +35,8 @@ local function chart_options(...)
     optional("title", arguments.STRING),
     optional("xlabel", arguments.STRING),
     optional("ylabel", arguments.STRING),
+    optional("xscale", SCALE),
+    optional("yscale", SCALE),
     optional("width", arguments.integer(20, 4000)),
     optional("height", arguments.integer(2, 4000)),
     ...,

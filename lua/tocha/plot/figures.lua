@@ -17,14 +17,16 @@ local EXACT_POINTS, BINS, WHOLE_BINS = 10000, 20, 60
 local function piece_of(vector, first, last) return vector[{ { first, last } }]:to("cpu", "float64") end
 
 --- Iterates over pieces of a series. With no x, it is the positions. Gives x, y, and where both are finite.
-local function pieces(x, y, length)
+--- For a log axis it gives the logarithms. `length` may be a function of where a piece starts.
+local function pieces(x, y, length, options)
   local last = 0
   return function()
     local first = last + 1
     if first > #y then return nil end
-    last = math.min(last + length, #y)
+    last = math.min(last + (type(length) == "function" and length(first) or length), #y)
     local xs = x and piece_of(x, first, last) or tocha.range(first, last, { dtype = "float64", device = "cpu" })
     local ys = piece_of(y, first, last)
+    xs, ys = options.xscale == "log" and xs:log10() or xs, options.yscale == "log" and ys:log10() or ys
     return xs, ys, xs:isfinite() & ys:isfinite()
   end
 end
@@ -38,17 +40,24 @@ end
 
 local function is_whole(t) return not t or not t.dtype:find("float") end
 
-local function note_of(finite, total)
+local function note_of(finite, total, has_log)
   if total == 0 then return "no data" end
-  return finite < total and ("not finite, and left out: %d of %d"):format(total - finite, total) or nil
+  local fault = has_log and "not finite or not above 0" or "not finite"
+  return finite < total and ("%s, and left out: %d of %d"):format(fault, total - finite, total) or nil
+end
+
+local function axis_of(bounds, is_integral, scale)
+  local axis = Axis.new(bounds[1], bounds[2], is_integral and scale ~= "log")
+  axis.is_log = scale == "log"
+  return axis
 end
 
 --- A figure with axes that hold every finite point, and no series yet; then the number of those points.
-local function framed(kind, x, columns)
+local function framed(kind, options, x, columns)
   local across, up, finite, total = no_bounds(), no_bounds(), 0, 0
   local longest, all_whole = 0, true
   for _, y in ipairs(columns) do
-    for xs, ys, good in pieces(x, y, PIECE) do
+    for xs, ys, good in pieces(x, y, PIECE, options) do
       local kept = ys[good]
       widen(across, xs[good])
       widen(up, kept)
@@ -57,9 +66,10 @@ local function framed(kind, x, columns)
     total, longest, all_whole = total + #y, math.max(longest, #y), all_whole and is_whole(y)
   end
   -- A loss that turns to NaN should be seen to stop.
-  if not x and total > 0 then across = { 1, longest } end
-  local x_axis, y_axis = Axis.new(across[1], across[2], is_whole(x)), Axis.new(up[1], up[2], all_whole)
-  return { kind = kind, x = x_axis, y = y_axis, series = {}, note = note_of(finite, total) }, finite
+  if not x and total > 0 then across = options.xscale == "log" and { 0, math.log(longest, 10) } or { 1, longest } end
+  local x_axis, y_axis = axis_of(across, is_whole(x), options.xscale), axis_of(up, all_whole, options.yscale)
+  local note = note_of(finite, total, x_axis.is_log or y_axis.is_log)
+  return { kind = kind, x = x_axis, y = y_axis, series = {}, note = note }, finite
 end
 
 local function append(series, xs, ys)
@@ -79,11 +89,15 @@ end
 
 ---@param across integer how many points the picture can tell apart
 ---@return tocha.plot.Figure
-function figures.line(_, across, _, x, columns)
-  local figure = framed("line", x, columns)
+function figures.line(options, across, _, x, columns)
+  local figure = framed("line", options, x, columns)
   for i, y in ipairs(columns) do
     local series, is_long = { x = {}, y = {} }, #y > math.max(EXACT_POINTS, 8 * across)
-    for xs, ys, good in pieces(x, y, is_long and #y // (2 * across) or #y) do
+    -- A log axis spreads the first points out, so their stretches are shorter.
+    local function stretch(first)
+      return math.min(#y // (2 * across), figure.x.is_log and math.ceil(first * math.log(#y) / (2 * across)) or #y)
+    end
+    for xs, ys, good in pieces(x, y, is_long and stretch or #y, options) do
       local kept = is_long and extremes(xs, ys, ~good) or { {} }
       append(series, figure.x:place(xs[kept]), figure.y:place(ys:masked_fill(~good, NAN)[kept]))
     end
@@ -93,9 +107,9 @@ function figures.line(_, across, _, x, columns)
 end
 
 --- The middle of each cell of a grid that has a point in it.
-local function occupied_cells(figure, x, y, across, down)
+local function occupied_cells(figure, options, x, y, across, down)
   local taken = tocha.zeros(across * down, { dtype = "bool", device = "cpu" })
-  for xs, ys, good in pieces(x, y, PIECE) do
+  for xs, ys, good in pieces(x, y, PIECE, options) do
     local column, row = figure.x:place(xs[good]) * (across - 1), figure.y:place(ys[good]) * (down - 1)
     taken[(row:round() * across + column:round() + 1):long()] = true
   end
@@ -104,14 +118,14 @@ local function occupied_cells(figure, x, y, across, down)
 end
 
 ---@return tocha.plot.Figure
-function figures.scatter(_, across, down, x, columns)
-  local figure = framed("scatter", x, columns)
+function figures.scatter(options, across, down, x, columns)
+  local figure = framed("scatter", options, x, columns)
   for i, y in ipairs(columns) do
     local series = { x = {}, y = {} }
     if #y > EXACT_POINTS then
-      append(series, occupied_cells(figure, x, y, across, down))
+      append(series, occupied_cells(figure, options, x, y, across, down))
     else
-      for xs, ys, good in pieces(x, y, #y) do
+      for xs, ys, good in pieces(x, y, #y, options) do
         append(series, figure.x:place(xs[good]), figure.y:place(ys[good]))
       end
     end
@@ -123,7 +137,7 @@ end
 ---@return tocha.plot.Figure
 function figures.hist(options, _, _, data)
   local values, bounds, finite = data:flatten(), no_bounds(), 0
-  for _, piece, good in pieces(nil, values, PIECE) do
+  for _, piece, good in pieces(nil, values, PIECE, { yscale = options.xscale }) do
     local kept = piece[good]
     widen(bounds, kept)
     finite = finite + #kept
@@ -131,17 +145,21 @@ function figures.hist(options, _, _, data)
   local low, high, bins = bounds[1], bounds[2], options.bins
   -- A few integers, such as labels, get a bar each.
   local is_narrow = finite > 0 and high - low < WHOLE_BINS and high < 1e12 and low > -1e12
-  local by_value = not bins and is_whole(values) and is_narrow
-  local axis = by_value and Axis.new(low - 0.5, high + 0.5, true) or Axis.new(low, high)
+  local by_value = not bins and is_whole(values) and is_narrow and options.xscale ~= "log"
+  local axis = by_value and Axis.new(low - 0.5, high + 0.5, true) or axis_of(bounds, false, options.xscale)
   bins = bins or by_value and math.tointeger(high - low + 1) or BINS
 
   local counts = tocha.zeros(bins, { dtype = "float64", device = "cpu" })
-  for _, piece, good in pieces(nil, values, PIECE) do
+  for _, piece, good in pieces(nil, values, PIECE, { yscale = options.xscale }) do
     counts:add_((piece[good] / 2):histc(bins, axis.low / 2, axis.high / 2))
   end
-  local up, series = Axis.new(0, math.max(counts:amax():item(), 1), true), { x = {}, y = {} }
+  local most, is_log = math.max(counts:amax():item(), 1), options.yscale == "log"
+  -- A log axis starts at a half, so that a count of one has a bar.
+  local up = axis_of(is_log and { math.log(0.5, 10), math.log(most, 10) } or { 0, most }, true, options.yscale)
+  local series = { x = {}, y = {} }
+  counts = is_log and counts:log10():clamp(up.low) or counts
   append(series, tocha.arange(bins, { dtype = "float64", device = "cpu" }) / bins, up:place(counts))
-  return { kind = "hist", x = axis, y = up, series = { series }, note = note_of(finite, #values) }
+  return { kind = "hist", x = axis, y = up, series = { series }, note = note_of(finite, #values, axis.is_log) }
 end
 
 return figures

@@ -53,6 +53,12 @@ basic.Flatten = define("Flatten", {
   forward = function(self, x) return tocha.flatten(x, self.start_dim, self.end_dim) end,
 })
 
+basic.Unflatten = define("Unflatten", {
+  { "dim", arguments.INTEGER },
+  { "unflattened_size", arguments.integers(-1) },
+  forward = function(self, x) return tocha.unflatten(x, self.dim, self.unflattened_size) end,
+})
+
 basic.Dropout = define("Dropout", {
   { "p", arguments.FRACTION, 0.5 },
   INPLACE,

@@ -37,8 +37,9 @@ local function init(self, ...)
   end
 end
 
-local function is_sequential(class)
-  return class == Sequential or class ~= nil and is_sequential(getmetatable(class).__index)
+local function base_of(class)
+  local parent = getmetatable(class).__index
+  return parent == Module and class or base_of(parent)
 end
 
 --- A table or a tensor as a key means what it does for a vector. A subclass, whose `init` is unknown, gives its base.
@@ -47,16 +48,21 @@ local function select_range(self, key)
   local positions = arguments.call_as(self.__name, function() return all[key] end)
   if not tocha.is_tensor(positions) then return self[positions] end
   if positions.ndim == 0 then return self[positions:item()] end
-  local part = is_sequential(getmetatable(self)) and Sequential() or ModuleList()
-  for _, position in ipairs(positions) do
-    append(part, self[position])
+  local part = base_of(getmetatable(self))()
+  for i, position in ipairs(positions) do
+    part:append(self[position])
+    if tree.label_of(self, position) then tree.label(part, i, tree.label_of(self, position)) end
   end
   part.training = self.training
   return part
 end
 
 local function index(self, key)
-  if type(key) == "string" then return getmetatable(self)[key] end
+  if type(key) == "string" then
+    local inherited = getmetatable(self)[key]
+    if inherited ~= nil then return inherited end
+    return rawget(self, tree.label_of(self, key))
+  end
   if tree.is_plain(key) or tocha.is_tensor(key) then return select_range(self, key) end
   if key == 0 then arguments.fail(self.__name, "positions start at 1; data counted from 0 needs + 1") end
   return type(key) == "number" and key < 0 and rawget(self, #self + 1 + key) or nil
@@ -68,6 +74,7 @@ local function assign(self, key, value)
     if not index(self, key) then arguments.fail(self.__name, "it has %d modules, so none at %s", #self, key) end
     key = #self + 1 + key
   end
+  key = type(key) == "string" and tree.label_of(self, key) or key
   assignment.assign(self, math.type(key) and math.tointeger(key) or key, value)
 end
 

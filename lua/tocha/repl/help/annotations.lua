@@ -30,6 +30,10 @@ local PREFIXES = {
   DataLoader = "loader:",
   Bar = "bar:",
   lr_scheduler = "tocha.optim.lr_scheduler.",
+  swa_utils = "tocha.optim.swa_utils.",
+  rnn = "tocha.nn.utils.rnn.",
+  derivatives = "tocha.autograd.functional.",
+  utilities = "tocha.utils.",
 }
 
 ---@param member {owner: string, name: string}

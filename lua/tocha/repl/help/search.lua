@@ -67,7 +67,7 @@ function search.nearest(name, candidates)
   return nearest
 end
 
---- The longest candidate, of three letters or more, that a name starts with: "LSTM" for "LSTMCell".
+--- The longest candidate, of three letters or more, that a name starts with: "LSTM" for "LSTMStack".
 ---@param name string
 ---@param candidates table<string, any> by their keys
 ---@return string?

@@ -115,7 +115,7 @@ model(x):argmax(2) --> tensor({1, 2})]],
   },
   {
     title = "Files",
-    also = { "file", "checkpoint", "checkpoints" },
+    also = { "file", "checkpoints" },
     text = [[
 tocha.save and tocha.load write and read .safetensors files, and NumPy's .npy and .npz. A checkpoint is a table of a
 model's and an optimizer's state dicts and plain values in a .safetensors file. An old file is replaced whole or not
