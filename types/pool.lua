@@ -73,7 +73,7 @@ function functional.adaptive_avg_pool2d(input, output_size) end
 --- to `size`, or by `scale_factor`, rounding down. `mode` is "nearest" (the default), "nearest-exact" or "area";
 --- "bilinear" or "bicubic" for images; or "linear" for lengths. In the last three, `align_corners` lines up the centres
 --- of the corner elements rather than their outer edges. `antialias` smooths an image as it shrinks.
---- `recompute_scale_factor` takes the scale from the rounded size.
+--- `recompute_scale_factor` takes the scale from the rounded size. uint8 is rounded after each axis, as in Pillow.
 ---
 --- ```lua
 --- tocha.nn.functional.interpolate(tensor{{{0.0, 4.0}}}, {scale_factor = 2, mode = "linear"}) --> tensor({{{0.0, 1.0, 3.0, 4.0}}})

@@ -60,6 +60,6 @@ resize(IMAGE, 3, { mode = "linear" }):raises("{batch, channels, length}")
 resize(IMAGE, 3, { align_corners = true }):raises("align_corners", "nearest")
 resize(IMAGE, 3, { antialias = true }):raises("antialias", "bilinear")
 resize(IMAGE, 3, { recompute_scale_factor = true }):raises("needs scale_factor")
-case("nn.functional.interpolate", some(IMAGE, "uint8"), 3):raises("uint8", ":float()")
+case("nn.functional.interpolate", some(IMAGE, "int32"), 3):raises("int32", ":float()")
 
 return cases

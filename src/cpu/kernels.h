@@ -171,6 +171,8 @@ typedef struct tc_kernels {
   /* One row of a job, counted through the batch. */
   void (*distances[TC_DTYPE_COUNT])(const tc_distance_job *job, int64_t row);
   tc_layer_kernels layers[2]; /* for float32, then float64 */
+  /* As `resample_across`, for uint8 and any `inner`. */
+  void (*resample_bytes)(const tc_resample_pass *job, int64_t begin, int64_t end);
   tc_code_range (*code_range)(int64_t n, const int16_t *codes);
   /* out[i] = table[codes[i]], by the size of a code, which is 1 or 2, and by that of a result. */
   void (*look_up[3][sizeof(tc_element) + 1])(int64_t n, void *out, const void *codes, const void *table);

@@ -17,7 +17,7 @@ typedef struct tc_pool_job {
 
 /* Applies a filter along the height and one along the width, or their transposes, which are their gradient. */
 typedef struct tc_resample_job {
-  tc_tensor *in, *out; /* of one dtype, or one is a half and the other float32 */
+  tc_tensor *in, *out; /* of one dtype, or one is a half and the other float32; on the CPU, uint8 too */
   tc_filter_rule rule;
   tc_filter filter[2]; /* at most one is the identity */
   bool channels_last, transposed;

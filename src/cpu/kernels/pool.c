@@ -147,6 +147,39 @@ enum { VECTORS_AT_ONCE = 4 };
     }                                                                                                                  \
   }
 
+enum { WEIGHT_BITS = 22, BYTE_BLOCK = VECTOR_BYTES };
+
+/* Weights are rounded to WEIGHT_BITS, so that a sum of bytes is exact in 32 bits. */
+TC_INLINE void sum_byte_taps(uint8_t *out, const uint8_t *in, int64_t n, const tc_tap *tap, const tc_tap *last,
+                             int count) {
+  int32_t sum[BYTE_BLOCK];
+  FOR_EACH(i, count) sum[i] = 1 << (WEIGHT_BITS - 1);
+  for (; tap < last; tap++) {
+    int32_t weight = (int32_t)(tap->weight * (1 << WEIGHT_BITS) + copysign(0.5, tap->weight));
+    const uint8_t *line = in + tap->source * n;
+    FOR_EACH(i, count) sum[i] += weight * line[i];
+  }
+  FOR_EACH(i, count) {
+    int32_t whole = sum[i] >> WEIGHT_BITS, positive = whole < 0 ? 0 : whole;
+    out[i] = (uint8_t)(positive > UINT8_MAX ? UINT8_MAX : positive);
+  }
+}
+
+/* The last block overlaps the one before it. */
+static void resample_bytes(const tc_resample_pass *job, int64_t begin, int64_t end) {
+  for (int64_t n = job->inner; begin < end; begin++) {
+    const tc_tap *first = job->taps + job->starts[begin % job->to],
+                 *last = job->taps + job->starts[begin % job->to + 1];
+    const uint8_t *in = (const uint8_t *)job->in + begin / job->to * job->from * n;
+    uint8_t *out = (uint8_t *)job->out + begin * n;
+    if (n < BYTE_BLOCK) sum_byte_taps(out, in, n, first, last, (int)n);
+    for (int64_t i = 0; n >= BYTE_BLOCK && i < n; i += BYTE_BLOCK) {
+      int64_t at = tc_int_min(i, n - BYTE_BLOCK);
+      sum_byte_taps(out + at, in + at, n, first, last, BYTE_BLOCK);
+    }
+  }
+}
+
 #define ENTRIES(layers, T)                                                                                             \
   (layers).lanes = VECTOR_BYTES / sizeof(T), (layers).pool_across = pool_across_##T;                                   \
   (layers).pool_apart = pool_apart_##T, (layers).unpool_image = unpool_image_##T;                                      \
@@ -162,4 +195,5 @@ RESAMPLE(double, doubles, LANES64)
 void INSTALL(pool)(tc_kernels *k) {
   ENTRIES(k->layers[false], float);
   ENTRIES(k->layers[true], double);
+  k->resample_bytes = resample_bytes;
 }

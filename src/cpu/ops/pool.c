@@ -132,6 +132,42 @@ static bool run_pass(tc_call *c, const tc_resample_job *job, int axis, const tc_
   return true;
 }
 
+static void resample_byte_items(void *context, int64_t begin, int64_t end) {
+  tc_cpu_kernels.resample_bytes(context, begin, end);
+}
+
+static tc_tensor *with_columns_as_rows(tc_call *c, tc_tensor *t) {
+  return t ? tc_alias_as(c, t, 4, (int64_t[]){t->shape[0], t->shape[1], t->shape[3], t->shape[2]},
+                         (int64_t[]){t->stride[0], t->stride[1], t->stride[3], t->stride[2]}, t->offset)
+           : NULL;
+}
+
+/* Filters the rows of uint8 images with any strides. */
+static tc_tensor *run_byte_pass(tc_call *c, tc_filter_rule rule, const tc_filter *filter, tc_tensor *x) {
+  table t;
+  if (!x || filter->is_identity) return x;
+  if (!tabulate(c, rule, filter, &t) || !(x = tc_on_host(c, x))) return NULL;
+  tc_tensor *y = tc_empty(c, 4, (int64_t[]){x->shape[0], x->shape[1], t.results, x->shape[3]}, TC_UINT8, TC_CPU);
+  if (!y) return NULL;
+  tc_resample_pass p = {.outer = x->shape[0] * x->shape[1],
+                        .from = x->shape[2],
+                        .to = t.results,
+                        .inner = x->shape[3],
+                        .starts = t.starts,
+                        .taps = t.taps,
+                        .in = tc_data(x),
+                        .out = tc_data(y)};
+  tc_parallel(c->state, p.outer * p.inner * (p.to + t.count), p.outer * p.to, resample_byte_items, &p);
+  return y;
+}
+
+/* The width goes first, and each pass is rounded, which gives the bytes that Pillow gives. */
+static bool resample_bytes(tc_call *c, const tc_resample_job *job) {
+  tc_tensor *turned = run_byte_pass(c, job->rule, &job->filter[1], with_columns_as_rows(c, job->in));
+  tc_tensor *y = run_byte_pass(c, job->rule, &job->filter[0], with_columns_as_rows(c, turned));
+  return y && tc_copy_elements(c, job->out, y);
+}
+
 /* Nearest neighbours are picked from where they lie, in one pass and in any dtype. A line is a row of the result, with
    all its channels if they lie last. */
 typedef struct picks {
@@ -188,6 +224,7 @@ static bool pick_nearest(tc_call *c, const tc_resample_job *job) {
 bool tc_cpu_resample(tc_call *c, tc_device device, const tc_resample_job *job) {
   (void)device;
   if (can_pick(job)) return pick_nearest(c, job);
+  if (job->in->dtype == TC_UINT8) return resample_bytes(c, job);
   tc_tensor *x = readable(c, job->in, job->channels_last), *y = x ? writable(c, job->out) : NULL;
   if (!y) return false;
   int first = y->shape[2] > x->shape[2], last = !first;

@@ -1,6 +1,7 @@
 /* Checks a request to resize, and chooses its filters. */
 #include "ops/nn/interpolate.h"
 
+#include "ops/basic/operands.h"
 #include "ops/nn/resample.h"
 #include "ops/shape/views.h"
 
@@ -69,7 +70,7 @@ tc_tensor *tc_interpolate(tc_call *c, tc_tensor *input, const tc_resizing *r) {
   if (!m) return NULL;
   int flat = input->ndim == 3;
   tc_tensor *images = flat ? tc_unsqueeze(c, input, 2) : input;
-  if (!images || !tc_check_planes(c, input, 1)) return NULL;
+  if (!images || !tc_check_planes(c, input, 1) || (input->dtype != TC_UINT8 && !tc_check_float(c, input))) return NULL;
   tc_filter_rule rule = r->antialias ? m->antialiased : m->plain;
   tc_filter filters[2] = {tc_resizing_filter(rule, 1, 1, 1, false)};
   for (int d = flat; d < 2; d++)

@@ -7,6 +7,7 @@
 #include "core/layout.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
+#include "ops/basic/operands.h"
 #include "ops/grad/record.h"
 #include "ops/index/gather.h"
 #include "ops/nn/convolution.h"
@@ -22,7 +23,7 @@ static bool check_images(tc_call *c, const tc_tensor *input) {
     return tc_fail(
         c, "the input must have the shape {batch, channels, height, width} or {channels, height, width}, not %s",
         tc_shape_text(input).s);
-  return tc_check_planes(c, input, input->ndim - 3);
+  return tc_check_planes(c, input, input->ndim - 3) && tc_check_float(c, input);
 }
 
 static bool plan_axis(tc_call *c, const tc_tensor *input, const tc_pool_options *o, int d, tc_conv_axis *a) {

@@ -4,7 +4,7 @@
 #include "backend/backend.h"
 #include "backend/jobs/pool.h"
 #include "ops/basic/copy.h"
-#include "ops/basic/operands.h"
+#include "ops/basic/elementwise.h"
 #include "ops/grad/record.h"
 
 tc_image_layout tc_nearest_layout(const tc_tensor *t) {
@@ -21,7 +21,7 @@ bool tc_check_planes(tc_call *c, const tc_tensor *input, int channel_dim) {
   for (int d = channel_dim; d < input->ndim; d++)
     if (input->shape[d] == 0)
       return tc_fail(c, "only the batch of the input can be empty, but its shape is %s", tc_shape_text(input).s);
-  return tc_check_float(c, input);
+  return true;
 }
 
 tc_filter tc_window_filter(const tc_conv_axis *axis, double weight, bool counts_padding) {
@@ -93,8 +93,21 @@ static tc_tensor *resample_gradient(tc_call *c, const tc_node *node, tc_tensor *
   return apply(c, g[0], m, tc_input_slot(node, input)->dtype);
 }
 
+/* A GPU resamples floats, so each pass over bytes is rounded apart, in the order of the CPU's. */
+static tc_tensor *resample_bytes_as_floats(tc_call *c, tc_tensor *x, tc_filter_rule rule, const tc_filter *filters) {
+  for (int d = 1; d >= 0 && x; d--) {
+    tc_filter pass[] = {filters[0], filters[1]};
+    pass[1 - d] = tc_resizing_filter(rule, x->shape[3 - d], x->shape[3 - d], 1, false);
+    tc_tensor *sums = tc_resample(c, tc_cast(c, x, TC_FLOAT32), rule, pass, TC_FLOAT32);
+    tc_tensor *raised = TC_APPLY(c, add, sums, tc_number(c, tc_real(0.5)));
+    x = tc_cast(c, TC_APPLY(c, clamp, raised, tc_int(c, 0), tc_int(c, UINT8_MAX)), TC_UINT8);
+  }
+  return x;
+}
+
 tc_tensor *tc_resample(tc_call *c, tc_tensor *images, tc_filter_rule rule, const tc_filter *filters, tc_dtype dtype) {
   if (!images || c->failed) return NULL;
+  if (dtype == TC_UINT8 && images->device != TC_CPU) return resample_bytes_as_floats(c, images, rule, filters);
   tc_image_layout layout = tc_nearest_layout(images);
   tc_resample_job job = {
       .rule = rule, .filter = {filters[0], filters[1]}, .channels_last = layout != TC_CHANNELS_FIRST};

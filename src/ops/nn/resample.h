@@ -7,7 +7,7 @@
 
 /* For {batch, channels, height, width}: the layout that is nearest to t's. */
 tc_image_layout tc_nearest_layout(const tc_tensor *t);
-/* Fails unless the input holds floats, and has no size of 0 from its channels on. */
+/* Fails if the input has a size of 0 from its channels on. */
 bool tc_check_planes(tc_call *c, const tc_tensor *input, int channel_dim);
 
 /* For TC_WINDOW_MEAN. A weight other than 0 is that of every tap. */
@@ -16,6 +16,6 @@ tc_filter tc_window_filter(const tc_conv_axis *axis, double weight, bool counts_
    With `align_corners`, the first result of TC_LINEAR and TC_CUBIC lies on the first element. */
 tc_filter tc_resizing_filter(tc_filter_rule rule, int64_t image, int64_t output, double step, bool align_corners);
 
-/* Of {batch, channels, height, width} in floats, with a filter for the height and one for the width. The result is
-   new, and keeps the input's layout. Its dtype is the input's, or float32 for a half. */
+/* Of {batch, channels, height, width} in floats or uint8, with a filter for the height and one for the width. The
+   result is new, and keeps the input's layout. Its dtype is the input's, or float32 for a half. */
 tc_tensor *tc_resample(tc_call *c, tc_tensor *images, tc_filter_rule rule, const tc_filter *filters, tc_dtype dtype);
