@@ -77,6 +77,7 @@ describe("a schedule", function()
     scheduler:step(tocha.ones(1, { requires_grad = true }) * 2)
     scheduler:step(0 / 0)
     same({ 2, 0.4 }, { scheduler.best, scheduler:get_last_lr()[1] })
+    same({ 0.4 }, schedulers.LambdaLR(scheduler.optimizer, math.cos):get_last_lr())
   end)
 
   for name, make in pairs(KINDS) do

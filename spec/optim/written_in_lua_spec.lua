@@ -184,6 +184,16 @@ helpers.each_device("an averaged model", function(device)
     close({ 5, 1, 3 }, feed(swa.AveragedModel(model():bfloat16()), model():bfloat16(), { 8, 6, 1 }))
   end)
 
+  it("averages complex weights", function()
+    local source = nn.ParameterList { tocha.zeros(1, { dtype = "complex64", device = device }) }
+    local average = swa.AveragedModel(source)
+    for value = 1, 3 do
+      source[1].data:fill_(value * tocha.i)
+      average:update_parameters(source)
+    end
+    close({ 2 }, average.module[1].imag:totable())
+  end)
+
   it("resumes from its state dict, and goes on inside cuda.graphed", function()
     local first, second, source = swa.AveragedModel(model()), swa.AveragedModel(model()), model()
     feed(first, source, { 8, 6 })

@@ -126,6 +126,7 @@ local function argument_lists(device)
     function() return 1 end,
     function() return 0 end,
     function() return false end,
+    function() return tocha.mul, result(), leaf() end,
     function() return do_nothing end,
     do_nothing,
   }

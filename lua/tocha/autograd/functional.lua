@@ -42,6 +42,7 @@ local function evaluate(name, signature, fn, given, ...)
 end
 
 --- The gradient of the outputs, weighted by `seeds`, for each input. It is 0 where they do not depend on that.
+---@return table
 local function pull_back(call, outputs, inputs, seeds, create_graph)
   local roots, weights = {}, {}
   for i, output in ipairs(outputs) do

@@ -14,13 +14,15 @@ local averaging = {}
 --- those before. That is 1 at first, so nothing needs to read the count, which a GPU may have.
 local shares = setmetatable({}, { __mode = "k" })
 
---- What is no float is copied.
+--- Integers are copied.
 local function blend_each(averages, newest, share)
   local _ <close> = tocha.no_grad()
   local share_on = {}
   for i, average in ipairs(averages) do
     local place = average.device .. average.dtype
-    if average:is_floating_point() then
+    if average:is_complex() then
+      average:add_((newest[i] - average) * share:to(average.device, average.real.dtype))
+    elseif average:is_floating_point() then
       share_on[place] = share_on[place]
         or share:to(average.device, core.dtypes[average.dtype].is_half and "float32" or average.dtype)
       average:lerp_(newest[i], share_on[place])
@@ -86,7 +88,7 @@ function AveragedModel:forward(...) return self.module(...) end
 
 --- Adds the parameters or the buffers of both modules to a pair of lists.
 local function pair_up(self, model, listing, pair)
-  local own, given = Module[listing](self.module), Module[listing](model)
+  local own, given = self.module[listing](self.module), model[listing](model)
   if #own ~= #given then fail("update_parameters", "the model has %d %s, and its average %d", #given, listing, #own) end
   for i, t in ipairs(own) do
     if t.shape ~= given[i].shape then

@@ -33,6 +33,7 @@ local rule = {
 --- One vector of `fn(parameter)` for each parameter, on the first one's device, in float32 unless one is float64.
 local function flatten(parameters, fn)
   local function part(parameter)
+    if parameter:is_complex() then arguments.fail("step", "LBFGS takes real parameters; keep view_as_real of one") end
     return fn(parameter):flatten():to(parameters[1].device, parameter.dtype == "float64" and "float64" or "float32")
   end
   return tocha.cat(map(parameters, part))
@@ -67,7 +68,7 @@ end
 --- The two-loop recursion: the estimated inverse Hessian times the negated gradient.
 local function direction(state, gradient)
   local changes, steps, ro, shares = state.old_dirs, state.old_stps, state.ro, {}
-  local d = -gradient
+  local d = gradient:neg()
   for i = #steps, 1, -1 do
     shares[i] = steps[i]:dot(d) * ro[i]
     d:addcmul_(changes[i], -shares[i])

@@ -263,6 +263,7 @@ local PLATEAU = {
   },
   counters = { { "best", NUMBER, 0 }, { "num_bad_epochs", SIZE, 0 }, { "cooldown_counter", SIZE, 0 } },
   argument = { "metrics", METRIC },
+  has_no_base = true,
 }
 
 function PLATEAU.count(now, metric)
@@ -297,6 +298,7 @@ local SEQUENTIAL = scheduler.define { name = "SequentialLR", settings = { { "mil
 local SCHEDULERS = sequence_of("a sequence of schedulers", arguments.satisfying("", scheduler.kind_of))
 local SEQUENTIAL_SIGNATURE = { { "schedulers", SCHEDULERS }, SEQUENTIAL.settings[1], scheduler.LAST_EPOCH }
 
+---@param self table
 function SEQUENTIAL.delegate(self, now)
   local passed = count_up_to(now.milestones, now.epoch)
   return self._schedulers[passed + 1], now.epoch == (now.milestones[passed] or 0)

@@ -219,29 +219,35 @@ function Optimizer:load_state_dict(saved)
   changes:commit()
 end
 
-local function setting_names(self, rule)
+--- The names of a rule's settings in its order, or else those that a group has, sorted.
+local function setting_names(rule, group)
   if forms[rule] then return arguments.names(rule.settings) end
   local names = {}
-  for name in pairs(self.defaults) do
-    names[#names + 1] = tostring(name)
+  for name in pairs(group) do
+    names[#names + 1] = type(name) == "string" and name ~= "params" and name ~= "initial_lr" and name or nil
   end
   table.sort(names)
   return names
 end
 
+local function group_text(rule, group)
+  local settings = {}
+  for _, name in ipairs(setting_names(rule, group)) do
+    local value = group[name]
+    local text = type(value) == "table" and "{" .. table.concat(map(value, describe), ", ") .. "}"
+    settings[#settings + 1] = value ~= nil and name .. " = " .. (text or describe(value)) or nil
+  end
+  return ("%d parameters: %s"):format(#group.params, table.concat(settings, ", "))
+end
+
+local function groups_text(rule, groups, indent)
+  local function line(group, g) return ("%sgroup %d, %s"):format(indent, g, group_text(rule, group)) end
+  return table.concat(map(groups, line), "\n")
+end
+
 function Optimizer:__tostring()
   local rule = owner_of(self, "__tostring").rule
-  local lines = { rule.name }
-  for g, group in ipairs(self.param_groups) do
-    local settings = {}
-    for _, name in ipairs(setting_names(self, rule)) do
-      local value = group[name]
-      local text = type(value) == "table" and "{" .. table.concat(map(value, describe), ", ") .. "}"
-      settings[#settings + 1] = value ~= nil and name .. " = " .. (text or describe(value)) or nil
-    end
-    lines[g + 1] = ("  group %d, %d parameters: %s"):format(g, #group.params, table.concat(settings, ", "))
-  end
-  return table.concat(lines, "\n")
+  return rule.name .. "\n" .. groups_text(rule, self.param_groups, "  ")
 end
 
 local optimizer = { methods = Optimizer }
@@ -258,6 +264,8 @@ local function form_of(rule)
   for _, key in ipairs(keys) do
     is_key[key] = true
   end
+  function group.__tostring(target) return group_text(rule, target) end
+  function list.__tostring(target) return groups_text(rule, target, "") end
   function group.__newindex(target, key, value)
     if not is_key[key] then guard.refuse(rule.name, key, keys, GROUP) end
     rawset(target, key, value)

@@ -20,6 +20,7 @@ local describe, fail = arguments.describe, arguments.fail
 ---@field settings tocha.Setting[]
 ---@field counters? tocha.Setting[] what else it keeps; the defaults are the first values
 ---@field argument? tocha.Setting what `step` takes
+---@field has_no_base? boolean it gives the groups no `initial_lr`, so a later scheduler starts from the rates it finds
 ---@field count? fun(now: table, argument: any) moves the counters on
 ---@field rate? fun(self: table, now: table, lr: number, base_lr: number, g: integer): number for group g
 ---@field delegate? fun(self: table, now: table): table, boolean in place of `rate`: a part, and whether it starts now
@@ -79,7 +80,7 @@ local function set_rates(self, rates, base_lrs, changes, stands)
       changes:set(restored, group, { rate = standing, seen = rate })
     end
     changes:set(group, "lr", rate)
-    changes:set(group, "initial_lr", group.initial_lr or base_lrs[g])
+    if not kinds[self].has_no_base then changes:set(group, "initial_lr", group.initial_lr or base_lrs[g]) end
   end
 end
 

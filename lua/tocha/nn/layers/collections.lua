@@ -64,7 +64,7 @@ local function define_dict(name, role, convert)
 
   function methods.keys(self)
     local keys = {}
-    for _, key in ipairs(tree.keys(self)) do
+    for _, key in ipairs(tree.keys(self) or {}) do
       keys[#keys + 1] = tree.role_of(rawget(self, key)) == role and key or nil
     end
     return listing.of(keys)

@@ -1,5 +1,6 @@
 /* Builds the Lua value that a file of tensors holds. */
 #include "binding/api/io/contents.h"
+#include "binding/values/listing.h"
 #include "io/tensors/tree.h"
 
 typedef struct loaded {
@@ -25,7 +26,7 @@ static void push_sequence(lua_State *L, const loaded *l, const tc_tree_node *nod
 }
 
 static void push_table(lua_State *L, const loaded *l, const tc_tree_node *node) {
-  lua_createtable(L, 0, (int)node->length);
+  tc_push_listing(L, (int)node->length);
   for (size_t i = 0; i < node->length; i++) {
     const json_t *pair = json_array_get(node->items, i);
     push_value(L, l, json_array_get(pair, 0));
@@ -57,7 +58,7 @@ static int push_contents(lua_State *L) {
     push_value(L, l, contents->tree);
     return 1;
   }
-  lua_createtable(L, 0, (int)contents->count);
+  tc_push_listing(L, (int)contents->count);
   for (size_t i = 0; i < contents->count; i++) {
     tc_push_tensor(L, l->module, contents->tensors[i]);
     lua_setfield(L, -2, contents->names[i]);

@@ -1,6 +1,7 @@
 /* tocha.io.read_csv and write_csv. */
 #include "io/csv/csv.h"
 #include "binding/api/api.h"
+#include "binding/values/listing.h"
 #include "binding/values/strings.h"
 
 #include <string.h>
@@ -101,23 +102,17 @@ static bool read_codings(tc_frame *f, int categories, int dates, tc_csv_options 
   return !f->call.failed;
 }
 
-/* A new table that prints what it holds: see lua/tocha/support/listing.lua. */
-static void push_listing(lua_State *L) {
-  lua_newtable(L);
-  luaL_setmetatable(L, "tocha.Listing");
-}
-
 /* Each column's labels, under the name or the position that it was given by. */
 static int push_labels(lua_State *L) {
   const tc_csv_options *options = lua_touserdata(L, 1);
-  push_listing(L);
+  tc_push_listing(L, 0);
   for (const tc_csv_coding *coding = options->codings; coding < options->codings + options->coding_count; coding++) {
     if (coding->is_date) continue;
     if (coding->column.name)
       lua_pushstring(L, coding->column.name);
     else
       lua_pushinteger(L, coding->column.position + (coding->column.position >= 0));
-    push_listing(L);
+    tc_push_listing(L, 0);
     for (int64_t i = 0; i < coding->label_count; i++) {
       lua_pushstring(L, coding->labels[i]);
       lua_rawseti(L, -2, i + 1);
@@ -135,7 +130,7 @@ typedef struct name_list {
 static int push_names(lua_State *L) {
   const name_list *names = lua_touserdata(L, 1);
   lua_pushnil(L);
-  if (names->all) push_listing(L);
+  if (names->all) tc_push_listing(L, 0);
   const char *name = names->all;
   for (int64_t i = 1; name && i <= names->count; i++, name += strlen(name) + 1) {
     lua_pushstring(L, name);
