@@ -30,7 +30,7 @@ LUA_VERSION = $(shell $(DEPENDENCIES) lua-version)
 
 # As in LuaRocks, JPEG_DIR is a library's prefix, and JPEG_INCDIR and JPEG_LIBDIR are its two folders. Headers and
 # libraries are searched in one order, and the system's folders stay last, so each header meets its own library.
-LIBRARIES = JPEG PNG ZIP JANSSON ZLIB
+LIBRARIES = JPEG PNG ZIP JANSSON ZLIB PCRE2 UTF8PROC
 SYSTEM_FOLDERS = /include /usr/include /lib /lib64 /lib/% /usr/lib /usr/lib64 /usr/lib/%-linux-gnu
 folder = $(or $($1_$2),$(if $(or $($1_DIR),$(DEPS_DIR)),$(or $($1_DIR),$(DEPS_DIR))/$3))
 folder_flag = $(if $(filter-out $(SYSTEM_FOLDERS),$2),$1$(call quote,$2))
@@ -43,13 +43,13 @@ TC_CFLAGS = -std=c11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fno-plt -fwrapv -f
   -Wall -Wextra -Wshadow -Isrc -I. -I$(BUILD)/generated $(HEADER_FLAGS)
 # Without nodelete, closing a Lua state would unload code that OpenMP's threads are still running.
 TC_LDFLAGS = $(LIBFLAG) -Wl,-z,nodelete
-TC_LIBS = $(LIBRARY_FLAGS) -lm -lpthread -lz -lpng -ljpeg -ljansson -lzip
+TC_LIBS = $(LIBRARY_FLAGS) -lm -lpthread -lz -lpng -ljpeg -ljansson -lzip -lpcre2-8 -lutf8proc
 
 # The C files under some folders.
 sources = $(sort $(shell find $1 -name '*.c'))
 
 MODULE = $(BUILD)/tocha/core.so
-OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$(addprefix src/,core elementwise backend autograd ops io binding)))
+OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$(addprefix src/,core elementwise backend autograd ops io text binding)))
 SPEC_MODULES = $(patsubst spec/support/%.c,$(BUILD)/spec/%.so,$(wildcard spec/support/*.c))
 LUA_HEADERS = $(addprefix $(BUILD)/generated/,lua.h lauxlib.h lualib.h)
 

@@ -20,7 +20,9 @@ dependencies = { "lua >= 5.4, < 5.6" }
 external_dependencies = {
   JANSSON = { header = "jansson.h", library = "jansson" },
   JPEG = { header = "jpeglib.h", library = "jpeg" },
+  PCRE2 = { header = "pcre2.h", library = "pcre2-8" },
   PNG = { header = "png.h", library = "png" },
+  UTF8PROC = { header = "utf8proc.h", library = "utf8proc" },
   ZIP = { header = "zip.h", library = "zip" },
   ZLIB = { header = "zlib.h", library = "z" },
   -- It has several names, so the Makefile looks for it.
@@ -39,8 +41,12 @@ build = {
     JANSSON_LIBDIR = "$(JANSSON_LIBDIR)",
     JPEG_INCDIR = "$(JPEG_INCDIR)",
     JPEG_LIBDIR = "$(JPEG_LIBDIR)",
+    PCRE2_INCDIR = "$(PCRE2_INCDIR)",
+    PCRE2_LIBDIR = "$(PCRE2_LIBDIR)",
     PNG_INCDIR = "$(PNG_INCDIR)",
     PNG_LIBDIR = "$(PNG_LIBDIR)",
+    UTF8PROC_INCDIR = "$(UTF8PROC_INCDIR)",
+    UTF8PROC_LIBDIR = "$(UTF8PROC_LIBDIR)",
     ZIP_INCDIR = "$(ZIP_INCDIR)",
     ZIP_LIBDIR = "$(ZIP_LIBDIR)",
     ZLIB_INCDIR = "$(ZLIB_INCDIR)",

@@ -69,6 +69,7 @@ local CLASSES = {
   Event = "tocha.cuda",
   Module = "tocha.nn",
   DataLoader = "tocha.data",
+  Tokenizer = "tocha.text",
 }
 
 local function namespace_of(entry) return CLASSES[entry.owner] or reference.full_name(entry):match("(.*)%.") end

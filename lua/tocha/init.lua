@@ -38,6 +38,7 @@ tocha.optim = require "tocha.optim"
 tocha.nn = require "tocha.nn"
 tocha.data = require "tocha.data"
 tocha.hub = { download = lazy.fn "tocha.hub.download" }
+tocha.text = { Tokenizer = lazy.fn "tocha.text.tokenizer" }
 tocha.models = require "tocha.models"
 tocha.plot = require "tocha.plot"
 tocha.profile = lazy.fn "tocha.profile"

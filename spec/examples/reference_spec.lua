@@ -20,6 +20,7 @@ local function public_functions()
   add("module:", tocha.nn.Module)
   add("loader:", getmetatable(tocha.data.DataLoader(tocha.data.TensorDataset(tocha.ones(1)))))
   add("bar:", getmetatable(tocha.progress(1)))
+  add("tokenizer:", getmetatable(tocha.text.Tokenizer("spec/text/recorded/bert")))
   add("event:", getmetatable(tocha.cuda.Event()).__index)
   if tocha.Generator then add("generator:", getmetatable(tocha.Generator(1)).__index) end
   return found

@@ -6,7 +6,7 @@ FUZZ_CC ?= clang
 FUZZ_FLAGS = -O1 -g -fno-omit-frame-pointer $(SANITIZERS)
 
 # The formats, and the memory that they fill, are built again with checks. The rest comes from the usual build.
-FUZZ_CHECKED = $(call sources,src/io spec/fuzz/support) $(addprefix src/,core/small_allocator.c core/storage.c cpu/memory.c)
+FUZZ_CHECKED = $(call sources,src/io src/text spec/fuzz/support) $(addprefix src/,core/small_allocator.c core/storage.c cpu/memory.c)
 FUZZ_OBJECTS = $(FUZZ_CHECKED:%.c=$(BUILD)/fuzz/obj/%.o)
 FUZZ_PLAIN = $(filter-out $(BUILD)/obj/src/binding/% $(FUZZ_CHECKED:%.c=$(BUILD)/obj/%.o),$(OBJECTS))
 

@@ -43,6 +43,7 @@ local COVERED_ELSEWHERE = {
   ["spec/io/csv_spec.lua"] = "io.read_csv io.write_csv",
   ["spec/fuse/behaviour_spec.lua"] = "fuse",
   ["spec/hub/hub_spec.lua"] = "hub.download",
+  ["spec/text/tokenizer_spec.lua"] = "text.Tokenizer",
   ["spec/io/idx_spec.lua"] = "io.read_idx",
   ["spec/io/json_spec.lua"] = "io.read_json io.null",
   ["spec/data/samplers_spec.lua"] = [[data.BatchSampler data.RandomSampler data.SequentialSampler

@@ -157,7 +157,7 @@ local function public_functions(with_cuda)
   local core = require "tocha.core"
   local found, seen = {}, {}
   -- A model is millions of random numbers, and takes only two counts. The hub would take any string to the network.
-  local left_out = { [tocha.models] = true, [tocha.hub] = true, [tocha.cuda] = not with_cuda }
+  local left_out = { [tocha.models] = true, [tocha.hub] = true, [tocha.text] = true, [tocha.cuda] = not with_cuda }
   local function add(prefix, holder)
     for name, value in pairs(holder) do
       if type(value) == "function" then

@@ -29,6 +29,7 @@ local PREFIXES = {
   Module = "module:",
   DataLoader = "loader:",
   Bar = "bar:",
+  Tokenizer = "tokenizer:",
   lr_scheduler = "tocha.optim.lr_scheduler.",
   swa_utils = "tocha.optim.swa_utils.",
   rnn = "tocha.nn.utils.rnn.",

@@ -1,5 +1,6 @@
 /* tocha.io.read_json and tocha.io.null. */
-#include "io/tensors/json.h"
+#include "binding/api/io/json.h"
+
 #include "binding/api/api.h"
 
 /* Its address is the registry's key for tocha.io.null. */
@@ -36,12 +37,14 @@ static int push_root(lua_State *L) {
   return 1;
 }
 
+int tc_return_json(tc_frame *f, const json_t *value) { return tc_protect(f, push_root, value); }
+
 static int read_json(tc_frame *f) {
   tc_input in;
   if (!tc_input_open(&in, &f->call, f->arg[0].string)) return 0;
   json_t *root = tc_read_json(&in);
   tc_input_close(&in);
-  int results = tc_protect(f, push_root, root);
+  int results = tc_return_json(f, root);
   json_decref(root);
   return results;
 }
