@@ -79,6 +79,8 @@ local function argument_lists(device)
     function() return result(), "cpu", "float64" end,
     function() return result(), "shape" end,
     function() return result() end,
+    function() return result() * tocha.i, result():cfloat() end,
+    function() return result() * tocha.i end,
     function() return integers(), integers() end,
     function() return integers() end,
     function() return on { 2, 1 }, result()[1] end,

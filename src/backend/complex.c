@@ -67,8 +67,9 @@ bool tc_map_complex(tc_call *c, const tc_program *program, tc_dtype compute, tc_
 
 bool tc_copy_complex(tc_call *c, tc_tensor *target, tc_tensor *source) {
   if (!tc_check_keeps_imaginary(c, source->dtype, target->dtype)) return false;
-  if (target->dtype == TC_COMPLEX64 && source->dtype == TC_COMPLEX64) {
-    tc_tensor to = bits_header(target), from = bits_header(source);
+  if (target->dtype == source->dtype && target->device == source->device && target->ndim < TC_MAX_DIMS) {
+    tc_tensor (*header)(const tc_tensor *) = target->dtype == TC_COMPLEX64 ? bits_header : tc_pairs_header;
+    tc_tensor to = header(target), from = header(source);
     return tc_copy_elements(c, &to, &from);
   }
   tc_dtype compute = target->dtype == TC_BOOL ? source->dtype : target->dtype;
@@ -92,11 +93,9 @@ bool tc_fill_complex(tc_call *c, tc_tensor *target, tc_scalar value) {
 }
 
 bool tc_sum_complex(tc_call *c, tc_tensor *input, tc_tensor *out, int64_t divisor) {
-  for (int part = 0; part < 2; part++) {
-    tc_tensor terms = tc_part_header(input, part), sums = tc_part_header(out, part);
-    if (!tc_reduce(c, TC_SUM, &terms, &sums, NULL, divisor)) return false;
-  }
-  return true;
+  if (input->ndim == TC_MAX_DIMS) return tc_fail(c, "takes complex tensors of at most %d dimensions", TC_MAX_DIMS - 1);
+  tc_tensor terms = tc_pairs_header(input), sums = tc_pairs_header(out);
+  return tc_reduce(c, TC_SUM, &terms, &sums, NULL, divisor);
 }
 
 bool tc_select_complex(tc_call *c, const tc_selection *s, tc_tensor *dense, bool scatter, bool accumulate) {

@@ -222,6 +222,8 @@ static int64_t gather_rows(int64_t size, char *to, tc_plane from, int64_t column
       FOR_EACH_RESULT(i, n, to) to[i] = from[-i];                                                                      \
     } else if (to_stride == 1 && from_stride == -1) {                                                                  \
       SET_RUN(from[-i]);                                                                                               \
+    } else if (to_stride == 1 && from_stride == 2 && sizeof(T) >= 4) {                                                 \
+      FOR_EACH(i, n) to[i] = from[2 * i];                                                                              \
     } else {                                                                                                           \
       bool gathers = sizeof(T) <= 2 && to_stride == 1 && n >= MANY_ROWS && llabs(from_stride) < WINDOW / 2;            \
       int64_t done = gathers ? gather_rows(sizeof(T), (char *)to, (tc_plane){(char *)from, 0, from_stride}, 1, n) : 0; \
@@ -246,6 +248,10 @@ static int64_t gather_rows(int64_t size, char *to, tc_plane from, int64_t column
     const int64_t to_down = target->row_stride, from_down = source->row_stride;                                        \
     T *to = (T *)target->data;                                                                                         \
     const T *from = (const T *)source->data;                                                                           \
+    if (columns == 2 && to_along == 1 && to_down == 2 && from_down == 1 && size >= 4) {                                \
+      FOR_EACH(i, rows) to[2 * i] = from[i], to[2 * i + 1] = from[from_along + i];                                     \
+      return;                                                                                                          \
+    }                                                                                                                  \
     if (rows >= MANY_ROWS && columns > 1 && columns * size <= WINDOW && to_along == 1 && to_down == columns &&         \
         (from_along != 1 || from_down != columns)) {                                                                   \
       int64_t done = gather_rows(size, (char *)to, *source, columns, rows);                                            \

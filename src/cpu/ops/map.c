@@ -174,6 +174,24 @@ static void run_steps(const mapping *m, int count, const void *const *value, int
   }
 }
 
+/* Stores two outputs together if their elements alternate in memory, as the parts of complex numbers do. */
+static bool store_pairs(const mapping *m, const machine *vm, const tc_tile *tile) {
+  const tc_map_job *job = m->job;
+  if (job->program->output_count != 2) return false;
+  const tc_operand *out = job->iter.operand;
+  int64_t size = (int64_t)tc_dtype_size(job->compute);
+  tc_plane p = tc_tile_plane(&m->tiling, tile, 0), q = tc_tile_plane(&m->tiling, tile, 1);
+  if (out[0].dtype != job->compute || out[1].dtype != job->compute || q.data != p.data + size || p.column_stride != 2 ||
+      q.column_stride != 2 || q.row_stride != p.row_stride)
+    return false;
+  intptr_t first = (intptr_t)vm->value[job->program->output[0]], second = (intptr_t)vm->value[job->program->output[1]];
+  for (int64_t i = 0; i < tile->rows; i++) {
+    tc_plane from = {(char *)vm->value[job->program->output[0]] + i * tile->columns * size, (second - first) / size, 1};
+    tc_cpu_kernels.move[size](&(tc_plane){p.data + i * p.row_stride * size, 1, 2}, &from, 2, tile->columns);
+  }
+  return true;
+}
+
 static void run_tile(const mapping *m, machine *vm, const tc_tile *tile) {
   const tc_program *program = m->job->program;
   tc_dtype compute = m->job->compute;
@@ -190,6 +208,7 @@ static void run_tile(const mapping *m, machine *vm, const tc_tile *tile) {
   }
   if (program->step_count) aim_last_step(m, vm, tile);
   run_steps(m, program->step_count, value, n);
+  if (n > SMALL && store_pairs(m, vm, tile)) return;
   for (int i = 0; i < program->output_count; i++) {
     tc_plane p = tc_tile_plane(&m->tiling, tile, i);
     const void *result = value[program->output[i]];

@@ -85,7 +85,7 @@ static tc_tensor *complex_product(tc_call *c, tc_tensor *a, tc_tensor *b) {
   tc_tensor *i = tc_number(c, tc_complex_scalar(0, 1));
   tc_ints shape = tc_shape_of(a);
   int64_t *columns = &shape.at[a->ndim - 1];
-  if (tc_height(a) >= tc_width(b)) {
+  if (tc_height(a) > tc_width(b)) {
     tc_tensor *rows = tc_stack(c, 2, (tc_tensor *[]){b, TC_APPLY(c, mul, b, i)}, -2);
     columns[0] = tc_width(b), columns[1] = 2, shape.count += 1;
     tc_tensor *y = product(c, as_real_rows(c, a), as_real_rows(c, tc_flatten(c, rows, -3, -2)));
