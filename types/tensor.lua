@@ -8,14 +8,16 @@
 -- | `dtype`, `device` | strings, such as `"float32"` and `"cuda:0"` |
 -- | `ndim`, `is_cuda`, `is_leaf` | as in PyTorch |
 -- | `T`, `mT` | views with all dimensions reversed, and with the last two swapped |
+-- | `real`, `imag` | views of a [complex](topics/complex.md) tensor's parts; assigning to one copies into it |
+-- | `H`, `mH` | the conjugate transpose of a matrix, and of each in a batch |
 -- | `requires_grad`, `grad` | readable and writable |
 -- | `data` | `t:detach()` |
 --
 -- `tocha.pi`, `tocha.e`, `tocha.inf` and `tocha.nan` are Lua numbers. In a key, `tocha.newaxis` adds a dimension.
 
----@alias tocha.Dtype "bool"|"uint8"|"int8"|"int16"|"int32"|"int64"|"float16"|"bfloat16"|"float32"|"float64"
+---@alias tocha.Dtype "bool"|"uint8"|"int8"|"int16"|"int32"|"int64"|"float16"|"bfloat16"|"float32"|"float64"|"complex64"|"complex128"
 ---@alias tocha.Device "cpu"|"cuda"|"cuda:0"|"cuda:1"|string
----@alias tocha.Operand tocha.Tensor|number|boolean
+---@alias tocha.Operand tocha.Tensor|number|boolean|tocha.Complex
 ---@alias tocha.Dims integer|integer[] counted from 1, or from the end when negative
 ---@alias tocha.Sizes integer|integer[]
 ---@alias tocha.Data tocha.Operand|table nested sequences of numbers, booleans or tensors
@@ -35,6 +37,10 @@
 ---@field is_leaf boolean
 ---@field T tocha.Tensor
 ---@field mT tocha.Tensor
+---@field H tocha.Tensor
+---@field mH tocha.Tensor
+---@field real tocha.Tensor
+---@field imag tocha.Tensor
 ---@field requires_grad boolean
 ---@field grad? tocha.Tensor
 ---@field data tocha.Tensor
@@ -67,6 +73,7 @@
 ---@field e number
 ---@field inf number
 ---@field nan number
+---@field i tocha.Complex
 ---@field newaxis string
 ---@field amp tocha.amp
 ---@field autograd tocha.autograd
@@ -89,6 +96,10 @@
 ---@field bfloat16 "bfloat16"
 ---@field float32 "float32"
 ---@field float64 "float64"
+---@field complex64 "complex64"
+---@field complex128 "complex128"
+---@field cfloat "complex64"
+---@field cdouble "complex128"
 ---@field short "int16"
 ---@field int "int32"
 ---@field long "int64"

@@ -17,6 +17,8 @@ local TYPES = {
   bfloat16 = { 4, 16 },
   float32 = { 2, 32 },
   float64 = { 2, 64 },
+  complex64 = { 5, 64 },
+  complex128 = { 5, 128 },
 }
 
 local function import(values, fields, legacy, flags)
@@ -82,7 +84,7 @@ for kind, legacy in pairs { ["versioned DLPack"] = false, ["legacy DLPack"] = tr
 
     it("deletes what it refuses", function()
       for text, fields in pairs {
-        ["type code 5 with 64 bits"] = { code = 5, bits = 64 },
+        ["type code 5 with 32 bits"] = { code = 5, bits = 32 },
         ["type code 1 with 32 bits"] = { code = 1 },
         ["4 lanes"] = { lanes = 4 },
         ["type 10 is neither"] = { device_type = 10 },

@@ -86,11 +86,17 @@ describe("a .npy file", function()
     end
   end)
 
+  it("of complex numbers loads, with each part in either order of bytes", function()
+    files.identical(tocha.zeros(2, { dtype = "complex64" }), tocha.load(recorded("complex.npy")))
+    local path = scratch.write("swapped.npy", npy_of(">c8", "(1,)", (">ff"):pack(1.5, -2)))
+    assert.is_true(tocha.load(path):item() == tocha.complex(1.5, -2))
+  end)
+
   it("of a dtype that tocha lacks is refused with what to do", function()
     files.refuses(recorded("objects.npy"), "|O holds Python objects", "pickle")
     files.refuses(recorded("fields.npy"), "structured")
     files.refuses(recorded("text.npy"), "<U2 holds text")
-    files.refuses(recorded("complex.npy"), "<c8 is complex")
+    refuses(npy_of("<c32", "()"), "<c32 is a complex dtype")
     files.refuses(recorded("dates.npy"), "dates")
     refuses(npy_of("<V2", "()", "12"), "bfloat16")
     refuses(npy_of("", "()"), "unknown")

@@ -270,6 +270,24 @@ helpers.each_device("a complex tensor", function(device)
     end)
   end
 
+  it("is batched from samples that are complex numbers", function()
+    local samples = { size = function() return 2 end, get = function(_, k) return k * i, { k, i } end }
+    for _, z, rows in tocha.data.DataLoader(samples, { batch_size = 2 }):iter() do
+      close({ i, 2 * i }, z, 0)
+      close({ { 1, i }, { 2, i } }, rows, 0)
+    end
+  end)
+
+  it("keeps its hooks and its gradient as a module's parameter", function()
+    local module, seen = tocha.nn.Linear(1, 1), nil
+    module.phase = tocha.nn.Parameter(tocha.tensor { i })
+    module.phase:register_hook(function(gradient) seen = gradient:item() end)
+    assert.is_false(module:requires_grad_(false).phase.requires_grad)
+    module:requires_grad_(true):to(device):load_state_dict(module:clone():state_dict())
+    module.phase:abs():sum():backward()
+    assert.is_true(seen == i)
+  end)
+
   it("is saved and loaded in every format", function()
     for _, dtype in ipairs { "complex64", "complex128" } do
       local z = random({ 3, 2 }, dtype).T
@@ -293,9 +311,7 @@ helpers.each_device("a complex tensor", function(device)
     fails(function() return tocha.set_default_dtype("complex64") end, "set_default_dtype:", "complex")
     fails(function() return tocha.plot.line(z[1]) end, "line:", "complex")
     fails(function() return tocha.plot.image(z) end, "image:", "complex")
-    fails(function()
-      z:requires_grad_():abs():sum():backward()
-      tocha.optim.SGD({ z }, 0.1):step()
-    end, "complex")
+    fails(function() return tocha.optim.SGD({ z:requires_grad_() }, 0.1) end, "SGD:", "complex")
+    fails(function() return tocha.save({ i }, scratch.write("number.safetensors", "")) end, "save:", "complex")
   end)
 end)

@@ -193,7 +193,7 @@ local function apply(definition, ...)
   local results = run_forward(definition, ctx, inputs)
   requests[ctx] = nil
 
-  local function is_output(t) return any_needs and (t:is_floating_point() or t:is_complex()) and not request.constant[t] end
+  local function is_output(t) return any_needs and arguments.is_differentiable(t) and not request.constant[t] end
   local outputs, places = {}, {}
   for place = 1, results.n do
     local result = results[place]

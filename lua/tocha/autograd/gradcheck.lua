@@ -8,7 +8,7 @@ local function as_floats(t) return (t:is_complex() and tocha.view_as_real(t) or 
 local function gather_floats(parts, results, count, seen)
   for i = 1, count do
     local result = rawget(results, i)
-    if tocha.is_tensor(result) and (result:is_floating_point() or result:is_complex()) then
+    if tocha.is_tensor(result) and arguments.is_differentiable(result) then
       table.insert(parts, as_floats(result):to("cpu", "float64"))
     elseif type(result) == "table" and not seen[result] then
       seen[result] = true

@@ -9,6 +9,8 @@ local is_tensor, is_live_tensor = core.tocha.is_tensor, arguments.is_live_tensor
 local values = {}
 
 local SHAPE = getmetatable(core.tocha.empty(0, { device = "cpu" }).shape)
+--- The metatables of plain values, and how each opens in a call's key.
+local OPENINGS = { [SHAPE] = "[", [core.complex] = "(" }
 
 --- A number for each value that counts by its identity.
 local numbers, number_count = setmetatable({}, { __mode = "k" }), 0
@@ -26,7 +28,7 @@ local function text_of(value)
 end
 
 --- Whether an argument counts by what it holds. An object, such as a module, counts by its identity.
-local function is_plain_table(value) return listing.is_plain(value) or getmetatable(value) == SHAPE end
+local function is_plain_table(value) return listing.is_plain(value) or OPENINGS[getmetatable(value)] ~= nil end
 
 ---@class tocha.graphs.Call
 ---@field key string what decides which graphs can serve the call
@@ -45,7 +47,7 @@ local function add_table(call, parts, seen, source, add)
     keys[texts[#texts]] = key
   end
   table.sort(texts)
-  parts[#parts + 1] = getmetatable(source) == SHAPE and "[" or "{"
+  parts[#parts + 1] = OPENINGS[getmetatable(source)] or "{"
   for _, text in ipairs(texts) do
     parts[#parts + 1] = text
     add(call, parts, seen, rawget(source, keys[text]))

@@ -171,7 +171,7 @@ end
 function methods.requires_grad_(self, ...)
   local flag = arguments.read_flag("requires_grad_", "requires_grad", ...)
   for _, parameter in ipairs(methods.parameters(self)) do
-    if parameter:is_floating_point() then parameter:requires_grad_(flag) end
+    if arguments.is_differentiable(parameter) then parameter:requires_grad_(flag) end
   end
   return self
 end

@@ -35,7 +35,7 @@ end
 
 --- Hooks go to the new tensor. A gradient that reaches the old one would be lost, so it is an error.
 local function hand_over(old_box, parameter)
-  if old_box.hooks and parameter:is_floating_point() then
+  if old_box.hooks and arguments.is_differentiable(parameter) then
     local box = box_of(parameter)
     box.hooks, box[1] = old_box.hooks, old_box[1]
   end
@@ -58,7 +58,7 @@ function placement.replace(members)
   local moves = {}
   for _, member in ipairs(members) do
     local t, new = member.value, member.replacement
-    local can_have_hooks = t.is_leaf and (t.requires_grad or member.role == "parameter" and t:is_floating_point())
+    local can_have_hooks = t.is_leaf and (t.requires_grad or member.role == "parameter" and arguments.is_differentiable(t))
     moves[#moves + 1] = { handle = t, other = new, box = can_have_hooks and box_of(t) }
     -- A parameter's other handles, such as an optimizer may hold, go where it goes.
     for _, handle in ipairs(tree.other_handles(t)) do

@@ -140,7 +140,7 @@ local function take_sources(members)
     local t, source = member.value, member.holder and share_of(member) or member.source
     if source and not seen[tree.identity(t)] then
       local required = t.is_leaf and t.requires_grad
-      if required and not source:is_floating_point() then
+      if required and not arguments.is_differentiable(source) then
         arguments.fail(NAME, "%s requires grad, so it cannot be assigned a tensor of %s", member.name, source.dtype)
       end
       seen[tree.identity(t)], member.replacement = true, source:detach():requires_grad_(required)

@@ -102,6 +102,9 @@ local function read_parameters(self, given)
   for i = 1, #given do
     local parameter = given[i]
     if not is_tensor(parameter) then fail(name, "parameter %d is %s, not a tensor", i, describe(parameter)) end
+    if parameter:is_complex() then
+      fail(name, "parameter %d is complex; train its parts, and join them with tocha.view_as_complex", i)
+    end
     if not parameter.is_leaf then
       fail(name, "parameter %d is the result of an operation, so it gets no .grad; use t:detach():requires_grad_()", i)
     end

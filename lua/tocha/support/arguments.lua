@@ -43,6 +43,10 @@ function arguments.check_tensor(name, value)
   arguments.call_as(name, core.identify, value)
 end
 
+--- Whether a tensor's dtype lets it have a gradient.
+---@return boolean
+function arguments.is_differentiable(t) return t:is_floating_point() or t:is_complex() end
+
 --- Whether a value is a function, or stands for one, as a module or a spy does.
 ---@param value any
 ---@return boolean
@@ -83,7 +87,8 @@ end
 ---@param known table the shapes found so far, so that no shared table is walked twice
 ---@return string?
 function arguments.array_shape(value, element_types, known, depth)
-  if type(value) ~= "table" then return element_types[type(value)] and "" or nil end
+  local kind = debug.getmetatable(value) == core.complex and "number" or type(value)
+  if kind ~= "table" then return element_types[kind] and "" or nil end
   depth = depth or 1
   if known[value] or depth > MAX_DIMS then return known[value] end
   local length, inner = rawlen(value), arguments.array_shape(rawget(value, 1), element_types, known, depth + 1)

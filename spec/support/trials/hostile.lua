@@ -42,6 +42,7 @@ local function hostile_values(device)
     freed, { freed }, on(tocha.empty(0)), on(tocha.empty(0, 1 << 42)), on(tocha.zeros(2, 0, { dtype = "int64" })),
     on(tocha.tensor(0 / 0)), on(tocha.tensor(true)), on(tocha.tensor(low)), on(tocha.tensor { true, false }),
     on(tocha.ones(repeated(1, 16))), on(tocha.ones(1)):expand(2, 2), on(tocha.ones(2, 2, { dtype = "float16" })),
+    tocha.i, { tocha.i }, "complex128", on(tocha.tensor(tocha.i)), on(tocha.ones(2, 2, { dtype = "complex128" })),
     tocha.tensor { 0, big }, tocha.tensor({ 255, 1 }, { dtype = "uint8" }), tocha.ones(2, 2, { requires_grad = true })
   )
 end

@@ -49,7 +49,7 @@ tensor{1, 2}:eq(2) --> tensor({false, true})]],
     also = { "dtype", "types", "casting" },
     text = [[
 A dtype is the type of a tensor's elements, as a string: "bool", "uint8", "int8", "int16", "int32", "int64",
-"float16", "bfloat16", "float32" or "float64".
+"float16", "bfloat16", "float32", "float64", "complex64" or "complex128".
 
 Lua integers give int64, and Lua floats the default dtype, float32: write 1.0 for a tensor that needs gradients.
 Operands of different dtypes are promoted as in PyTorch.]],

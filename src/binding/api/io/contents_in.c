@@ -190,9 +190,10 @@ static bool append_value(walk *w, json_t *array) {
   tc_argument value;
   if (handle && handle->tensor)
     return tc_read_tensor(w->frame, lua_gettop(L), "a tensor", &value) && append_tensor(w, array, value.tensor);
+  tc_scalar scalar;
+  if (tc_to_complex(L, -1, &scalar)) return FAIL_HERE(w, "is %s", "a complex number; save it as a tensor");
   if (lua_istable(L, -1)) return append_table(w, array);
   w->nested = true;
-  tc_scalar scalar;
   if (tc_to_scalar(L, -1, &scalar)) return append(w, array, tc_tree_scalar(scalar));
   if (lua_type(L, -1) != LUA_TSTRING)
     return FAIL_HERE(w, "is %s; a file holds tensors, numbers, strings, booleans and tables of them",
