@@ -136,7 +136,7 @@ operations.sgn_ = operations.sgn
 --- Whether each imaginary part is 0.
 ---
 --- ```lua
---- tensor{1, tocha.i}:isreal() --> tensor({ true, false})
+--- tensor{1, tocha.i}:isreal() --> tensor({true, false})
 --- ```
 ---@param input tocha.Tensor
 ---@return tocha.Tensor

@@ -10,7 +10,7 @@ local function public_functions()
   local function add(prefix, members)
     for name, member in pairs(members) do
       require("tocha.support.lazy").load_classes(member)
-      local is_class = type(member) == "table" and getmetatable(member) ~= nil
+      local is_class = type(member) == "table" and getmetatable(member) ~= nil and member ~= tocha.i
       if (type(member) == "function" or is_class) and not name:find("^__") then found[prefix .. name] = member end
       if type(member) == "table" and not is_class and not name:find("^__") then add(prefix .. name .. ".", member) end
     end

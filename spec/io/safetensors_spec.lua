@@ -91,7 +91,7 @@ describe("a .safetensors file", function()
   end)
 
   it("is refused, with the tensor's name, when an entry is wrong", function()
-    refuses(file_of({ entry("w", "C64", "1", "0,8") }, "12345678"), '"w" has the dtype C64', "{keys =")
+    refuses(file_of({ entry("w", "X64", "1", "0,8") }, "12345678"), '"w" has the dtype X64', "{keys =")
     refuses(file_of { '"a":7' }, '"a" has no dtype')
     for _, shape in ipairs { "-1", "1.0", '"1"', ("1,"):rep(16) .. "1" } do
       refuses(file_of({ entry("a", "U8", shape, "0,1") }, "1"), '"a" needs a shape')

@@ -24,9 +24,10 @@ describe("a Lua complex number", function()
     fails(function() return z + "1" end, "add:", "a complex number goes with")
   end)
 
-  it("prints as Lua", function()
-    assert.equal("1.0+2.0*i and 0.5-1e+20*i", C(1, 2) .. " and " .. tostring(C(0.5, -1e20)))
-  end)
+  it(
+    "prints as Lua",
+    function() assert.equal("1.0+2.0*i and 0.5-1e+20*i", C(1, 2) .. " and " .. tostring(C(0.5, -1e20))) end
+  )
 end)
 
 helpers.each_device("a complex tensor", function(device)
@@ -199,7 +200,10 @@ helpers.each_device("a complex tensor", function(device)
     table.move({ { { 2, 0 }, { 0, 3 } }, { { 0, 2 }, { 2, 3 } }, { { 3 }, { 2, 3, 4 } } }, 1, 3, 5, SHAPES)
     for _, shapes in ipairs(SHAPES) do
       local a, b = random(shapes[1]), random(shapes[2])
-      close(C(a.real:matmul(b.real) - a.imag:matmul(b.imag), a.real:matmul(b.imag) + a.imag:matmul(b.real)), a:matmul(b))
+      close(
+        C(a.real:matmul(b.real) - a.imag:matmul(b.imag), a.real:matmul(b.imag) + a.imag:matmul(b.real)),
+        a:matmul(b)
+      )
     end
     local a, v = random { 3, 3 }, random { 3 }
     close(i * a + 2 * a:mm(a:conj().T), a:addmm(a, a.H, { beta = i, alpha = 2 }))
@@ -228,7 +232,11 @@ helpers.each_device("a complex tensor", function(device)
     (z * z):backward(T { C(1, 0) })
     close({ 2 - 4 * i }, z.grad, 0)
     local zero = T({ 0 * i }):requires_grad_()
-    close({ 0 }, tocha.autograd.grad((zero:abs() + zero:angle() + zero:sgn().real + (zero ^ 2.5).real):sum(), zero)[1], 0)
+    close(
+      { 0 },
+      tocha.autograd.grad((zero:abs() + zero:angle() + zero:sgn().real + (zero ^ 2.5).real):sum(), zero)[1],
+      0
+    )
   end)
 
   local DIFFERENTIABLE = {
@@ -263,7 +271,11 @@ helpers.each_device("a complex tensor", function(device)
         t:requires_grad_()
       end
       local function gradients(...)
-        return tocha.autograd.grad((f(...) * (1 + 2 * i)).real:square():sum(), { ... }, { create_graph = true, allow_unused = true })
+        return tocha.autograd.grad(
+          (f(...) * (1 + 2 * i)).real:square():sum(),
+          { ... },
+          { create_graph = true, allow_unused = true }
+        )
       end
       assert.is_true(tocha.autograd.gradcheck(f, inputs))
       if not helpers.is_standin(device) then assert.is_true(tocha.autograd.gradcheck(gradients, inputs)) end
@@ -271,7 +283,8 @@ helpers.each_device("a complex tensor", function(device)
   end
 
   it("is batched from samples that are complex numbers", function()
-    local samples = { size = function() return 2 end, get = function(_, k) return k * i, { k, i } end }
+    local samples = { get = function(_, k) return k * i, { k, i } end }
+    setmetatable(samples, { __len = function() return 2 end })
     for _, z, rows in tocha.data.DataLoader(samples, { batch_size = 2 }):iter() do
       close({ i, 2 * i }, z, 0)
       close({ { 1, i }, { 2, i } }, rows, 0)

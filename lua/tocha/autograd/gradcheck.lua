@@ -115,7 +115,9 @@ local function gradcheck(fn, given, ...)
     check_uses_argument(results, originals[which], which)
     local numerical = numerical_jacobian(fn, inputs, which, #results, options.eps)
     local reason = disagreement(analytic_jacobian(results, inputs[which]), numerical, which, options)
-    if reason and as_floats(inputs[which]).dtype ~= "float64" then reason = reason .. "; differences need float64 inputs" end
+    if reason and as_floats(inputs[which]).dtype ~= "float64" then
+      reason = reason .. "; differences need float64 inputs"
+    end
     if reason and options.raise_exception then arguments.fail("gradcheck", "%s", reason) end
     if reason then return false, reason end
   end

@@ -58,7 +58,8 @@ function placement.replace(members)
   local moves = {}
   for _, member in ipairs(members) do
     local t, new = member.value, member.replacement
-    local can_have_hooks = t.is_leaf and (t.requires_grad or member.role == "parameter" and arguments.is_differentiable(t))
+    local can_have_hooks = t.is_leaf
+      and (t.requires_grad or member.role == "parameter" and arguments.is_differentiable(t))
     moves[#moves + 1] = { handle = t, other = new, box = can_have_hooks and box_of(t) }
     -- A parameter's other handles, such as an optimizer may hold, go where it goes.
     for _, handle in ipairs(tree.other_handles(t)) do
