@@ -122,8 +122,9 @@ helpers.each_device("a complex tensor", function(device)
       sgn = function(a) return exp(log(a)[2] * i) end,
     }
     for _, dtype in ipairs { "complex64", "complex128" } do
-      for _, a in ipairs { random({ 3, 13 }, dtype), random({ 13, 3 }, dtype).T, random({ 13 }, dtype):expand(3, 13) } do
-        local b = random({ 13 }, dtype)
+      local n = helpers.is_standin(device) and 13 or 301
+      for _, a in ipairs { random({ 3, n }, dtype), random({ n, 3 }, dtype).T, random({ n }, dtype):expand(3, n) } do
+        local b = random({ n }, dtype)
         for name, formula in pairs(FORMULAS) do
           local want, other = a:totable(), debug.getinfo(formula, "u").nparams == 2 and b or nil
           for _, row in ipairs(want) do

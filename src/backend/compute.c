@@ -79,6 +79,13 @@ bool tc_map(tc_call *c, const tc_program *program, tc_dtype compute, tc_tensor *
   return inputs_are_valid(c) && tc_launch_map(c, out->device, &job);
 }
 
+bool tc_map_complex(tc_call *c, const tc_program *program, tc_dtype compute, tc_tensor *const *operands,
+                    unsigned conjugated) {
+  tc_real_map map;
+  if (!tc_split_map(&map, program, operands, conjugated)) return tc_fail(c, "not defined for complex numbers");
+  return tc_map(c, map.program, tc_real_dtype(compute), map.operands, NULL);
+}
+
 typedef union repeated {
   float f32[TC_SMALL_COUNT];
   double f64[TC_SMALL_COUNT];
@@ -111,9 +118,25 @@ bool tc_map_alike(tc_call *c, tc_op_id op, tc_tensor *const *operands) {
   return tc_map(c, tc_program_forward(op), out->dtype, operands, NULL);
 }
 
+static bool fill_complex(tc_call *c, tc_tensor *target, tc_scalar value) {
+  if (target->dtype == TC_COMPLEX64) {
+    int64_t bits;
+    float parts[2];
+    tc_scalar_store(parts, TC_COMPLEX64, value);
+    memcpy(&bits, parts, sizeof bits);
+    tc_tensor whole = tc_bits_header(target);
+    return tc_fill_elements(c, &whole, tc_integer(bits));
+  }
+  tc_scope scope = tc_scope_open(c);
+  tc_tensor *number = tc_number(c, value);
+  bool done = number && tc_map_complex(c, tc_program_copy(), target->dtype, (tc_tensor *[]){target, number}, 0);
+  tc_scope_close(c, scope, NULL);
+  return done;
+}
+
 bool tc_fill_elements(tc_call *c, tc_tensor *target, tc_scalar value) {
   if (target->numel == 0) return true;
-  if (tc_is_complex(target->dtype)) return tc_fill_complex(c, target, value);
+  if (tc_is_complex(target->dtype)) return fill_complex(c, target, value);
   tc_element rounded;
   tc_scalar_store(&rounded, target->dtype, value);
   tc_map_job job;
@@ -169,10 +192,21 @@ static bool copy_in_scope(tc_call *c, tc_tensor *target, tc_tensor *source, timi
   return copied;
 }
 
+static bool copy_complex(tc_call *c, tc_tensor *target, tc_tensor *source) {
+  if (!tc_check_keeps_imaginary(c, source->dtype, target->dtype)) return false;
+  if (target->dtype == source->dtype && target->device == source->device && target->ndim < TC_MAX_DIMS) {
+    tc_tensor (*header)(const tc_tensor *) = target->dtype == TC_COMPLEX64 ? tc_bits_header : tc_pairs_header;
+    tc_tensor to = header(target), from = header(source);
+    return tc_copy_elements(c, &to, &from);
+  }
+  tc_dtype compute = target->dtype == TC_BOOL ? source->dtype : target->dtype;
+  return tc_map_complex(c, tc_program_copy(), compute, (tc_tensor *[]){target, source}, 0);
+}
+
 bool tc_copy_elements(tc_call *c, tc_tensor *target, tc_tensor *source) {
   if ((tc_is_complex(target->dtype) || tc_is_complex(source->dtype)) &&
       (target->device == source->device || tc_is_host_scalar(source)))
-    return tc_copy_complex(c, target, source);
+    return copy_complex(c, target, source);
   if (target->numel == 0) return true;
   if (target->device == source->device)
     return tc_map(c, tc_program_copy(), tc_compute_dtype(source->dtype), (tc_tensor *[]){target, source}, NULL);
@@ -219,9 +253,15 @@ bool tc_read_element(tc_call *c, const tc_tensor *t, int64_t offset, tc_scalar *
   return true;
 }
 
+static bool sum_complex(tc_call *c, tc_tensor *input, tc_tensor *out, int64_t divisor) {
+  if (input->ndim == TC_MAX_DIMS) return tc_fail(c, "takes complex tensors of at most %d dimensions", TC_MAX_DIMS - 1);
+  tc_tensor terms = tc_pairs_header(input), sums = tc_pairs_header(out);
+  return tc_reduce(c, TC_SUM, &terms, &sums, NULL, divisor);
+}
+
 static bool reduce(tc_call *c, tc_reducer reducer, tc_op_id prologue, tc_tensor *input, tc_tensor *out,
                    tc_tensor *positions, int64_t divisor) {
-  if (tc_is_complex(out->dtype)) return tc_sum_complex(c, input, out, divisor);
+  if (tc_is_complex(out->dtype)) return sum_complex(c, input, out, divisor);
   tc_reduce_job job;
   job.prologue = prologue;
   job.reducer = reducer;
@@ -246,8 +286,20 @@ bool tc_reduce_mapped(tc_call *c, tc_reducer reducer, tc_op_id op, tc_tensor *in
   return reduce(c, reducer, op, input, out, NULL, 1);
 }
 
+static bool select_complex(tc_call *c, const tc_selection *s, tc_tensor *dense, bool scatter, bool accumulate) {
+  bool whole = dense->dtype == TC_COMPLEX64 && !accumulate;
+  for (int part = 0; part < (whole ? 1 : 2); part++) {
+    tc_tensor values = whole ? tc_bits_header(dense) : tc_part_header(dense, part);
+    tc_tensor first = whole ? tc_bits_header(s->first) : tc_part_header(s->first, part);
+    tc_selection places = {&first, s->positions, s->condition, s->limit, whole ? s->step : 2 * s->step};
+    if (!(scatter ? tc_scatter_elements(c, &places, &values, accumulate) : tc_gather_elements(c, &values, &places)))
+      return false;
+  }
+  return true;
+}
+
 static bool run_selection(tc_call *c, const tc_selection *s, tc_tensor *dense, bool scatter, bool accumulate) {
-  if (tc_is_complex(dense->dtype)) return tc_select_complex(c, s, dense, scatter, accumulate);
+  if (tc_is_complex(dense->dtype)) return select_complex(c, s, dense, scatter, accumulate);
   if (s->positions->numel && indexes_empty_dimension(c, s->condition, s->limit)) return false;
   if (dense->numel == 0) return tc_check(c, s->positions, s->condition, s->limit);
   tc_index_job job;

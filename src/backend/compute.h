@@ -10,6 +10,11 @@ static inline bool tc_is_host_scalar(const tc_tensor *t) { return t->ndim == 0 &
    Nothing is written unless every element of `divisor`, if there is one, is other than zero. */
 bool tc_map(tc_call *c, const tc_program *program, tc_dtype compute, tc_tensor *const *operands, tc_tensor *divisor);
 
+/* tc_map in a complex compute type, for one output. A real output gets the real part of the result. The inputs whose
+   bits are in `conjugated` are read as their conjugates. */
+bool tc_map_complex(tc_call *c, const tc_program *program, tc_dtype compute, tc_tensor *const *operands,
+                    unsigned conjugated);
+
 /* tc_map for one operation, where the result and the inputs have one shape and are all float32 or all float64, but for
    inputs that are numbers. */
 bool tc_map_alike(tc_call *c, tc_op_id op, tc_tensor *const *operands);

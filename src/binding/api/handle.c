@@ -4,7 +4,7 @@
 #include "binding/values/shape.h"
 #include "binding/values/subscript.h"
 #include "binding/values/table.h"
-#include "ops/basic/complex.h"
+#include "ops/basic/complex_parts.h"
 #include "ops/basic/copy.h"
 #include "ops/grad/backward.h"
 #include "ops/grad/record.h"

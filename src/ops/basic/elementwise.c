@@ -1,11 +1,10 @@
 /* The one path of every elementwise operation: promote, allocate, run or defer, and record. */
 #include "ops/basic/elementwise.h"
 
-#include "backend/complex.h"
 #include "backend/compute.h"
 #include "backend/fusion.h"
 #include "core/layout.h"
-#include "ops/basic/complex.h"
+#include "ops/basic/complex_parts.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
@@ -267,7 +266,8 @@ static tc_tensor *apply(tc_call *c, tc_op_id op, tc_tensor *const *given, bool i
       !(tc_stop_deferring(c, count, operands) && tc_computed(c, all[0])))
     return NULL;
   if (op == TC_OP_abs && tc_is_complex(a.common))
-    return in_place ? tc_fail(c, "the magnitudes of complex numbers are real; use :abs()") : tc_magnitude(c, given[0]);
+    return in_place ? tc_fail(c, "the magnitudes of complex numbers are real; use :abs()")
+                    : TC_APPLY(c, hypot, tc_real_part(c, given[0]), tc_imag_part(c, given[0]));
   if (in_place)
     return check_in_place(c, all[0], device, count, operands, dtype) ? apply_in_place(c, &a, all, recorded) : NULL;
   all[0] = new_result(c, count, operands, dtype, device);

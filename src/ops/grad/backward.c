@@ -6,7 +6,7 @@
 #include "backend/fusion.h"
 #include "backend/recording.h"
 #include "core/layout.h"
-#include "ops/basic/complex.h"
+#include "ops/basic/complex_parts.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/factories.h"

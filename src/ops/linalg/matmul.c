@@ -4,7 +4,7 @@
 #include "backend/compute.h"
 #include "core/layout.h"
 #include "ops/basic/arithmetic.h"
-#include "ops/basic/complex.h"
+#include "ops/basic/complex_parts.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/operands.h"

@@ -5,7 +5,7 @@
 #include "backend/conv/convolution.h"
 #include "backend/jobs/pad.h"
 #include "core/layout.h"
-#include "ops/basic/complex.h"
+#include "ops/basic/complex_parts.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/record.h"
