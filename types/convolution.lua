@@ -1,6 +1,6 @@
 ---@meta
 -- # Convolution
--- Inputs hold floats, and have the shape `{batch, channels, ...}` or, for one sample, `{channels, ...}`. A stride, padding
+-- Inputs hold floats or integers, and have the shape `{batch, channels, ...}` or, for one sample, `{channels, ...}`. A stride, padding
 -- or dilation is one integer for all spatial dimensions, or a sequence with one for each. A result is contiguous.
 
 ---@diagnostic disable: missing-return
@@ -50,6 +50,23 @@ function functional.conv1d(input, weight, bias, stride, padding, dilation, group
 ---@return tocha.Tensor
 function functional.conv2d(input, weight, bias, stride, padding, dilation, groups, options) end
 
+--- The 3-d convolution, of volumes or videos, with a weight of the shape `{out_channels, in_channels / groups, depth,
+--- height, width}`. The rest is as in `conv2d`. It holds a copy of the input for each step of the kernel's depth.
+---
+--- ```lua
+--- tocha.nn.functional.conv3d(tocha.ones(1, 4, 5, 6), tocha.ones(8, 1, 3, 3, 3)).shape --> {8, 2, 3, 4}
+--- ```
+---@param input tocha.Tensor
+---@param weight tocha.Tensor
+---@param bias? tocha.Tensor
+---@param stride? tocha.Sizes
+---@param padding? tocha.Sizes|"same"|"valid"
+---@param dilation? tocha.Sizes
+---@param groups? integer
+---@param options? {bias?: tocha.Tensor, stride?: tocha.Sizes, padding?: tocha.Sizes|"same"|"valid", dilation?: tocha.Sizes, groups?: integer}
+---@return tocha.Tensor
+function functional.conv3d(input, weight, bias, stride, padding, dilation, groups, options) end
+
 --- The transposed convolution (deconvolution): the gradient of `conv2d` with respect to its input, for a weight of the
 --- shape `{in_channels, out_channels / groups, height, width}`. Several sizes can convolve to the same one;
 --- `output_padding` picks a larger of them. Along each spatial dimension:
@@ -85,3 +102,5 @@ function functional.conv_transpose2d(
   options
 )
 end
+functional.conv_transpose1d = functional.conv_transpose2d
+functional.conv_transpose3d = functional.conv_transpose2d

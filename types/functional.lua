@@ -21,7 +21,9 @@ local functional = {}
 ---@return tocha.Tensor
 function functional.linear(input, weight, bias, options) end
 
---- An embedding lookup: the row of `weight` for each id. The row `padding_idx` gets no gradient.
+--- An embedding lookup: the row of `weight` for each id. The row `padding_idx` gets no gradient. With `max_norm`, the
+--- rows that are named are first scaled down to that norm, of order `norm_type` (2), in place. `scale_grad_by_freq`
+--- divides a row's gradient by how often it is named. Gradients are dense, whatever `sparse` says.
 ---
 --- ```lua
 --- tocha.nn.functional.embedding(tensor{2, 2, 1}, tensor{{0.5}, {1.5}}) --> tensor({{1.5000}, {1.5000}, {0.5000}})
@@ -29,9 +31,50 @@ function functional.linear(input, weight, bias, options) end
 ---@param input tocha.Tensor
 ---@param weight tocha.Tensor
 ---@param padding_idx? integer
----@param options? {padding_idx?: integer}
+---@param max_norm? number
+---@param norm_type? number
+---@param scale_grad_by_freq? boolean
+---@param sparse? boolean
+---@param options? {padding_idx?: integer, max_norm?: number, norm_type?: number, scale_grad_by_freq?: boolean, sparse?: boolean}
 ---@return tocha.Tensor
-function functional.embedding(input, weight, padding_idx, options) end
+function functional.embedding(input, weight, padding_idx, max_norm, norm_type, scale_grad_by_freq, sparse, options) end
+
+--- The "mean" (the default), "sum" or "max" of the embeddings in each bag. The input is a matrix with a row of ids for
+--- each bag, or a vector, and then `offsets` has the position at which each bag starts, from 1. With
+--- `include_last_offset` it ends with the position after the last bag. `padding_idx` is left out of bags, and an empty
+--- bag gives zeros. `per_sample_weights` has a factor for each id of a sum. The rest is as in `embedding`.
+---
+--- ```lua
+--- tocha.nn.functional.embedding_bag(tensor{1, 2, 2}, tensor{{1.0}, {3.0}}, tensor{1, 3}) --> tensor({{2.0}, {3.0}})
+--- ```
+---@param input tocha.Tensor
+---@param weight tocha.Tensor
+---@param offsets? tocha.Tensor
+---@param max_norm? number
+---@param norm_type? number
+---@param scale_grad_by_freq? boolean
+---@param mode? "mean"|"sum"|"max"
+---@param sparse? boolean
+---@param per_sample_weights? tocha.Tensor
+---@param include_last_offset? boolean
+---@param padding_idx? integer
+---@param options? {offsets?: tocha.Tensor, max_norm?: number, norm_type?: number, scale_grad_by_freq?: boolean, mode?: "mean"|"sum"|"max", sparse?: boolean, per_sample_weights?: tocha.Tensor, include_last_offset?: boolean, padding_idx?: integer}
+---@return tocha.Tensor
+function functional.embedding_bag(
+  input,
+  weight,
+  offsets,
+  max_norm,
+  norm_type,
+  scale_grad_by_freq,
+  mode,
+  sparse,
+  per_sample_weights,
+  include_last_offset,
+  padding_idx,
+  options
+)
+end
 
 --- Dropout: zeroes each element with probability `p` (0.5) and scales the rest by `1 / (1 - p)`, unless `training` is
 --- false.
@@ -46,6 +89,37 @@ function functional.embedding(input, weight, padding_idx, options) end
 ---@param options? {p?: number, training?: boolean, inplace?: boolean}
 ---@return tocha.Tensor
 function functional.dropout(input, p, training, inplace, options) end
+
+--- Spatial dropout: `dropout` of whole channels, which have as many lengths as the name says. `dropout2d` takes three
+--- dimensions as `dropout1d` does; the other two also take one sample with no batch.
+---
+--- ```lua
+--- tocha.nn.functional.dropout2d(tocha.ones(1, 50, 2, 2)):sum({3, 4}):unique() --> tensor({0.0, 8.0})
+--- ```
+---@param input tocha.Tensor
+---@param p? number
+---@param training? boolean
+---@param inplace? boolean
+---@param options? {p?: number, training?: boolean, inplace?: boolean}
+---@return tocha.Tensor
+function functional.dropout2d(input, p, training, inplace, options) end
+functional.dropout1d = functional.dropout2d
+functional.dropout3d = functional.dropout2d
+
+--- Alpha dropout, for SELU networks: drops elements to SELU's least value, then scales and shifts all to keep a mean of
+--- 0 and a variance of 1. `feature_alpha_dropout` drops whole channels. Both do nothing unless `training` is true.
+---
+--- ```lua
+--- tocha.nn.functional.alpha_dropout(tocha.zeros(100), 0.5, true):unique() --> tensor({-0.7792, 0.7792})
+--- ```
+---@param input tocha.Tensor
+---@param p? number
+---@param training? boolean
+---@param inplace? boolean
+---@param options? {p?: number, training?: boolean, inplace?: boolean}
+---@return tocha.Tensor
+function functional.alpha_dropout(input, p, training, inplace, options) end
+functional.feature_alpha_dropout = functional.alpha_dropout
 
 --- The rectified linear unit (ReLU) activation: `max(x, 0)`.
 ---
@@ -303,6 +377,37 @@ function functional.scaled_dot_product_attention(
   is_causal,
   scale,
   enable_gqa,
+  options
+)
+end
+
+--- The connectionist temporal classification (CTC) loss, for speech and handwriting: minus the log-probability of all
+--- alignments of the targets with the frames. `log_probs`, `{frames, batch, classes}`, comes from `log_softmax`, which
+--- its gradient assumes; it has no second derivative. `targets` has a padded row for each sample, or all their labels
+--- in one vector. `blank` is class 1 by default. "mean" divides each loss by its target's length first. `zero_infinity`
+--- makes an impossible target count as 0. Lengths on a GPU are waited for.
+---
+--- ```lua
+--- local log_probs = tocha.zeros(2, 1, 2):log_softmax(3)
+--- tocha.nn.functional.ctc_loss(log_probs, tensor{{2}}, {2}, {1}):neg():exp() --> tensor(0.7500)
+--- ```
+---@param log_probs tocha.Tensor
+---@param targets tocha.Tensor
+---@param input_lengths tocha.Tensor|tocha.Sizes
+---@param target_lengths tocha.Tensor|tocha.Sizes
+---@param blank? integer
+---@param reduction? "mean"|"sum"|"none"
+---@param zero_infinity? boolean
+---@param options? {blank?: integer, reduction?: "mean"|"sum"|"none", zero_infinity?: boolean}
+---@return tocha.Tensor
+function functional.ctc_loss(
+  log_probs,
+  targets,
+  input_lengths,
+  target_lengths,
+  blank,
+  reduction,
+  zero_infinity,
   options
 )
 end

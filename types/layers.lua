@@ -63,9 +63,62 @@ function nn.Linear(in_features, out_features, bias, device, dtype, options) end
 ---@param num_embeddings integer
 ---@param embedding_dim integer
 ---@param padding_idx? integer
----@param options? {num_embeddings?: integer, embedding_dim?: integer, padding_idx?: integer, device?: tocha.Device, dtype?: tocha.Dtype}
+---@param max_norm? number
+---@param norm_type? number
+---@param scale_grad_by_freq? boolean
+---@param sparse? boolean
+---@param device? tocha.Device
+---@param dtype? tocha.Dtype
+---@param options? {num_embeddings?: integer, embedding_dim?: integer, padding_idx?: integer, max_norm?: number, norm_type?: number, scale_grad_by_freq?: boolean, sparse?: boolean, device?: tocha.Device, dtype?: tocha.Dtype}
 ---@return tocha.Module
-function nn.Embedding(num_embeddings, embedding_dim, padding_idx, options) end
+function nn.Embedding(
+  num_embeddings,
+  embedding_dim,
+  padding_idx,
+  max_norm,
+  norm_type,
+  scale_grad_by_freq,
+  sparse,
+  device,
+  dtype,
+  options
+)
+end
+
+--- An embedding table whose call reduces bags of ids, as `nn.functional.embedding_bag`. A call may give `offsets` and
+--- `per_sample_weights` after the ids.
+---
+--- ```lua
+--- tocha.nn.EmbeddingBag(10, 4)(tensor{1, 10, 3}, tensor{1, 3}).shape --> {2, 4}
+--- ```
+---@param num_embeddings integer
+---@param embedding_dim integer
+---@param max_norm? number
+---@param norm_type? number
+---@param scale_grad_by_freq? boolean
+---@param mode? string
+---@param sparse? boolean
+---@param include_last_offset? boolean
+---@param padding_idx? integer
+---@param device? tocha.Device
+---@param dtype? tocha.Dtype
+---@param options? {num_embeddings?: integer, embedding_dim?: integer, max_norm?: number, norm_type?: number, scale_grad_by_freq?: boolean, mode?: string, sparse?: boolean, include_last_offset?: boolean, padding_idx?: integer, device?: tocha.Device, dtype?: tocha.Dtype}
+---@return tocha.Module
+function nn.EmbeddingBag(
+  num_embeddings,
+  embedding_dim,
+  max_norm,
+  norm_type,
+  scale_grad_by_freq,
+  mode,
+  sparse,
+  include_last_offset,
+  padding_idx,
+  device,
+  dtype,
+  options
+)
+end
 
 --- Dropout: while training, zeroes each element with probability `p` (0.5) and scales the rest by `1 / (1 - p)`.
 ---
@@ -77,6 +130,21 @@ function nn.Embedding(num_embeddings, embedding_dim, padding_idx, options) end
 ---@param options? {p?: number, inplace?: boolean}
 ---@return tocha.Module
 function nn.Dropout(p, inplace, options) end
+
+--- Dropout of whole channels, and alpha dropout, while training.
+---
+--- ```lua
+--- tocha.nn.Dropout2d(1)(tocha.ones(1, 1, 1, 2)) --> tensor({{{{0.0, 0.0}}}})
+--- ```
+---@param p? number
+---@param inplace? boolean
+---@param options? {p?: number, inplace?: boolean}
+---@return tocha.Module
+function nn.Dropout2d(p, inplace, options) end
+nn.Dropout1d = nn.Dropout2d
+nn.Dropout3d = nn.Dropout2d
+nn.AlphaDropout = nn.Dropout2d
+nn.FeatureAlphaDropout = nn.Dropout2d
 
 --- The activations ReLU, `max(x, 0)`, and SiLU (swish), `x * sigmoid(x)`.
 ---
@@ -132,7 +200,7 @@ function nn.GELU(approximate, options) end
 function nn.Softmax(dim, options) end
 nn.LogSoftmax = nn.Softmax
 
---- A convolution layer, as `nn.functional.conv2d` or `conv1d`. `padding` may be "same" or "valid", and `padding_mode`
+--- A convolution layer, as `nn.functional.conv2d` and its kin. `padding` may be "same" or "valid", and `padding_mode`
 --- "zeros", "reflect", "replicate" or "circular".
 ---
 --- ```lua
@@ -166,6 +234,7 @@ function nn.Conv2d(
   options
 )
 end
+nn.Conv3d = nn.Conv2d
 nn.Conv1d = nn.Conv2d
 
 --- A transposed convolution layer, as `nn.functional.conv_transpose2d`. A call may give `output_size` after the input.
@@ -203,6 +272,8 @@ function nn.ConvTranspose2d(
   options
 )
 end
+nn.ConvTranspose1d = nn.ConvTranspose2d
+nn.ConvTranspose3d = nn.ConvTranspose2d
 
 --- Max pooling: the maximum of each window.
 ---
@@ -218,6 +289,8 @@ end
 ---@param options? {kernel_size?: tocha.Sizes, stride?: tocha.Sizes, padding?: tocha.Sizes, dilation?: tocha.Sizes, return_indices?: boolean, ceil_mode?: boolean}
 ---@return tocha.Module
 function nn.MaxPool2d(kernel_size, stride, padding, dilation, return_indices, ceil_mode, options) end
+nn.MaxPool1d = nn.MaxPool2d
+nn.MaxPool3d = nn.MaxPool2d
 
 --- Average pooling: the mean of each window.
 ---
@@ -233,16 +306,154 @@ function nn.MaxPool2d(kernel_size, stride, padding, dilation, return_indices, ce
 ---@param options? {kernel_size?: tocha.Sizes, stride?: tocha.Sizes, padding?: tocha.Sizes, ceil_mode?: boolean, count_include_pad?: boolean, divisor_override?: integer}
 ---@return tocha.Module
 function nn.AvgPool2d(kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override, options) end
+nn.AvgPool1d = nn.AvgPool2d
+nn.AvgPool3d = nn.AvgPool2d
 
 --- Adaptive average pooling: the means of windows that are chosen to give this output size.
 ---
 --- ```lua
 --- tocha.nn.AdaptiveAvgPool2d(1)(tocha.ones(2, 3, 5, 7)).shape --> {2, 3, 1, 1}
 --- ```
----@param output_size tocha.Sizes
----@param options? {output_size?: tocha.Sizes}
+---@param output_size integer|(integer|false)[]
+---@param options? {output_size?: integer|(integer|false)[]}
 ---@return tocha.Module
 function nn.AdaptiveAvgPool2d(output_size, options) end
+nn.AdaptiveAvgPool1d = nn.AdaptiveAvgPool2d
+nn.AdaptiveAvgPool3d = nn.AdaptiveAvgPool2d
+
+--- Adaptive max pooling: the maxima of windows that are chosen to give this output size.
+---
+--- ```lua
+--- tocha.nn.AdaptiveMaxPool1d(1)(tensor{{1.0, 4, 2}}) --> tensor({{4.0}})
+--- ```
+---@param output_size integer|(integer|false)[]
+---@param return_indices? boolean
+---@param options? {output_size?: integer|(integer|false)[], return_indices?: boolean}
+---@return tocha.Module
+function nn.AdaptiveMaxPool2d(output_size, return_indices, options) end
+nn.AdaptiveMaxPool1d = nn.AdaptiveMaxPool2d
+nn.AdaptiveMaxPool3d = nn.AdaptiveMaxPool2d
+
+--- Power-average pooling: the norm of each window.
+---
+--- ```lua
+--- tocha.nn.LPPool1d(2, 2)(tensor{{3.0, 4}}) --> tensor({{5.0}})
+--- ```
+---@param norm_type number
+---@param kernel_size tocha.Sizes
+---@param stride? tocha.Sizes
+---@param ceil_mode? boolean
+---@param options? {norm_type?: number, kernel_size?: tocha.Sizes, stride?: tocha.Sizes, ceil_mode?: boolean}
+---@return tocha.Module
+function nn.LPPool2d(norm_type, kernel_size, stride, ceil_mode, options) end
+nn.LPPool1d = nn.LPPool2d
+nn.LPPool3d = nn.LPPool2d
+
+--- Max unpooling. A call takes the values, their indices, and optionally `output_size`.
+---
+--- ```lua
+--- tocha.nn.MaxUnpool1d(2)(tensor{{4.0}}, tensor{{2}}) --> tensor({{0.0, 4.0}})
+--- ```
+---@param kernel_size tocha.Sizes
+---@param stride? tocha.Sizes
+---@param padding? tocha.Sizes
+---@param options? {kernel_size?: tocha.Sizes, stride?: tocha.Sizes, padding?: tocha.Sizes}
+---@return tocha.Module
+function nn.MaxUnpool2d(kernel_size, stride, padding, options) end
+nn.MaxUnpool1d = nn.MaxUnpool2d
+nn.MaxUnpool3d = nn.MaxUnpool2d
+
+--- Padding of the last dimensions, as `nn.functional.pad`: by one width on every side, or by a pair for each dimension,
+--- the last one first.
+---
+--- ```lua
+--- tocha.nn.ReflectionPad1d(1)(tensor{{1.0, 2, 3}}) --> tensor({{2.0, 1.0, 2.0, 3.0, 2.0}})
+--- ```
+---@param padding tocha.Sizes
+---@param options? {padding?: tocha.Sizes}
+---@return tocha.Module
+function nn.ZeroPad2d(padding, options) end
+nn.ZeroPad1d = nn.ZeroPad2d
+nn.ZeroPad3d = nn.ZeroPad2d
+nn.ReflectionPad1d = nn.ZeroPad2d
+nn.ReflectionPad2d = nn.ZeroPad2d
+nn.ReflectionPad3d = nn.ZeroPad2d
+nn.ReplicationPad1d = nn.ZeroPad2d
+nn.ReplicationPad2d = nn.ZeroPad2d
+nn.ReplicationPad3d = nn.ZeroPad2d
+nn.CircularPad1d = nn.ZeroPad2d
+nn.CircularPad2d = nn.ZeroPad2d
+nn.CircularPad3d = nn.ZeroPad2d
+
+--- Padding with a value.
+---
+--- ```lua
+--- tocha.nn.ConstantPad1d({0, 1}, 7)(tensor{1, 2}) --> tensor({1, 2, 7})
+--- ```
+---@param padding tocha.Sizes
+---@param value number
+---@param options? {padding?: tocha.Sizes, value?: number}
+---@return tocha.Module
+function nn.ConstantPad2d(padding, value, options) end
+nn.ConstantPad1d = nn.ConstantPad2d
+nn.ConstantPad3d = nn.ConstantPad2d
+
+--- Extracts patches, as `nn.functional.unfold`.
+---
+--- ```lua
+--- tocha.nn.Unfold(2)(tocha.ones(1, 3, 4, 4)).shape --> {1, 12, 9}
+--- ```
+---@param kernel_size tocha.Sizes
+---@param dilation? tocha.Sizes
+---@param padding? tocha.Sizes
+---@param stride? tocha.Sizes
+---@param options? {kernel_size?: tocha.Sizes, dilation?: tocha.Sizes, padding?: tocha.Sizes, stride?: tocha.Sizes}
+---@return tocha.Module
+function nn.Unfold(kernel_size, dilation, padding, stride, options) end
+
+--- Sums patches into images, as `nn.functional.fold`.
+---
+--- ```lua
+--- tocha.nn.Fold(4, 2)(tocha.ones(1, 12, 9)).shape --> {1, 3, 4, 4}
+--- ```
+---@param output_size tocha.Sizes
+---@param kernel_size tocha.Sizes
+---@param dilation? tocha.Sizes
+---@param padding? tocha.Sizes
+---@param stride? tocha.Sizes
+---@param options? {output_size?: tocha.Sizes, kernel_size?: tocha.Sizes, dilation?: tocha.Sizes, padding?: tocha.Sizes, stride?: tocha.Sizes}
+---@return tocha.Module
+function nn.Fold(output_size, kernel_size, dilation, padding, stride, options) end
+
+--- Depth to space, as `nn.functional.pixel_shuffle`.
+---
+--- ```lua
+--- tocha.nn.PixelShuffle(2)(tocha.ones(12, 2, 3)).shape --> {3, 4, 6}
+--- ```
+---@param upscale_factor integer
+---@param options? {upscale_factor?: integer}
+---@return tocha.Module
+function nn.PixelShuffle(upscale_factor, options) end
+
+--- Space to depth, as `nn.functional.pixel_unshuffle`.
+---
+--- ```lua
+--- tocha.nn.PixelUnshuffle(2)(tocha.ones(3, 4, 6)).shape --> {12, 2, 3}
+--- ```
+---@param downscale_factor integer
+---@param options? {downscale_factor?: integer}
+---@return tocha.Module
+function nn.PixelUnshuffle(downscale_factor, options) end
+
+--- Interleaves groups of channels, as `nn.functional.channel_shuffle`.
+---
+--- ```lua
+--- tocha.nn.ChannelShuffle(2)(tocha.arange(1, 5):view(1, 4, 1)):flatten() --> tensor({1, 3, 2, 4})
+--- ```
+---@param groups integer
+---@param options? {groups?: integer}
+---@return tocha.Module
+function nn.ChannelShuffle(groups, options) end
 
 --- Upsampling: resizes with `nn.functional.interpolate`.
 ---
@@ -282,7 +493,39 @@ function nn.Upsample(size, scale_factor, mode, align_corners, recompute_scale_fa
 ---@param options? {num_features?: integer, eps?: number, momentum?: number|false, affine?: boolean, track_running_stats?: boolean, device?: tocha.Device, dtype?: tocha.Dtype}
 ---@return tocha.Module
 function nn.BatchNorm2d(num_features, eps, momentum, affine, track_running_stats, device, dtype, options) end
+nn.BatchNorm3d = nn.BatchNorm2d
 nn.BatchNorm1d = nn.BatchNorm2d
+
+--- Instance normalization of each channel of each sample. By default it has no parameters and no running statistics.
+---
+--- ```lua
+--- tocha.nn.InstanceNorm1d(1, 0)(tensor{{1.0, 5}}) --> tensor({{-1.0, 1.0}})
+--- ```
+---@param num_features integer
+---@param eps? number
+---@param momentum? number|false
+---@param affine? boolean
+---@param track_running_stats? boolean
+---@param device? tocha.Device
+---@param dtype? tocha.Dtype
+---@param options? {num_features?: integer, eps?: number, momentum?: number|false, affine?: boolean, track_running_stats?: boolean, device?: tocha.Device, dtype?: tocha.Dtype}
+---@return tocha.Module
+function nn.InstanceNorm2d(num_features, eps, momentum, affine, track_running_stats, device, dtype, options) end
+nn.InstanceNorm1d = nn.InstanceNorm2d
+nn.InstanceNorm3d = nn.InstanceNorm2d
+
+--- Local response normalization, as `nn.functional.local_response_norm`.
+---
+--- ```lua
+--- tocha.nn.LocalResponseNorm(1, 1, 1, 0)(tensor{{{2.0}}}) --> tensor({{{0.5000}}})
+--- ```
+---@param size integer
+---@param alpha? number
+---@param beta? number
+---@param k? number
+---@param options? {size?: integer, alpha?: number, beta?: number, k?: number}
+---@return tocha.Module
+function nn.LocalResponseNorm(size, alpha, beta, k, options) end
 
 --- Layer normalization: by the mean and variance over the last dimensions.
 ---
@@ -619,3 +862,15 @@ function nn.BCELoss(weight, size_average, reduce, reduction, options) end
 ---@param options? {weight?: tocha.Tensor, size_average?: boolean, reduce?: boolean, reduction?: string, pos_weight?: tocha.Tensor}
 ---@return tocha.Module
 function nn.BCEWithLogitsLoss(weight, size_average, reduce, reduction, pos_weight, options) end
+
+--- The loss of `nn.functional.ctc_loss`. A call takes the log-probabilities, the targets and the lengths of both.
+---
+--- ```lua
+--- tocha.nn.CTCLoss()(tocha.zeros(2, 1, 2):log_softmax(3), tensor{{2}}, {2}, {1}) --> tensor(0.2877)
+--- ```
+---@param blank? integer
+---@param reduction? string
+---@param zero_infinity? boolean
+---@param options? {blank?: integer, reduction?: string, zero_infinity?: boolean}
+---@return tocha.Module
+function nn.CTCLoss(blank, reduction, zero_infinity, options) end

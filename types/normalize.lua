@@ -88,3 +88,52 @@ function functional.rms_norm(input, normalized_shape, weight, eps, options) end
 ---@param options? {weight?: tocha.Tensor, bias?: tocha.Tensor, eps?: number}
 ---@return tocha.Tensor
 function functional.group_norm(input, num_groups, weight, bias, eps, options) end
+
+--- Instance normalization: by the mean and variance of each channel of each sample of `{batch, channels, ...}`. The
+--- running statistics, if given, move by `momentum` (0.1) towards the batch's mean of those. With `use_input_stats =
+--- false`, it normalizes by the running ones.
+---
+--- ```lua
+--- tocha.nn.functional.instance_norm(tensor{{{1.0, 5.0}, {30.0, 10.0}}}, {eps = 0}) --> tensor({{{-1.0, 1.0}, {1.0, -1.0}}})
+--- ```
+---@param input tocha.Tensor
+---@param running_mean? tocha.Tensor
+---@param running_var? tocha.Tensor
+---@param weight? tocha.Tensor
+---@param bias? tocha.Tensor
+---@param use_input_stats? boolean
+---@param momentum? number
+---@param eps? number
+---@param options? {running_mean?: tocha.Tensor, running_var?: tocha.Tensor, weight?: tocha.Tensor, bias?: tocha.Tensor, use_input_stats?: boolean, momentum?: number, eps?: number}
+---@return tocha.Tensor
+function functional.instance_norm(
+  input,
+  running_mean,
+  running_var,
+  weight,
+  bias,
+  use_input_stats,
+  momentum,
+  eps,
+  options
+)
+end
+
+--- Local response normalization, as in AlexNet: by the squares of `size` neighbouring channels. The defaults of
+--- `alpha`, `beta` and `k` are 1e-4, 0.75 and 1.
+---
+--- ```text
+--- output = input / (k + alpha * sum(input^2) / size)^beta
+--- ```
+---
+--- ```lua
+--- tocha.nn.functional.local_response_norm(tensor{{{2.0}}}, 1, 1, 1, 0) --> tensor({{{0.5000}}})
+--- ```
+---@param input tocha.Tensor
+---@param size integer
+---@param alpha? number
+---@param beta? number
+---@param k? number
+---@param options? {alpha?: number, beta?: number, k?: number}
+---@return tocha.Tensor
+function functional.local_response_norm(input, size, alpha, beta, k, options) end

@@ -125,6 +125,14 @@ local function run_families()
     local padded = { padding = 4 }
     return F.conv_transpose2d(F.conv2d(image, image, padded), image, padded)
   end, x)
+  local floats = tocha.randn(1, 2, 3, 2)
+  for _, mode in ipairs { "bilinear", "bicubic" } do
+    check("grid_sample", derivative_of(function(t) return F.grid_sample(t, t, mode) end, 1), floats)
+  end
+  for _, mode in ipairs { "mean", "max" } do
+    check("bags", function(t) return F.embedding_bag(tocha.tensor { { 1, 3 } }, t[1][1], { mode = mode }) end, floats)
+  end
+  check("ctc", function(t) return F.ctc_loss(t[1][1], tocha.tensor { 2 }, 3, 1) end, floats)
   check("recompute_nans", function(t)
     local values = tocha.cat { t[{ { 1, 2 } }], t[{ { 3, 3 } }] / 0 }
     return core.attend_with_weights(t, t, values, nil, true, 0)[2]

@@ -80,8 +80,8 @@ helpers.each_device("a layer", function(device)
       same(case.names, names)
     end)
 
-    -- A padding row takes part in the result, but by design gets no gradient.
-    if not case.settings.padding_idx then
+    -- By design a padding row gets no gradient, and max_norm, which rewrites the weight, is left out of it.
+    if not (case.settings.padding_idx or case.settings.max_norm) then
       it("has gradients that agree with finite differences: " .. title, function()
         local _, leaves, run = prepare(case, device)
         select(2, run()):backward()

@@ -69,6 +69,9 @@ local COVERED_ELSEWHERE = {
   ["spec/optim/scaler_spec.lua"] = "amp.GradScaler",
   ["spec/ops/complex_spec.lua"] = [[angle cdouble cfloat complex conj conj_physical conj_physical_ i imag is_complex
     isreal polar real resolve_conj resolve_neg sgn sgn_ vdot view_as_complex view_as_real]],
+  ["spec/ops/spatial_spec.lua"] = [[nn.functional.dropout1d nn.functional.dropout2d nn.functional.dropout3d
+    nn.functional.alpha_dropout nn.functional.feature_alpha_dropout
+    nn.CTCLoss nn.MaxUnpool1d nn.MaxUnpool2d nn.MaxUnpool3d]],
   ["spec/ops/generator_spec.lua"] = "Generator get_rng_state set_rng_state",
   ["spec/ops/random_spec.lua"] = "manual_seed rand randn randint rand_like randn_like randint_like",
   ["spec/ops/sampling_spec.lua"] = "randperm multinomial bernoulli bernoulli_ uniform_ normal_",

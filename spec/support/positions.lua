@@ -68,6 +68,20 @@ row(
   { { { 6, 7 } } },
   returned { { { 2, 6 } } }
 )
+for dims = 1, 3 do
+  local function nested(...)
+    local value = { ... }
+    for _ = 1, dims do
+      value = { value }
+    end
+    return value
+  end
+  local x, window = nested(1.0, 6.0), { table.unpack({ 1, 1, 2 }, 4 - dims) }
+  local function name(kind) return ("nn.functional.%s%dd"):format(kind, dims) end
+  if dims ~= 2 then row(name "max_pool", { given(x), window, 1, 0, 1, false, true }, nested(6), returned(nested(2))) end
+  row(name "adaptive_max_pool", { given(x), 1, true }, nested(6), returned(nested(2)))
+  row(name "max_unpool", { given(nested(6.0)), at("indices", given(nested(2))), window }, nested(0, 6))
+end
 row("nn.functional.one_hot", { at("input", given { 3, 1 }), 3 }, { { 0, 0, 1 }, { 1, 0, 0 } })
 
 row("split", { matrix, 2, last }, { { 1, 6 }, { 4, 2 } }, { { 3 }, { 5 } })
@@ -129,6 +143,20 @@ row("linalg.cross", { given { { 1, 0, 0 } }, given { { 0, 1, 0 } }, last }, { { 
 local scores, labels = given { { 0.0, -2.0 }, { -3.0, 0.0 } }, at("target", given { 2, 1 })
 row("nn.functional.nll_loss", { scores, labels }, 2.5)
 row("nn.functional.cross_entropy", { given { { 0.0, -200.0 }, { -300.0, 0.0 } }, labels }, 250)
+row("nn.functional.embedding_bag", {
+  at("input", given { 2, 1, 2 }),
+  scores,
+  at("offsets", given { 1, 3 }),
+  9,
+  2,
+  false,
+  "sum",
+  false,
+  given { 1.0, 1.0, 2.0 },
+  false,
+  at("padding_idx", 1, -2),
+}, { { -3, 0 }, { -6, 0 } })
+row("nn.functional.ctc_loss", { scores, at("targets", given { 2 }), 1, 1, at("blank", 1, -2) }, 2)
 row("nn.functional.embedding", { at("input", given { 2 }), scores, at("padding_idx", 2, -1) }, { { -3, 0 } })
 
 return rows

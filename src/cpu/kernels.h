@@ -173,6 +173,9 @@ typedef struct tc_kernels {
   tc_layer_kernels layers[2]; /* for float32, then float64 */
   /* As `resample_across`, for uint8 and any `inner`. */
   void (*resample_bytes)(const tc_resample_pass *job, int64_t begin, int64_t end);
+  /* For float32, then float64. The first does some channels and points of one sample. */
+  void (*grid_sample[2])(const tc_grid_job *job, int64_t sample, tc_range channels, tc_range points);
+  void (*bag[2])(const tc_bags_job *job, int64_t bag);
   tc_code_range (*code_range)(int64_t n, const int16_t *codes);
   /* out[i] = table[codes[i]], by the size of a code, which is 1 or 2, and by that of a result. */
   void (*look_up[3][sizeof(tc_element) + 1])(int64_t n, void *out, const void *codes, const void *table);
@@ -199,7 +202,7 @@ static inline double tc_float_at(tc_dtype dtype, const void *array, int64_t i) {
 #define TC_KERNEL_FILES(X, isa) \
   X(elementwise, isa) X(narrow, isa) X(lookup, isa) \
   X(casts, isa) X(copy, isa) X(mask, isa) X(reduce, isa) X(scan, isa) X(statistics, isa) X(sort, isa) \
-  X(planar, isa) X(depthwise, isa) \
+  X(planar, isa) X(depthwise, isa) X(grid_sample, isa) X(bags, isa) \
   X(matmul, isa) X(indirect_gemm, isa) X(winograd, isa) X(distances, isa) X(generate, isa) X(normalize, isa) X(pool, isa) \
   X(fused_arithmetic, isa) X(gemv, isa) X(small_matrices, isa) X(recurrent, isa) X(normalize_rows, isa)
 /* clang-format on */

@@ -4,7 +4,7 @@ local lazy = require "tocha.support.lazy"
 
 local nn = core.tocha.nn
 
-for _, family in ipairs { "containers", "basic", "spatial", "normalize", "losses" } do
+for _, family in ipairs { "containers", "basic", "embedding", "spatial", "normalize", "losses" } do
   for name, class in pairs(require("tocha.nn.layers." .. family)) do
     nn[name] = class
   end
@@ -16,6 +16,7 @@ lazy.classes(nn, {
   "tocha.nn.layers.multihead",
   "tocha.nn.layers.recurrent",
   "tocha.nn.layers.transformer",
+  "tocha.nn.layers.windows",
 })
 
 for name, constructor in pairs(require "tocha.nn.tensors") do

@@ -223,10 +223,3 @@ tc_tensor *tc_multinomial(tc_call *c, tc_generator *generator, tc_tensor *weight
 }
 
 /* Only the bool mask is saved. */
-tc_tensor *tc_dropout(tc_call *c, tc_generator *generator, tc_tensor *t, double p, bool in_place) {
-  if (!t || !tc_check_float(c, t)) return NULL;
-  tc_scope scope = tc_scope_open(c);
-  tc_tensor *targets = tc_draw_uniform(c, generator, tc_empty(c, t->ndim, t->shape, TC_FLOAT32, t->device), 0, 1);
-  tc_tensor *kept = tc_scope_close(c, scope, TC_APPLY(c, ge, targets, tc_float(c, p)));
-  return tc_apply(c, TC_OP_dropout, (tc_tensor *[]){t, kept, tc_float(c, p < 1 ? 1 / (1 - p) : 0)}, in_place);
-}

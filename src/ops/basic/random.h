@@ -21,6 +21,3 @@ tc_tensor *tc_bernoulli(tc_call *c, tc_generator *generator, tc_tensor *t, tc_te
 
 /* Positions in a vector of weights, or in each row of a matrix. Checking the weights waits for a GPU. */
 tc_tensor *tc_multinomial(tc_call *c, tc_generator *generator, tc_tensor *weights, int64_t count, bool replacement);
-
-/* Zeroes each element with probability p, and scales the rest to keep the mean. */
-tc_tensor *tc_dropout(tc_call *c, tc_generator *generator, tc_tensor *t, double p, bool in_place);

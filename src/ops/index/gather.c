@@ -226,20 +226,3 @@ tc_tensor *tc_one_hot(tc_call *c, tc_tensor *labels, int64_t classes) {
   tc_tensor *ones = corner(c, one, labels, -1);
   return s.first && ones && tc_scatter_elements(c, &s, ones, false) ? out : NULL;
 }
-
-static bool add_embedded(tc_call *c, const tc_node *node, tc_tensor *rows, tc_tensor *g) {
-  int64_t padding = *(const int64_t *)node->data;
-  tc_tensor *ids = tc_saved_tensor(c, node, 0);
-  if (padding >= 0)
-    g = tc_masked_fill(c, g, tc_unsqueeze(c, TC_APPLY(c, eq, ids, tc_int(c, padding + 1)), -1), tc_int(c, 0), false);
-  return ids && tc_put_(c, rows, (tc_tensor *[]){ids, NULL}, g, true);
-}
-
-tc_tensor *tc_embedding(tc_call *c, tc_tensor *ids, tc_tensor *weight, int64_t padding) {
-  if (!ids || !weight || !tc_check_integers(c, "ids", ids)) return NULL;
-  if (ids->device != TC_CPU && !tc_check_same_device(c, ids->device, weight->device)) return NULL;
-  if (weight->shape[0] && !tc_check(c, ids, TC_LABEL, weight->shape[0])) return NULL;
-  tc_recipe recipe = {
-      .gradient = tc_selection_gradient, .add_to = add_embedded, TC_INPUTS(weight), TC_SAVE(ids), TC_DATA(padding)};
-  return tc_record(c, tc_take(c, tc_alias(c, weight), (tc_tensor *[]){ids, NULL}), &recipe);
-}

@@ -21,6 +21,3 @@ tc_tensor *tc_index_add(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *index,
 /* An int64 tensor with a last dimension of `classes`, which has a 1 at each label. With -1, the largest label says how
    many there are, and a GPU is waited for. */
 tc_tensor *tc_one_hot(tc_call *c, tc_tensor *labels, int64_t classes);
-
-/* The rows of `weight` that the ids name. Row `padding`, counted from 0, gets no gradient; -1 is none. */
-tc_tensor *tc_embedding(tc_call *c, tc_tensor *ids, tc_tensor *weight, int64_t padding);

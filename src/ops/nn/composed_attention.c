@@ -6,9 +6,9 @@
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/factories.h"
-#include "ops/basic/random.h"
 #include "ops/linalg/matmul.h"
 #include "ops/linalg/strong_matmul.h"
+#include "ops/nn/dropout.h"
 #include "ops/reduce/reduce.h"
 #include "ops/reduce/softmax.h"
 #include "ops/shape/diagonal.h"
@@ -79,7 +79,8 @@ tc_tensor *tc_compose_attention(tc_call *c, tc_attention a, tc_tensor **weights)
   a = tc_ungroup_attention(c, tc_widen_attention(c, a));
   if (c->failed) return NULL;
   tc_tensor *fully_masked, *probabilities = compose_weights(c, &a, &fully_masked);
-  if (a.dropout > 0) probabilities = tc_dropout(c, &c->state->generator, probabilities, a.dropout, false);
+  if (a.dropout > 0)
+    probabilities = tc_dropout(c, &c->state->generator, probabilities, (tc_dropout_options){.p = a.dropout});
   if (!weights) return zero_where(c, fully_masked, tc_strong_matmul(c, probabilities, a.value));
   *weights = zero_where(c, fully_masked, probabilities);
   return tc_strong_matmul(c, *weights, a.value);

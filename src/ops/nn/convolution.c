@@ -5,10 +5,14 @@
 #include "backend/conv/convolution.h"
 #include "core/layout.h"
 #include "ops/basic/copy.h"
+#include "ops/basic/elementwise.h"
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/record.h"
+#include "ops/linalg/matmul.h"
+#include "ops/nn/windows.h"
 #include "ops/reduce/reduce.h"
+#include "ops/shape/dimension_views.h"
 #include "ops/shape/views.h"
 
 #include <inttypes.h>
@@ -90,14 +94,11 @@ static tc_dtype dtype_of(const tc_tensor *t, const tc_conv_options *o) {
 static bool check_operands(tc_call *c, const tc_tensor *input, const tc_tensor *weight, const tc_tensor *bias,
                            const tc_conv_options *o) {
   int dims = o->dims;
-  const char *size = dims == 1 ? "length" : "height, width";
-  if (input->ndim != dims + 1 && input->ndim != dims + 2)
-    return tc_fail(c, "the input must have the shape {batch, channels, %s} or {channels, %s}, not %s", size, size,
-                   tc_shape_text(input).s);
+  if (!tc_check_spatial(c, input, dims, true)) return false;
   if (weight->ndim != dims + 2 || weight->numel == 0)
     return tc_fail(c, "the weight must have %d dimensions and no size of 0, not the shape %s", dims + 2,
                    tc_shape_text(weight).s);
-  if (!tc_check_float(c, input)) return false;
+  if ((tc_is_float(weight->dtype) || input->dtype == TC_BOOL) && !tc_check_float(c, input)) return false;
   const tc_tensor *others[] = {weight, bias};
   for (int i = 0; i < 2 && others[i]; i++)
     if (!tc_check_same_device(c, input->device, others[i]->device) ||
@@ -128,17 +129,6 @@ static bool plan_channels(tc_call *c, const tc_tensor *input, const tc_tensor *w
          tc_fail(c, "the bias must have the shape {%" PRId64 "}, not %s", out, tc_shape_text(bias).s);
 }
 
-int64_t tc_window_option(tc_call *c, const char *name, const tc_ints *list, int dims, int d, int64_t min,
-                         int64_t otherwise) {
-  if (list->count > dims || (list->count == 0 && otherwise < min))
-    tc_fail(c, "%s must be one integer%s, not %s", name, dims == 2 ? " or two" : "",
-            tc_sizes_text(list->count, list->at).s);
-  int64_t value = list->count ? list->at[list->count > 1 ? d : 0] : otherwise;
-  if (value < min || value > INT32_MAX)
-    tc_fail(c, "%s must be from %" PRId64 " to %d, not %" PRId64, name, min, INT32_MAX, value);
-  return value;
-}
-
 /* The distance from the first of `count` evenly spaced positions to the last. */
 static int64_t span(tc_call *c, int64_t count, int64_t step) {
   if (count - 1 < MAX_LENGTH / step) return (count - 1) * step;
@@ -162,7 +152,6 @@ static bool plan_axis(tc_call *c, const tc_tensor *input, const tc_tensor *weigh
   a->stride = tc_window_option(c, "stride", &o->stride, o->dims, d, 1, 1);
   a->dilation = tc_window_option(c, "dilation", &o->dilation, o->dims, d, 1, 1);
   a->padding = tc_window_option(c, "padding", &o->padding, o->dims, d, 0, 0);
-  if (length == 0) tc_fail(c, "only the batch of the input can be empty, but its shape is %s", tc_shape_text(input).s);
   if (c->failed) return false;
   int64_t reach = span(c, a->taps, a->dilation) + 1, padded = length + 2 * a->padding;
   if (o->transposed) return plan_transposed(c, o, d, reach, a);
@@ -180,32 +169,108 @@ static bool plan_axis(tc_call *c, const tc_tensor *input, const tc_tensor *weigh
   return !c->failed;
 }
 
-/* Four dimensions, where a length is the width of an image of one row, in the dtype and the layout that the device
-   convolves. The CPU's algorithms differ in layout, and each makes its own. */
-static tc_tensor *as_operand(tc_call *c, tc_tensor *t, const tc_conv_options *o) {
-  tc_dtype dtype = dtype_of(t, o);
-  if (t->ndim == o->dims + 1) t = tc_unsqueeze(c, t, 0);
-  if (o->dims == 1) t = tc_unsqueeze(c, t, 2);
+/* In the dtype and the layout that the device convolves. The CPU's algorithms differ in layout, and each makes its own.
+ */
+static tc_tensor *as_operand(tc_call *c, tc_tensor *t, tc_dtype dtype) {
   if (!t || t->device == TC_CPU || t->numel == 0) return tc_cast(c, t, dtype);
   return converted(c, t, dtype, tc_gpu_convolves_channels_last(c, t->device, dtype));
 }
 
+/* A convolution that has been checked. The job lacks its axes and operands, and x has a batch. */
+typedef struct plan {
+  tc_conv_job job;
+  tc_conv_axis axis[TC_MAX_SPATIAL];
+  tc_tensor *x, *weight;
+  tc_dtype dtype;
+} plan;
+
+static bool is_transposed(const plan *p) { return p->job.wanted == TC_IMAGE; }
+
+static tc_tensor *convolve_planes(tc_call *c, const plan *p, tc_conv_axis down, tc_conv_axis across) {
+  tc_conv_job job = p->job;
+  job.shape.axis[0] = down;
+  job.shape.axis[1] = across;
+  job.operand[is_transposed(p) ? TC_OUTPUT : TC_IMAGE] = as_operand(c, p->x, p->dtype);
+  job.operand[TC_FILTER] = as_operand(c, p->weight, p->dtype);
+  return convolve(c, job);
+}
+
+/* A length is the width of an image of one row. */
+static tc_tensor *convolve_lines(tc_call *c, plan p) {
+  p.x = tc_unsqueeze(c, p.x, 2);
+  p.weight = tc_unsqueeze(c, p.weight, 2);
+  return tc_squeeze(c, convolve_planes(c, &p, tc_unit_axis(1), p.axis[0]), &(tc_ints){1, {2}});
+}
+
+static tc_tensor *with_bias(tc_call *c, tc_tensor *y, tc_tensor *bias) {
+  if (!y || !bias) return y;
+  return TC_APPLY(c, add, y, tc_reshape(c, bias, &(tc_ints){y->ndim - 1, {-1, 1, 1, 1}}));
+}
+
+/* The windows along the depth join the batch, and their taps join the channels. That takes a copy of the image for each
+   tap, and gives products as deep as those of a convolution of volumes. The transpose sums such copies, so the CPU,
+   which gains little from halves, keeps them in float32. */
+static tc_tensor *convolve_volumes(tc_call *c, plan p) {
+  const tc_conv_axis *depth = &p.axis[0];
+  int64_t batch = p.job.shape.batch;
+  tc_dtype dtype = p.dtype;
+  if (p.x->device == TC_CPU) p.dtype = tc_compute_dtype(dtype);
+  tc_tensor *x = tc_cast(c, tc_cast(c, p.x, dtype), p.dtype), *bias = tc_cast(c, p.job.bias, dtype);
+  if (!is_transposed(&p))
+    x = tc_flatten(c, tc_permute(c, tc_windows_of(c, x, 1, depth), &(tc_ints){6, {0, 3, 1, 2, 4, 5}}), 2, 3);
+  else
+    x = tc_transpose(c, x, 1, 2);
+  p.x = tc_flatten(c, x, 0, 1);
+  p.weight = tc_flatten(c, tc_cast(c, p.weight, dtype), 1, 2);
+  if (c->failed) return NULL;
+  p.job.shape.batch = p.x->shape[0];
+  p.job.shape.channels *= depth->taps;
+  p.job.bias = is_transposed(&p) ? NULL : bias;
+  tc_tensor *y =
+      tc_unflatten(c, convolve_planes(c, &p, p.axis[1], p.axis[2]), 0, &(tc_ints){2, {batch, depth->output}});
+  if (!is_transposed(&p)) return tc_cast(c, tc_contiguous_copy(c, tc_transpose(c, y, 1, 2)), dtype);
+  if (!y) return NULL;
+  y = tc_unflatten(c, y, 2, &(tc_ints){2, {y->shape[2] / depth->taps, depth->taps}});
+  y = tc_overlap_add(c, tc_permute(c, y, &(tc_ints){6, {0, 2, 3, 1, 4, 5}}), 1, depth);
+  return tc_cast(c, with_bias(c, y, bias), dtype);
+}
+
+/* As a product of the filters and the windows, which wraps as other integer arithmetic does. */
+static tc_tensor *convolve_integers(tc_call *c, const plan *p) {
+  const tc_conv_shape *s = &p->job.shape;
+  int dims = p->x->ndim - 2;
+  tc_ints windows = {2 + 2 * dims, {s->batch, s->groups * s->channels}},
+          output = {2 + dims, {s->batch, s->groups * s->filters}};
+  for (int d = 0; d < dims; d++) {
+    windows.at[2 + d] = p->axis[d].taps;
+    windows.at[2 + dims + d] = output.at[2 + d] = p->axis[d].output;
+  }
+  int64_t depth = p->weight->numel / p->weight->shape[0], count = tc_count_elements(c, dims, output.at + 2);
+  if (c->failed) return NULL;
+  tc_tensor *filters = tc_reshape(c, p->weight, &(tc_ints){3, {s->groups, s->filters, depth}}), *y;
+  if (is_transposed(p)) {
+    y = tc_matmul(c, tc_mT(c, filters), tc_reshape(c, p->x, &(tc_ints){4, {s->batch, s->groups, s->filters, count}}));
+    y = tc_overlap_add(c, tc_reshape(c, y, &windows), dims, p->axis);
+  } else {
+    y = tc_reshape(c, tc_windows_of(c, p->x, dims, p->axis), &(tc_ints){4, {s->batch, s->groups, depth, count}});
+    y = tc_reshape(c, tc_matmul(c, filters, y), &output);
+  }
+  return tc_cast(c, with_bias(c, y, p->job.bias), p->dtype);
+}
+
 tc_tensor *tc_convolution(tc_call *c, tc_tensor *input, tc_tensor *weight, tc_tensor *bias, const tc_conv_options *o) {
-  tc_conv_job job = {.wanted = o->transposed ? TC_IMAGE : TC_OUTPUT, .bias = bias};
+  plan p = {.job = {.wanted = o->transposed ? TC_IMAGE : TC_OUTPUT, .bias = bias}, .weight = weight};
   if (!input || !weight || c->failed || !check_operands(c, input, weight, bias, o) ||
-      !plan_channels(c, input, weight, bias, o, &job.shape))
+      !plan_channels(c, input, weight, bias, o, &p.job.shape))
     return NULL;
-  job.shape.axis[0] = (tc_conv_axis){.image = 1, .taps = 1, .output = 1, .stride = 1, .dilation = 1};
   for (int d = 0; d < o->dims; d++)
-    if (!plan_axis(c, input, weight, o, d, &job.shape.axis[2 - o->dims + d])) return NULL;
-  job.operand[o->transposed ? TC_OUTPUT : TC_IMAGE] = as_operand(c, input, o);
-  job.operand[TC_FILTER] = as_operand(c, weight, o);
-  tc_tensor *y = convolve(c, job);
-  tc_ints added = {0};
-  if (input->ndim == o->dims + 1) added.at[added.count++] = 0;
-  if (o->dims == 1) added.at[added.count++] = 2;
-  if (!added.count) return y;
+    if (!plan_axis(c, input, weight, o, d, &p.axis[d])) return NULL;
+  p.dtype = dtype_of(input, o);
+  if (!(p.x = tc_batched(c, input, o->dims))) return NULL;
+  if (!tc_is_float(p.dtype)) return tc_batched_as(c, convolve_integers(c, &p), input);
+  if (o->dims == 3) return tc_batched_as(c, convolve_volumes(c, p), input);
+  tc_tensor *y =
+      tc_batched_as(c, o->dims == 1 ? convolve_lines(c, p) : convolve_planes(c, &p, p.axis[0], p.axis[1]), input);
   /* On a GPU the next layer wants the channels where they are. */
-  y = tc_squeeze(c, y, &added);
-  return input->device == TC_CPU ? tc_contiguous(c, y) : y;
+  return input->ndim < 4 && input->device == TC_CPU ? tc_contiguous(c, y) : y;
 }

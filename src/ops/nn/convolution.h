@@ -1,4 +1,4 @@
-/* Convolutions in one or two dimensions, and their transposes. */
+/* Convolutions in one, two or three dimensions, and their transposes. */
 #pragma once
 
 #include "core/tensor.h"
@@ -16,7 +16,3 @@ typedef struct tc_conv_options {
 /* `bias` may be NULL. The result may have its channels last, in a hidden layout. */
 tc_tensor *tc_convolution(tc_call *c, tc_tensor *input, tc_tensor *weight, tc_tensor *bias,
                           const tc_conv_options *options);
-
-/* The value of such a list for dimension d. An empty one gives `otherwise`, or fails if that is below `min`. */
-int64_t tc_window_option(tc_call *c, const char *name, const tc_ints *list, int dims, int d, int64_t min,
-                         int64_t otherwise);

@@ -3,13 +3,12 @@
 
 #include "ops/basic/operands.h"
 #include "ops/nn/resample.h"
-#include "ops/shape/views.h"
 
 #include <inttypes.h>
 
 typedef struct mode {
   const char *name;
-  int ndim;                          /* of the input, for the modes that blend neighbours; the others take either */
+  int ndim;                          /* of the input, for the modes that blend neighbours; the others take any */
   tc_filter_rule plain, antialiased; /* the same, for a mode that cannot antialias */
 } mode;
 
@@ -20,18 +19,20 @@ static const mode modes[] = {
     {"linear", 3, TC_LINEAR, TC_LINEAR},
     {"bilinear", 4, TC_LINEAR, TC_SMOOTH_LINEAR},
     {"bicubic", 4, TC_CUBIC, TC_SMOOTH_CUBIC},
+    {"trilinear", 5, TC_LINEAR, TC_LINEAR},
 };
 
 static const mode *find_mode(tc_call *c, const tc_tensor *input, const tc_resizing *r) {
   const mode *m = modes, *end = modes + sizeof modes / sizeof *modes;
   while (m < end && strcmp(m->name, r->mode) != 0) m++;
   if (m == end)
-    return tc_fail(
-        c, "mode must be \"nearest\", \"nearest-exact\", \"area\", \"linear\", \"bilinear\" or \"bicubic\", not \"%s\"",
-        r->mode);
+    return tc_fail(c,
+                   "mode must be \"nearest\", \"nearest-exact\", \"area\", \"linear\", \"bilinear\", \"bicubic\" or "
+                   "\"trilinear\", not \"%s\"",
+                   r->mode);
   if (m->ndim && m->ndim != input->ndim)
     return tc_fail(c, "mode \"%s\" needs an input of the shape {batch, channels, %s}, not %s", m->name,
-                   m->ndim == 3 ? "length" : "height, width", tc_shape_text(input).s);
+                   tc_length_names(m->ndim - 2), tc_shape_text(input).s);
   if (r->has_corners && !m->ndim)
     return tc_fail(c, "align_corners means nothing in mode \"%s\"; leave it out", m->name);
   if (r->antialias && m->antialiased == m->plain)
@@ -40,9 +41,9 @@ static const mode *find_mode(tc_call *c, const tc_tensor *input, const tc_resizi
 }
 
 static bool check_request(tc_call *c, const tc_tensor *input, const tc_resizing *r) {
-  if (input->ndim != 3 && input->ndim != 4)
+  if (input->ndim < 3 || input->ndim > 5)
     return tc_fail(
-        c, "the input must have the shape {batch, channels, height, width} or {batch, channels, length}, not %s",
+        c, "the input must have the shape {batch, channels, height, width}, or one length more or fewer, not %s",
         tc_shape_text(input).s);
   if (!r->size == !r->factor_count) return tc_fail(c, "needs either size or scale_factor, and not both");
   int count = r->size ? r->size->count : r->factor_count;
@@ -67,14 +68,11 @@ static bool plan_filter(tc_call *c, tc_filter_rule rule, const tc_resizing *r, i
 
 tc_tensor *tc_interpolate(tc_call *c, tc_tensor *input, const tc_resizing *r) {
   const mode *m = input && check_request(c, input, r) ? find_mode(c, input, r) : NULL;
-  if (!m) return NULL;
-  int flat = input->ndim == 3;
-  tc_tensor *images = flat ? tc_unsqueeze(c, input, 2) : input;
-  if (!images || !tc_check_planes(c, input, 1) || (input->dtype != TC_UINT8 && !tc_check_float(c, input))) return NULL;
+  if (!m || !tc_check_spatial(c, input, input->ndim - 2, false)) return NULL;
+  if (input->dtype != TC_UINT8 && !tc_check_float(c, input)) return NULL;
   tc_filter_rule rule = r->antialias ? m->antialiased : m->plain;
-  tc_filter filters[2] = {tc_resizing_filter(rule, 1, 1, 1, false)};
-  for (int d = flat; d < 2; d++)
-    if (!plan_filter(c, rule, r, d - flat, images->shape[2 + d], &filters[d])) return NULL;
-  tc_tensor *y = tc_resample(c, images, rule, filters, r->widens ? tc_compute_dtype(input->dtype) : input->dtype);
-  return flat ? tc_squeeze(c, y, &(tc_ints){1, {2}}) : y;
+  tc_filter filters[TC_MAX_SPATIAL];
+  for (int d = 0; d < input->ndim - 2; d++)
+    if (!plan_filter(c, rule, r, d, input->shape[2 + d], &filters[d])) return NULL;
+  return tc_resample(c, input, rule, filters, r->widens ? tc_compute_dtype(input->dtype) : input->dtype);
 }

@@ -1,13 +1,13 @@
-/* Resizing of {batch, channels, length} and {batch, channels, height, width}. The result keeps the input's layout. */
+/* Resizing of {batch, channels} and one, two or three lengths. The result keeps the input's layout. */
 #pragma once
 
-#include "core/tensor.h"
+#include "ops/nn/windows.h"
 
 typedef struct tc_resizing {
   const char *mode;
   const tc_ints *size; /* one for all dimensions, or one for each; NULL to go by the factors */
   int factor_count;    /* likewise, or 0 */
-  double factor[2];
+  double factor[TC_MAX_SPATIAL];
   bool has_corners, align_corners;
   bool recompute_scale; /* positions follow from the sizes, not from the factors */
   bool antialias;

@@ -1,5 +1,5 @@
-/* Batch, layer, RMS and group normalization: their checks, and each as the normalization of channels, groups or rows,
-   for where it is not fused. */
+/* Batch, layer, RMS, group and instance normalization: their checks, and each as the normalization of channels, groups
+   or rows, for where it is not fused. */
 #include "ops/nn/normalize.h"
 
 #include "backend/compute.h"
@@ -15,6 +15,7 @@
 #include "ops/nn/norm_gradients.h"
 #include "ops/reduce/reduce.h"
 #include "ops/reduce/statistics.h"
+#include "ops/shape/join.h"
 #include "ops/shape/views.h"
 
 #include <inttypes.h>
@@ -320,4 +321,26 @@ tc_tensor *tc_group_norm(tc_call *c, tc_tensor *input, int64_t groups, tc_affine
   affine.weight = tc_by_channel(c, affine.weight, input->ndim);
   affine.bias = tc_by_channel(c, affine.bias, input->ndim);
   return c->failed ? NULL : normalize_rows(c, input, input->numel ? input->shape[0] * groups : 0, affine, true);
+}
+
+/* The running statistics follow the means, over the batch, of each sample's own. */
+static bool track_instances(tc_call *c, tc_tensor *input, const tc_running *running, int64_t count) {
+  tc_tensor *x = tc_widen(c, tc_alias(c, input)), *rows[2];
+  rows[TC_MEAN_ROW] = tc_mean(c, x, ALL_BUT_CHANNELS, false, TC_NO_DTYPE);
+  rows[TC_VARIANCE_ROW] = tc_mean(c, tc_var(c, x, TC_ALL_DIMS & ~3, false, 0), 1 << 0, false, TC_NO_DTYPE);
+  return !c->failed && update_running(c, running, tc_stack(c, 2, rows, 0), count);
+}
+
+tc_tensor *tc_instance_norm(tc_call *c, tc_tensor *input, const tc_running *running, tc_affine affine) {
+  if (!input || c->failed || !check_channels(c, input, affine)) return NULL;
+  if (!running->training && !(running->mean && running->variance))
+    return tc_fail(c, "use_input_stats = false needs running_mean and running_var");
+  if (!running->training) return tc_batch_norm(c, input, running, affine);
+  if (!check_running(c, input, running)) return NULL;
+  int64_t count = tc_count_elements(c, input->ndim - 2, input->shape + 2);
+  if (count == 1)
+    return tc_fail(c, "needs more than one value in each channel of a sample, but the input has the shape %s",
+                   tc_shape_text(input).s);
+  tc_tensor *y = tc_group_norm(c, input, input->shape[1] ? input->shape[1] : 1, affine);
+  return !y || !running->mean || input->numel == 0 || track_instances(c, input, running, count) ? y : NULL;
 }

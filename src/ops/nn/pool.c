@@ -1,16 +1,13 @@
-/* Max pooling is a job of the backend, and average pooling is a resampling filter. */
+/* The windows of pooling, and the kinds that are made of averages, which are a resampling filter. */
 #include "ops/nn/pool.h"
 
 #include "backend/compute.h"
-#include "backend/conv/convolution.h"
-#include "backend/jobs/pool.h"
 #include "core/layout.h"
+#include "ops/basic/arithmetic.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/record.h"
-#include "ops/index/gather.h"
-#include "ops/nn/convolution.h"
 #include "ops/nn/resample.h"
 #include "ops/reduce/reduce.h"
 #include "ops/shape/views.h"
@@ -18,108 +15,40 @@
 
 #include <inttypes.h>
 
-static bool check_images(tc_call *c, const tc_tensor *input) {
-  if (input->ndim != 3 && input->ndim != 4)
-    return tc_fail(
-        c, "the input must have the shape {batch, channels, height, width} or {channels, height, width}, not %s",
-        tc_shape_text(input).s);
-  return tc_check_planes(c, input, input->ndim - 3) && tc_check_float(c, input);
-}
-
-static bool plan_axis(tc_call *c, const tc_tensor *input, const tc_pool_options *o, int d, tc_conv_axis *a) {
-  a->image = input->shape[input->ndim - 2 + d];
-  a->taps = tc_window_option(c, "kernel_size", &o->kernel_size, 2, d, 1, 0);
-  a->stride = tc_window_option(c, "stride", &o->stride, 2, d, 1, a->taps);
-  a->padding = tc_window_option(c, "padding", &o->padding, 2, d, 0, 0);
-  a->dilation = tc_window_option(c, "dilation", &o->dilation, 2, d, 1, 1);
-  if (c->failed) return false;
-  if (a->padding > a->taps / 2)
-    return tc_fail(c, "padding must be at most half the kernel_size of %" PRId64 ", not %" PRId64, a->taps, a->padding);
-  int64_t reach = (a->taps - 1) * a->dilation + 1, padded = a->image + 2 * a->padding;
-  int64_t room = padded - reach + (o->ceil_mode ? a->stride - 1 : 0);
-  if (room < 0)
-    return tc_fail(c, "the kernel spans %" PRId64 ", but the input of shape %s only %" PRId64 " with its padding",
-                   reach, tc_shape_text(input).s, padded);
-  /* No window starts past the image. */
-  a->output = room / a->stride + (room / a->stride * a->stride < a->image + a->padding);
-  tc_range first = tc_pool_window(a, 0);
-  return first.first < first.end || tc_fail(c, "a dilation of %" PRId64 " steps over all of the input of shape %s",
-                                            a->dilation, tc_shape_text(input).s);
-}
-
-static tc_tensor *batched(tc_call *c, tc_tensor *input) { return input->ndim == 3 ? tc_unsqueeze(c, input, 0) : input; }
-
-static tc_tensor *batched_as(tc_call *c, tc_tensor *y, const tc_tensor *input) {
-  return input->ndim == 3 ? tc_squeeze(c, y, &(tc_ints){1, {0}}) : y;
-}
-
-typedef struct windows {
-  tc_conv_axis axis[2];
-  tc_image_layout layout;
-} windows;
-
-static bool run(tc_call *c, const windows *w, tc_tensor *image, tc_tensor *output, tc_tensor *positions,
-                bool backward) {
-  if (c->failed) return false;
-  tc_pool_job job = {.image = image,
-                     .output = output,
-                     .positions = positions,
-                     .down = w->axis[0],
-                     .across = w->axis[1],
-                     .channels_last = w->layout != TC_CHANNELS_FIRST,
-                     .backward = backward};
-  tc_scope scope = tc_scope_open(c);
-  bool done = image->numel == 0 || tc_launch_pool(c, image->device, &job);
-  tc_scope_close(c, scope, NULL);
-  return done;
-}
-
-static tc_tensor *unpool_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
-  (void)input;
-  tc_tensor *positions = tc_saved_tensor(c, node, 0);
-  if (!positions) return NULL;
-  tc_ints shape = tc_shape_of(positions);
-  return tc_reshape(c, tc_gather(c, tc_flatten(c, g[0], 2, 3), 2, tc_flatten(c, positions, 2, 3)), &shape);
-}
-
-static tc_tensor *max_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
-  const windows *w = node->data;
-  tc_tensor *positions = tc_saved_tensor(c, node, 0);
-  tc_tensor *image = tc_empty_images(c, tc_input_slot(node, input)->shape, g[0], w->layout);
-  if (!run(c, w, image, g[0], positions, true)) return NULL;
-  return tc_record(c, image, &(tc_recipe){unpool_gradient, TC_INPUTS(g[0]), TC_SAVE(positions)});
-}
-
-/* Only the positions are saved, in 32 bits. */
-tc_tensor *tc_max_pool(tc_call *c, tc_tensor *input, const tc_pool_options *o, tc_tensor **positions) {
-  windows w;
-  if (!input || !check_images(c, input) || !plan_axis(c, input, o, 0, &w.axis[0]) ||
-      !plan_axis(c, input, o, 1, &w.axis[1]))
-    return NULL;
-  if (w.axis[0].image * w.axis[1].image > INT32_MAX)
-    return tc_fail(c, "a plane of the input of shape %s is too large: it may have %d elements", tc_shape_text(input).s,
-                   INT32_MAX);
-  tc_tensor *x = batched(c, input);
-  if (!x) return NULL;
-  w.layout = tc_nearest_layout(x);
-  int64_t shape[] = {x->shape[0], x->shape[1], w.axis[0].output, w.axis[1].output};
-  tc_tensor *y = tc_empty_images(c, shape, x, w.layout);
-  tc_tensor *at = y && (positions || tc_is_recorded(c, x)) ? tc_empty_like(c, y, TC_INT32, x->device) : NULL;
-  if (!run(c, &w, x, y, at, false)) return NULL;
-  if (positions) *positions = batched_as(c, tc_cast(c, at, TC_INT64), input);
-  y = tc_record(c, y, &(tc_recipe){max_gradient, TC_INPUTS(x), TC_SAVE(at), TC_DATA(w)});
-  return batched_as(c, y, input);
-}
-
-tc_tensor *tc_avg_pool(tc_call *c, tc_tensor *input, const tc_pool_options *o, bool counts_padding, int64_t divisor) {
-  if (!input || !check_images(c, input)) return NULL;
-  tc_filter filters[2];
-  for (int d = 0; d < 2; d++) {
-    tc_conv_axis axis;
-    if (!plan_axis(c, input, o, d, &axis)) return NULL;
-    filters[d] = tc_window_filter(&axis, !divisor ? 0 : d ? 1 / (double)divisor : 1, counts_padding);
+bool tc_plan_pooling(tc_call *c, const tc_tensor *input, const tc_window_options *o, tc_conv_axis *axes) {
+  if (!tc_check_spatial(c, input, o->dims, true)) return false;
+  for (int d = 0; d < o->dims; d++) {
+    tc_conv_axis *a = &axes[d];
+    if (!tc_plan_windows(c, o, d, input->shape[input->ndim - o->dims + d], true, a)) return false;
+    if (a->padding > a->taps / 2)
+      return tc_fail(c, "padding must be at most half the kernel_size of %" PRId64 ", not %" PRId64, a->taps,
+                     a->padding);
+    tc_range first = tc_pool_window(a, 0);
+    if (first.first >= first.end)
+      return tc_fail(c, "a dilation of %" PRId64 " steps over all of the input of shape %s", a->dilation,
+                     tc_shape_text(input).s);
   }
-  return batched_as(c, tc_resample(c, batched(c, input), TC_WINDOW_MEAN, filters, input->dtype), input);
+  return true;
+}
+
+bool tc_plan_adaptive_pooling(tc_call *c, const tc_tensor *input, const tc_ints *size, tc_conv_axis *axes) {
+  int dims = size->count;
+  if (!tc_check_spatial(c, input, dims, true)) return false;
+  for (int d = 0; d < dims; d++) {
+    int64_t length = input->shape[input->ndim - dims + d];
+    tc_ints asked = {1, {size->at[d] == TC_SAME_LENGTH ? length : size->at[d]}};
+    axes[d] = (tc_conv_axis){.image = length, .output = tc_window_option(c, "output_size", &asked, 1, 0, 1, 0)};
+  }
+  return !c->failed;
+}
+
+tc_tensor *tc_avg_pool(tc_call *c, tc_tensor *input, const tc_window_options *o, bool counts_padding, int64_t divisor) {
+  tc_conv_axis axes[TC_MAX_SPATIAL];
+  tc_filter filters[TC_MAX_SPATIAL];
+  if (!input || !tc_plan_pooling(c, input, o, axes) || !tc_check_float(c, input)) return NULL;
+  for (int d = 0; d < o->dims; d++)
+    filters[d] = tc_window_filter(&axes[d], !divisor ? 0 : d == o->dims - 1 ? 1 / (double)divisor : 1, counts_padding);
+  return tc_batched_as(c, tc_resample(c, tc_batched(c, input, o->dims), TC_WINDOW_MEAN, filters, input->dtype), input);
 }
 
 static tc_tensor *plane_means(tc_call *c, tc_tensor *x);
@@ -147,14 +76,49 @@ static tc_tensor *plane_means(tc_call *c, tc_tensor *x) {
 }
 
 tc_tensor *tc_adaptive_avg_pool(tc_call *c, tc_tensor *input, const tc_ints *size) {
-  if (!input || !check_images(c, input)) return NULL;
-  tc_filter filters[2];
-  for (int d = 0; d < 2; d++) {
-    int64_t output = tc_window_option(c, "output_size", size, 2, d, 1, 0);
-    if (c->failed) return NULL;
-    filters[d] = tc_resizing_filter(TC_AREA, input->shape[input->ndim - 2 + d], output, 0, false);
+  tc_conv_axis axes[TC_MAX_SPATIAL];
+  tc_filter filters[TC_MAX_SPATIAL];
+  if (!input || !tc_plan_adaptive_pooling(c, input, size, axes) || !tc_check_float(c, input)) return NULL;
+  int dims = size->count;
+  bool whole = true;
+  for (int d = 0; d < dims; d++) {
+    filters[d] = tc_resizing_filter(TC_AREA, axes[d].image, axes[d].output, 0, false);
+    whole &= axes[d].output == 1;
   }
-  bool whole = filters[0].axis.output == 1 && filters[1].axis.output == 1;
-  tc_tensor *x = batched(c, input);
-  return batched_as(c, whole ? plane_means(c, x) : tc_resample(c, x, TC_AREA, filters, input->dtype), input);
+  tc_tensor *x = tc_batched(c, input, dims);
+  if (!whole) return tc_batched_as(c, tc_resample(c, x, TC_AREA, filters, input->dtype), input);
+  if (dims == 2) return tc_batched_as(c, plane_means(c, x), input);
+  return tc_mean(c, input, ((1 << dims) - 1) << (input->ndim - dims), true, TC_NO_DTYPE);
+}
+
+/* As in PyTorch, a window that ceil_mode cuts short is scaled up to a whole one, and a sum of 0 has no gradient. */
+tc_tensor *tc_lp_pool(tc_call *c, tc_tensor *input, double p, const tc_window_options *o) {
+  tc_conv_axis axes[TC_MAX_SPATIAL];
+  if (!input || !tc_plan_pooling(c, input, o, axes) || !tc_check_float(c, input)) return NULL;
+  if (p == 0 || !(p > -INFINITY))
+    return tc_fail(c, "norm_type must be a number other than 0, not %s", tc_scalar_text(tc_real(p)).s);
+  if (isinf(p)) return tc_max_pool(c, TC_APPLY(c, abs, input), o, NULL);
+  double taps = 1;
+  for (int d = 0; d < o->dims; d++) taps *= (double)axes[d].taps;
+  tc_tensor *means = tc_avg_pool(c, tc_pow(c, tc_widen(c, input), tc_float(c, p), false), o, true, 0);
+  tc_tensor *sums = TC_APPLY(c, dropout, means, TC_APPLY(c, ne, means, tc_int(c, 0)), tc_float(c, taps));
+  return tc_cast(c, tc_pow(c, sums, tc_float(c, 1 / p), false), input->dtype);
+}
+
+tc_tensor *tc_local_response_norm(tc_call *c, tc_tensor *input, int64_t size, double alpha, double beta, double k) {
+  if (!input || !tc_check_float(c, input)) return NULL;
+  if (input->ndim < 3)
+    return tc_fail(c, "the input must have the shape {batch, channels, length, ...}, not %s", tc_shape_text(input).s);
+  tc_conv_axis channels = tc_unit_axis(input->shape[1]);
+  channels.taps = tc_window_option(c, "size", &(tc_ints){1, {size}}, 1, 0, 1, 0);
+  channels.padding = channels.taps / 2;
+  if (c->failed) return NULL;
+  if (input->numel == 0) return tc_clone(c, input);
+  tc_ints shape = tc_shape_of(input);
+  tc_filter filter = tc_window_filter(&channels, 1, true);
+  tc_tensor *x = tc_widen(c, input), *squares = tc_unsqueeze(c, tc_flatten(c, TC_APPLY(c, square, x), 2, -1), 1);
+  tc_tensor *sums =
+      tc_reshape(c, tc_resample_rows(c, squares, TC_WINDOW_MEAN, &filter, tc_compute_dtype(input->dtype)), &shape);
+  tc_tensor *base = TC_APPLY(c, add_product, tc_float(c, k), sums, tc_float(c, alpha / (double)size));
+  return tc_cast(c, TC_APPLY(c, mul, x, tc_pow(c, base, tc_float(c, -beta), false)), input->dtype);
 }

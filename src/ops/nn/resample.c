@@ -3,9 +3,12 @@
 
 #include "backend/backend.h"
 #include "backend/jobs/pool.h"
+#include "core/layout.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/grad/record.h"
+#include "ops/nn/windows.h"
+#include "ops/shape/views.h"
 
 tc_image_layout tc_nearest_layout(const tc_tensor *t) {
   int across = t->shape[3] > 1 ? 3 : 2;
@@ -15,13 +18,6 @@ tc_image_layout tc_nearest_layout(const tc_tensor *t) {
   bool in_order =
       (t->shape[2] == 1 || t->stride[across] <= t->stride[2]) && (t->shape[0] == 1 || t->stride[across] < t->stride[0]);
   return in_order && !t->storage->hidden ? TC_CHANNELS_LAST : TC_CHANNELS_HIDDEN;
-}
-
-bool tc_check_planes(tc_call *c, const tc_tensor *input, int channel_dim) {
-  for (int d = channel_dim; d < input->ndim; d++)
-    if (input->shape[d] == 0)
-      return tc_fail(c, "only the batch of the input can be empty, but its shape is %s", tc_shape_text(input).s);
-  return true;
 }
 
 tc_filter tc_window_filter(const tc_conv_axis *axis, double weight, bool counts_padding) {
@@ -105,11 +101,52 @@ static tc_tensor *resample_bytes_as_floats(tc_call *c, tc_tensor *x, tc_filter_r
   return x;
 }
 
-tc_tensor *tc_resample(tc_call *c, tc_tensor *images, tc_filter_rule rule, const tc_filter *filters, tc_dtype dtype) {
+static tc_tensor *resample_planes(tc_call *c, tc_tensor *images, tc_filter_rule rule, const tc_filter *down,
+                                  const tc_filter *across, tc_dtype dtype) {
   if (!images || c->failed) return NULL;
-  if (dtype == TC_UINT8 && images->device != TC_CPU) return resample_bytes_as_floats(c, images, rule, filters);
+  if (dtype == TC_UINT8 && images->device != TC_CPU)
+    return resample_bytes_as_floats(c, images, rule, (tc_filter[]){*down, *across});
   tc_image_layout layout = tc_nearest_layout(images);
-  tc_resample_job job = {
-      .rule = rule, .filter = {filters[0], filters[1]}, .channels_last = layout != TC_CHANNELS_FIRST};
+  tc_resample_job job = {.rule = rule, .filter = {*down, *across}, .channels_last = layout != TC_CHANNELS_FIRST};
   return apply(c, images, (mapping){job, layout}, dtype);
+}
+
+static tc_filter identity(tc_filter_rule rule, int64_t length) {
+  if (rule != TC_WINDOW_MEAN) return tc_resizing_filter(rule, length, length, 1, false);
+  tc_conv_axis axis = tc_unit_axis(length);
+  tc_filter f = tc_window_filter(&axis, 1, false);
+  f.is_identity = true;
+  return f;
+}
+
+tc_tensor *tc_resample_rows(tc_call *c, tc_tensor *images, tc_filter_rule rule, const tc_filter *down, tc_dtype dtype) {
+  if (!images) return NULL;
+  tc_filter across = identity(rule, images->shape[3]);
+  return resample_planes(c, images, rule, down, &across, dtype);
+}
+
+/* Along the depth alone, or else along the other two dimensions. */
+static tc_tensor *resample_volumes(tc_call *c, tc_tensor *x, bool in_depth, tc_filter_rule rule, const tc_filter *f,
+                                   tc_dtype dtype) {
+  if (!x) return NULL;
+  tc_ints shape = tc_shape_of(x);
+  for (int d = 0; d < 3; d++)
+    if ((d == 0) == in_depth) shape.at[2 + d] = f[d].axis.output;
+  tc_tensor *y = in_depth ? tc_resample_rows(c, tc_flatten(c, x, 3, 4), rule, &f[0], dtype)
+                          : resample_planes(c, tc_flatten(c, x, 1, 2), rule, &f[1], &f[2], dtype);
+  return tc_reshape(c, y, &shape);
+}
+
+tc_tensor *tc_resample(tc_call *c, tc_tensor *x, tc_filter_rule rule, const tc_filter *f, tc_dtype dtype) {
+  if (!x) return NULL;
+  if (x->ndim == 4) return resample_planes(c, x, rule, &f[0], &f[1], dtype);
+  if (x->ndim == 3) {
+    tc_filter down = identity(rule, 1);
+    return tc_squeeze(c, resample_planes(c, tc_unsqueeze(c, x, 2), rule, &down, &f[0], dtype), &(tc_ints){1, {2}});
+  }
+  if (f[0].is_identity) return resample_volumes(c, x, false, rule, f, dtype);
+  /* The planes cost more, so they are done where there are fewer. */
+  bool shrinks = f[0].axis.output < f[0].axis.image, copies = rule == TC_NEAREST || rule == TC_NEAREST_EXACT;
+  x = resample_volumes(c, x, shrinks, rule, f, copies ? dtype : tc_compute_dtype(dtype));
+  return resample_volumes(c, x, !shrinks, rule, f, dtype);
 }

@@ -1,4 +1,4 @@
-/* Linear maps along the height and the width of images: what average pooling and interpolation are made of. */
+/* Linear maps along the lengths of signals, images and volumes: what average pooling and interpolation are made of. */
 #pragma once
 
 #include "backend/conv/convolution.h"
@@ -7,8 +7,6 @@
 
 /* For {batch, channels, height, width}: the layout that is nearest to t's. */
 tc_image_layout tc_nearest_layout(const tc_tensor *t);
-/* Fails if the input has a size of 0 from its channels on. */
-bool tc_check_planes(tc_call *c, const tc_tensor *input, int channel_dim);
 
 /* For TC_WINDOW_MEAN. A weight other than 0 is that of every tap. */
 tc_filter tc_window_filter(const tc_conv_axis *axis, double weight, bool counts_padding);
@@ -16,6 +14,8 @@ tc_filter tc_window_filter(const tc_conv_axis *axis, double weight, bool counts_
    With `align_corners`, the first result of TC_LINEAR and TC_CUBIC lies on the first element. */
 tc_filter tc_resizing_filter(tc_filter_rule rule, int64_t image, int64_t output, double step, bool align_corners);
 
-/* Of {batch, channels, height, width} in floats or uint8, with a filter for the height and one for the width. The
-   result is new, and keeps the input's layout. Its dtype is the input's, or float32 for a half. */
-tc_tensor *tc_resample(tc_call *c, tc_tensor *images, tc_filter_rule rule, const tc_filter *filters, tc_dtype dtype);
+/* Of {batch, channels} and one, two or three lengths in floats or uint8, with a filter for each. The result is new, and
+   keeps the input's layout. Its dtype is the input's, or float32 for a half. */
+tc_tensor *tc_resample(tc_call *c, tc_tensor *x, tc_filter_rule rule, const tc_filter *filters, tc_dtype dtype);
+/* The same along the height alone of {batch, channels, height, width}. */
+tc_tensor *tc_resample_rows(tc_call *c, tc_tensor *images, tc_filter_rule rule, const tc_filter *down, tc_dtype dtype);

@@ -1,6 +1,5 @@
--- Linear, Embedding, and the layers that have no tensors of their own.
+-- Linear, and the layers that have no tensors of their own.
 local arguments = require "tocha.support.arguments"
-local init = require "tocha.nn.initializers"
 local layer = require "tocha.nn.layers.layer"
 local tocha = require("tocha.core").tocha
 
@@ -20,28 +19,6 @@ basic.Linear = define("Linear", {
   forward = function(self, x) return F.linear(x, self.weight, self.bias) end,
 })
 
-basic.Embedding = define("Embedding", {
-  { "num_embeddings", arguments.SIZE },
-  { "embedding_dim", arguments.SIZE },
-  { "padding_idx", arguments.INTEGER, optional = true },
-  layer.DEVICE,
-  layer.DTYPE,
-  build = function(self, o)
-    local row, rows = o.padding_idx, o.num_embeddings
-    if row == 0 then arguments.fail("Embedding", "positions start at 1; a padding_idx counted from 0 needs + 1") end
-    if row and (row > rows or row < -rows) then
-      arguments.fail("Embedding", "padding_idx is %d, but there are %d embeddings", row, rows)
-    end
-    self.padding_idx = row and (row < 0 and rows + 1 + row or row)
-    self.weight = layer.parameter(o, rows, o.embedding_dim)
-  end,
-  reset = function(self)
-    init.normal_(self.weight)
-    if self.padding_idx then self.weight:detach()[self.padding_idx] = 0 end
-  end,
-  forward = function(self, ids) return F.embedding(ids, self.weight, self.padding_idx) end,
-})
-
 basic.Identity = define("Identity", { forward = function(_, x) return x end })
 
 --- It ignores its arguments, so that it can stand in for any class.
@@ -59,11 +36,20 @@ basic.Unflatten = define("Unflatten", {
   forward = function(self, x) return tocha.unflatten(x, self.dim, self.unflattened_size) end,
 })
 
-basic.Dropout = define("Dropout", {
-  { "p", arguments.FRACTION, 0.5 },
-  INPLACE,
-  forward = function(self, x) return F.dropout(x, self.p, self.training, self.inplace) end,
-})
+for name, operation in pairs {
+  Dropout = "dropout",
+  Dropout1d = "dropout1d",
+  Dropout2d = "dropout2d",
+  Dropout3d = "dropout3d",
+  AlphaDropout = "alpha_dropout",
+  FeatureAlphaDropout = "feature_alpha_dropout",
+} do
+  basic[name] = define(name, {
+    { "p", arguments.FRACTION, 0.5 },
+    INPLACE,
+    forward = function(self, x) return F[operation](x, self.p, self.training, self.inplace) end,
+  })
+end
 
 basic.ReLU = define("ReLU", { INPLACE, forward = function(self, x) return F.relu(x, self.inplace) end })
 basic.SiLU = define("SiLU", { INPLACE, forward = function(self, x) return F.silu(x, self.inplace) end })

@@ -56,26 +56,49 @@ local function batch_norm(self, x)
   return core.batch_norm(x, mean, variance, self.weight, self.bias, batches, self.momentum or nil, self.eps)
 end
 
-local function define_batch_norm(name, min_dims, max_dims, shapes)
+--- As in PyTorch, it counts no batches, and a momentum of false leaves the running statistics as they are.
+local function instance_norm(self, x, is_batch)
+  local mean, variance = self.running_mean, self.running_var
+  local measures, momentum = self.training or not mean, self.momentum or 0
+  local y = F.instance_norm(
+    is_batch and x or x:unsqueeze(1),
+    mean,
+    variance,
+    self.weight,
+    self.bias,
+    measures,
+    momentum,
+    self.eps
+  )
+  return is_batch and y or y:squeeze(1)
+end
+
+--- `is_full` is the default of `affine` and of `track_running_stats`.
+local function define_channel_norm(name, normalize, is_full, min_dims, max_dims, shapes)
   normalization[name] = define(name, {
     { "num_features", arguments.COUNT },
     EPS,
     { "momentum", MOMENTUM, 0.1 },
-    AFFINE,
-    { "track_running_stats", arguments.FLAG, true },
+    { "affine", arguments.FLAG, is_full },
+    { "track_running_stats", arguments.FLAG, is_full },
     layer.DEVICE,
     layer.DTYPE,
     build = build_batch_norm,
     reset = reset_batch_norm,
     forward = function(self, x)
       layer.check_input(self, "the input", x, min_dims, max_dims, shapes)
-      return batch_norm(self, x)
+      return normalize(self, x, x.ndim == max_dims)
     end,
   })
 end
 
-define_batch_norm("BatchNorm1d", 2, 3, "{batch, channels} or {batch, channels, length}")
-define_batch_norm("BatchNorm2d", 4, 4, "{batch, channels, height, width}")
+define_channel_norm("BatchNorm1d", batch_norm, true, 2, 3, "{batch, channels} or {batch, channels, length}")
+for dims, lengths in ipairs { "length", "height, width", "depth, height, width" } do
+  local shape = "{batch, channels, " .. lengths .. "}"
+  if dims > 1 then define_channel_norm("BatchNorm" .. dims .. "d", batch_norm, true, dims + 2, dims + 2, shape) end
+  shape = shape .. " or {channels, " .. lengths .. "}"
+  define_channel_norm("InstanceNorm" .. dims .. "d", instance_norm, false, dims + 1, dims + 2, shape)
+end
 
 normalization.LayerNorm = define("LayerNorm", {
   SHAPE,

@@ -7,7 +7,7 @@ local tensors = require "tocha.nn.tensors"
 local tocha = core.tocha
 local F, define = tocha.nn.functional, layer.define
 local COUNT, FLAG, integers = arguments.COUNT, arguments.FLAG, arguments.integers
-local PAIR, MARGINS = integers(1, 2), integers(0, 2)
+local LENGTHS = { { "length" }, { "height", "width" }, { "depth", "height", "width" } }
 
 local spatial = {}
 
@@ -40,7 +40,7 @@ local function margins_of(self)
   return margins
 end
 
-for dims, name in ipairs { "Conv1d", "Conv2d" } do
+for dims, name in ipairs { "Conv1d", "Conv2d", "Conv3d" } do
   local convolve, sizes = F[name:lower()], integers(1, dims)
   spatial[name] = define(name, {
     { "in_channels", COUNT },
@@ -66,17 +66,25 @@ for dims, name in ipairs { "Conv1d", "Conv2d" } do
   })
 end
 
---- The output_padding that gives a result whose last two sizes are those of `wanted`.
+--- The output_padding that gives a result whose last sizes are those of `wanted`.
 local function padding_to_reach(self, x, wanted)
-  layer.check_input(self, "the input", x, 3, 4, "{batch, channels, height, width} or {channels, height, width}")
+  local dims = #self.kernel_size
+  local lengths = table.concat(LENGTHS[dims], ", ")
+  layer.check_input(
+    self,
+    "the input",
+    x,
+    dims + 1,
+    dims + 2,
+    ("{batch, channels, %s} or {channels, %s}"):format(lengths, lengths)
+  )
   local extra = {}
-  for d = 1, 2 do
+  for d, side in ipairs(LENGTHS[dims]) do
     local extent = self.dilation[d] * (self.kernel_size[d] - 1) + 1
-    local smallest = (x:size(d - 3) - 1) * self.stride[d] - 2 * self.padding[d] + extent
+    local smallest = (x:size(d - dims - 1) - 1) * self.stride[d] - 2 * self.padding[d] + extent
     local largest = smallest + self.stride[d] - 1
-    extra[d] = (wanted[#wanted - 2 + d] or 0) - smallest
+    extra[d] = (wanted[#wanted - dims + d] or 0) - smallest
     if extra[d] < 0 or extra[d] >= self.stride[d] then
-      local side = d == 1 and "height" or "width"
       arguments.fail(self.__name, "the %s in output_size must be from %d to %d", side, smallest, largest)
     end
   end
@@ -85,75 +93,105 @@ end
 
 local OUTPUT_SIZE = { { "output_size", integers(0), optional = true } }
 
-spatial.ConvTranspose2d = define("ConvTranspose2d", {
-  { "in_channels", COUNT },
-  { "out_channels", COUNT },
-  { "kernel_size", PAIR },
-  { "stride", PAIR, 1 },
-  { "padding", MARGINS, 0 },
-  { "output_padding", MARGINS, 0 },
-  { "groups", COUNT, 1 },
-  layer.BIAS,
-  { "dilation", PAIR, 1 },
-  { "padding_mode", arguments.satisfying('"zeros"', function(mode) return mode == "zeros" end), "zeros" },
-  layer.DEVICE,
-  layer.DTYPE,
-  build = function(self, o) add_filters(self, o, o.in_channels, o.out_channels) end,
-  reset = layer.reset_weight_and_bias,
-  forward = function(self, x, ...)
-    local wanted = arguments.read(self.__name, OUTPUT_SIZE, ...).output_size
-    local extra = wanted and padding_to_reach(self, x, wanted) or self.output_padding
-    return F.conv_transpose2d(x, self.weight, self.bias, self.stride, self.padding, extra, self.groups, self.dilation)
-  end,
-})
+for dims, name in ipairs { "ConvTranspose1d", "ConvTranspose2d", "ConvTranspose3d" } do
+  local convolve, sizes, margins = F["conv_transpose" .. dims .. "d"], integers(1, dims), integers(0, dims)
+  spatial[name] = define(name, {
+    { "in_channels", COUNT },
+    { "out_channels", COUNT },
+    { "kernel_size", sizes },
+    { "stride", sizes, 1 },
+    { "padding", margins, 0 },
+    { "output_padding", margins, 0 },
+    { "groups", COUNT, 1 },
+    layer.BIAS,
+    { "dilation", sizes, 1 },
+    { "padding_mode", arguments.satisfying('"zeros"', function(mode) return mode == "zeros" end), "zeros" },
+    layer.DEVICE,
+    layer.DTYPE,
+    build = function(self, o) add_filters(self, o, o.in_channels, o.out_channels) end,
+    reset = layer.reset_weight_and_bias,
+    forward = function(self, x, ...)
+      local wanted = arguments.read(self.__name, OUTPUT_SIZE, ...).output_size
+      local extra = wanted and padding_to_reach(self, x, wanted) or self.output_padding
+      return convolve(x, self.weight, self.bias, self.stride, self.padding, extra, self.groups, self.dilation)
+    end,
+  })
+end
 
 -- For placement.lua: on a GPU the weight may have its channels last, in a hidden layout.
 spatial.Conv2d._weight_is_filter, spatial.ConvTranspose2d._weight_is_filter = true, true
 
-spatial.MaxPool2d = define("MaxPool2d", {
-  { "kernel_size", PAIR },
-  { "stride", PAIR, optional = true },
-  { "padding", MARGINS, 0 },
-  { "dilation", PAIR, 1 },
-  { "return_indices", FLAG, false },
-  { "ceil_mode", FLAG, false },
-  forward = function(self, x)
-    return F.max_pool2d(
-      x,
-      self.kernel_size,
-      self.stride,
-      self.padding,
-      self.dilation,
-      self.ceil_mode,
-      self.return_indices
-    )
-  end,
-})
+--- The lengths of an adaptive pooling's result, kept with `false` where the input's stays.
+local function output_size_kind(dims)
+  local sizes = integers(0, dims)
+  local function read(value)
+    if type(value) ~= "table" then return sizes.read(value) end
+    local lengths = {}
+    for d = 1, dims do
+      lengths[d] = value[d] and arguments.SIZE.read(value[d]) or false
+      if value[d] and not lengths[d] then return nil end
+    end
+    return value[dims + 1] == nil and lengths or nil
+  end
+  return { wanted = sizes.wanted, read = read, is_pair = sizes.is_pair }
+end
 
-spatial.AvgPool2d = define("AvgPool2d", {
-  { "kernel_size", PAIR },
-  { "stride", PAIR, optional = true },
-  { "padding", MARGINS, 0 },
-  { "ceil_mode", FLAG, false },
-  { "count_include_pad", FLAG, true },
-  { "divisor_override", arguments.INTEGER, optional = true },
-  forward = function(self, x)
-    return F.avg_pool2d(
-      x,
-      self.kernel_size,
-      self.stride,
-      self.padding,
-      self.ceil_mode,
-      self.count_include_pad,
-      self.divisor_override
-    )
-  end,
-})
+for dims = 1, 3 do
+  local suffix, sizes, margins = dims .. "d", integers(1, dims), integers(0, dims)
+  local max_pool, avg_pool = F["max_pool" .. suffix], F["avg_pool" .. suffix]
+  spatial["MaxPool" .. suffix] = define("MaxPool" .. suffix, {
+    { "kernel_size", sizes },
+    { "stride", sizes, optional = true },
+    { "padding", margins, 0 },
+    { "dilation", sizes, 1 },
+    { "return_indices", FLAG, false },
+    { "ceil_mode", FLAG, false },
+    forward = function(self, x)
+      return max_pool(
+        x,
+        self.kernel_size,
+        self.stride,
+        self.padding,
+        self.dilation,
+        self.ceil_mode,
+        self.return_indices
+      )
+    end,
+  })
 
-spatial.AdaptiveAvgPool2d = define("AdaptiveAvgPool2d", {
-  { "output_size", MARGINS },
-  forward = function(self, x) return F.adaptive_avg_pool2d(x, self.output_size) end,
-})
+  spatial["AvgPool" .. suffix] = define("AvgPool" .. suffix, {
+    { "kernel_size", sizes },
+    { "stride", sizes, optional = true },
+    { "padding", margins, 0 },
+    { "ceil_mode", FLAG, false },
+    { "count_include_pad", FLAG, true },
+    { "divisor_override", arguments.INTEGER, optional = true },
+    forward = function(self, x)
+      return avg_pool(
+        x,
+        self.kernel_size,
+        self.stride,
+        self.padding,
+        self.ceil_mode,
+        self.count_include_pad,
+        self.divisor_override
+      )
+    end,
+  })
+
+  local adaptive_max, adaptive_avg = F["adaptive_max_pool" .. suffix], F["adaptive_avg_pool" .. suffix]
+  local output_size = { "output_size", output_size_kind(dims) }
+  spatial["AdaptiveMaxPool" .. suffix] = define("AdaptiveMaxPool" .. suffix, {
+    output_size,
+    { "return_indices", FLAG, false },
+    forward = function(self, x) return adaptive_max(x, self.output_size, self.return_indices) end,
+  })
+
+  spatial["AdaptiveAvgPool" .. suffix] = define("AdaptiveAvgPool" .. suffix, {
+    output_size,
+    forward = function(self, x) return adaptive_avg(x, self.output_size) end,
+  })
+end
 
 spatial.Upsample = define("Upsample", {
   { "size", arguments.ANY, optional = true },

@@ -45,12 +45,15 @@ static int convolve_transposed(tc_frame *f) {
 
 #define OPERANDS "input:tensor weight:tensor bias:tensor? stride:sizes? "
 #define CONVOLUTION OPERANDS "padding:list? dilation:sizes? groups:integer?"
+#define TRANSPOSED OPERANDS "padding:sizes? output_padding:sizes? groups:integer? dilation:sizes?"
 
 static const tc_function operations[] = {
     {"conv1d", CONVOLUTION, convolve, 1},
     {"conv2d", CONVOLUTION, convolve, 2},
-    {"conv_transpose2d", OPERANDS "padding:sizes? output_padding:sizes? groups:integer? dilation:sizes?",
-     convolve_transposed, 2},
+    {"conv3d", CONVOLUTION, convolve, 3},
+    {"conv_transpose1d", TRANSPOSED, convolve_transposed, 1},
+    {"conv_transpose2d", TRANSPOSED, convolve_transposed, 2},
+    {"conv_transpose3d", TRANSPOSED, convolve_transposed, 3},
     {0},
 };
 

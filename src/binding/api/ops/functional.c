@@ -2,8 +2,6 @@
 #include "binding/api/api.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/operands.h"
-#include "ops/basic/random.h"
-#include "ops/index/gather.h"
 #include "ops/linalg/matmul.h"
 #include "ops/nn/attention.h"
 #include "ops/shape/views.h"
@@ -12,22 +10,6 @@
 
 static int linear(tc_frame *f) {
   return tc_return(f, tc_linear(&f->call, f->arg[0].tensor, f->arg[1].tensor, f->arg[2].tensor));
-}
-
-static int embedding(tc_frame *f) {
-  tc_tensor *weight = f->arg[1].tensor;
-  if (weight->ndim != 2)
-    return tc_return(f, tc_fail(&f->call, "the weight must be a matrix, not shape %s", tc_shape_text(weight).s));
-  int64_t padding = tc_given(f, 2) ? tc_wrap_index(&f->call, weight, 0, f->arg[2].integer) : -1;
-  return f->call.failed ? 0 : tc_return(f, tc_embedding(&f->call, f->arg[0].tensor, weight, padding));
-}
-
-static int dropout(tc_frame *f) {
-  double p = tc_real_or(f, 1, 0.5);
-  if (!(p >= 0 && p <= 1)) return tc_return(f, tc_fail_type(f, f->arg[1].index, "p", "a probability, from 0 to 1"));
-  f->in_place = f->arg[3].flag;
-  if (p == 0 || !tc_flag_or(f, 2, true)) return tc_return(f, f->arg[0].tensor);
-  return tc_return(f, tc_dropout(&f->call, &f->module->state.generator, f->arg[0].tensor, p, f->in_place));
 }
 
 /* The variant says whether the weights are a second result. */
@@ -65,8 +47,6 @@ static int gelu(tc_frame *f) {
 
 static const tc_function functions[] = {
     {"linear", "input:tensor weight:tensor bias:tensor? @lower @complex", linear, 0},
-    {"embedding", "input:tensor weight:tensor padding_idx:position?", embedding, 0},
-    {"dropout", "input:tensor p:number? training:boolean? inplace:boolean?", dropout, 0},
     {"relu", "~input:tensor inplace:boolean?", maybe_in_place, TC_OP_relu},
     {"silu", "~input:tensor inplace:boolean?", maybe_in_place, TC_OP_silu},
     {"leaky_relu", "~input:tensor negative_slope:number? inplace:boolean?", leaky_relu, 0},

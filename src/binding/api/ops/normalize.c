@@ -61,12 +61,22 @@ static int group_norm(tc_frame *f) {
   return tc_return(f, tc_contiguous_result(&f->call, y));
 }
 
+static int instance_norm(tc_frame *f) {
+  tc_running running = {f->arg[1].tensor, f->arg[2].tensor, tc_real_or(f, 6, 0.1), .training = tc_flag_or(f, 5, true)};
+  tc_tensor *y = tc_instance_norm(&f->call, f->arg[0].tensor, &running, affine_at(f, 3, 7));
+  return tc_return(f, tc_contiguous_result(&f->call, y));
+}
+
 #define AFFINE "weight:tensor? bias:tensor? "
 
 static const tc_function operations[] = {
     {"batch_norm",
      "input:tensor running_mean:tensor? running_var:tensor? " AFFINE "training:boolean? momentum:number? eps:number?",
      batch_norm, 0},
+    {"instance_norm",
+     "input:tensor running_mean:tensor? running_var:tensor? " AFFINE
+     "use_input_stats:boolean? momentum:number? eps:number?",
+     instance_norm, 0},
     {"layer_norm", "input:tensor normalized_shape:sizes " AFFINE "eps:number?", layer_norm, 0},
     {"rms_norm", "input:tensor normalized_shape:sizes weight:tensor? eps:number?", rms_norm, 0},
     {"group_norm", "input:tensor num_groups:integer " AFFINE "eps:number?", group_norm, 0},
