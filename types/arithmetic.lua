@@ -28,6 +28,8 @@ operations.add_ = operations.add
 ---@return tocha.Tensor
 function operations.sub(input, other, options) end
 operations.sub_ = operations.sub
+operations.subtract = operations.sub
+operations.subtract_ = operations.sub
 
 --- Elementwise multiplication: `input * other`.
 ---
@@ -39,6 +41,8 @@ operations.sub_ = operations.sub
 ---@return tocha.Tensor
 function operations.mul(input, other) end
 operations.mul_ = operations.mul
+operations.multiply = operations.mul
+operations.multiply_ = operations.mul
 
 --- Division: `input / other`, which is a float unless it is rounded.
 ---
@@ -51,6 +55,10 @@ operations.mul_ = operations.mul
 ---@return tocha.Tensor
 function operations.div(input, other, options) end
 operations.div_ = operations.div
+operations.divide = operations.div
+operations.divide_ = operations.div
+operations.true_divide = operations.div
+operations.true_divide_ = operations.div
 
 --- Floor division: `input // other`. Among integers, dividing by zero is an error.
 ---
@@ -94,6 +102,8 @@ operations.pow_ = operations.pow
 ---@return tocha.Tensor
 function operations.neg(input) end
 operations.neg_ = operations.neg
+operations.negative = operations.neg
+operations.negative_ = operations.neg
 
 --- The absolute value.
 ---
@@ -104,6 +114,8 @@ operations.neg_ = operations.neg
 ---@return tocha.Tensor
 function operations.abs(input) end
 operations.abs_ = operations.abs
+operations.absolute = operations.abs
+operations.absolute_ = operations.abs
 
 --- The square root.
 ---
@@ -177,6 +189,8 @@ operations.tanh_ = operations.tanh
 ---@return tocha.Tensor
 function operations.clamp(input, min, max, options) end
 operations.clamp_ = operations.clamp
+operations.clip = operations.clamp
+operations.clip_ = operations.clamp
 
 --- `clamp` from below.
 ---
@@ -210,3 +224,56 @@ operations.clamp_max_ = operations.clamp_max
 ---@param other tocha.Tensor
 ---@return tocha.Tensor
 function operations.matmul(input, other) end
+
+--- The tensor itself, as a unary plus would give it.
+---
+--- ```lua
+--- tensor{1, -2}:positive() --> tensor({1, -2})
+--- ```
+---@param input tocha.Tensor
+---@return tocha.Tensor
+function operations.positive(input) end
+
+--- Subtraction the other way round: `other - alpha * input`.
+---
+--- ```lua
+--- tensor{1, 2}:rsub(10) --> tensor({9, 8})
+--- ```
+---@param input tocha.Tensor
+---@param other tocha.Operand
+---@param options? {alpha?: number}
+---@return tocha.Tensor
+function operations.rsub(input, other, options) end
+
+--- `input ^ exponent`, computed and given in float64.
+---
+--- ```lua
+--- tensor{2}:float_power(-1):item() --> 0.5
+--- ```
+---@param input tocha.Operand
+---@param exponent tocha.Operand
+---@return tocha.Tensor
+function operations.float_power(input, exponent) end
+operations.float_power_ = operations.float_power
+
+--- The greatest common divisor of integers, which is never negative.
+---
+--- ```lua
+--- tensor{12, -10, 0}:gcd(18) --> tensor({6, 2, 18})
+--- ```
+---@param input tocha.Operand
+---@param other tocha.Operand
+---@return tocha.Tensor
+function operations.gcd(input, other) end
+operations.gcd_ = operations.gcd
+
+--- The least common multiple of integers, which is never negative.
+---
+--- ```lua
+--- tensor{4, -5, 0}:lcm(6) --> tensor({12, 30, 0})
+--- ```
+---@param input tocha.Operand
+---@param other tocha.Operand
+---@return tocha.Tensor
+function operations.lcm(input, other) end
+operations.lcm_ = operations.lcm

@@ -2,6 +2,9 @@
 -- # Mathematical functions
 -- Each works on one element at a time. Integers and booleans give the default float dtype.
 
+---@class tocha.special
+local special = {}
+
 ---@class tocha.Operations
 local operations = {}
 
@@ -24,6 +27,8 @@ operations.tan_ = operations.tan
 ---@return tocha.Tensor
 function operations.asin(input) end
 operations.asin_ = operations.asin
+operations.arcsin = operations.asin
+operations.arcsin_ = operations.asin
 
 --- The arccosine (inverse cosine), from 0 to π.
 ---
@@ -34,6 +39,8 @@ operations.asin_ = operations.asin
 ---@return tocha.Tensor
 function operations.acos(input) end
 operations.acos_ = operations.acos
+operations.arccos = operations.acos
+operations.arccos_ = operations.acos
 
 --- The arctangent (inverse tangent), from -π/2 to π/2.
 ---
@@ -44,6 +51,8 @@ operations.acos_ = operations.acos
 ---@return tocha.Tensor
 function operations.atan(input) end
 operations.atan_ = operations.atan
+operations.arctan = operations.atan
+operations.arctan_ = operations.atan
 
 --- The hyperbolic sine: `(exp(x) - exp(-x)) / 2`.
 ---
@@ -74,6 +83,8 @@ operations.cosh_ = operations.cosh
 ---@return tocha.Tensor
 function operations.asinh(input) end
 operations.asinh_ = operations.asinh
+operations.arcsinh = operations.asinh
+operations.arcsinh_ = operations.asinh
 
 --- The inverse hyperbolic cosine.
 ---
@@ -84,6 +95,8 @@ operations.asinh_ = operations.asinh
 ---@return tocha.Tensor
 function operations.acosh(input) end
 operations.acosh_ = operations.acosh
+operations.arccosh = operations.acosh
+operations.arccosh_ = operations.acosh
 
 --- The inverse hyperbolic tangent.
 ---
@@ -94,6 +107,8 @@ operations.acosh_ = operations.acosh
 ---@return tocha.Tensor
 function operations.atanh(input) end
 operations.atanh_ = operations.atanh
+operations.arctanh = operations.atanh
+operations.arctanh_ = operations.atanh
 
 --- `exp(input) - 1`, accurate near 0.
 ---
@@ -104,6 +119,7 @@ operations.atanh_ = operations.atanh
 ---@return tocha.Tensor
 function operations.expm1(input) end
 operations.expm1_ = operations.expm1
+special.expm1 = operations.expm1
 
 --- `log(1 + input)`, accurate near 0.
 ---
@@ -114,6 +130,7 @@ operations.expm1_ = operations.expm1
 ---@return tocha.Tensor
 function operations.log1p(input) end
 operations.log1p_ = operations.log1p
+special.log1p = operations.log1p
 
 --- The logarithm to base 2.
 ---
@@ -144,6 +161,7 @@ operations.log10_ = operations.log10
 ---@return tocha.Tensor
 function operations.erf(input) end
 operations.erf_ = operations.erf
+special.erf = operations.erf
 
 --- The complementary error function, `1 - erf(input)`, accurate for large inputs.
 ---
@@ -154,6 +172,7 @@ operations.erf_ = operations.erf
 ---@return tocha.Tensor
 function operations.erfc(input) end
 operations.erfc_ = operations.erfc
+special.erfc = operations.erfc
 
 --- The logarithm of the gamma function's absolute value. Its third derivative is not implemented.
 ---
@@ -164,6 +183,7 @@ operations.erfc_ = operations.erfc
 ---@return tocha.Tensor
 function operations.lgamma(input) end
 operations.lgamma_ = operations.lgamma
+special.gammaln = operations.lgamma
 
 --- The reciprocal square root: `1 / sqrt(input)`.
 ---
@@ -194,6 +214,7 @@ operations.reciprocal_ = operations.reciprocal
 ---@return tocha.Tensor
 function operations.sigmoid(input) end
 operations.sigmoid_ = operations.sigmoid
+special.expit = operations.sigmoid
 
 --- The arctangent of two arguments: the angle, from -π to π, of the point whose y is `input` and whose x is `other`.
 ---
@@ -205,6 +226,8 @@ operations.sigmoid_ = operations.sigmoid
 ---@return tocha.Tensor
 function operations.atan2(input, other) end
 operations.atan2_ = operations.atan2
+operations.arctan2 = operations.atan2
+operations.arctan2_ = operations.atan2
 
 --- The hypotenuse, `sqrt(input^2 + other^2)`, with no overflow on the way.
 ---
@@ -216,3 +239,54 @@ operations.atan2_ = operations.atan2
 ---@return tocha.Tensor
 function operations.hypot(input, other) end
 operations.hypot_ = operations.hypot
+
+--- 2 to the power of each element.
+---
+--- ```lua
+--- tensor{-1, 3}:exp2() --> tensor({0.5000, 8.0000})
+--- ```
+---@param input tocha.Tensor
+---@return tocha.Tensor
+function operations.exp2(input) end
+operations.exp2_ = operations.exp2
+special.exp2 = operations.exp2
+
+--- `log(exp(input) + exp(other))`, with no overflow: the sum of two probabilities that are held as logarithms.
+---
+--- ```lua
+--- tensor{0, 1000}:logaddexp(0) --> tensor({0.6931, 1000.0000})
+--- ```
+---@param input tocha.Operand
+---@param other tocha.Operand
+---@return tocha.Tensor
+function operations.logaddexp(input, other) end
+
+--- `log2(2 ^ input + 2 ^ other)`, with no overflow.
+---
+--- ```lua
+--- tensor{1, 3}:logaddexp2(tensor{1, 3}) --> tensor({2.0, 4.0})
+--- ```
+---@param input tocha.Operand
+---@param other tocha.Operand
+---@return tocha.Tensor
+function operations.logaddexp2(input, other) end
+
+--- Converts angles from degrees to radians.
+---
+--- ```lua
+--- tensor{90, 180}:deg2rad() --> tensor({1.5708, 3.1416})
+--- ```
+---@param input tocha.Tensor
+---@return tocha.Tensor
+function operations.deg2rad(input) end
+operations.deg2rad_ = operations.deg2rad
+
+--- Converts angles from radians to degrees.
+---
+--- ```lua
+--- tensor{1, 2}:rad2deg() --> tensor({57.2958, 114.5916})
+--- ```
+---@param input tocha.Tensor
+---@return tocha.Tensor
+function operations.rad2deg(input) end
+operations.rad2deg_ = operations.rad2deg

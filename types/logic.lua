@@ -34,6 +34,8 @@ operations.eq_ = operations.eq
 ---@return tocha.Tensor
 function operations.ne(input, other) end
 operations.ne_ = operations.ne
+operations.not_equal = operations.ne
+operations.not_equal_ = operations.ne
 
 --- Whether each element is less than the other, as bool.
 ---
@@ -45,6 +47,8 @@ operations.ne_ = operations.ne
 ---@return tocha.Tensor
 function operations.lt(input, other) end
 operations.lt_ = operations.lt
+operations.less = operations.lt
+operations.less_ = operations.lt
 
 --- Whether each element is less than or equal to the other, as bool.
 ---
@@ -56,6 +60,8 @@ operations.lt_ = operations.lt
 ---@return tocha.Tensor
 function operations.le(input, other) end
 operations.le_ = operations.le
+operations.less_equal = operations.le
+operations.less_equal_ = operations.le
 
 --- Whether each element is greater than the other, as bool.
 ---
@@ -67,6 +73,8 @@ operations.le_ = operations.le
 ---@return tocha.Tensor
 function operations.gt(input, other) end
 operations.gt_ = operations.gt
+operations.greater = operations.gt
+operations.greater_ = operations.gt
 
 --- Whether each element is greater than or equal to the other, as bool.
 ---
@@ -78,6 +86,8 @@ operations.gt_ = operations.gt
 ---@return tocha.Tensor
 function operations.ge(input, other) end
 operations.ge_ = operations.ge
+operations.greater_equal = operations.ge
+operations.greater_equal_ = operations.ge
 
 --- True where both of the operands are other than zero.
 ---
@@ -248,3 +258,30 @@ function operations.allclose(input, other, rtol, atol, equal_nan, options) end
 ---@param expected any
 ---@param options? {rtol?: number, atol?: number, equal_nan?: boolean, check_device?: boolean, check_dtype?: boolean, check_stride?: boolean, msg?: string|function}
 function testing.assert_close(actual, expected, options) end
+
+--- Whether each element is positive infinity.
+---
+--- ```lua
+--- tensor{1 / 0, -1 / 0, 1}:isposinf() --> tensor({true, false, false})
+--- ```
+---@param input tocha.Tensor
+---@return tocha.Tensor
+function operations.isposinf(input) end
+
+--- Whether each element is negative infinity.
+---
+--- ```lua
+--- tensor{1 / 0, -1 / 0, 1}:isneginf() --> tensor({false, true, false})
+--- ```
+---@param input tocha.Tensor
+---@return tocha.Tensor
+function operations.isneginf(input) end
+
+--- Whether the sign bit of each element is set, as it is for `-0.0`.
+---
+--- ```lua
+--- tensor{-2, -0.0, 0.0}:signbit() --> tensor({true, true, false})
+--- ```
+---@param input tocha.Tensor
+---@return tocha.Tensor
+function operations.signbit(input) end

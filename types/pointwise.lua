@@ -1,6 +1,9 @@
 ---@meta
 -- # Rounding, interpolation and special values
 
+---@class tocha.special
+local special = {}
+
 ---@class tocha.Operations
 local operations = {}
 
@@ -33,6 +36,8 @@ operations.ceil_ = operations.ceil
 ---@return tocha.Tensor
 function operations.trunc(input) end
 operations.trunc_ = operations.trunc
+operations.fix = operations.trunc
+operations.fix_ = operations.trunc
 
 --- Rounds to the nearest value with that many decimals (default 0, and may be negative). A tie goes to the even one.
 ---
@@ -44,6 +49,7 @@ operations.trunc_ = operations.trunc
 ---@return tocha.Tensor
 function operations.round(input, options) end
 operations.round_ = operations.round
+special.round = operations.round
 
 --- The remainder that has the sign of `input`. Among integers, dividing by zero is an error.
 ---
@@ -200,3 +206,87 @@ function operations.maximum(input, other) end
 ---@param other tocha.Operand
 ---@return tocha.Tensor
 function operations.minimum(input, other) end
+
+--- The fractional part, with the input's sign: `x - trunc(x)`.
+---
+--- ```lua
+--- tensor{2.25, -1.5}:frac() --> tensor({0.2500, -0.5000})
+--- ```
+---@param input tocha.Tensor
+---@return tocha.Tensor
+function operations.frac(input) end
+operations.frac_ = operations.frac
+
+--- The magnitude of `input` with the sign of `other`.
+---
+--- ```lua
+--- tensor{1, -2}:copysign(-1) --> tensor({-1.0, -2.0})
+--- ```
+---@param input tocha.Operand
+---@param other tocha.Operand
+---@return tocha.Tensor
+function operations.copysign(input, other) end
+operations.copysign_ = operations.copysign
+
+--- The Heaviside step function: 0 below 0, 1 above it, and `values` at 0.
+---
+--- ```lua
+--- tensor{-2.0, 0, 3}:heaviside(0.5) --> tensor({0.0000, 0.5000, 1.0000})
+--- ```
+---@param input tocha.Operand
+---@param values tocha.Operand
+---@return tocha.Tensor
+function operations.heaviside(input, values) end
+operations.heaviside_ = operations.heaviside
+
+--- The larger of each pair, where a NaN loses to a number. Of equals, `input` gets the gradient.
+---
+--- ```lua
+--- tensor{1, 0 / 0, 5}:fmax(2) --> tensor({2.0, 2.0, 5.0})
+--- ```
+---@param input tocha.Operand
+---@param other tocha.Operand
+---@return tocha.Tensor
+function operations.fmax(input, other) end
+
+--- The smaller of each pair, where a NaN loses to a number. Of equals, `input` gets the gradient.
+---
+--- ```lua
+--- tensor{1, 0 / 0, 5}:fmin(2) --> tensor({1.0, 2.0, 2.0})
+--- ```
+---@param input tocha.Operand
+---@param other tocha.Operand
+---@return tocha.Tensor
+function operations.fmin(input, other) end
+
+--- Splits floats into mantissas, of a magnitude from 0.5 up to 1, and int32 exponents: `x = mantissa * 2 ^ exponent`.
+---
+--- ```lua
+--- select(2, tensor{6.0}:frexp()):item() --> 3
+--- ```
+---@param input tocha.Tensor
+---@return tocha.Tensor mantissa
+---@return tocha.Tensor exponent
+function operations.frexp(input) end
+
+--- `input * 2 ^ other`, which undoes `frexp`.
+---
+--- ```lua
+--- tensor{0.75}:ldexp(3) --> tensor({6.0})
+--- ```
+---@param input tocha.Operand
+---@param other tocha.Operand
+---@return tocha.Tensor
+function operations.ldexp(input, other) end
+operations.ldexp_ = operations.ldexp
+
+--- The next float after `input` in the direction of `other`.
+---
+--- ```lua
+--- tensor{1.0}:nextafter(2):item() - 1 == 2 ^ -23 --> true
+--- ```
+---@param input tocha.Operand
+---@param other tocha.Operand
+---@return tocha.Tensor
+function operations.nextafter(input, other) end
+operations.nextafter_ = operations.nextafter

@@ -213,3 +213,28 @@ function Generator:get_state() end
 ---@param new_state tocha.Tensor
 ---@return tocha.Generator
 function Generator:set_state(new_state) end
+
+--- Samples normal (Gaussian) distributions. Tensors of means and standard deviations (1) broadcast together, and get a
+--- gradient of 0; two numbers need a `size`.
+---
+--- ```lua
+--- tocha.normal(tensor{1.0, 2.0}, 0) --> tensor({1.0, 2.0})
+--- tocha.normal(0, 1, {2, 3}).shape --> {2, 3}
+--- ```
+---@param mean tocha.Operand
+---@param std? tocha.Operand
+---@param size? tocha.Sizes
+---@param options? {std?: tocha.Operand, size?: tocha.Sizes, dtype?: tocha.Dtype, device?: tocha.Device, requires_grad?: boolean, generator?: tocha.Generator}
+---@return tocha.Tensor
+function tocha.normal(mean, std, size, options) end
+
+--- Samples Poisson distributions: a count for each rate, in the input's dtype.
+---
+--- ```lua
+--- tocha.poisson(tensor{0.0, 0.0}) --> tensor({0.0, 0.0})
+--- ```
+---@param input tocha.Tensor
+---@param generator? tocha.Generator
+---@param options? {generator?: tocha.Generator}
+---@return tocha.Tensor
+function tocha.poisson(input, generator, options) end

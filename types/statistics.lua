@@ -2,6 +2,9 @@
 -- # Statistics
 -- With no `dim`, each reduction takes every element.
 
+---@class tocha.special
+local special = {}
+
 ---@class tocha.Operations
 local operations = {}
 
@@ -69,6 +72,7 @@ function operations.norm(input, p, dim, keepdim, dtype, options) end
 ---@param options? {keepdim?: boolean}
 ---@return tocha.Tensor
 function operations.logsumexp(input, dim, keepdim, options) end
+special.logsumexp = operations.logsumexp
 
 --- The softmax along `dim`, which turns logits into probabilities: `exp(x) / sum(exp(x))`. With `dtype`, the input is
 --- cast first.
@@ -82,6 +86,7 @@ function operations.logsumexp(input, dim, keepdim, options) end
 ---@param options? {dtype?: tocha.Dtype}
 ---@return tocha.Tensor
 function operations.softmax(input, dim, dtype, options) end
+special.softmax = operations.softmax
 
 --- The logarithm of `softmax`, `x - logsumexp(x)`, which stays accurate where a probability is too small for the dtype.
 ---
@@ -94,6 +99,7 @@ function operations.softmax(input, dim, dtype, options) end
 ---@param options? {dtype?: tocha.Dtype}
 ---@return tocha.Tensor
 function operations.log_softmax(input, dim, dtype, options) end
+special.log_softmax = operations.log_softmax
 
 --- As `tocha.softmax`. With no `dim` it takes the first of 1 or 3 dimensions, and otherwise the second.
 ---

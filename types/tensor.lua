@@ -81,6 +81,7 @@
 ---@field cuda tocha.cuda
 ---@field io tocha.io
 ---@field linalg tocha.linalg
+---@field special tocha.special
 ---@field nn tocha.nn
 ---@field optim tocha.optim
 ---@field testing tocha.testing

@@ -21,6 +21,8 @@ tocha.info = lazy.fn "tocha.repl.info"
 tocha.testing = lazy.functions("tocha.testing", { "assert_close" })
 tocha.to = lazy.fn("tocha.move", "to")
 
+require "tocha.aliases"
+
 tocha.set_printoptions = printing.set_printoptions
 core.metatable.__tostring = printing.tostring
 core.metatable.__concat = printing.concat

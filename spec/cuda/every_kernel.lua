@@ -67,7 +67,18 @@ local CALLS = {
     local x = a[{ { 1, 6 } }]:view(3, 2)
     return (core.attend_with_weights(x, x, x, x:gt(2)[{ {}, 1 }], false, 0))
   end,
-  digamma = derivative_of(tocha.lgamma, 1),
+  polygamma = function(a) return a:polygamma(2) end,
+  zeta = function(a, b) return tocha.special.zeta(a + 1, b) end,
+  gamma_weight = derivative_of(function(a) return a:igamma(2) end, 1),
+  quantile_slope = derivative_of(function(a) return a:igammac(4) end, 1),
+  sinc_slope = derivative_of(function(a) return (a / 4):sinc() end, 1),
+  erfinv = function(a) return (a / 8):erfinv() end,
+  ndtri = function(a) return tocha.special.ndtri(a / 8) end,
+  times_two_to = tocha.ldexp,
+  binary_exponent = function(a) return select(2, a:frexp()) end,
+  next_after = tocha.nextafter,
+  log_gamma_draw = function(a) return core.draw_log_gamma(a / 2, tocha.Generator(1)) end,
+  poisson_draw = function(a) return tocha.poisson(a * 3, tocha.Generator(1)) end,
   trigamma = derivative_of(tocha.lgamma, 2),
   gelu = F.gelu,
   gelu_slope = derivative_of(F.gelu, 1),
@@ -85,7 +96,11 @@ local function run_rows()
   for _, row in ipairs(support.rows()) do
     for _, dtype in ipairs(row.dtypes) do
       local operands = { a:to(dtype), row.arity > 1 and b:to(dtype) or nil }
-      check(row.name .. " " .. dtype, CALLS[row.name] or tocha[row.name], table.unpack(operands))
+      check(
+        row.name .. " " .. dtype,
+        CALLS[row.name] or tocha[row.name] or tocha.special[row.name],
+        table.unpack(operands)
+      )
     end
   end
 end

@@ -37,12 +37,3 @@ describe("a remainder", function()
     end
   end)
 end)
-
-it("refuses the third derivative of lgamma, by name", function()
-  local x = tocha.tensor({ 2.5 }, { requires_grad = true })
-  local y = x:lgamma()
-  for _ = 1, 2 do
-    y = tocha.autograd.grad({ y:sum() }, { x }, { create_graph = true })[1]
-  end
-  assert.error_matches(function() y:sum():backward() end, "derivative of trigamma is not implemented")
-end)

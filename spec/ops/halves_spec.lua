@@ -46,6 +46,7 @@ end
 local function applies(case)
   return not case.error_texts
     and case.operation ~= "nan_to_num" -- whose result is the dtype's own limits
+    and case.operation ~= "nextafter" -- or its own last place
     and case:has_input(function(input) return inputs.is_float(input.dtype) and inputs.count(input.shape) > 1 end)
     and not case:has_input(function(input) return inputs.count(input.shape) > 1000 end)
 end

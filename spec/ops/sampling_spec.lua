@@ -13,6 +13,50 @@ helpers.each_device("sampling", function(device)
 
   before_each(function() tocha.manual_seed(1) end)
 
+  it("poisson gives each count as often as it should, for small and large rates", function()
+    for _, rate in ipairs { 0.3, 9.5, 10, 47.5, 1e9 } do
+      local counts = tocha.poisson(zeros({ device == "cpu" and 10 * COUNT or 300 }, "float64") + rate):totable()
+      assert_mean(counts, rate, rate, function(k) return k end)
+      assert_mean(counts, rate, rate + 2 * rate ^ 2, function(k) return (k - rate) ^ 2 end)
+      local bound = math.floor(rate - rate ^ 0.5 / 2)
+      assert_share(counts, T(bound + 1, "float64"):igammac(rate):item(), function(k) return k <= bound end)
+    end
+    helpers.same({ 0, INF }, tocha.poisson(T({ 0, INF }, "float16")))
+    helpers.fails(function() tocha.poisson(T { -1.0 }):cpu() end, "rate must be 0 or more")
+  end)
+
+  it("normal draws from each mean and deviation, or to a size", function()
+    local mean = T({ { -5.0 }, { 5.0 } }):requires_grad_()
+    local draws = tocha.normal(mean, zeros { COUNT } + 2)
+    for _, values in ipairs { draws:detach()[2], tocha.normal(5, 2, { COUNT }, { device = device }) } do
+      assert_mean(values:totable(), 5, 4, function(x) return x end)
+      assert_mean(values:totable(), 4, 32, function(x) return (x - 5) ^ 2 end)
+    end
+    helpers.same({ { 0 }, { 0 } }, tocha.autograd.grad(draws:sum(), mean)[1])
+    helpers.fails(function() tocha.normal(0, T { -1.0 }):cpu() end, "standard deviation")
+    helpers.fails(function() tocha.normal(0, 1) end, "normal", "size is missing")
+  end)
+
+  it("gumbel_softmax picks each class by its probability, and a hard result has the soft one's gradient", function()
+    local logits, gradients = T({ 0.2, 0, 0.8 }):log():requires_grad_(), {}
+    for i, hard in ipairs { false, true } do
+      tocha.manual_seed(1)
+      local draws = tocha.nn.functional.gumbel_softmax(logits:expand(500, 3), 0.5, hard)
+      assert_share(draws:argmax(2):totable(), 0.8, function(class) return class == 3 end)
+      assert.equal(hard, draws:detach():amax(2):eq(1):all())
+      gradients[i] = tocha.autograd.grad(draws:select(2, 1):sum(), logits)[1]
+    end
+    helpers.same(gradients[1], gradients[2])
+    assert.is_true(gradients[1]:item(1) > 0 and gradients[1]:item(2) == 0)
+  end)
+
+  it("rrelu draws a slope for each element in training, which is its gradient", function()
+    local x = (zeros { COUNT } - 1):requires_grad_()
+    local y = tocha.nn.functional.rrelu(x, 0.25, 0.75, true)
+    assert_share(y:totable(), 0.2, function(value) return value > -0.35 end)
+    helpers.same(-y:detach(), tocha.autograd.grad(y:sum(), x)[1])
+  end)
+
   it("randperm gives each position once, in any dtype that holds them", function()
     for _, n in ipairs { 0, 1, 2100 } do
       helpers.same(tocha.range(1, n), (tocha.randperm(n, { device = device }):cpu():sort()))

@@ -157,6 +157,13 @@ row("nn.functional.embedding_bag", {
   at("padding_idx", 1, -2),
 }, { { -3, 0 }, { -6, 0 } })
 row("nn.functional.ctc_loss", { scores, at("targets", given { 2 }), 1, 1, at("blank", 1, -2) }, 2)
+row("nn.functional.multi_margin_loss", { scores, labels }, 1.75)
+row("nn.functional.multilabel_margin_loss", { scores, at("target", given { { 2, -1 }, { 1, -1 } }) }, 1.75)
+row("nn.functional.softmin", { level, last }, { { 0.5, 0.5 }, { 0.5, 0.5 } })
+row("nn.functional.glu", { given { { 4.0, 0.0 } }, last }, { { 2 } })
+row("nn.functional.normalize", { level, 1, last }, { { 0.5, 0.5 }, { 0.5, 0.5 } })
+row("nn.functional.cosine_similarity", { scores, scores, last }, { 1, 1 })
+row("nn.functional.gumbel_softmax", { certain, 1, true, 0, last }, { { 1, 0 }, { 1, 0 } })
 row("nn.functional.embedding", { at("input", given { 2 }), scores, at("padding_idx", 2, -1) }, { { -3, 0 } })
 
 return rows

@@ -12,6 +12,8 @@ void *tc_fail_check(tc_call *c, tc_condition condition, int64_t value, int64_t l
   if (condition == TC_PROBABILITY)
     return tc_fail(c, "inputs and targets must be from 0 to 1; for raw scores use binary_cross_entropy_with_logits");
   if (condition == TC_CHANCE) return tc_fail(c, "a probability must be from 0 to 1");
+  if (condition == TC_NOISE) return tc_fail(c, "var must not be negative");
+  if (condition == TC_SPREAD) return tc_fail(c, "a standard deviation or a rate must be 0 or more");
   if (condition == TC_WEIGHTS)
     return tc_fail(c, "weights must be finite and not negative, and a row needs one above 0, or without replacement "
                       "one for each draw");

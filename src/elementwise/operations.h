@@ -26,7 +26,7 @@ enum tc_op_rule {
   TC_RULE_CONDITION = 32,      /* a takes no part in promotion */
   TC_RULE_IN_PLACE = 64,       /* Lua has the form with a trailing underscore too */
   TC_RULE_SELECTS = 128,       /* the result is an operand or 0: it is exact, and a number must fit its dtype */
-  TC_RULE_NO_GRADIENT = 256,   /* asking for its derivative is an error */
+  TC_RULE_NO_GRADIENT = 256,   /* asking for a derivative that its row leaves out is an error */
   TC_RULE_WIDE = 512,          /* autocast runs it in float32 on a GPU */
   TC_RULE_COSTLY = 1024,       /* its expression takes as long as a function of the C library */
   TC_RULE_COMPLEX = 2048,      /* its Lua function takes complex operands: see complex.c */

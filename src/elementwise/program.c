@@ -103,6 +103,7 @@ static bool accept(parser *p, const char *token) {
 }
 
 static bool is_named(const char *known, const char *name) {
+  if (*known != *name) return false;
   size_t length = strspn(name, NAME_LETTERS);
   return strncmp(known, name, length) == 0 && strspn(known, NAME_LETTERS) == length;
 }

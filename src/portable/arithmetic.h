@@ -3,7 +3,7 @@
 #define TC_PORTABLE_ARITHMETIC_H
 
 #include "portable/convert.h"
-#include "portable/gamma.h"
+#include "portable/rejection.h"
 
 /* No vector instruction divides integers or finds a remainder. For operands that TC_IS_QUICK_* accepts, a float
    division gives the same bits; a loop that has checked its operands defines TC_QUICK as true. */
@@ -103,5 +103,20 @@ TC_INLINE int64_t tc_integer_pow(int64_t base, int64_t exponent) {
     if (exponent & 1) result *= square;
   return (int64_t)result;
 }
+
+TC_INLINE uint64_t tc_magnitude(int64_t a) { return a < 0 ? 0 - (uint64_t)a : (uint64_t)a; }
+
+/* By Euclid's algorithm. */
+TC_INLINE uint64_t tc_gcd(int64_t a, int64_t b) {
+  uint64_t x = tc_magnitude(a), y = tc_magnitude(b);
+  while (y) {
+    uint64_t rest = x % y;
+    x = y;
+    y = rest;
+  }
+  return x;
+}
+
+TC_INLINE uint64_t tc_lcm(int64_t a, int64_t b) { return a ? tc_magnitude(a) / tc_gcd(a, b) * tc_magnitude(b) : 0; }
 
 #endif

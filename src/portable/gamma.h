@@ -5,11 +5,22 @@
 
 #include "portable/portable.h"
 
+/* TC_OUTLINE and TC_ROLLED are for functions and loops that are too long to repeat. */
 #ifdef __CUDACC_RTC__
+#define TC_OUTLINE static __device__ __noinline__
 #define TC_UNROLL _Pragma("unroll")
+#define TC_ROLLED _Pragma("unroll 1")
+#define TC_INFINITY __longlong_as_double(0x7ff0000000000000)
+#define TC_NAN __longlong_as_double(0x7ff8000000000000)
 #else
-#define TC_UNROLL _Pragma("GCC unroll 32")
+#define TC_OUTLINE static __attribute__((noinline, unused))
+#define TC_UNROLL _Pragma("GCC unroll 34")
+#define TC_ROLLED
+#define TC_INFINITY ((double)INFINITY)
+#define TC_NAN ((double)NAN)
 #endif
+
+#define TC_PI 3.141592653589793
 
 #if defined(__FMA__) || defined(FP_FAST_FMA) || defined(__CUDACC_RTC__)
 #define TC_MULTIPLY_ADD fma
@@ -97,7 +108,7 @@ TC_INLINE double tc_digamma(double x) {
   double direct =
       tc_logarithm(far) - r * (0.5 + r * tc_digamma_series(r * r)) - (y < TC_FAR ? tc_reciprocals(y, 1) : 0);
   double cotangent = tc_sine_over_pi(0.5 - fabs(z)) / tc_sine_over_pi(z);
-  return x == 0 ? -1 / x : x > 0 ? direct : z == 0 ? z / z : direct - 3.141592653589793 * cotangent;
+  return x == 0 ? -1 / x : x > 0 ? direct : z == 0 ? z / z : direct - TC_PI * cotangent;
 }
 
 TC_INLINE double tc_trigamma(double x) {

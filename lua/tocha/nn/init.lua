@@ -12,8 +12,10 @@ end
 
 -- The rarer families load together, when one of their classes is first asked for.
 lazy.classes(nn, {
+  "tocha.nn.layers.activations",
   "tocha.nn.layers.collections",
   "tocha.nn.layers.multihead",
+  "tocha.nn.layers.rare_losses",
   "tocha.nn.layers.recurrent",
   "tocha.nn.layers.transformer",
   "tocha.nn.layers.windows",

@@ -12,6 +12,8 @@ typedef enum tc_condition {
   TC_LABEL,       /* 1 to limit */
   TC_PROBABILITY, /* as TC_LABEL, of bools that say whether values lie from 0 to 1 */
   TC_CHANCE,      /* the same for a random draw */
+  TC_NOISE,       /* the same, of bools that say whether variances are not negative */
+  TC_SPREAD,      /* the same for the deviations or rates of a random draw */
   TC_WEIGHTS      /* the same, of bools that say whether rows of weights can be drawn from */
 } tc_condition;
 

@@ -112,8 +112,9 @@ static const tc_program *gradient_program(const application *a, int operand) {
 static tc_tensor *elementwise_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   const application *a = node->data;
   const tc_program *program = gradient_program(a, input);
-  if (tc_elementwise_ops[a->op].rules & TC_RULE_NO_GRADIENT)
-    return tc_fail(c, "the derivative of %s is not implemented", tc_elementwise_ops[a->op].name);
+  if (!program && tc_elementwise_ops[a->op].rules & TC_RULE_NO_GRADIENT)
+    return tc_fail(c, "the derivative of %s%s is not implemented", tc_elementwise_ops[a->op].name,
+                   tc_elementwise_ops[a->op].gradients[0] ? " by its first operand" : "");
   /* A comparison is recorded only in place, where it leaves floats. */
   if (!program)
     return tc_elementwise_ops[a->op].rules & TC_RULE_BOOL ? tc_zeros_for(c, tc_input_slot(node, input)) : NULL;
@@ -248,6 +249,31 @@ static tc_tensor *apply_plainly(tc_call *c, tc_op_id op, tc_tensor *const *opera
   return all[0] && tc_map_alike(c, op, all) ? all[0] : NULL;
 }
 
+static tc_tensor *divisor_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  return TC_APPLY(c, over_tiny_square, g[0], tc_saved_tensor(c, node, input));
+}
+
+/* The gradient of a broadcast divisor b is -sum(g a) / b^2. Where b is tiny its terms could be infinities of both
+   signs, so broadcast_div leaves them undivided, and sends them through this node, which divides their sum. */
+static tc_tensor *as_divisor(tc_call *c, tc_tensor *b) {
+  tc_recipe recipe = {.gradient = divisor_gradient, TC_INPUTS(b), TC_SAVE(b), .defers = c->defers, .sums = true};
+  return tc_record(c, tc_alias(c, b), &recipe);
+}
+
+static tc_tensor *record(tc_call *c, application a, tc_tensor *const *all, tc_tensor *const *given) {
+  tc_tensor *saved[TC_VAR_G] = {0}, *divided[2] = {given[0]};
+  if (a.op == TC_OP_div && tc_requires_grad(given[1]) && given[1]->numel < all[0]->numel) {
+    a.op = TC_OP_broadcast_div;
+    divided[1] = as_divisor(c, given[1]);
+    if (!divided[1]) return NULL;
+  }
+  tc_recipe recipe = recipe_for(&a, all + 1, all[0], saved);
+  recipe.defers = c->defers;
+  /* An operand that was rounded to a half gets its gradient unrounded. */
+  recipe.inputs = divided[1] ? divided : given;
+  return tc_record(c, all[0], &recipe);
+}
+
 static tc_tensor *apply(tc_call *c, tc_op_id op, tc_tensor *const *given, bool in_place, bool widens) {
   int count = tc_elementwise_ops[op].arity;
   tc_tensor *all[1 + TC_MAX_ARITY] = {given[0]}, **operands = all + 1;
@@ -272,13 +298,7 @@ static tc_tensor *apply(tc_call *c, tc_op_id op, tc_tensor *const *given, bool i
     return check_in_place(c, all[0], device, count, operands, dtype) ? apply_in_place(c, &a, all, recorded) : NULL;
   all[0] = new_result(c, count, operands, dtype, device);
   if (!all[0] || !(c->defers ? defer(c, &a, all, recorded) : run(c, &a, all))) return NULL;
-  if (!recorded) return all[0];
-  tc_tensor *saved[TC_VAR_G] = {0};
-  tc_recipe recipe = recipe_for(&a, operands, all[0], saved);
-  recipe.defers = c->defers;
-  /* An operand that was rounded to a half gets its gradient unrounded. */
-  recipe.inputs = given;
-  return tc_record(c, all[0], &recipe);
+  return recorded ? record(c, a, all, given) : all[0];
 }
 
 tc_tensor *tc_apply(tc_call *c, tc_op_id op, tc_tensor *const *given, bool in_place) {

@@ -157,6 +157,43 @@ tc_tensor *tc_bernoulli(tc_call *c, tc_generator *generator, tc_tensor *t, tc_te
   return in_place ? tc_copy_(c, t, result) : result;
 }
 
+/* On a GPU the check is late, so nothing waits. */
+static bool check_spread(tc_call *c, tc_tensor *t) {
+  tc_tensor *sound = TC_APPLY(c, ge, t, tc_int(c, 0));
+  return sound && tc_check(c, sound, TC_SPREAD, 1);
+}
+
+tc_tensor *tc_normal(tc_call *c, tc_generator *generator, tc_tensor *mean, tc_tensor *deviation) {
+  if (!mean || !deviation) return NULL;
+  tc_tensor *operands[] = {mean, deviation};
+  tc_ints shape = tc_shape_of(mean);
+  if (!tc_broadcast_with(&shape, deviation->ndim, deviation->shape))
+    return tc_fail(c, "shapes %s and %s do not broadcast", tc_shape_text(mean).s, tc_shape_text(deviation).s);
+  tc_device device = tc_common_device(c, 2, operands);
+  if (device == TC_NO_DEVICE || !check_spread(c, deviation)) return NULL;
+  tc_tensor *z =
+      tc_draw_normal(c, generator, tc_empty(c, shape.count, shape.at, tc_common_dtype(c, 2, operands), device), 0, 1);
+  tc_tensor *result = TC_APPLY(c, add_product, tc_alias(c, mean), z, tc_alias(c, deviation));
+  return tc_record(c, result, &(tc_recipe){.gradient = no_gradient, TC_INPUTS(mean, deviation)});
+}
+
+/* `op` makes a float64 draw from a parameter and a uniform one. */
+static tc_tensor *draw_by(tc_call *c, tc_generator *generator, tc_op_id op, tc_tensor *parameters) {
+  if (!parameters || !tc_check_float(c, parameters)) return NULL;
+  tc_ints shape = tc_shape_of(parameters);
+  tc_tensor *draws = draw_uniform(c, generator, &shape, TC_FLOAT64, parameters->device, 0);
+  return tc_apply(c, op, (tc_tensor *[]){parameters, draws}, false);
+}
+
+tc_tensor *tc_poisson(tc_call *c, tc_generator *generator, tc_tensor *rates) {
+  if (!rates || !check_spread(c, rates)) return NULL;
+  return tc_cast(c, draw_by(c, generator, TC_OP_poisson_draw, rates), rates->dtype);
+}
+
+tc_tensor *tc_draw_log_gamma(tc_call *c, tc_generator *generator, tc_tensor *shapes) {
+  return draw_by(c, generator, TC_OP_log_gamma_draw, shapes);
+}
+
 static tc_tensor *count_positive(tc_call *c, tc_tensor *weights) {
   return tc_sum(c, TC_APPLY(c, gt, weights, tc_int(c, 0)), 1 << (weights->ndim - 1), true, TC_NO_DTYPE);
 }

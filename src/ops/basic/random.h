@@ -19,5 +19,11 @@ tc_tensor *tc_randperm(tc_call *c, tc_generator *generator, int64_t n, tc_dtype 
 /* Ones and zeros in the place of t's elements. `p`, the probability of a one, broadcasts to t. */
 tc_tensor *tc_bernoulli(tc_call *c, tc_generator *generator, tc_tensor *t, tc_tensor *p, bool in_place);
 
+/* The two broadcast together. As in PyTorch, their gradients are 0. */
+tc_tensor *tc_normal(tc_call *c, tc_generator *generator, tc_tensor *mean, tc_tensor *deviation);
+tc_tensor *tc_poisson(tc_call *c, tc_generator *generator, tc_tensor *rates);
+/* The float64 logarithms of draws from gamma distributions of these shapes and rate 1, with pathwise gradients. */
+tc_tensor *tc_draw_log_gamma(tc_call *c, tc_generator *generator, tc_tensor *shapes);
+
 /* Positions in a vector of weights, or in each row of a matrix. Checking the weights waits for a GPU. */
 tc_tensor *tc_multinomial(tc_call *c, tc_generator *generator, tc_tensor *weights, int64_t count, bool replacement);

@@ -36,6 +36,16 @@ static int add_or_sub(tc_frame *f) {
       f, (f->variant == TC_OP_add ? tc_add : tc_sub)(&f->call, f->arg[0].tensor, f->arg[1].tensor, alpha, f->in_place));
 }
 
+static int rsub(tc_frame *f) {
+  tc_tensor *alpha = tc_given(f, 2) ? tc_number(&f->call, f->arg[2].number) : NULL;
+  return tc_return(f, tc_sub(&f->call, f->arg[1].tensor, f->arg[0].tensor, alpha, false));
+}
+
+static int positive(tc_frame *f) {
+  tc_tensor *t = f->arg[0].tensor;
+  return tc_return(f, t->dtype == TC_BOOL ? tc_fail(&f->call, "not defined for bool; convert with :long()") : t);
+}
+
 static int divide(tc_frame *f) {
   int mode = tc_choice(f, 2, "rounding_mode", (const char *const[]){"floor", "trunc", NULL});
   if (mode < 0) return 0;
@@ -114,6 +124,8 @@ static const tc_function operations[] = {
     TC_WITH_IN_PLACE("bitwise_not", "~input", invert, 0),
     TC_WITH_IN_PLACE("clamp", "~input:tensor min? max?", clamp, 0),
     {"equal", "input:tensor other:tensor @complex -> boolean", equal, 0},
+    {"rsub", "~input:tensor other @complex | alpha:number?", rsub, 0},
+    {"positive", "input:tensor @complex", positive, 0},
     {"allclose", CLOSE " -> boolean", allclose, 0},
     {"isclose", CLOSE, isclose, 0},
     {0},

@@ -1,7 +1,5 @@
-/* The activations and simple layers of nn.functional. */
+/* The simple layers of nn.functional. */
 #include "binding/api/api.h"
-#include "ops/basic/elementwise.h"
-#include "ops/basic/operands.h"
 #include "ops/linalg/matmul.h"
 #include "ops/nn/attention.h"
 #include "ops/shape/views.h"
@@ -27,32 +25,8 @@ static int attend(tc_frame *f) {
   return count && weights ? count + tc_return(f, weights) : count;
 }
 
-static int activate(tc_frame *f, tc_op_id op, tc_tensor *parameter, bool in_place) {
-  tc_tensor *t = f->arg[0].tensor;
-  f->in_place = in_place;
-  if (op != TC_OP_relu && !(tc_elementwise_ops[op].rules & TC_RULE_FLOAT) && !tc_check_float(&f->call, t)) return 0;
-  return tc_return(f, tc_apply(&f->call, op, (tc_tensor *[]){t, parameter}, in_place));
-}
-
-static int plain(tc_frame *f) { return activate(f, (tc_op_id)f->variant, NULL, false); }
-static int maybe_in_place(tc_frame *f) { return activate(f, (tc_op_id)f->variant, NULL, f->arg[1].flag); }
-static int leaky_relu(tc_frame *f) {
-  return activate(f, TC_OP_leaky_relu, tc_float(&f->call, tc_real_or(f, 1, 0.01)), f->arg[2].flag);
-}
-
-static int gelu(tc_frame *f) {
-  int approximate = tc_choice(f, 1, "approximate", (const char *const[]){"none", "tanh", NULL});
-  return approximate < 0 ? 0 : activate(f, approximate ? TC_OP_gelu_tanh : TC_OP_gelu, NULL, false);
-}
-
 static const tc_function functions[] = {
     {"linear", "input:tensor weight:tensor bias:tensor? @lower @complex", linear, 0},
-    {"relu", "~input:tensor inplace:boolean?", maybe_in_place, TC_OP_relu},
-    {"silu", "~input:tensor inplace:boolean?", maybe_in_place, TC_OP_silu},
-    {"leaky_relu", "~input:tensor negative_slope:number? inplace:boolean?", leaky_relu, 0},
-    {"gelu", "~input:tensor approximate:string?", gelu, 0},
-    {"tanh", "~input:tensor", plain, TC_OP_tanh},
-    {"sigmoid", "~input:tensor", plain, TC_OP_sigmoid},
     {0},
 };
 

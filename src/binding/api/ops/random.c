@@ -4,6 +4,7 @@
 #include "binding/api/ops/factory.h"
 #include "core/hidden_layout.h"
 #include "ops/basic/elementwise.h"
+#include "ops/basic/operands.h"
 
 typedef int drawing(tc_frame *f, tc_generator *generator);
 
@@ -83,6 +84,25 @@ DRAWING(multinomial, 3) {
   return tc_return(f, tc_multinomial(&f->call, generator, f->arg[0].tensor, f->arg[1].integer, f->arg[2].flag));
 }
 
+/* Two numbers take a size and a factory's options; otherwise the tensors decide. */
+DRAWING(normal, 6) {
+  tc_tensor *mean = f->arg[0].tensor, *std = tc_given(f, 1) ? f->arg[1].tensor : tc_int(&f->call, 1);
+  if (!std) return 0;
+  bool has_options = tc_given(f, 2) || tc_given(f, 3) || tc_given(f, 4) || tc_given(f, 5);
+  if (!mean->is_number || !std->is_number)
+    return tc_return(
+        f, has_options
+               ? tc_fail(&f->call, "size, dtype, device and requires_grad are for a mean and std that are numbers")
+               : tc_normal(&f->call, generator, mean, std));
+  if (!tc_given(f, 2)) return tc_return(f, tc_fail(&f->call, "size is missing: write normal(mean, std, {2, 3})"));
+  tc_tensor *t = tc_factory_empty(f, 3, &f->arg[2].ints, f->module->state.default_dtype);
+  return tc_factory_return(
+      f, 3, tc_normal_(&f->call, generator, t, tc_scalar_real(tc_value_of(mean)), tc_scalar_real(tc_value_of(std))));
+}
+
+DRAWING(poisson, 1) { return tc_return(f, tc_poisson(&f->call, generator, f->arg[0].tensor)); }
+DRAWING(log_gamma, 1) { return tc_return(f, tc_draw_log_gamma(&f->call, generator, f->arg[0].tensor)); }
+
 #define GENERATOR " generator:generator?"
 #define OPTIONS TC_FACTORY_OPTIONS GENERATOR
 
@@ -91,6 +111,8 @@ static const tc_function functions[] = {
     {"randn", "size:sizes..." OPTIONS " @complex", sized, NORMAL},
     {"randint", "low:integer? high:list? size:sizes?" OPTIONS, randint, 0},
     {"randperm", "n:integer" OPTIONS, randperm, 0},
+    {"normal", "mean std? size:sizes?" OPTIONS, normal, 0},
+    {"poisson", "input:tensor" GENERATOR, poisson, 0},
     {0},
 };
 
@@ -105,4 +127,6 @@ static const tc_function operations[] = {
     {0},
 };
 
-tc_exports tc_random_api = {{functions, TC_IN_TOCHA}, {operations, TC_IN_BOTH}, {0}};
+static const tc_function private[] = {{"draw_log_gamma", "shapes:tensor" GENERATOR, log_gamma, 0}, {0}};
+
+tc_exports tc_random_api = {{functions, TC_IN_TOCHA}, {operations, TC_IN_BOTH}, {private, TC_IN_CORE}, {0}};

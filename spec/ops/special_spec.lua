@@ -1,0 +1,103 @@
+-- What the cases of the special functions cannot say, because PyTorch has other answers or none.
+local helpers = require "spec.support.helpers"
+local tocha = require "tocha"
+
+local F, special = tocha.nn.functional, tocha.special
+local INF = math.huge
+
+local function derivative(fn, x, order)
+  x = x:detach():requires_grad_()
+  local y = fn(x)
+  for _ = 1, order or 1 do
+    y = tocha.autograd.grad({ y:sum() }, { x }, { create_graph = true })[1]
+  end
+  return y:detach()
+end
+
+local CALLS = {
+  polygamma = function(n, x) return special.polygamma(n:item(), x) end,
+  gammaincc_by_a = function(a, x)
+    return derivative(function(shape) return special.gammaincc(shape, x) end, a)
+  end,
+}
+
+--- Relative errors. A gamma function's tail is the exponential of a number that was rounded.
+local TOLERANCES = {
+  float64 = { 4e-15, gammainc = 1e-13, gammaincc = 1e-13, gammaincc_by_a = 1e-7 },
+  float32 = { 5e-7, gammaincc_by_a = 1e-4 },
+}
+
+helpers.each_device("a special function", function(device)
+  if device == helpers.gpus[2] then return end
+  local function T(data, dtype) return tocha.tensor(data, { device = device, dtype = dtype or "float32" }) end
+
+  for dtype, tolerances in pairs(TOLERANCES) do
+    it("has mpmath's value over the whole range of " .. dtype, function()
+      local checked = 0
+      for line in io.lines("spec/ops/special.txt") do
+        local name, point, value = line:match("^(%S+) (.*) (%S+)$")
+        local operands, is_exact = {}, true
+        for x in point:gmatch("%S+") do
+          operands[#operands + 1] = T(tonumber(x), dtype)
+          is_exact = is_exact and operands[#operands]:item() == tonumber(x)
+        end
+        if is_exact then
+          local found = (CALLS[name] or special[name])(table.unpack(operands))
+          helpers.close(
+            T(tonumber(value), dtype):item(),
+            found:item(),
+            { rtol = tolerances[name] or tolerances[1] },
+            line
+          )
+          checked = checked + 1
+        end
+      end
+      assert.is_true(checked > 120)
+    end)
+  end
+
+  it("has its limit at an infinity, and no overflow on the way to a result that fits", function()
+    helpers.same({ INF, INF }, T({ -INF, INF }):i0())
+    helpers.same({ -INF, INF }, special.i1(T { -INF, INF }))
+    helpers.same({ 0, INF }, F.mish(T { -INF, INF }))
+    helpers.same({ 0, INF }, F.hardswish(T { -INF, INF }))
+    helpers.same({ 2 ^ 100, 2 ^ -149, 0, INF }, T({ 2 ^ -100, 2 ^ 127, 0, 1 }):ldexp(T { 200, -276, 300, INF }))
+    helpers.same({ 0.5, 0 }, derivative(function(x) return x:logaddexp(T { -INF, 0 }) end, T { -INF, -INF }))
+  end)
+
+  it("undoes frexp with ldexp, for subnormal numbers too", function()
+    for dtype, tiny in pairs { float16 = 2 ^ -24, float32 = 2 ^ -149, float64 = 2 ^ -1074 } do
+      local x = T({ 3 * tiny, -0.1, 0, 1000, INF }, dtype)
+      helpers.same(x, tocha.ldexp(x:frexp()))
+    end
+  end)
+
+  it("has every derivative of lgamma", function()
+    local x = T({ 0.75, 6 }, "float64")
+    helpers.close(x:polygamma(3), derivative(tocha.lgamma, x, 4), 1e-14)
+  end)
+
+  it("refuses the derivative of zeta by its exponent, by name", function()
+    local function by_exponent(s) return special.zeta(s, 1) end
+    helpers.fails(function() derivative(by_exponent, T { 2 }) end, "derivative of zeta by its first operand")
+  end)
+end)
+
+helpers.each_device("the gradient of a broadcast divisor", function(device)
+  it("is the limit where that is 0 or tiny, and 0 where nothing uses the quotients", function()
+    for _, dtype in ipairs { "float32", "bfloat16" } do
+      local function T(data) return tocha.tensor(data, { device = device, dtype = dtype }) end
+      local a = T { { 3, 1, 4, 1 }, { -1, -2, 4, 1 } }
+      local function quotients(b) return (a / b):narrow(2, 1, 3) end
+      helpers.same({ -INF, INF, -2, 0 }, derivative(quotients, T { 0, 1e-38, 2, 0 }))
+      helpers.same({ -INF, INF, -2, 0 }, derivative(tocha.fuse(quotients), T { 0, 1e-38, 2, 0 }))
+    end
+  end)
+
+  it("has its own derivatives where that is tiny", function()
+    local a, b = tocha.tensor({ 1, 2 }, { device = device, dtype = "float64" }), 2 ^ -40
+    for order, factor in ipairs { -3, 6, -18 } do
+      helpers.same(factor / b ^ (order + 1), derivative(function(x) return a / x end, a[1] * b, order))
+    end
+  end)
+end)
