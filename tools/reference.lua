@@ -40,7 +40,7 @@ local function signature(entry)
 end
 
 --- Links in types/ start from docs/, and the pages are one folder below that.
-local function prose(lines) return (table.concat(lines, "\n"):gsub("%]%(([%w/-]+%.md)", "](../%1")) end
+local function prose(lines) return (table.concat(lines, "\n"):gsub("%]%(([%w/.-]+%.md)", "](../%1")) end
 
 local function fenced(language, text) return ("```%s\n%s\n```"):format(language, text) end
 

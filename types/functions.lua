@@ -254,7 +254,7 @@ special.exp2 = operations.exp2
 --- `log(exp(input) + exp(other))`, with no overflow: the sum of two probabilities that are held as logarithms.
 ---
 --- ```lua
---- tensor{0, 1000}:logaddexp(0) --> tensor({0.6931, 1000.0000})
+--- tensor{0, 200}:logaddexp(0) --> tensor({0.6931, 200.0000})
 --- ```
 ---@param input tocha.Operand
 ---@param other tocha.Operand

@@ -80,6 +80,7 @@
 ---@field utils tocha.utils
 ---@field cuda tocha.cuda
 ---@field io tocha.io
+---@field distributions tocha.distributions
 ---@field linalg tocha.linalg
 ---@field special tocha.special
 ---@field nn tocha.nn

@@ -39,6 +39,7 @@ tocha.amp = require "tocha.amp"
 tocha.optim = require "tocha.optim"
 tocha.nn = require "tocha.nn"
 tocha.data = require "tocha.data"
+tocha.distributions = require "tocha.distributions"
 tocha.hub = { download = lazy.fn "tocha.hub.download" }
 tocha.text = { Tokenizer = lazy.fn "tocha.text.tokenizer" }
 tocha.models = require "tocha.models"

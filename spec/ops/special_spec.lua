@@ -97,7 +97,7 @@ helpers.each_device("the gradient of a broadcast divisor", function(device)
   it("has its own derivatives where that is tiny", function()
     local a, b = tocha.tensor({ 1, 2 }, { device = device, dtype = "float64" }), 2 ^ -40
     for order, factor in ipairs { -3, 6, -18 } do
-      helpers.same(factor / b ^ (order + 1), derivative(function(x) return a / x end, a[1] * b, order))
+      helpers.same(factor / b ^ (order + 1), derivative(function(x) return a / x end, a:select(1, 1) * b, order))
     end
   end)
 end)

@@ -51,6 +51,10 @@ local COVERED_ELSEWHERE = {
   ["spec/io/images_spec.lua"] = "io.read_image io.write_image",
   ["spec/data/image_folder_spec.lua"] = "data.ImageFolder",
   ["spec/io/formats_spec.lua"] = "load save",
+  ["spec/lua/distributions_spec.lua"] = [[distributions.Bernoulli distributions.Beta distributions.Categorical
+    distributions.Dirichlet distributions.Distribution distributions.Gamma distributions.Independent
+    distributions.MultivariateNormal distributions.Normal distributions.Uniform distributions.kl_divergence
+    distributions.register_kl]],
   ["spec/lua/help_spec.lua"] = "help",
   ["spec/lua/info_spec.lua"] = "info cuda.get_device_name cuda.is_available",
   ["spec/lua/legacy_spec.lua"] = [[type autograd.Variable ByteTensor DoubleTensor FloatTensor HalfTensor IntTensor

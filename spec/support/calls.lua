@@ -43,6 +43,8 @@ local function argument_lists(device)
     function() return { leaf() }, 0.1 end,
     function() return result(), flags(), 0.5 end,
     function() return 2, result() end,
+    function() return tocha.distributions.Normal(result(), 1), tocha.distributions.Normal(0, reals()) end,
+    function() return tocha.distributions.Normal, tocha.distributions.Gamma, do_nothing end,
     function() return result(), result(), result():expand(2, 2, 2), result()[1] end,
     function() return result(), result(), on { 1, -1 } end,
     function() return result(), integers() end,

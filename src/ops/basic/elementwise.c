@@ -262,7 +262,7 @@ static tc_tensor *as_divisor(tc_call *c, tc_tensor *b) {
 
 static tc_tensor *record(tc_call *c, application a, tc_tensor *const *all, tc_tensor *const *given) {
   tc_tensor *saved[TC_VAR_G] = {0}, *divided[2] = {given[0]};
-  if (a.op == TC_OP_div && tc_requires_grad(given[1]) && given[1]->numel < all[0]->numel) {
+  if (a.op == TC_OP_div && !tc_is_complex(a.common) && tc_requires_grad(given[1]) && given[1]->numel < all[0]->numel) {
     a.op = TC_OP_broadcast_div;
     divided[1] = as_divisor(c, given[1]);
     if (!divided[1]) return NULL;

@@ -124,7 +124,7 @@ static const tc_function operations[] = {
     TC_WITH_IN_PLACE("bitwise_not", "~input", invert, 0),
     TC_WITH_IN_PLACE("clamp", "~input:tensor min? max?", clamp, 0),
     {"equal", "input:tensor other:tensor @complex -> boolean", equal, 0},
-    {"rsub", "~input:tensor other @complex | alpha:number?", rsub, 0},
+    {"rsub", "~input:tensor other | alpha:scalar? @complex", rsub, 0},
     {"positive", "input:tensor @complex", positive, 0},
     {"allclose", CLOSE " -> boolean", allclose, 0},
     {"isclose", CLOSE, isclose, 0},
