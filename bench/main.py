@@ -17,6 +17,7 @@ from read_csv import read_csv
 from record import record
 from report import HEADING, Report
 from tagger import tagger
+from tokenize_text import tokenize_text
 from transfers import TRANSFERS
 from workers import Worker, level_the_field, time_case
 
@@ -26,6 +27,7 @@ PROGRAMS = {
     "GPT-2": gpt2,
     "LSTM tagger": tagger,
     "read_csv": read_csv,
+    "tokenize": tokenize_text,
     "load": load_files,
     "require": require,
     "memory": memory,

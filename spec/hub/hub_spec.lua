@@ -171,6 +171,14 @@ describe("the hub", function()
       assert.equal(5, #hub.requests)
     end)
 
+    it("gives a slow server the time that the environment says", function()
+      function hub.tamper() core.sleep_milliseconds(#hub.requests == 1 and 1500 or 0) end
+      assert.equal("first", hub:run(GET_CONFIG, { HF_HUB_ETAG_TIMEOUT = "1500000000" }))
+      assert.equal("HEAD hub, GET hub", hub:log())
+      hub.is_silent = true
+      contains(hub:run(GET_WEIGHTS, { HF_HUB_ETAG_TIMEOUT = "0.5" }), "timed out")
+    end)
+
     it("resumes a transfer for as long as it advances", function()
       on_weights(function(response) response.cut = 4000 end)
       assert.equal(WEIGHTS, hub:run(GET_WEIGHTS))

@@ -112,7 +112,7 @@ require("tocha.core").sleep_milliseconds = function() end
 ]]
 
 local UNSET = [[HF_HUB_CACHE HUGGINGFACE_HUB_CACHE HF_HUB_OFFLINE TRANSFORMERS_OFFLINE HF_TOKEN HF_TOKEN_PATH
-  HUGGING_FACE_HUB_TOKEN http_proxy all_proxy ALL_PROXY]]
+  HUGGING_FACE_HUB_TOKEN HF_HUB_ETAG_TIMEOUT HF_HUB_DOWNLOAD_TIMEOUT http_proxy all_proxy ALL_PROXY]]
 
 --- The shell's command that runs a program against this server.
 function Server:command(program, environment)

@@ -252,3 +252,34 @@ describe("a tokenizer", function()
     fails(function() slow:encode(("a"):rep(60)) end, "PCRE2 gave up on the pattern")
   end)
 end)
+
+describe("a tokenizer's native code", function()
+  local PROGRAM = [[
+    local core, failing_malloc = require "tocha.core", require "spec.failing_malloc"
+    require "tocha"
+    local text = ("It's Größe, e\u{301}\u{323} 😀 <mask> and a_rather_long_word_that_no_cache_takes "):rep(20)
+    local refusals = 0
+    local function until_done(fn, ...)
+      for allowed = 0, math.huge do
+        local refused, ok, message = failing_malloc.attempt(allowed, false, fn, ...)
+        assert(ok or refused and message:find("memory"), message)
+        if not refused then return end
+        refusals = refusals + 1
+      end
+    end
+    for family in ("roberta llama2 bert xlm_roberta behaviors"):gmatch("%S+") do
+      local path = "spec/text/recorded/" .. family .. "/tokenizer.json"
+      until_done(core.read_tokenizer, path)
+      local tried, fresh = core.read_tokenizer(path), core.read_tokenizer(path)
+      until_done(tried.encode, tried, text)
+      assert(table.concat(tried:encode(text), " ") == table.concat(fresh:encode(text), " "), "a wrong word is cached")
+    end
+    collectgarbage()
+    print(refusals > 500, failing_malloc.live_blocks())]]
+
+  it("leaks nothing and stays right when any allocation fails", function()
+    local shim = assert(package.searchpath("spec.failing_malloc", package.cpath))
+    local preloaded = { LD_PRELOAD = shim .. " " .. (os.getenv("LD_PRELOAD") or "") }
+    assert.equal("true\t0\n", helpers.output_of(PROGRAM, preloaded))
+  end)
+end)

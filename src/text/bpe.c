@@ -3,8 +3,6 @@
 #include "io/tensors/contents.h"
 #include "text/algorithms.h"
 
-#define MARKED_SPACE TC_SPAN("\xe2\x96\x81")
-
 typedef struct tc_merge {
   int32_t left, right, joined;
   uint32_t rank; /* from 1; 0 in an empty slot */
@@ -87,23 +85,8 @@ static size_t merge_all(const merging *w) {
   return kept;
 }
 
-/* Where a marked space first follows another character. */
-static size_t next_space(tc_span word, size_t at) {
-  while (tc_starts_with(tc_subspan(word, at, word.size), MARKED_SPACE)) at += MARKED_SPACE.size;
-  const char *found = memmem(word.at + at, word.size - at, MARKED_SPACE.at, MARKED_SPACE.size);
-  return found ? (size_t)(found - word.at) : word.size;
-}
-
 static void encode(tc_encoder *e, tc_span word) {
   const tc_model *m = e->model;
-  /* Llama 2 has no pre-tokenizer. No merge crosses into a marked space, so its words can be taken one by one. */
-  if (m->bpe.stops_at_spaces && next_space(word, 0) < word.size) {
-    for (size_t at = 0, end; at < word.size; at = end) {
-      end = next_space(word, at);
-      tc_encode_word(e, tc_subspan(word, at, end));
-    }
-    return;
-  }
   int32_t whole = m->bpe.takes_whole_words ? tc_find_token(&m->vocabulary, word) : TC_NO_TOKEN;
   if (whole != TC_NO_TOKEN) {
     tc_append_id(e->call, &e->ids, whole);
@@ -139,8 +122,8 @@ static bool scan_pair(tc_scanner *s, tc_buffer *text, tc_span *left, tc_span *ri
 }
 
 static bool ends_with_space(tc_span text) {
-  return text.size >= MARKED_SPACE.size &&
-         tc_span_equal(tc_subspan(text, text.size - MARKED_SPACE.size, text.size), MARKED_SPACE);
+  return text.size >= TC_MARKED_SPACE.size &&
+         tc_span_equal(tc_subspan(text, text.size - TC_MARKED_SPACE.size, text.size), TC_MARKED_SPACE);
 }
 
 /* The first pass counts them, so that the table is made once. */
@@ -163,7 +146,7 @@ static bool read_merges(tc_model *m, tc_scanner *s) {
       tc_fail_file(c, s->in->path, "merge %u is not of two tokens that make a token", i + 1);
     else
       *find_merge(m, merge.left, merge.right) = merge;
-    if (tc_starts_with(right, MARKED_SPACE) && !ends_with_space(left)) m->bpe.stops_at_spaces = false;
+    if (tc_starts_with(right, TC_MARKED_SPACE) && !ends_with_space(left)) m->stops_at_marks = false;
   }
   tc_buffer_free(&text);
   return !c->failed;
@@ -178,8 +161,8 @@ bool tc_read_bpe(tc_model *m, const tc_part *part, tc_scanner *merges) {
   m->encode = encode;
   m->bpe.fuses_unknown = tc_part_flag(part, "fuse_unk", false);
   m->bpe.takes_whole_words = tc_part_flag(part, "ignore_merges", false);
-  m->bpe.stops_at_spaces = !m->byte_level && m->unknown != TC_NO_TOKEN && !m->bpe.takes_whole_words &&
-                           tc_find_token(&m->vocabulary, MARKED_SPACE) != TC_NO_TOKEN;
+  m->stops_at_marks = !m->byte_level && m->unknown != TC_NO_TOKEN && !m->bpe.takes_whole_words &&
+                      tc_find_token(&m->vocabulary, TC_MARKED_SPACE) != TC_NO_TOKEN;
   for (int32_t code = 0; code < TC_ALPHABET_END; code++) {
     char bytes[] = {(char)(code < 0x80 ? code : 0xc0 | code >> 6), (char)(0x80 | (code & 0x3f))};
     m->bpe.letter_ids[code] = tc_find_token(&m->vocabulary, (tc_span){bytes, code < 0x80 ? 1 : 2});

@@ -28,15 +28,44 @@ static tc_span spell(tc_encoder *e, tc_span word) {
   return (tc_span){start, (size_t)(to - start)};
 }
 
-void tc_encode_new_word(tc_encoder *e, tc_span word, tc_cached_word *set, const uint64_t *key) {
-  size_t start = e->ids.size;
+static void encode_new_word(tc_encoder *e, tc_span word) {
   if (e->model->byte_level) word = spell(e, word);
-  if (e->call->failed || !tc_reserve(e->call, &e->ids, 0)) return;
-  e->model->encode(e, word);
+  if (!e->call->failed) e->model->encode(e, word);
+}
+
+static void encode_and_cache(tc_encoder *e, const tc_queued_word *word) {
+  const char *bytes = (const char *)word->key;
+  size_t start = e->ids.size;
+  encode_new_word(e, (tc_span){bytes, (uint8_t)bytes[sizeof word->key - 1]});
   size_t size = e->ids.size - start;
-  if (!set || size > sizeof set->ids || e->call->failed) return;
+  tc_cached_word *set = word->set;
+  if (size > sizeof set->ids || e->call->failed) return;
   set[1] = set[0];
-  memcpy(set->key, key, sizeof set->key);
+  memcpy(set->key, word->key, sizeof set->key);
   memcpy(set->ids, e->ids.at + start, size);
   set->count = (int32_t)(size / sizeof *set->ids);
+}
+
+static bool has_key(const tc_cached_word *w, const uint64_t *key) {
+  return !((w->key[0] ^ key[0]) | (w->key[1] ^ key[1]) | (w->key[2] ^ key[2]) | (w->key[3] ^ key[3]));
+}
+
+void tc_flush_words(tc_encoder *e) {
+  for (const tc_queued_word *word = e->queue, *end = word + e->queued; word < end; word++) {
+    const tc_cached_word *cached = word->set + !has_key(word->set, word->key);
+    void *room = tc_reserve(e->call, &e->ids, sizeof cached->ids);
+    if (!room) break;
+    if (has_key(cached, word->key)) {
+      memcpy(room, cached->ids, sizeof cached->ids);
+      e->ids.size += (size_t)cached->count * sizeof *cached->ids;
+    } else {
+      encode_and_cache(e, word);
+    }
+  }
+  e->queued = 0;
+}
+
+void tc_encode_long_word(tc_encoder *e, tc_span word) {
+  tc_flush_words(e);
+  encode_new_word(e, word);
 }

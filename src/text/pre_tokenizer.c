@@ -23,7 +23,8 @@ struct tc_stage {
   scheme prepend;
 };
 
-static inline void pass_on(tc_encoder *e, const tc_stage *stage, tc_span text, tc_match piece, bool is_first) {
+static inline __attribute__((always_inline)) void pass_on(tc_encoder *e, const tc_stage *stage, tc_span text,
+                                                          tc_match piece, bool is_first) {
   if (piece.end == piece.start) return;
   if (stage->next)
     stage->next->cut(e, stage->next, tc_subspan(text, piece.start, piece.end), is_first && piece.start == 0);
@@ -45,7 +46,7 @@ KEEP_MATCHES(cut_gpt2, tc_find_gpt2_word(text, at))
 KEEP_MATCHES(cut_llama, tc_find_llama_word(text, at, stage->most_digits))
 KEEP_MATCHES(cut_bert, tc_find_bert_word(text, at))
 KEEP_MATCHES(cut_words_and_symbols, tc_find_word_or_symbols(text, at))
-KEEP_MATCHES(cut_at_spaces, tc_find_classes(text, at, TC_KINDS & ~TC_SPACE, true))
+KEEP_MATCHES(cut_at_spaces, tc_find_unspaced(text, at))
 
 static bool are_joined(behavior b, bool first_matches, bool second_matches) {
   if (b == MERGED_WITH_PREVIOUS) return !first_matches && second_matches;
@@ -58,7 +59,7 @@ static void split(tc_encoder *e, const tc_stage *stage, tc_span text, bool is_fi
   tc_match piece = {0, 0};
   bool last_matches = false;
   while (piece.end < text.size && !e->call->failed) {
-    tc_match match = stage->classes ? tc_find_classes(text, piece.end, stage->classes, false)
+    tc_match match = stage->classes ? tc_find_classes(text, piece.end, stage->classes)
                                     : tc_find_pattern(e->call, &stage->pattern, text, piece.end);
     for (int is_match = 0; is_match < 2; is_match++) {
       size_t end = is_match ? match.end : match.start;
@@ -106,6 +107,15 @@ static tc_match find_marked_word(tc_span text, size_t at, tc_span space) {
 }
 
 KEEP_MATCHES(cut_marked, find_marked_word(text, at, stage->space))
+
+/* Marked spaces, and what follows up to the next. */
+static tc_match find_marked_run(tc_span text, size_t at) {
+  size_t end = at;
+  while (tc_starts_with(tc_subspan(text, end, text.size), TC_MARKED_SPACE)) end += TC_MARKED_SPACE.size;
+  return end < text.size ? (tc_match){at, find_marked_word(text, end, TC_MARKED_SPACE).end} : (tc_match){at, end};
+}
+
+KEEP_MATCHES(cut_marked_runs, find_marked_run(text, at))
 
 static tc_stage *add_stage(tc_pre_tokenizer *p, const tc_part *part, tc_stage settings) {
   if (p->count == TC_MAX_STAGES)
@@ -227,6 +237,10 @@ bool tc_read_pre_tokenizer(tc_pre_tokenizer *p, const tc_part *root) {
   return !root->in->call->failed;
 }
 
+bool tc_cut_at_marks(tc_pre_tokenizer *p, const tc_part *root) {
+  return add_stage(p, root, (tc_stage){.cut = cut_marked_runs});
+}
+
 void tc_free_pre_tokenizer(tc_pre_tokenizer *p) {
   for (int i = 0; i < p->count; i++) {
     tc_free_pattern(&p->stages[i]->pattern);
@@ -236,4 +250,5 @@ void tc_free_pre_tokenizer(tc_pre_tokenizer *p) {
 
 void tc_encode_words(tc_encoder *e, const tc_pre_tokenizer *p, tc_span text, bool is_first) {
   pass_on(e, &(tc_stage){.next = p->stages[0]}, text, (tc_match){0, text.size}, is_first);
+  tc_flush_words(e);
 }

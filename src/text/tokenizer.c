@@ -75,7 +75,8 @@ static bool read_parts(tc_tokenizer *t, tc_tokenizer_file *file, const tc_input 
   tc_part root = tc_part_of(in, file->root, "tokenizer");
   return tc_read_normalizer(&t->normalizer, in, tc_part_field(&root, "normalizer")) &&
          tc_read_pre_tokenizer(&t->pre_tokenizer, &root) &&
-         tc_read_model(&t->model, file, in, t->pre_tokenizer.byte_level) && read_added_tokens(t, &root);
+         tc_read_model(&t->model, file, in, t->pre_tokenizer.byte_level) &&
+         (!t->model.stops_at_marks || tc_cut_at_marks(&t->pre_tokenizer, &root)) && read_added_tokens(t, &root);
 }
 
 tc_tokenizer *tc_read_tokenizer(tc_call *c, const char *path) {

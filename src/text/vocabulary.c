@@ -14,14 +14,22 @@ static uint64_t hash_more(uint64_t hash, tc_span text) {
 
 static uint32_t tag_of(uint64_t hash) { return (uint32_t)(hash >> 16); }
 
+/* Tokens are short, so this beats a call of memcmp. */
+static bool same_bytes(const char *text, tc_span other) {
+  int differences = 0;
+  for (size_t i = 0; i < other.size; i++) differences |= text[i] ^ other.at[i];
+  return !differences;
+}
+
 /* The slot that holds the text, or the empty one where it belongs. */
-static tc_token_slot *find_slot(const tc_vocabulary *v, uint64_t hash, tc_span head, tc_span tail) {
+static inline tc_token_slot *find_slot(const tc_vocabulary *v, uint64_t hash, tc_span head, tc_span tail) {
   for (size_t i = tc_slot_of(hash, v->slot_count);; i = i + 1 < v->slot_count ? i + 1 : 0) {
     tc_token_slot *slot = v->slots + i;
     if (!slot->token) return slot;
     if (slot->tag != tag_of(hash)) continue;
     tc_span text = tc_token_text(v, slot->token - 1);
-    if (tc_starts_with(text, head) && tc_span_equal(tc_subspan(text, head.size, text.size), tail)) return slot;
+    if (text.size == head.size + tail.size && same_bytes(text.at, head) && same_bytes(text.at + head.size, tail))
+      return slot;
   }
 }
 

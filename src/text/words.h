@@ -1,9 +1,12 @@
 /* The regular expressions that most pre-tokenizers are, written out, which is several times as fast as PCRE2. Each
-   finds the first match from `at` on, which is before the text's end; with none, the match is empty and at the end. */
+   finds the first match from `at` on, which is before the text's end; with none, the match is empty and at the end. The
+   text lies in a tc_buffer. */
 #pragma once
 
 #include "text/pattern.h"
 #include "text/unicode.h"
+
+#include <endian.h>
 
 #define TC_GPT2_REGEX "'s|'t|'re|'ve|'m|'ll|'d| ?\\p{L}+| ?\\p{N}+| ?[^\\s\\p{L}\\p{N}]+|\\s+(?!\\S)|\\s+"
 /* Llama 3 takes up to three digits together, and Qwen2 one. */
@@ -12,6 +15,19 @@
   "| ?[^\\s\\p{L}\\p{N}]+[\\r\\n]*|\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+"
 
 enum { TC_KINDS = TC_LETTER | TC_NUMBER | TC_SPACE | TC_SYMBOL };
+
+/* As tc_run_end, for a run that letters belong to. It passes ASCII letters eight bytes at a time, so that no branch
+   depends on a short word's length. */
+static inline size_t tc_word_end(tc_span text, size_t at, int classes, bool wanted) {
+  const uint64_t ones = 0x0101010101010101, tops = 0x80 * ones;
+  for (uint64_t bytes, others = 0; !others && at < text.size;) {
+    memcpy(&bytes, text.at + at, sizeof bytes);
+    uint64_t lower = (le64toh(bytes) | 0x20 * ones) & ~tops;
+    others = (le64toh(bytes) | ~(lower + (0x80 - 'a') * ones) | (lower + (0x7f - 'z') * ones)) & tops;
+    at += others ? (size_t)__builtin_ctzll(others) / 8 : 8;
+  }
+  return at < text.size ? tc_run_end(text, at, classes, wanted) : text.size;
+}
 
 /* 's|'t|'re|'ve|'m|'ll|'d, after the apostrophe: its end, or 0. */
 static inline size_t tc_contraction_end(tc_span text, size_t at, bool any_case) {
@@ -39,6 +55,7 @@ static inline tc_match tc_find_gpt2_word(tc_span text, size_t at) {
   if (end) return (tc_match){at, end};
   end = at + (text.at[at] == ' ' && at + 1 < text.size);
   int kind = tc_next_classes(text.at, &end) & TC_KINDS;
+  if (kind == TC_LETTER) return (tc_match){at, tc_word_end(text, end, TC_LETTER, true)};
   end = tc_run_end(text, end, kind, true);
   return kind == TC_SPACE ? tc_match_spaces(text, at, end) : (tc_match){at, end};
 }
@@ -57,7 +74,7 @@ static inline tc_match tc_find_llama_word(tc_span text, size_t at, int most_digi
   }
   int second = end < text.size ? tc_next_classes(text.at, &next) : 0;
   if (first & TC_LETTER || (second & TC_LETTER && !tc_is_line_end(text.at[at])))
-    return (tc_match){at, tc_run_end(text, end, TC_LETTER, true)};
+    return (tc_match){at, tc_word_end(text, end, TC_LETTER, true)};
   if (first & TC_SYMBOL || (second & TC_SYMBOL && text.at[at] == ' ')) {
     for (end = tc_run_end(text, end, TC_SYMBOL, true); end < text.size && tc_is_line_end(text.at[end]);) end++;
     return (tc_match){at, end};
@@ -68,18 +85,24 @@ static inline tc_match tc_find_llama_word(tc_span text, size_t at, int most_digi
   return tc_match_spaces(text, at, end);
 }
 
-/* One character that has one of the classes, or a `run` of them. */
-static inline tc_match tc_find_classes(tc_span text, size_t at, int classes, bool run) {
+/* One character that has one of the classes. */
+static inline tc_match tc_find_classes(tc_span text, size_t at, int classes) {
   size_t start = tc_run_end(text, at, classes, false), end = start;
   if (end < text.size) tc_next_character(text.at, &end);
-  return (tc_match){start, run ? tc_run_end(text, end, classes, true) : end};
+  return (tc_match){start, end};
+}
+
+/* \S+ */
+static inline tc_match tc_find_unspaced(tc_span text, size_t at) {
+  size_t start = tc_run_end(text, at, TC_SPACE, true);
+  return (tc_match){start, tc_word_end(text, start, TC_SPACE, false)};
 }
 
 /* A mark of punctuation, or a run of what is neither that nor white space. */
 static inline tc_match tc_find_bert_word(tc_span text, size_t at) {
   size_t start = tc_run_end(text, at, TC_SPACE, true), end = start;
   if (end < text.size && !(tc_next_classes(text.at, &end) & TC_PUNCTUATION))
-    end = tc_run_end(text, end, TC_SPACE | TC_PUNCTUATION, false);
+    end = tc_word_end(text, end, TC_SPACE | TC_PUNCTUATION, false);
   return (tc_match){start, end};
 }
 

@@ -92,7 +92,7 @@ end
 --- Asks the hub about a file, once if `seconds` are given, and notes what it learns.
 local function ask(self, client, file, seconds)
   local function attempt()
-    return requests.describe(client, self.settings, url_of(self, file), seconds or requests.SECONDS)
+    return requests.describe(client, self.settings, url_of(self, file), seconds or self.settings.seconds_to_ask)
   end
   local found, fault
   if seconds then

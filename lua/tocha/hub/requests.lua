@@ -10,9 +10,6 @@ local PAUSES = { 250, 500, 1000, 2000 } -- milliseconds before each further atte
 local MEGABYTE = 1000000
 local TRANSIENT = { [408] = true, [429] = true, [500] = true, [502] = true, [503] = true, [504] = true }
 
---- How long a server may be silent.
-requests.SECONDS = 15
-
 ---@class tocha.hub.Fault
 ---@field text string
 ---@field transient? boolean another attempt may succeed
@@ -178,7 +175,8 @@ local function fetch_rest(client, settings, file, path, show)
   end
 
   if first == 0 or first < (file.size or math.huge) then
-    local head, fault = follow(client, settings, file.url, { first_byte = first, seconds = requests.SECONDS }, on_body)
+    local head, fault =
+      follow(client, settings, file.url, { first_byte = first, seconds = settings.seconds_to_stall }, on_body)
     if head and size < (file.size or size) then fault = { text = "the file is cut short", transient = true } end
     if fault then
       fault.damaged = fault.damaged or fault.status == 416

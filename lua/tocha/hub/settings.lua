@@ -22,6 +22,12 @@ local function read_token(home)
   return token ~= "" and token or nil
 end
 
+--- libcurl refuses a very long time.
+local function seconds_variable(name)
+  local seconds = tonumber(variable(name) or "") or 10
+  return math.ceil(math.max(1, math.min(seconds, 86400)))
+end
+
 local TRUE = { ["1"] = true, ON = true, YES = true, TRUE = true }
 
 ---@class tocha.hub.Settings
@@ -29,6 +35,8 @@ local TRUE = { ["1"] = true, ON = true, YES = true, TRUE = true }
 ---@field endpoint string with no slash at its end
 ---@field token? string
 ---@field offline boolean
+---@field seconds_to_ask integer how long the hub may take to say what a file is
+---@field seconds_to_stall integer how long a download may be silent
 
 ---@return tocha.hub.Settings
 return function()
@@ -38,6 +46,8 @@ return function()
     cache = path_variable "HF_HUB_CACHE" or path_variable "HUGGINGFACE_HUB_CACHE" or home .. "/hub",
     endpoint = (variable "HF_ENDPOINT" or "https://huggingface.co"):gsub("/+$", ""),
     token = read_token(home),
+    seconds_to_ask = seconds_variable "HF_HUB_ETAG_TIMEOUT",
+    seconds_to_stall = seconds_variable "HF_HUB_DOWNLOAD_TIMEOUT",
     offline = TRUE[(variable "HF_HUB_OFFLINE" or variable "TRANSFORMERS_OFFLINE" or ""):upper()] or false,
   }
 end
