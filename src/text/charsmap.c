@@ -42,7 +42,7 @@ static bool append_base64(tc_call *c, tc_buffer *out, tc_span text) {
   char *room = tc_reserve(c, out, text.size);
   uint32_t bits = 0;
   for (size_t i = 0, count = 0; room && i < text.size && text.at[i] != '='; i++) {
-    const char *digit = memchr(digits, text.at[i], 64);
+    const char *digit = text.at[i] ? strchr(digits, text.at[i]) : NULL;
     if (!digit) return false;
     bits = bits << 6 | (uint32_t)(digit - digits);
     if ((count += 6) >= 8) room[out->size++] = (char)(bits >> (count -= 8));

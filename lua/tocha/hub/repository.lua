@@ -66,7 +66,6 @@ end
 --- A mirror's 404 may have no code.
 local function is_absence(fault) return fault.status == 404 and (fault.code or "EntryNotFound") == "EntryNotFound" end
 
----@param fault tocha.hub.Fault
 local function raise(self, file, fault)
   local name, settings = self.name, self.settings
   local token = settings.token and "the token has no access to it" or "set HF_TOKEN to a token that has access"

@@ -177,9 +177,11 @@ local MAX_STAGES = 16
 ---@param whole? tocha.text.Part
 ---@return fun(write: fun(text: string?), is_stream: boolean): fun(token: string?)
 function decoder.read(whole)
-  local makers, fused = { not whole and JOIN_WITH_SPACES or nil }, false
+  local makers, fused = {}, false ---@type function[], boolean
+  if not whole then makers[1] = JOIN_WITH_SPACES end
   for i, part in ipairs(whole and whole:flatten("decoders") or {}) do
-    local read = READERS[part.fields.type] or part:refuse()
+    local read = READERS[part.fields.type]
+    if not read then part:refuse() end
     if i > MAX_STAGES then part:refuse("so many before it") end
     makers[i] = read(part, fused)
     fused = fused or part.fields.type == "Fuse" or part.fields.type == "ByteLevel"
