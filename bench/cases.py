@@ -9,6 +9,7 @@ the second step, because each library takes its own number of them.
 `pageable(tensor)` and `pinned(tensor)` are copies in those kinds of host memory.
 `gelu_chain()` is GELU written out in nine elementwise operations, which tocha fuses; `compiled` is `torch.compile`.
 `half(tensor)` and `bfloat(tensor)` are casts to float16 and bfloat16.
+`pairs_of(tensor)` has the last dimension, of 2, as complex elements.
 `identity(n)` is the identity matrix.
 `ramp(count)` rises from 0 in float32.
 NumPy also has `sort` and `topk`, which find the positions as the others do, and a generator, `random`.
@@ -189,6 +190,28 @@ def layers():
         yield from both_layouts("max_pool2d", shape, "3, 2, 1", "3, 2, 1")
 
 
+def transforms():
+    """Each library gives the parts of a complex result, with no copy."""
+    shapes = (
+        (1024,),
+        (1000,),
+        (1 << 16,),
+        (44100,),
+        (1 << 20,),
+        (10007,),
+        (4096, 16),
+        (512, 400),
+        (256, 1024),
+        (16, 3**8),
+    )
+    for name, shape in [(name, shape) for name in ("fft", "rfft") for shape in shapes] + [("fft2", (512, 512))]:
+        sizes, is_real = ", ".join(map(str, shape)), name == "rfft"
+        inputs = {"a": f"data(1, {sizes})" if is_real else f"pairs_of(data(1, {sizes}, 2))"}
+        calls = [f"{library}.view_as_real({library}.fft.{name}(a))" for library in ("tocha", "torch")]
+        label = f"{name} {'x'.join(map(str, shape))}"
+        yield Case(label, {"numpy": 1}, inputs, *calls, f"numpy.fft.{name}(a)[..., None].view(numpy.float32)")
+
+
 def tables():
     target, values = of_the_faster(2), "data(1, 1000000)"
     tocha, torch = "tocha.tensor(t, { device = device })", "torch.tensor(t, device=device)"
@@ -237,6 +260,7 @@ CASES = [
     *selections(),
     *einsum(),
     *solve(),
+    *transforms(),
     *order(),
     *layers(),
     *transformer_layers(),

@@ -49,6 +49,7 @@ local scope = {
   device = device,
   data = data,
   identity = identity,
+  pairs_of = tocha.view_as_complex,
   numbers = numbers,
   positions = positions,
   marks = marks,

@@ -37,6 +37,10 @@ def identity(n):
     return library.eye(n, device=device) if name == "torch" else numpy.eye(n, dtype=numpy.float32)
 
 
+def pairs_of(t):
+    return library.view_as_complex(t) if name == "torch" else t.view(numpy.complex64)[..., 0]
+
+
 def ramp(count):
     values = numpy.arange(count, dtype=numpy.float32)
     return library.tensor(values, device=device) if name == "torch" else values

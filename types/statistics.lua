@@ -47,17 +47,18 @@ function operations.var(input, dim, unbiased, keepdim, options) end
 function operations.std(input, dim, unbiased, keepdim, options) end
 
 --- The vector norm of order `p`: `sum(abs(x)^p)^(1 / p)`. The default, 2, which `"fro"` also means, is the Euclidean
---- length. `math.huge` gives the largest absolute value, and 0 counts the elements that are not zero.
+--- length. `math.huge` gives the largest absolute value, and 0 counts the elements that are not zero. `"nuc"` is
+--- the nuclear norm over two dimensions.
 ---
 --- ```lua
 --- tensor{3.0, -4}:norm(), tensor{3.0, -4}:norm(1) --> tensor(5.0), tensor(7.0)
 --- ```
 ---@param input tocha.Tensor
----@param p? number|"fro"
+---@param p? number|"fro"|"nuc"
 ---@param dim? tocha.Dims
 ---@param keepdim? boolean
 ---@param dtype? tocha.Dtype
----@param options? {p?: number|"fro", dim?: tocha.Dims, keepdim?: boolean, dtype?: tocha.Dtype}
+---@param options? {p?: number|"fro"|"nuc", dim?: tocha.Dims, keepdim?: boolean, dtype?: tocha.Dtype}
 ---@return tocha.Tensor
 function operations.norm(input, p, dim, keepdim, dtype, options) end
 

@@ -79,6 +79,8 @@
 ---@field autograd tocha.autograd
 ---@field utils tocha.utils
 ---@field cuda tocha.cuda
+---@field fft tocha.fft
+---@field signal tocha.signal
 ---@field io tocha.io
 ---@field distributions tocha.distributions
 ---@field linalg tocha.linalg

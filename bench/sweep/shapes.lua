@@ -101,7 +101,7 @@ return function(n)
           function(tocha, x) return tocha.linalg[name](x.mT:matmul(x) + tocha.eye(x.shape[-1], { dtype = x.dtype })) end
         )
     end
-    for _, name in ipairs { "qr", "svd", "pinv" } do
+    for _, name in ipairs { "qr", "svd", "pinv", "svdvals", "eigvalsh", "lu_factor", "lu", "matrix_exp" } do
       row(detail, "linalg." .. name, a):skip("expanded")
     end
     row(detail, "linalg.solve", a, a):skip("expanded")

@@ -3,7 +3,7 @@
 #include "cuda/ops/cudnn.h"
 
 #include "backend/compute.h"
-#include "backend/conv/plan_cache.h"
+#include "backend/plan_cache.h"
 #include "core/layout.h"
 #include "core/switches.h"
 #include "cuda/ops/cudnn_graph.h"
@@ -75,7 +75,8 @@ tc_text tc_gpu_cudnn(void) {
 }
 
 typedef struct plan {
-  tc_conv_plan key;
+  tc_cache_entry entry;
+  tc_conv_key key;
   tc_dnn_problem problem;
   tc_dnn_engine engine;
   bool has_failed;                        /* since it last ran, and so memory has been given back for it already */
@@ -118,13 +119,14 @@ static bool has_handle(tc_call *c, const tc_gpu *gpu) {
   return !status;
 }
 
-static void destroy_plan(tc_conv_plan *key) {
-  plan *p = (plan *)key;
+static void destroy_plan(tc_cache_entry *entry) {
+  plan *p = (plan *)entry;
   tc_dnn_drop_engine(&p->engine);
   free(p);
 }
 
-static tc_plan_cache plans = {1024, destroy_plan, ATOMIC_FLAG_INIT, NULL};
+static tc_plan_cache plans = {
+    .capacity = 1024, .key_size = sizeof(tc_conv_key), .destroy = destroy_plan, .busy = ATOMIC_FLAG_INIT};
 
 static cudnnStatus_t next_engine(const tc_gpu *gpu, plan *p) {
   return tc_dnn_next_engine(handles[gpu->device], &p->problem, &p->engine);
@@ -188,12 +190,13 @@ static int64_t variant_of(const tc_gpu *gpu, const tc_dnn_problem *p) {
 static plan *new_plan(tc_call *c, const tc_gpu *gpu, const tc_dnn_problem *problem) {
   plan *p = tc_malloc(c, sizeof *p);
   if (!p) return NULL;
-  *p = (plan){.key = {.shape = problem->shape, .variant = variant_of(gpu, problem)},
+  *p = (plan){.entry = {.key = &p->key},
+              .key = {.shape = problem->shape, .variant = variant_of(gpu, problem)},
               .problem = *problem,
               .engine.max_workspace_bytes = gpu->properties.total_memory / WORKSPACE_SHARE};
   attempt(c, gpu, next_engine, p);
   if (!c->failed) return p;
-  destroy_plan(&p->key);
+  destroy_plan(&p->entry);
   return NULL;
 }
 
@@ -206,13 +209,13 @@ static tc_tensor *convolve(tc_call *c, const tc_gpu *gpu, const tc_conv_job *job
                             .channels_last = tc_gpu_convolves_channels_last(c, gpu->device, dtype),
                             .may_round = tc_gpu_takes_tf32(c, gpu, dtype),
                             .deterministic = c->state->deterministic};
-  plan *p = (plan *)tc_take_plan(&plans, &job->shape, variant_of(gpu, &problem));
+  plan *p = tc_take_plan(&plans, &(tc_conv_key){job->shape, variant_of(gpu, &problem)});
   if (!p) p = new_plan(c, gpu, &problem);
   if (!p) return NULL;
   tc_scope scope = tc_scope_open(c);
   tc_tensor *result = p->engine.execution_plan ? run(c, gpu, job, p) : NULL;
   p->start = NULL;
-  tc_keep_plan(&plans, &p->key);
+  tc_keep_plan(&plans, &p->entry);
   return tc_scope_close(c, scope, result);
 }
 

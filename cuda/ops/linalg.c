@@ -17,7 +17,7 @@ static const tc_kernel_family linalg_family = {"linalg", {"DTYPE", "STEP"}, NULL
 static bool is_jacobi(const tc_linalg_job *j) { return j->routine == TC_EIGH || j->routine == TC_SVD; }
 
 static bool is_batched(const tc_linalg_job *j) {
-  if (j->batch == 1) return false;
+  if (j->batch == 1 || (j->routine == TC_LU && j->m != j->n)) return false;
   if (is_jacobi(j)) return j->n <= TC_LARGEST_JACOBI;
   return j->m * j->n <= LARGEST_AREA && j->m * j->k <= LARGEST_AREA && j->batch >= tc_linalg_depth(j) / ROWS_PER_MATRIX;
 }

@@ -41,7 +41,7 @@ static cusolverStatus_t measure(solver *s, const tc_linalg_call *call, workspace
   const tc_linalg_job *j = &call->job;
   int m = j->m, n = j->n, count = (int)j->batch;
   switch (j->routine) {
-  case TC_LU: return CALL(getrf_bufferSize, n, n, j->a, n, &w->length);
+  case TC_LU: return CALL(getrf_bufferSize, m, n, j->a, m, &w->length);
   case TC_CHOLESKY: return call->batched ? status : CALL(potrf_bufferSize, LOWER, n, j->a, n, &w->length);
   case TC_QR: return CALL(geqrf_bufferSize, m, n, j->a, m, &w->length);
   case TC_QR_BASIS: return CALL(orgqr_bufferSize, m, j->k, tc_linalg_depth(j), j->b, m, j->values, &w->length);
@@ -60,7 +60,7 @@ static cusolverStatus_t run(solver *s, const tc_linalg_call *call, workspace *w)
   const tc_linalg_job *j = &call->job;
   int m = j->m, n = j->n, count = (int)j->batch;
   switch (j->routine) {
-  case TC_LU: return CALL(getrf, n, n, j->a, n, w->data, j->pivots, j->status);
+  case TC_LU: return CALL(getrf, m, n, j->a, m, w->data, j->pivots, j->status);
   case TC_LU_SOLVE:
     return CALL(getrs, j->transposed ? CUBLAS_OP_T : CUBLAS_OP_N, n, j->k, j->a, n, j->pivots, j->b, n, j->status);
   case TC_CHOLESKY:

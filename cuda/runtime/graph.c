@@ -32,7 +32,8 @@ typedef struct block {
 
 typedef struct held {
   struct held *next;
-  tc_storage *storage;
+  void *object;
+  void (*release)(void *object);
 } held;
 
 struct tc_gpu_graph {
@@ -42,7 +43,7 @@ struct tc_gpu_graph {
   CUgraph graph; /* whose nodes name those of `instance` */
   CUgraphExec instance;
   block *blocks; /* the newest first */
-  held *memory;  /* of constants and variables */
+  held *held;    /* the memory of constants and variables, and libraries' plans */
   bool has_workspace;
 };
 
@@ -66,9 +67,9 @@ void tc_gpu_graph_free(tc_gpu_graph *g) {
     next = b->next;
     free(b);
   }
-  for (held *h = g->memory, *next; h; h = next) {
+  for (held *h = g->held, *next; h; h = next) {
     next = h->next;
-    tc_storage_release(h->storage);
+    h->release(h->object);
     free(h);
   }
   if (g->has_workspace && !tc_gpu_forked) leave_workspace(g->gpu.device);
@@ -139,17 +140,24 @@ static tc_storage *new_common_storage(tc_call *c, const tc_gpu_graph *g, size_t 
   return storage;
 }
 
+bool tc_gpu_graph_hold(tc_call *c, const tc_gpu *gpu, void *object, void (*release)(void *object)) {
+  tc_gpu_graph *g = (tc_gpu_graph *)gpu;
+  held *h = tc_malloc(c, sizeof *h);
+  if (!h) {
+    release(object);
+    return false;
+  }
+  *h = (held){g->held, object, release};
+  g->held = h;
+  return true;
+}
+
+static void release_storage(void *storage) { tc_storage_release(storage); }
+
 /* Memory that lasts as long as the graph. */
 static void *hold_memory(tc_call *c, tc_gpu_graph *g, size_t bytes) {
-  held *h = tc_malloc(c, sizeof *h);
-  tc_storage *storage = h ? new_common_storage(c, g, bytes) : NULL;
-  if (!storage) {
-    free(h);
-    return NULL;
-  }
-  *h = (held){g->memory, storage};
-  g->memory = h;
-  return storage->data;
+  tc_storage *storage = new_common_storage(c, g, bytes);
+  return storage && tc_gpu_graph_hold(c, &g->gpu, storage, release_storage) ? storage->data : NULL;
 }
 
 bool tc_gpu_capture_upload(tc_call *c, const tc_gpu *gpu, void *target, const void *source, size_t bytes) {

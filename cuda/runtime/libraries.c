@@ -23,6 +23,7 @@ static const struct {
     [TC_NVRTC] = {"libnvrtc.so.%d", {"libnvrtc-builtins.so.%d*"}, 0},
     [TC_CUBLAS] = {"libcublas.so.%d", {"libcublasLt.so.%d"}, 0},
     [TC_CUSOLVER] = {"libcusolver.so.%d", {"libnvJitLink.so.%d", "libcublasLt.so.%d", "libcusparse.so.12"}, 1},
+    [TC_CUFFT] = {"libcufft.so.%d", {"libnvJitLink.so.%d"}, 1},
     [TC_CUDNN] = {"libcudnn.so.9", {NULL}, 0},
 };
 

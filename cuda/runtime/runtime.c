@@ -29,6 +29,7 @@ static const struct {
     [TC_NVRTC] = {"NVRTC", {"nvidia-cuda-nvrtc-cu12", "'nvidia-cuda-nvrtc==13.*'"}},
     [TC_CUBLAS] = {"cuBLAS", {"nvidia-cublas-cu12", "'nvidia-cublas==13.*'"}},
     [TC_CUSOLVER] = {"cuSOLVER", {"nvidia-cusolver-cu12", "'nvidia-cusolver==12.*'"}},
+    [TC_CUFFT] = {"cuFFT", {"nvidia-cufft-cu12", "'nvidia-cufft==12.*'"}},
     [TC_CUDNN] = {"cuDNN", {"'nvidia-cudnn-cu12==9.*'", "'nvidia-cudnn-cu13==9.*'"}},
 };
 
@@ -38,8 +39,8 @@ const char *tc_gpu_header_packages(void) { return cuda_major == OLDEST_CUDA ? HE
 
 tc_text tc_gpu_all_packages(int major) {
   tc_text text;
-  snprintf(text.s, sizeof text.s, "%s %s %s %s", package(TC_NVRTC, major), package(TC_CUBLAS, major),
-           package(TC_CUSOLVER, major), package(TC_CUDNN, major));
+  snprintf(text.s, sizeof text.s, "%s %s %s %s %s", package(TC_NVRTC, major), package(TC_CUBLAS, major),
+           package(TC_CUSOLVER, major), package(TC_CUFFT, major), package(TC_CUDNN, major));
   return text;
 }
 

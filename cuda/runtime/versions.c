@@ -10,6 +10,7 @@ static tc_text version_of(tc_library library) {
   for (libraryPropertyType part = MAJOR_VERSION; part <= PATCH_LEVEL; part++) {
     if (library == TC_CUBLAS) tc_cuda.cublasGetProperty(part, &number[part]);
     if (library == TC_CUSOLVER) tc_cuda.cusolverGetProperty(part, &number[part]);
+    if (library == TC_CUFFT) tc_cuda.cufftGetProperty(part, &number[part]);
   }
   if (library <= TC_NVRTC)
     snprintf(text.s, sizeof text.s, "%d.%d", packed / 1000, packed % 1000 / 10);

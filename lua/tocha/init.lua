@@ -23,6 +23,15 @@ tocha.to = lazy.fn("tocha.move", "to")
 
 require "tocha.aliases"
 
+tocha.signal = { windows = {} }
+for name in ("bartlett blackman hamming hann kaiser"):gmatch "%S+" do
+  tocha[name .. "_window"] = lazy.fn("tocha.windows", name .. "_window")
+  tocha.signal.windows[name] = lazy.fn("tocha.windows", name)
+end
+for name in ("cosine exponential gaussian general_cosine general_hamming nuttall"):gmatch "%S+" do
+  tocha.signal.windows[name] = lazy.fn("tocha.windows", name)
+end
+
 tocha.set_printoptions = printing.set_printoptions
 core.metatable.__tostring = printing.tostring
 core.metatable.__concat = printing.concat

@@ -121,7 +121,7 @@ case("eigh", lopsided, "X"):raises('UPLO must be "L" or "U"')
 for _, shape in ipairs { { 3, 2 }, { 2, 3, 2 }, { 2, 3 }, { 2, 0 } } do
   case("qr", some(shape), "complete"):up_to_sign():skip("gradients")
   case("qr", some(shape), { mode = "r" }):up_to_sign():skip("gradients")
-  case("svd", some(shape)):up_to_sign():skip("gradients")
+  case("svd", some(shape)):up_to_sign():skip("differences")
 end
 case("qr", some { 2, 2 }, "full"):raises('"reduced", "complete" or "r"')
 case("svd", given { { { 1.0 }, { 2.0 } }, { { 1.0 }, { NAN } } }):raises("matrix {2} of the batch holds NaN")

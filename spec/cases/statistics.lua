@@ -76,7 +76,7 @@ for _, p in ipairs { 0, 1, 2, 3, 1.5, 0.5, -1, INF, -INF, "fro" } do
 end
 case("norm", some { 2, 3 }, 3, { 1, 2 }, true, "float64")
 case("norm", some({ 5 }, "float16", 100, 200), 3):tolerance(HALVES.float16):skip("gradients")
-case("norm", some { 2, 2 }, "nuc"):raises("norm", "linalg.norm")
+case("norm", some { 2, 2 }, "max"):raises("norm", '"fro" or "nuc"')
 
 case("logsumexp", given { { 1e8, 1e8 }, { -1e30, -1e30 }, { -INF, 1.0 } }, 2):skip("gradients")
 case("logsumexp", given { -INF, 1.0, 2.0 }, 1)

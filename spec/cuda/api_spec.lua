@@ -6,6 +6,7 @@ local HEADERS = [[
 #include <cublas_v2.h>
 #include <cuda.h>
 #include <cudnn.h>
+#include <cufftXt.h>
 #include <cusolverDn.h>
 #include <nvrtc.h>
 _Static_assert(CUDA_VERSION >= 12080, "too old");

@@ -1,4 +1,4 @@
--- Every call of cuBLAS, cuSOLVER and cuDNN, beside the CPU in float64. `make gpu-check` runs this file.
+-- Every call of cuBLAS, cuSOLVER, cuFFT and cuDNN, beside the CPU in float64. `make gpu-check` runs this file.
 local helpers = require "spec.support.helpers"
 local support = require "spec.cuda.support"
 local tocha = require "tocha"
@@ -10,6 +10,7 @@ local F, linalg = tocha.nn.functional, tocha.linalg
 local TOLERANCES = {
   cuBLAS = { float16 = 2e-3, bfloat16 = 1.6e-2, TF32 = 5e-3, float32 = 2e-5, float64 = 1e-13 },
   cuSOLVER = { float32 = 5e-4, float64 = 1e-10 },
+  cuFFT = { float32 = 1e-5, float64 = 1e-13 },
   cuDNN = { float16 = 2e-2, bfloat16 = 5e-2, TF32 = 2e-2, float32 = 5e-5, float64 = 1e-11 },
 }
 
@@ -37,6 +38,7 @@ local function factorizations(noise, b)
   local u, s, vh = linalg.svd(a)
   return linalg.solve(a, b),
     select(2, linalg.slogdet(a)),
+    (linalg.lu_factor(a:narrow(-1, 1, n - 1))),
     linalg.solve_triangular(a, b, { upper = true }),
     linalg.cholesky(definite),
     r:abs(),
@@ -45,6 +47,12 @@ local function factorizations(noise, b)
     (vectors * values:unsqueeze(-2)):matmul(vectors.mT),
     s,
     (u * s:unsqueeze(-2)):matmul(vh)
+end
+
+--- A spectrum that is no real signal's must give what it gives on the CPU.
+local function transforms(a, b)
+  local z, fft, parts = tocha.complex(a, b), tocha.fft, tocha.view_as_real
+  return parts(fft.fft(z)), parts(fft.ifft2(z)), parts(fft.rfft(a)), parts(fft.rfftn(a)), fft.irfft(z), fft.irfftn(z)
 end
 
 --- The result and both gradients.
@@ -73,6 +81,10 @@ local function cases(is_small)
     cuSOLVER = {
       { "factorizes one matrix", factorizations, { n, n }, { n, 3 } },
       { "factorizes a batch, with cuBLAS,", factorizations, { n, side, side }, { n, side, 3 } },
+    },
+    cuFFT = {
+      { "transforms powers of two", transforms, { 2, c, 2 * c }, { 2, c, 2 * c } },
+      { "transforms other lengths", transforms, { 3, side + 1, n - 1 }, { 3, side + 1, n - 1 } },
     },
     cuDNN = {
       { "convolves 3 x 3", convolution(conv2d, { padding = 1 }), { 2, c, side, side }, { c, c, 3, 3 } },
@@ -122,7 +134,8 @@ local function check(case, precision, tolerance, gpu)
   end
 end
 
-local LIBRARIES, PRECISIONS = { "cuBLAS", "cuSOLVER", "cuDNN" }, { "float32", "float64", "TF32", "float16", "bfloat16" }
+local LIBRARIES, PRECISIONS =
+  { "cuBLAS", "cuSOLVER", "cuFFT", "cuDNN" }, { "float32", "float64", "TF32", "float16", "bfloat16" }
 
 --- Calls `take(library, name, check)` for every case in every precision.
 local function each_check(gpu, take)

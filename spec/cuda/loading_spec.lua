@@ -69,6 +69,16 @@ helpers.with_gpus(1, "loading CUDA for a GPU", function()
     )
   end)
 
+  it("says when there is no cuFFT", function()
+    local source = [[local tocha = require "tocha"; print(pcall(tocha.fft.rfft, tocha.ones(2):cuda()))]]
+    assert_contains(
+      helpers.output_of(source, hiding("*libcufft.so*")),
+      "rfft",
+      "cuFFT library was not found",
+      "nvidia-cufft"
+    )
+  end)
+
   it("needs cuBLAS only for a product of floats, and says when there is none", function()
     local output = helpers.output_of(
       [[local x = require("tocha").ones(2, 2, {device = "cuda"})

@@ -57,7 +57,7 @@ helpers.each_device("linear algebra", function(device)
     local a = random({ 3, 2 }):requires_grad_()
     helpers.fails(function() linalg.qr(a, "complete"):sum():backward() end, "qr", '"reduced"')
     helpers.fails(function() select(2, linalg.qr(a, "r")):sum():backward() end, "qr", '"reduced"')
-    helpers.fails(function() linalg.svd(a):sum():backward() end, "svd", "full_matrices = false")
+    helpers.fails(function() tocha.geqrf(a):sum():backward() end, "geqrf", "no gradient")
     select(2, linalg.svd(a)):pow(2):sum():backward()
     near(2 * a:detach(), a.grad)
   end)
@@ -230,5 +230,39 @@ describe("linear algebra on the CPU", function()
         end
       end
     end
+  end)
+end)
+
+describe("eig", function()
+  local function matrices(...) return tocha.randn { dtype = "float64", ... } end
+
+  before_each(function() tocha.manual_seed(3) end)
+
+  it("gives vectors of length 1 that the matrix only scales", function()
+    for _, n in ipairs { 1, 2, 5, 40 } do
+      local a = matrices(3, n, n)
+      local values, vectors = linalg.eig(a)
+      helpers.close(0, (a:to("complex128"):matmul(vectors) - vectors * values:unsqueeze(-2)):abs():max():item(), 1e-12)
+      helpers.close(tocha.ones(3, n, { dtype = "float64" }), vectors:abs():square():sum(-2), 1e-12)
+      helpers.close(0, (linalg.eigvals(a) - values):abs():max():item(), 1e-10)
+    end
+    helpers.same({ 2, 0, 0 }, select(2, linalg.eig(matrices(2, 0, 0))).shape)
+  end)
+
+  it("has the gradients of finite differences, unless the loss depends on a phase", function()
+    local a = matrices(2, 4, 4):requires_grad_()
+    assert.is_true(tocha.autograd.gradcheck(function(x) return tocha.view_as_real(linalg.eigvals(x)) end, { a }))
+    assert.is_true(tocha.autograd.gradcheck(function(x) return select(2, linalg.eig(x)):abs() end, { a }))
+    helpers.fails(function() select(2, linalg.eig(a)).imag:sum():backward() end, "eig", "phase")
+  end)
+
+  it("refuses NaN", function()
+    helpers.fails(function() linalg.eigvals(tocha.full({ 2, 2 }, 0 / 0)) end, "NaN")
+  end)
+end)
+
+helpers.each_gpu("eig", function(gpu)
+  it("says that it is for the CPU", function()
+    helpers.fails(function() linalg.eig(tocha.eye(2, { device = gpu })) end, "eig", "CPU alone", ":cpu()")
   end)
 end)

@@ -76,6 +76,7 @@ local COVERED_ELSEWHERE = {
   ["spec/ops/spatial_spec.lua"] = [[nn.functional.dropout1d nn.functional.dropout2d nn.functional.dropout3d
     nn.functional.alpha_dropout nn.functional.feature_alpha_dropout
     nn.CTCLoss nn.MaxUnpool1d nn.MaxUnpool2d nn.MaxUnpool3d]],
+  ["spec/ops/linalg_spec.lua"] = "linalg.eig linalg.eigvals",
   ["spec/ops/generator_spec.lua"] = "Generator get_rng_state set_rng_state",
   ["spec/ops/random_spec.lua"] = "manual_seed rand randn randint rand_like randn_like randint_like",
   ["spec/ops/sampling_spec.lua"] = [[randperm multinomial bernoulli bernoulli_ uniform_ normal_ normal poisson

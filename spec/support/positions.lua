@@ -138,6 +138,24 @@ row("randperm", { 1 }, returned { 1 })
 row("multinomial", { given { 0.0, 1.0, 0.0 }, 1 }, returned { 2 })
 
 row("linalg.norm", { given { { 3.0, 4.0 }, { 6.0, 8.0 } }, 2, last }, { 5, 10 })
+row("linalg.vector_norm", { given { { 3.0, 4.0 }, { 6.0, 8.0 } }, 2, last }, { 5, 10 })
+row("linalg.matrix_norm", { level, 1, at("dim", { 2, 1 }, { -1, -2 }) }, 6)
+row("linalg.vecdot", { level, level, last }, { 2, 18 })
+row("linalg.diagonal", { matrix, 1, at("dim1", 1, -2), at("dim2", 2, -1) }, { 6, 5 })
+row(
+  "linalg.tensorsolve",
+  { given { { 0.0, 1.0 }, { 2.0, 0.0 } }, given { 2.0, 3.0 }, at("dims", { 1 }, { -2 }) },
+  { 3, 1 }
+)
+for _, name in ipairs { "fft", "ifft", "rfft", "irfft", "hfft", "ihfft" } do
+  local function element(x) return (name == "irfft" or name == "hfft") and x or { x, 0 } end
+  local firsts = { { element(1) }, { element(3) } }
+  row("fft." .. name, { level, 1, last }, firsts)
+  row("fft." .. name .. "2", { level, { 1 }, last }, firsts)
+  row("fft." .. name .. "n", { level, { 1 }, last }, firsts)
+end
+row("fft.fftshift", { matrix, first }, { { 4, 2, 5 }, { 1, 6, 3 } })
+row("fft.ifftshift", { matrix, last }, { { 6, 3, 1 }, { 2, 5, 4 } })
 row("linalg.cross", { given { { 1, 0, 0 } }, given { { 0, 1, 0 } }, last }, { { 0, 0, 1 } })
 
 local scores, labels = given { { 0.0, -2.0 }, { -3.0, 0.0 } }, at("target", given { 2, 1 })

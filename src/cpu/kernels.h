@@ -167,6 +167,7 @@ typedef struct tc_kernels {
   tc_vector_kernels vectors[TC_DTYPE_COUNT];                                      /* for all but bool */
   tc_interleaved_kernel *multiply_interleaved[TC_DTYPE_COUNT];                    /* for the compute types but uint8 */
   void (*recurrent[TC_DTYPE_COUNT])(const tc_recurrent_job *job, int64_t sample); /* for float32 and float64 */
+  const struct tc_fft_kernels *fft[2];                                            /* for float32, then float64 */
   void (*small_linalg)(const tc_linalg_job *job);
   /* One row of a job, counted through the batch. */
   void (*distances[TC_DTYPE_COUNT])(const tc_distance_job *job, int64_t row);
@@ -202,7 +203,7 @@ static inline double tc_float_at(tc_dtype dtype, const void *array, int64_t i) {
 #define TC_KERNEL_FILES(X, isa) \
   X(elementwise, isa) X(narrow, isa) X(lookup, isa) \
   X(casts, isa) X(copy, isa) X(mask, isa) X(reduce, isa) X(scan, isa) X(statistics, isa) X(sort, isa) \
-  X(planar, isa) X(depthwise, isa) X(grid_sample, isa) X(bags, isa) \
+  X(planar, isa) X(depthwise, isa) X(grid_sample, isa) X(bags, isa) X(fft32, isa) X(fft64, isa) \
   X(matmul, isa) X(indirect_gemm, isa) X(winograd, isa) X(distances, isa) X(generate, isa) X(normalize, isa) X(pool, isa) \
   X(fused_arithmetic, isa) X(gemv, isa) X(small_matrices, isa) X(recurrent, isa) X(normalize_rows, isa)
 /* clang-format on */

@@ -16,7 +16,7 @@ local tocha = core.tocha
 ---@field onednn string its version, or why there is none
 ---@field cuda? string the versions of the driver and NVRTC
 ---@field cudnn? string its version, or why there is none
----@field libraries tocha.CudaLibrary[] the driver as "CUDA", then NVRTC, cuBLAS, cuSOLVER and cuDNN; empty with no GPU
+---@field libraries tocha.CudaLibrary[] "CUDA" (the driver), NVRTC, cuBLAS, cuSOLVER, cuFFT and cuDNN; none with no GPU
 ---@field gpus table[] the properties of each GPU, with its `device`
 ---@field no_gpu? string why there is none
 ---@field processor? string

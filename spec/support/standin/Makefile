@@ -12,7 +12,7 @@ objects = $(patsubst %.c,$(OUT)/objects/%.o,$(1))
 DRIVER := $(OUT)/libcuda.so.1
 DENSE := $(call objects,libraries/dense.c libraries/factor.c)
 
-LIBRARIES := $(DRIVER) $(OUT)/libcublas.so.13 $(OUT)/libcusolver.so.12 \
+LIBRARIES := $(DRIVER) $(OUT)/libcublas.so.13 $(OUT)/libcusolver.so.12 $(OUT)/libcufft.so.12 \
   $(OUT)/lua/standin.so $(OUT)/lua/standin_foreign.so
 
 # cuDNN is optional. Ours depends on the real one, in which a look-up finds the functions that ours lacks.
@@ -20,18 +20,20 @@ CUDNN := $(if $(wildcard $(CUDA)/include/cudnn.h),$(firstword $(wildcard $(CUDA)
 LIBRARIES += $(if $(CUDNN),$(OUT)/libcudnn.so.9)
 
 # The same libraries answer to their names in CUDA 12, to go with its NVRTC.
-OLDER_NAMES := $(OUT)/libcublas.so.12 $(OUT)/libcusolver.so.11
+OLDER_NAMES := $(OUT)/libcublas.so.12 $(OUT)/libcusolver.so.11 $(OUT)/libcufft.so.11
 
 all: $(LIBRARIES) $(OLDER_NAMES)
 
 $(OUT)/libcublas.so.12: | $(OUT)/libcublas.so.13
 $(OUT)/libcusolver.so.11: | $(OUT)/libcusolver.so.12
+$(OUT)/libcufft.so.11: | $(OUT)/libcufft.so.12
 $(OLDER_NAMES):
 	ln -sf $(notdir $|) $@
 
 $(DRIVER): $(call objects,$(wildcard ptx/*.c driver/*.c))
 $(OUT)/libcublas.so.13: $(call objects,libraries/cublas.c libraries/cublas_lt.c libraries/product.c) $(DENSE) $(DRIVER)
 $(OUT)/libcusolver.so.12: $(call objects,libraries/cusolver.c) $(DENSE) $(DRIVER)
+$(OUT)/libcufft.so.12: $(call objects,libraries/cufft.c) $(DRIVER)
 $(OUT)/libcudnn.so.9: $(call objects,libraries/cudnn.c libraries/convolution.c libraries/product.c) $(DRIVER) $(CUDNN)
 $(OUT)/libcudnn.so.9: private FLAGS += -Wl,-rpath,$(dir $(CUDNN))
 $(OUT)/lua/standin.so: $(call objects,lua/standin.c) $(DRIVER)

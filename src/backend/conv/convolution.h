@@ -88,3 +88,9 @@ typedef tc_tensor *tc_convolver(tc_call *c, const tc_conv_job *job);
 tc_tensor *tc_convolve_widened(tc_call *c, const tc_conv_job *job, tc_convolver *convolve);
 /* im2col and matrix products, on any device. For float32 and float64. */
 tc_convolver tc_convolve_by_im2col;
+
+/* What a library's plan is cached under. */
+typedef struct tc_conv_key {
+  tc_conv_shape shape;
+  int64_t variant; /* all else that the plan depends on */
+} tc_conv_key;

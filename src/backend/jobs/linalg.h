@@ -4,7 +4,7 @@
 #include "core/call.h"
 #include "core/integers.h"
 
-/* Results are stored as LAPACK stores them. `a` is square but for the two routines of QR. */
+/* Results are stored as LAPACK stores them. `a` is square but for TC_LU and the two routines of QR. */
 typedef enum tc_routine {
   TC_LU,               /* a becomes its factors, and `pivots` the row exchanges. Status: a pivot is 0. */
   TC_LU_SOLVE,         /* b becomes a^-1 b, from what TC_LU gave. Heeds `transposed`. */
@@ -13,8 +13,11 @@ typedef enum tc_routine {
   TC_QR,               /* a becomes R and the reflectors, and `values` their scales. */
   TC_QR_BASIS,         /* b, which starts with a copy of the reflectors' columns, becomes the first columns of Q. */
   TC_EIGH,             /* finite a, read from its lower triangle, becomes the vectors. Status: no convergence. */
-  TC_SVD /* finite a is b diag(values) vt, and becomes anything. Status: no convergence. On the CPU, b and vt may both
-            be NULL. */
+  TC_SVD, /* finite a is b diag(values) vt, and becomes anything. Status: no convergence. On the CPU, b and vt may both
+             be NULL. */
+  TC_EIG  /* on the CPU alone. Finite a becomes anything, `values` the real parts of its eigenvalues, and b's first
+             column  the imaginary parts. Further columns of b, if any, become the right eigenvectors. Status: no
+             convergence. */
 } tc_routine;
 
 /* Each array holds a batch, with no gaps. Matrices are column-major, and each has at most INT_MAX elements. */
@@ -25,9 +28,10 @@ typedef struct tc_linalg_job {
   int m, n, k;
   void *a, *b, *vt; /* m by n, m by k, n by n */
   void *values;     /* min(m, n) */
-  int *pivots;      /* n, counted from 1 */
+  int *pivots;      /* min(m, n), counted from 1 */
   int *status;      /* one; 0 for success. Where no meaning is given above, it may be left unset. */
   bool transposed, upper, unit_diagonal;
+  bool values_only; /* TC_EIGH may leave anything in a */
 } tc_linalg_job;
 
 static inline int tc_linalg_depth(const tc_linalg_job *job) { return job->m < job->n ? job->m : job->n; }
@@ -45,7 +49,7 @@ static inline tc_linalg_job tc_linalg_part(const tc_linalg_job *job, int64_t fir
   part.b = tc_linalg_skip(job->b, first * job->m * job->k, size);
   part.vt = tc_linalg_skip(job->vt, first * job->n * job->n, size);
   part.values = tc_linalg_skip(job->values, first * tc_linalg_depth(job), size);
-  part.pivots = tc_linalg_skip(job->pivots, first * job->n, sizeof(int));
+  part.pivots = tc_linalg_skip(job->pivots, first * tc_linalg_depth(job), sizeof(int));
   part.status += first;
   return part;
 }

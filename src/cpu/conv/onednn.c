@@ -3,7 +3,7 @@
 #include "cpu/conv/algorithms.h"
 
 #include "backend/compute.h"
-#include "backend/conv/plan_cache.h"
+#include "backend/plan_cache.h"
 #include "core/threads.h"
 #include "cpu/conv/onednn_library.h"
 #include "cpu/memory.h"
@@ -17,7 +17,8 @@ enum { KEPT_PLANS = 192, ROOM_BYTES = 256 << 20 };
 
 /* A plan that has no `convolution` remembers that the library declined. */
 typedef struct plan {
-  tc_conv_plan key;
+  tc_cache_entry entry;
+  tc_conv_key key;
   void *convolution, *reorder, *stream, *memory[MEMORIES];
   size_t bytes[MEMORIES];
 } plan;
@@ -28,15 +29,16 @@ static void empty_plan(plan *p) {
   if (p->stream) tc_dnnl.stream_destroy(p->stream);
   for (int i = 0; i < MEMORIES; i++)
     if (p->memory[i]) tc_dnnl.memory_destroy(p->memory[i]);
-  *p = (plan){.key = p->key};
+  *p = (plan){.entry = p->entry, .key = p->key};
 }
 
-static void destroy_plan(tc_conv_plan *key) {
-  empty_plan((plan *)key);
-  free(key);
+static void destroy_plan(tc_cache_entry *entry) {
+  empty_plan((plan *)entry);
+  free(entry);
 }
 
-static tc_plan_cache plans = {KEPT_PLANS, destroy_plan, ATOMIC_FLAG_INIT, NULL};
+static tc_plan_cache plans = {
+    .capacity = KEPT_PLANS, .key_size = sizeof(tc_conv_key), .destroy = destroy_plan, .busy = ATOMIC_FLAG_INIT};
 
 static void *channels_last(const tc_conv_shape *s, tc_conv_operand operand) {
   tc_ints sizes = tc_conv_sizes(s, operand);
@@ -143,7 +145,7 @@ static tc_tensor *run(tc_call *c, const plan *p, const tc_conv_job *job, int thr
 static plan *new_plan(tc_call *c, const tc_conv_job *job, int64_t variant, int threads) {
   plan *p = tc_cpu_has_room(ROOM_BYTES) && tc_onednn_ready() ? tc_malloc(c, sizeof *p) : NULL;
   if (!p) return NULL;
-  *p = (plan){.key = {job->shape, variant, NULL}};
+  *p = (plan){.entry = {.key = &p->key}, .key = {job->shape, variant}};
   int previous = tc_dnnl.get_threads();
   tc_dnnl.set_threads(threads);
   fill_plan(p, job);
@@ -155,10 +157,10 @@ tc_tensor *tc_convolve_with_onednn(tc_call *c, const tc_conv_job *job) {
   if (!tc_conv_is_ordinary(&job->shape, INT32_MAX / sizeof(float))) return NULL;
   int threads = tc_team_size(c->state);
   int64_t variant = (threads * 2 + (job->bias != NULL)) * (int64_t)TC_CONV_OPERANDS + job->wanted;
-  plan *p = (plan *)tc_take_plan(&plans, &job->shape, variant);
+  plan *p = tc_take_plan(&plans, &(tc_conv_key){job->shape, variant});
   if (!p) p = new_plan(c, job, variant, threads);
   if (!p) return NULL;
   tc_tensor *result = p->convolution ? run(c, p, job, threads) : NULL;
-  tc_keep_plan(&plans, &p->key);
+  tc_keep_plan(&plans, &p->entry);
   return result;
 }

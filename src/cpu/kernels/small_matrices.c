@@ -410,6 +410,7 @@ TC_INLINE void run(const tc_linalg_job *job, int m, int n, int columns) {
     case TC_QR_BASIS: qr_basis(&g, m, n, columns); break;
     case TC_EIGH: status = eigh(&g, n); break;
     case TC_SVD: status = svd(&g, n); break;
+    case TC_EIG: break; /* LAPACK's at every order */
     }
     EACH_LANE(lane) job->status[g.index[lane]] = (int)status[lane];
   }

@@ -27,7 +27,9 @@ typedef const char *letter;
   X(syevd, (letter wanted, letter half, count n, void *a, count lda, void *values, void *work, count length,           \
             int *integers, count integer_count, int *info, size_t, size_t))                                            \
   X(gesdd, (letter wanted, count m, count n, void *a, count lda, void *values, void *u, count ldu, void *vt,           \
-            count ldvt, void *work, count length, int *integers, int *info, size_t))
+            count ldvt, void *work, count length, int *integers, int *info, size_t))                                   \
+  X(geev, (letter left, letter right, count n, void *a, count lda, void *real, void *imaginary, void *vl, count ldvl,  \
+           void *vr, count ldvr, void *work, count length, int *info, size_t, size_t))
 
 /* For float32, then float64. */
 static struct routines {
@@ -56,7 +58,7 @@ static void run(const tc_linalg_job *j, void *work, int length, int *integers) {
   letter form = j->transposed ? "T" : "N";
   tc_element one = j->dtype == TC_FLOAT64 ? (tc_element){.f64 = 1} : (tc_element){.f32 = 1};
   switch (j->routine) {
-  case TC_LU: r->getrf(n, n, j->a, n, j->pivots, j->status); break;
+  case TC_LU: r->getrf(m, n, j->a, m, j->pivots, j->status); break;
   case TC_LU_SOLVE: r->getrs(form, n, k, j->a, n, j->pivots, j->b, n, j->status, 1); break;
   case TC_TRIANGULAR_SOLVE:
     r->trsm("L", j->upper ? "U" : "L", form, j->unit_diagonal ? "U" : "N", n, k, &one, j->a, n, j->b, n, 1, 1, 1, 1);
@@ -65,11 +67,15 @@ static void run(const tc_linalg_job *j, void *work, int length, int *integers) {
   case TC_QR: r->geqrf(m, n, j->a, m, j->values, work, &length, j->status); break;
   case TC_QR_BASIS: r->orgqr(m, k, depth, j->b, m, j->values, work, &length, j->status); break;
   case TC_EIGH:
-    r->syevd("V", "L", n, j->a, n, j->values, work, &length, integers, &(int){INTEGERS_PER_ROW * j->n}, j->status, 1,
-             1);
+    r->syevd(j->values_only ? "N" : "V", "L", n, j->a, n, j->values, work, &length, integers,
+             &(int){INTEGERS_PER_ROW * j->n}, j->status, 1, 1);
     break;
   case TC_SVD:
     r->gesdd(j->vt ? "A" : "N", n, n, j->a, n, j->values, j->b, n, j->vt, n, work, &length, integers, j->status, 1);
+    break;
+  case TC_EIG:
+    r->geev("N", j->k > 1 ? "V" : "N", n, j->a, n, j->values, j->b, NULL, n,
+            tc_linalg_skip(j->b, j->n, tc_dtype_size(j->dtype)), n, work, &length, j->status, 1, 1);
     break;
   }
 }
@@ -106,7 +112,8 @@ static void run_shares(void *context, int64_t begin, int64_t end) {
 static bool is_small(const tc_linalg_job *job) {
   enum { LONE_ORDER = 4, LONE_RIGHT_SIDES = 16, FULL_BATCH = 4 };
   int64_t order = tc_int_max(job->m, job->n);
-  if (job->routine == TC_SVD && !job->vt) return false;
+  if ((job->routine == TC_SVD && !job->vt) || (job->routine == TC_LU && job->m != job->n) || job->routine == TC_EIG)
+    return false;
   if (job->batch >= FULL_BATCH) return order <= TC_SMALL_ORDER;
   return order <= LONE_ORDER && job->k <= LONE_RIGHT_SIDES && (job->routine < TC_EIGH || job->batch > 1);
 }
@@ -129,7 +136,7 @@ bool tc_cpu_linalg(tc_call *c, tc_device device, const tc_linalg_job *job) {
   (void)device;
   if (job->routine >= TC_EIGH && job->n > LARGEST_SPECTRUM)
     return tc_fail(c, "LAPACK takes matrices of order up to %d here, not %d", LARGEST_SPECTRUM, job->n);
-  double each = (double)job->m * tc_linalg_depth(job) * (job->k ? job->k : job->n);
+  double each = (double)job->m * tc_linalg_depth(job) * (job->k && job->routine != TC_EIG ? job->k : job->n);
   int64_t work = (int64_t)fmin((each + 256) * (double)job->batch, 0x1p62);
   int threads = work < TC_GRAIN ? 1 : tc_team_size(c->state);
   /* Small matrices need the library too, so that a program does not fail only once its data has grown. */

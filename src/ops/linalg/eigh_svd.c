@@ -4,14 +4,7 @@
 #include "ops/basic/elementwise.h"
 #include "ops/grad/record.h"
 #include "ops/linalg/lapack.h"
-#include "ops/reduce/reduce.h"
 #include "ops/shape/diagonal.h"
-
-/* The libraries' iterations may print, fail or never end on a NaN. */
-static bool check_finite(tc_call *c, tc_tensor *a) {
-  tc_tensor *zeros = TC_APPLY(c, mul, a, tc_int(c, 0));
-  return tc_refuse_flagged(c, tc_any(c, zeros, tc_matrix_dims(zeros), false), "holds NaN or an infinity");
-}
 
 /* Item i of a batch that has no gaps, whose items have `ndim` dimensions. */
 static tc_tensor *item_of(tc_call *c, const tc_tensor *t, int ndim, int64_t i) {
@@ -35,8 +28,7 @@ static int run_alone(tc_call *c, tc_linalg_job job, tc_linalg_operands all, cons
 
 /* with.a starts as a copy of `source`. A GPU takes a batch of small matrices by Jacobi's method, which can run out of
    sweeps on an ill-conditioned one; a lone matrix gets a surer method, so each that fails is tried again alone. */
-static bool converge(tc_call *c, tc_routine routine, tc_linalg_operands with, tc_tensor *source) {
-  tc_linalg_job job = {.routine = routine};
+static bool converge(tc_call *c, tc_linalg_job job, tc_linalg_operands with, tc_tensor *source) {
   tc_tensor *status = tc_on_host(c, tc_run_linalg(c, job, with)), *fresh = NULL;
   for (int64_t i = 0; status && status->numel > 1 && i < status->numel && !c->failed; i++) {
     int *failed = (int *)tc_data(status) + i;
@@ -79,28 +71,40 @@ bool tc_eigh(tc_call *c, tc_tensor *a, bool upper, tc_tensor *results[2]) {
   results[0] = tc_new_vectors(c, a, tc_height(a), a->dtype);
   tc_tensor *lower = upper ? tc_mT(c, a) : a;
   results[1] = tc_tril(c, tc_by_columns(c, lower), 0, true);
-  return check_finite(c, results[1]) &&
-         converge(c, TC_EIGH, (tc_linalg_operands){.a = results[1], .values = results[0]}, lower) &&
+  return tc_check_finite_matrices(c, results[1]) &&
+         converge(c, (tc_linalg_job){.routine = TC_EIGH}, (tc_linalg_operands){.a = results[1], .values = results[0]},
+                  lower) &&
          tc_record_many(c, 2, results,
                         &(tc_recipe){.gradient = eigh_gradient, TC_INPUTS(a), TC_SAVE(results[0], results[1])});
 }
 
+tc_tensor *tc_eigvalsh(tc_call *c, tc_tensor *a, bool upper) {
+  tc_tensor *parts[2];
+  if (!tc_check_square(c, a)) return NULL;
+  if (tc_is_recorded(c, a)) return tc_eigh(c, a, upper, parts) ? parts[0] : NULL;
+  tc_tensor *lower = upper ? tc_mT(c, a) : a;
+  tc_linalg_operands with = {.a = tc_tril(c, tc_by_columns(c, lower), 0, true),
+                             .values = tc_new_vectors(c, a, tc_height(a), a->dtype)};
+  tc_linalg_job job = {.routine = TC_EIGH, .values_only = true};
+  return tc_check_finite_matrices(c, with.a) && converge(c, job, with, lower) ? with.values : NULL;
+}
+
+/* The columns of a full U beyond the first n are any basis of what is left, so their gradient is ignored. */
 static tc_tensor *tall_svd_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   (void)input;
   tc_tensor *u = tc_saved_tensor(c, node, 0), *s = tc_saved_tensor(c, node, 1), *vt = tc_saved_tensor(c, node, 2);
   if (c->failed) return NULL;
   int64_t n = tc_height(vt);
   bool is_tall = tc_height(u) > n;
-  if (g[0] && tc_width(u) > n)
-    return tc_fail(c, "the gradient of the larger factor is implemented for full_matrices = false only");
+  tc_tensor *gu = tc_narrow(c, g[0], -1, 0, n);
   u = tc_narrow(c, u, -1, 0, n);
-  tc_tensor *skews = plus(c, g[0] ? TC_APPLY(c, mul, skew_of(c, u, g[0]), as_row(c, s)) : NULL,
+  tc_tensor *skews = plus(c, gu ? TC_APPLY(c, mul, skew_of(c, u, gu), as_row(c, s)) : NULL,
                           g[2] ? TC_APPLY(c, mul, skew_of(c, tc_mT(c, vt), tc_mT(c, g[2])), as_column(c, s)) : NULL);
   tc_tensor *middle = plus(c, g[1] ? tc_diag_embed(c, g[1], 0) : NULL,
                            skews ? TC_APPLY(c, div, skews, gaps(c, TC_APPLY(c, square, s))) : NULL);
   tc_tensor *left = tc_matmul(c, u, middle);
-  if (g[0] && is_tall) {
-    tc_tensor *outside = TC_APPLY(c, sub, g[0], tc_matmul(c, u, tc_matmul(c, tc_mT(c, u), g[0])));
+  if (gu && is_tall) {
+    tc_tensor *outside = TC_APPLY(c, sub, gu, tc_matmul(c, u, tc_matmul(c, tc_mT(c, u), gu)));
     left = TC_APPLY(c, add, left, TC_APPLY(c, div, outside, as_row(c, s)));
   }
   return tc_matmul(c, left, vt);
@@ -113,7 +117,7 @@ static bool square_svd(tc_call *c, tc_tensor *a, tc_tensor *results[3]) {
   results[0] = with.b = tc_new_matrices(c, a, n, n);
   results[1] = with.values = tc_new_vectors(c, a, n, a->dtype);
   results[2] = with.vt = tc_new_matrices(c, a, n, n);
-  return check_finite(c, with.a) && converge(c, TC_SVD, with, a);
+  return tc_check_finite_matrices(c, with.a) && converge(c, (tc_linalg_job){.routine = TC_SVD}, with, a);
 }
 
 /* By way of QR, which is faster for all but nearly square matrices, and leaves a GPU's batched routine a small one.
@@ -157,5 +161,6 @@ tc_tensor *tc_singular_values(tc_call *c, tc_tensor *a) {
     a = parts[1];
   }
   tc_linalg_operands with = {.a = tc_by_columns(c, a), .values = tc_new_vectors(c, a, n, a->dtype)};
-  return check_finite(c, with.a) && converge(c, TC_SVD, with, a) ? with.values : NULL;
+  return tc_check_finite_matrices(c, with.a) && converge(c, (tc_linalg_job){.routine = TC_SVD}, with, a) ? with.values
+                                                                                                         : NULL;
 }

@@ -2,8 +2,10 @@
 #include "ops/linalg/lapack.h"
 
 #include "backend/compute.h"
+#include "ops/basic/elementwise.h"
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
+#include "ops/reduce/reduce.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -50,6 +52,15 @@ bool tc_refuse_flagged(tc_call *c, tc_tensor *flags, const char *complaint) {
     rest /= flags->shape[d];
   }
   return tc_fail(c, "matrix %s of the batch %s", tc_sizes_text(flags->ndim, place).s, complaint);
+}
+
+bool tc_report_flagged(tc_call *c, tc_tensor *flags, tc_tensor **info, const char *complaint) {
+  return info ? (*info = flags) != NULL : tc_refuse_flagged(c, flags, complaint);
+}
+
+bool tc_check_finite_matrices(tc_call *c, tc_tensor *a) {
+  tc_tensor *zeros = TC_APPLY(c, mul, a, tc_int(c, 0));
+  return tc_refuse_flagged(c, tc_any(c, zeros, tc_matrix_dims(zeros), false), "holds NaN or an infinity");
 }
 
 static tc_tensor *new_matrices(tc_call *c, const tc_tensor *like, tc_ints shape) {

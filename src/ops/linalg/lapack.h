@@ -17,6 +17,11 @@ bool tc_holds_vectors(const tc_tensor *a, const tc_tensor *b);
 /* Fails at the first matrix whose flag is not 0, with "matrix {2} of the batch <complaint>". It waits for a GPU. */
 bool tc_refuse_flagged(tc_call *c, tc_tensor *flags, const char *complaint);
 
+/* Hands the flags to the caller through `info`, or with NULL refuses the flagged as above. */
+bool tc_report_flagged(tc_call *c, tc_tensor *flags, tc_tensor **info, const char *complaint);
+/* The libraries' iterations may print, fail or never end on a NaN. It waits for a GPU. */
+bool tc_check_finite_matrices(tc_call *c, tc_tensor *a);
+
 /* New column-major matrices with like's batch, dtype and device, and a new vector for each. Elements are not set. */
 tc_tensor *tc_new_matrices(tc_call *c, const tc_tensor *like, int64_t rows, int64_t columns);
 tc_tensor *tc_new_vectors(tc_call *c, const tc_tensor *like, int64_t length, tc_dtype dtype);

@@ -1,4 +1,4 @@
-/* The pseudoinverse and least squares. Their gradients do not pass through the SVD's, which fails at equal values. */
+/* The pseudoinverse, the rank and least squares. No gradient passes through the SVD's, which fails at equal values. */
 #include "ops/basic/arithmetic.h"
 #include "ops/basic/compare.h"
 #include "ops/basic/elementwise.h"
@@ -68,6 +68,22 @@ static tc_tensor *pseudoinverse(tc_call *c, tc_tensor *a, tc_tensor *left, tc_te
 tc_tensor *tc_pinv(tc_call *c, tc_tensor *a, tc_cutoff cutoff, bool symmetric) {
   inverse p;
   return tc_check_matrix(c, a) && invert(c, a, cutoff, symmetric, &p) ? pseudoinverse(c, a, p.left, p.right) : NULL;
+}
+
+tc_tensor *tc_matrix_rank(tc_call *c, tc_tensor *a, tc_tensor *absolute, tc_tensor *relative, bool symmetric) {
+  if (!tc_check_matrix(c, a)) return NULL;
+  tc_tensor *plain = tc_alias(c, a);
+  tc_tensor *sizes = symmetric ? TC_APPLY(c, abs, tc_eigvalsh(c, plain, false)) : tc_singular_values(c, plain);
+  if (!sizes || a->numel == 0) return tc_count_nonzero(c, sizes, tc_row_dims(sizes), false);
+  if (!absolute) absolute = tc_float(c, 0);
+  if (!relative) {
+    tc_tensor *usual = tc_float(c, relative_cutoff(a, (tc_cutoff){.relative = -1}));
+    relative = tc_where(c, TC_APPLY(c, gt, absolute, tc_int(c, 0)), tc_int(c, 0), usual);
+  }
+  tc_tensor *largest = tc_extreme(c, TC_MAX, sizes, tc_row_dims(sizes), false, true);
+  tc_tensor *limit = TC_APPLY(c, maximum, TC_APPLY(c, mul, largest, relative), absolute);
+  tc_tensor *kept = TC_APPLY(c, gt, sizes, tc_unsqueeze(c, limit, -1));
+  return tc_count_nonzero(c, kept, tc_row_dims(kept), false);
 }
 
 static tc_tensor *solution_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {

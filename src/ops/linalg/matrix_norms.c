@@ -1,4 +1,5 @@
-/* Norms of matrices: from sums of rows or columns, and from singular values. */
+/* Norms of matrices, from sums of rows or columns or from singular values, and condition numbers. */
+#include "ops/basic/arithmetic.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/operands.h"
@@ -48,4 +49,30 @@ tc_tensor *tc_matrix_norm(tc_call *c, tc_tensor *t, double order, bool nuclear, 
     if (!reduced || keepdim) shape.at[shape.count++] = reduced ? 1 : t->shape[d];
   }
   return tc_cast(c, tc_reshape(c, norm, &shape), t->dtype);
+}
+
+tc_tensor *tc_nuclear_norm(tc_call *c, tc_tensor *t, int dims, bool keepdim) {
+  unsigned both = (unsigned)dims & ((1U << t->ndim) - 1);
+  if (__builtin_popcount(both) != 2)
+    return tc_fail(c, "\"nuc\" needs 2 dimensions, not %d; name them with dim", __builtin_popcount(both));
+  return tc_matrix_norm(c, t, 0, true, __builtin_ctz(both), __builtin_ctz(both & (both - 1)), keepdim);
+}
+
+static tc_tensor *norm_of_each(tc_call *c, tc_tensor *t, double order, bool nuclear, bool frobenius) {
+  if (!t || frobenius) return tc_norm(c, t, 2, tc_matrix_dims(t), false);
+  return tc_matrix_norm(c, t, order, nuclear, t->ndim - 2, t->ndim - 1, false);
+}
+
+tc_tensor *tc_cond(tc_call *c, tc_tensor *a, double order, bool nuclear, bool frobenius) {
+  if (!tc_check_matrix(c, a)) return NULL;
+  if (a->numel == 0) return tc_sum(c, a, tc_matrix_dims(a), false, TC_NO_DTYPE);
+  if (!nuclear && !frobenius && fabs(order) == 2) {
+    tc_tensor *values = tc_singular_values(c, a);
+    return TC_APPLY(c, div, tc_select(c, values, -1, order > 0 ? 0 : -1), tc_select(c, values, -1, order > 0 ? -1 : 0));
+  }
+  tc_tensor *info = NULL, *inverse = tc_inv(c, a, &info), *singular = TC_APPLY(c, ne, info, tc_int(c, 0));
+  inverse = tc_where(c, tc_unsqueeze(c, tc_unsqueeze(c, singular, -1), -1), tc_int(c, 0), inverse);
+  tc_tensor *product = TC_APPLY(c, mul, norm_of_each(c, a, order, nuclear, frobenius),
+                                norm_of_each(c, inverse, order, nuclear, frobenius));
+  return tc_where(c, singular, tc_float(c, INFINITY), product);
 }

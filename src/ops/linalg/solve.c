@@ -8,6 +8,8 @@
 #include "ops/reduce/reduce.h"
 #include "ops/shape/diagonal.h"
 
+#include <math.h>
+
 /* Gradients solve with the same factors again. They reach the graph through `a` alone. */
 typedef struct factors {
   tc_tensor *a, *lu, *pivots, *status;
@@ -48,27 +50,27 @@ static tc_tensor *solution_gradient(tc_call *c, const tc_node *node, tc_tensor *
   return transposed ? tc_matmul(c, x, tc_mT(c, minus)) : tc_matmul(c, minus, tc_mT(c, x));
 }
 
-static tc_tensor *solve_regular(tc_call *c, tc_tensor *a, tc_tensor *b, bool transposed) {
+static tc_tensor *solve_regular(tc_call *c, tc_tensor *a, tc_tensor *b, bool transposed, tc_tensor **info) {
   factors f;
   if (!factor(c, a, &f)) return NULL;
   tc_tensor *x = solution(c, &f, b, transposed);
-  return x && tc_refuse_flagged(c, f.status, "is singular") ? x : NULL;
+  return x && tc_report_flagged(c, f.status, info, "is singular") ? x : NULL;
 }
 
-tc_tensor *tc_solve(tc_call *c, tc_tensor *a, tc_tensor *b, bool left) {
+tc_tensor *tc_solve(tc_call *c, tc_tensor *a, tc_tensor *b, bool left, tc_tensor **info) {
   if (!b || !tc_check_square(c, a)) return NULL;
   bool vectors = tc_holds_vectors(a, b);
   if (vectors && !left) return tc_fail(c, "with left = false, B must hold matrices, not shape %s", tc_shape_text(b).s);
   if (vectors) b = tc_unsqueeze(c, b, -1);
   if (!tc_check_system(c, a, b, left)) return NULL;
-  if (!left) return tc_mT(c, solve_regular(c, a, tc_mT(c, b), true));
-  tc_tensor *x = solve_regular(c, a, b, false);
+  if (!left) return tc_mT(c, solve_regular(c, a, tc_mT(c, b), true, info));
+  tc_tensor *x = solve_regular(c, a, b, false, info);
   return vectors ? tc_squeeze(c, x, &(tc_ints){1, {-1}}) : x;
 }
 
-tc_tensor *tc_inv(tc_call *c, tc_tensor *a) {
+tc_tensor *tc_inv(tc_call *c, tc_tensor *a, tc_tensor **info) {
   if (!tc_check_square(c, a)) return NULL;
-  return solve_regular(c, a, a->numel ? tc_identity_for(c, a, tc_height(a)) : tc_alias(c, a), false);
+  return solve_regular(c, a, a->numel ? tc_identity_for(c, a, tc_height(a)) : tc_alias(c, a), false, info);
 }
 
 static tc_tensor *diagonal_of(tc_call *c, const factors *f) { return tc_diagonal(c, f->lu, 0, -2, -1); }
@@ -137,4 +139,10 @@ bool tc_slogdet(tc_call *c, tc_tensor *a, tc_tensor *results[2]) {
   results[1] = tc_record(c, tc_sum(c, logarithms, tc_row_dims(logarithms), false, TC_NO_DTYPE),
                          &(tc_recipe){.gradient = logarithm_gradient, TC_INPUTS(a), TC_SAVE(a, f.lu, f.pivots)});
   return !c->failed;
+}
+
+tc_tensor *tc_logdet(tc_call *c, tc_tensor *a) {
+  tc_tensor *parts[2];
+  if (!tc_slogdet(c, a, parts)) return NULL;
+  return tc_where(c, TC_APPLY(c, lt, parts[0], tc_int(c, 0)), tc_float(c, NAN), parts[1]);
 }

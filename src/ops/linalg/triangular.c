@@ -1,4 +1,5 @@
 /* Triangular systems, and the factorizations that give a triangle: Cholesky's and QR. */
+#include "ops/basic/arithmetic.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/factories.h"
@@ -44,21 +45,27 @@ static tc_tensor *substitution_gradient(tc_call *c, const tc_node *node, tc_tens
   return t.upper ? tc_triu(c, whole, t.unit_diagonal, false) : tc_tril(c, whole, -t.unit_diagonal, false);
 }
 
+tc_tensor *tc_substitute(tc_call *c, tc_tensor *a, tc_tensor *b, bool upper, bool unit_diagonal) {
+  return substitute(c, a, (triangle){upper, unit_diagonal}, b);
+}
+
 /* b times the inverse of a's transpose. */
 static tc_tensor *divide_by_transpose(tc_call *c, tc_tensor *b, tc_tensor *a, triangle t) {
   return tc_mT(c, substitute(c, a, t, tc_mT(c, b)));
 }
 
 static tc_tensor *diagonal_of(tc_call *c, const tc_tensor *t) { return tc_diagonal(c, tc_alias(c, t), 0, -2, -1); }
-static tc_tensor *any_in_row(tc_call *c, tc_tensor *t) { return tc_any(c, t, tc_row_dims(t), false); }
+
+static bool check_diagonal(tc_call *c, const tc_tensor *a) {
+  tc_tensor *zeros = TC_APPLY(c, eq, diagonal_of(c, a), tc_int(c, 0));
+  return tc_refuse_flagged(c, tc_any(c, zeros, tc_row_dims(zeros), false), "is singular: it has a 0 on its diagonal");
+}
 
 tc_tensor *tc_solve_triangular(tc_call *c, tc_tensor *a, tc_tensor *b, bool upper, bool left, bool unit_diagonal) {
   if (!tc_check_square(c, a) || !tc_check_system(c, a, b, left)) return NULL;
   triangle t = {upper, unit_diagonal};
   tc_tensor *x = left ? substitute(c, a, t, b) : divide_by_transpose(c, b, tc_mT(c, a), flipped(t));
-  if (!x || unit_diagonal) return x;
-  tc_tensor *singular = any_in_row(c, TC_APPLY(c, eq, diagonal_of(c, a), tc_int(c, 0)));
-  return tc_refuse_flagged(c, singular, "is singular: it has a 0 on its diagonal") ? x : NULL;
+  return x && (unit_diagonal || check_diagonal(c, a)) ? x : NULL;
 }
 
 /* The symmetric matrix with t's lower triangle. */
@@ -75,18 +82,57 @@ static tc_tensor *cholesky_gradient(tc_call *c, const tc_node *node, tc_tensor *
 }
 
 /* Libraries differ in whether their status reports a NaN, but it always reaches the diagonal. */
-static tc_tensor *lower_cholesky(tc_call *c, tc_tensor *a) {
+static tc_tensor *with_first_nan(tc_call *c, tc_tensor *status, tc_tensor *diagonal) {
+  if (!diagonal || diagonal->numel == 0) return diagonal ? status : NULL;
+  tc_tensor *first = NULL;
+  tc_tensor *found = tc_extreme_at(c, TC_MAX, TC_APPLY(c, isnan, diagonal), tc_row_dims(diagonal), false, &first);
+  tc_tensor *is_unreported = TC_APPLY(c, logical_and, found, TC_APPLY(c, logical_not, status));
+  return tc_where(c, is_unreported, tc_cast(c, first, TC_INT32), status);
+}
+
+static tc_tensor *lower_cholesky(tc_call *c, tc_tensor *a, tc_tensor **info) {
   tc_tensor *work = tc_by_columns(c, a);
   tc_tensor *status = tc_run_linalg(c, (tc_linalg_job){.routine = TC_CHOLESKY}, (tc_linalg_operands){.a = work});
-  tc_tensor *factor = tc_tril(c, work, 0, true), *diagonal = diagonal_of(c, factor);
-  tc_tensor *failed = TC_APPLY(c, logical_or, status, any_in_row(c, TC_APPLY(c, ne, diagonal, diagonal)));
-  if (!tc_refuse_flagged(c, failed, "is not positive definite")) return NULL;
+  tc_tensor *factor = tc_tril(c, work, 0, true);
+  if (!tc_report_flagged(c, with_first_nan(c, status, diagonal_of(c, factor)), info, "is not positive definite"))
+    return NULL;
   return tc_record(c, factor, &(tc_recipe){.gradient = cholesky_gradient, TC_INPUTS(a), TC_SAVE(factor)});
 }
 
-tc_tensor *tc_cholesky(tc_call *c, tc_tensor *a, bool upper) {
+tc_tensor *tc_cholesky(tc_call *c, tc_tensor *a, bool upper, tc_tensor **info) {
   if (!tc_check_square(c, a)) return NULL;
-  return upper ? tc_mT(c, lower_cholesky(c, tc_mT(c, a))) : lower_cholesky(c, a);
+  return upper ? tc_mT(c, lower_cholesky(c, tc_mT(c, a), info)) : lower_cholesky(c, a, info);
+}
+
+static tc_gradient_fn definite_solution_gradient;
+
+static tc_tensor *definite_solution(tc_call *c, tc_tensor *lower, tc_tensor *b) {
+  tc_tensor *plain = tc_alias(c, lower);
+  tc_tensor *x = substitute(c, tc_mT(c, plain), upper_half, substitute(c, plain, flipped(upper_half), tc_alias(c, b)));
+  if (!x) return NULL;
+  tc_recipe recipe = {
+      .gradient = definite_solution_gradient, TC_INPUTS(lower, b), TC_SAVE(lower, tc_requires_grad(lower) ? x : NULL)};
+  return tc_record(c, x, &recipe);
+}
+
+/* As in PyTorch, the matrix is taken to be the whole factor times its transpose, so both triangles get a gradient. */
+static tc_tensor *definite_solution_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  tc_tensor *lower = tc_saved_tensor(c, node, 0), *of_b = definite_solution(c, lower, g[0]);
+  if (input == 1) return of_b;
+  tc_tensor *half = tc_matmul(c, TC_APPLY(c, neg, of_b), tc_mT(c, tc_saved_tensor(c, node, 1)));
+  return tc_matmul(c, TC_APPLY(c, add, half, tc_mT(c, half)), lower);
+}
+
+tc_tensor *tc_cholesky_solve(tc_call *c, tc_tensor *factor, tc_tensor *b, bool upper) {
+  if (!tc_check_square(c, factor) || !tc_check_system(c, factor, b, true)) return NULL;
+  return definite_solution(c, upper ? tc_mT(c, factor) : factor, b);
+}
+
+tc_tensor *tc_cholesky_inverse(tc_call *c, tc_tensor *factor, bool upper) {
+  if (!tc_check_square(c, factor)) return NULL;
+  if (factor->numel == 0) return tc_clone(c, factor);
+  tc_tensor *inverse = tc_cholesky_solve(c, factor, tc_identity_for(c, factor, tc_height(factor)), upper);
+  return inverse && check_diagonal(c, factor) ? inverse : NULL;
 }
 
 static tc_tensor *qr_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {

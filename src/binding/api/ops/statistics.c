@@ -2,6 +2,7 @@
 #include "ops/reduce/statistics.h"
 #include "binding/api/api.h"
 #include "ops/basic/copy.h"
+#include "ops/linalg/linalg.h"
 #include "ops/reduce/reduce.h"
 
 #include <string.h>
@@ -31,9 +32,11 @@ static int norm(tc_frame *f) {
   int p = f->arg[1].index, dims = tc_reduced_dims(f, 0, 2);
   bool named = p && lua_type(f->L, p) == LUA_TSTRING;
   if (dims < 0 || (p && !(named ? tc_read_string : tc_read_number)(f, p, "p", &f->arg[1]))) return 0;
-  if (named && strcmp(f->arg[1].string, "fro") != 0)
-    return tc_return(f, tc_fail_type(f, p, "p", "a number or \"fro\" (linalg.norm has the norms of matrices)"));
+  bool nuclear = named && strcmp(f->arg[1].string, "nuc") == 0;
+  if (named && !nuclear && strcmp(f->arg[1].string, "fro") != 0)
+    return tc_return(f, tc_fail_type(f, p, "p", "a number, \"fro\" or \"nuc\""));
   tc_tensor *t = tc_cast(&f->call, f->arg[0].tensor, f->arg[4].dtype);
+  if (t && nuclear) return tc_return(f, tc_nuclear_norm(&f->call, t, dims, f->arg[3].flag));
   return tc_return(f, tc_norm(&f->call, t, named ? 2 : tc_real_or(f, 1, 2), dims, f->arg[3].flag));
 }
 
