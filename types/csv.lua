@@ -1,9 +1,8 @@
 ---@meta
--- # CSV, JSON and IDX
+-- # CSV and IDX
 -- [CSV](topics/csv.md) has the rules by which a file is read.
 
 ---@class tocha.io
----@field null userdata what `read_json` gives for JSON's null
 local io = {}
 
 --- Reads a table of numbers as a 2-d tensor, float64 and on the CPU by default, then the names of its columns or nil.
@@ -40,19 +39,6 @@ function io.read_csv(path, options) end
 ---@param path string
 ---@param options? {sep?: string, header?: string[]}
 function io.write_csv(input, path, options) end
-
---- Reads a JSON file as Lua values. Integers stay integers, and null is `tocha.io.null`.
----
---- ```lua
---- local path = os.tmpname()
---- assert(io.open(path, "wb")):write('{"layers": 12, "bias": null}'):close()
---- local config = tocha.io.read_json(path)
---- config.layers, config.bias == tocha.io.null --> 12, true
---- os.remove(path)
---- ```
----@param path string
----@return any
-function io.read_json(path) end
 
 --- Reads an IDX file, plain or gzip, such as those of MNIST. The tensor is on the CPU and has the file's dtype.
 ---

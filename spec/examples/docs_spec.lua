@@ -44,6 +44,8 @@ describe("the manual", function()
     local photo = tocha.zeros(3, 8, 12, { dtype = "uint8" })
     tocha.io.write_image(photo, scratch.folder .. "/cat.jpg")
     tocha.io.write_image(photo, scratch.folder .. "/photos/cats/1.jpg")
+    assert(os.execute(("cp spec/io/passengers.csv %s/train.csv"):format(helpers.quote(scratch.folder))))
+    assert(os.execute(("cp spec/io/passengers.csv %s/test.csv"):format(helpers.quote(scratch.folder))))
     tocha.save(tocha.models.resnet18():state_dict(), scratch.folder .. "/resnet18/model.safetensors")
   end)
 

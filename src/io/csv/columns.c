@@ -113,9 +113,11 @@ static bool find_coded_columns(tc_csv_reader *r, name_place **sorted) {
     const char *option = coding->is_date ? "dates" : "categories";
     if (!find_column(r, sorted, option, &coding->column, &column)) return false;
     if (r->coded[column].coding)
-      return tc_fail(c, "column %lld is named twice among categories and dates", (long long)column + 1);
+      return tc_fail_file(c, r->text.path, "column %lld is named twice among categories and dates",
+                          (long long)column + 1);
     if (r->slots[column] < 0 && !coding->labels)
-      return tc_fail(c, "%s has column %lld, which is not read; add it to columns", option, (long long)column + 1);
+      return tc_fail_file(c, r->text.path, "%s has column %lld, which is not read; add it to columns", option,
+                          (long long)column + 1);
     if (r->slots[column] >= 0) r->coded[column].coding = coding;
     r->number_slots[column] = -1;
   }
