@@ -12,6 +12,7 @@ from generation import gpt2
 from limits import Limits
 from load_files import load_files
 from networks import NETWORKS
+from photos import photos
 from programs import memory, nearest_neighbours, require
 from read_csv import read_csv
 from record import record
@@ -28,6 +29,7 @@ PROGRAMS = {
     "LSTM tagger": tagger,
     "read_csv": read_csv,
     "tokenize": tokenize_text,
+    "photos": photos,
     "load": load_files,
     "require": require,
     "memory": memory,

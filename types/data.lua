@@ -116,7 +116,8 @@ function data.BatchSampler(sampler, batch_size, drop_last, options) end
 --- A `collate_fn` gets a sequence of packed samples instead, and returns the batch's values. With `device`, batches are
 --- moved there, beside the GPU's work. With `pin_memory` and a GPU, those that stay on the CPU are pinned. Its settings
 --- are fields: `loader.batch_size = 8` holds from the next pass on. A `sampler` gives the order of the samples, and a
---- `batch_sampler` the positions of each batch.
+--- `batch_sampler` the positions of each batch. `num_workers` threads decode an `ImageFolder`'s pictures,
+--- `prefetch_factor` batches ahead of the loop.
 ---
 --- ```lua
 --- #tocha.data.DataLoader(tocha.data.TensorDataset(tocha.ones(10)), {batch_size = 4}) --> 3
@@ -124,7 +125,7 @@ function data.BatchSampler(sampler, batch_size, drop_last, options) end
 ---@param dataset any
 ---@param batch_size? integer
 ---@param shuffle? boolean
----@param options? {batch_size?: integer, shuffle?: boolean, collate_fn?: function, sampler?: any, batch_sampler?: any, drop_last?: boolean, generator?: tocha.Generator, pin_memory?: boolean, device?: tocha.Device}
+---@param options? {batch_size?: integer, shuffle?: boolean, collate_fn?: function, sampler?: any, batch_sampler?: any, num_workers?: integer, prefetch_factor?: integer, persistent_workers?: boolean, drop_last?: boolean, generator?: tocha.Generator, pin_memory?: boolean, device?: tocha.Device}
 ---@return tocha.DataLoader
 function data.DataLoader(dataset, batch_size, shuffle, options) end
 

@@ -51,6 +51,8 @@ tocha.data = require "tocha.data"
 tocha.distributions = require "tocha.distributions"
 tocha.hub = { download = lazy.fn "tocha.hub.download" }
 tocha.text = { Tokenizer = lazy.fn "tocha.text.tokenizer" }
+tocha.transforms = {}
+lazy.classes(tocha.transforms, { "tocha.transforms" })
 tocha.models = require "tocha.models"
 tocha.plot = require "tocha.plot"
 tocha.profile = lazy.fn "tocha.profile"

@@ -38,7 +38,7 @@ describe("a loader", function()
     for key, value in pairs { batch_size = 0, shuffle = 0, device = "gpu", dataset = 3, sampler = 8 } do
       fails(function() loader[key] = value end, "habits_spec.lua", "DataLoader: ")
     end
-    for _, key in ipairs { "batchSize", "Sampler", "num_workers", "transform", "Device", 1 } do
+    for _, key in ipairs { "batchSize", "Sampler", "worker_init_fn", "transform", "Device", 1 } do
       fails(function() loader[key] = 8 end, "would change nothing", "its settings are")
     end
     loader.title = "validation"

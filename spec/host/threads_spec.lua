@@ -24,6 +24,30 @@ local function run(source, variables)
   return helpers.run_lua(PRELUDE .. both .. source, variables or environment())
 end
 
+describe("a loader's workers", function()
+  local scratch = require("spec.support.scratch")()
+
+  it("decode for two states at once, past a damaged file, and end with a loop or a state", function()
+    assert(os.execute(("mkdir %s/a && cp spec/io/images/*/* %s/a"):format(scratch.folder, scratch.folder)))
+    scratch.write("a/broken.jpg", "\255\216\255")
+    local work = ([[
+      local folder = tocha.data.ImageFolder(%q, tocha.transforms.Resize { 4, 4 })
+      local loader, total = tocha.data.DataLoader(folder, 3, { num_workers = 3 }), 0
+      local next_batch = loader:iter()
+      for _ = 1, #loader do
+        local ok, _, x = pcall(next_batch)
+        total = total + (ok and x:sum():item() or 0)
+      end
+      for _ in loader:iter() do break end
+      unfinished = loader:iter()
+      unfinished()
+      return "total " .. total]]):format(scratch.folder)
+    local output, status = run(("print(both(%q))"):format(work))
+    assert.matches("^(total [1-9]%d+)\t%1\n$", output)
+    assert.equal(0, status)
+  end)
+end)
+
 helpers.each_device("two states on two threads", function(device)
   if device == helpers.gpus[2] then return end
 

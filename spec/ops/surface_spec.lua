@@ -45,6 +45,12 @@ local COVERED_ELSEWHERE = {
   ["spec/hub/hub_spec.lua"] = "hub.download",
   ["spec/text/tokenizer_spec.lua"] = "text.Tokenizer",
   ["spec/io/idx_spec.lua"] = "io.read_idx",
+  ["spec/data/transforms_spec.lua"] = [[transforms.CenterCrop transforms.ColorJitter transforms.Compose
+    transforms.CutMix transforms.GaussianBlur transforms.Grayscale transforms.Lambda transforms.MixUp
+    transforms.Normalize transforms.Pad transforms.RandomAffine transforms.RandomApply transforms.RandomChoice
+    transforms.RandomCrop transforms.RandomErasing transforms.RandomGrayscale transforms.RandomHorizontalFlip
+    transforms.RandomResizedCrop transforms.RandomRotation transforms.RandomVerticalFlip transforms.Resize
+    transforms.ToDtype transforms.ToImage transforms.ToTensor]],
   ["spec/io/json_spec.lua"] = "io.read_json io.null",
   ["spec/data/samplers_spec.lua"] = [[data.BatchSampler data.RandomSampler data.SequentialSampler
     data.SubsetRandomSampler data.WeightedRandomSampler]],

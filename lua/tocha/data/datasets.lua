@@ -119,11 +119,14 @@ function datasets.Subset(dataset, indices)
   return class.instance(Subset, { dataset = dataset, indices = positions_in(dataset, indices) })
 end
 
---- For a dataset whose samples are rows of tensors: those tensors, and the rows of the samples at `positions`.
-function datasets.rows_of(dataset, positions)
-  if dataset.get == TensorDataset.get then return set_tensors(dataset.tensors), positions end
-  if dataset.get == Subset.get then return datasets.rows_of(dataset.dataset, dataset.indices[positions]) end
+--- The dataset that any subsets come from, and the positions in it of the samples at `positions`.
+function datasets.source_of(dataset, positions)
+  if dataset.get == Subset.get then return datasets.source_of(dataset.dataset, dataset.indices[positions]) end
+  return dataset, positions
 end
+
+--- For a dataset whose samples are rows of tensors: those tensors.
+function datasets.tensors_of(dataset) return dataset.get == TensorDataset.get and set_tensors(dataset.tensors) end
 
 --- Shares that add up to 1 become counts, and what rounding leaves is dealt out from the first.
 local function counts_of(lengths, total)

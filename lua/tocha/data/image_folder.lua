@@ -57,15 +57,41 @@ local ImageFolder = datasets.class(NAME, {
 
 function ImageFolder:__len() return #self.samples end
 
+--- A sample's values. Its picture is read unless that is given.
+local function values_of(self, sample, image)
+  image = image or core.tocha.io.read_image(sample[1], { dtype = self.dtype })
+  if self.transform then image = self.transform(image) end
+  if image == nil then arguments.fail("get", "the transform returned nothing for %s", sample[1]) end
+  return image, sample[2]
+end
+
 function ImageFolder:get(i)
   datasets.check_get(self)
   local position, count = arguments.INTEGER.read(i) or 0, #self.samples
   local sample = self.samples[position < 0 and count + 1 + position or position]
     or arguments.fail("get", "there is no sample %s; positions start at 1 and end at %d", arguments.describe(i), count)
-  local image = core.tocha.io.read_image(sample[1], { dtype = self.dtype })
-  if self.transform then image = self.transform(image) end
-  if image == nil then arguments.fail("get", "the transform returned nothing for %s", sample[1]) end
-  return image, sample[2]
+  return values_of(self, sample)
+end
+
+local image_folder = {}
+
+--- For an ImageFolder: a function from `k` to the values of the sample at `positions[k]`, and the queue in which
+--- threads decode up to `capacity` pictures ahead. What they could not read is read again, for its error.
+---@return function?, userdata?
+function image_folder.reading_ahead(dataset, positions, threads, capacity)
+  if dataset.get ~= ImageFolder.get then return nil end
+  positions = positions:totable()
+  local paths, dtype = {}, dataset.dtype
+  for k, position in ipairs(positions) do
+    paths[k] = (dataset.samples[position] or { "" })[1]
+  end
+  local queue = arguments.call_as(NAME, core.image_queue, threads, capacity, dtype)
+  local function get(k)
+    local sample = dataset.samples[positions[k]]
+    if not sample or sample[1] ~= paths[k] or dataset.dtype ~= dtype then return dataset:get(positions[k]) end
+    return values_of(dataset, sample, arguments.call_as("read_image", core.take_image, queue, paths, k))
+  end
+  return get, queue
 end
 
 --- The sorted names of a folder's files and of its folders, and the identities of those folders and of "." by name.
@@ -115,7 +141,7 @@ end
 
 local SETTINGS = { { "root", arguments.STRING }, TRANSFORM, { "dtype", arguments.STRING, optional = true } }
 
-return function(...)
+function image_folder.ImageFolder(...)
   local self = arguments.read(NAME, SETTINGS, ...)
   local files, classes, identities = contents(self.root)
   -- A file here has no class, but a broken link may be a class that is missing.
@@ -143,3 +169,5 @@ return function(...)
   end
   return class.instance(ImageFolder, self)
 end
+
+return image_folder

@@ -6,6 +6,6 @@ for _, kind in ipairs { "Batch", "Random", "Sequential", "SubsetRandom", "Weight
   data[kind .. "Sampler"] = lazy.fn("tocha.data.samplers", kind .. "Sampler")
 end
 data.DataLoader = lazy.fn "tocha.data.loader"
-data.ImageFolder = lazy.fn "tocha.data.image_folder"
+data.ImageFolder = lazy.fn("tocha.data.image_folder", "ImageFolder")
 
 return data

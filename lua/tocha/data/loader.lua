@@ -4,6 +4,7 @@ local class = require "tocha.data.class"
 local collate = require "tocha.data.collate"
 local core = require "tocha.core"
 local datasets = require "tocha.data.datasets"
+local image_folder = require "tocha.data.image_folder"
 local map = require "tocha.support.map"
 local move = require "tocha.move"
 local samplers = require "tocha.data.samplers"
@@ -18,6 +19,9 @@ local SETTINGS = {
   { "collate_fn", arguments.FUNCTION, optional = true },
   { "sampler", samplers.SAMPLER, optional = true },
   { "batch_sampler", samplers.SAMPLER, optional = true },
+  { "num_workers", arguments.SIZE, 0 },
+  { "prefetch_factor", arguments.COUNT, 2 },
+  { "persistent_workers", arguments.FLAG, false },
   { "drop_last", arguments.FLAG, false },
   { "generator", arguments.ANY, optional = true },
   { "pin_memory", arguments.FLAG, false },
@@ -75,12 +79,14 @@ local function plan(pass)
 end
 
 --- A function that gives the batch of `count` samples from the `first` in `order`, by calling `get` for each.
-local function by_samples(pass, order)
-  local positions = order:totable()
+---@param get? fun(k: integer): ... stands in for the dataset's, and counts along `order`
+local function by_samples(pass, order, get)
+  local positions = not get and order:totable()
+  get = get or function(k) return pass.dataset:get(positions[k]) end
   return function(first, count)
     local samples = {}
     for i = 1, count do
-      samples[i] = table.pack(pass.dataset:get(positions[first + i - 1]))
+      samples[i] = table.pack(get(first + i - 1))
     end
     return (pass.collate_fn or collate)(samples)
   end
@@ -164,18 +170,28 @@ function DataLoader:iter()
   end
   check_order(pass)
   local order, batches, span = plan(pass)
-  local tensors, rows = datasets.rows_of(pass.dataset, order)
+  local source, rows = datasets.source_of(pass.dataset, order)
+  local tensors, get, queue = datasets.tensors_of(source), nil, nil
+  if pass.num_workers > 0 and batches > 0 then
+    local ahead = math.min(pass.prefetch_factor, batches)
+      * math.max(select(2, span(1)), math.min(pass.num_workers, #order))
+    get, queue = image_folder.reading_ahead(source, rows, pass.num_workers, ahead)
+  end
   local is_gathered = tensors and not pass.collate_fn
-  local fetch = is_gathered and by_rows(tensors, rows) or by_samples(pass, order)
+  local fetch = is_gathered and by_rows(tensors, rows) or by_samples(pass, order, get)
   local function batch(n) return delivered(pass, fetch(span(n))) end
   local give = is_gathered and pass.device and prefetching(pass, tensors, batch, batches) or batch
   local number = 0
-  return function()
+  local function next_batch()
     if number == batches then return nil end
     number = number + 1
+    local _ <close> = number == batches and queue
     local values = give(number)
     return number, table.unpack(values, 1, values.n)
   end
+  -- A loop closes its fourth value when it is left, which stops the threads.
+  if queue then return next_batch, nil, nil, queue end
+  return next_batch
 end
 
 DataLoader.__pairs = DataLoader.iter

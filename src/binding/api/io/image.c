@@ -1,7 +1,8 @@
-/* Images, and the listing that data.ImageFolder finds them with. */
+/* Images, the listing that data.ImageFolder finds them with, and the queue that decodes them ahead of a loader. */
 #include "io/image/image.h"
 #include "binding/api/api.h"
 #include "io/file.h"
+#include "io/image/queue.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -20,6 +21,49 @@ static int read_image(tc_frame *f) {
 static int write_image(tc_frame *f) {
   tc_write_image(&f->call, f->arg[0].tensor, f->arg[1].string);
   return 0;
+}
+
+#define QUEUE_METATABLE "tocha.ImageQueue"
+
+static int push_queue(lua_State *L) {
+  *(tc_image_queue **)lua_newuserdatauv(L, sizeof(tc_image_queue *), 0) = NULL;
+  luaL_setmetatable(L, QUEUE_METATABLE);
+  return 1;
+}
+
+static int image_queue(tc_frame *f) {
+  enum { THREADS, CAPACITY, DTYPE };
+  if (!tc_protect(f, push_queue, NULL)) return 0;
+  tc_image_queue **queue = lua_touserdata(f->L, -1);
+  *queue = tc_image_queue_new(&f->call, f->arg[THREADS].integer, f->arg[CAPACITY].integer,
+                              tc_dtype_or(f, DTYPE, TC_NO_DTYPE));
+  return 1;
+}
+
+static int close_queue(lua_State *L) {
+  tc_image_queue **queue = luaL_testudata(L, 1, QUEUE_METATABLE);
+  if (!queue) return 0;
+  tc_image_queue_free(*queue);
+  *queue = NULL;
+  return 0;
+}
+
+/* Image `number` of those at `paths`, or nothing if the caller must read it. Numbers must grow from call to call. */
+static int take_image(tc_frame *f) {
+  enum { QUEUE, PATHS, NUMBER };
+  tc_image_queue **queue = luaL_testudata(f->L, f->arg[QUEUE].index, QUEUE_METATABLE);
+  if (!queue || !*queue || !lua_istable(f->L, f->arg[PATHS].index)) return 0;
+  int64_t position = f->arg[NUMBER].integer;
+  for (int64_t next; (next = tc_image_queue_wanted(*queue, position)) >= 0;) {
+    size_t length = 0;
+    bool is_string = lua_rawgeti(f->L, f->arg[PATHS].index, next + 1) == LUA_TSTRING;
+    const char *path = is_string ? lua_tolstring(f->L, -1, &length) : NULL;
+    if (path) tc_image_queue_add(*queue, strlen(path) == length ? path : "");
+    lua_pop(f->L, 1);
+    if (!path) break;
+  }
+  tc_tensor *image = tc_image_queue_take(&f->call, *queue, position);
+  return image ? tc_return(f, image) : 0;
 }
 
 typedef struct listing {
@@ -71,7 +115,12 @@ static int starts_as_image(tc_frame *f) {
   return 1;
 }
 
-static const tc_function private_functions[] = {{"starts_as_image", "_path:string -> ...", starts_as_image, 0}, {0}};
+static const tc_function private_functions[] = {
+    {"starts_as_image", "_path:string -> ...", starts_as_image, 0},
+    {"image_queue", "_threads:integer _capacity:integer _dtype:dtype? -> queue", image_queue, 0},
+    {"take_image", "_queue:any _paths:any _number:position", take_image, 0},
+    {0},
+};
 
 static const tc_function functions[] = {
     {"read_image", "path:string mode:string? | dtype:dtype?", read_image, 0},
@@ -87,4 +136,8 @@ void tc_open_images(lua_State *L, tc_module *module, const tc_tables *tables) {
   tc_register(L, module, private_functions, tables->core, 0);
   tc_push_function(L, module, &listing_function);
   lua_setfield(L, tables->core, "list_folder");
+  luaL_newmetatable(L, QUEUE_METATABLE);
+  TC_SET_FIELD(L, "__gc", cfunction, close_queue);
+  TC_SET_FIELD(L, "__close", cfunction, close_queue);
+  lua_pop(L, 1);
 }
