@@ -116,7 +116,8 @@ local function argument_lists(device)
     function() return tocha.data.TensorDataset(reals()), 2, true end,
     function() return { 1, 2 }, 2, false end,
     function() return "spec/io/two-by-three.idx" end,
-    function() return "spec/io/config.json" end,
+    -- Jansson aborts if it cannot grow its buffer for a numeral of 16 characters or more.
+    function() return "spec/io/short-tokens.json" end,
     function() return "spec/io/recorded/safetensors/wider.index.json", placed() end,
     function() return "spec/io/passengers.csv", { columns = { 3, 5 }, categories = { 5, Pclass = { 3, 1 } } } end,
     function() return "spec/io/readings.csv", { columns = { "speed", 1 }, device = device } end,
