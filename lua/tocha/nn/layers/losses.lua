@@ -25,13 +25,4 @@ define(
   { WEIGHT, SIZE_AVERAGE, REDUCE, REDUCTION, { "pos_weight", arguments.TENSOR, optional = true, kept = false } }
 )
 
-losses.CTCLoss = layer.define("CTCLoss", {
-  { "blank", arguments.INTEGER, 1 },
-  REDUCTION,
-  { "zero_infinity", arguments.FLAG, false },
-  forward = function(self, log_probs, targets, input_lengths, target_lengths)
-    return F.ctc_loss(log_probs, targets, input_lengths, target_lengths, self.blank, self.reduction, self.zero_infinity)
-  end,
-})
-
 return losses

@@ -1,7 +1,10 @@
 -- The losses of likelihoods, divergences and margins, as modules.
 local arguments = require "tocha.support.arguments"
+local layer = require "tocha.nn.layers.layer"
 local loss = require "tocha.nn.layers.loss"
+local tocha = require("tocha.core").tocha
 
+local F = tocha.nn.functional
 local WEIGHT, SIZE_AVERAGE, REDUCE, REDUCTION = loss.WEIGHT, loss.SIZE_AVERAGE, loss.REDUCE, loss.REDUCTION
 local FULL = { "full", arguments.FLAG, false }
 local TWO_INPUTS = "two inputs and a target"
@@ -45,5 +48,14 @@ define("TripletMarginLoss", "triplet_margin_loss", {
   REDUCE,
   REDUCTION,
 }, "an anchor, a positive and a negative")
+
+losses.CTCLoss = layer.define("CTCLoss", {
+  { "blank", arguments.INTEGER, 1 },
+  REDUCTION,
+  { "zero_infinity", arguments.FLAG, false },
+  forward = function(self, log_probs, targets, input_lengths, target_lengths)
+    return F.ctc_loss(log_probs, targets, input_lengths, target_lengths, self.blank, self.reduction, self.zero_infinity)
+  end,
+})
 
 return losses
