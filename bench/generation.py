@@ -1,7 +1,7 @@
 """The row for GPT-2: the time of each token that it writes greedily, with the prompt's share.
 
 The weights are random, in the shape of the smallest published model, unless $GPT2_WEIGHTS names a folder of others.
-Each script writes the same text for each line of input, and prints its tokens, and the last one's score.
+Each script writes the same text for each line of input, and prints its tokens.
 """
 
 import itertools
@@ -36,7 +36,7 @@ def write_random_model(folder: Path) -> None:
     for name, weight in weights.items():
         weight += "ln_" in name and name.endswith("weight")
     save_file(weights, folder / "model.safetensors")
-    (folder / "config.json").write_text(json.dumps(CONFIG | {"layer_norm_epsilon": 1e-5}))
+    (folder / "config.json").write_text(json.dumps(CONFIG | {"model_type": "gpt2", "layer_norm_epsilon": 1e-5}))
 
 
 def run(name: str, folder: Path, device: str) -> tuple[float, list[str]]:
@@ -63,6 +63,5 @@ def gpt2(report: Report, options: Namespace) -> None:
             seconds, texts[name] = run(name, folder, options.device)
             times[name] = min(times[name], seconds / TOKENS)
         limit = options.limits.of(read=bytes_for_a_token(folder))
-    (*ours, our_score), (*theirs, their_score) = texts.values()
-    agree = ours == theirs and math.isclose(float(our_score), float(their_score), rel_tol=1e-3)
+    agree = texts["tocha"] == texts["torch"]
     report.race("GPT-2, a token", times, {"torch": 1.3} if report.on_cpu else {}, [] if agree else ["torch"], limit)

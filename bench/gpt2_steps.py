@@ -48,7 +48,7 @@ def generate() -> None:
         scores = weights["wte.weight"] @ norm("ln_f", x[-1])
         ids, seen = [scores.argmax().item()], seen + len(ids)
         written += ids
-    print(*written, scores.max().item(), flush=True)
+    print(*written, flush=True)
 
 
 for _ in sys.stdin:

@@ -70,6 +70,8 @@ local CLASSES = {
   Module = "tocha.nn",
   DataLoader = "tocha.data",
   Tokenizer = "tocha.text",
+  Model = "tocha.models",
+  SentenceEncoder = "tocha.models",
 }
 
 local function namespace_of(entry) return CLASSES[entry.owner] or reference.full_name(entry):match("(.*)%.") end

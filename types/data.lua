@@ -1,5 +1,5 @@
 ---@meta
--- # Data and models
+-- # Data
 -- A dataset is anything with `#d` and `d:get(i)`, which returns the values of sample `i`. `pairs` of one of these
 -- datasets gives each position, then those values.
 
@@ -16,9 +16,6 @@ local tocha = {}
 ---@field total integer
 ---@field done integer
 local Bar = {}
-
----@class tocha.models
-local models = {}
 
 --- A dataset whose sample `i` is row `i` of each tensor. They are its field `tensors`.
 ---
@@ -158,17 +155,3 @@ function tocha.progress(total, label, options) end
 --- ```
 ---@param fields? table
 function Bar:step(fields) end
-
---- A residual network (ResNet) for image classification, with torchvision's keys and initialization, by default for
---- 1,000 classes and 3 channels.
----
---- ```lua
---- tocha.models.resnet18{num_classes = 10}.fc.weight.shape --> {10, 512}
---- ```
----@param num_classes? integer
----@param in_channels? integer
----@param options? {num_classes?: integer, in_channels?: integer}
----@return tocha.Module
-function models.resnet18(num_classes, in_channels, options) end
-models.resnet34 = models.resnet18
-models.resnet50 = models.resnet18

@@ -493,3 +493,15 @@ function utils.vector_to_parameters(vec, parameters) end
 ---@param options? {batch_first?: boolean, padding_value?: number, padding_side?: string}
 ---@return tocha.Tensor
 function rnn.pad_sequence(sequences, batch_first, padding_value, padding_side, options) end
+
+--- Quantizes the weights of a module's linear and embedding layers to `bits` (8) or 4 bits, in place, and returns the
+--- module. Each `group_size` (32) neighbouring weights of a row share a scale. See
+--- [Quantization](topics/pretrained.md#quantization).
+---
+--- ```lua
+--- tocha.nn.quantize(tocha.nn.Linear(64, 16), {bits = 4}).weight_int4.shape --> {1, 2, 72}
+--- ```
+---@param module tocha.Module
+---@param options? {bits?: integer, group_size?: integer}
+---@return tocha.Module
+function nn.quantize(module, options) end

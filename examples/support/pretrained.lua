@@ -4,14 +4,30 @@ local tocha = require "tocha"
 
 local pretrained = {}
 
-pretrained.WEIGHTS = { "weights", "a .safetensors file of ResNet-18, -34 or -50, with torchvision's keys" }
+pretrained.WEIGHTS = {
+  "weights",
+  "ResNet-18, -34 or -50 with torchvision's keys: a .safetensors file, or a repository of the hub",
+  default = "timm/resnet18.a1_in1k",
+}
 
-local ADVICE = "\nGet weights with: hf download timm/resnet18.a1_in1k model.safetensors --local-dir FOLDER"
+local ADVICE = "\nLeave WEIGHTS out to fetch " .. pretrained.WEIGHTS.default
+
+--- A name with no file's extension is a folder's, or else a repository's.
+---@param name string
+---@return string
+local function path_of(name)
+  if name:find("%.safetensors$") or name:find("%.npz$") or name:find("%.pth?$") or name:find("%.bin$") then
+    return name
+  end
+  local folder <close> = io.open(name:match("^/?[^/]*"))
+  return folder and name .. "/model.safetensors" or program.try("", tocha.hub.download, name, "model.safetensors")
+end
 
 --- The keys tell the depth, and the last layer the number of classes. The model is on the CPU, ready to evaluate.
----@param path string
+---@param weights string
 ---@return tocha.Module
-function pretrained.resnet(path)
+function pretrained.resnet(weights)
+  local path = path_of(weights)
   local state = program.try(ADVICE, tocha.load, path)
   local last = type(state) == "table" and state["fc.weight"]
   if not tocha.is_tensor(last) or last.ndim ~= 2 then

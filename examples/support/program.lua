@@ -45,6 +45,13 @@ local READERS = { N = whole_from(1), SEED = whole_from(0), X = positive }
 
 program.DEVICE = { "device", "DEVICE", "cpu, cuda or cuda:N; by default a GPU if there is one" }
 
+--- The operand that names a model.
+---@param default string
+---@return table
+function program.model(default)
+  return { "model", "a repository of the Hugging Face hub, or a folder", default = default }
+end
+
 program.AMP = { "amp", false, "train in mixed precision: bfloat16, or float16 on a GPU that lacks it" }
 
 --- For `--amp`: a function that calls another under autocast, and a GradScaler, which only float16 needs.
@@ -59,13 +66,14 @@ end
 
 local function usage_of(flags, operands)
   local lines, names = {}, ""
+  local function default_of(entry) return entry.default and ("; by default %s"):format(entry.default) or "" end
   for i, operand in ipairs(operands) do
-    lines[i], names = ("  %-18s %s"):format(operand[1]:upper(), operand[2]), names .. operand[1]:upper() .. " "
+    lines[i] = ("  %-18s %s%s"):format(operand[1]:upper(), operand[2], default_of(operand))
+    names = names .. (operand.default and "[%s] " or "%s "):format(operand[1]:upper())
   end
   table.insert(lines, 1, ("usage: lua5.4 %s.lua %s[flags]"):format(title, names))
   for _, flag in ipairs(flags) do
-    local default = flag.default and ("; by default %s"):format(flag.default) or ""
-    lines[#lines + 1] = ("  --%-16s %s%s"):format(flag[1] .. " " .. (flag[2] or ""), flag[3], default)
+    lines[#lines + 1] = ("  --%-16s %s%s"):format(flag[1] .. " " .. (flag[2] or ""), flag[3], default_of(flag))
   end
   return table.concat(lines, "\n")
 end
@@ -76,8 +84,8 @@ local function read_value(flag, text)
   return value or program.stop(("--%s must be %s, got %s"):format(flag[1], wanted, text))
 end
 
---- Reads the command line. A flag is `{name, value's name or false, help, default = ...}`, and an operand, which must
---- be given and goes by its place, is `{name, help}`. `device` is checked, and is one such as "cuda:0" in the result.
+--- Reads the command line. A flag is `{name, value's name or false, help, default = ...}`, and an operand, which goes
+--- by place, is `{name, help, default = ...}`. `device` is checked, and is one such as "cuda:0" in the result.
 function program.options(name, flags, words, operands)
   title, operands = name, { table.unpack(operands or {}) }
   local options, known, usage = {}, {}, usage_of(flags, operands)
@@ -100,10 +108,28 @@ function program.options(name, flags, words, operands)
       options[flag[1]] = not text or read_value(flag, text)
     end
   end
-  if operands[1] then program.stop(operands[1][1]:upper() .. " is missing\n" .. usage) end
+  for _, operand in ipairs(operands) do
+    options[operand[1]] = operand.default or program.stop(operand[1]:upper() .. " is missing\n" .. usage)
+  end
   local device = options.device or tocha.cuda.is_available() and "cuda" or "cpu"
   options.device = program.try("", tocha.empty, 1, { device = device }).device
   return options
+end
+
+--- An iterator of the lines that the user types at a prompt, less those that are empty or not UTF-8.
+---@return fun(): string?
+function program.prompts()
+  return function()
+    while io.write("> "):flush() do
+      local line = program.try("", io.read)
+      if not line then return print() end
+      if not utf8.len(line) then
+        print("That is not UTF-8 text.")
+      elseif line:find("%S") then
+        return line
+      end
+    end
+  end
 end
 
 --- Lua's own clocks count whole seconds, or the work of all threads.

@@ -199,6 +199,16 @@ local function run_families()
     local y = F.interpolate(F.max_pool2d(image, 2, 1), { scale_factor = 2, mode = "bilinear" })
     return tocha.autograd.grad({ y }, { image }, { y:detach() })[1]
   end, x)
+  for _, bits in ipairs { 8, 4 } do
+    check("quantized", function(t)
+      local weight = t[{ { 1, 12 }, { 1, 8 } }]:float()
+      local blocks = core.quantize(weight, bits, 16)
+      local function project(input) return core.quantized_linear(input, nil, blocks, 12, 8, bits, 16) end
+      return project(weight:sign())
+        + project(weight[1]:sign())
+        + core.dequantize(blocks, 12, 8, bits, 16, "float32"):sum()
+    end, x)
+  end
   check("variables", function(t)
     tocha.manual_seed(1)
     local draw = tocha.cuda.graphed(function() return tocha.rand(9, { device = t.device }) end)

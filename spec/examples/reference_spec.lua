@@ -21,6 +21,9 @@ local function public_functions()
   add("loader:", getmetatable(tocha.data.DataLoader(tocha.data.TensorDataset(tocha.ones(1)))))
   add("bar:", getmetatable(tocha.progress(1)))
   add("tokenizer:", getmetatable(tocha.text.Tokenizer("spec/text/recorded/bert")))
+  local model = tocha.models.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
+  add("model:", { generate = model.generate, new_cache = model.new_cache })
+  add("encoder:", { encode = tocha.models.SentenceEncoder("sentence-transformers/all-MiniLM-L6-v2").encode })
   add("event:", getmetatable(tocha.cuda.Event()).__index)
   if tocha.Generator then add("generator:", getmetatable(tocha.Generator(1)).__index) end
   return found

@@ -9,6 +9,9 @@ local COVERED_ELSEWHERE = {
   ["spec/autograd/callbacks_spec.lua"] = "register_hook autograd.Function autograd.gradcheck",
   ["spec/optim/optimizers_spec.lua"] = [[optim.SGD optim.Adam optim.AdamW optim.RMSprop optim.lr_scheduler.StepLR
     optim.lr_scheduler.CosineAnnealingLR optim.lr_scheduler.LambdaLR]],
+  ["spec/models/families_spec.lua"] = "models.from_pretrained",
+  ["spec/models/quantize_spec.lua"] = "nn.quantize",
+  ["spec/models/sentence_encoder_spec.lua"] = "models.SentenceEncoder",
   ["spec/optim/runs.lua"] = "optim.Adagrad",
   ["spec/optim/schedules_spec.lua"] = [[optim.lr_scheduler.MultiStepLR optim.lr_scheduler.ExponentialLR
     optim.lr_scheduler.LinearLR optim.lr_scheduler.ConstantLR optim.lr_scheduler.CosineAnnealingWarmRestarts

@@ -33,7 +33,8 @@ OBJECTS += $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out src/cpu/kernels/%,$(call
 kernel_objects = $(foreach name,$1,$(CPU_ISAS:%=$(BUILD)/obj/src/cpu/kernels/$(name).%.o))
 # Philox is vectorized only once its rounds are unrolled, and sorting leaves its minima and maxima to the vectorizer.
 $(call kernel_objects,generate sort): CPU_KERNEL_FLAGS += -O3
-$(call kernel_objects,matmul indirect_gemm planar depthwise winograd gemv fft32 fft64): CPU_KERNEL_FLAGS += -ffp-contract=fast
+$(call kernel_objects,matmul indirect_gemm planar depthwise winograd gemv fft32 fft64 quantized): CPU_KERNEL_FLAGS += \
+  -ffp-contract=fast
 # Unrolls the loops over a matrix of order 3 or 4.
 $(call kernel_objects,small_matrices): CPU_KERNEL_FLAGS += \
   $(if $(IS_CLANG),,-fpeel-loops --param max-completely-peel-times=4 -fno-tree-loop-distribute-patterns)

@@ -6,6 +6,7 @@
 #include "cpu/conv/thin_kernels.h"
 #include "cpu/conv/winograd_kernels.h"
 #include "cpu/ops/layer_kernels.h"
+#include "cpu/ops/quantized_kernels.h"
 #include "cpu/ops/schedule.h"
 #include "cpu/ops/sort_kernels.h"
 
@@ -164,6 +165,7 @@ typedef struct tc_kernels {
   int64_t (*pack_selected[sizeof(tc_element) + 1])(int64_t n, void *out, const void *in, const uint8_t *mask);
   tc_order_kernels order[sizeof(tc_element) + 1]; /* by the size of an element */
   tc_item_kernels items;
+  tc_quantized_kernels quantized;
   tc_vector_kernels vectors[TC_DTYPE_COUNT];                                      /* for all but bool */
   tc_interleaved_kernel *multiply_interleaved[TC_DTYPE_COUNT];                    /* for the compute types but uint8 */
   void (*recurrent[TC_DTYPE_COUNT])(const tc_recurrent_job *job, int64_t sample); /* for float32 and float64 */
@@ -203,7 +205,7 @@ static inline double tc_float_at(tc_dtype dtype, const void *array, int64_t i) {
 #define TC_KERNEL_FILES(X, isa) \
   X(elementwise, isa) X(narrow, isa) X(lookup, isa) \
   X(casts, isa) X(copy, isa) X(mask, isa) X(reduce, isa) X(scan, isa) X(statistics, isa) X(sort, isa) \
-  X(planar, isa) X(depthwise, isa) X(grid_sample, isa) X(bags, isa) X(fft32, isa) X(fft64, isa) \
+  X(planar, isa) X(depthwise, isa) X(grid_sample, isa) X(bags, isa) X(fft32, isa) X(fft64, isa) X(quantized, isa) \
   X(matmul, isa) X(indirect_gemm, isa) X(winograd, isa) X(distances, isa) X(generate, isa) X(normalize, isa) X(pool, isa) \
   X(fused_arithmetic, isa) X(gemv, isa) X(small_matrices, isa) X(recurrent, isa) X(normalize_rows, isa)
 /* clang-format on */

@@ -31,7 +31,7 @@ typedef const struct tc_export {
       tc_convolution_api, tc_factories_api, tc_index_api, tc_linalg_api, tc_losses_api, tc_matmul_api,                 \
       tc_normalize_api, tc_pool_api, tc_random_api, tc_recurrent_api, tc_reduce_api, tc_scan_api, tc_shapes_api,       \
       tc_functional_api, tc_softmax_api, tc_sort_api, tc_statistics_api, tc_views_api, tc_values_api,                  \
-      tc_gradients_api, tc_spatial_api, tc_embedding_api, tc_dropout_api, tc_ctc_api
+      tc_gradients_api, tc_spatial_api, tc_embedding_api, tc_dropout_api, tc_ctc_api, tc_quantized_api
 extern tc_exports TC_EXPORTS;
 
 /* The others have more to set up. */

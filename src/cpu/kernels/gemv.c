@@ -15,13 +15,6 @@ enum { DOT_BLOCK = 1024, DOT_SUMS = 4 };
 
 #define EACH(i, count) UNROLLED for (int i = 0; i < (count); i++)
 
-/* Loads a value once, where a compiler would load it again for each use. */
-#ifdef __x86_64__
-#define IN_REGISTER(value) __asm__("" : "+v"(value))
-#else
-#define IN_REGISTER(value) (void)0
-#endif
-
 TC_INLINE floats load_lanes_float(tc_dtype dtype, const void *array, int64_t i) { return load_floats(dtype, array, i); }
 TC_INLINE float load_one_float(tc_dtype dtype, const void *array, int64_t i) { return load_float(dtype, array, i); }
 

@@ -52,6 +52,13 @@ enum { LANES_float = LANES32, LANES_uint32_t = LANES32, LANES_double = LANES64, 
 /* Keeps one offset for all the rows, where a compiler would advance a pointer for each. */
 #define OPAQUE(value) __asm__("" : "+r"(value))
 
+/* Keeps a value in a register, where a compiler would load it again for each use, or reorder the sums that make it. */
+#ifdef __x86_64__
+#define IN_REGISTER(value) __asm__("" : "+v"(value))
+#else
+#define IN_REGISTER(value) (void)0
+#endif
+
 /* Asks for cache lines that will be needed soon. They may lie past the end of an array. */
 TC_INLINE void fetch(const void *base, int64_t offset, int bytes) {
   UNROLLED for (int line = 0; line < bytes; line += 64) __builtin_prefetch((const char *)base + offset + line);

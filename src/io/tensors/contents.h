@@ -29,6 +29,7 @@ typedef struct tc_request {
   tc_device device;
   tc_dtype float_dtype; /* or TC_NO_DTYPE, for the file's own */
   json_t *keys;         /* an object with the keys to read; NULL for all */
+  bool lists; /* of safetensors alone: each tensor has its shape and dtype, but one element, which is not set */
 } tc_request;
 
 static inline bool tc_is_requested(const tc_request *request, const char *key) {

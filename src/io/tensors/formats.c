@@ -53,7 +53,8 @@ static json_t *set_of_keys(tc_call *c, const tc_load_options *options) {
 bool tc_load(tc_call *c, const char *path, const tc_load_options *options, tc_contents *contents) {
   tc_input in;
   if (!tc_input_open(&in, c, path)) return false;
-  tc_request request = {options->device, options->float_dtype, options->keys ? set_of_keys(c, options) : NULL};
+  tc_request request = {options->device, options->float_dtype, options->keys ? set_of_keys(c, options) : NULL,
+                        options->lists};
   bool done = !c->failed && read_file(&in, &request, contents);
   json_decref(request.keys);
   tc_input_close(&in);

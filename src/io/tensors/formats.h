@@ -8,6 +8,7 @@ typedef struct tc_load_options {
   tc_dtype float_dtype;    /* or TC_NO_DTYPE, for the file's own */
   const char *const *keys; /* or NULL, for all */
   int64_t key_count;
+  bool lists; /* as in tc_request */
 } tc_load_options;
 
 /* The caller frees the contents, after a failure too. */

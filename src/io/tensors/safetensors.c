@@ -175,6 +175,11 @@ static json_t *requested_tensors(const header *h, const tc_request *request, jso
   return names;
 }
 
+static tc_tensor *new_tensor(tc_call *c, const tc_ints *shape, tc_dtype dtype, const tc_request *request) {
+  tc_tensor *t = tc_empty(c, request->lists ? 0 : shape->count, shape->at, dtype, request->device);
+  return t && request->lists ? tc_alias_as(c, t, shape->count, shape->at, (int64_t[TC_MAX_DIMS]){0}, 0) : t;
+}
+
 /* Leaves an entry for each of the new tensors, and no other. */
 static void make_tensors(header *h, const tc_request *request, tc_contents *contents) {
   tc_call *c = h->in->call;
@@ -186,7 +191,7 @@ static void make_tensors(header *h, const tc_request *request, tc_contents *cont
     if (dtype == TC_NO_DTYPE)
       FAIL_ENTRY(h->in, e, "has the dtype %s, which tocha lacks; {keys = ...} loads the rest", tc_quoted(e->code).s);
     else
-      tc_contents_add(c, contents, e->name, tc_empty(c, e->shape.count, e->shape.at, dtype, request->device));
+      tc_contents_add(c, contents, e->name, new_tensor(c, &e->shape, dtype, request));
   }
   json_decref(names);
 }
@@ -220,7 +225,7 @@ bool tc_read_safetensors(const tc_input *in, const tc_request *request, tc_conte
   if (read_header(&h)) contents->tree = read_tree(in, h.metadata, h.names);
   if (!in->call->failed) make_tensors(&h, request, contents);
   json_decref(h.metadata);
-  bool done = !in->call->failed && read_tensors(&h, contents->count, contents->tensors);
+  bool done = !in->call->failed && (request->lists || read_tensors(&h, contents->count, contents->tensors));
   free(h.entries);
   json_decref(h.names);
   return done;

@@ -18,8 +18,20 @@ layer.DTYPE = { "dtype", arguments.STRING, optional = true, kept = false }
 --- A setting whose field holds the tensor itself, or nothing.
 layer.BIAS = { "bias", arguments.FLAG, true, kept = false }
 
+local is_sketching = false
+
+--- Makes a module whose layers' tensors have shapes but no elements, for the caller to replace.
+---@param class table
+---@return table module
+function layer.sketch(class, ...)
+  local _ <close> = setmetatable({}, { __close = function() is_sketching = false end })
+  is_sketching = true
+  return class(...)
+end
+
 --- A tensor whose elements are not set. On the CPU, random ones are drawn only when they are first used.
 function layer.blank(options, ...)
+  if is_sketching then return tocha.empty({}, { device = "cpu" }):expand { ... } end
   return core.leave_blank_(tocha.empty({ ... }, { device = options.device, dtype = options.dtype }))
 end
 
@@ -97,7 +109,7 @@ function layer.define(name, definition)
       if setting.kept ~= false then self[setting[1]] = options[setting[1]] end
     end
     if definition.build then definition.build(self, options) end
-    if definition.reset then self:reset_parameters() end
+    if definition.reset and not is_sketching then self:reset_parameters() end
   end
   function class:init(...) named_in_errors(self, name_of, pcall(build, self, ...)) end
   function class:forward(...) return named_in_errors(self, text_of, pcall(forward, self, ...)) end

@@ -6,6 +6,14 @@
 #include "io/tensors/formats.h"
 #include "io/tensors/idx.h"
 
+static int return_file(tc_frame *f, const char *path, const tc_load_options *options) {
+  tc_contents contents = {0};
+  tc_load(&f->call, path, options, &contents);
+  int results = tc_return_contents(f, path, &contents);
+  tc_contents_free(&contents);
+  return results;
+}
+
 static int load(tc_frame *f) {
   enum { PATH, DEVICE, DTYPE, KEYS };
   tc_load_options options = {.device = tc_device_or(f, DEVICE, TC_CPU),
@@ -14,12 +22,12 @@ static int load(tc_frame *f) {
     return !!tc_fail_type(f, f->arg[DTYPE].index, "dtype", "a float dtype, for only floats are cast");
   if (tc_given(f, KEYS))
     options.keys = tc_read_strings(f, f->arg[KEYS].index, "keys", tc_read_kept_string, &options.key_count);
-  if (f->call.failed) return 0;
-  tc_contents contents = {0};
-  tc_load(&f->call, f->arg[PATH].string, &options, &contents);
-  int results = tc_return_contents(f, f->arg[PATH].string, &contents);
-  tc_contents_free(&contents);
-  return results;
+  return f->call.failed ? 0 : return_file(f, f->arg[PATH].string, &options);
+}
+
+static int list_tensors(tc_frame *f) {
+  return return_file(f, f->arg[0].string,
+                     &(tc_load_options){.device = TC_CPU, .float_dtype = TC_NO_DTYPE, .lists = true});
 }
 
 static int save(tc_frame *f) {
@@ -45,6 +53,7 @@ static const tc_function functions[] = {
 };
 
 static const tc_function private_functions[] = {{"write_file", "_path:string _bytes:any -> nothing", write_file, 0},
+                                                {"list_tensors", "_path:string -> value", list_tensors, 0},
                                                 {0}};
 
 static int read_idx(tc_frame *f) { return tc_return(f, tc_read_idx(&f->call, f->arg[0].string)); }

@@ -2,6 +2,7 @@
 #include "binding/api/api.h"
 #include "ops/linalg/matmul.h"
 #include "ops/nn/attention.h"
+#include "ops/nn/rotary.h"
 #include "ops/shape/views.h"
 
 #include <math.h>
@@ -25,6 +26,10 @@ static int attend(tc_frame *f) {
   return count && weights ? count + tc_return(f, weights) : count;
 }
 
+static int rotate(tc_frame *f) {
+  return tc_return(f, tc_rotate(&f->call, f->arg[0].tensor, f->arg[1].tensor, f->arg[2].tensor));
+}
+
 static const tc_function functions[] = {
     {"linear", "input:tensor weight:tensor bias:tensor? @lower @complex", linear, 0},
     {0},
@@ -34,7 +39,9 @@ static const tc_function functions[] = {
   "query:tensor key:tensor value:tensor @lower mask:tensor? causal:boolean? dropout:number scale:number? "             \
   "grouped:boolean?"
 
-static const tc_function private[] = {
-    {"attend", ATTENTION, attend, false}, {"attend_with_weights", ATTENTION, attend, true}, {0}};
+static const tc_function private[] = {{"attend", ATTENTION, attend, false},
+                                      {"attend_with_weights", ATTENTION, attend, true},
+                                      {"rotate", "input:tensor cosine:tensor sine:tensor", rotate, 0},
+                                      {0}};
 
 tc_exports tc_functional_api = {{functions, TC_IN_FUNCTIONAL}, {private, TC_IN_CORE}, {0}};
