@@ -236,7 +236,7 @@ function transforms.RandomGrayscale(p, options) end
 --- takes `{low, high}`, or how far to go from no change.
 ---
 --- ```lua
---- tocha.transforms.ColorJitter{brightness = {2, 2}}(tensor{{{0.25}}}) --> tensor({{{0.5}}})
+--- tocha.transforms.ColorJitter{brightness = {2, 2}}(tensor{{{0.25}}}):item() --> 0.5
 --- ```
 ---@param brightness? number|number[]
 ---@param contrast? number|number[]

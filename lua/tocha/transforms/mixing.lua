@@ -6,20 +6,6 @@ local transform = require "tocha.transforms.transform"
 
 local mixing = {}
 
---- The logarithm of a draw from the gamma distribution, by Marsaglia and Tsang's method for `alpha + 1`.
-local function draw_log_gamma(alpha)
-  local d = alpha + 2 / 3
-  while true do
-    local x, u = tocha.randn(1, { dtype = "float64", device = "cpu" }):item(), transform.uniform(2)
-    local v = (1 + x / math.sqrt(9 * d)) ^ 3
-    if v > 0 and math.log(u[1]) < x * x / 2 + d - d * v + d * math.log(v) then
-      return math.log(d * v) + math.log(1 - u[2]) / alpha
-    end
-  end
-end
-
-local function draw_beta(alpha) return 1 / (1 + math.exp(draw_log_gamma(alpha) - draw_log_gamma(alpha))) end
-
 local function probabilities_of(self, labels, images)
   layer.check_input(self, "the labels", labels, 1, 2, "{batch} or {batch, classes}")
   if #labels ~= #images then arguments.fail(self.__name, "there are %d images, but %d labels", #images, #labels) end
@@ -38,10 +24,8 @@ local function define(name, mix)
     forward = function(self, images, labels, ...)
       layer.check_input(self, "the images", images, 4, 4, "{batch, channels, height, width}")
       labels = probabilities_of(self, labels, images)
-      local shares = {}
-      for i = 1, #images do
-        shares[i] = draw_beta(self.alpha)
-      end
+      local alphas = tocha.full({ #images }, self.alpha, { dtype = "float64", device = "cpu" })
+      local shares = tocha.distributions.Beta(alphas, alphas):sample():totable()
       images, shares = mix(images, images:roll(1, 1), shares)
       return images,
         labels:roll(1, 1):lerp(labels, transform.per_image(shares, labels):view(-1, 1):to(labels.dtype)),
