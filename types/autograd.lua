@@ -84,6 +84,7 @@ function operations.retain_grad(input) end
 ---@param ... any
 ---@return tocha.Guard|any
 function tocha.no_grad(fn, ...) end
+tocha.inference_mode = tocha.no_grad
 
 --- Records gradients again, in either of `no_grad`'s forms.
 ---

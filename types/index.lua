@@ -37,7 +37,8 @@ function operations.gather(input, dim, index) end
 ---@return tocha.Tensor
 function operations.take_along_dim(input, indices, dim, options) end
 
---- Scatters along `dim`: writes a number, or the elements of `src`, where `gather` would read.
+--- Scatters along `dim`: writes a number, or the elements of `src`, where `gather` would read. `reduce` adds or
+--- multiplies instead.
 ---
 --- ```text
 --- output[i][index[i][j]] = src[i][j]    -- for dim = 2
@@ -50,7 +51,7 @@ function operations.take_along_dim(input, indices, dim, options) end
 ---@param dim integer
 ---@param index tocha.Tensor
 ---@param src? tocha.Operand
----@param options? {src?: tocha.Operand, value?: number|boolean}
+---@param options? {src?: tocha.Operand, value?: number|boolean, reduce?: "add"|"multiply"}
 ---@return tocha.Tensor
 function operations.scatter(input, dim, index, src, options) end
 operations.scatter_ = operations.scatter
@@ -189,3 +190,208 @@ function operations.tril(input, diagonal, options) end
 operations.tril_ = operations.tril
 operations.triu = operations.tril
 operations.triu_ = operations.tril
+
+--- A `scatter` in which the values that meet at a position are reduced, together with the input's own unless
+--- `include_self` is false. An element at which nothing lands stays. The mean of integers is rounded down, and equal
+--- extremes share the gradient.
+---
+--- ```lua
+--- tensor{0, 0, 9}:scatter_reduce(1, tensor{1, 1, 2}, tensor{4, 6, -1}, "amax") --> tensor({6, 0, 9})
+--- ```
+---@param input tocha.Tensor
+---@param dim integer
+---@param index tocha.Tensor
+---@param src tocha.Tensor
+---@param reduce "sum"|"prod"|"mean"|"amax"|"amin"
+---@param options? {include_self?: boolean}
+---@return tocha.Tensor
+function operations.scatter_reduce(input, dim, index, src, reduce, options) end
+operations.scatter_reduce_ = operations.scatter_reduce
+
+--- `scatter_reduce` of whole slices, which `index` places as in `index_add`.
+---
+--- ```lua
+--- tensor{{2, 2}}:index_reduce(1, tensor{1, 1}, tensor{{1, 2}, {3, 4}}, "prod") --> tensor({{6, 16}})
+--- ```
+---@param input tocha.Tensor
+---@param dim integer
+---@param index tocha.Tensor
+---@param source tocha.Tensor
+---@param reduce "sum"|"prod"|"mean"|"amax"|"amin"
+---@param options? {include_self?: boolean}
+---@return tocha.Tensor
+function operations.index_reduce(input, dim, index, source, reduce, options) end
+operations.index_reduce_ = operations.index_reduce
+
+--- Fills the slices along `dim` that the vector `index` names.
+---
+--- ```lua
+--- tensor{1, 2, 3}:index_fill(1, tensor{1, 3}, 0) --> tensor({0, 2, 0})
+--- ```
+---@param input tocha.Tensor
+---@param dim integer
+---@param index tocha.Tensor
+---@param value tocha.Operand
+---@return tocha.Tensor
+function operations.index_fill(input, dim, index, value) end
+operations.index_fill_ = operations.index_fill
+
+--- `input[indices] = values`, for a sequence of index tensors and masks. `accumulate` adds instead, once for each time
+--- that a place is named.
+---
+--- ```lua
+--- tensor{0, 0}:index_put({tensor{2, 2}}, tensor{3, 4}, true) --> tensor({0, 7})
+--- ```
+---@param input tocha.Tensor
+---@param indices tocha.Tensor[]
+---@param values tocha.Operand
+---@param accumulate? boolean
+---@param options? {accumulate?: boolean}
+---@return tocha.Tensor
+function operations.index_put(input, indices, values, accumulate, options) end
+operations.index_put_ = operations.index_put
+
+--- The elements at positions in the flattened input, in the shape of `index`.
+---
+--- ```lua
+--- tensor{{5, 6}, {7, 8}}:take(tensor{4, 1}) --> tensor({8, 5})
+--- ```
+---@param input tocha.Tensor
+---@param index tocha.Tensor
+---@return tocha.Tensor
+function operations.take(input, index) end
+
+--- Writes, or adds, the elements of `source` where `take` would read.
+---
+--- ```lua
+--- tensor{{5, 6}, {7, 8}}:put(tensor{4}, tensor{0}) --> tensor({{5, 6}, {7, 0}})
+--- ```
+---@param input tocha.Tensor
+---@param index tocha.Tensor
+---@param source tocha.Tensor
+---@param accumulate? boolean
+---@param options? {accumulate?: boolean}
+---@return tocha.Tensor
+function operations.put(input, index, source, accumulate, options) end
+operations.put_ = operations.put
+
+--- Positions in a flattened tensor of that shape, as a sequence with a tensor of positions for each dimension. That is
+--- a key for the same elements.
+---
+--- ```lua
+--- table.unpack(tensor{3, 4}:unravel_index{2, 3}) --> tensor({1, 2}), tensor({3, 1})
+--- ```
+---@param input tocha.Tensor
+---@param shape tocha.Sizes
+---@return tocha.Tensor[]
+function operations.unravel_index(input, shape) end
+
+--- Puts the first elements of `source`, in order, where the mask is true.
+---
+--- ```lua
+--- tensor{0, 0, 0}:masked_scatter(tensor{true, false, true}, tensor{5, 6, 7}) --> tensor({5, 0, 6})
+--- ```
+---@param input tocha.Tensor
+---@param mask tocha.Tensor
+---@param source tocha.Tensor
+---@return tocha.Tensor
+function operations.masked_scatter(input, mask, source) end
+operations.masked_scatter_ = operations.masked_scatter
+
+--- `nonzero`, as a matrix.
+---
+--- ```lua
+--- tensor{0, 7}:argwhere() --> tensor({{2}})
+--- ```
+---@param input tocha.Tensor
+---@return tocha.Tensor
+function operations.argwhere(input) end
+
+--- The first `size` rows of `nonzero`, with `fill_value` (-1) where there are too few. It does not wait for a GPU.
+---
+--- ```lua
+--- tensor{0, 7}:nonzero_static{size = 2} --> tensor({{2}, {-1}})
+--- ```
+---@param input tocha.Tensor
+---@param options? {size?: integer, fill_value?: integer}
+---@return tocha.Tensor
+function operations.nonzero_static(input, options) end
+
+--- Matrices of zeros, in `dim1` (-2) and `dim2` (-1), with the input's last dimension along a diagonal.
+---
+--- ```lua
+--- tensor{{1, 2}}:diag_embed() --> tensor({{{1, 0}, {0, 2}}})
+--- ```
+---@param input tocha.Tensor
+---@param offset? integer
+---@param dim1? integer
+---@param dim2? integer
+---@param options? {offset?: integer, dim1?: integer, dim2?: integer}
+---@return tocha.Tensor
+function operations.diag_embed(input, offset, dim1, dim2, options) end
+
+--- `diag` of the flattened input.
+---
+--- ```lua
+--- tensor{{1}, {2}}:diagflat() --> tensor({{1, 0}, {0, 2}})
+--- ```
+---@param input tocha.Tensor
+---@param offset? integer
+---@param options? {offset?: integer}
+---@return tocha.Tensor
+function operations.diagflat(input, offset, options) end
+
+--- Fills the main diagonal of a matrix, or of a tensor whose sizes are all equal. With `wrap`, it starts again in a
+--- tall matrix, after a row of gap.
+---
+--- ```lua
+--- tensor{{1, 2}, {3, 4}}:fill_diagonal_(0) --> tensor({{0, 2}, {3, 0}})
+--- ```
+---@param input tocha.Tensor
+---@param fill_value number
+---@param wrap? boolean
+---@param options? {wrap?: boolean}
+---@return tocha.Tensor
+function operations.fill_diagonal_(input, fill_value, wrap, options) end
+
+--- A copy, with `src` in the place of its `diagonal`.
+---
+--- ```lua
+--- tensor{{1, 2}, {3, 4}}:diagonal_scatter(tensor{0}, 1) --> tensor({{1, 0}, {3, 4}})
+--- ```
+---@param input tocha.Tensor
+---@param src tocha.Tensor
+---@param offset? integer
+---@param dim1? integer
+---@param dim2? integer
+---@param options? {offset?: integer, dim1?: integer, dim2?: integer}
+---@return tocha.Tensor
+function operations.diagonal_scatter(input, src, offset, dim1, dim2, options) end
+
+--- A copy, with `src` in the place of what `select` gives.
+---
+--- ```lua
+--- tensor{{1, 2}, {3, 4}}:select_scatter(tensor{0, 0}, 2, 1) --> tensor({{0, 2}, {0, 4}})
+--- ```
+---@param input tocha.Tensor
+---@param src tocha.Tensor
+---@param dim integer
+---@param index integer
+---@return tocha.Tensor
+function operations.select_scatter(input, src, dim, index) end
+
+--- A copy, with `src` in the place of the range `{start, end, step = step}` along `dim` (1). As in a key, both ends are
+--- included.
+---
+--- ```lua
+--- tensor{1, 2, 3, 4}:slice_scatter(tensor{0, 0}, 1, 2, 3) --> tensor({1, 0, 0, 4})
+--- ```
+---@param input tocha.Tensor
+---@param src tocha.Tensor
+---@param dim? integer
+---@param start? integer
+---@param finish? integer
+---@param step? integer
+---@param options? {dim?: integer, start?: integer, ["end"]?: integer, step?: integer}
+---@return tocha.Tensor
+function operations.slice_scatter(input, src, dim, start, finish, step, options) end

@@ -27,6 +27,7 @@ function operations.dot(input, tensor) end
 ---@param vec2 tocha.Tensor
 ---@return tocha.Tensor
 function operations.outer(input, vec2) end
+operations.ger = operations.outer
 
 --- The matrix-vector product.
 ---
@@ -110,3 +111,116 @@ function tocha.einsum(equation, ...) end
 ---@param options? {p?: number, compute_mode?: string}
 ---@return tocha.Tensor
 function operations.cdist(x1, x2, p, compute_mode, options) end
+
+--- `addmm` of a matrix and a vector.
+---
+--- ```text
+--- beta * input + alpha * mv(mat, vec)
+--- ```
+---
+--- ```lua
+--- tensor{10}:addmv(tensor{{1, 2}}, tensor{3, 4}) --> tensor({21})
+--- ```
+---@param input tocha.Tensor
+---@param mat tocha.Tensor
+---@param vec tocha.Tensor
+---@param options? {beta?: number, alpha?: number}
+---@return tocha.Tensor
+function operations.addmv(input, mat, vec, options) end
+operations.addmv_ = operations.addmv
+
+--- A rank-one update: `addmm` with an outer product.
+---
+--- ```text
+--- beta * input + alpha * outer(vec1, vec2)
+--- ```
+---
+--- ```lua
+--- tensor{10}:addr(tensor{1, 2}, tensor{3}) --> tensor({{13}, {16}})
+--- ```
+---@param input tocha.Tensor
+---@param vec1 tocha.Tensor
+---@param vec2 tocha.Tensor
+---@param options? {beta?: number, alpha?: number}
+---@return tocha.Tensor
+function operations.addr(input, vec1, vec2, options) end
+operations.addr_ = operations.addr
+
+--- `addmm` for each pair of matrices in two batches.
+---
+--- ```text
+--- beta * input + alpha * bmm(batch1, batch2)
+--- ```
+---
+--- ```lua
+--- tensor{10}:baddbmm(tensor{{{1}}, {{2}}}, tensor{{{3}}, {{4}}}):flatten() --> tensor({13, 18})
+--- ```
+---@param input tocha.Tensor
+---@param batch1 tocha.Tensor
+---@param batch2 tocha.Tensor
+---@param options? {beta?: number, alpha?: number}
+---@return tocha.Tensor
+function operations.baddbmm(input, batch1, batch2, options) end
+operations.baddbmm_ = operations.baddbmm
+
+--- `addmm` with the sum of a batch of products.
+---
+--- ```text
+--- beta * input + alpha * bmm(batch1, batch2):sum(1)
+--- ```
+---
+--- ```lua
+--- tensor{10}:addbmm(tensor{{{1}}, {{2}}}, tensor{{{3}}, {{4}}}) --> tensor({{21}})
+--- ```
+---@param input tocha.Tensor
+---@param batch1 tocha.Tensor
+---@param batch2 tocha.Tensor
+---@param options? {beta?: number, alpha?: number}
+---@return tocha.Tensor
+function operations.addbmm(input, batch1, batch2, options) end
+operations.addbmm_ = operations.addbmm
+
+--- The dot product of each vector along the last dimension with each of the other's.
+---
+--- ```lua
+--- tensor{{1, 2}, {3, 4}}:inner(tensor{1, 1}) --> tensor({3, 7})
+--- ```
+---@param input tocha.Tensor
+---@param other tocha.Tensor
+---@return tocha.Tensor
+function operations.inner(input, other) end
+
+--- A contraction: sums products over the last `dims` (2) dimensions of `input` and the first of `other`, or over two
+--- sequences of dimensions, in pairs.
+---
+--- ```lua
+--- tensor{{1, 2}, {3, 4}}:tensordot(tensor{1, 1}, {{1}, {1}}) --> tensor({4, 6})
+--- ```
+---@param input tocha.Tensor
+---@param other tocha.Tensor
+---@param dims? integer|integer[][]
+---@param options? {dims?: integer|integer[][]}
+---@return tocha.Tensor
+function operations.tensordot(input, other, dims, options) end
+
+--- The Kronecker product: a block of `other` times each element of `input`.
+---
+--- ```lua
+--- tensor{1, 10}:kron(tensor{1, 2}) --> tensor({1, 2, 10, 20})
+--- ```
+---@param input tocha.Tensor
+---@param other tocha.Tensor
+---@return tocha.Tensor
+function operations.kron(input, other) end
+
+--- `linalg.cross`, by default along the first dimension of size 3.
+---
+--- ```lua
+--- tensor{1, 0, 0}:cross(tensor{0, 1, 0}) --> tensor({0, 0, 1})
+--- ```
+---@param input tocha.Tensor
+---@param other tocha.Tensor
+---@param dim? integer
+---@param options? {dim?: integer}
+---@return tocha.Tensor
+function operations.cross(input, other, dim, options) end

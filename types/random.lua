@@ -238,3 +238,12 @@ function tocha.normal(mean, std, size, options) end
 ---@param options? {generator?: tocha.Generator}
 ---@return tocha.Tensor
 function tocha.poisson(input, generator, options) end
+
+--- The seed that the Lua state's generator was last given.
+---
+--- ```lua
+--- tocha.manual_seed(7)
+--- tocha.initial_seed() --> 7
+--- ```
+---@return integer
+function tocha.initial_seed() end

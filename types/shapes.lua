@@ -22,6 +22,7 @@ local functional = {}
 ---@param options? {dim?: integer}
 ---@return tocha.Tensor[]
 function operations.split(input, split_size, dim, options) end
+operations.split_with_sizes = operations.split
 
 --- `split` with the least length that gives at most `chunks` views.
 ---
@@ -57,6 +58,7 @@ function operations.unbind(input, dim, options) end
 ---@param destination tocha.Dims
 ---@return tocha.Tensor
 function operations.movedim(input, source, destination) end
+operations.moveaxis = operations.movedim
 
 --- A view with one dimension divided into several. One size may be -1.
 ---
@@ -115,6 +117,7 @@ function tocha.meshgrid(tensors, options) end
 ---@param ... integer
 ---@return tocha.Tensor
 function operations.tile(input, dims, ...) end
+operations["repeat"] = operations.tile
 
 --- Repeats each slice along `dim`, or each element of the flattened tensor. A tensor of `repeats` has a count for each,
 --- and waits for its GPU. `output_size` is checked against their sum. A vector of counts alone repeats its positions.
@@ -168,3 +171,74 @@ function operations.roll(input, shifts, dims, options) end
 ---@param options? {mode?: string, value?: number}
 ---@return tocha.Tensor
 function functional.pad(input, pad, mode, value, options) end
+
+--- A sequence of views along `dim` (1): exactly that many, whose sizes differ by 1 at most; or those that come of a cut
+--- after each of the given positions. A negative cut has that many elements after it.
+---
+--- ```lua
+--- table.unpack(tensor{1, 2, 3}:tensor_split(2)) --> tensor({1, 2}), tensor({3})
+--- table.unpack(tensor{1, 2, 3}:tensor_split{1}) --> tensor({1}), tensor({2, 3})
+--- ```
+---@param input tocha.Tensor
+---@param indices_or_sections integer|integer[]|tocha.Tensor
+---@param dim? integer
+---@param options? {dim?: integer}
+---@return tocha.Tensor[]
+function operations.tensor_split(input, indices_or_sections, dim, options) end
+
+--- `tensor_split` along dimension 1; for `hsplit` 2, or 1 in a vector; for `dsplit` 3. A number of pieces must divide
+--- the size.
+---
+--- ```lua
+--- tensor{{1, 2}, {3, 4}}:hsplit(2)[2] --> tensor({{2}, {4}})
+--- ```
+---@param input tocha.Tensor
+---@param indices_or_sections integer|integer[]
+---@return tocha.Tensor[]
+function operations.vsplit(input, indices_or_sections) end
+operations.hsplit = operations.vsplit
+operations.dsplit = operations.vsplit
+
+--- `flip` of dimension 1, or for `fliplr` of dimension 2.
+---
+--- ```lua
+--- tensor{{1, 2}, {3, 4}}:fliplr() --> tensor({{2, 1}, {4, 3}})
+--- ```
+---@param input tocha.Tensor
+---@return tocha.Tensor
+function operations.flipud(input) end
+operations.fliplr = operations.flipud
+
+--- Rotates by `k` (1) quarter turns, from the first of `dims` (`{1, 2}`) towards the second: anticlockwise.
+---
+--- ```lua
+--- tensor{{1, 2}, {3, 4}}:rot90() --> tensor({{2, 4}, {1, 3}})
+--- ```
+---@param input tocha.Tensor
+---@param k? integer
+---@param dims? integer[]
+---@param options? {k?: integer, dims?: integer[]}
+---@return tocha.Tensor
+function operations.rot90(input, k, dims, options) end
+
+--- Undoes broadcasting from that size, by summing.
+---
+--- ```lua
+--- tensor{{1, 2}, {3, 4}}:sum_to_size(2, 1) --> tensor({{3}, {7}})
+--- ```
+---@param input tocha.Tensor
+---@param ... tocha.Sizes
+---@return tocha.Tensor
+function operations.sum_to_size(input, ...) end
+
+--- `nn.functional.pad` in the mode `"constant"`.
+---
+--- ```lua
+--- tensor{1}:constant_pad_nd({1, 2}, 9) --> tensor({9, 1, 9, 9})
+--- ```
+---@param input tocha.Tensor
+---@param pad integer[]
+---@param value? number
+---@param options? {value?: number}
+---@return tocha.Tensor
+function operations.constant_pad_nd(input, pad, value, options) end

@@ -133,3 +133,117 @@ function operations.bincount(input, weights, minlength, options) end
 ---@param options? {bins?: integer, min?: number, max?: number}
 ---@return tocha.Tensor
 function operations.histc(input, bins, min, max, options) end
+
+--- The values of `sort` along dimension 1.
+---
+--- ```lua
+--- tensor{{3, 1}, {2, 4}}:msort() --> tensor({{2, 1}, {3, 4}})
+--- ```
+---@param input tocha.Tensor
+---@return tocha.Tensor
+function operations.msort(input) end
+
+--- Element `k` of the stable ascending order along `dim` (-1), and its position.
+---
+--- ```lua
+--- tensor{7, 5, 9}:kthvalue(2) --> tensor(7), tensor(1)
+--- ```
+---@param input tocha.Tensor
+---@param k integer
+---@param dim? integer
+---@param keepdim? boolean
+---@param options? {dim?: integer, keepdim?: boolean}
+---@return tocha.Tensor values
+---@return tocha.Tensor indices
+function operations.kthvalue(input, k, dim, keepdim, options) end
+
+--- The commonest value along `dim` (-1), or the least of them, and its last position.
+---
+--- ```lua
+--- tensor{7, 5, 7, 9}:mode() --> tensor(7), tensor(3)
+--- ```
+---@param input tocha.Tensor
+---@param dim? integer
+---@param keepdim? boolean
+---@param options? {dim?: integer, keepdim?: boolean}
+---@return tocha.Tensor values
+---@return tocha.Tensor indices
+function operations.mode(input, dim, keepdim, options) end
+
+--- `median` of the elements that are not NaN.
+---
+--- ```lua
+--- tensor{1, tocha.nan, 2, 3}:nanmedian() --> tensor(2.0)
+--- ```
+---@param input tocha.Tensor
+---@param dim? integer
+---@param keepdim? boolean
+---@param options? {dim?: integer, keepdim?: boolean}
+---@return tocha.Tensor values
+---@return tocha.Tensor? indices
+function operations.nanmedian(input, dim, keepdim, options) end
+
+--- `quantile` of the elements that are not NaN.
+---
+--- ```lua
+--- tensor{1, tocha.nan, 3}:nanquantile(0.5) --> tensor(2.0)
+--- ```
+---@param input tocha.Tensor
+---@param q tocha.Operand
+---@param dim? integer
+---@param keepdim? boolean
+---@param options? {dim?: integer, keepdim?: boolean, interpolation?: "linear"|"lower"|"higher"|"midpoint"|"nearest"}
+---@return tocha.Tensor
+function operations.nanquantile(input, q, dim, keepdim, options) end
+
+--- `unique` that merges only neighbours, and keeps their order: with the counts, a run-length encoding.
+---
+--- ```lua
+--- tensor{7, 7, 5, 7}:unique_consecutive{return_counts = true} --> tensor({7, 5, 7}), tensor({2, 1, 1})
+--- ```
+---@param input tocha.Tensor
+---@param return_inverse? boolean
+---@param return_counts? boolean
+---@param dim? integer
+---@param options? {return_inverse?: boolean, return_counts?: boolean, dim?: integer}
+---@return tocha.Tensor values
+---@return tocha.Tensor? inverse_or_counts
+---@return tocha.Tensor? counts
+function operations.unique_consecutive(input, return_inverse, return_counts, dim, options) end
+
+--- Whether each element equals one of `test_elements`, or with `invert` none. It sorts those and searches them,
+--- whatever `assume_unique` says.
+---
+--- ```lua
+--- tensor{1, 2, 3}:isin(tensor{3, 1}) --> tensor({true, false, true})
+--- ```
+---@param input tocha.Operand
+---@param test_elements tocha.Operand
+---@param options? {assume_unique?: boolean, invert?: boolean}
+---@return tocha.Tensor
+function operations.isin(input, test_elements, options) end
+
+--- The bucket of each element, from 1: `searchsorted` in a vector of ascending boundaries.
+---
+--- ```lua
+--- tensor{0, 5, 7}:bucketize(tensor{1, 5}) --> tensor({1, 2, 3})
+--- ```
+---@param input tocha.Operand
+---@param boundaries tocha.Tensor
+---@param options? {out_int32?: boolean, right?: boolean}
+---@return tocha.Tensor
+function operations.bucketize(input, boundaries, options) end
+
+--- The counts, or the sums of the weights, and the bins' edges. `bins` (100) is the edges, or a number of equal bins
+--- over `range` (from the least element to the greatest). A bin has its lower edge, and the last has both. `density`
+--- scales the result to an integral of 1.
+---
+--- ```lua
+--- tensor{0.0, 1, 4}:histogram(2) --> tensor({2.0, 1.0}), tensor({0.0, 2.0, 4.0})
+--- ```
+---@param input tocha.Tensor
+---@param bins? integer|tocha.Tensor
+---@param options? {bins?: integer|tocha.Tensor, range?: number[], weight?: tocha.Tensor, density?: boolean}
+---@return tocha.Tensor hist
+---@return tocha.Tensor bin_edges
+function operations.histogram(input, bins, options) end

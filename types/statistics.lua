@@ -183,3 +183,54 @@ function operations.cov(input, options) end
 ---@param input tocha.Tensor
 ---@return tocha.Tensor
 function operations.corrcoef(input) end
+
+--- `var`, or for `std_mean` `std`, and then the mean.
+---
+--- ```lua
+--- tensor{1.0, 2.0, 3.0}:var_mean() --> tensor(1.0), tensor(2.0)
+--- ```
+---@param input tocha.Tensor
+---@param dim? tocha.Dims
+---@param unbiased? boolean
+---@param keepdim? boolean
+---@param options? {dim?: tocha.Dims, unbiased?: boolean, keepdim?: boolean, correction?: number}
+---@return tocha.Tensor spread
+---@return tocha.Tensor mean
+function operations.var_mean(input, dim, unbiased, keepdim, options) end
+operations.std_mean = operations.var_mean
+
+--- `amin` and `amax`.
+---
+--- ```lua
+--- tensor{2, 1, 3}:aminmax() --> tensor(1), tensor(3)
+--- ```
+---@param input tocha.Tensor
+---@param options? {dim?: tocha.Dims, keepdim?: boolean}
+---@return tocha.Tensor min
+---@return tocha.Tensor max
+function operations.aminmax(input, options) end
+
+--- The distance: the `norm` of order `p` (2) of `input - other`.
+---
+--- ```lua
+--- tensor{3.0, 0.0}:dist(tensor{0.0, 4.0}) --> tensor(5.0)
+--- ```
+---@param input tocha.Tensor
+---@param other tocha.Tensor
+---@param p? number
+---@param options? {p?: number}
+---@return tocha.Tensor
+function operations.dist(input, other, p, options) end
+
+--- Scales down each slice along `dim` whose norm of order `p` is above `maxnorm`, to that norm.
+---
+--- ```lua
+--- tensor{{6.0, 8.0}, {0.0, 1.0}}:renorm(2, 1, 5) --> tensor({{3.0, 4.0}, {0.0, 1.0}})
+--- ```
+---@param input tocha.Tensor
+---@param p number
+---@param dim integer
+---@param maxnorm number
+---@return tocha.Tensor
+function operations.renorm(input, p, dim, maxnorm) end
+operations.renorm_ = operations.renorm

@@ -66,6 +66,7 @@ function operations.stride(input, dim, options) end
 ---@param input tocha.Tensor
 ---@return integer
 function operations.dim(input) end
+operations.ndimension = operations.dim
 
 --- The number of elements.
 ---
@@ -75,6 +76,7 @@ function operations.dim(input) end
 ---@param input tocha.Tensor
 ---@return integer
 function operations.numel(input) end
+operations.nelement = operations.numel
 
 --- The size of one element in bytes.
 ---
@@ -138,3 +140,32 @@ function operations.free(input) end
 ---@param linewidth? integer
 ---@param options? {precision?: integer, threshold?: integer, edgeitems?: integer, linewidth?: integer}
 function tocha.set_printoptions(precision, threshold, edgeitems, linewidth, options) end
+
+--- Whether the one element is other than 0. Every tensor is true in an `if`, so this is Python's `bool(t)`.
+---
+--- ```lua
+--- tensor{0}:is_nonzero() --> false
+--- ```
+---@param input tocha.Tensor
+---@return boolean
+function operations.is_nonzero(input) end
+
+--- The dtype of their sum.
+---
+--- ```lua
+--- tocha.result_type(tensor{1}, 0.5) --> float32
+--- ```
+---@param tensor1 tocha.Operand
+---@param tensor2 tocha.Operand
+---@return tocha.Dtype
+function tocha.result_type(tensor1, tensor2) end
+
+--- The dtype of the sum of two vectors of these dtypes.
+---
+--- ```lua
+--- tocha.promote_types("uint8", "int8") --> int16
+--- ```
+---@param type1 tocha.Dtype
+---@param type2 tocha.Dtype
+---@return tocha.Dtype
+function tocha.promote_types(type1, type2) end

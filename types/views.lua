@@ -85,6 +85,8 @@ function operations.unsqueeze(input, dim) end
 ---@param dim1 integer
 ---@return tocha.Tensor
 function operations.transpose(input, dim0, dim1) end
+operations.swapaxes = operations.transpose
+operations.swapdims = operations.transpose
 
 --- Transposes a matrix, and leaves a vector as it is.
 ---
@@ -151,6 +153,8 @@ function operations.select(input, dim, index) end
 ---@param options? {dim?: integer}
 ---@return tocha.Tensor
 function tocha.cat(tensors, dim, options) end
+tocha.concat = tocha.cat
+tocha.concatenate = tocha.cat
 
 --- Stacks tensors of one shape along a new dimension (1), into a new tensor.
 ---
@@ -162,3 +166,123 @@ function tocha.cat(tensors, dim, options) end
 ---@param options? {dim?: integer}
 ---@return tocha.Tensor
 function tocha.stack(tensors, dim, options) end
+
+--- The elements as a contiguous vector: a view if the input is contiguous.
+---
+--- ```lua
+--- tensor{{1, 2}, {3, 4}}.T:ravel() --> tensor({1, 3, 2, 4})
+--- ```
+---@param input tocha.Tensor
+---@return tocha.Tensor
+function operations.ravel(input) end
+
+--- Any view of a contiguous tensor that stays among its elements. `storage_offset` is the number of elements of storage
+--- before the view's first; by default, as many as before the input's.
+---
+--- ```lua
+--- tensor{1, 2, 3, 4}:as_strided({2, 3}, {1, 1}) --> tensor({{1, 2, 3}, {2, 3, 4}})
+--- ```
+---@param input tocha.Tensor
+---@param size tocha.Sizes
+---@param stride tocha.Sizes
+---@param storage_offset? integer
+---@param options? {storage_offset?: integer}
+---@return tocha.Tensor
+function operations.as_strided(input, size, stride, storage_offset, options) end
+
+--- A view with at least 1, 2 or 3 dimensions. A vector of `n` becomes `{1, n}` or `{1, n, 1}`. Several tensors give a
+--- sequence.
+---
+--- ```lua
+--- tocha.atleast_2d(tensor{1, 2}) --> tensor({{1, 2}})
+--- ```
+---@param ... tocha.Tensor|tocha.Tensor[]
+---@return tocha.Tensor|tocha.Tensor[]
+function tocha.atleast_1d(...) end
+tocha.atleast_2d = tocha.atleast_1d
+tocha.atleast_3d = tocha.atleast_1d
+
+--- A sequence of views, each expanded to the shape that all broadcast to.
+---
+--- ```lua
+--- tocha.broadcast_tensors(tensor(7), tensor{1, 2})[1] --> tensor({7, 7})
+--- ```
+---@param ... tocha.Tensor|tocha.Tensor[]
+---@return tocha.Tensor[]
+function tocha.broadcast_tensors(...) end
+
+--- The shape that these shapes broadcast to.
+---
+--- ```lua
+--- tocha.broadcast_shapes({2, 1}, {3}) --> {2, 3}
+--- ```
+---@param ... tocha.Sizes
+---@return integer[]
+function tocha.broadcast_shapes(...) end
+
+--- Joins along dimension 2, or vectors end to end.
+---
+--- ```lua
+--- tocha.hstack{tensor{1}, tensor{2, 3}} --> tensor({1, 2, 3})
+--- ```
+---@param tensors tocha.Tensor[]
+---@return tocha.Tensor
+function tocha.hstack(tensors) end
+
+--- Joins along dimension 1. A vector is a row.
+---
+--- ```lua
+--- tocha.vstack{tensor{1, 2}, tensor{3, 4}} --> tensor({{1, 2}, {3, 4}})
+--- ```
+---@param tensors tocha.Tensor[]
+---@return tocha.Tensor
+function tocha.vstack(tensors) end
+tocha.row_stack = tocha.vstack
+
+--- Joins along dimension 3, after `atleast_3d`.
+---
+--- ```lua
+--- tocha.dstack{tensor{1, 2}, tensor{3, 4}} --> tensor({{{1, 3}, {2, 4}}})
+--- ```
+---@param tensors tocha.Tensor[]
+---@return tocha.Tensor
+function tocha.dstack(tensors) end
+
+--- Joins along dimension 2. A vector is a column.
+---
+--- ```lua
+--- tocha.column_stack{tensor{1, 2}, tensor{3, 4}} --> tensor({{1, 3}, {2, 4}})
+--- ```
+---@param tensors tocha.Tensor[]
+---@return tocha.Tensor
+function tocha.column_stack(tensors) end
+
+--- The block diagonal matrix of these matrices. A vector is a row.
+---
+--- ```lua
+--- tocha.block_diag(tensor{1, 2}, tensor{3}) --> tensor({{1, 2, 0}, {0, 0, 3}})
+--- ```
+---@param ... tocha.Tensor|tocha.Tensor[]
+---@return tocha.Tensor
+function tocha.block_diag(...) end
+
+--- The Cartesian product: a row for each choice of one element from each vector. A lone vector is given back.
+---
+--- ```lua
+--- tocha.cartesian_prod(tensor{1, 2}, tensor{5}) --> tensor({{1, 5}, {2, 5}})
+--- ```
+---@param ... tocha.Tensor|tocha.Tensor[]
+---@return tocha.Tensor
+function tocha.cartesian_prod(...) end
+
+--- A row for each choice of `r` (2) elements of a vector, in their order.
+---
+--- ```lua
+--- tensor{1, 2, 3}:combinations() --> tensor({{1, 2}, {1, 3}, {2, 3}})
+--- ```
+---@param input tocha.Tensor
+---@param r? integer
+---@param with_replacement? boolean
+---@param options? {r?: integer, with_replacement?: boolean}
+---@return tocha.Tensor
+function operations.combinations(input, r, with_replacement, options) end

@@ -56,7 +56,8 @@ static void write_constants(FILE *out) {
                    NAMED(TC_MIN),
                    NAMED(TC_MAX),
                    NAMED(TC_ANY),
-                   NAMED(TC_ALL)};
+                   NAMED(TC_ALL),
+                   NAMED(TC_LOG_SUM)};
   for (size_t i = 0; i < sizeof constants / sizeof constants[0]; i++)
     fprintf(out, "#define %s (%d)\n", constants[i].name, constants[i].value);
 }

@@ -1,10 +1,11 @@
 /* Moves elements from or to positions. Settings:
 
    MOVE   a tc_gpu_move
-   DTYPE  that of the elements when they are added, and otherwise an integer of their size
+   DTYPE  that of the elements when they are reduced, and otherwise an integer of their size
    RUNS   whether 128 bits move at a time instead; the shape then counts those */
 #include "cuda/kernels/include/fault.cuh"
 #include "cuda/kernels/include/layout.cuh"
+#include "cuda/kernels/include/scatter.cuh"
 
 using S = either<RUNS, words<TC_VECTOR_BYTES>, stored<DTYPE>>;
 
@@ -33,6 +34,17 @@ template <class E> TC_INLINE void add(E *target, E x) {
   }
 }
 
+/* For elements of 4 or 8 bytes. One that would not change is not written. */
+template <class E> TC_INLINE void reduce(E *target, E x) {
+  using word_t = either<sizeof(E) == 4, unsigned, uint64_t>;
+  word_t *word = (word_t *)target, seen = *word, expected;
+  do {
+    expected = seen;
+    word_t wanted = (word_t)to_bits(combine<MOVE>(from_bits<E>(expected), x));
+    if (wanted != expected) seen = atomicCAS(word, expected, wanted);
+  } while (seen != expected);
+}
+
 extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_index(const tc_index_arguments a) {
   if (MOVE != TC_GATHER && has_failed(a.test.guard)) return;
   GRID_LOOP(i, a.shape.count) {
@@ -48,6 +60,8 @@ extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_index(const tc_index_a
     } else if (is_good) {
       if constexpr (MOVE == TC_SCATTER_ADD)
         add(indexed, *dense);
+      else if constexpr (MOVE > TC_SCATTER_ADD)
+        reduce(indexed, *dense);
       else
         *indexed = *dense;
     }

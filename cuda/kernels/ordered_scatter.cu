@@ -3,15 +3,18 @@
    destination in their order. So that it never walks far, the stage between sums each chunk of entries that share a
    destination. Neighbouring threads take neighbouring elements of a row. Settings:
 
-   ADDS   whether entries are added; otherwise the last one is kept
-   DTYPE  that of the elements when they are added, and otherwise an integer of their size */
+   MOVE   a tc_gpu_move: how entries are reduced, or TC_SCATTER to keep the last
+   DTYPE  that of the elements when they are reduced, and otherwise an integer of their size */
 #include "cuda/kernels/include/fault.cuh"
 #include "cuda/kernels/include/layout.cuh"
 #include "cuda/kernels/include/ordered_scatter.h"
+#include "cuda/kernels/include/scatter.cuh"
 
 using S = stored<DTYPE>;
 using sum_t = either<is_same<S, double>, double, float>;
 using arguments = tc_ordered_scatter_arguments;
+
+constexpr bool reduces = MOVE != TC_SCATTER;
 
 TC_INLINE void find_destination(const arguments &a, index_t entry) {
   offsets<3> offset = locate<3>(a.entries, a.by_entry, entry);
@@ -38,23 +41,25 @@ TC_INLINE sum_t &partial(const arguments &a, index_t place, index_t column) {
 TC_INLINE void sum_chunk(const arguments &a, index_t first, index_t column) {
   if (!starts_uniform_chunk(a, first)) return;
   index_t within_row = locate<1>(a.row, a.by_row, column).of[0];
-  sum_t sum = -0.0f;
+  sum_t sum = convert<sum_t>(value_at(a, first, within_row));
 #pragma unroll 2
-  for (index_t i = 0; i < (index_t)a.chunk; i++) sum += convert<sum_t>(value_at(a, first + i, within_row));
+  for (index_t i = 1; i < (index_t)a.chunk; i++)
+    sum = combine<MOVE>(sum, convert<sum_t>(value_at(a, first + i, within_row)));
   partial(a, first, column) = sum;
 }
 
 TC_INLINE void write_element(const arguments &a, index_t place, index_t column) {
-  index_t count = a.entries.count, neighbour = ADDS ? place - 1 : place + 1;
+  index_t count = a.entries.count, neighbour = reduces ? place - 1 : place + 1;
   uint64_t destination = a.destinations[place];
   if (neighbour < count && a.destinations[neighbour] == destination) return;
   offsets<2> within_row = locate<2>(a.row, a.by_row, column);
   S *target = (S *)(a.by_entry[1].data + destination + within_row.of[1]);
-  if constexpr (ADDS) {
+  if constexpr (reduces) {
     sum_t sum = convert<sum_t>(*target);
     do {
       bool is_summed = a.partials && starts_uniform_chunk(a, place);
-      sum += is_summed ? partial(a, place, column) : convert<sum_t>(value_at(a, place, within_row.of[0]));
+      sum = combine<MOVE>(sum,
+                          is_summed ? partial(a, place, column) : convert<sum_t>(value_at(a, place, within_row.of[0])));
       place += is_summed ? (index_t)a.chunk : 1;
     } while (place < count && a.destinations[place] == destination);
     *target = convert<S>(sum);
@@ -69,7 +74,7 @@ extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_ordered_scatter(const 
     return;
   }
   if (has_failed(a.guard)) return;
-  bool sums_chunks = ADDS && a.stage == TC_SUM_CHUNKS;
+  bool sums_chunks = reduces && a.stage == TC_SUM_CHUNKS;
   index_t rows = sums_chunks ? (index_t)a.entries.count / (index_t)a.chunk : (index_t)a.entries.count;
   GRID_LOOP(i, rows * (index_t)a.row.count) {
     index_t row = i, column = peel(row, a.row.count);

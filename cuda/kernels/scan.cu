@@ -1,8 +1,8 @@
-/* Running sums and products. A slice is cut into chunks, each for up to 32 lanes of a warp, which scan it by shuffles
+/* Running reductions. A slice is cut into chunks, each for up to 32 lanes of a warp, which scan it by shuffles
    (Hillis and Steele) and carry the total on. A long slice takes two launches: chunk totals, and then the results.
    A sum that overflows on its way is made again of scaled elements, for the results that were not finite. Settings:
 
-   REDUCER  TC_SUM or TC_PROD
+   REDUCER  TC_SUM, TC_PROD, TC_MIN, TC_MAX or TC_LOG_SUM
    DTYPE    of the results
    INPUT    the input's dtype, or TC_NO_DTYPE to read it at run time */
 #include "cuda/kernels/include/along_dimension.h"
@@ -11,22 +11,33 @@
 
 using T = stored<DTYPE>;
 /* Of a chunk's total in memory. */
-using total_t = either<is_real<T>, double, uint64_t>;
+using total_t = either<is_real<T>, double, either<REDUCER == TC_MIN || REDUCER == TC_MAX, int64_t, uint64_t>>;
 /* A float32 sum needs no float64 for each element: a warp adds plainly, and the running total is compensated. */
 constexpr bool compensates = REDUCER == TC_SUM && is_same<T, float>;
-using run_t = either<compensates, float, total_t>;
+using run_t = either<is_same<T, float> && REDUCER != TC_PROD && REDUCER != TC_LOG_SUM, float, total_t>;
 
 constexpr bool is_real_sum = REDUCER == TC_SUM && is_real<T>;
 /* No tensor has as many elements as this divides by. */
 constexpr run_t shrink = is_real_sum ? 0x1p-48 : 1, restore = is_real_sum ? 0x1p48 : 1;
 
-constexpr int identity = REDUCER == TC_PROD;
 /* Loads that a thread has in flight. */
-constexpr int run_length = INPUT == TC_NO_DTYPE ? 1 : 8;
+constexpr int run_length = INPUT == TC_NO_DTYPE || REDUCER == TC_LOG_SUM ? 1 : 8;
 
 template <class V> TC_INLINE bool is_in_range(V x) { return x - x == 0; }
 
-template <class V> TC_INLINE V join(V a, V b) { return REDUCER == TC_SUM ? a + b : a * b; }
+TC_INLINE run_t identity() {
+  if (REDUCER == TC_SUM || REDUCER == TC_PROD) return REDUCER == TC_PROD;
+  if constexpr (is_real<T>) return (REDUCER == TC_MIN ? 1 : -1) * (run_t)from_bits<float>(0x7f800000);
+  return (run_t)((1ULL << 63) - (REDUCER == TC_MIN));
+}
+
+template <class V> TC_INLINE V join(V a, V b) {
+  if (REDUCER == TC_SUM || REDUCER == TC_PROD) return REDUCER == TC_SUM ? a + b : a * b;
+  V extreme = b != b || (REDUCER == TC_MIN ? b <= a : b >= a) ? b : a;
+  if constexpr (REDUCER == TC_LOG_SUM)
+    if (is_in_range(extreme)) return extreme + log1p(exp(-fabs(a - b)));
+  return extreme;
+}
 
 /* The total of all that a thread's slice has had so far. Its error stays 0 unless the kernel compensates. */
 using running_t = compensated<run_t>;
@@ -64,7 +75,7 @@ TC_INLINE bool scan_chunk(const tc_scan_arguments &a, index_t thread, bool is_sc
   index_t groups = (index_t)a.threads >> __popc(lanes - 1);
   total_t *totals = (total_t *)a.totals + (is_scaled ? groups : 0);
   bool is_finite = true;
-  running_t total = {identity, 0};
+  running_t total = {identity(), 0};
   if (a.out && chunk && count) total = resume(totals[group - inner]);
 #pragma unroll 1
   for (index_t done = 0; done < span; done += run_length * lanes) {
@@ -72,7 +83,8 @@ TC_INLINE bool scan_chunk(const tc_scan_arguments &a, index_t thread, bool is_sc
 #pragma unroll
     for (int j = 0; j < run_length; j++) {
       index_t i = done + j * lanes + lane;
-      x[j] = i < count ? (run_t)load<T, INPUT>(a.in + (uint64_t)(start + i * step) * a.input_size, a.input) : identity;
+      x[j] =
+          i < count ? (run_t)load<T, INPUT>(a.in + (uint64_t)(start + i * step) * a.input_size, a.input) : identity();
     }
 #pragma unroll
     for (int j = 0; j < run_length; j++) {

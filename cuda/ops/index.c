@@ -29,11 +29,11 @@ static bool run(tc_call *c, tc_device device, const tc_index_job *job, tc_gpu_mo
     return false;
   tc_dtype dtype = job->iter.operand[1].dtype;
   tc_kernel kernel = {.family = &family, .wide = tc_gpu_is_wide(&job->iter), .setting = {(int8_t)move}};
-  kernel.setting[DTYPE] = (int8_t)(move == TC_SCATTER_ADD ? dtype : tc_gpu_bits_dtype(dtype));
+  kernel.setting[DTYPE] = (int8_t)(job->accumulate ? dtype : tc_gpu_bits_dtype(dtype));
   a.step = (uint64_t)job->step * tc_dtype_size(dtype);
   tc_gpu_lay_out(&job->iter, kernel.wide, &a.shape, a.operand);
   uint64_t width = TC_VECTOR_BYTES / tc_dtype_size(dtype);
-  if (move != TC_SCATTER_ADD && moves_runs(&a, width)) {
+  if (!job->accumulate && moves_runs(&a, width)) {
     kernel.setting[DTYPE] = TC_UINT8; /* one kernel serves every dtype */
     kernel.setting[RUNS] = true;
     tc_gpu_count_runs(&a.shape, 2, a.operand, width, kernel.wide);
@@ -44,5 +44,5 @@ static bool run(tc_call *c, tc_device device, const tc_index_job *job, tc_gpu_mo
 bool tc_gpu_gather(tc_call *c, tc_device device, const tc_index_job *job) { return run(c, device, job, TC_GATHER); }
 
 bool tc_gpu_scatter(tc_call *c, tc_device device, const tc_index_job *job) {
-  return run(c, device, job, job->accumulate ? TC_SCATTER_ADD : TC_SCATTER);
+  return run(c, device, job, tc_gpu_scatter_move(job));
 }

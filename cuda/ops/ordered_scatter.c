@@ -10,7 +10,7 @@
 enum { DENSE, INDEXED, POSITIONS };
 enum { SMALLEST_CHUNK = 32 };
 
-static const tc_kernel_family family = {"ordered_scatter", {"ADDS", "DTYPE"}, NULL};
+static const tc_kernel_family family = {"ordered_scatter", {"MOVE", "DTYPE"}, NULL};
 
 /* Two elements meet only along a dimension that the indexed side has no stride for. Sums of integers are the same in
    any order, and so are writes and sums of one value. */
@@ -47,7 +47,7 @@ static bool run(tc_call *c, const tc_gpu *gpu, const tc_index_job *job) {
   tc_kernel kernel = {
       .family = &family,
       .wide = tc_gpu_is_wide(&job->iter),
-      .setting = {(int8_t)job->accumulate, (int8_t)(job->accumulate ? dtype : tc_gpu_bits_dtype(dtype))}};
+      .setting = {(int8_t)tc_gpu_scatter_move(job), (int8_t)(job->accumulate ? dtype : tc_gpu_bits_dtype(dtype))}};
   tc_ordered_scatter_arguments a = {
       .limit = job->positions.limit, .step = (uint64_t)job->step * tc_dtype_size(dtype), .chunk = SMALLEST_CHUNK};
   tc_iter entries = part_of(&job->iter, false), row = part_of(&job->iter, true);

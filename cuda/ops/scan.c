@@ -1,4 +1,4 @@
-/* Running sums and products. When slices are too few to fill a GPU they are cut into chunks: one launch finds the
+/* Running reductions. When slices are too few to fill a GPU they are cut into chunks: one launch finds the
    chunks' totals, those are scanned in the same way, and another launch starts each chunk from the ones before it. */
 #include "backend/jobs/along_dimension.h"
 #include "cuda/jit/kernel.h"

@@ -16,6 +16,7 @@ tocha.pi, tocha.e, tocha.inf, tocha.nan = math.pi, math.exp(1), math.huge, math.
 tocha.newaxis = "<newaxis>"
 tocha.finfo, tocha.iinfo = lazy.fn("tocha.limits", "finfo"), lazy.fn("tocha.limits", "iinfo")
 tocha.i = require("tocha.complex").i
+tocha.broadcast_shapes = lazy.fn "tocha.broadcast_shapes"
 tocha.help = core.keeping_caller(function(...) print(help_text(...)) end)
 tocha.info = lazy.fn "tocha.repl.info"
 tocha.testing = lazy.functions("tocha.testing", { "assert_close" })

@@ -1,4 +1,4 @@
--- Running sums, products and differences.
+-- Running reductions, differences and integrals.
 local compare = require "spec.support.compare"
 local inputs = require "spec.support.inputs"
 
@@ -64,5 +64,52 @@ case("diff", some { 0, 4 }, 2)
 case("diff", edges("float32"))
 case("diff", some({ 9 }, "bool"), 2)
 case("diff", edges("uint8"))
+
+for _, operation in ipairs { "cummax", "cummin", "logcumsumexp" } do
+  case(operation, some { 3, 5 }, 2)
+  case(operation, some { 3, 5 }, 1)
+  case(operation, some {}, 1)
+  case(operation, some { 2, 1 }, 2)
+  case(operation, some { 2, 0 }, 2)
+  case(operation, some({ 2, 5 }, "float16"), 2):tolerance(8 * compare.tolerance("float16").rtol)
+  case(operation, some({ 4099 }, "float64"), 1):tolerance(1e-10):skip("layouts")
+  case(operation, some({ 2, 3, 300 }, "float64"), 2):skip("layouts")
+  case(operation, given { { -INF, -INF, 2.0, INF, INF, 0.0 }, { 2.0, 3.0, NAN, 1.0, NAN, INF } }, 2):skip("gradients")
+end
+for _, operation in ipairs { "cummax", "cummin" } do
+  for _, dtype in ipairs { "bool", "uint8", "int32", "int64" } do
+    case(operation, some({ 2, 37 }, dtype), 2)
+  end
+  case(operation, edges("int64"), 1)
+  case(operation, given { 1.0, 1.0, 0.0, 2.0, 2.0, 0.0 }, 1)
+end
+case("logcumsumexp", given({ 1000.0, -1000.0, 1001.0, 3000.0 }, "float64"), 1):tolerance(1e-10)
+
+local samples, coordinates = some { 4, 5 }, given { 0.0, 0.5, 2.0, 2.25, 4.0 }
+for edge_order = 1, 2 do
+  case("gradient", samples, { edge_order = edge_order }):sequence()
+  case("gradient", samples, { spacing = { 2, 0.5 }, dim = { 2, 1 }, edge_order = edge_order }):sequence()
+  case("gradient", samples, { spacing = { coordinates }, dim = 2, edge_order = edge_order })
+    :sequence()
+    :tolerance(1e-4)
+    :skip("expanded")
+  case("gradient", some({ 2 }, "int64"), { spacing = 2, edge_order = edge_order }):sequence()
+end
+case("gradient", samples, { edge_order = 3 }):raises("1 or 2")
+case("gradient", samples, { spacing = { 1 } }):raises("each of 2 dimensions")
+case("gradient", samples, { spacing = { coordinates }, dim = 1 }):raises("{5} do not fit dimension 1")
+
+for _, operation in ipairs { "trapezoid", "cumulative_trapezoid" } do
+  case(operation, samples)
+  case(operation, samples, { dx = 0.25, dim = 1 })
+  case(operation, samples, samples, { dim = 1 })
+  case(operation, samples, coordinates)
+  case(operation, some({ 2, 3 }, "int64"), some({ 3 }, "int64"))
+  case(operation, some { 2, 1 })
+  case(operation, some { 2, 0 }):skip("gradients")
+  case(operation, samples, some { 4 })
+  case(operation, samples, coordinates, { dx = 1 }):raises("not both")
+end
+case("trapz", samples)
 
 return cases

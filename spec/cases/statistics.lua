@@ -115,4 +115,22 @@ case("cov", some { 2, 3 }, { fweights = COUNTS }):raises("fweights", "3 observat
 case("cov", some { 2 }, { fweights = given { 2, -1 } }):raises("fweights", "negative")
 case("cov", some { 2 }, { fweights = given { 0, 0 } }):raises("sum to zero")
 
+for _, operation in ipairs { "var_mean", "std_mean" } do
+  case(operation, some { 3, 4 }, 2)
+  case(operation, some { 3, 4 }, false)
+  case(operation, some { 2, 3, 4 }, { dim = { 1, 3 }, correction = 0, keepdim = true })
+end
+case("aminmax", some { 3, 4 })
+case("aminmax", some { 3, 4 }, { dim = 2, keepdim = true })
+case("aminmax", some({ 3, 4 }, "uint8"), { dim = 1 })
+case("aminmax", some { 0 })
+for _, p in ipairs { 2, 1, 2.5, math.huge } do
+  case("dist", some { 3, 4 }, some { 4 }, p)
+  case("renorm", some { 3, 4 }, p, 2, 1.7)
+end
+case("dist", some({ 3 }, "int64"), some({ 3 }, "int64")):raises("floating-point")
+case("renorm", some { 3 }, 2, 1, 1):raises("at least 2 dimensions")
+case("renorm", some { 3, 4 }, 0, 1, 1):raises("p must be above 0")
+case("renorm", some { 3, 4 }, 2, 1, -1):raises("maxnorm")
+
 return cases

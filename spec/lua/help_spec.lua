@@ -37,7 +37,8 @@ tocha.sum(input: Tensor, dim?: Dims, keepdim?: boolean, options?) -> Tensor
       for _, entry in ipairs(section.entries) do
         local result = entry.example:match("%-%->[^\n]*")
         for _, name in ipairs(annotations.names(entry)) do
-          local value = name:find("^tocha%.") and load("return " .. name, name, "t", { tocha = tocha })()
+          local source = "return " .. name:gsub("%.repeat$", '["repeat"]')
+          local value = name:find("^tocha%.") and load(source, name, "t", { tocha = tocha })()
           assert.matches(result, help(name), 1, true)
           assert.matches(name .. "[(, ]", squeezed(help(value or name)))
           count = count + 1
@@ -109,11 +110,11 @@ tocha.sum(input: Tensor, dim?: Dims, keepdim?: boolean, options?) -> Tensor
       ["weight decay"] = "tocha.optim.Adam",
       ["cross entropy"] = "tocha.nn.functional.cross_entropy",
       ["mean squared error"] = "tocha.nn.MSELoss",
-      ["concatenate"] = "tocha.cat",
+      ["Kronecker product"] = "tocha.kron",
       ["inverse of a matrix"] = "tocha.linalg.inv",
       ["torch.concat"] = "tocha.cat",
       ["loss"] = "tocha.nn.functional.cross_entropy",
-      ["tolist"] = "tocha.totable",
+      ["nested Lua tables"] = "tocha.totable",
     } do
       assert.matches("  " .. name .. ": ", help(words), 1, true)
     end

@@ -32,3 +32,18 @@ it("Tensor makes the default dtype, and newaxis alone is a key", function()
   assert.equal("float32", t.dtype)
   assert.same({ { 1, 2 } }, t[tocha.newaxis]:tolist())
 end)
+
+it("result_type and promote_types foretell the dtype of a sum", function()
+  local bytes = tocha.ones(1, { dtype = "uint8" })
+  for _, other in ipairs { 2, 0.5, tocha.tensor(2), tocha.ones(1, { dtype = "int8" }) } do
+    assert.equal((bytes + other).dtype, tocha.result_type(bytes, other))
+  end
+  assert.equal("float32", tocha.promote_types("float16", "bfloat16"))
+end)
+
+it("inference_mode records nothing, and initial_seed gives the last seed", function()
+  assert.is_false(tocha.inference_mode(tocha.is_grad_enabled))
+  tocha.manual_seed(12)
+  tocha.rand(3)
+  assert.equal(12, tocha.initial_seed())
+end)

@@ -6,6 +6,12 @@ local run = require "spec.support.run"
 
 local function is_marked(argument) return type(argument) == "table" and argument.parameter ~= nil end
 
+-- The mark in an argument, or nil. A table of options may hold one, for `dim`.
+local function mark_of(argument)
+  if is_marked(argument) then return argument end
+  return type(argument) == "table" and is_marked(argument.dim) and argument.dim or nil
+end
+
 -- The position with its first number, or its first index tensor's first element, replaced by 0.
 local function zeroed(position)
   if type(position) == "number" then return 0 end
@@ -25,7 +31,8 @@ local function call(row, device, choose)
   local arguments = {}
   for slot, argument in ipairs(row.arguments) do
     arguments[slot] = argument
-    if is_marked(argument) then arguments[slot] = choose(argument, slot) end
+    local mark = mark_of(argument)
+    if mark then arguments[slot] = mark == argument and choose(mark, slot) or { dim = choose(mark, slot) } end
   end
   local case = family.case(row.operation, table.unpack(arguments))
   return run.call(case, run.callable(case), run.arguments(case, device), device)
@@ -45,8 +52,9 @@ helpers.each_device("positions", function(device)
       assert_results(row, call(row, device, function(mark) return mark.position end))
     end)
 
-    for slot, argument in ipairs(row.arguments) do
-      if is_marked(argument) then
+    for slot = 1, #row.arguments do
+      local argument = mark_of(row.arguments[slot])
+      if argument then
         local function with(position)
           return call(row, device, function(mark, other) return other == slot and position or mark.position end)
         end

@@ -30,7 +30,7 @@ local COVERED_ELSEWHERE = {
   ["spec/binding/guards_spec.lua"] = "enable_grad is_grad_enabled no_grad set_grad_enabled",
   ["spec/binding/memory_spec.lua"] = "empty_cache free memory_allocated",
   ["spec/binding/tables_spec.lua"] = "frombuffer is_tensor tobytes totable",
-  ["spec/lua/limits_spec.lua"] = "finfo iinfo tolist Tensor",
+  ["spec/lua/limits_spec.lua"] = "finfo iinfo tolist Tensor promote_types result_type inference_mode initial_seed",
   ["spec/core/gpu_memory_spec.lua"] = [[cuda.empty_cache cuda.get_device_properties cuda.max_memory_allocated
     cuda.mem_get_info cuda.memory_allocated cuda.memory_reserved cuda.reset_peak_memory_stats
     cuda.get_device_capability cuda.max_memory_reserved cuda.memory_stats]],

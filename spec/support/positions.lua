@@ -1,7 +1,8 @@
 -- Every operation that takes or returns a position, with one call worked out by hand.
 --
--- `at(name, position, the same counted from the end)` marks an argument, and `returned` marks a result. The recorder
--- learns from the marks what to count from 0 for PyTorch, so an operation that is missing here fails its cases.
+-- `at(name, position, the same counted from the end)` marks an argument, or the option `dim`, and `returned` marks a
+-- result. The recorder learns from the marks what to count from 0 for PyTorch, so an operation that is missing here
+-- fails its cases.
 local inputs = require "spec.support.inputs"
 
 local given = inputs.given
@@ -136,6 +137,50 @@ row("searchsorted", { given { 10, 20 }, given { 5, 20, 25 } }, returned { 1, 2, 
 row("bincount", { at("input", given { 3, 1, 3 }) }, { 1, 0, 2 })
 row("randperm", { 1 }, returned { 1 })
 row("multinomial", { given { 0.0, 1.0, 0.0 }, 1 }, returned { 2 })
+
+row("swapaxes", { matrix, at("axis0", 1, -2), at("axis1", 2, -1) }, transposed)
+row("swapdims", { matrix, at("dim0", 1, -2), at("dim1", 2, -1) }, transposed)
+row("moveaxis", { matrix, at("source", 1, -2), at("destination", 2, -1) }, transposed)
+row("concat", { { given { { 1 } }, given { { 2 } } }, last }, { { 1, 2 } })
+row("concatenate", { { given { { 1 } }, given { { 2 } } }, last }, { { 1, 2 } })
+row("split_with_sizes", { matrix, { 2, 1 }, last }, { { 1, 6 }, { 4, 2 } }, { { 3 }, { 5 } })
+row("tensor_split", { matrix, 2, last }, { { 1, 6 }, { 4, 2 } }, { { 3 }, { 5 } })
+row("rot90", { matrix, 1, at("dims", { 2, 1 }, { -1, -2 }) }, { { 4, 1 }, { 2, 6 }, { 5, 3 } })
+row("diag_embed", { given { 7 }, 1, at("dim1", 2, -1), at("dim2", 1, -2) }, { { 0, 0 }, { 7, 0 } })
+row("diagonal_scatter", { matrix, given { 0 }, 1, at("dim1", 2, -1), at("dim2", 1, -2) }, { { 1, 6, 3 }, { 0, 2, 5 } })
+row("select_scatter", { matrix, given { 0, 0 }, last, at("index", 1, -3) }, { { 0, 6, 3 }, { 0, 2, 5 } })
+row("slice_scatter", { matrix, pair, last, at("start", 2, -2) }, { { 1, 10, 20 }, { 4, 30, 40 } })
+
+row("scatter_reduce", { matrix, last, corners, pair, "prod" }, { { 10, 6, 3 }, { 4, 2, 150 } })
+row("index_reduce", { matrix, last, ends, pair, "amax" }, { { 20, 6, 10 }, { 40, 2, 30 } })
+row("index_fill", { matrix, last, ends, 0 }, { { 0, 6, 0 }, { 0, 2, 0 } })
+row("index_put", { matrix, at("indices", { given { 2 } }, { given { -1 } }), given(0) }, { { 1, 6, 3 }, { 0, 0, 0 } })
+local fourth = at("index", given { 4 }, given { -3 })
+row("take", { matrix, fourth }, { 4 })
+row("put", { matrix, fourth, given { 0 } }, { { 1, 6, 3 }, { 0, 2, 5 } })
+row("unravel_index", { fourth, { 2, 3, 1 } }, returned { 2 }, returned { 1 }, returned { 1 })
+row("argwhere", { mask }, returned { { 1, 1 }, { 1, 3 }, { 2, 1 } })
+row("nonzero_static", { mask, { size = 2 } }, returned { { 1, 1 }, { 1, 3 } })
+
+row("kthvalue", { matrix, 2, last }, { 3, 4 }, returned { 3, 1 })
+row("mode", { given { { 7, 5, 7 } }, last }, { 7 }, returned { 3 })
+row("nanmedian", { matrix, last }, { 3, 4 }, returned { 3, 1 })
+row("nanquantile", { level, 0.5, first }, { 2, 2 })
+row("unique_consecutive", { given { { 7, 7, 5 } }, true, false, last }, { { 7, 5 } }, returned { 1, 1, 2 })
+row("bucketize", { given { 5, 20, 25 }, given { 10, 20 } }, returned { 1, 2, 3 })
+row("cummax", { matrix, last }, { { 1, 6, 6 }, { 4, 4, 5 } }, returned { { 1, 2, 2 }, { 1, 1, 3 } })
+row("cummin", { matrix, last }, { { 1, 1, 1 }, { 4, 2, 2 } }, returned { { 1, 1, 1 }, { 1, 2, 2 } })
+row("logcumsumexp", { certain, last }, { { 0, 0 }, { 0, 0 } })
+row("var_mean", { level, first }, { 2, 2 }, { 2, 2 })
+row("std_mean", { level, last }, { 0, 0 }, { 1, 3 })
+row("renorm", { level, 1, first, 3 }, { { 1, 1 }, { 1.5, 1.5 } })
+row("cross", { given { { 1, 0, 0 } }, given { { 0, 1, 0 } }, last }, { { 0, 0, 1 } })
+row("tensordot", { matrix, given { 1, 1 }, at("paired dims", { { 1 }, { 1 } }, { { -2 }, { -1 } }) }, { 5, 8, 8 })
+row("aminmax", { matrix, { dim = first } }, { 1, 2, 3 }, { 4, 6, 5 })
+row("gradient", { level, { dim = first } }, { { 2, 2 }, { 2, 2 } })
+row("trapezoid", { level, { dim = first } }, { 2, 2 })
+row("trapz", { level, { dim = first } }, { 2, 2 })
+row("cumulative_trapezoid", { level, { dim = first } }, { { 2, 2 } })
 
 row("linalg.norm", { given { { 3.0, 4.0 }, { 6.0, 8.0 } }, 2, last }, { 5, 10 })
 row("linalg.vector_norm", { given { { 3.0, 4.0 }, { 6.0, 8.0 } }, 2, last }, { 5, 10 })

@@ -13,6 +13,8 @@ for _, row in ipairs(positions) do
     local name = type(argument) == "table" and argument.parameter
     if name then
       parameters[slot], parameters[name] = name, name
+    elseif type(argument) == "table" and argument.dim then
+      parameters.dim = "dim"
     end
   end
   for slot, result in ipairs(row.results) do
@@ -127,7 +129,7 @@ end
 function translate.count_from_one(case, results)
   for slot in pairs(type(results) == "table" and returned[case.operation] or {}) do
     for i, position in ipairs(results[slot] and results[slot].values or {}) do
-      results[slot].values[i] = position + 1
+      results[slot].values[i] = position < 0 and position or position + 1
     end
   end
 end

@@ -300,13 +300,15 @@ static bool select_complex(tc_call *c, const tc_selection *s, tc_tensor *dense, 
   return true;
 }
 
-static bool run_selection(tc_call *c, const tc_selection *s, tc_tensor *dense, bool scatter, bool accumulate) {
+static bool run_selection(tc_call *c, const tc_selection *s, tc_tensor *dense, bool scatter, bool accumulate,
+                          tc_reducer reducer) {
   if (tc_is_complex(dense->dtype)) return select_complex(c, s, dense, scatter, accumulate);
   if (s->positions->numel && indexes_empty_dimension(c, s->condition, s->limit)) return false;
   if (dense->numel == 0) return tc_check(c, s->positions, s->condition, s->limit);
   tc_index_job job;
   job.step = s->step;
   job.accumulate = accumulate;
+  job.reducer = reducer;
   describe_check(&job.positions, s->positions, s->condition, s->limit);
   tc_iter_build(&job.iter, dense->ndim, dense->shape, 3, (tc_tensor *[]){dense, s->first, s->positions},
                 TC_MEMORY_ORDER);
@@ -314,11 +316,15 @@ static bool run_selection(tc_call *c, const tc_selection *s, tc_tensor *dense, b
 }
 
 bool tc_gather_elements(tc_call *c, tc_tensor *dense, const tc_selection *from) {
-  return run_selection(c, from, dense, false, false);
+  return run_selection(c, from, dense, false, false, TC_SUM);
 }
 
 bool tc_scatter_elements(tc_call *c, const tc_selection *to, tc_tensor *dense, bool accumulate) {
-  return run_selection(c, to, dense, true, accumulate);
+  return run_selection(c, to, dense, true, accumulate, TC_SUM);
+}
+
+bool tc_reduce_into_elements(tc_call *c, tc_reducer reducer, const tc_selection *to, tc_tensor *dense) {
+  return run_selection(c, to, dense, true, true, reducer);
 }
 
 bool tc_generate(tc_call *c, tc_tensor *out, const tc_generate_params *params) {

@@ -49,6 +49,8 @@ typedef struct tc_selection {
 
 bool tc_gather_elements(tc_call *c, tc_tensor *dense, const tc_selection *from);
 bool tc_scatter_elements(tc_call *c, const tc_selection *to, tc_tensor *dense, bool accumulate);
+/* For the reducers and the dtypes that tc_index_job lists. */
+bool tc_reduce_into_elements(tc_call *c, tc_reducer reducer, const tc_selection *to, tc_tensor *dense);
 
 /* `out` is dense, and is filled in memory order. */
 bool tc_generate(tc_call *c, tc_tensor *out, const tc_generate_params *params);

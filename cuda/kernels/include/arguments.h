@@ -107,7 +107,15 @@ typedef struct tc_reduce_arguments {
   tc_gpu_operand along;      /* over `reduced`: the input's strides */
 } tc_reduce_arguments;
 
-typedef enum tc_gpu_move { TC_GATHER, TC_SCATTER, TC_SCATTER_ADD } tc_gpu_move;
+/* The last four are in the order of tc_reducer. */
+typedef enum tc_gpu_move {
+  TC_GATHER,
+  TC_SCATTER,
+  TC_SCATTER_ADD,
+  TC_SCATTER_PROD,
+  TC_SCATTER_MIN,
+  TC_SCATTER_MAX
+} tc_gpu_move;
 
 typedef struct tc_index_arguments {
   tc_gpu_test test;

@@ -12,14 +12,15 @@ typedef struct tc_slices {
 /* The split of t, were it contiguous, whose middle is its dimensions `first` to `last`. A 0-d tensor is one slice. */
 tc_slices tc_slices_of(const tc_tensor *t, int first, int last);
 
-/* Running sums or products. Floats run in float64, in an order that the shape alone decides, and integers wrap. */
+/* Running reductions. Floats run in float64, in an order that the shape alone decides, and integers wrap. */
 struct tc_scan_job {
-  tc_reducer reducer; /* TC_SUM or TC_PROD */
+  tc_reducer reducer; /* TC_SUM or TC_PROD; or, only forwards and with no cast, TC_MIN, TC_MAX or TC_LOG_SUM */
   bool reverse;       /* from each slice's last element */
   tc_slices slices;
   tc_dtype input, dtype; /* elements are cast from the first to the second, which is int64, float32 or float64 */
   const char *in;
-  char *out; /* of `dtype`; exactly `in`, or apart from it */
+  char *out;          /* of `dtype`; exactly `in`, or apart from it */
+  int64_t *positions; /* for the CPU's TC_MIN and TC_MAX, which need them: the last place of each extreme */
 };
 
 /* A new contiguous tensor of a dtype that the job takes. Nothing is recorded. */

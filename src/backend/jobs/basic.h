@@ -52,8 +52,9 @@ typedef struct tc_gate {
   int flag_count;
 } tc_gate;
 
-/* NaN wins TC_MIN and TC_MAX. Among equals, and among NaNs, the first position wins. */
-typedef enum tc_reducer { TC_SUM, TC_PROD, TC_MIN, TC_MAX, TC_ANY, TC_ALL } tc_reducer;
+/* NaN wins TC_MIN and TC_MAX. Among equals, and among NaNs, the first position wins.
+   TC_LOG_SUM, the logarithm of a sum of exponentials, is for scans alone. */
+typedef enum tc_reducer { TC_SUM, TC_PROD, TC_MIN, TC_MAX, TC_ANY, TC_ALL, TC_LOG_SUM } tc_reducer;
 
 typedef struct tc_reduce_job {
   tc_reducer reducer;
@@ -81,7 +82,8 @@ typedef struct tc_index_job {
   tc_iter iter;
   tc_check_job positions; /* the same positions, each once, with their condition and limit */
   int64_t step;
-  bool accumulate; /* a scatter adds (for bool: or); otherwise the CPU keeps the last write and a GPU any one */
+  bool accumulate;    /* a scatter reduces; otherwise the CPU keeps the last write and a GPU any one */
+  tc_reducer reducer; /* TC_SUM (for bool: or); or for int64, float32 and float64, TC_PROD, TC_MIN or TC_MAX */
 } tc_index_job;
 
 /* One of row_stride and column_stride is 1, and the other is at least the length of that unit-stride dimension. */

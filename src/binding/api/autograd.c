@@ -93,6 +93,7 @@ static const tc_function in_autograd[] = {
 static const tc_function functions[] = {{"is_grad_enabled", "-> boolean", is_grad_enabled, 0}, {0}};
 
 static const tc_function no_grad = {"no_grad", "-> guard", fixed_mode, false};
+static const tc_function inference_mode = {"inference_mode", "-> guard", fixed_mode, false};
 static const tc_function enable_grad = {"enable_grad", "-> guard", fixed_mode, true};
 static const tc_function set_grad_enabled = {"set_grad_enabled", "_mode:boolean -> guard", given_mode, 0};
 
@@ -101,6 +102,7 @@ void tc_open_autograd(lua_State *L, tc_module *module, const tc_tables *tables) 
   tc_register(L, module, in_autograd, tables->autograd, 0);
   tc_register(L, module, functions, tables->tocha, 0);
   tc_register_guard(L, module, &no_grad, 0, tables->tocha);
+  tc_register_guard(L, module, &inference_mode, 0, tables->tocha);
   tc_register_guard(L, module, &enable_grad, 0, tables->tocha);
   tc_register_guard(L, module, &set_grad_enabled, 1, tables->tocha);
 }

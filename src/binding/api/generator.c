@@ -53,6 +53,7 @@ static int set_state(tc_frame *f) {
 static const tc_function functions[] = {
     {"Generator", "seed:integer? -> generator", create, 0},
     {"manual_seed", "seed:integer -> nothing", manual_seed, OF_STATE},
+    {"initial_seed", "-> integer", initial_seed, OF_STATE},
     {"get_rng_state", "", get_state, OF_STATE},
     {"set_rng_state", "new_state:tensor -> nothing", set_state, OF_STATE},
     {0},

@@ -9,7 +9,9 @@
 #include "binding/values/table.h"
 #include "core/hidden_layout.h"
 #include "core/layout.h"
+#include "ops/basic/compare.h"
 #include "ops/basic/copy.h"
+#include "ops/basic/operands.h"
 #include "ops/shape/hidden_layout.h"
 #include "ops/shape/views.h"
 
@@ -58,6 +60,21 @@ static int item(tc_frame *f) {
   return !f->call.failed && tc_read_element(&f->call, t, offset, &value) ? tc_return_scalar(f, value) : 0;
 }
 
+static int is_nonzero(tc_frame *f) {
+  const tc_tensor *t = f->arg[0].tensor;
+  if (t->numel == 1) return tc_return_boolean(f, tc_truth(&f->call, t));
+  return tc_return(f, tc_fail(&f->call, "needs one element, not shape %s; use :any() or :all()", tc_shape_text(t).s));
+}
+
+static int result_type(tc_frame *f) {
+  return tc_return_text(
+      f, tc_dtype_name(tc_common_dtype(&f->call, 2, (tc_tensor *[]){f->arg[0].tensor, f->arg[1].tensor})));
+}
+
+static int promote_types(tc_frame *f) {
+  return tc_return_text(f, tc_dtype_name(tc_promote(f->arg[0].dtype, f->arg[1].dtype)));
+}
+
 static int totable(tc_frame *f) { return tc_return_table(f, f->arg[0].tensor); }
 
 static int tobytes(tc_frame *f) {
@@ -86,6 +103,9 @@ static int frombuffer(tc_frame *f) {
 static const tc_function operations[] = {
     {"dim", "~input:tensor @complex -> integer", tell, DIM},
     {"numel", "~input:tensor @complex -> integer", tell, NUMEL},
+    {"ndimension", "~input:tensor @complex -> integer", tell, DIM},
+    {"nelement", "~input:tensor @complex -> integer", tell, NUMEL},
+    {"is_nonzero", "input:tensor -> boolean", is_nonzero, 0},
     {"element_size", "~input:tensor @complex -> integer", tell, ELEMENT_SIZE},
     {"data_ptr", "input:tensor @complex -> integer", tell, DATA_PTR},
     {"is_contiguous", "~input:tensor @complex -> boolean", tell, IS_CONTIGUOUS},
@@ -100,6 +120,10 @@ static const tc_function operations[] = {
 };
 
 static const tc_function functions[] = {
-    {"frombuffer", "buffer:any" TC_FACTORY_OPTIONS " shape:sizes? @complex", frombuffer, 0}, {0}};
+    {"frombuffer", "buffer:any" TC_FACTORY_OPTIONS " shape:sizes? @complex", frombuffer, 0},
+    {"result_type", "tensor1 tensor2 @complex -> string", result_type, 0},
+    {"promote_types", "type1:dtype type2:dtype @complex -> string", promote_types, 0},
+    {0},
+};
 
 tc_exports tc_values_api = {{operations, TC_IN_BOTH}, {functions, TC_IN_TOCHA}, {0}};

@@ -72,18 +72,27 @@ typedef void line_kernel(line l);
 #define ADDS(_, NAME, name, T, kind, compute, grad, digits, read, write, ...)                                          \
   LINE_KERNEL(add_##NAME, T, *indexed = (T)write(read(*indexed) + read(*dense), false))
 #define ADDITION(_, NAME, ...) [TC_##NAME] = add_##NAME,
+#define REDUCTIONS(T)                                                                                                  \
+  LINE_KERNEL(prod_##T, T, *indexed *= *dense)                                                                         \
+  LINE_KERNEL(min_##T, T, *indexed = *dense != *dense ? *dense : *dense < *indexed ? *dense : *indexed)                \
+  LINE_KERNEL(max_##T, T, *indexed = *dense != *dense ? *dense : *dense > *indexed ? *dense : *indexed)
+#define REDUCTION(name)                                                                                                \
+  { [TC_INT64] = name##_int64_t, [TC_FLOAT32] = name##_float, [TC_FLOAT64] = name##_double }
 
 /* clang-format off */
 MOVES(uint8_t) MOVES(uint16_t) MOVES(uint32_t) MOVES(uint64_t)
 TC_DTYPES(ADDS, )
+REDUCTIONS(int64_t) REDUCTIONS(float) REDUCTIONS(double)
 
 /* By the size of an element, and by dtype. */
 static line_kernel *const gathers[] = {[1] = gather_uint8_t, [2] = gather_uint16_t, [4] = gather_uint32_t, [8] = gather_uint64_t};
 static line_kernel *const scatters[] = {[1] = scatter_uint8_t, [2] = scatter_uint16_t, [4] = scatter_uint32_t, [8] = scatter_uint64_t};
-static line_kernel *const additions[] = {TC_DTYPES(ADDITION, )};
+static line_kernel *const reductions[][TC_DTYPE_COUNT] = {
+  [TC_SUM] = {TC_DTYPES(ADDITION, )}, [TC_PROD] = REDUCTION(prod), [TC_MIN] = REDUCTION(min), [TC_MAX] = REDUCTION(max)};
+static const tc_op_id row_ops[] = {[TC_SUM] = TC_OP_add, [TC_PROD] = TC_OP_mul, [TC_MIN] = TC_OP_minimum, [TC_MAX] = TC_OP_maximum};
 /* clang-format on */
 
-typedef enum index_mode { GATHER, SCATTER, ADD } index_mode;
+typedef enum index_mode { GATHER, SCATTER, REDUCE } index_mode;
 
 typedef struct indexing {
   const tc_index_job *job;
@@ -97,7 +106,7 @@ typedef struct indexing {
 static bool moves_rows(const indexing *x) {
   const tc_operand *o = x->job->iter.operand;
   if (o[POSITIONS].stride[0] != 0 || o[INDEXED].stride[0] != 1) return false;
-  if (x->mode == ADD && !tc_cpu_kernels.op[TC_OP_add][x->dtype]) return false;
+  if (x->mode == REDUCE && !tc_cpu_kernels.op[row_ops[x->job->reducer]][x->dtype]) return false;
   return o[DENSE].stride[0] == 1 || x->mode == SCATTER;
 }
 
@@ -106,8 +115,8 @@ static void move_row(const indexing *x, const line *l) {
   char *indexed = l->indexed + distance(l, 0) * (int64_t)size;
   if (x->mode == GATHER)
     memcpy(l->dense, indexed, (size_t)l->n * size);
-  else if (x->mode == ADD)
-    tc_cpu_kernels.op[TC_OP_add][x->dtype](l->n, indexed, indexed, l->dense, NULL);
+  else if (x->mode == REDUCE)
+    tc_cpu_kernels.op[row_ops[x->job->reducer]][x->dtype](l->n, indexed, indexed, l->dense, NULL);
   else if (l->dense_stride == 1)
     memmove(indexed, l->dense, (size_t)l->n * size);
   else
@@ -116,7 +125,9 @@ static void move_row(const indexing *x, const line *l) {
 
 static line_kernel *choose_kernel(const indexing *x) {
   size_t size = tc_dtype_size(x->dtype);
-  return x->mode == GATHER ? gathers[size] : x->mode == SCATTER ? scatters[size] : additions[x->dtype];
+  return x->mode == GATHER    ? gathers[size]
+         : x->mode == SCATTER ? scatters[size]
+                              : reductions[x->job->reducer][x->dtype];
 }
 
 /* Nothing passes through a buffer, so tiles are large. They are whole lines, so that writes keep their order. */
@@ -209,7 +220,7 @@ static void scatter_bands(void *context, int64_t begin, int64_t end) {
 bool tc_cpu_scatter(tc_call *c, tc_device device, const tc_index_job *job) {
   (void)device;
   indexing x;
-  if (!plan(c, job, job->accumulate ? ADD : SCATTER, &x)) return false;
+  if (!plan(c, job, job->accumulate ? REDUCE : SCATTER, &x)) return false;
   banding b = choose_bands(&x);
   tc_parallel(c->state, work_of(&x), tc_ceil_div(job->iter.size[b.dim], b.width), scatter_bands, &b);
   return true;

@@ -7,6 +7,7 @@
 #include "core/threads.h"
 #include "cpu/jobs.h"
 #include "cpu/kernels.h"
+#include "cpu/ops/running.h"
 #include "cpu/ops/tiles.h"
 
 enum {
@@ -113,6 +114,10 @@ static bool scan_in_two_passes(tc_call *c, scanning *s, int64_t work) {
 
 bool tc_cpu_scan(tc_call *c, tc_device device, const tc_scan_job *job) {
   (void)device;
+  if (job->reducer != TC_SUM && job->reducer != TC_PROD) {
+    tc_scan_in_order(c->state, job);
+    return true;
+  }
   tc_slices l = job->slices;
   const tc_reduce_kernels *reducers = tc_cpu_kernels.reduce[job->reducer];
   scanning s = {.job = job,

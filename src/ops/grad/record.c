@@ -85,8 +85,7 @@ static tc_tensor *window_in(tc_call *c, tc_tensor *t, const tc_window *w) {
 static tc_gradient_fn as_strided_gradient, spread_gradient, stale_view_gradient;
 static tc_view_fn stale_view_of;
 
-/* `flat` is a contiguous real vector. */
-static tc_tensor *as_strided(tc_call *c, tc_tensor *flat, const tc_window *w) {
+tc_tensor *tc_window_view(tc_call *c, tc_tensor *flat, const tc_window *w) {
   return tc_record(c, window_in(c, flat, w), &(tc_recipe){as_strided_gradient, TC_INPUTS(flat), TC_DATA(*w)});
 }
 
@@ -119,7 +118,7 @@ static tc_tensor *as_strided_gradient(tc_call *c, const tc_node *node, tc_tensor
 
 static tc_tensor *spread_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   (void)input;
-  return as_strided(c, g[0], node->data);
+  return tc_window_view(c, g[0], node->data);
 }
 
 bool tc_has_base_strides(const tc_tensor *t, const tc_placing *p) {
@@ -129,7 +128,7 @@ bool tc_has_base_strides(const tc_tensor *t, const tc_placing *p) {
 }
 
 tc_tensor *tc_copy_with_base_strides(tc_call *c, tc_tensor *t, const tc_placing *p) {
-  return as_strided(c, spread(c, t, &p->base, p->extent), &p->base);
+  return tc_window_view(c, spread(c, t, &p->base, p->extent), &p->base);
 }
 
 tc_tensor *tc_placed_view(tc_call *c, tc_tensor *whole, const tc_placing *p) {
@@ -140,7 +139,7 @@ tc_tensor *tc_placed_view(tc_call *c, tc_tensor *whole, const tc_placing *p) {
 static tc_tensor *stale_view_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
   (void)input;
   const tc_placing *p = node->data;
-  return as_strided(c, spread(c, g[0], &p->view, p->extent), &p->base);
+  return tc_window_view(c, spread(c, g[0], &p->view, p->extent), &p->base);
 }
 
 static tc_tensor *stale_view_of(tc_call *c, const tc_node *node, tc_tensor *whole) {

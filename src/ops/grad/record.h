@@ -41,6 +41,8 @@ typedef struct tc_window {
   bool is_complex; /* so each of its elements is two real ones */
 } tc_window;
 
+/* The view of a contiguous real vector through a window, which the caller keeps inside it. */
+tc_tensor *tc_window_view(tc_call *c, tc_tensor *flat, const tc_window *w);
 /* A view of t with no history yet. */
 tc_tensor *tc_new_view(tc_call *c, tc_tensor *t, int ndim, const int64_t *shape, const int64_t *stride, int64_t offset);
 /* The same, of complex elements where t has their parts, or the reverse. The geometry counts the view's elements. */

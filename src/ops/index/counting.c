@@ -1,4 +1,4 @@
-/* unique by sorting or counting, and bincount and histc by scatter_add. */
+/* unique by sorting or counting, isin by searching, and bincount and the histograms by scatter_add. */
 #include "ops/index/counting.h"
 
 #include "backend/compute.h"
@@ -20,6 +20,16 @@
 #include <float.h>
 #include <inttypes.h>
 
+/* Whether each slice starts a run of equals, as one past the end does. */
+static tc_tensor *run_starts(tc_call *c, tc_tensor *t, int dim) {
+  int64_t n = t->shape[dim];
+  tc_tensor *starts = tc_filled(c, tc_empty(c, 1, (int64_t[]){n + 1}, TC_BOOL, t->device), tc_boolean(true));
+  if (n < 2) return starts;
+  tc_tensor *differs = TC_APPLY(c, ne, tc_narrow(c, t, dim, 1, n - 1), tc_narrow(c, t, dim, 0, n - 1));
+  if (t->ndim > 1) differs = tc_any(c, differs, TC_ALL_DIMS & ~(1 << dim), false);
+  return tc_copy_(c, tc_narrow(c, starts, 0, 1, n - 1), differs) ? starts : NULL;
+}
+
 /* A vector's stable sort order, and whether each place in it starts a group of equals, as one past the end does. */
 typedef struct grouping {
   tc_tensor *order, *starts;
@@ -27,12 +37,7 @@ typedef struct grouping {
 
 static bool group(tc_call *c, tc_tensor *vector, grouping *g) {
   tc_tensor *sorted = tc_sort(c, vector, 0, false, &g->order);
-  if (!sorted) return false;
-  int64_t n = sorted->numel;
-  g->starts = tc_filled(c, tc_empty(c, 1, (int64_t[]){n + 1}, TC_BOOL, sorted->device), tc_boolean(true));
-  if (!g->starts || n < 2) return g->starts;
-  tc_tensor *differs = TC_APPLY(c, ne, tc_narrow(c, sorted, 0, 1, n - 1), tc_narrow(c, sorted, 0, 0, n - 1));
-  return tc_copy_(c, tc_narrow(c, g->starts, 0, 1, n - 1), differs);
+  return sorted && (g->starts = run_starts(c, sorted, 0));
 }
 
 /* The number of each element's group, from 1. */
@@ -132,6 +137,49 @@ tc_tensor *tc_unique(tc_call *c, tc_tensor *t, const int64_t *dim, tc_tensor **i
   return tc_index_select(c, t, along, tc_index_select(c, g.order, 0, firsts));
 }
 
+tc_tensor *tc_unique_consecutive(tc_call *c, tc_tensor *t, const int64_t *dim, tc_tensor **inverse,
+                                 tc_tensor **counts) {
+  int along = !t ? -1 : dim ? tc_existing_dim(c, t, *dim) : 0;
+  if (along < 0) return NULL;
+  tc_ints shape = dim ? (tc_ints){1, {t->shape[along]}} : tc_shape_of(t);
+  if (!dim && !(t = tc_flatten(c, t, 0, -1))) return NULL;
+  tc_tensor *starts = run_starts(c, t, along), *edges = tc_flat_nonzero(c, starts);
+  if (!edges) return NULL;
+  if (counts && !(*counts = tc_diff(c, edges, 1, 0, NULL, NULL))) return NULL;
+  if (inverse &&
+      !(*inverse = tc_view(c, tc_cumsum(c, tc_narrow(c, starts, 0, 0, t->shape[along]), 0, TC_INT64), &shape)))
+    return NULL;
+  return tc_index_select(c, t, along, tc_narrow(c, edges, 0, 0, edges->numel - 1));
+}
+
+/* Up to this many comparisons with every element are faster than a binary search for each. */
+enum { FEW_TESTS = 16 };
+
+tc_tensor *tc_isin(tc_call *c, tc_tensor *elements, tc_tensor *tests) {
+  if (!elements || !tests) return NULL;
+  if (tests->ndim == 0) return TC_APPLY(c, eq, elements, tests);
+  if (elements->ndim == 0) return tc_any(c, TC_APPLY(c, eq, elements, tests), TC_ALL_DIMS, false);
+  if (!tc_check_same_device(c, elements->device, tests->device)) return NULL;
+  if (tests->numel == 0) return tc_zeros(c, elements->ndim, elements->shape, TC_BOOL, elements->device);
+  tc_dtype dtype = tc_promote(elements->dtype, tests->dtype);
+  elements = tc_cast(c, tc_alias(c, elements), dtype);
+  tests = tc_flatten(c, tc_cast(c, tc_alias(c, tests), dtype), 0, -1);
+  if (!elements || !tests) return NULL;
+  if (tests->numel <= FEW_TESTS && elements->device == TC_CPU) {
+    tc_tensor *found = TC_APPLY(c, eq, elements, tc_select(c, tests, 0, 0));
+    tc_scope scope = tc_scope_open(c);
+    for (int64_t i = 1; i < tests->numel && !c->failed; i++) {
+      TC_APPLY_(c, bitwise_or, found, TC_APPLY(c, eq, elements, tc_select(c, tests, 0, i)));
+      tc_scope_close(c, scope, NULL);
+    }
+    return c->failed ? NULL : found;
+  }
+  /* The last of the tests is left out of the search, so that every place that is found has a test. */
+  tc_tensor *order, *sorted = tc_sort(c, tests, 0, false, &order);
+  tc_tensor *places = tc_searchsorted(c, tc_narrow(c, sorted, 0, 0, tests->numel - 1), elements, false, NULL);
+  return places ? TC_APPLY(c, eq, tc_take(c, sorted, &places), elements) : NULL;
+}
+
 static bool check_labels(tc_call *c, const tc_tensor *labels, const tc_tensor *weights) {
   if (labels->ndim != 1) return tc_fail(c, "needs a vector, not shape %s", tc_shape_text(labels).s);
   if (labels->numel && !tc_check_integers(c, "labels", labels)) return false;
@@ -182,4 +230,38 @@ tc_tensor *tc_histc(tc_call *c, tc_tensor *t, int64_t bins, double low, double h
   if (tc_count_elements(c, 1, &bins) < 0 || !find_range(c, t, &low, &high)) return NULL;
   tc_tensor *labels = TC_APPLY_(c, add, bins_of(c, t, bins, low, high), tc_int(c, 1));
   return tc_copy_to(c, tc_narrow(c, histogram(c, labels, NULL, bins + 1), 0, 0, bins), TC_NO_DEVICE, t->dtype);
+}
+
+tc_tensor *tc_even_edges(tc_call *c, tc_tensor *values, int64_t bins, const double *range) {
+  if (!values || !tc_check_float(c, values)) return NULL;
+  if (bins < 1) return tc_fail(c, "bins must be at least 1, not %" PRId64, bins);
+  tc_scalar low = tc_real(range ? range[0] : 0), high = tc_real(range ? range[1] : 1);
+  if (tc_count_elements(c, 1, &bins) < 0 || (!range && values->numel && !tc_find_bounds(c, values, &low, &high)))
+    return NULL;
+  if (!isfinite(high.real - low.real) || low.real > high.real)
+    return tc_fail(c, "the range from %s to %s is %s", tc_scalar_text(low).s, tc_scalar_text(high).s,
+                   low.real > high.real ? "backwards" : "not finite; give a range");
+  double margin = low.real == high.real ? 0.5 : 0;
+  return tc_linspace(c, low.real - margin, high.real + margin, bins + 1, values->dtype, values->device);
+}
+
+/* One more bin, the first, takes what is outside the edges, and NaN. */
+tc_tensor *tc_histogram(tc_call *c, tc_tensor *values, tc_tensor *edges, tc_tensor *weights, bool density) {
+  if (!values || !edges || !tc_check_float(c, values) || !tc_check_same_dtype(c, values->dtype, edges->dtype))
+    return NULL;
+  if (edges->ndim != 1 || edges->numel < 2)
+    return tc_fail(c, "bins must be a vector of at least 2 edges, not shape %s", tc_shape_text(edges).s);
+  if (weights && !tc_same_shape(weights, values))
+    return tc_fail(c, "weight has shape %s, but the input has %s", tc_shape_text(weights).s, tc_shape_text(values).s);
+  if (weights && !(weights = tc_flatten(c, tc_cast(c, weights, TC_FLOAT64), 0, -1))) return NULL;
+  int64_t bins = edges->numel - 1;
+  tc_tensor *labels = tc_searchsorted(c, tc_narrow(c, edges, 0, 0, bins), values, true, NULL);
+  labels = TC_APPLY_(c, masked_fill, labels,
+                     TC_APPLY_(c, logical_not, TC_APPLY(c, le, values, tc_select(c, edges, 0, -1))), tc_int(c, 1));
+  tc_tensor *totals = tc_narrow(c, histogram(c, tc_flatten(c, labels, 0, -1), weights, bins + 1), 0, 1, bins);
+  if (density) {
+    tc_tensor *widths = tc_diff(c, tc_cast(c, edges, TC_FLOAT64), 1, 0, NULL, NULL);
+    totals = TC_APPLY(c, div, TC_APPLY(c, div, totals, widths), tc_sum(c, totals, TC_ALL_DIMS, false, TC_NO_DTYPE));
+  }
+  return tc_copy_to(c, totals, TC_NO_DEVICE, values->dtype);
 }

@@ -139,6 +139,20 @@ tc_tensor *tc_scatter_add(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *inde
   return in_place ? tc_copy_(c, t, sums) : tc_cast(c, sums, t->dtype);
 }
 
+tc_tensor *tc_scattered_part(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor **index, tc_tensor *source) {
+  tc_selection s;
+  if (!source || select_along(c, t, dim, *index, &s) < 0 || !(source = moved_part(c, t, source, *index))) return NULL;
+  *index = s.positions;
+  return tc_same_shape(source, *index) ? source : corner(c, source, *index, -1);
+}
+
+tc_tensor *tc_scatter_reducing(tc_call *c, tc_reducer reducer, tc_tensor *t, int dim, tc_tensor *index,
+                               tc_tensor *source) {
+  tc_selection s;
+  tc_tensor *out = t && source ? tc_clone(c, tc_alias(c, t)) : NULL;
+  return select_along(c, out, dim, index, &s) >= 0 && tc_reduce_into_elements(c, reducer, &s, source) ? out : NULL;
+}
+
 tc_tensor *tc_take_along_dim(tc_call *c, tc_tensor *t, tc_tensor *index, int64_t dim) {
   int d = t && index ? tc_wrap_dim(c, dim, t->ndim) : -1;
   if (d < 0) return NULL;
@@ -200,6 +214,23 @@ tc_tensor *tc_index_add(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *index,
     alpha = tc_filled(c, tc_empty(c, 0, NULL, source->dtype, TC_CPU), tc_value_of(alpha));
   if (c->failed) return NULL;
   return put_slices(c, t, dim, index, alpha ? TC_APPLY(c, mul, source, alpha) : source, true, in_place);
+}
+
+tc_tensor *tc_index_fill(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *index, tc_tensor *value, bool in_place) {
+  if (!t || !value || !(t = in_place ? t : tc_clone(c, t))) return NULL;
+  if (value->ndim)
+    return tc_fail(c, "the value must be a number or a 0-d tensor, not shape %s; use index_copy",
+                   tc_shape_text(value).s);
+  tc_tensor *by_dim[TC_MAX_DIMS] = {0}, *view = with_a_dimension(c, t);
+  return slices_along(c, view, dim, index, by_dim) >= 0 && tc_put_(c, view, by_dim, value, false) ? t : NULL;
+}
+
+tc_tensor *tc_index_for_elements(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *index, const tc_tensor *source) {
+  tc_tensor *by_dim[TC_MAX_DIMS] = {0};
+  int d = source ? slices_along(c, t, dim, index, by_dim) : -1;
+  if (d < 0 || !check_slices(c, t, d, index, source)) return NULL;
+  tc_ints shape = tc_shape_of(source), slice = tc_kept_shape(source->ndim, source->shape, ~(1 << d));
+  return tc_expand(c, tc_reshape(c, tc_positions_on(c, index, t->device, tc_size_along(t, d)), &slice), &shape);
 }
 
 /* Fails with 0. */

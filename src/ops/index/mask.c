@@ -38,14 +38,14 @@ int tc_nonzero_by_dim(tc_call *c, tc_tensor *t, tc_tensor **by_dim) {
   return count;
 }
 
-static bool check_mask(tc_call *c, const tc_tensor *t, const tc_tensor *mask) {
+bool tc_check_mask(tc_call *c, const tc_tensor *t, const tc_tensor *mask) {
   if (mask->dtype != TC_BOOL)
     return tc_fail(c, "the mask must be bool, not %s; compare it, as in :ne(0)", tc_dtype_name(mask->dtype));
   return mask->device == TC_CPU || tc_check_same_device(c, t->device, mask->device);
 }
 
 tc_tensor *tc_masked_select(tc_call *c, tc_tensor *t, tc_tensor *mask) {
-  if (!t || !mask || !check_mask(c, t, mask)) return NULL;
+  if (!t || !mask || !tc_check_mask(c, t, mask)) return NULL;
   if (!tc_same_shape(t, mask)) {
     tc_ints shape = tc_shape_of(t);
     if (!tc_broadcast_with(&shape, mask->ndim, mask->shape))
@@ -61,7 +61,7 @@ tc_tensor *tc_masked_select(tc_call *c, tc_tensor *t, tc_tensor *mask) {
 }
 
 tc_tensor *tc_masked_fill(tc_call *c, tc_tensor *t, tc_tensor *mask, tc_tensor *value, bool in_place) {
-  if (!t || !mask || !value || !check_mask(c, t, mask)) return NULL;
+  if (!t || !mask || !value || !tc_check_mask(c, t, mask)) return NULL;
   if (value->ndim)
     return tc_fail(c, "the value must be a number or a 0-d tensor, not shape %s; use tocha.where",
                    tc_shape_text(value).s);

@@ -11,6 +11,8 @@ int tc_nonzero_by_dim(tc_call *c, tc_tensor *t, tc_tensor **by_dim);
 /* Their positions in the flattened tensor, as a vector. */
 tc_tensor *tc_flat_nonzero(tc_call *c, tc_tensor *t);
 
+/* That the mask is bool, and on a device that serves t. */
+bool tc_check_mask(tc_call *c, const tc_tensor *t, const tc_tensor *mask);
 /* The two broadcast together. */
 tc_tensor *tc_masked_select(tc_call *c, tc_tensor *t, tc_tensor *mask);
 /* `value` is a number, or a 0-d tensor on any device. */

@@ -174,3 +174,9 @@ bool tc_assign(tc_call *c, tc_tensor *t, const tc_key *key, tc_tensor *value) {
   if (mask && value->numel == 1) return fill_masked(c, view, p.dim[0], mask, without_leading_ones(c, value));
   return tc_put_(c, follow(c, view, &p, by_dim), by_dim, without_leading_ones(c, value), false);
 }
+
+bool tc_accumulate(tc_call *c, tc_tensor *t, const tc_key *key, tc_tensor *value) {
+  picks p;
+  tc_tensor *view = value && tc_check_writable(c, t) ? cut(c, t, key, true, &p) : NULL, *by_dim[TC_MAX_DIMS] = {0};
+  return view && tc_put_(c, follow(c, view, &p, by_dim), by_dim, without_leading_ones(c, value), true);
+}

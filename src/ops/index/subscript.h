@@ -31,3 +31,5 @@ bool tc_get_element(tc_call *c, const tc_tensor *t, const tc_key *key, tc_scalar
 
 tc_tensor *tc_index(tc_call *c, tc_tensor *t, const tc_key *key);
 bool tc_assign(tc_call *c, tc_tensor *t, const tc_key *key, tc_tensor *value);
+/* For a key that has a tensor: adds the value, as often as a position is repeated. */
+bool tc_accumulate(tc_call *c, tc_tensor *t, const tc_key *key, tc_tensor *value);

@@ -252,12 +252,14 @@ bool tc_check_ranks(tc_call *c, const tc_tensor *a, const tc_tensor *b, int a_nd
                  tc_shape_text(a).s, tc_shape_text(b).s);
 }
 
+bool tc_check_batches(tc_call *c, const tc_tensor *a, const tc_tensor *b) {
+  if (!tc_check_ranks(c, a, b, 3, 3) || !check_factors(c, a, b)) return false;
+  return a->shape[0] == b->shape[0] || tc_fail(c, "the batches of shapes %s and %s differ; matmul broadcasts",
+                                               tc_shape_text(a).s, tc_shape_text(b).s);
+}
+
 tc_tensor *tc_bmm(tc_call *c, tc_tensor *a, tc_tensor *b) {
-  if (!a || !b || !tc_check_ranks(c, a, b, 3, 3) || !check_factors(c, a, b)) return NULL;
-  if (a->shape[0] != b->shape[0])
-    return tc_fail(c, "the batches of shapes %s and %s differ; matmul broadcasts", tc_shape_text(a).s,
-                   tc_shape_text(b).s);
-  return product(c, a, b);
+  return a && b && tc_check_batches(c, a, b) ? product(c, a, b) : NULL;
 }
 
 tc_tensor *tc_wide_bmm(tc_call *c, tc_tensor *a, tc_tensor *b) {

@@ -22,6 +22,8 @@ tc_tensor *tc_linear(tc_call *c, tc_tensor *t, tc_tensor *weight, tc_tensor *bia
 
 /* For the products that take certain numbers of dimensions only. */
 bool tc_check_ranks(tc_call *c, const tc_tensor *a, const tc_tensor *b, int a_ndim, int b_ndim);
+/* That tc_bmm takes them. */
+bool tc_check_batches(tc_call *c, const tc_tensor *a, const tc_tensor *b);
 
 /* The rest is for tensors of two dimensions or more: matrices in the last two, and a batch in the others. */
 

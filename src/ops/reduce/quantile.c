@@ -1,7 +1,8 @@
-/* median and quantile, from a few ranks of the sorted order of each row. */
+/* median, quantile, kthvalue and mode, from a few ranks of the sorted order of each row. */
 #include "ops/reduce/quantile.h"
 
 #include "backend/compute.h"
+#include "core/integers.h"
 #include "core/layout.h"
 #include "ops/basic/compare.h"
 #include "ops/basic/copy.h"
@@ -12,8 +13,12 @@
 #include "ops/index/gather.h"
 #include "ops/index/sort.h"
 #include "ops/reduce/reduce.h"
+#include "ops/reduce/scan.h"
 #include "ops/shape/dimension_views.h"
+#include "ops/shape/pad.h"
 #include "ops/shape/views.h"
+
+#include <inttypes.h>
 
 static void *fail_empty(tc_call *c, const tc_tensor *t) {
   return tc_fail(c, "there are no elements to choose from in shape %s", tc_shape_text(t).s);
@@ -42,8 +47,44 @@ static tc_tensor *or_nan(tc_call *c, tc_tensor *rows, tc_tensor *positions) {
   return TC_APPLY(c, where, TC_APPLY(c, ne, max, max), at, positions);
 }
 
-static tc_tensor *middle_of(tc_call *c, tc_tensor *rows) {
-  return rows ? or_nan(c, rows, tc_select_ranks(c, rows, (rows->shape[1] - 1) / 2, 1)) : NULL;
+/* Part of each row's order, which starts at place `first`. */
+typedef struct ranking {
+  tc_tensor *rows, *positions;
+  int64_t first;
+} ranking;
+
+/* Ranks count from 0, and may be fractions. The CPU can read them, and orders only the places that they touch. */
+static bool rank_rows(tc_call *c, tc_tensor *ranks, ranking *r) {
+  int64_t count = r->rows->shape[1];
+  if (ranks->device == TC_CPU && ranks->numel) {
+    tc_scalar min, max;
+    if (!tc_find_bounds(c, ranks, &min, &max)) return false;
+    r->first = (int64_t)tc_scalar_real(min);
+    count = tc_int_min((int64_t)ceil(tc_scalar_real(max)) + 1, count) - r->first;
+  }
+  return (r->positions = tc_select_ranks(c, r->rows, r->first, count));
+}
+
+/* The places are the same for all rows, unless they are a matrix. */
+static tc_tensor *positions_at(tc_call *c, const ranking *r, tc_tensor *places) {
+  tc_tensor *columns = TC_APPLY(c, add, places, tc_int(c, 1 - r->first));
+  if (columns && columns->ndim == 2) return tc_gather(c, r->positions, 1, columns);
+  return tc_index_select(c, r->positions, 1, tc_flatten(c, columns, 0, -1));
+}
+
+/* A column with the rank of the last element of each row that is not NaN, or of its very last if all are. */
+static tc_tensor *last_ranks(tc_call *c, tc_tensor *rows) {
+  tc_tensor *counts = tc_sum(c, TC_APPLY(c, eq, rows, rows), 1 << 1, true, TC_NO_DTYPE);
+  return TC_APPLY(c, sub, TC_APPLY(c, where, counts, counts, tc_int(c, rows->shape[1])), tc_int(c, 1));
+}
+
+static tc_tensor *middle_of(tc_call *c, tc_tensor *rows, bool skips_nan) {
+  if (!rows) return NULL;
+  if (!skips_nan || !tc_is_float(rows->dtype))
+    return or_nan(c, rows, tc_select_ranks(c, rows, (rows->shape[1] - 1) / 2, 1));
+  ranking r = {.rows = rows};
+  tc_tensor *ranks = TC_APPLY(c, bitwise_right_shift, last_ranks(c, rows), tc_int(c, 1));
+  return ranks && rank_rows(c, ranks, &r) ? positions_at(c, &r, ranks) : NULL;
 }
 
 /* A tensor of its own, though it is made as a view. */
@@ -51,11 +92,39 @@ static tc_tensor *shaped(tc_call *c, tc_tensor *t, const tc_ints *shape) {
   return tc_clone(c, tc_reshape(c, t, shape));
 }
 
-tc_tensor *tc_median_at(tc_call *c, tc_tensor *t, int64_t dim, bool keepdim, tc_tensor **positions) {
+/* The element that a column of positions chooses from each row, and those positions, both in that shape. */
+static tc_tensor *chosen(tc_call *c, tc_tensor *rows, tc_tensor *column, const tc_ints *shape, tc_tensor **positions) {
+  if (!column || !(*positions = shaped(c, column, shape))) return NULL;
+  return shaped(c, tc_gather(c, rows, 1, column), shape);
+}
+
+tc_tensor *tc_median_at(tc_call *c, tc_tensor *t, int64_t dim, bool keepdim, bool skips_nan, tc_tensor **positions) {
   tc_ints shape;
-  tc_tensor *rows = as_rows(c, t, &dim, keepdim, &shape), *middle = middle_of(c, rows);
-  if (!middle || !(*positions = shaped(c, middle, &shape))) return NULL;
-  return shaped(c, tc_gather(c, rows, 1, middle), &shape);
+  tc_tensor *rows = as_rows(c, t, &dim, keepdim, &shape);
+  return chosen(c, rows, middle_of(c, rows, skips_nan), &shape, positions);
+}
+
+tc_tensor *tc_kthvalue(tc_call *c, tc_tensor *t, int64_t k, int64_t dim, bool keepdim, tc_tensor **positions) {
+  tc_ints shape;
+  tc_tensor *rows = as_rows(c, t, &dim, keepdim, &shape);
+  if (!rows) return NULL;
+  if (k < 1 || k > rows->shape[1])
+    return tc_fail(c, "k must be from 1 to %" PRId64 ", the size of the dimension, not %" PRId64, rows->shape[1], k);
+  return chosen(c, rows, tc_select_ranks(c, rows, k - 1, 1), &shape, positions);
+}
+
+/* In a sorted row, the element that is furthest from the start of its run of equals ends the longest run. */
+tc_tensor *tc_commonest(tc_call *c, tc_tensor *t, int64_t dim, bool keepdim, tc_tensor **positions) {
+  tc_ints shape;
+  tc_tensor *order, *unused, *end = NULL, *rows = as_rows(c, t, &dim, keepdim, &shape);
+  tc_tensor *sorted = rows ? tc_sort(c, tc_alias(c, rows), 1, false, &order) : NULL;
+  if (!sorted) return NULL;
+  tc_tensor *starts = TC_APPLY(c, ne, sorted, tc_pad(c, sorted, 2, (int64_t[]){1, -1}, TC_PAD_CONSTANT, tc_integer(0)));
+  tc_tensor *places =
+      tc_arange(c, tc_integer(0), tc_integer(rows->shape[1]), tc_integer(1), false, TC_INT64, t->device);
+  tc_tensor *firsts = tc_cumulative_extreme(c, TC_MAX, TC_APPLY(c, mul, starts, places), 1, &unused);
+  if (!tc_extreme_at(c, TC_MAX, TC_APPLY(c, sub, places, firsts), 1 << 1, true, &end)) return NULL;
+  return chosen(c, rows, tc_gather(c, order, 1, end), &shape, positions);
 }
 
 static tc_tensor *median_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
@@ -65,13 +134,13 @@ static tc_tensor *median_gradient(tc_call *c, const tc_node *node, tc_tensor *co
   return TC_APPLY(c, where, equal, share, tc_int(c, 0));
 }
 
-tc_tensor *tc_median(tc_call *c, tc_tensor *t) {
+tc_tensor *tc_median(tc_call *c, tc_tensor *t, bool skips_nan) {
   if (!t) return NULL;
   tc_tensor *positions, *median;
   if (t->numel == 0 && tc_is_float(t->dtype))
     median = tc_filled(c, tc_empty(c, 0, NULL, t->dtype, t->device), tc_real(NAN));
   else
-    median = tc_median_at(c, tc_flatten(c, tc_alias(c, t), 0, -1), 0, false, &positions);
+    median = tc_median_at(c, tc_flatten(c, tc_alias(c, t), 0, -1), 0, false, skips_nan, &positions);
   return tc_record(c, median, &(tc_recipe){.gradient = median_gradient, TC_INPUTS(t), TC_SAVE(t, median)});
 }
 
@@ -84,32 +153,15 @@ static bool check_levels(tc_call *c, tc_tensor *t, tc_tensor *q) {
 
 /* Fractional places in the order, counted from 0. As in PyTorch they are worked out in float32 for float32 elements,
    which decides whether one is whole, unless a row is too long for that. */
-static tc_tensor *ranks_of(tc_call *c, tc_tensor *rows, tc_tensor *q) {
+static tc_tensor *ranks_of(tc_call *c, tc_tensor *rows, tc_tensor *q, bool skips_nan) {
   int64_t last = rows->shape[1] - 1;
   tc_dtype dtype = last < 1 << 24 ? tc_compute_dtype(rows->dtype) : TC_FLOAT64;
   q = q->is_number ? tc_copy_of(c, q, dtype, TC_CPU, TC_LOGICAL_ORDER) : tc_cast(c, q, dtype);
-  return TC_APPLY(c, mul, q, tc_int(c, last));
-}
-
-/* Part of each row's order, which starts at place `first`. */
-typedef struct ranking {
-  tc_tensor *rows, *positions;
-  int64_t first;
-} ranking;
-
-/* One rank needs only its two neighbours. */
-static bool rank_rows(tc_call *c, tc_tensor *ranks, ranking *r) {
-  int64_t count = r->rows->shape[1];
-  if (tc_is_host_scalar(ranks)) {
-    r->first = (int64_t)tc_value_of(ranks).real;
-    count = r->first + 1 < count ? 2 : 1;
-  }
-  return (r->positions = or_nan(c, r->rows, tc_select_ranks(c, r->rows, r->first, count)));
+  return TC_APPLY(c, mul, q, skips_nan ? last_ranks(c, rows) : tc_int(c, last));
 }
 
 static tc_tensor *values_at(tc_call *c, const ranking *r, tc_tensor *places) {
-  tc_tensor *columns = tc_flatten(c, TC_APPLY(c, add, places, tc_int(c, 1 - r->first)), 0, -1);
-  return tc_gather(c, r->rows, 1, tc_index_select(c, r->positions, 1, columns));
+  return tc_gather(c, r->rows, 1, positions_at(c, r, places));
 }
 
 static tc_tensor *interpolate(tc_call *c, const ranking *r, tc_tensor *ranks, tc_interpolation how) {
@@ -128,12 +180,14 @@ static tc_tensor *interpolate(tc_call *c, const ranking *r, tc_tensor *ranks, tc
   return tc_cast(c, TC_APPLY(c, lerp, low, high, how == TC_MIDPOINT ? half : weight), r->rows->dtype);
 }
 
-tc_tensor *tc_quantile(tc_call *c, tc_tensor *t, tc_tensor *q, const int64_t *dim, bool keepdim, tc_interpolation how) {
+tc_tensor *tc_quantile(tc_call *c, tc_tensor *t, tc_tensor *q, const int64_t *dim, bool keepdim, tc_interpolation how,
+                       bool skips_nan) {
   if (!t || !q || !check_levels(c, t, q)) return NULL;
   tc_ints shape;
   ranking r = {.rows = as_rows(c, tc_is_recorded(c, t) ? tc_widen(c, t) : t, dim, keepdim, &shape)};
-  tc_tensor *ranks = r.rows && tc_check_ndim(c, shape.count + q->ndim) ? ranks_of(c, r.rows, q) : NULL;
-  if (!ranks || !rank_rows(c, ranks, &r)) return NULL;
+  tc_tensor *ranks = r.rows && tc_check_ndim(c, shape.count + q->ndim) ? ranks_of(c, r.rows, q, skips_nan) : NULL;
+  if (!ranks || !rank_rows(c, ranks, &r) || (!skips_nan && !(r.positions = or_nan(c, r.rows, r.positions))))
+    return NULL;
   if (q->ndim) {
     memmove(shape.at + 1, shape.at, (size_t)shape.count++ * sizeof *shape.at);
     shape.at[0] = q->numel;

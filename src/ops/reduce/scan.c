@@ -1,4 +1,4 @@
-/* cumsum, cumprod and diff, and their gradients. */
+/* cumsum, cumprod, cummax, cummin, logcumsumexp and diff, and their gradients. */
 #include "ops/reduce/scan.h"
 
 #include "backend/jobs/along_dimension.h"
@@ -6,7 +6,10 @@
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/factories.h"
+#include "ops/basic/operands.h"
 #include "ops/grad/record.h"
+#include "ops/index/gather.h"
+#include "ops/reduce/reduce.h"
 #include "ops/shape/join.h"
 #include "ops/shape/views.h"
 
@@ -95,6 +98,63 @@ tc_tensor *tc_cumsum(tc_call *c, tc_tensor *t, int64_t dim, tc_dtype dtype) {
 
 tc_tensor *tc_cumprod(tc_call *c, tc_tensor *t, int64_t dim, tc_dtype dtype) {
   return accumulate(c, TC_PROD, t, dim, dtype);
+}
+
+/* The CPU finds the positions as it goes. A GPU scans the places at which an element is the extreme so far. */
+static tc_tensor *running_extremes(tc_call *c, tc_reducer which, tc_tensor *t, int dim, tc_tensor **positions) {
+  tc_dtype dtype = tc_is_float(t->dtype) ? tc_compute_dtype(t->dtype) : TC_INT64;
+  tc_tensor *x = tc_packed(c, tc_alias(c, t), dtype, t->device);
+  if (t->device != TC_CPU && t->numel) {
+    tc_ints slice = tc_kept_shape(t->ndim, t->shape, ~(1 << dim));
+    tc_tensor *y = tc_scan(c, which, x, dim, false, dtype);
+    tc_tensor *places = tc_view(c, tc_positions(c, tc_size_along(t, dim), t->device), &slice);
+    places = TC_APPLY(c, mul, TC_APPLY(c, same_value, x, y), places);
+    return (*positions = tc_scan(c, TC_MAX, places, dim, false, TC_INT64)) ? y : NULL;
+  }
+  tc_tensor *y = tc_empty(c, t->ndim, t->shape, dtype, t->device);
+  *positions = tc_empty(c, t->ndim, t->shape, TC_INT64, t->device);
+  if (!x || !y || !*positions) return NULL;
+  tc_scan_job job = {.reducer = which,
+                     .slices = tc_slices_of(t, dim, dim),
+                     .input = dtype,
+                     .dtype = dtype,
+                     .in = tc_data(x),
+                     .out = tc_data(y),
+                     .positions = (int64_t *)tc_data(*positions)};
+  return t->numel == 0 || tc_launch_scan(c, TC_CPU, &job) ? y : NULL;
+}
+
+static tc_tensor *extremes_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  tc_tensor *zeros = tc_zeros_for(c, tc_input_slot(node, input));
+  return tc_scatter_add(c, zeros, *(const int *)node->data, tc_saved_tensor(c, node, 0), g[0], true);
+}
+
+tc_tensor *tc_cumulative_extreme(tc_call *c, tc_reducer which, tc_tensor *t, int64_t dim, tc_tensor **positions) {
+  int d = t ? tc_wrap_dim(c, dim, t->ndim) : -1;
+  tc_tensor *y = d < 0 ? NULL : tc_cast(c, running_extremes(c, which, t, d, positions), t->dtype);
+  return tc_record(c, y, &(tc_recipe){.gradient = extremes_gradient, TC_INPUTS(t), TC_SAVE(*positions), TC_DATA(d)});
+}
+
+/* The sum over j >= i of g[j] * exp(x[i] - y[j]), as a recurrence whose factors are all at most 1. */
+static tc_tensor *log_sum_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {
+  int dim = *(const int *)node->data;
+  if (g[0]->numel == 0) return tc_zeros_for(c, tc_input_slot(node, input));
+  tc_slices l = tc_slices_of(g[0], dim, dim);
+  tc_ints slices = {3, {l.outer, l.length, l.inner}}, shape = tc_shape_of(g[0]);
+  tc_tensor *x = tc_saved_tensor(c, node, 0), *y = tc_saved_tensor(c, node, 1), *rows = tc_reshape(c, y, &slices);
+  tc_tensor *steps =
+      TC_APPLY(c, exp_below, tc_narrow(c, rows, 1, 0, l.length - 1), tc_narrow(c, rows, 1, 1, l.length - 1));
+  tc_tensor *after = solve_backwards(c, every(c, steps, 0, 1, l.length), tc_reshape(c, g[0], &slices));
+  return TC_APPLY(c, strong_mul, TC_APPLY(c, exp_below, x, y), tc_reshape(c, after, &shape));
+}
+
+tc_tensor *tc_logcumsumexp(tc_call *c, tc_tensor *t, int64_t dim) {
+  int d = t && tc_check_float(c, t) ? tc_wrap_dim(c, dim, t->ndim) : -1;
+  tc_tensor *x = d < 0 ? NULL : tc_contiguous(c, tc_widen(c, t));
+  if (!x) return NULL;
+  tc_tensor *y = tc_scan(c, TC_LOG_SUM, x, d, false, x->dtype);
+  tc_recipe recipe = {.gradient = log_sum_gradient, TC_INPUTS(x), TC_SAVE(x, y), TC_DATA(d)};
+  return tc_cast(c, tc_record(c, y, &recipe), t->dtype);
 }
 
 /* Bools give whether they differ. */

@@ -192,6 +192,26 @@ tc_tensor *tc_norm(tc_call *c, tc_tensor *t, double p, int dims, bool keepdim) {
   return tc_cast(c, record(c, norm_gradient, &m, x, tc_cast(c, norm, tc_compute_dtype(t->dtype))), t->dtype);
 }
 
+tc_tensor *tc_dist(tc_call *c, tc_tensor *a, tc_tensor *b, double p) {
+  if (!a || !b || !tc_check_float(c, tc_is_float(b->dtype) ? b : a)) return NULL;
+  tc_tensor *norm = tc_norm(c, TC_APPLY_WIDE(c, sub, a, b), p, TC_ALL_DIMS, false);
+  return tc_cast(c, norm, tc_common_dtype(c, 2, (tc_tensor *[]){a, b}));
+}
+
+tc_tensor *tc_renorm(tc_call *c, tc_tensor *t, double p, int64_t dim, double limit, bool in_place) {
+  if (!t || !tc_check_float(c, t)) return NULL;
+  if (t->ndim < 2) return tc_fail(c, "needs at least 2 dimensions, not shape %s", tc_shape_text(t).s);
+  if (!(p > 0)) return tc_fail(c, "p must be above 0, not %s", tc_scalar_text(tc_real(p)).s);
+  if (!(limit >= 0)) return tc_fail(c, "maxnorm must be 0 or more, not %s", tc_scalar_text(tc_real(limit)).s);
+  int d = tc_wrap_dim(c, dim, t->ndim);
+  if (d < 0) return NULL;
+  tc_tensor *x = tc_widen(c, in_place && tc_is_recorded(c, t) ? tc_clone(c, t) : t), *most = tc_float(c, limit);
+  tc_tensor *norms = tc_norm(c, x, p, TC_ALL_DIMS & ~(1 << d), true);
+  tc_tensor *shrink = TC_APPLY(c, div, most, TC_APPLY(c, add, norms, tc_float(c, 1e-7))); /* PyTorch's margin */
+  tc_tensor *y = TC_APPLY(c, mul, x, TC_APPLY(c, where, TC_APPLY(c, gt, norms, most), shrink, tc_int(c, 1)));
+  return in_place ? tc_copy_(c, t, y) : tc_cast(c, y, t->dtype);
+}
+
 tc_tensor *tc_nansum(tc_call *c, tc_tensor *t, int dims, bool keepdim, tc_dtype dtype) {
   if (t && tc_is_float(t->dtype) && dtype == TC_NO_DTYPE)
     return reduce_mapped(c, TC_SUM, TC_OP_nan_to_zero, t, dims, keepdim);

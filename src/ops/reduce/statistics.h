@@ -8,6 +8,10 @@ tc_tensor *tc_var(tc_call *c, tc_tensor *t, int dims, bool keepdim, double corre
 tc_tensor *tc_std(tc_call *c, tc_tensor *t, int dims, bool keepdim, double correction);
 /* The vector norm of order p, which may be infinite. */
 tc_tensor *tc_norm(tc_call *c, tc_tensor *t, double p, int dims, bool keepdim);
+/* That norm of a - b. */
+tc_tensor *tc_dist(tc_call *c, tc_tensor *a, tc_tensor *b, double p);
+/* Scales down each slice along `dim` whose norm is above the limit. */
+tc_tensor *tc_renorm(tc_call *c, tc_tensor *t, double p, int64_t dim, double limit, bool in_place);
 tc_tensor *tc_logsumexp(tc_call *c, tc_tensor *t, int dims, bool keepdim);
 /* A power of two near the largest magnitude over `dims`. Dividing by it is exact, and leaves squares that neither
    overflow nor underflow. The dimensions are kept, and nothing is recorded. */

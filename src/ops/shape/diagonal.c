@@ -126,3 +126,20 @@ tc_tensor *tc_trace(tc_call *c, tc_tensor *t) {
   if (t && t->ndim != 2) return tc_fail(c, "needs a matrix, not shape %s", tc_shape_text(t).s);
   return tc_sum(c, tc_diagonal(c, t, 0, 0, 1), TC_ALL_DIMS, false, TC_NO_DTYPE);
 }
+
+tc_tensor *tc_fill_diagonal_(tc_call *c, tc_tensor *t, tc_scalar value, bool wraps) {
+  if (!check_matrices(c, t)) return NULL;
+  for (int d = 1; t->ndim > 2 && d < t->ndim; d++)
+    if (t->shape[d] != t->shape[0])
+      return tc_fail(c, "shape %s is no matrix, so its sizes must all be equal", tc_shape_text(t).s);
+  int64_t rows = t->shape[0], period = t->shape[1] + 1;
+  if (wraps && rows > period && t->numel) {
+    tc_tensor *row = tc_arange(c, tc_integer(0), tc_integer(rows), tc_integer(1), false, TC_INT64, t->device);
+    tc_tensor *column = tc_unsqueeze(c, TC_APPLY(c, remainder, row, tc_int(c, period)), 1);
+    return tc_masked_fill(c, t, TC_APPLY(c, eq, column, tc_narrow(c, row, 0, 0, period - 1)), tc_number(c, value),
+                          true);
+  }
+  tc_tensor *part = t;
+  while (part && part->ndim > 1) part = tc_diagonal(c, part, 0, 0, 1);
+  return tc_fill_(c, part, value) ? t : NULL;
+}

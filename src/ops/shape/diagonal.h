@@ -15,3 +15,5 @@ tc_tensor *tc_tril(tc_call *c, tc_tensor *t, int64_t offset, bool in_place);
 tc_tensor *tc_triu(tc_call *c, tc_tensor *t, int64_t offset, bool in_place);
 
 tc_tensor *tc_trace(tc_call *c, tc_tensor *t);
+/* Fills the elements whose positions are all equal. With `wraps`, a tall matrix starts again after a row of gap. */
+tc_tensor *tc_fill_diagonal_(tc_call *c, tc_tensor *t, tc_scalar value, bool wraps);

@@ -1,4 +1,4 @@
-/* movedim, unflatten, unfold and meshgrid. */
+/* movedim, unflatten, unfold, meshgrid and as_strided. */
 #include "ops/shape/dimension_views.h"
 
 #include "backend/compute.h"
@@ -116,4 +116,26 @@ bool tc_meshgrid(tc_call *c, int count, tc_tensor *const *vectors, bool cartesia
     grids[i] = tc_expand(c, tc_view(c, vectors[i], &slice), &shape);
   }
   return !c->failed;
+}
+
+tc_tensor *tc_as_strided(tc_call *c, tc_tensor *flat, const tc_ints *shape, const tc_ints *strides, int64_t offset) {
+  int64_t count = flat ? tc_count_elements(c, shape->count, shape->at) : -1;
+  if (count < 0) return NULL;
+  if (strides->count != shape->count)
+    return tc_fail(c, "size has %d entries, but stride has %d", shape->count, strides->count);
+  bool fits = offset >= flat->offset && offset - flat->offset < flat->numel;
+  tc_window w = {.shape = *shape, .offset = fits && count ? offset - flat->offset : 0};
+  int64_t room = flat->numel - 1 - w.offset;
+  for (int d = 0; d < shape->count; d++) {
+    if (strides->at[d] < 0) return tc_fail(c, "a stride must not be negative, but is %" PRId64, strides->at[d]);
+    w.stride[d] = tc_int_min(strides->at[d], count ? flat->numel : 0);
+    fits = fits && (shape->at[d] < 2 || w.stride[d] <= room / (shape->at[d] - 1));
+    if (fits) room -= w.stride[d] * (shape->at[d] - 1);
+  }
+  if (fits || count == 0) return tc_window_view(c, flat, &w);
+  return tc_fail(c,
+                 "size %s with stride %s at offset %" PRId64 " reaches outside the input's %" PRId64
+                 " elements, which start at offset %" PRId64,
+                 tc_sizes_text(shape->count, shape->at).s, tc_sizes_text(strides->count, strides->at).s, offset,
+                 flat->numel, flat->offset);
 }

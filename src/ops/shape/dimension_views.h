@@ -12,3 +12,5 @@ tc_tensor *tc_unfold(tc_call *c, tc_tensor *t, int64_t dim, int64_t size, int64_
 /* Expands each vector along the dimensions of the others. With `cartesian`, the first two dimensions change places.
    `grids` has room for TC_MAX_DIMS. */
 bool tc_meshgrid(tc_call *c, int count, tc_tensor *const *vectors, bool cartesian, tc_tensor **grids);
+/* Any view of a contiguous vector that stays inside it. `offset` counts from the start of the storage. */
+tc_tensor *tc_as_strided(tc_call *c, tc_tensor *flat, const tc_ints *shape, const tc_ints *strides, int64_t offset);

@@ -175,3 +175,11 @@ tc_tensor *tc_roll(tc_call *c, tc_tensor *t, const tc_ints *shifts, const tc_int
   tc_ints shape = tc_shape_of(t);
   return tc_reshape(c, roll_along(c, tc_flatten(c, t, 0, -1), shifts, &(tc_ints){1, {0}}), &shape);
 }
+
+tc_tensor *tc_rot90(tc_call *c, tc_tensor *t, int64_t turns, const tc_ints *dims) {
+  if (dims->count != 2) return tc_fail(c, "dims must name 2 dimensions, not %d", dims->count);
+  if (!t || tc_wrap_dims(c, dims, t->ndim) < 0) return NULL;
+  if (turns % 2 == 0) return turns % 4 ? tc_flip(c, t, dims) : tc_clone(c, t);
+  tc_ints reversed = {1, {dims->at[(turns & 3) == 1]}};
+  return tc_transpose(c, tc_flip(c, t, &reversed), dims->at[0], dims->at[1]);
+}

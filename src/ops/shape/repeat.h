@@ -14,3 +14,5 @@ tc_tensor *tc_repeat_positions(tc_call *c, tc_tensor *repeats);
 tc_tensor *tc_flip(tc_call *c, tc_tensor *t, const tc_ints *dims);
 /* With no dimensions, one shift moves the elements in row-major order. */
 tc_tensor *tc_roll(tc_call *c, tc_tensor *t, const tc_ints *shifts, const tc_ints *dims);
+/* Quarter turns from the first of two dimensions towards the second. */
+tc_tensor *tc_rot90(tc_call *c, tc_tensor *t, int64_t turns, const tc_ints *dims);

@@ -1,4 +1,4 @@
-/* split, chunk and unbind. */
+/* split, chunk, unbind and tensor_split. */
 #include "ops/shape/split.h"
 
 #include "core/integers.h"
@@ -85,4 +85,27 @@ tc_tensor_list tc_chunk(tc_call *c, tc_tensor *t, int64_t chunks, int64_t dim) {
 tc_tensor_list tc_unbind(tc_call *c, tc_tensor *t, int64_t dim) {
   int d = tc_existing_dim(c, t, dim);
   return d < 0 ? no_pieces : cut(c, t, (cutting){d, true}, t->shape[d], (int64_t[]){1}, 0);
+}
+
+tc_tensor_list tc_split_evenly(tc_call *c, tc_tensor *t, int64_t count, int64_t dim) {
+  if (count < 1 || count > MAX_PIECES) tc_fail(c, "sections must be from 1 to %d, not %" PRId64, MAX_PIECES, count);
+  int d = c->failed ? -1 : tc_existing_dim(c, t, dim);
+  int64_t *sizes = d < 0 ? NULL : tc_workspace(c, TC_CPU, (size_t)count * sizeof *sizes);
+  if (!sizes) return no_pieces;
+  for (int64_t k = 0; k < count; k++) sizes[k] = t->shape[d] / count + (k < t->shape[d] % count);
+  return cut(c, t, (cutting){d, false}, count, sizes, 1);
+}
+
+/* Cuts that go backwards give pieces that overlap, so each is a slice of its own. */
+tc_tensor_list tc_split_at(tc_call *c, tc_tensor *t, int64_t count, const int64_t *cuts, int64_t dim) {
+  if (count > MAX_PIECES) tc_fail(c, "%" PRId64 " pieces are too many", count);
+  int d = c->failed ? -1 : tc_existing_dim(c, t, dim);
+  tc_tensor **at = d < 0 ? NULL : tc_workspace(c, TC_CPU, (size_t)(count + 1) * sizeof(tc_tensor *));
+  if (!at) return no_pieces;
+  for (int64_t k = 0, start = 0, size = t->shape[d]; k <= count; k++) {
+    int64_t end = k == count ? size : cuts[k] < 0 ? tc_int_max(cuts[k] + size, 0) : tc_int_min(cuts[k], size);
+    if (!(at[k] = tc_narrow(c, t, d, start, tc_int_max(end - start, 0)))) return no_pieces;
+    start = end;
+  }
+  return (tc_tensor_list){(int)count + 1, at};
 }

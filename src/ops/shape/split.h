@@ -15,3 +15,7 @@ tc_tensor_list tc_split_by_sizes(tc_call *c, tc_tensor *t, int64_t count, const 
 /* At most that many pieces. */
 tc_tensor_list tc_chunk(tc_call *c, tc_tensor *t, int64_t chunks, int64_t dim);
 tc_tensor_list tc_unbind(tc_call *c, tc_tensor *t, int64_t dim);
+/* Exactly that many pieces, of which the first are longer by one if they must be. */
+tc_tensor_list tc_split_evenly(tc_call *c, tc_tensor *t, int64_t count, int64_t dim);
+/* count + 1 pieces. A cut says how many elements come before it, or if it is negative after it. */
+tc_tensor_list tc_split_at(tc_call *c, tc_tensor *t, int64_t count, const int64_t *cuts, int64_t dim);

@@ -57,7 +57,7 @@ local function read_entry(block)
   local after_fence = { ["--- ```lua"] = example, ["--- ```text"] = entry.formula, ["--- ```"] = entry.text }
   for line in block:gmatch("[^\n]+") do
     local tag, rest = line:match("^%-%-%-@(%a+) (.*)")
-    local alias_owner, alias = line:match("^([%w_]+)%.([%w_]+) = ")
+    local alias_owner, alias = line:match('^([%w_]+)[.[]"?([%w_]+)"?]? = ')
     if tag == "param" then
       local parameter, type = rest:match("(%S+) (.*)")
       table.insert(entry.parameters, { name = parameter, type = type })

@@ -78,7 +78,7 @@ y:cpu() --> tensor({2.0, 3.0})]],
   },
   {
     title = "Gradients",
-    also = { "gradient", "autodiff", "derivatives" },
+    also = { "autodiff", "derivatives" },
     text = [[
 Automatic differentiation (autograd) records the operations on every tensor that requires gradients. backward, on a
 result of one element, adds its gradient to .grad of each such leaf. Gradients accumulate until they are cleared.

@@ -1,11 +1,20 @@
 /* Reading and writing by index tensors and masks; diagonals and triangles. */
 #include "binding/api/api.h"
+#include "core/layout.h"
 #include "ops/basic/copy.h"
+#include "ops/basic/operands.h"
+#include "ops/index/advanced_indexing.h"
+#include "ops/index/flat.h"
 #include "ops/index/gather.h"
 #include "ops/index/mask.h"
+#include "ops/index/scatter_reduce.h"
+#include "ops/index/subscript.h"
 #include "ops/shape/diagonal.h"
+#include "ops/shape/dimension_views.h"
 #include "ops/shape/hidden_layout.h"
 #include "ops/shape/views.h"
+
+#include <math.h>
 
 /* The variant says whether whole slices are picked. */
 static int pick(tc_frame *f) {
@@ -36,9 +45,80 @@ static int write_source(tc_frame *f, tc_tensor *source) {
 
 static int place(tc_frame *f) { return write_source(f, f->arg[3].tensor); }
 
+/* For the functions whose in-place form copies a result back. A gradient may need the values that it replaces. */
+static tc_tensor *input_to_keep(tc_frame *f) {
+  return f->in_place && f->call.grad_enabled ? tc_clone(&f->call, f->arg[0].tensor) : f->arg[0].tensor;
+}
+
+static int return_or_write(tc_frame *f, tc_tensor *result) {
+  return return_changed(f, f->in_place ? tc_copy_(&f->call, f->arg[0].tensor, result) : result);
+}
+
+static int reduce_source(tc_frame *f, tc_tensor *index, tc_tensor *source, tc_merging how, bool include_self) {
+  return return_or_write(
+      f, tc_scatter_reduce(&f->call, input_to_keep(f), f->arg[1].integer, index, source, how, include_self));
+}
+
 static int scatter(tc_frame *f) {
   if (tc_given(f, 3) == tc_given(f, 4)) return tc_return(f, tc_fail(&f->call, "needs either src or value"));
-  return write_source(f, tc_given(f, 3) ? f->arg[3].tensor : tc_number(&f->call, f->arg[4].number));
+  tc_tensor *source = tc_given(f, 3) ? f->arg[3].tensor : tc_number(&f->call, f->arg[4].number);
+  if (!tc_given(f, 5)) return write_source(f, source);
+  int how = tc_choice(f, 5, "reduce", (const char *const[]){"add", "multiply", NULL});
+  /* As in PyTorch, this form truncates a fraction for integers. */
+  if (source && source->is_number && tc_is_float(source->dtype) && !tc_is_float(f->arg[0].tensor->dtype))
+    source = tc_number(&f->call, tc_real(trunc(tc_value_of(source).real)));
+  return how < 0 ? 0 : reduce_source(f, f->arg[2].tensor, source, (tc_merging)how, true);
+}
+
+/* The variant says whether whole slices move. */
+static int scatter_reduce(tc_frame *f) {
+  const tc_argument *a = f->arg;
+  int how = tc_choice(f, 4, "reduce", (const char *const[]){"sum", "prod", "mean", "amax", "amin", NULL});
+  if (how < 0) return 0;
+  tc_tensor *index = a[2].tensor;
+  if (f->variant) index = tc_index_for_elements(&f->call, a[0].tensor, a[1].integer, index, a[3].tensor);
+  return reduce_source(f, index, a[3].tensor, (tc_merging)how, tc_flag_or(f, 5, true));
+}
+
+static int index_fill(tc_frame *f) {
+  const tc_argument *a = f->arg;
+  return return_changed(f, tc_index_fill(&f->call, a[0].tensor, a[1].integer, a[2].tensor, a[3].tensor, f->in_place));
+}
+
+static int index_put(tc_frame *f) {
+  tc_call *c = &f->call;
+  const tc_argument *a = f->arg;
+  tc_key key = {.count = a[1].tensors.count};
+  if (key.count < 1 || key.count > TC_MAX_DIMS)
+    return tc_return(f, tc_fail(c, "indices must hold from 1 to %d tensors, not %d", TC_MAX_DIMS, key.count));
+  for (int i = 0; i < key.count; i++) key.part[i] = (tc_key_part){.kind = TC_PART_TENSOR, .tensor = a[1].tensors.at[i]};
+  tc_tensor *t = f->in_place ? a[0].tensor : tc_clone(c, a[0].tensor);
+  return t && (a[3].flag ? tc_accumulate : tc_assign)(c, t, &key, a[2].tensor) ? return_changed(f, t) : 0;
+}
+
+static int take(tc_frame *f) {
+  return tc_return(f, tc_take(&f->call, tc_flatten(&f->call, f->arg[0].tensor, 0, -1), &f->arg[1].tensor));
+}
+
+static int put(tc_frame *f) {
+  const tc_argument *a = f->arg;
+  return tc_return(f, tc_put_flat(&f->call, a[0].tensor, a[1].tensor, a[2].tensor, a[3].flag, f->in_place));
+}
+
+static int unravel_index(tc_frame *f) {
+  tc_tensor *by_dim[TC_MAX_DIMS];
+  const tc_ints *shape = &f->arg[1].ints;
+  return tc_unravel(&f->call, f->arg[0].tensor, shape, by_dim) ? tc_return_tensors(f, shape->count, by_dim) : 0;
+}
+
+static int masked_scatter(tc_frame *f) {
+  return return_or_write(f, tc_masked_scatter(&f->call, f->arg[0].tensor, f->arg[1].tensor, f->arg[2].tensor));
+}
+
+static int argwhere(tc_frame *f) { return tc_return(f, tc_nonzero(&f->call, f->arg[0].tensor)); }
+
+static int nonzero_static(tc_frame *f) {
+  return tc_return(f, tc_nonzero_static(&f->call, f->arg[0].tensor, f->arg[1].integer, tc_integer_or(f, 2, -1)));
 }
 
 static int index_add(tc_frame *f) {
@@ -73,6 +153,53 @@ static int diagonal(tc_frame *f) {
 
 static int diag(tc_frame *f) { return tc_return(f, tc_diag(&f->call, f->arg[0].tensor, f->arg[1].integer)); }
 
+static int diag_embed(tc_frame *f) {
+  tc_call *c = &f->call;
+  tc_ints dims = {2, {tc_integer_or(f, 2, -2), tc_integer_or(f, 3, -1)}};
+  tc_tensor *matrices = tc_diag_embed(c, f->arg[0].tensor, f->arg[1].integer);
+  return tc_return(f, tc_contiguous(c, tc_movedim(c, matrices, &(tc_ints){2, {-2, -1}}, &dims)));
+}
+
+static int fill_diagonal(tc_frame *f) {
+  return tc_return(f, tc_fill_diagonal_(&f->call, f->arg[0].tensor, f->arg[1].number, f->arg[2].flag));
+}
+
+static int diagflat(tc_frame *f) {
+  return tc_return(f, tc_diag_embed(&f->call, tc_flatten(&f->call, f->arg[0].tensor, 0, -1), f->arg[1].integer));
+}
+
+/* The functions down to slice_scatter give a copy of the input, with src written to a part of it. */
+static int return_with_part(tc_frame *f, tc_tensor *copy, tc_tensor *part) {
+  tc_tensor *source = f->arg[1].tensor;
+  if (part && !tc_same_shape(part, source))
+    return tc_return(f, tc_fail(&f->call, "src has shape %s, but the part that it replaces has %s",
+                                tc_shape_text(source).s, tc_shape_text(part).s));
+  return tc_copy_(&f->call, part, source) ? tc_return(f, copy) : 0;
+}
+
+static int diagonal_scatter(tc_frame *f) {
+  tc_tensor *t = tc_clone(&f->call, f->arg[0].tensor);
+  return return_with_part(f, t, tc_diagonal(&f->call, t, f->arg[2].integer, f->arg[3].integer, tc_integer_or(f, 4, 1)));
+}
+
+static int select_scatter(tc_frame *f) {
+  tc_tensor *t = tc_clone(&f->call, f->arg[0].tensor);
+  return return_with_part(f, t, tc_select(&f->call, t, f->arg[2].integer, f->arg[3].integer));
+}
+
+static int slice_scatter(tc_frame *f) {
+  tc_tensor *t = tc_clone(&f->call, f->arg[0].tensor);
+  int d = tc_existing_dim(&f->call, t, f->arg[2].integer);
+  int64_t start = f->arg[3].integer, step = tc_integer_or(f, 5, 1);
+  if (d < 0) return 0;
+  if (step < 1) return tc_return(f, tc_fail_type(f, f->arg[5].index, "step", "at least 1"));
+  tc_key key = {.count = d + 1};
+  for (int i = 0; i < d; i++) key.part[i] = (tc_key_part){.kind = TC_PART_RANGE, .first = 1, .last = -1, .step = 1};
+  key.part[d] = (tc_key_part){
+      .kind = TC_PART_RANGE, .first = start + (start >= 0), .last = tc_integer_or(f, 4, -1), .step = step};
+  return return_with_part(f, t, tc_index(&f->call, t, &key));
+}
+
 /* The variant says whether it is the upper one. */
 static int triangle(tc_frame *f) {
   return return_changed(f,
@@ -89,13 +216,33 @@ static const tc_function operations[] = {
     {"gather", ALONG " @complex", pick, false},
     {"index_select", ALONG " @complex", pick, true},
     {"take_along_dim", "input:tensor indices:tensor dim:position? @complex", take_along_dim, 0},
-    TC_WITH_IN_PLACE("scatter", ALONG " src? | value:scalar? @complex", scatter, SCATTER),
+    TC_WITH_IN_PLACE("scatter", ALONG " src? | value:scalar? reduce:string? @complex", scatter, SCATTER),
     TC_WITH_IN_PLACE("scatter_add", ALONG " src:tensor @promote @complex", place, SCATTER_ADD),
     TC_WITH_IN_PLACE("index_copy", ALONG " source:tensor @promote @complex", place, INDEX_COPY),
     TC_WITH_IN_PLACE("index_add", ALONG " source:tensor | alpha:number? @complex", index_add, 0),
+    TC_WITH_IN_PLACE("scatter_reduce", ALONG " src:tensor reduce:string | include_self:boolean?", scatter_reduce,
+                     false),
+    TC_WITH_IN_PLACE("index_reduce", ALONG " source:tensor reduce:string | include_self:boolean?", scatter_reduce,
+                     true),
+    TC_WITH_IN_PLACE("index_fill", ALONG " value @complex", index_fill, 0),
+    TC_WITH_IN_PLACE("index_put", "input:tensor indices:tensors values accumulate:boolean? @complex", index_put, 0),
+    {"take", "input:tensor index:tensor @complex", take, 0},
+    TC_WITH_IN_PLACE("put", "input:tensor index:tensor source:tensor accumulate:boolean? @complex", put, 0),
+    {"unravel_index", "input:tensor shape:sizes -> tensors", unravel_index, 0},
+    TC_WITH_IN_PLACE("masked_scatter", "input:tensor mask:tensor source:tensor @complex", masked_scatter, 0),
     {"masked_select", "input:tensor mask:tensor @complex", masked_select, 0},
     TC_WITH_IN_PLACE("masked_fill", "~input:tensor mask:tensor value @complex", masked_fill, 0),
     {"nonzero", "input:tensor | as_tuple:boolean? @complex", nonzero, 0},
+    {"argwhere", "input:tensor @complex", argwhere, 0},
+    {"nonzero_static", "input:tensor | size:integer fill_value:integer?", nonzero_static, 0},
+    {"diag_embed", "input:tensor offset:integer? dim1:position? dim2:position? @complex", diag_embed, 0},
+    {"fill_diagonal_", "input:tensor fill_value:number wrap:boolean?", fill_diagonal, 0},
+    {"diagflat", "input:tensor offset:integer? @complex", diagflat, 0},
+    {"diagonal_scatter", "input:tensor src:tensor offset:integer? dim1:position? dim2:position? @complex",
+     diagonal_scatter, 0},
+    {"select_scatter", "input:tensor src:tensor dim:position index:position @complex", select_scatter, 0},
+    {"slice_scatter", "input:tensor src:tensor dim:position? start:position? end:integer? step:integer? @complex",
+     slice_scatter, 0},
     {"diagonal", "input:tensor offset:integer? dim1:position? dim2:position? @complex", diagonal, 0},
     {"diag", "input:tensor diagonal:integer? @complex", diag, 0},
     TC_WITH_IN_PLACE("tril", "input:tensor diagonal:integer? @complex", triangle, false),

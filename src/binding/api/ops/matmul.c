@@ -3,10 +3,14 @@
 #include "binding/api/api.h"
 #include "core/hidden_layout.h"
 #include "ops/basic/copy.h"
+#include "ops/basic/elementwise.h"
 #include "ops/linalg/cdist.h"
 #include "ops/linalg/einsum.h"
 #include "ops/linalg/linalg.h"
+#include "ops/linalg/products.h"
 #include "ops/shape/diagonal.h"
+
+#include <math.h>
 
 static int matmul(tc_frame *f) { return tc_return(f, tc_matmul(&f->call, f->arg[0].tensor, f->arg[1].tensor)); }
 static int bmm(tc_frame *f) { return tc_return(f, tc_bmm(&f->call, f->arg[0].tensor, f->arg[1].tensor)); }
@@ -20,15 +24,69 @@ static int plain_product(tc_frame *f) {
              : 0;
 }
 
-static tc_scalar factor(const tc_frame *f, int i) { return tc_given(f, i) ? f->arg[i].number : tc_integer(1); }
+enum { ADDMM, ADDR, ADDMV, BADDBMM, ADDBMM };
 
-static int addmm(tc_frame *f) {
+/* As in PyTorch, the last three truncate a fraction for integers. */
+static tc_scalar factor(const tc_frame *f, int i) {
+  tc_scalar value = tc_given(f, i) ? f->arg[i].number : tc_integer(1);
+  bool truncates = f->variant >= ADDMV && tc_dtype_kind(f->arg[0].tensor->dtype) == TC_KIND_INTEGER;
+  return truncates && value.kind == TC_KIND_FLOAT ? tc_real(trunc(value.real)) : value;
+}
+
+static int add_product(tc_frame *f) {
+  static tc_added_product *const ways[] = {tc_addmm, tc_addr, tc_addmv, tc_baddbmm, tc_addbmm};
   tc_tensor *input = f->arg[0].tensor;
-  tc_tensor *sum = tc_addmm(&f->call, input, f->arg[1].tensor, f->arg[2].tensor, factor(f, 3), factor(f, 4));
+  tc_tensor *sum = ways[f->variant](&f->call, input, f->arg[1].tensor, f->arg[2].tensor, factor(f, 3), factor(f, 4));
   if (sum && f->in_place && !tc_same_shape(sum, input))
     return tc_return(f, tc_fail(&f->call, "a result of shape %s does not fit in shape %s", tc_shape_text(sum).s,
                                 tc_shape_text(input).s));
+  if (sum && f->in_place && tc_dtype_kind(sum->dtype) > tc_dtype_kind(input->dtype))
+    return tc_return(f, tc_fail(&f->call, "a result in %s does not fit in %s", tc_dtype_name(sum->dtype),
+                                tc_dtype_name(input->dtype)));
   return tc_return(f, f->in_place ? tc_copy_(&f->call, input, sum) : sum);
+}
+
+static int kron(tc_frame *f) { return tc_return(f, tc_kron(&f->call, f->arg[0].tensor, f->arg[1].tensor)); }
+
+static int inner(tc_frame *f) {
+  tc_tensor *a = f->arg[0].tensor, *b = f->arg[1].tensor;
+  if (a->ndim == 0 || b->ndim == 0) return tc_return(f, TC_APPLY(&f->call, mul, a, b));
+  if (a->shape[a->ndim - 1] != b->shape[b->ndim - 1])
+    return tc_return(
+        f, tc_fail(&f->call, "the last sizes of shapes %s and %s differ", tc_shape_text(a).s, tc_shape_text(b).s));
+  return tc_return(f, tc_tensordot(&f->call, a, b, &(tc_ints){1, {-1}}, &(tc_ints){1, {-1}}));
+}
+
+/* `dims` is two lists of dimensions, or how many of a's last and of b's first are meant. */
+static int tensordot(tc_frame *f) {
+  tc_tensor *a = f->arg[0].tensor, *b = f->arg[1].tensor;
+  int given = f->arg[2].index;
+  tc_argument dims[2] = {{0}, {0}}, count = {.integer = 2};
+  if (given && lua_istable(f->L, given)) {
+    if (tc_sequence_length(f, given, "dims") != 2)
+      return tc_return(f, tc_fail_type(f, given, "dims", "a number or two sequences of dimensions"));
+    for (int k = 0; k < 2; k++)
+      if (!tc_read_item(f, given, k + 1, "dims", tc_read_dims, &dims[k])) return 0;
+  } else {
+    if (given && !tc_read_integer(f, given, "dims", &count)) return 0;
+    if (count.integer < 0 || count.integer > a->ndim || count.integer > b->ndim)
+      return tc_return(f, tc_fail(&f->call, "cannot sum over %lld dimensions of shapes %s and %s",
+                                  (long long)count.integer, tc_shape_text(a).s, tc_shape_text(b).s));
+    dims[0].ints.count = dims[1].ints.count = (int)count.integer;
+    for (int i = 0; i < count.integer; i++) {
+      dims[0].ints.at[i] = i - count.integer;
+      dims[1].ints.at[i] = i;
+    }
+  }
+  return tc_return(f, tc_tensordot(&f->call, a, b, &dims[0].ints, &dims[1].ints));
+}
+
+/* Unlike linalg.cross, it takes the first dimension of size 3 when none is named. */
+static int cross(tc_frame *f) {
+  tc_tensor *t = f->arg[0].tensor;
+  int first = 0;
+  while (first < t->ndim - 1 && t->shape[first] != 3) first++;
+  return tc_return(f, tc_cross(&f->call, t, f->arg[1].tensor, tc_integer_or(f, 2, first)));
 }
 
 static int einsum(tc_frame *f) {
@@ -46,6 +104,8 @@ static int cdist(tc_frame *f) {
                   : tc_return(f, tc_cdist(&f->call, f->arg[0].tensor, f->arg[1].tensor, tc_real_or(f, 2, 2), mode < 2));
 }
 
+#define FACTORS " | beta:scalar? alpha:scalar?"
+
 static const tc_function operations[] = {
     {"matmul", "input:tensor other:tensor @lower @complex", matmul, 0},
     {"dot", "input:tensor tensor:tensor @promote @complex", plain_product, 0},
@@ -53,8 +113,17 @@ static const tc_function operations[] = {
     {"mm", "input:tensor mat2:tensor @lower @complex", plain_product, 2},
     {"bmm", "input:tensor mat2:tensor @lower @complex", bmm, 0},
     {"outer", "input:tensor vec2:tensor @complex", outer, 0},
-    TC_WITH_IN_PLACE("addmm", "input:tensor mat1:tensor mat2:tensor | beta:scalar? alpha:scalar? @lower @complex",
-                     addmm, 0),
+    {"ger", "input:tensor vec2:tensor @complex", outer, 0},
+    {"inner", "input:tensor other:tensor @lower @complex", inner, 0},
+    {"tensordot", "input:tensor other:tensor dims:list? @cpu:lower @cuda:promote @complex", tensordot, 0},
+    {"kron", "input:tensor other:tensor @complex", kron, 0},
+    {"cross", "input:tensor other:tensor dim:position? @promote", cross, 0},
+    TC_WITH_IN_PLACE("addmm", "input:tensor mat1:tensor mat2:tensor" FACTORS " @lower @complex", add_product, ADDMM),
+    TC_WITH_IN_PLACE("addmv", "input:tensor mat:tensor vec:tensor" FACTORS " @cuda:lower @complex", add_product, ADDMV),
+    TC_WITH_IN_PLACE("addr", "input:tensor vec1:tensor vec2:tensor" FACTORS " @cuda:lower", add_product, ADDR),
+    TC_WITH_IN_PLACE("baddbmm", "input:tensor batch1:tensor batch2:tensor" FACTORS " @lower", add_product, BADDBMM),
+    TC_WITH_IN_PLACE("addbmm", "input:tensor batch1:tensor batch2:tensor" FACTORS " @lower @complex", add_product,
+                     ADDBMM),
     {"trace", "input:tensor @cpu:float32 @complex", trace, 0},
     {"cdist", "x1:tensor x2:tensor p:number? compute_mode:string? @float32", cdist, 0},
     {0},

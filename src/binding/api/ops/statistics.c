@@ -7,7 +7,8 @@
 
 #include <string.h>
 
-enum { VAR, STD, NANSUM, NANMEAN };
+enum { VAR = 0, STD = 1, WITH_MEAN = 2 };
+enum { NANSUM, NANMEAN };
 
 /* As in PyTorch, a boolean in the place of dim is `unbiased`. */
 static int spread(tc_frame *f) {
@@ -24,8 +25,26 @@ static int spread(tc_frame *f) {
   int dims = dim->index == f->arg[UNBIASED].index ? TC_ALL_DIMS : tc_reduced_dims(f, INPUT, DIM);
   if (dims < 0) return 0;
   double correction = tc_real_or(f, CORRECTION, tc_flag_or(f, UNBIASED, true));
-  return tc_return(
-      f, (f->variant == VAR ? tc_var : tc_std)(&f->call, f->arg[INPUT].tensor, dims, f->arg[KEEPDIM].flag, correction));
+  tc_tensor *t = f->arg[INPUT].tensor;
+  int count = tc_return(f, (f->variant & STD ? tc_std : tc_var)(&f->call, t, dims, f->arg[KEEPDIM].flag, correction));
+  if (f->call.failed || !(f->variant & WITH_MEAN)) return count;
+  return count + tc_return(f, tc_mean(&f->call, t, dims, f->arg[KEEPDIM].flag, TC_NO_DTYPE));
+}
+
+static int aminmax(tc_frame *f) {
+  int dims = tc_reduced_dims(f, 0, 1), count = 0;
+  for (; dims >= 0 && count < 2 && !f->call.failed; count++)
+    tc_return(f, tc_extreme(&f->call, count ? TC_MAX : TC_MIN, f->arg[0].tensor, dims, f->arg[2].flag, false));
+  return count;
+}
+
+static int dist(tc_frame *f) {
+  return tc_return(f, tc_dist(&f->call, f->arg[0].tensor, f->arg[1].tensor, tc_real_or(f, 2, 2)));
+}
+
+static int renorm(tc_frame *f) {
+  return tc_return(f, tc_renorm(&f->call, f->arg[0].tensor, tc_real_or(f, 1, 0), f->arg[2].integer, tc_real_or(f, 3, 0),
+                                f->in_place));
 }
 
 static int norm(tc_frame *f) {
@@ -69,6 +88,11 @@ static int corrcoef(tc_frame *f) { return tc_return(f, tc_corrcoef(&f->call, f->
 static const tc_function operations[] = {
     {"var", SPREAD, spread, VAR},
     {"std", SPREAD, spread, STD},
+    {"var_mean", SPREAD, spread, VAR | WITH_MEAN},
+    {"std_mean", SPREAD, spread, STD | WITH_MEAN},
+    {"aminmax", "input:tensor | dim:dims? keepdim:boolean?", aminmax, 0},
+    {"dist", "input:tensor other:tensor p:number? @cuda:float32", dist, 0},
+    TC_WITH_IN_PLACE("renorm", "input:tensor p:number dim:position maxnorm:number @cuda:float32", renorm, 0),
     {"norm", "input:tensor p:any? dim:dims? keepdim:boolean? dtype:dtype? @cuda:float32", norm, 0},
     {"logsumexp", "input:tensor dim:dims keepdim:boolean? @cuda:float32", logsumexp, 0},
     {"nansum", WITHOUT_NAN, without_nan, NANSUM},
