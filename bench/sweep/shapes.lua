@@ -30,6 +30,11 @@ return function(n)
   F("1 channel", "conv2d", some { 1, 1, 256 * n, 256 * n }, some { 1, 1, 5, 5 }, { padding = 2 })
   F(nil, "conv1d", some { batch, 32, 2048 }, some { 32, 32, 5 }, some { 32 }, 1, 2)
   F(nil, "conv_transpose2d", image, some { 32, 16, 4, 4 }, some { 16 }, 2, 1)
+  F(nil, "conv_transpose1d", some { batch, 32, 1024 }, some { 32, 16, 4 }, some { 16 }, 2, 1)
+  local volume = some { n, 16, 8 * n, 24, 24 }
+  F("3x3x3", "conv3d", volume, some { 32, 16, 3, 3, 3 }, some { 32 }, 1, 1)
+  F("3x3x3 stride 2", "conv3d", volume, some { 32, 16, 3, 3, 3 }, some { 32 }, 2, 1)
+  F(nil, "conv_transpose3d", volume, some { 16, 8, 2, 2, 2 }, some { 8 }, 2)
 
   group, image = "pool", some { 2 * batch, 32, 32, 32 }
   F("2x2", "max_pool2d", image, 2)
@@ -38,11 +43,36 @@ return function(n)
   F("3x3 stride 1", "avg_pool2d", image, 3, 1, 1)
   F("to 1x1", "adaptive_avg_pool2d", image, 1)
   F("to 7x7", "adaptive_avg_pool2d", image, 7)
+  for _, kind in ipairs { "max", "avg" } do
+    F(nil, kind .. "_pool1d", some { batch, 32, 2048 }, 2)
+    F(nil, kind .. "_pool3d", volume, 2)
+    F("to 5x5x5", "adaptive_" .. kind .. "_pool3d", volume, 5)
+  end
+  F("to 7x7", "adaptive_max_pool2d", image, 7)
 
   group = "interpolate"
   for _, mode in ipairs { "nearest", "bilinear", "bicubic" } do
     F(mode .. " up", "interpolate", some { batch, 16, 32, 32 }, { scale_factor = 2.0, mode = mode })
     F(mode .. " down", "interpolate", some { 1, 3, 150 * n, 150 * n }, { size = { 56 * n, 56 * n }, mode = mode })
+  end
+
+  F("trilinear up", "interpolate", some { n, 4, 4 * n, 24, 24 }, { scale_factor = 2.0, mode = "trilinear" })
+  local points = some({ batch, 64, 64, 2 }, "float32", -1.1, 1.1)
+  for _, mode in ipairs { "bilinear", "nearest", "bicubic" } do
+    F(mode, "grid_sample", some { batch, 8, 64, 64 }, points, mode)
+  end
+  F("volume", "grid_sample", some { batch, 4, 16, 32, 32 }, some({ batch, 16, 32, 32, 3 }, "float32", -1.1, 1.1))
+  F(nil, "affine_grid", some { 8 * batch, 2, 3 }, { 8 * batch, 3, 64, 64 })
+
+  group = "bags"
+  for _, mode in ipairs { "sum", "max" } do
+    F(
+      mode,
+      "embedding_bag",
+      some({ 64 * batch, 20 }, "int64", 1, 1000 * batch),
+      some { 1000 * batch, 64 },
+      { mode = mode }
+    )
   end
 
   group = "normalize"

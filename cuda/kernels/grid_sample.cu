@@ -19,14 +19,14 @@ struct axis_taps {
 };
 
 TC_INLINE axis_taps taps_along(const tc_grid_job &a, const tc_grid_axis &axis, T coordinate) {
-  ruler r = ruler_of(axis.size, TAPS, a.padding, a.align_corners);
-  T away = distance(r, coordinate), x = position(r, away), before = TAPS == 1 ? rint(x) : floor(x);
-  T sign = direction(r, away, x, axis.order);
+  ruler r = ruler_of(&a, &axis);
+  T away = distance(r, bounded(coordinate)), x = position(r, away), before = TAPS == 1 ? rint(x) : floor(x);
+  T sign = direction(r, away, x);
   axis_taps taps;
 #pragma unroll
   for (int k = 0; k < TAPS; k++) {
     int32_t at = (int32_t)before - (TAPS == 4) + k;
-    int32_t element = tc_grid_element(at, axis.size, a.padding == TC_GRID_REFLECTION, a.align_corners);
+    int32_t element = tc_grid_element(at, axis.size - 1, a.padding == TC_GRID_REFLECTION, !a.align_corners);
     taps.offset[k] = element * axis.stride;
     taps.weight[k] = a.padding == TC_GRID_ZEROS && element != at ? 0 : sign * cubic(axis.curve[k], x - before);
   }

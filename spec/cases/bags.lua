@@ -17,6 +17,8 @@ for _, mode in ipairs { "sum", "mean", "max" } do
 end
 bag(IDS, TABLE, OFFSETS, { mode = "sum", per_sample_weights = some { 6 }, padding_idx = 1 })
 bag(given { { 1, 2, 2 } }, TABLE, { mode = "sum", per_sample_weights = some { 1, 3 } })
+bag(given { { 1, 2, 2, 4, 5, 3, 1, 1, 2 } }, TABLE, { mode = "sum", per_sample_weights = some { 1, 9 } })
+bag(given { { 5, 2 } }, some({ 5, 3 }, "float16", 0.5, 2)):tolerance(2e-3)
 bag(some({ 0 }, "int64"), TABLE, given { 1, 1 })
 
 bag(IDS, TABLE):raises("embedding_bag", "a vector with offsets")

@@ -37,6 +37,8 @@ case("nn.functional.conv_transpose2d", integers { 1, 2, 2, 3 }, integers { 2, 3,
 local INDICES, SIGNAL, VOLUME = { return_indices = true }, { 2, 3, 8 }, { 2, 3, 4, 4, 4 }
 call("max_pool1d", SIGNAL, 2)
 call("max_pool1d", { 2, 9 }, 3, 2, 1, 2, true, true)
+call("max_pool1d", { 2, 10 }, 3, 2, 1, { ceil_mode = true })
+case("nn.functional.max_pool1d", given { { 0 / 0, 1.0, 2.0, -math.huge, -math.huge } }, 2, 2, 1):skip("gradients")
 call("max_pool3d", VOLUME, 2):skip("second derivatives")
 call("max_pool3d", { 1, 2, 5, 3, 4 }, { 3, 2, 2 }, { 2, 1, 2 }, 1, { 1, 2, 1 }, true, true)
 call("max_pool3d", { 0, 1, 2, 2, 2 }, 2, INDICES)
@@ -108,6 +110,7 @@ for _, dtype in ipairs { "float16", "bfloat16", "float64" } do
   as_doubles("max_pool3d", 2, 1)
 end
 
+call("batch_norm", { 0 }, some { 0 }, some { 0 }):skip("gradients")
 call("instance_norm", { 2, 3, 4, 5 }, { weight = some { 3 }, bias = some { 3 } })
 call("instance_norm", { 2, 2, 5 }, { eps = 0.1 })
 call("instance_norm", { 2, 3, 1 }):raises("instance_norm", "more than one value")

@@ -25,46 +25,63 @@ typedef struct tc_grid_job {
   bool doubles, align_corners, transposed;
 } tc_grid_job;
 
-/* The element that a tap reads, given where it would lie in an endless image. Mirrors stand on the first and the last
-   element with align_corners, and otherwise at their outer edges. */
-TC_INLINE int32_t tc_grid_element(int32_t at, int32_t size, bool reflects, bool align_corners) {
-  int32_t last = size - 1, gap = !align_corners;
-  int32_t mirrored = at < 0 ? -at - gap : at > last ? last - (at - last) + gap : at;
-  at = reflects ? mirrored : at;
-  return at < 0 ? 0 : at > last ? last : at;
+/* The element that a tap reads, given where it would lie in an endless image. `reflects` is 0 or 1. Mirrors stand on
+   the first and the last element if `gap` is 0, and at their outer edges if it is 1. */
+TC_INLINE int32_t tc_grid_element(int32_t at, int32_t last, int32_t reflects, int32_t gap) {
+  int32_t below = at < 0 ? -at - gap : 0, above = at > last ? at - last - gap : 0;
+  int32_t edge = at < 0 ? 0 : at > last ? last : at, element = edge + reflects * (below - above);
+  element = element < 0 ? 0 : element;
+  return element > last ? last : element;
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): T is a type. */
 #define TC_GRID_FORMULAS(T, suffix)                                                                                    \
-  /* What the formulas need of an axis, in their own type. Positions are kept from `low` to `high`. */                 \
+  /* What the formulas need of an axis, as numbers that spare them any branch. Positions are kept from `low` to        \
+     `high`. Without mirrors, the period and its frequency are 0, and `mirror` is 1, not -1. */                        \
   typedef struct ruler##suffix {                                                                                       \
-    T half, origin, low, high, period, frequency;                                                                      \
+    T half, origin, low, high, period, frequency, mirror;                                                              \
+    T turned, clamped; /* the chain rule's factors for the axis's derivative, in a reflection and past the limits */   \
   } ruler##suffix;                                                                                                     \
                                                                                                                        \
-  TC_INLINE ruler##suffix ruler_of##suffix(int32_t size, int32_t taps, int32_t padding, bool align_corners) {          \
-    T span = (T)(size - align_corners), margin = padding == TC_GRID_ZEROS || taps == 4 ? 3 : 0;                        \
-    T period = padding == TC_GRID_REFLECTION ? 2 * span : 0;                                                           \
-    ruler##suffix r = {span / 2, align_corners ? 0 : (T)-0.5, -margin, (T)(size - 1) + margin,                         \
-                       period,   period > 0 ? 1 / period : 0};                                                         \
+  TC_INLINE ruler##suffix ruler_of##suffix(const tc_grid_job *job, const tc_grid_axis *a) {                            \
+    bool reflects = job->padding == TC_GRID_REFLECTION;                                                                \
+    T span = (T)(a->size - job->align_corners), margin = job->padding == TC_GRID_ZEROS || job->taps == 4 ? 3 : 0;      \
+    ruler##suffix r;                                                                                                   \
+    r.half = span / 2;                                                                                                 \
+    r.origin = job->align_corners ? 0 : (T)-0.5;                                                                       \
+    r.low = -margin;                                                                                                   \
+    r.high = (T)(a->size - 1) + margin;                                                                                \
+    r.period = reflects ? 2 * span : 0;                                                                                \
+    r.frequency = r.period > 0 ? 1 / r.period : 0;                                                                     \
+    r.mirror = reflects ? -1 : 1;                                                                                      \
+    r.turned = a->order % 2 ? r.mirror : 1;                                                                            \
+    r.clamped = a->order == 0;                                                                                         \
     return r;                                                                                                          \
   }                                                                                                                    \
                                                                                                                        \
-  /* From the image's start, or with mirrors from the nearest reflection of that. NaN counts as -1. */                 \
+  TC_INLINE T clamp##suffix(T x, T low, T high) {                                                                      \
+    x = x > low ? x : low;                                                                                             \
+    return x < high ? x : high;                                                                                        \
+  }                                                                                                                    \
+                                                                                                                       \
+  /* NaN counts as -1. */                                                                                              \
+  TC_INLINE T bounded##suffix(T x) { return x == x ? clamp##suffix(x, (T)-1e18, (T)1e18) : -1; }                       \
+                                                                                                                       \
+  /* Of a bounded coordinate from the image's start, or with mirrors from the nearest reflection of that. */           \
   TC_INLINE T distance##suffix(ruler##suffix r, T coordinate) {                                                        \
-    T d = coordinate == coordinate ? (coordinate + 1) * r.half : 0;                                                    \
-    return r.period > 0 ? d - r.period * rint##suffix(d * r.frequency) : d;                                            \
+    T d = (coordinate + 1) * r.half;                                                                                   \
+    return d - r.period * rint##suffix(d * r.frequency);                                                               \
   }                                                                                                                    \
                                                                                                                        \
   TC_INLINE T position##suffix(ruler##suffix r, T distance) {                                                          \
-    T x = (r.period > 0 ? fabs##suffix(distance) : distance) + r.origin;                                               \
-    x = x > r.low ? x : r.low;                                                                                         \
-    return x < r.high ? x : r.high;                                                                                    \
+    T mirrored = distance * r.mirror;                                                                                  \
+    return clamp##suffix((mirrored > distance ? mirrored : distance) + r.origin, r.low, r.high);                       \
   }                                                                                                                    \
                                                                                                                        \
-  /* The chain rule's factor for a derivative of that order: a mirror turns it round, and a clamp makes it 0. */       \
-  TC_INLINE T direction##suffix(ruler##suffix r, T distance, T position, int32_t order) {                              \
-    T sign = (r.period > 0) & (distance < 0) & (order % 2) ? -1 : 1;                                                   \
-    return (order == 0) | ((position > r.low) & (position < r.high)) ? sign : 0;                                       \
+  TC_INLINE T direction##suffix(ruler##suffix r, T distance, T position) {                                             \
+    T sign = distance < 0 ? r.turned : 1;                                                                              \
+    sign = position > r.low ? sign : r.clamped;                                                                        \
+    return position < r.high ? sign : r.clamped;                                                                       \
   }                                                                                                                    \
                                                                                                                        \
   TC_INLINE T cubic##suffix(const float *curve, T t) {                                                                 \

@@ -1,15 +1,33 @@
-/* One bag of a table's rows: each row is added to the result as it lies, while a later one is fetched. */
+/* One bag of a table's rows. Rows are added to the result four at a time, as they lie, while later ones are fetched. */
 #include "portable/bags.h"
 
 #include "cpu/kernels/isa.h"
 
-enum { ROWS_AHEAD = 8, FETCHED_BYTES = 256 };
+enum { ROWS_AHEAD = 8, FETCHED_BYTES = 128 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): T is a type. */
 #define BAG(T)                                                                                                         \
+  TC_INLINE void add_four_##T(int64_t n, T *out, const T *const *rows, const T *scales) {                              \
+    const T *a = rows[0], *b = rows[1], *c = rows[2], *d = rows[3];                                                    \
+    T p = scales[0], q = scales[1], r = scales[2], s = scales[3];                                                      \
+    FOR_EACH(j, n) out[j] += (p * a[j] + q * b[j]) + (r * c[j] + s * d[j]);                                            \
+  }                                                                                                                    \
+                                                                                                                       \
+  TC_INLINE void keep_maxima_##T(int64_t n, T *out, int64_t *winners, const T *row, int64_t id) {                      \
+    FOR_EACH(j, n) {                                                                                                   \
+      T x = row[j], best = out[j];                                                                                     \
+      int64_t winner = winners[j];                                                                                     \
+      bool wins = (winner == 0) | (x > best) | (x != x);                                                               \
+      out[j] = wins ? x : best;                                                                                        \
+      winners[j] = wins ? id : winner;                                                                                 \
+    }                                                                                                                  \
+  }                                                                                                                    \
+                                                                                                                       \
   static void bag_##T(const tc_bags_job *job, int64_t bag) {                                                           \
     int64_t n = job->width, count = 0, *winners = job->winners ? job->winners + bag * n : NULL;                        \
-    T *out = (T *)job->out + bag * n;                                                                                  \
+    T *out = (T *)job->out + bag * n, scales[4];                                                                       \
+    const T *rows[4];                                                                                                  \
+    int held = 0;                                                                                                      \
     tc_range range = tc_bag_at(job, bag);                                                                              \
     memset(out, 0, (size_t)n * sizeof(T));                                                                             \
     if (winners) memset(winners, 0, (size_t)n * sizeof *winners);                                                      \
@@ -17,19 +35,19 @@ enum { ROWS_AHEAD = 8, FETCHED_BYTES = 256 };
       int64_t id = job->ids[i], later = job->ids[tc_int_min(i + ROWS_AHEAD, job->id_count - 1)];                       \
       if (tc_names_row(job, later)) fetch(job->table, (later - 1) * n * (int64_t)sizeof(T), FETCHED_BYTES);            \
       if (!tc_names_row(job, id)) continue;                                                                            \
-      const T *row = (const T *)job->table + (id - 1) * n, scale = job->scales ? ((const T *)job->scales)[i] : 1;      \
-      if (winners) {                                                                                                   \
-        FOR_EACH(j, n) {                                                                                               \
-          T x = row[j], best = out[j];                                                                                 \
-          int64_t winner = winners[j];                                                                                 \
-          bool wins = (count == 0) | (x > best) | (x != x);                                                            \
-          out[j] = wins ? x : best;                                                                                    \
-          winners[j] = wins ? id : winner;                                                                             \
-        }                                                                                                              \
-      } else if (scale != 0) {                                                                                         \
-        FOR_EACH(j, n) out[j] += scale * row[j];                                                                       \
-      }                                                                                                                \
       count++;                                                                                                         \
+      rows[held] = (const T *)job->table + (id - 1) * n;                                                               \
+      scales[held] = job->scales ? ((const T *)job->scales)[i] : 1;                                                    \
+      if (winners) {                                                                                                   \
+        keep_maxima_##T(n, out, winners, rows[0], id);                                                                 \
+      } else if (scales[held] != 0 && ++held == 4) {                                                                   \
+        add_four_##T(n, out, rows, scales);                                                                            \
+        held = 0;                                                                                                      \
+      }                                                                                                                \
+    }                                                                                                                  \
+    for (int k = 0; k < held; k++) {                                                                                   \
+      const T *row = rows[k], scale = scales[k];                                                                       \
+      FOR_EACH(j, n) out[j] += scale * row[j];                                                                         \
     }                                                                                                                  \
     if (!job->counts) return;                                                                                          \
     ((T *)job->counts)[bag] = (T)count;                                                                                \

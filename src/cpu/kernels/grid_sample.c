@@ -1,5 +1,6 @@
 /* Grid sampling, a tile of 128 points at a time. The offsets and weights of all of a point's taps are tabulated once,
-   with a point in each lane, and then serve every channel. */
+   with a point in each lane, and then serve every channel. Each step has its own loop, because gcc vectorizes none
+   in which one comparison implies another. */
 #include "portable/grid_sample.h"
 
 #include "cpu/kernels/isa.h"
@@ -19,27 +20,31 @@ enum { TILE = 128, MAX_TAPS = 16 };
   /* Makes each tap of the table into one for each tap along axis d. */                                                \
   static void add_axis_##T(table_##T *table, const tc_grid_job *job, int d, const T *grid, int64_t n) {                \
     const tc_grid_axis a = job->axis[d];                                                                               \
-    const int32_t taps = job->taps, padding = job->padding, aligns = job->align_corners;                               \
-    const ruler##f r = ruler_of##f(a.size, taps, padding, aligns);                                                     \
-    T x[TILE], sign[TILE], weight[TILE];                                                                               \
+    const int32_t taps = job->taps, reflects = job->padding == TC_GRID_REFLECTION, gap = !job->align_corners;          \
+    const T outside = job->padding != TC_GRID_ZEROS;                                                                   \
+    const ruler##f r = ruler_of##f(job, &a);                                                                           \
+    T x[TILE], away[TILE], sign[TILE], weight[TILE];                                                                   \
     int32_t whole[TILE], offset[TILE];                                                                                 \
     if (job->dims == 2) {                                                                                              \
-      FOR_EACH(i, n) x[i] = grid[2 * i + d];                                                                           \
+      FOR_EACH(i, n) x[i] = bounded##f(grid[2 * i + d]);                                                               \
     } else {                                                                                                           \
-      FOR_EACH(i, n) x[i] = grid[3 * i + d];                                                                           \
+      FOR_EACH(i, n) x[i] = bounded##f(grid[3 * i + d]);                                                               \
     }                                                                                                                  \
-    FOR_EACH(i, n) {                                                                                                   \
-      T away = distance##f(r, x[i]), at = position##f(r, away), before = taps == 1 ? rint##f(at) : floor##f(at);       \
-      sign[i] = direction##f(r, away, at, a.order);                                                                    \
-      whole[i] = (int32_t)before - (taps == 4);                                                                        \
-      x[i] = at - before;                                                                                              \
+    FOR_EACH(i, n) away[i] = distance##f(r, x[i]);                                                                     \
+    FOR_EACH(i, n) x[i] = position##f(r, away[i]);                                                                     \
+    FOR_EACH(i, n) sign[i] = direction##f(r, away[i], x[i]);                                                           \
+    if (taps == 1) {                                                                                                   \
+      FOR_EACH(i, n) whole[i] = (int32_t)rint##f(x[i]);                                                                \
+    } else {                                                                                                           \
+      FOR_EACH(i, n) whole[i] = (int32_t)floor##f(x[i]);                                                               \
     }                                                                                                                  \
     for (int k = taps - 1; k >= 0; k--) {                                                                              \
+      int32_t shift = k - (taps == 4);                                                                                 \
+      const float curve[] = {a.curve[k][0], a.curve[k][1], a.curve[k][2], a.curve[k][3]};                              \
+      FOR_EACH(i, n) offset[i] = tc_grid_element(whole[i] + shift, a.size - 1, reflects, gap) * a.stride;              \
       FOR_EACH(i, n) {                                                                                                 \
-        int32_t at = whole[i] + k, element = tc_grid_element(at, a.size, padding == TC_GRID_REFLECTION, aligns);       \
-        T w = sign[i] * cubic##f(a.curve[k], x[i]);                                                                    \
-        offset[i] = element * a.stride;                                                                                \
-        weight[i] = (padding == TC_GRID_ZEROS) & (element != at) ? 0 : w;                                              \
+        T share = (uint32_t)(whole[i] + shift) < (uint32_t)a.size ? 1 : outside;                                       \
+        weight[i] = share * sign[i] * cubic##f(curve, x[i] - (T)whole[i]);                                             \
       }                                                                                                                \
       for (int j = 0, to = k * table->count; j < table->count; j++, to++)                                              \
         FOR_EACH(i, n) {                                                                                               \
@@ -50,29 +55,27 @@ enum { TILE = 128, MAX_TAPS = 16 };
     table->count *= taps;                                                                                              \
   }                                                                                                                    \
                                                                                                                        \
-  TC_INLINE T term_##T(const table_##T *table, const T *image, int k, int64_t i) {                                     \
-    T w = table->weight[k][i], product = w * image[table->offset[k][i]];                                               \
-    return w == 0 ? 0 : product;                                                                                       \
-  }                                                                                                                    \
+  TC_INLINE T term_##T(T weight, T x) { return weight == 0 ? 0 : weight * x; }                                         \
                                                                                                                        \
-  /* There is one tap, or a multiple of four. */                                                                       \
+  /* Elements are fetched one by one, and then weighed as vectors. */                                                  \
   static void read_##T(const table_##T *table, const T *image, T *samples, int64_t n) {                                \
-    if (table->count == 1) {                                                                                           \
-      FOR_EACH(i, n) samples[i] = term_##T(table, image, 0, i);                                                        \
-      return;                                                                                                          \
+    T values[TILE];                                                                                                    \
+    for (int k = 0; k < table->count; k++) {                                                                           \
+      const T *weight = table->weight[k];                                                                              \
+      _Pragma("GCC unroll 8") for (int64_t i = 0; i < n; i++) values[i] = image[table->offset[k][i]];                  \
+      if (k == 0) {                                                                                                    \
+        FOR_EACH(i, n) samples[i] = term_##T(weight[i], values[i]);                                                    \
+      } else {                                                                                                         \
+        FOR_EACH(i, n) samples[i] += term_##T(weight[i], values[i]);                                                   \
+      }                                                                                                                \
     }                                                                                                                  \
-    memset(samples, 0, (size_t)n * sizeof(T));                                                                         \
-    for (int k = 0; k < table->count; k += 4)                                                                          \
-      FOR_EACH(i, n)                                                                                                   \
-        samples[i] += (term_##T(table, image, k, i) + term_##T(table, image, k + 1, i)) +                              \
-                      (term_##T(table, image, k + 2, i) + term_##T(table, image, k + 3, i));                           \
   }                                                                                                                    \
                                                                                                                        \
   static void spread_##T(const table_##T *table, T *image, const T *samples, int64_t n) {                              \
     T share[TILE];                                                                                                     \
     for (int k = 0; k < table->count; k++) {                                                                           \
-      FOR_EACH(i, n) share[i] = TC_STRONG_MUL(table->weight[k][i], samples[i]);                                        \
-      for (int64_t i = 0; i < n; i++) image[table->offset[k][i]] += share[i];                                          \
+      FOR_EACH(i, n) share[i] = term_##T(table->weight[k][i], samples[i]);                                             \
+      _Pragma("GCC unroll 8") for (int64_t i = 0; i < n; i++) image[table->offset[k][i]] += share[i];                  \
     }                                                                                                                  \
   }                                                                                                                    \
                                                                                                                        \

@@ -190,11 +190,12 @@ tc_tensor *tc_embedding_bag(tc_call *c, tc_bags b, tc_tensor *weight, const tc_e
   b.offsets = tc_contiguous(c, tc_to(c, b.offsets, device, TC_INT64));
   b.scales = tc_contiguous(c, tc_widen(c, tc_flatten(c, b.scales, 0, -1)));
   if (!(b.ids = ids)) return NULL;
-  /* A table that the job cannot take is replaced by the rows that are named. */
-  if (o->by_frequency || weight->dtype != tc_compute_dtype(weight->dtype) || !tc_is_contiguous(weight)) {
-    table = tc_contiguous(c, tc_widen(c, look_up(c, ids, weight, o)));
+  /* A table that the job cannot take is copied, or else only the rows that are named, if those are fewer. */
+  bool is_ready = weight->dtype == tc_compute_dtype(weight->dtype) && tc_is_contiguous(weight);
+  if (o->by_frequency || (!is_ready && ids->numel < weight->shape[0])) {
+    table = look_up(c, ids, weight, o);
     b.ids = tc_positions(c, ids->numel, device);
   }
   if (o->padding) b.ids = tc_masked_fill(c, b.ids, TC_APPLY(c, eq, ids, tc_int(c, o->padding)), tc_int(c, 0), false);
-  return tc_cast(c, reduce_bags(c, table, &b), weight->dtype);
+  return tc_cast(c, reduce_bags(c, tc_contiguous(c, tc_widen(c, table)), &b), weight->dtype);
 }

@@ -4,6 +4,7 @@
 
 #include "backend/compute.h"
 #include "backend/jobs/pool.h"
+#include "core/integers.h"
 #include "core/layout.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
@@ -14,9 +15,12 @@
 #include "ops/index/gather.h"
 #include "ops/nn/resample.h"
 #include "ops/reduce/reduce.h"
+#include "ops/shape/pad.h"
 #include "ops/shape/views.h"
 
 #include <inttypes.h>
+
+enum { FEW_TAPS = 4 };
 
 typedef struct windows {
   tc_conv_axis axis[2];
@@ -102,10 +106,25 @@ static tc_tensor *as_floats(tc_call *c, tc_tensor *x) {
   return tc_scalar_real(largest) < 0x1p53 ? y : tc_fail(c, "integers must be below 2^53 in magnitude");
 }
 
+/* The CPU's job keeps track of positions, with a channel in each lane. A few taps along a line are quicker without. */
+static tc_tensor *greatest_tap(tc_call *c, tc_tensor *x, tc_conv_axis a) {
+  int64_t margins[] = {a.padding, tc_int_max(tc_conv_overhang(&a), 0)};
+  if (margins[0] || margins[1]) x = tc_pad(c, x, 2, margins, TC_PAD_CONSTANT, tc_real(-INFINITY));
+  a.image += margins[0] + margins[1];
+  a.padding = 0;
+  tc_tensor *taps = tc_windows_of(c, x, 1, &a);
+  tc_tensor *y = TC_APPLY(c, maximum, tc_select(c, taps, 2, 0), tc_select(c, taps, 2, a.taps - 1));
+  for (int64_t k = 1; k < a.taps - 1; k++) y = TC_APPLY_(c, maximum, y, tc_select(c, taps, 2, k));
+  return tc_contiguous(c, y);
+}
+
 /* x has a batch. */
 static tc_tensor *pool(tc_call *c, tc_tensor *x, const tc_conv_axis *a, tc_tensor **positions) {
   tc_tensor *floats = as_floats(c, x);
   if (!floats) return NULL;
+  if (x->ndim == 3 && x->device == TC_CPU && a->taps <= FEW_TAPS && a->dilation == 1 && !positions &&
+      !tc_is_recorded(c, x))
+    return tc_cast(c, greatest_tap(c, floats, a[0]), x->dtype);
   if (x->ndim == 4) return tc_cast(c, pool_planes(c, floats, a[0], a[1], positions), x->dtype);
   tc_tensor *y = x->ndim == 5 ? pool_volumes(c, floats, a, positions)
                               : pool_planes(c, tc_unsqueeze(c, floats, 2), tc_unit_axis(1), a[0], positions);
@@ -132,11 +151,9 @@ static tc_tensor *equal_windows(tc_call *c, const tc_conv_axis *a, tc_device dev
   return tc_flatten(c, TC_APPLY(c, minimum, TC_APPLY(c, add, before, tc_positions(c, a->taps, device)), last), 0, 1);
 }
 
-tc_tensor *tc_adaptive_max_pool(tc_call *c, tc_tensor *input, const tc_ints *size, tc_tensor **positions) {
-  tc_conv_axis axes[TC_MAX_SPATIAL];
-  int dims = size->count;
-  if (!input || !tc_plan_adaptive_pooling(c, input, size, axes) || !check_plane(c, input, dims)) return NULL;
-  tc_tensor *x = tc_batched(c, input, dims), *origins = NULL; /* where each element of x was in the input */
+/* x has a batch. Where windows differ, it is first copied so that they do not. */
+static tc_tensor *pool_adaptively(tc_call *c, tc_tensor *x, int dims, tc_conv_axis *axes, tc_tensor **positions) {
+  tc_tensor *origins = NULL; /* where each element of x was in the input */
   for (int d = 0; x && d < dims; d++) {
     tc_conv_axis *a = &axes[d];
     bool divides = a->image % a->output == 0;
@@ -155,7 +172,25 @@ tc_tensor *tc_adaptive_max_pool(tc_call *c, tc_tensor *input, const tc_ints *siz
   }
   tc_tensor *y = c->failed ? NULL : pool(c, x, axes, positions);
   if (y && origins && *positions) *positions = tc_take(c, tc_flatten(c, origins, 0, -1), positions);
-  if (positions) *positions = tc_batched_as(c, *positions, input);
+  return c->failed ? NULL : y;
+}
+
+tc_tensor *tc_adaptive_max_pool(tc_call *c, tc_tensor *input, const tc_ints *size, tc_tensor **positions) {
+  tc_conv_axis axes[TC_MAX_SPATIAL];
+  int dims = size->count;
+  if (!input || !tc_plan_adaptive_pooling(c, input, size, axes) || !check_plane(c, input, dims)) return NULL;
+  bool divides = true;
+  for (int d = 0; d < dims; d++) divides &= axes[d].image % axes[d].output == 0;
+  /* The gradient goes straight to the maxima, not back through the copies. */
+  bool gathers = !divides && tc_is_recorded(c, input);
+  tc_tensor *x = tc_batched(c, input, dims), *at = NULL;
+  tc_tensor *y = pool_adaptively(c, gathers ? tc_alias(c, x) : x, dims, axes, positions || gathers ? &at : NULL);
+  if (y && gathers) {
+    tc_ints shape = tc_shape_of(y);
+    tc_tensor *saved = tc_flatten(c, positions ? tc_clone(c, at) : at, 2, -1);
+    y = tc_reshape(c, tc_gather(c, tc_flatten(c, x, 2, -1), 2, saved), &shape);
+  }
+  if (positions) *positions = tc_batched_as(c, at, input);
   return c->failed ? NULL : tc_batched_as(c, y, input);
 }
 

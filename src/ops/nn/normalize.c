@@ -244,6 +244,8 @@ static tc_tensor *normalize_channels(tc_call *c, tc_tensor *input, const tc_runn
 }
 
 tc_tensor *tc_batch_norm(tc_call *c, tc_tensor *input, const tc_running *running, tc_affine affine) {
+  /* As in PyTorch, the empty vector stands for an empty batch of any shape. */
+  if (input && input->ndim == 1 && input->numel == 0) return tc_clone(c, input);
   if (!input || c->failed || !check_channels(c, input, affine) || !check_running(c, input, running)) return NULL;
   if (running->training && input->numel && input->numel == input->shape[1])
     return tc_fail(c,
