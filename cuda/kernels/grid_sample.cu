@@ -33,7 +33,7 @@ TC_INLINE axis_taps taps_along(const tc_grid_job &a, const tc_grid_axis &axis, T
   return taps;
 }
 
-extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_grid_sample(const tc_grid_job a) {
+extern "C" __global__ void __launch_bounds__(TC_BLOCK, 1) tc_grid_sample(const tc_grid_job a) {
   GRID_LOOP(thread, a.batch * a.points) {
     index_t sample = thread, point = peel(sample, a.points);
     const T *coordinates = (const T *)a.grid + sample * a.grid_stride + (int64_t)point * DIMS;

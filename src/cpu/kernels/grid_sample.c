@@ -99,8 +99,10 @@ enum { TILE = 128, MAX_TAPS = 16 };
   }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* NOLINTBEGIN(bugprone-branch-clone): the check does not look inside OpenMP's loops. */
 GRID_SAMPLE(float, f)
 GRID_SAMPLE(double, )
+/* NOLINTEND(bugprone-branch-clone) */
 
 void INSTALL(grid_sample)(tc_kernels *k) {
   k->grid_sample[0] = grid_sample_float;
