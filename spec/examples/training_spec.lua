@@ -25,6 +25,12 @@ helpers.each_device("the example", function(device)
     assert.matches("Epoch 4/4 | loss 0%.%d+ | test accuracy 100.00%%.*\nloss\n.* 4\n +epoch\n$", output)
   end)
 
+  it("vision_transformer.lua learns from augmented images", function()
+    local output = run("vision_transformer", "--data SCRATCH --epochs 3 --patch 1 --layers 1 --lr 0.01")
+    local first, last = output:match("Epoch 1/3 | loss (%S+) .*Epoch 3/3 | loss (%S+) | test accuracy")
+    assert.is_true(tonumber(last) < tonumber(first) * 0.8, output)
+  end)
+
   it("char_transformer.lua learns a text, and goes on with it", function()
     scratch.write("text", ("añb"):rep(5))
     local sizes = " --steps 12 --lr 0.05 --batch 2 --context 3 --width 8 --heads 2 --layers 1"
