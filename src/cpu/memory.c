@@ -6,6 +6,7 @@
 
 #include "core/limits.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -229,4 +230,7 @@ void tc_cpu_trim(void) {
   peak = live;
   unlock();
   free_blocks(evicted);
+#ifdef __GLIBC__
+  malloc_trim(0); /* it would keep the pages of small blocks that lie between live ones */
+#endif
 }

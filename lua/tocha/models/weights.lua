@@ -159,7 +159,7 @@ function Weights:fill(model, device, dtype, form)
       for i, each in ipairs(batch) do
         arguments.call_as(self.source.operation, install, each, loaded[keys[i]], dtype, form)
       end
-      if form and entry.stored.bytes >= BATCH_BYTES then tocha.empty_cache() end
+      if form and (entry.stored.bytes >= BATCH_BYTES or last == #entries) then tocha.empty_cache() end
       first, bytes = last + 1, 0
     end
   end
