@@ -4,7 +4,11 @@ local inputs = require "spec.support.inputs"
 local some, given = inputs.some, inputs.given
 local case, cases = require("spec.support.family").new(2e-5)
 
-local function of_logits(tocha, x, ...) return tocha.nn.functional.ctc_loss(x:log_softmax(-1), ...) end
+--- Halves are not rounded between the two steps.
+local function of_logits(tocha, x, ...)
+  local wide = x.dtype == "float64" and x or x:float()
+  return tocha.nn.functional.ctc_loss(wide:log_softmax(-1), ...):to(x.dtype)
+end
 
 local function ctc(...)
   return case("nn.functional.ctc_loss", ...)

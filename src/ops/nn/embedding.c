@@ -193,7 +193,9 @@ tc_tensor *tc_embedding_bag(tc_call *c, tc_bags b, tc_tensor *weight, const tc_e
   /* A table that the job cannot take is copied, or else only the rows that are named, if those are fewer. */
   bool is_ready = weight->dtype == tc_compute_dtype(weight->dtype) && tc_is_contiguous(weight);
   if (o->by_frequency || (!is_ready && ids->numel < weight->shape[0])) {
-    table = look_up(c, ids, weight, o);
+    /* A gradient has the whole table's size anyway, and its sums must not be rounded on the way. */
+    table = tc_is_recorded(c, weight) ? tc_widen(c, weight) : weight;
+    table = table ? look_up(c, ids, table, o) : NULL;
     b.ids = tc_positions(c, ids->numel, device);
   }
   if (o->padding) b.ids = tc_masked_fill(c, b.ids, TC_APPLY(c, eq, ids, tc_int(c, o->padding)), tc_int(c, 0), false);
