@@ -208,6 +208,10 @@ helpers.each_device("a complex tensor", function(device)
     end
     local a, v = random { 3, 3 }, random { 3 }
     close(i * a + 2 * a:mm(a:conj().T), a:addmm(a, a.H, { beta = i, alpha = 2 }))
+    close(a:mm(a):mv(v), tocha.linalg.multi_dot { a, a, v })
+    close(a:conj():mv(v), tocha.linalg.vecdot(a, v))
+    close((1 + i) * a + i * v:outer(v), a:addr(v, v, { beta = 1 + i, alpha = i }))
+    close(i * a + a:mm(a) / 2, tocha.baddbmm(a, a:unsqueeze(1), a:unsqueeze(1), { beta = i, alpha = 0.5 })[1])
     close(a:mv(v), tocha.einsum("ij,j", a, v))
     close((v:abs() ^ 2):sum():cdouble(), v:vdot(v))
     close(a.H, a[{ "..." }]:unsqueeze(1).mH[1], 0)
@@ -245,6 +249,9 @@ helpers.each_device("a complex tensor", function(device)
     powers = function(z, w, x) return z ^ w + z ^ x + z ^ 3 + 2 ^ w + x ^ i + z:rsqrt() end,
     functions = function(z, w) return z:exp() + w:log() + z:sqrt() end,
     parts = function(z, w, x) return tocha.polar(z:abs(), w:angle()) * C(x, z.imag) + z:sgn() * w:conj() end,
+    ["a checkpoint"] = function(z, w)
+      return tocha.utils.checkpoint(function(a, b) return (a * b):exp() end, z, w)
+    end,
     casts = function(z, _, x) return x:cdouble() * z + x:sum { dtype = "complex128" } + tocha.cat({ x, z }):mean() end,
     products = function(z, w) return z:outer(w).H:mv(z) + w:matmul(z:outer(z)) end,
     ["writes through views"] = function(z, w, x)
@@ -320,6 +327,7 @@ helpers.each_device("a complex tensor", function(device)
     for name in ("max sort relu floor sign argmax median var"):gmatch("%S+") do
       fails(function() return tocha[name](z) end, name .. ":", "complex")
     end
+    fails(function() return z:scatter(1, T { { 1 } }, 0.5, { reduce = "add" }) end, "scatter:", "complex")
     fails(function() return z.real:lt(i) end, "lt:", "complex")
     fails(function() return tocha.arange(3, { dtype = "complex64" }) end, "arange:", "complex")
     fails(function() return tocha.set_default_dtype("complex64") end, "set_default_dtype:", "complex")

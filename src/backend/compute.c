@@ -263,7 +263,8 @@ static bool sum_complex(tc_call *c, tc_tensor *input, tc_tensor *out, int64_t di
 
 static bool reduce(tc_call *c, tc_reducer reducer, tc_op_id prologue, tc_tensor *input, tc_tensor *out,
                    tc_tensor *positions, int64_t divisor) {
-  if (tc_is_complex(out->dtype)) return sum_complex(c, input, out, divisor);
+  if (tc_is_complex(input->dtype))
+    return reducer == TC_SUM ? sum_complex(c, input, out, divisor) : !!tc_fail(c, "not defined for complex numbers");
   tc_reduce_job job;
   job.prologue = prologue;
   job.reducer = reducer;

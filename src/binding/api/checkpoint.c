@@ -60,10 +60,10 @@ static int exchange_draws(tc_frame *f) {
 }
 
 static const tc_function functions[] = {
-    {"start_segment", "_arguments:tensors -> integer", start_segment, 0},
-    {"segment_inputs", "_outputs:tensors _since:integer -> tensors", segment_inputs, 0},
+    {"start_segment", "_arguments:tensors @complex -> integer", start_segment, 0},
+    {"segment_inputs", "_outputs:tensors _since:integer @complex -> tensors", segment_inputs, 0},
     {"segment_gradients",
-     "_outputs:tensors _gradients:tensors _inputs:tensors _since:integer _create_graph:boolean -> tensors",
+     "_outputs:tensors _gradients:tensors _inputs:tensors _since:integer _create_graph:boolean @complex -> tensors",
      segment_gradients, 0},
     {"exchange_draws", "_seed:integer? _offset:integer? -> integers", exchange_draws, 0},
     {0},

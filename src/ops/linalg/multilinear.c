@@ -1,4 +1,5 @@
 /* Products along a dimension and of many matrices, and linear equations whose unknowns have several dimensions. */
+#include "ops/basic/complex_parts.h"
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/operands.h"
@@ -9,7 +10,9 @@
 #include <inttypes.h>
 
 tc_tensor *tc_vecdot(tc_call *c, tc_tensor *a, tc_tensor *b, int64_t dim) {
-  if (!a || !b || !tc_check_float(c, a) || !tc_check_same_dtype(c, a->dtype, b->dtype)) return NULL;
+  a = tc_conj(c, a);
+  if (!a || !b || !(tc_is_complex(a->dtype) || tc_check_float(c, a)) || !tc_check_same_dtype(c, a->dtype, b->dtype))
+    return NULL;
   if (a->ndim == 1 && tc_same_shape(a, b)) return tc_wrap_dim(c, dim, 1) < 0 ? NULL : tc_matmul(c, a, b);
   tc_tensor *products = TC_APPLY_WIDE(c, mul, a, b);
   int d = products ? tc_wrap_dim(c, dim, products->ndim) : -1;

@@ -18,13 +18,14 @@ static bool check_addend(tc_call *c, const tc_tensor *addend, int ndim, const in
 static tc_tensor *factor_for(tc_call *c, tc_scalar factor, tc_dtype dtype) {
   if (!tc_check_fits(c, factor, dtype)) return NULL;
   if (dtype == TC_BOOL) return tc_number(c, tc_boolean(tc_scalar_real(factor) != 0));
-  return factor.kind == TC_KIND_FLOAT && !tc_is_float(dtype) ? tc_int(c, (int64_t)factor.real) : tc_number(c, factor);
+  return factor.kind == TC_KIND_FLOAT && !tc_is_inexact(dtype) ? tc_int(c, (int64_t)factor.real) : tc_number(c, factor);
 }
 
 static tc_tensor *scaled_addend(tc_call *c, tc_tensor *addend, tc_scalar beta, tc_dtype dtype) {
   tc_tensor *factor = factor_for(c, beta, dtype), *wide = tc_widen(c, tc_cast(c, addend, dtype));
-  if (tc_scalar_real(beta) == 0) return TC_APPLY(c, where, tc_number(c, tc_boolean(false)), wide, factor);
-  return tc_scalar_real(beta) == 1 ? wide : TC_APPLY(c, mul, wide, factor);
+  if (tc_scalar_real(beta) == 0 && beta.imag == 0)
+    return TC_APPLY(c, where, tc_number(c, tc_boolean(false)), wide, factor);
+  return tc_scalar_real(beta) == 1 && beta.imag == 0 ? wide : TC_APPLY(c, mul, wide, factor);
 }
 
 tc_tensor *tc_addmv(tc_call *c, tc_tensor *addend, tc_tensor *a, tc_tensor *b, tc_scalar beta, tc_scalar alpha) {

@@ -64,6 +64,8 @@ static int scatter(tc_frame *f) {
   tc_tensor *source = tc_given(f, 3) ? f->arg[3].tensor : tc_number(&f->call, f->arg[4].number);
   if (!tc_given(f, 5)) return write_source(f, source);
   int how = tc_choice(f, 5, "reduce", (const char *const[]){"add", "multiply", NULL});
+  if (tc_is_complex(f->arg[0].tensor->dtype) || (source && tc_is_complex(source->dtype)))
+    return tc_return(f, tc_fail(&f->call, "reduce is not defined for complex numbers; scatter_add takes them"));
   /* As in PyTorch, this form truncates a fraction for integers. */
   if (source && source->is_number && tc_is_float(source->dtype) && !tc_is_float(f->arg[0].tensor->dtype))
     source = tc_number(&f->call, tc_real(trunc(tc_value_of(source).real)));
@@ -236,7 +238,7 @@ static const tc_function operations[] = {
     {"argwhere", "input:tensor @complex", argwhere, 0},
     {"nonzero_static", "input:tensor | size:integer fill_value:integer?", nonzero_static, 0},
     {"diag_embed", "input:tensor offset:integer? dim1:position? dim2:position? @complex", diag_embed, 0},
-    {"fill_diagonal_", "input:tensor fill_value:number wrap:boolean?", fill_diagonal, 0},
+    {"fill_diagonal_", "input:tensor fill_value:number wrap:boolean? @complex", fill_diagonal, 0},
     {"diagflat", "input:tensor offset:integer? @complex", diagflat, 0},
     {"diagonal_scatter", "input:tensor src:tensor offset:integer? dim1:position? dim2:position? @complex",
      diagonal_scatter, 0},

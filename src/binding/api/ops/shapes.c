@@ -213,7 +213,7 @@ static const tc_function operations[] = {
     {"rot90", "input:tensor k:integer? dims:dims? @complex", rot90, 0},
     {"repeat", "input:tensor repeats:sizes... @complex", repeat, TILE},
     {"sum_to_size", "input:tensor size:sizes... @complex", sum_to_size, 0},
-    {"constant_pad_nd", "input:tensor pad:list value:number?", constant_pad_nd, 0},
+    {"constant_pad_nd", "input:tensor pad:list value:number? @complex", constant_pad_nd, 0},
     {"moveaxis", "input:tensor source:dims destination:dims @complex", move, false},
     {"roll", "input:tensor shifts:sizes dims:dims? @complex", move, true},
     {"movedim", "input:tensor source:dims destination:dims @complex", move, false},
