@@ -38,8 +38,9 @@ function models.from_pretrained(name, options) end
 
 --- Generates text with a language model: an iterator of the ids that follow a prompt, which ends before an end token.
 --- The defaults are the model's `generation_config`, and it is greedy unless that or one of `temperature`, `top_k`,
---- `top_p` and `min_p` asks for sampling. `max_new_tokens` is by default 1,024, or what the context has room for. With a
---- `cache`, the prompt goes on from the tokens that it holds.
+--- `top_p` and `min_p` asks for sampling. `max_length` counts the prompt too, and `max_new_tokens` overrides it. With
+--- neither it gives 1,024 tokens, or what the context has room for. With a `cache`, the prompt goes on from the tokens
+--- that it holds.
 ---
 --- ```lua
 --- local model, count = tocha.models.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct"), 0
@@ -47,7 +48,7 @@ function models.from_pretrained(name, options) end
 --- count --> 4
 --- ```
 ---@param prompt integer[]|tocha.Tensor
----@param options? {max_new_tokens?: integer, do_sample?: boolean, temperature?: number, top_k?: integer, top_p?: number, min_p?: number, repetition_penalty?: number, eos_token_id?: integer|integer[], cache?: tocha.Cache}
+---@param options? {max_new_tokens?: integer, max_length?: integer, do_sample?: boolean, temperature?: number, top_k?: integer, top_p?: number, min_p?: number, repetition_penalty?: number, eos_token_id?: integer|integer[], cache?: tocha.Cache}
 ---@return fun(): integer?
 function Model:generate(prompt, options) end
 
@@ -76,7 +77,8 @@ function Model:new_cache(batch, length) end
 ---@return tocha.SentenceEncoder
 function models.SentenceEncoder(name, options) end
 
---- A matrix with a row for each text, or a vector for one. The texts go through the model in batches of like length.
+--- A matrix with a row for each text, or a vector for one. The texts go through the model in batches of like length,
+--- with no dropout and no gradient.
 ---
 --- ```lua
 --- local encoder = tocha.models.SentenceEncoder("sentence-transformers/all-MiniLM-L6-v2")

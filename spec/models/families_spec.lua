@@ -62,6 +62,27 @@ helpers.each_device("a published model", function(device)
     end)
   end
 
+  it("forgets the padding of a call that failed", function()
+    local model = tiny.load(scratch, "llama", { device = device })
+    local cache, expected = model:new_cache(1, 8), model { 4, 5, 6 }
+    local function fail_with_padding()
+      local _ <close> = model.model.norm:register_forward_hook(function() error("stopped") end)
+      helpers.fails(function() model({ 1, 1, 3 }, { 0, 0, 1 }, { cache = cache }) end, "stopped")
+    end
+    fail_with_padding()
+    close(expected, model({ 4, 5, 6 }, { cache = cache }), 2e-5)
+    cache:crop(0)
+    fail_with_padding()
+    cache:crop(0)
+    model({ 4, 5 }, { cache = cache })
+    close(expected:narrow(1, 3, 1), model({ 6 }, { 1 }, { cache = cache }), 2e-5)
+  end)
+
+  it("classifies by the last token that is neither masked nor the model's padding", function()
+    local model = tiny.load(scratch, "llama classifier", { device = device })
+    close(model { 9, 3 }, model({ 9, 3, 2, 7 }, { attention_mask = { 1, 1, 1, 0 } }), 2e-5)
+  end)
+
   it("moves, casts, clones and learns like any module", function()
     local model, ids = tiny.load(scratch, "llama 3"), tocha.tensor(tiny.IDS)
     local expected = model(ids)
@@ -79,7 +100,72 @@ helpers.each_device("a published model", function(device)
   end)
 end)
 
+describe("a decoder with a long text", function()
+  local LONG = { config = { max_position_embeddings = "4000" } }
+  local function text_of(length) return (tocha.arange(length) ^ 2 % 19):long() + 1 end
+
+  it("sees only its window, wherever the text is divided", function()
+    local _ <close> = tocha.no_grad()
+    local model, ids = tiny.load(scratch, "mistral", { dtype = "float64" }, LONG), text_of(1100)
+    local mask = ids:ne(5)
+    local cache, whole = model:new_cache(1, 1100), model(ids, mask)
+    for first = 1, 1100, 275 do
+      local part = model(ids:narrow(1, first, 275), mask:narrow(1, first, 275), { cache = cache })
+      close(whole:narrow(1, first, 275), part, 1e-10)
+    end
+  end)
+
+  it("makes no mask of every token with every other", function()
+    local _ <close> = tocha.no_grad()
+    for _, name in ipairs { "llama", "mistral" } do
+      local model, ids, elements = tiny.load(scratch, name, {}, LONG), text_of(3000), 0
+      model.model.layers[1]:register_forward_pre_hook(function(_, inputs)
+        for _, part in ipairs(inputs[2].bands or { inputs[2] }) do
+          elements = elements + part.mask:numel()
+        end
+      end)
+      model(ids, ids:ne(5))
+      assert.is_true(elements >= 3000 and elements < 3000 * 600)
+    end
+  end)
+end)
+
 describe("from_pretrained", function()
+  it("finds a tied weight under either name, and keeps apart a head that differs", function()
+    local name, embedding = "qwen2", "model.embed_tokens.weight"
+    local function with_head(scale, keeps_embedding)
+      local function edit(weights)
+        weights["lm_head.weight"] = weights[embedding] * scale
+        weights[embedding] = keeps_embedding and weights[embedding] or nil
+      end
+      return tiny.load(scratch, name, {}, { weights = edit })
+    end
+    local expected = tiny.load(scratch, name)(tiny.IDS)
+    for _, model in ipairs { with_head(1, true), with_head(1, false) } do
+      assert.is_nil(model.lm_head)
+      same(expected, model(tiny.IDS))
+    end
+    close(expected * 2, with_head(2, true)(tiny.IDS))
+  end)
+
+  it("reads the settings that transformers leaves out, or keeps in another place", function()
+    local function window(json)
+      local folder = tiny.folder(scratch, "mistral")
+      local config = tiny.records.mistral.config:gsub('"sliding_window": 4', json)
+      scratch.write(folder:match("[^/]+$") .. "/config.json", config)
+      return tocha.models.from_pretrained(folder).sliding_window
+    end
+    assert.same({ 4096, false }, { window '"other": 4', window '"sliding_window": null' })
+    local older = {
+      rope_parameters = "null",
+      rope_theta = "100",
+      rope_scaling = '{"type": "yarn", "factor": 4}',
+      original_max_position_embeddings = "16",
+      pruned_heads = "{}",
+    }
+    same(tiny.load(scratch, "llama, yarn")(tiny.IDS), tiny.load(scratch, "llama", {}, { config = older })(tiny.IDS))
+  end)
+
   it("keeps the file's dtype unless it is asked for another", function()
     local function halves(weights)
       for key, t in pairs(weights) do
@@ -159,6 +245,9 @@ describe("from_pretrained", function()
       { "llama", "num_hidden_layers", "1", "no place" },
       { "llama", "vocab_size", "20", "{19, 32}" },
       { "qwen2", "use_sliding_window", "true", "use_sliding_window" },
+      { "llama", "is_causal", "false", "is_causal = false" },
+      { "mistral", "layer_types", '["sliding_attention", "full_attention"]', '"full_attention" among the layer_types' },
+      { "bert", "pruned_heads", '{"0": [1]}', "pruned_heads" },
       { "gpt2", "add_cross_attention", "true", "add_cross_attention" },
       { "bert", "position_embedding_type", '"relative_key"', "relative_key" },
       { "bert", "architectures", '["BertForQuestionAnswering"]', "BertForQuestionAnswering" },

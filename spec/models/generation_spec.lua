@@ -61,7 +61,40 @@ describe("generate", function()
     } do
       assert.same(greedy, text_of(sampling, narrowest))
     end
-    helpers.fails(function() with_settings '{"num_beams": 4}' end, "generation_config.json", "num_beams = 4")
+  end)
+
+  it("ends at max_length, unless it is told how many new tokens to give", function()
+    local short = with_settings '{"max_length": 8, "eos_token_id": []}'
+    assert.equal(5, #text_of(short))
+    assert.equal(9, #text_of(short, { max_new_tokens = 9 }))
+    assert.equal(9, #text_of(with_settings '{"max_length": 8, "max_new_tokens": 9}'))
+    assert.equal(1, #text_of(with_settings '{"max_new_tokens": 9}', { max_length = 4 }))
+    assert.equal(61, #text_of(with_settings '{"max_length": 4096}'))
+    assert.equal(61, #text_of(tiny.load(scratch, "llama", {}, { config = { max_length = "20" } })))
+    helpers.fails(function() text_of(short, { max_length = 3 }) end, "3 tokens", "max_length is 3")
+  end)
+
+  it("refuses a setting that it lacks, in a model that loads and can go without it", function()
+    for key, json in pairs { num_beams = "4", eta_cutoff = "0.1", stop_strings = '["."]' } do
+      local asking = with_settings(('{"%s": %s, "suppress_tokens": [], "typical_p": 1.0}'):format(key, json))
+      helpers.fails(function() text_of(asking) end, "not supported", "model.generation_config." .. key .. " = nil")
+      asking.generation_config[key] = nil
+      assert.same(text_of(model, { max_new_tokens = 2 }), text_of(asking, { max_new_tokens = 2 }))
+    end
+  end)
+
+  it("does not go on from a cache that another has changed, or from half a step", function()
+    local cache = model:new_cache(1, 16)
+    local tokens = model:generate(PROMPT, { cache = cache })
+    tokens()
+    model({ 5 }, { cache = cache })
+    helpers.fails(tokens, "changed its cache")
+    tokens = model:generate(PROMPT)
+    do
+      local _ <close> = model.lm_head:register_forward_hook(function() error("stopped") end)
+      helpers.fails(tokens, "stopped")
+    end
+    helpers.fails(tokens, "interrupted")
   end)
 
   it("draws each token as often as it is likely, among those that are kept", function()

@@ -76,7 +76,7 @@ helpers.each_device("quantize", function(device)
   end)
 
   it("gives a model that saves, and loads alone or into its like", function()
-    for _, name in ipairs { "gpt2", "llama", "bert classifier" } do
+    for _, name in ipairs { "gpt2", "llama", "bert classifier", "llama classifier" } do
       local model = nn.quantize(tiny.load(scratch, name, { device = device }), { bits = 4, group_size = 16 })
       local expected, ids = model(tiny.IDS[1]), tiny.IDS[1]
       same(expected, tiny.load(scratch, name, { device = device, quantize = 4, group_size = 16 })(ids))
@@ -117,6 +117,13 @@ describe("quantize", function()
     local copy =
       nn.quantize(nn.ModuleList(nn.Embedding(8, 32), nn.Linear(32, 8), Own(4, 4)), { bits = 4, group_size = 64 })
     helpers.fails(function() copy:load_state_dict(model:state_dict()) end, "missing keys: 0.weight_int4")
+  end)
+
+  it("keeps a decoder's own head for labels, whose blocks do not tell their number", function()
+    local model = nn.quantize(tiny.load(scratch, "llama", { num_labels = 5 }))
+    local saved = { weights = function() return model:state_dict() end }
+    same(model(tiny.IDS), tiny.load(scratch, "llama", { num_labels = 5 }, saved)(tiny.IDS))
+    helpers.fails(function() tiny.load(scratch, "llama classifier", { num_labels = 5 }, saved) end, "score quantized")
   end)
 
   it("changes nothing when it refuses", function()

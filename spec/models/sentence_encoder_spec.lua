@@ -22,7 +22,7 @@ local function folder_with(steps, files)
   return tiny.folder(scratch, "bert", { files = files, weights = function() return {} end })
 end
 
-local POOLING = { "Pooling", "1_Pooling" }
+local POOLING, MEAN = { "Pooling", "1_Pooling" }, '{"pooling_mode": "mean"}'
 
 --- Each text by itself, with no padding.
 local function one_by_one(folder, pool, options)
@@ -57,9 +57,17 @@ helpers.each_device("SentenceEncoder", function(device)
     close(one_by_one(plain, mean), encoded(plain))
   end)
 
+  it("joins several poolings in their order, and keeps the first truncate_dim", function()
+    local folder = folder_with({ POOLING }, {
+      ["1_Pooling/config.json"] = '{"pooling_mode": ["mean", "cls"]}',
+      ["config_sentence_transformers.json"] = '{"truncate_dim": 6}',
+    })
+    close(one_by_one(folder, function(x) return tocha.cat({ mean(x), x[1] }):narrow(1, 1, 6) end), encoded(folder))
+  end)
+
   it("cuts, projects and normalizes", function()
     local folder = folder_with({ POOLING, { "Dense", "2_Dense" }, { "Normalize", "3" } }, {
-      ["1_Pooling/config.json"] = '{"pooling_mode": "mean"}',
+      ["1_Pooling/config.json"] = MEAN,
       ["sentence_bert_config.json"] = '{"max_seq_length": 5}',
       ["2_Dense/config.json"] = [[{"in_features": 4, "out_features": 3, "bias": false,
         "activation_function": "torch.nn.modules.activation.Tanh"}]],
@@ -87,7 +95,24 @@ describe("SentenceEncoder", function()
     helpers.fails(function() encoder:encode { "a", "\xff" } end, "text 2", "UTF-8")
   end)
 
+  it("drops nothing out while it is being trained", function()
+    local encoder = tocha.models.SentenceEncoder(SOURCE)
+    helpers.same(encoder:encode(TEXTS), encoder:train():encode(TEXTS))
+    assert.is_true(encoder.model.training)
+  end)
+
+  it("takes a language model's last token, and an empty text that has none", function()
+    local name = "spec/hub/cache/models--HuggingFaceTB--SmolLM2-135M-Instruct/snapshots/tiny"
+    local encoder = tocha.models.SentenceEncoder(name)
+    local ids = tocha.tensor { encoder.tokenizer:encode("blue") }
+    close(encoder.model:hidden_state(ids)[{ 1, -1 }]:detach(), encoder:encode(TEXTS)[4])
+    close(tocha.zeros(2, 4), tocha.stack { encoder:encode(TEXTS)[3], encoder:encode("") })
+  end)
+
   it("refuses a step that it lacks", function()
+    local dense = { ["2_Dense/config.json"] = '{"use_residual": true}', ["1_Pooling/config.json"] = MEAN }
+    local residual = folder_with({ POOLING, { "Dense", "2_Dense" } }, dense)
+    helpers.fails(function() tocha.models.SentenceEncoder(residual) end, "use_residual = true is not supported")
     local folder = folder_with({ { "LSTM", "1_Pooling" } }, {})
     helpers.fails(function() tocha.models.SentenceEncoder(folder) end, "SentenceEncoder: modules.json", "LSTM")
   end)

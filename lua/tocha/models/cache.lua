@@ -16,6 +16,13 @@ local tocha = require("tocha.core").tocha
 local Cache = { __name = "Cache" }
 Cache.__index = Cache
 
+--- The option by which a function takes one.
+Cache.SETTING = {
+  "cache",
+  arguments.satisfying("what new_cache gives", function(value) return getmetatable(value) == Cache end),
+  optional = true,
+}
+
 --- Memory that is never written is never touched on the CPU, where attention reads only the tokens that are held.
 ---@return tocha.models.Cache
 function Cache.new(owner, batch, capacity)
@@ -51,6 +58,18 @@ function Cache:check_room(name, model, batch, count)
   end
 end
 
+--- Notes which of the new tokens are padding: with no mask none, whatever a call that failed has noted there.
+---@param slots any {count}
+---@param tokens? any the attention mask
+function Cache:note_padding(slots, tokens)
+  if tokens then
+    self.is_padded = true
+    self.visible:index_copy_(2, slots, tokens)
+  elseif self.is_padded then
+    self.visible:index_fill_(2, slots, true)
+  end
+end
+
 --- Counts the tokens that every layer has stored. A CUDA graph goes on counting them.
 ---@param count integer
 function Cache:advance(count)
@@ -68,7 +87,7 @@ function Cache:crop(length)
   length = arguments.check("crop", "length", arguments.integer(0, self.length), length)
   if replay.is_recording() then arguments.fail("crop", "a graph cannot record it; call it between calls") end
   self.position:fill_(length)
-  self.visible:narrow(2, length + 1, self.length - length):fill_(true)
+  self.visible:narrow(2, length + 1, self.capacity - length):fill_(true)
   self.length, self.is_padded = length, self.is_padded and length > 0
 end
 

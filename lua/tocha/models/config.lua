@@ -51,15 +51,25 @@ function Config:get(key, expected, default)
   return read[1]
 end
 
---- Raises for a setting that is there, and has not the one value that is supported.
+--- The first setting that has not the one value that is supported, and its text. An empty table asks for nothing.
+---@param values table
 ---@param supported table<string, any> false for a setting that has none
-function Config:refuse_others(supported)
+---@return string? key, string? text
+function Config.find_unsupported(values, supported)
   for key, usual in pairs(supported) do
-    local value = self.values[key]
-    if value and value ~= usual or value == false and usual then
-      self:fail("%s%s is not supported", key, type(value) == "table" and "" or " = " .. arguments.describe(value))
+    local value = values[key]
+    if type(value) == "table" then
+      if next(value) then return key, key end
+    elseif value ~= nil and value ~= usual then
+      return key, ("%s = %s"):format(key, arguments.describe(value))
     end
   end
+end
+
+---@param supported table<string, any> as for `find_unsupported`
+function Config:refuse_others(supported)
+  local key, text = Config.find_unsupported(self.values, supported)
+  if key then self:fail("%s is not supported", text) end
 end
 
 --- What a setting's value stands for among the choices.

@@ -52,7 +52,7 @@ function Block:forward(x, pass)
 end
 
 local GPT2 = Network:extend("GPT2")
-GPT2.is_causal = true
+GPT2.is_causal, GPT2.is_tied_by_default = true, true
 
 function GPT2:init(config, weights, num_labels)
   self.hidden_size, self.vocab_size = config:get("n_embd", COUNT), config:get("vocab_size", COUNT)
@@ -67,7 +67,7 @@ function GPT2:init(config, weights, num_labels)
   body.h = self:stack(config, "n_layer", weights, function(index) return Block(config, self, index) end)
   body.ln_f = norm(config, self.hidden_size)
   self.transformer = body ~= self and body or nil
-  self:add_decoder_head(config, weights, num_labels, true)
+  self:add_decoder_head(config, weights, num_labels, self.transformer and "transformer.wte" or "wte")
 end
 
 function GPT2:token_embedding() return (self.transformer or self).wte end

@@ -61,10 +61,22 @@ function Block:forward(x, pass)
 end
 
 local Llama = Network:extend("Llama")
-Llama.is_causal = true
+Llama.is_causal, Llama.is_tied_by_default = true, false
+
+--- How many tokens back attention reaches, or false. Mistral's is 4,096 if left out, and has no limit if it is null.
+local function read_window(config)
+  config:refuse_others { use_sliding_window = false }
+  local window = config.values.model_type == "mistral"
+    and config:get("sliding_window", COUNT, config.raw.sliding_window == nil and 4096)
+  for _, kind in ipairs(config:part("layer_types").values) do
+    if kind ~= (window and "sliding_attention" or "full_attention") then
+      config:fail("%s among the layer_types is not supported", arguments.describe(kind))
+    end
+  end
+  return window
+end
 
 function Llama:init(config, weights, num_labels)
-  config:refuse_others { use_sliding_window = false }
   self.hidden_size, self.vocab_size = config:get("hidden_size", COUNT), config:get("vocab_size", COUNT)
   self.context, self.num_heads =
     config:get("max_position_embeddings", COUNT, 2048), config:get("num_attention_heads", COUNT)
@@ -74,7 +86,7 @@ function Llama:init(config, weights, num_labels)
   if self.num_heads % self.num_key_value_heads ~= 0 then
     config:fail("num_key_value_heads must divide num_attention_heads")
   end
-  self.sliding_window = config.values.model_type == "mistral" and config:get("sliding_window", COUNT, false)
+  self.sliding_window = read_window(config)
   self.rotary = rotary.read(config, self.head_dim, self.context)
   self.spare = { "rotary_emb%.inv_freq$" }
 
@@ -83,7 +95,7 @@ function Llama:init(config, weights, num_labels)
   body.layers = self:stack(config, "num_hidden_layers", weights, function() return Block(config, self) end)
   body.norm = norm(config, self.hidden_size)
   self.model = body ~= self and body or nil
-  self:add_decoder_head(config, weights, num_labels, false)
+  self:add_decoder_head(config, weights, num_labels, self.model and "model.embed_tokens" or "embed_tokens")
 end
 
 function Llama:token_embedding() return (self.model or self).embed_tokens end

@@ -2,7 +2,7 @@
 --
 -- A family sets `is_causal`, `context`, `vocab_size`, `hidden_size` and `spare`. It defines `final_norm()`, and
 -- `encode(ids, pass, type_ids)`, which gives the last hidden state. An encoder defines `apply_head`; a decoder sets
--- `num_key_value_heads` and `head_dim`, and defines `token_embedding()`.
+-- `num_key_value_heads`, `head_dim` and `is_tied_by_default`, and defines `token_embedding()`.
 local Cache = require "tocha.models.cache"
 local Pass = require "tocha.models.pass"
 local Weights = require "tocha.models.weights"
@@ -81,15 +81,30 @@ function Network:task_of(config, num_labels)
   return num_labels and task ~= "tokens" and "sequence" or task
 end
 
+--- The labels of the files' classifier. `transformers` leaves two unsaid.
+---@param config tocha.models.Config
+---@return integer
+local function count_labels(config)
+  local count = 0
+  for _ in pairs(config:part("id2label").values) do
+    count = count + 1
+  end
+  return count > 0 and count or config:get("num_labels", arguments.COUNT, 2)
+end
+
 --- A layer of a head: from the files, or else new if the caller has asked for a classifier.
 ---@param weights tocha.models.Weights
 ---@param name string
 ---@param outputs? integer by default as in the files
 ---@param may_be_new? boolean
+---@param packed_rows? integer those of the files' layer, if it is quantized and has no bias: then no shape tells
 ---@return table layer
-function Network:head_layer(weights, name, outputs, bias, may_be_new)
+function Network:head_layer(weights, name, outputs, bias, may_be_new, packed_rows)
   local stored = weights.stored[name .. ".bias"] or weights.stored[name .. ".weight"]
-  local rows = stored and stored.shape[1]
+  local rows = stored and stored.shape[1] or packed_rows
+  if not stored and weights:has(name) and outputs and outputs ~= rows then
+    weights:fail("have %s quantized, so num_labels cannot differ from config.json's", name)
+  end
   local linear = nn.Linear(self.hidden_size, outputs or rows or 1, bias)
   linear.is_new = may_be_new and (not weights:has(name) or rows ~= outputs) or nil
   if linear.is_new then table.insert(self.spare, "^" .. name .. "%.") end
@@ -120,11 +135,14 @@ end
 --- A decoder's head, after its body. It scores tokens by their embeddings, unless it has a layer for that.
 ---@param config tocha.models.Config
 ---@param weights tocha.models.Weights
-function Network:add_decoder_head(config, weights, num_labels, tied_by_default)
+---@param embedding string the files' name for the tokens' embedding
+function Network:add_decoder_head(config, weights, num_labels, embedding)
   self.task, self.pad_id = self:task_of(config, num_labels), config:get("pad_token_id", arguments.INTEGER, -1) + 1
-  local is_tied = config:get("tie_word_embeddings", arguments.FLAG, tied_by_default)
+  local is_tied = config:get("tie_word_embeddings", arguments.FLAG, self.is_tied_by_default)
+    and weights:tie(embedding, "lm_head")
   if self.task == "sequence" then
-    self.score = self:head_layer(weights, "score", num_labels, false, num_labels ~= nil)
+    local labels = self:task_of(config) == "sequence" and count_labels(config) or num_labels
+    self.score = self:head_layer(weights, "score", num_labels, false, num_labels ~= nil, labels)
   elseif self.task == "tokens" then
     config:fail("a decoder that classifies tokens is not supported")
   elseif self.task == "language" and not is_tied then
@@ -136,7 +154,7 @@ end
 function Network:apply_head(x, pass, ids)
   if self.task == "hidden" then return x end
   if self.score then
-    pass.tokens = pass.tokens or ids:ne(self.pad_id)
+    pass.tokens = pass.tokens and pass.tokens & ids:ne(self.pad_id) or ids:ne(self.pad_id)
     return self.score(pass:pick(x, "last"))
   end
   return self.lm_head and self.lm_head(x) or quantized.score_embeddings(self:token_embedding(), x)
@@ -146,11 +164,10 @@ local INTEGERS = arguments.satisfying(
   "a tensor or a table",
   function(value) return tocha.is_tensor(value) or type(value) == "table" end
 )
-local CACHE = arguments.satisfying("what new_cache gives", function(value) return getmetatable(value) == Cache end)
 local INPUTS = {
   { "attention_mask", INTEGERS, optional = true },
   { "token_type_ids", INTEGERS, optional = true },
-  { "cache", CACHE, optional = true },
+  Cache.SETTING,
 }
 
 --- An input as a tensor of rows on the model's device.

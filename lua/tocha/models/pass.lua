@@ -1,5 +1,6 @@
 -- What all the layers share in one pass over some tokens: their positions, which keys each sees, and the cache.
 local core = require "tocha.core"
+local map = require "tocha.support.map"
 local replay = require "tocha.support.replay"
 
 local tocha = core.tocha
@@ -12,12 +13,15 @@ local tocha = core.tocha
 ---@field positions any {1 or batch, count}: the same, not counting padding
 ---@field tokens? any {batch, count}: false at padding
 ---@field mask? any what attention takes
----@field is_causal boolean whether attention needs no mask but the causal one
+---@field is_causal boolean whether attention adds its causal mask to that
+---@field bands? table[] in place of those two, under a sliding window
 ---@field cache? tocha.models.Cache
 ---@field is_fixed boolean whether it reads the whole cache through a mask, so that a CUDA graph can replay it
 ---@field layer integer the layers that have attended
 local Pass = {}
 Pass.__index = Pass
+
+local BAND_TOKENS = 512
 
 local GARBAGE_BYTES, CHEAP_HEAP_KB = 4 << 20, 8 << 10
 
@@ -37,14 +41,36 @@ end
 
 local function counting(first, count, device) return tocha.arange(first, first + count, { device = device }) end
 
---- The keys that each new token of a decoder sees. `visible` may be nil.
-local function causal_mask(self, visible, width, window)
-  window = window and window < width and window
-  if not (visible or window or self.is_fixed) and (self.seen == 0 or self.count == 1) then return nil end
-  local keys, queries = counting(1, width, self.slots.device), self.slots:unsqueeze(2)
+--- Which of `count` keys from `first` the tokens in those slots see. `visible` and `window` may be nil.
+local function causal_mask(slots, first, count, visible, window)
+  local keys, queries = counting(first, count, slots.device), slots:unsqueeze(2)
   local mask = keys:le(queries)
   if window then mask = mask & keys:gt(queries - window) end
-  return visible and mask & visible or mask
+  return visible and mask & visible:narrow(4, first, count) or mask
+end
+
+--- Divides the new tokens into bands, each with the keys in its window, so that no work or mask grows as a square.
+local function bands_of(self, visible, window)
+  local bands = {}
+  for first = 1, self.count, BAND_TOKENS do
+    local count, first_key = math.min(BAND_TOKENS, self.count - first + 1), math.max(1, self.seen + first - window + 1)
+    local keys = self.seen + first + count - first_key
+    local mask = causal_mask(self.slots:narrow(1, first, count), first_key, keys, visible, window)
+    bands[#bands + 1] = { first = first, count = count, first_key = first_key, keys = keys, mask = mask }
+  end
+  return bands
+end
+
+--- Keeps each token of a decoder from the later ones. Attention's own causal mask takes no memory, so it comes first.
+local function hide_future(self, visible, width, window)
+  window = window and window < width and window
+  if window and not self.is_fixed then
+    self.bands = bands_of(self, visible, window)
+  elseif self.is_fixed or self.seen > 0 and self.count > 1 then
+    self.mask = causal_mask(self.slots, 1, width, visible, window)
+  else
+    self.is_causal = self.count > 1
+  end
 end
 
 ---@param model table
@@ -62,7 +88,7 @@ function Pass.new(model, ids, tokens, cache)
     if self.is_fixed then
       width, self.slots = cache.capacity, self.slots + cache.position
     end
-    if tokens then cache.is_padded = cache.visible:index_copy_(2, self.slots, tokens) ~= nil end
+    cache:note_padding(self.slots, tokens)
     visible = cache.is_padded and cache.visible:narrow(2, 1, width) or nil
   end
   self.positions = self.slots:unsqueeze(1)
@@ -71,9 +97,8 @@ function Pass.new(model, ids, tokens, cache)
     self.positions = tokens and tocha.where(tokens, counted, self.positions) or counted
     visible = visible:unsqueeze(2):unsqueeze(2)
   end
-  self.mask = visible
-  if model.is_causal then self.mask = causal_mask(self, visible, width, model.sliding_window) end
-  self.is_causal = model.is_causal and not self.mask and count > 1
+  self.mask, self.is_causal = visible, false
+  if model.is_causal then hide_future(self, visible, width, model.sliding_window) end
   return setmetatable(self, Pass)
 end
 
@@ -99,6 +124,14 @@ local function extend(self, held, new)
   return held:narrow(3, 1, self.seen + self.count)
 end
 
+local function attend_in_bands(bands, query, key, value, dropout, scale)
+  local function attend(band)
+    local keys, values = key:narrow(3, band.first_key, band.keys), value:narrow(3, band.first_key, band.keys)
+    return core.attend(query:narrow(3, band.first, band.count), keys, values, band.mask, false, dropout, scale, true)
+  end
+  return tocha.cat(map(bands, attend), 3)
+end
+
 --- The next layer's attention, with the heads joined again. Several heads of the query may share one of the key.
 ---@param dropout number
 ---@param scale? number
@@ -108,7 +141,9 @@ function Pass:attend(query, key, value, dropout, scale)
   if cache then
     self.layer, key, value = layer, extend(self, cache.keys[layer], key), extend(self, cache.values[layer], value)
   end
-  return core.attend(query, key, value, self.mask, self.is_causal, dropout, scale, true):transpose(2, 3):flatten(3)
+  local heads = self.bands and attend_in_bands(self.bands, query, key, value, dropout, scale)
+    or core.attend(query, key, value, self.mask, self.is_causal, dropout, scale, true)
+  return heads:transpose(2, 3):flatten(3)
 end
 
 --- The row of x for each text's first or last token that is not padding.

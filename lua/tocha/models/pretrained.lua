@@ -50,8 +50,13 @@ function pretrained.load(source, options)
   end
   local config = Config.open(source, "config.json", true)
   local Family = config:choose("model_type", FAMILIES)
-  config:refuse_others { quantization_config = false, add_cross_attention = false, is_encoder_decoder = false }
-  if next(config:part("pruned_heads").values) then config:fail("pruned_heads is not supported") end
+  config:refuse_others {
+    quantization_config = false,
+    add_cross_attention = false,
+    is_encoder_decoder = false,
+    pruned_heads = false,
+    is_causal = Family.is_causal,
+  }
 
   local weights = Weights.open(source)
   local model = layer.sketch(Family, config, weights, options.num_labels)

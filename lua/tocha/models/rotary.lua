@@ -3,6 +3,7 @@ local arguments = require "tocha.support.arguments"
 local tocha = require("tocha.core").tocha
 
 local POSITIVE, COUNT = arguments.number("a number above 0", 1e-30, 1e30), arguments.COUNT
+local FIRST_CONTEXT = "original_max_position_embeddings"
 
 local rotary = {}
 
@@ -25,19 +26,17 @@ function SCALINGS.linear()
   return function() return 0 end
 end
 
-function SCALINGS.llama3(scaling)
+function SCALINGS.llama3(scaling, model)
   local low, high = scaling:get("low_freq_factor", POSITIVE), scaling:get("high_freq_factor", POSITIVE)
-  local context = scaling:get("original_max_position_embeddings", COUNT)
   return function(_, frequency)
-    local turns = context * frequency / (2 * math.pi)
+    local turns = model.first_context * frequency / (2 * math.pi)
     return turns >= high and 1 or turns <= low and 0 or (turns - low) / (high - low)
   end
 end
 
 --- Peng et al., 2023.
 function SCALINGS.yarn(scaling, model)
-  local context, factor =
-    scaling:get("original_max_position_embeddings", COUNT, model.context), scaling:get("factor", POSITIVE)
+  local context, factor = model.first_context, scaling:get("factor", POSITIVE)
   local function pair_with(turns) return model.width * math.log(context / (turns * 2 * math.pi), model.base) / 2 end
   local low, high = pair_with(scaling:get("beta_fast", POSITIVE, 32)), pair_with(scaling:get("beta_slow", POSITIVE, 1))
   if scaling:get("truncate", arguments.FLAG, true) then
@@ -61,7 +60,8 @@ function rotary.read(config, width, context)
   if width % 2 ~= 0 then config:fail("a head's width must be even, not %d", width) end
   local base = scaling:get("rope_theta", POSITIVE, config:get("rope_theta", POSITIVE, 10000))
   local kind = scaling:choose(scaling.values.rope_type and "rope_type" or "type", SCALINGS, "default")
-  local kept_share, gain = kind(scaling, { width = width, base = base, context = context })
+  local first_context = config:get(FIRST_CONTEXT, COUNT, scaling:get(FIRST_CONTEXT, COUNT, context))
+  local kept_share, gain = kind(scaling, { width = width, base = base, first_context = first_context })
   local factor, frequencies = kind == SCALINGS.default and 1 or scaling:get("factor", POSITIVE), {}
   for i = 0, width // 2 - 1 do
     local frequency = single(1 / single(base ^ single(2 * i / width)))

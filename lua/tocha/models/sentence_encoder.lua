@@ -27,7 +27,7 @@ local POOLINGS = {
     return total / count:sqrt()
   end,
   weightedmean = function(x, pass) return tocha.div(sum(x, pass.tokens * pass.positions)) end,
-  lasttoken = function(x, pass) return pass:pick(x, "last") end,
+  lasttoken = function(x, pass) return pass:pick(x, "last") * pass.tokens:any(2, true) end,
 }
 
 --- The older form of the settings has a flag for each. Their results are joined in this order.
@@ -41,9 +41,12 @@ local FLAGS = {
 }
 
 local function read_poolings(config)
-  if config.values.pooling_mode then return { config:choose("pooling_mode", POOLINGS) } end
-  local poolings = {}
-  for _, flag in ipairs(FLAGS) do
+  local mode, poolings = config.values.pooling_mode, {}
+  if mode and type(mode) ~= "table" then return { config:choose("pooling_mode", POOLINGS) } end
+  for i in ipairs(mode or {}) do
+    poolings[i] = config:part("pooling_mode"):choose(i, POOLINGS)
+  end
+  for _, flag in ipairs(mode and {} or FLAGS) do
     poolings[#poolings + 1] = config:get("pooling_mode_" .. flag[1], FLAG, false) and POOLINGS[flag[2]] or nil
   end
   return poolings[1] and poolings or config:fail("it names no way of pooling")
@@ -58,8 +61,13 @@ local ACTIVATIONS = {
   ["torch.nn.modules.linear.Identity"] = nn.Identity,
 }
 
+--- What a step after the pooling must not change.
+local PLAIN_STEP =
+  { module_input_name = "sentence_embedding", module_output_name = "sentence_embedding", use_residual = false }
+
 local function read_dense(source, folder, like)
   local config = Config.open(source, folder .. "/config.json", true)
+  config:refuse_others(PLAIN_STEP)
   local inputs, outputs = config:get("in_features", arguments.COUNT), config:get("out_features", arguments.COUNT)
   local linear = nn.Linear(inputs, outputs, config:get("bias", FLAG, true), like.device, like.dtype)
   local stored = tocha.load(source:path(folder .. "/model.safetensors"))
@@ -69,10 +77,12 @@ end
 
 local SentenceEncoder = nn.Module:extend(NAME)
 
---- modules.json lists the steps. Without it, a text's vector is the mean of its tokens'.
+--- modules.json lists the steps. Without it, a text's vector is the mean of its tokens', or a language model's last.
 local function add_steps(self, source)
   local steps = Config.open(source, "modules.json")
-  self.poolings, self.steps = { POOLINGS.mean }, nn.Sequential()
+  local architecture = tostring(type(self.model.config.architectures) == "table" and self.model.config.architectures[1])
+  self.poolings = { architecture:find("ForCausalLM$") and POOLINGS.lasttoken or POOLINGS.mean }
+  self.steps = nn.Sequential()
   for i in ipairs(steps.values) do
     local step = steps:part(i)
     local kind, folder = step:get("type", STRING):match("^sentence_transformers%..*%.(%w+)$"), step:get("path", STRING)
@@ -83,6 +93,7 @@ local function add_steps(self, source)
     elseif kind == "Dense" and i > 2 then
       self.steps:append(arguments.call_as(NAME, read_dense, source, folder, self.model:final_norm().weight))
     elseif kind == "Normalize" and i > 2 then
+      Config.open(source, folder .. "/config.json"):refuse_others(PLAIN_STEP)
       self.steps:append(Normalize())
     elseif kind ~= "Transformer" or i > 1 or folder ~= "" then
       steps:fail(
@@ -97,7 +108,8 @@ end
 function SentenceEncoder:init(source, options)
   local limits, prompts =
     Config.open(source, "sentence_bert_config.json"), Config.open(source, "config_sentence_transformers.json")
-  limits:refuse_others { do_lower_case = false }
+  limits:refuse_others { do_lower_case = false, processing_kwargs = false, transformer_task = "feature-extraction" }
+  limits:part("modality_config"):refuse_others { message = false }
   self.model = pretrained.load(source, options)
   self.tokenizer = tocha.text.Tokenizer(options.name, { revision = options.revision })
   local longest = limits:get("max_seq_length", arguments.COUNT, false)
@@ -106,6 +118,7 @@ function SentenceEncoder:init(source, options)
   self.max_length = math.tointeger(math.min(longest, self.model.context) // 1)
   local prompt = prompts:get("default_prompt_name", STRING, false)
   self.prompt = prompt and prompts:part("prompts"):get(prompt, STRING) or ""
+  self.truncate_dim = prompts:get("truncate_dim", arguments.COUNT, false)
   add_steps(self, source)
   self:eval()
 end
@@ -132,6 +145,20 @@ local function by_length(self, texts)
   return items
 end
 
+--- The ids and the mask of some texts. If all have no token, they get one of padding.
+local function padded(self, texts, device)
+  local ids, mask = self.tokenizer(texts, { max_length = self.max_length, device = device, padding_side = "right" })
+  if ids:size(2) > 0 then return ids, mask end
+  return ids:new_ones { #texts, 1 }, mask:new_zeros { #texts, 1 }
+end
+
+--- A guard that takes an encoder out of training mode.
+local function without_dropout(self)
+  if not self.training then return nil end
+  self:eval()
+  return setmetatable({}, { __close = function() self:train() end })
+end
+
 SentenceEncoder.encode = core.keeping_caller(function(self, texts, ...)
   if not tree.is_module(self) then slips.missing_colon("encode", "an encoder", "encoder") end
   arguments.options("encode", {}, ...)
@@ -139,16 +166,13 @@ SentenceEncoder.encode = core.keeping_caller(function(self, texts, ...)
   arguments.check_sequence("encode", "texts", texts)
   if #texts == 0 then return self:encode({ "a" }):narrow(1, 1, 0) end
   local _ <close> = tocha.no_grad()
+  local _ <close> = without_dropout(self)
   local items, device, first, vectors = by_length(self, texts), self.model:final_norm().weight.device, 1, nil
   while items[first] do
     local last = math.min(#items, first + math.max(1, BATCH_TOKENS[device:match("%a+")] // items[first].length) - 1)
     local batch = table.move(items, first, last, 1, {})
-    local y = self(
-      self.tokenizer(
-        map(batch, function(item) return item.text end),
-        { max_length = self.max_length, device = device, padding_side = "right" }
-      )
-    )
+    local y = self(padded(self, map(batch, function(item) return item.text end), device))
+    if self.truncate_dim then y = y:narrow(2, 1, math.min(self.truncate_dim, y:size(2))) end
     vectors = vectors or tocha.empty(#items, y:size(2), { dtype = y.dtype, device = device })
     vectors:index_copy_(1, tocha.tensor(map(batch, function(item) return item.index end), { device = device }), y)
     first = last + 1

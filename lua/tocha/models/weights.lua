@@ -69,6 +69,27 @@ function Weights:has(name)
   return (stored[name .. ".weight"] or stored[name .. ".weight_int8"] or stored[name .. ".weight_int4"]) ~= nil
 end
 
+--- The sum of each row of a stored matrix, which tells two apart without holding both.
+function Weights:row_sums(stored)
+  local options = { device = "cpu", keys = { stored.key } }
+  local matrix <close> = arguments.call_as(self.source.operation, tocha.load, self.path, options)[stored.key]
+  return matrix:sum(-1)
+end
+
+--- Whether two layers can share the first's weight, which the files may have under either name or under both. Two that
+--- differ stay apart, as in `transformers`.
+---@param name string
+---@param other string
+---@return boolean
+function Weights:tie(name, other)
+  local first, second = self.stored[name .. ".weight"], self.stored[other .. ".weight"]
+  if second and not self:has(name) then
+    self.stored[name .. ".weight"], self.stored[other .. ".weight"] = second, nil
+  end
+  if not self:has(other) then return true end
+  return first ~= nil and second ~= nil and self:row_sums(first) == self:row_sums(second)
+end
+
 --- What the files have for one of a layer's parameters. Blocks that were saved come with their `form`.
 function Weights:entry_for(module, name, key)
   local wanted, stored = module[key].shape, self.stored[tree.join(name, key)]
