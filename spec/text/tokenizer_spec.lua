@@ -58,6 +58,12 @@ describe("a tokenizer", function()
     )
   end)
 
+  it("cuts a text's start if its configuration says so", function()
+    local tokenizer = from({}, '{"truncation_side": "left"}')
+    assert.same({ 2, 1 }, tokenizer:encode("abba", { max_length = 2 }))
+    assert.same({ 1, 3 }, (tokenizer:encode("abba", { text_pair = "bab", max_length = 2 })))
+  end)
+
   it("has the tokens and the settings that its configuration names, or the usual ones", function()
     local smollm, roberta, llama = recorded "smollm", recorded "roberta", recorded "llama2"
     assert.same({ 3, 3, 8192 }, { smollm.pad_token_id, smollm.eos_token_id, smollm.model_max_length })
@@ -179,6 +185,7 @@ describe("a tokenizer", function()
     fails(function() t:decode(tocha.ones(2, 2):long()) end, "expected the ids of one text")
     fails(function() t:stream()(t.vocab_size + 1) end, "stream: no token has the id")
     fails(function() t:apply_chat_template { { role = "user" } } end, "the content of message 1 must be a string")
+    fails(function() t:apply_chat_template { { role = "assistant", content = "", tool_calls = {} } } end, "tool_calls")
     fails(function() t:apply_chat_template { role = "user" } end, "expected a sequence of messages")
     fails(
       function() tocha.text.Tokenizer("spec/text") end,

@@ -105,6 +105,7 @@ function chat.encode(format, messages, add_generation_prompt, encode)
     if type(message) ~= "table" then
       arguments.fail(NAME, 'message %d must be a table such as {role = "user", content = "Hi"}', i)
     end
+    if message.tool_calls then arguments.fail(NAME, "the tool_calls of message %d are not supported", i) end
     add(format.turn(read_field(message, i, "role"), read_field(message, i, "content")))
   end
   if add_generation_prompt then add(format.turn("assistant")) end

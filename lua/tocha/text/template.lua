@@ -112,9 +112,11 @@ end
 ---@param name string the public function
 ---@param pieces tocha.text.Piece[]
 ---@param texts integer[][]
+---@param options {add_special_tokens: boolean, max_length?: integer}
+---@param keeps_end boolean whether a text that is cut loses its start
 ---@return integer[], integer[]
-function template.fill(name, pieces, texts, add_special_tokens, max_length)
-  local specials = 0
+function template.fill(name, pieces, texts, options, keeps_end)
+  local add_special_tokens, max_length, specials = options.add_special_tokens, options.max_length, 0
   for _, piece in ipairs(pieces) do
     specials = specials + (add_special_tokens and piece.ids and #piece.ids or 0)
   end
@@ -125,8 +127,9 @@ function template.fill(name, pieces, texts, add_special_tokens, max_length)
   local ids, type_ids = {}, {}
   for _, piece in ipairs(pieces) do
     local count = piece.text and lengths[piece.text] or add_special_tokens and #piece.ids or 0
-    local start = #ids + 1
-    table.move(piece.ids or texts[piece.text], 1, count, start, ids)
+    local start, all = #ids + 1, piece.ids or texts[piece.text]
+    local skipped = keeps_end and #all - count or 0
+    table.move(all, skipped + 1, skipped + count, start, ids)
     for i = start, texts[2] and #ids or 0 do
       type_ids[i] = piece.type_id
     end

@@ -50,13 +50,13 @@ local function encode(name, inside, text, second, o)
   local model, adds, split = inside.model, o.add_special_tokens, o.split_special_tokens
   if second then
     local texts = { model:encode(text, NONE, NONE, split), model:encode(second, NONE, NONE, split) }
-    return template.fill(name, inside.templates.pair, texts, adds, o.max_length)
+    return template.fill(name, inside.templates.pair, texts, o, inside.keeps_end)
   end
   local before, after = adds and inside.before or NONE, adds and inside.after or NONE
   local ids = model:encode(text, before, after, split)
   if #ids <= (o.max_length or #ids) then return ids end
   local bare = table.move(ids, #before + 1, #ids - #after, 1, {})
-  return (template.fill(name, inside.templates.single, { bare }, adds, o.max_length))
+  return (template.fill(name, inside.templates.single, { bare }, o, inside.keeps_end))
 end
 
 function Tokenizer:encode(text, ...)
@@ -220,6 +220,7 @@ return function(...)
     added = {},
     added_ids = {},
   }
+  inside.keeps_end = inside.config.truncation_side == "left"
   inside.before, inside.after = template.around(inside.templates.single)
   for _, token in ipairs(type(file.added_tokens) == "table" and file.added_tokens or {}) do
     inside.added[token.id + 1], inside.added_ids[token.content] = token, token.id + 1
