@@ -32,7 +32,7 @@ local function add_paragraphs(path, contents)
   for line in (contents .. "\n\n"):gmatch("([^\n]*)\n") do
     number = number + 1
     if line:find("%S") then
-      text, first = text .. line:gsub("%s+", " ") .. " ", text == "" and number or first
+      text, first = text .. (line .. " "):gsub("%s+", " "), text == "" and number or first
     end
     if text ~= "" and (#text > PARAGRAPH_BYTES or not line:find("%S")) then
       texts[#texts + 1], places[#places + 1], text = text, path .. ":" .. first, ""

@@ -40,7 +40,7 @@ function Config:part(key) return new(self.operation, ("%s in %s"):format(key, se
 function Config:fail(cause, ...) return arguments.fail(self.operation, "%s: %s", self.file, cause:format(...)) end
 
 --- A setting, checked. One with no default must be there; false as the default makes it optional.
----@param key string
+---@param key string|integer
 ---@param expected tocha.ArgumentType
 ---@return any
 function Config:get(key, expected, default)
@@ -73,7 +73,7 @@ function Config:refuse_others(supported)
 end
 
 --- What a setting's value stands for among the choices.
----@param key string
+---@param key string|integer
 ---@param choices table<string, any>
 ---@param default? string
 ---@return any
