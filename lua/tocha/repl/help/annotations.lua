@@ -34,6 +34,7 @@ local PREFIXES = {
   SentenceEncoder = "encoder:",
   lr_scheduler = "tocha.optim.lr_scheduler.",
   swa_utils = "tocha.optim.swa_utils.",
+  windows = "tocha.signal.windows.",
   rnn = "tocha.nn.utils.rnn.",
   derivatives = "tocha.autograd.functional.",
   utilities = "tocha.utils.",
