@@ -94,7 +94,7 @@ end
 --- ```
 ---@param window_length integer
 ---@param periodic? boolean
----@param options? {periodic?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
+---@param options? {window_length?: integer, periodic?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
 ---@return tocha.Tensor
 function tocha.hann_window(window_length, periodic, options) end
 
@@ -107,7 +107,7 @@ function tocha.hann_window(window_length, periodic, options) end
 ---@param periodic? boolean
 ---@param alpha? number
 ---@param beta? number
----@param options? {periodic?: boolean, alpha?: number, beta?: number, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
+---@param options? {window_length?: integer, periodic?: boolean, alpha?: number, beta?: number, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
 ---@return tocha.Tensor
 function tocha.hamming_window(window_length, periodic, alpha, beta, options) end
 
@@ -118,7 +118,7 @@ function tocha.hamming_window(window_length, periodic, alpha, beta, options) end
 --- ```
 ---@param window_length integer
 ---@param periodic? boolean
----@param options? {periodic?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
+---@param options? {window_length?: integer, periodic?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
 ---@return tocha.Tensor
 function tocha.blackman_window(window_length, periodic, options) end
 
@@ -129,7 +129,7 @@ function tocha.blackman_window(window_length, periodic, options) end
 --- ```
 ---@param window_length integer
 ---@param periodic? boolean
----@param options? {periodic?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
+---@param options? {window_length?: integer, periodic?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
 ---@return tocha.Tensor
 function tocha.bartlett_window(window_length, periodic, options) end
 
@@ -141,7 +141,7 @@ function tocha.bartlett_window(window_length, periodic, options) end
 ---@param window_length integer
 ---@param periodic? boolean
 ---@param beta? number
----@param options? {periodic?: boolean, beta?: number, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
+---@param options? {window_length?: integer, periodic?: boolean, beta?: number, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
 ---@return tocha.Tensor
 function tocha.kaiser_window(window_length, periodic, beta, options) end
 
@@ -152,7 +152,7 @@ function tocha.kaiser_window(window_length, periodic, beta, options) end
 --- ```
 ---@param M integer
 ---@param sym? boolean
----@param options? {sym?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
+---@param options? {M?: integer, sym?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
 ---@return tocha.Tensor
 function windows.hann(M, sym, options) end
 
@@ -163,7 +163,7 @@ function windows.hann(M, sym, options) end
 --- ```
 ---@param M integer
 ---@param sym? boolean
----@param options? {sym?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
+---@param options? {M?: integer, sym?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
 ---@return tocha.Tensor
 function windows.hamming(M, sym, options) end
 
@@ -174,7 +174,7 @@ function windows.hamming(M, sym, options) end
 --- ```
 ---@param M integer
 ---@param sym? boolean
----@param options? {sym?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
+---@param options? {M?: integer, sym?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
 ---@return tocha.Tensor
 function windows.blackman(M, sym, options) end
 
@@ -185,7 +185,7 @@ function windows.blackman(M, sym, options) end
 --- ```
 ---@param M integer
 ---@param sym? boolean
----@param options? {sym?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
+---@param options? {M?: integer, sym?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
 ---@return tocha.Tensor
 function windows.bartlett(M, sym, options) end
 
@@ -197,7 +197,7 @@ function windows.bartlett(M, sym, options) end
 ---@param M integer
 ---@param beta? number
 ---@param sym? boolean
----@param options? {beta?: number, sym?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
+---@param options? {M?: integer, beta?: number, sym?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
 ---@return tocha.Tensor
 function windows.kaiser(M, beta, sym, options) end
 
@@ -208,7 +208,7 @@ function windows.kaiser(M, beta, sym, options) end
 --- ```
 ---@param M integer
 ---@param sym? boolean
----@param options? {sym?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
+---@param options? {M?: integer, sym?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
 ---@return tocha.Tensor
 function windows.nuttall(M, sym, options) end
 
@@ -220,7 +220,7 @@ function windows.nuttall(M, sym, options) end
 ---@param M integer
 ---@param a number[]
 ---@param sym? boolean
----@param options? {sym?: boolean, a?: number[], dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
+---@param options? {M?: integer, sym?: boolean, a?: number[], dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
 ---@return tocha.Tensor
 function windows.general_cosine(M, a, sym, options) end
 
@@ -232,7 +232,7 @@ function windows.general_cosine(M, a, sym, options) end
 ---@param M integer
 ---@param alpha? number
 ---@param sym? boolean
----@param options? {alpha?: number, sym?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
+---@param options? {M?: integer, alpha?: number, sym?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
 ---@return tocha.Tensor
 function windows.general_hamming(M, alpha, sym, options) end
 
@@ -243,7 +243,7 @@ function windows.general_hamming(M, alpha, sym, options) end
 --- ```
 ---@param M integer
 ---@param sym? boolean
----@param options? {sym?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
+---@param options? {M?: integer, sym?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
 ---@return tocha.Tensor
 function windows.cosine(M, sym, options) end
 
@@ -255,7 +255,7 @@ function windows.cosine(M, sym, options) end
 ---@param M integer
 ---@param std? number
 ---@param sym? boolean
----@param options? {std?: number, sym?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
+---@param options? {M?: integer, std?: number, sym?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
 ---@return tocha.Tensor
 function windows.gaussian(M, std, sym, options) end
 
@@ -269,6 +269,6 @@ function windows.gaussian(M, std, sym, options) end
 ---@param center? number
 ---@param tau? number
 ---@param sym? boolean
----@param options? {center?: number, tau?: number, sym?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
+---@param options? {M?: integer, center?: number, tau?: number, sym?: boolean, dtype?: tocha.Dtype, device?: string, requires_grad?: boolean}
 ---@return tocha.Tensor
 function windows.exponential(M, center, tau, sym, options) end
