@@ -105,7 +105,9 @@ class Commands:
     def prepare(self, expression, *inputs):
         self.loop = self.result = None
         scope = {name: library, "device": device, "data": data, "numbers": lambda t: t.tolist()}
-        scope.update(positions=positions, marks=marks, ramp=ramp, identity=identity, mlp_step=mlp_step)
+        scope.update(
+            positions=positions, marks=marks, ramp=ramp, identity=identity, pairs_of=pairs_of, mlp_step=mlp_step
+        )
         scope.update(sort=sort, topk=topk, random=numpy.random.default_rng())
         scope.update(half=lambda t: t.half(), bfloat=lambda t: t.bfloat16())
         scope.update(pageable=lambda t: t.cpu(), pinned=lambda t: t.cpu().pin_memory())

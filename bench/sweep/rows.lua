@@ -13,6 +13,10 @@ local MAX_FORMS = 3
 --- Uninitialised memory has no values to compare, and these read their elements from Lua.
 local LEFT_OUT = { empty_like = true, tensor = true, as_tensor = true, item = true }
 
+--- Large random matrices are too ill-conditioned for these families, and a transform's time depends on the factors of
+--- its length. Their rows are in shapes.lua.
+local NOT_ENLARGED = { factorizations = true, matrix_functions = true, fft = true }
+
 ---@class Row
 ---@field family string
 ---@field name string
@@ -138,7 +142,7 @@ return function()
     end
   end
   for _, group in ipairs(family.names()) do
-    for _, form in ipairs(forms_of(group, counts)) do
+    for _, form in ipairs(NOT_ENLARGED[group] and {} or forms_of(group, counts)) do
       for _, size in ipairs(SIZES) do
         add(group, form.name, size, form.grow(size.elements), form.is_first)
       end

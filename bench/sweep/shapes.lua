@@ -139,6 +139,26 @@ return function(n)
   row(nil, "linalg.lstsq", some { 2000 * batch, 32 }, some { 2000 * batch, 1 }):skip("expanded")
   local triangle = some({ side, side }, "float32", 1, 1.1)
   row(nil, "linalg.solve_triangular", triangle, some { side, side }, { upper = true })
+  local slight = some({ side, side }, "float32", -0.1, 0.1)
+  row(nil, "linalg.matrix_power", slight, 5)
+  row(nil, "linalg.householder_product", slight, some({ side }, "float32", 0, 1))
+  row(nil, "linalg.multi_dot", { slight, slight, some { side, 8 } })
+  row(nil, "linalg.vecdot", some { side, 4 * side }, some { side, 4 * side })
+
+  group = "fft"
+  local function transform(name, length, ...)
+    row(("of %d"):format(length), name, some { 32 * batch * 1024 // length, length }, ...)
+      :python(("lambda *given, **named: torch.view_as_real(torch.%s(*given, **named))"):format(name))
+      :lua(function(tocha, ...) return tocha.view_as_real((tocha[name] or tocha.fft[name:sub(5)])(...)) end)
+  end
+  for _, length in ipairs { 400, 1024, 10007 } do
+    transform("fft.fft", length)
+    transform("fft.rfft", length)
+  end
+  transform("fft.rfft2", 256)
+  transform("stft", 16000, 512, { return_complex = true })
+  row(nil, "fft.irfft", some { 32 * batch, 513 })
+  row(nil, "fft.fftshift", some { 32 * batch, 1024 })
 
   group, side = "factories", 256 * n
   for _, dtype in ipairs { "float32", "float64", "float16", "int64" } do

@@ -16,7 +16,7 @@ typedef struct tc_transform {
 } tc_transform;
 
 /* Halves are transformed in float32, and integers in the default dtype. */
-tc_tensor *tc_fft(tc_call *c, tc_tensor *t, tc_transform transform);
+tc_tensor *tc_fft(tc_call *c, tc_tensor *t, tc_transform how);
 /* Rolls frequency 0 to the middle, or with `inverse` back. With no dimensions, along all of them. */
 tc_tensor *tc_fftshift(tc_call *c, tc_tensor *t, const tc_ints *dims, bool inverse);
 /* The frequencies of a spectrum of n samples that are `spacing` apart. */

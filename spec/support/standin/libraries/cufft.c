@@ -11,17 +11,17 @@ enum { MAX_RANK = 3, MAX_PLANS = 1 << 16 };
 
 typedef struct {
   cufftHandle number;
+  int rank;
   CUcontext context;
   bool is_alive, is_made, allocates, of_real, to_real, is_double;
-  int rank;
   long long shape[MAX_RANK], batch;
   size_t work_bytes;
   void *work;
   CUstream stream;
-} plan;
+} fft_plan;
 
 /* A number is never used twice, so a stale one is always recognised. */
-static plan plans[MAX_PLANS];
+static fft_plan plans[MAX_PLANS];
 static int plan_count;
 
 #define CHECK(condition, status)                                                                                       \
@@ -34,8 +34,8 @@ static int plan_count;
 /* A plan works only while the context that it was made in is current. */
 #define ENTER()                                                                                                        \
   SI_LOCK();                                                                                                           \
-  CHECK(handle > 0 && handle <= plan_count && plans[handle].is_alive, CUFFT_INVALID_PLAN);                             \
-  plan *p = &plans[handle];                                                                                            \
+  CHECK(plan > 0 && plan <= plan_count && plans[plan].is_alive, CUFFT_INVALID_PLAN);                                   \
+  fft_plan *p = &plans[plan];                                                                                          \
   CHECK(!si_check_state(SI_NEEDS_CONTEXT) && p->context == si_current(), CUFFT_INVALID_DEVICE);                        \
   INJECT()
 
@@ -45,40 +45,40 @@ cufftResult cufftCreate(cufftHandle *handle) {
   INJECT();
   CHECK(plan_count + 1 < MAX_PLANS, CUFFT_ALLOC_FAILED);
   *handle = ++plan_count;
-  plans[*handle] = (plan){.number = *handle, .context = si_current(), .is_alive = true, .allocates = true};
+  plans[*handle] = (fft_plan){.number = *handle, .context = si_current(), .is_alive = true, .allocates = true};
   return CUFFT_SUCCESS;
 }
 
 /* It frees the plan's tables, which a capture forbids. */
-cufftResult cufftDestroy(cufftHandle handle) {
+cufftResult cufftDestroy(cufftHandle plan) {
   ENTER();
   if (p->is_made && si_refuse_captures_in(p->context)) return CUFFT_INTERNAL_ERROR;
   p->is_alive = false;
   return CUFFT_SUCCESS;
 }
 
-cufftResult cufftSetAutoAllocation(cufftHandle handle, int allocates) {
+cufftResult cufftSetAutoAllocation(cufftHandle plan, int autoAllocate) {
   ENTER();
   CHECK(!p->is_made, CUFFT_INVALID_PLAN);
-  p->allocates = allocates;
+  p->allocates = autoAllocate;
   return CUFFT_SUCCESS;
 }
 
-cufftResult cufftSetStream(cufftHandle handle, cudaStream_t stream) {
+cufftResult cufftSetStream(cufftHandle plan, cudaStream_t stream) {
   ENTER();
   p->stream = stream;
   return CUFFT_SUCCESS;
 }
 
-cufftResult cufftSetWorkArea(cufftHandle handle, void *work) {
+cufftResult cufftSetWorkArea(cufftHandle plan, void *workArea) {
   ENTER();
   CHECK(p->is_made, CUFFT_INVALID_PLAN);
-  p->work = work;
+  p->work = workArea;
   return CUFFT_SUCCESS;
 }
 
 /* NOLINTBEGIN(readability-non-const-parameter): the header has no const. */
-cufftResult cufftXtMakePlanMany(cufftHandle handle, int rank, long long *n, long long *inembed, long long istride,
+cufftResult cufftXtMakePlanMany(cufftHandle plan, int rank, long long *n, long long *inembed, long long istride,
                                 long long idist, cudaDataType inputtype, long long *onembed, long long ostride,
                                 long long odist, cudaDataType outputtype, long long batch, size_t *workSize,
                                 cudaDataType executiontype) {
@@ -100,16 +100,16 @@ cufftResult cufftXtMakePlanMany(cufftHandle handle, int rank, long long *n, long
 /* NOLINTEND(readability-non-const-parameter) */
 
 typedef struct {
-  plan plan;
+  fft_plan plan;
   void *in, *out;
   int sign;
 } execution;
 
-static double read_real(const plan *p, const uint8_t *bytes, long long i) {
+static double read_real(const fft_plan *p, const uint8_t *bytes, long long i) {
   return p->is_double ? ((const double *)bytes)[i] : ((const float *)bytes)[i];
 }
 
-static void write_real(const plan *p, uint8_t *bytes, long long i, double value) {
+static void write_real(const fft_plan *p, uint8_t *bytes, long long i, double value) {
   if (p->is_double)
     ((double *)bytes)[i] = value;
   else
@@ -132,7 +132,7 @@ static void transform(double complex *x, long long count, long long n, long long
 }
 
 /* The place of the opposite frequency. */
-static long long mirror_of(const plan *p, long long i) {
+static long long mirror_of(const fft_plan *p, long long i) {
   long long mirror = i, stride = 1;
   for (int d = p->rank - 1; d >= 0; stride *= p->shape[d--]) {
     long long k = i / stride % p->shape[d];
@@ -142,7 +142,7 @@ static long long mirror_of(const plan *p, long long i) {
 }
 
 static CUresult compute(const execution *e, const uint8_t *in, uint8_t *out, double complex *x, long long count) {
-  const plan *p = &e->plan;
+  const fft_plan *p = &e->plan;
   long long n = p->shape[p->rank - 1], width = p->of_real || p->to_real ? n / 2 + 1 : n;
   for (long long i = 0, next = 0; i < count; i++) {
     if (p->of_real) x[i] = read_real(p, in, i);
@@ -167,7 +167,7 @@ static CUresult compute(const execution *e, const uint8_t *in, uint8_t *out, dou
 
 static CUresult run(CUcontext context, void *payload) {
   const execution *e = payload;
-  const plan *p = &e->plan;
+  const fft_plan *p = &e->plan;
   if (!plans[p->number].is_alive) return si_report(CUDA_ERROR_ILLEGAL_ADDRESS, "a transform's plan was destroyed");
   size_t count = (size_t)p->batch, size = p->is_double ? sizeof(double) : sizeof(float),
          n = (size_t)p->shape[p->rank - 1];
@@ -177,7 +177,7 @@ static CUresult run(CUcontext context, void *payload) {
   size_t length[] = {p->of_real ? count * size : spectrum, p->to_real ? count * size : spectrum,
                      p->allocates ? 0 : p->work_bytes};
   uint8_t *bytes[3] = {0};
-  for (int i = 0; i < 3 && length[i]; i++)
+  for (int i = 0; i < 2 || (i == 2 && length[i]); i++)
     if (!(bytes[i] = si_reach(context, (uintptr_t)address[i], length[i])))
       return si_report(CUDA_ERROR_ILLEGAL_ADDRESS, "an array of a transform: %s",
                        si_explain((uintptr_t)address[i], length[i]));
@@ -191,7 +191,7 @@ static CUresult run(CUcontext context, void *payload) {
   return result;
 }
 
-cufftResult cufftXtExec(cufftHandle handle, void *input, void *output, int direction) {
+cufftResult cufftXtExec(cufftHandle plan, void *input, void *output, int direction) {
   ENTER();
   size_t alignment = p->is_double ? sizeof(cufftDoubleComplex) : sizeof(cufftComplex);
   CHECK(p->is_made, CUFFT_INVALID_PLAN);
