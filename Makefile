@@ -49,7 +49,7 @@ TC_LIBS = $(LIBRARY_FLAGS) -lm -lpthread -lz -lpng -ljpeg -ljansson -lzip -lpcre
 sources = $(sort $(shell find $1 -name '*.c'))
 
 MODULE = $(BUILD)/tocha/core.so
-OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$(addprefix src/,core elementwise backend autograd ops io text binding)))
+OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$(addprefix src/,core elementwise backend autograd ops distributed io text binding)))
 SPEC_MODULES = $(patsubst spec/support/%.c,$(BUILD)/spec/%.so,$(wildcard spec/support/*.c))
 LUA_HEADERS = $(addprefix $(BUILD)/generated/,lua.h lauxlib.h lualib.h)
 

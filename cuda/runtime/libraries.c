@@ -25,6 +25,7 @@ static const struct {
     [TC_CUSOLVER] = {"libcusolver.so.%d", {"libnvJitLink.so.%d", "libcublasLt.so.%d", "libcusparse.so.12"}, 1},
     [TC_CUFFT] = {"libcufft.so.%d", {"libnvJitLink.so.%d"}, 1},
     [TC_CUDNN] = {"libcudnn.so.9", {NULL}, 0},
+    [TC_NCCL] = {"libnccl.so.2", {NULL}, 0},
 };
 
 static const char *paths[TC_LIBRARIES];

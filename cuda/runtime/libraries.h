@@ -26,7 +26,16 @@ extern struct tc_cuda {
 } tc_cuda;
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-typedef enum tc_library { TC_DRIVER, TC_NVRTC, TC_CUBLAS, TC_CUSOLVER, TC_CUFFT, TC_CUDNN, TC_LIBRARIES } tc_library;
+typedef enum tc_library {
+  TC_DRIVER,
+  TC_NVRTC,
+  TC_CUBLAS,
+  TC_CUSOLVER,
+  TC_CUFFT,
+  TC_CUDNN,
+  TC_NCCL,
+  TC_LIBRARIES
+} tc_library;
 
 /* Why a library could not be loaded, in the loader's words. */
 typedef struct tc_reason {

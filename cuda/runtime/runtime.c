@@ -31,6 +31,7 @@ static const struct {
     [TC_CUSOLVER] = {"cuSOLVER", {"nvidia-cusolver-cu12", "'nvidia-cusolver==12.*'"}},
     [TC_CUFFT] = {"cuFFT", {"nvidia-cufft-cu12", "'nvidia-cufft==12.*'"}},
     [TC_CUDNN] = {"cuDNN", {"'nvidia-cudnn-cu12==9.*'", "'nvidia-cudnn-cu13==9.*'"}},
+    [TC_NCCL] = {"NCCL", {"nvidia-nccl-cu12", "nvidia-nccl-cu13"}},
 };
 
 static const char *package(tc_library library, int major) { return about[library].packages[major - OLDEST_CUDA]; }

@@ -20,7 +20,8 @@ static tc_text version_of(tc_library library) {
 }
 
 bool tc_gpu_describe_library(tc_call *c, int index, tc_gpu_library *library) {
-  if (index >= TC_LIBRARIES) return false;
+  /* NCCL is large, and only a process group has a use for it. */
+  if (index >= TC_NCCL) return false;
   tc_library which = (tc_library)index;
   *library = (tc_gpu_library){.name = tc_gpu_title(which)};
   if (which == TC_CUDNN) {

@@ -29,13 +29,17 @@ function fashion_mnist.dataset(options, name)
 end
 
 --- The percentage of a dataset that the model labels correctly. It leaves the model in evaluation mode.
+--- Several processes take a share each.
 function fashion_mnist.accuracy(model, dataset, batch_size)
   local _ <close> = tocha.no_grad()
-  local correct = 0
+  local dist, correct = tocha.distributed, tocha.tensor(0, { device = dataset.tensors[1].device })
+  local share = dist.is_initialized() and tocha.data.DistributedSampler(dataset, { shuffle = false, pad = false })
+    or nil
   model:eval()
-  for _, images, labels in tocha.data.DataLoader(dataset, batch_size):iter() do
+  for _, images, labels in tocha.data.DataLoader(dataset, batch_size, { sampler = share }):iter() do
     correct = correct + model(images):argmax(2):eq(labels):sum()
   end
+  if share then dist.all_reduce(correct) end
   return 100 * correct:item() / #dataset
 end
 

@@ -28,6 +28,19 @@ function program.try(advice, fn, ...)
   return result
 end
 
+--- Joins the processes that a launcher has started, if one has. From then on only rank 0 prints.
+function program.join_ranks()
+  program.try("", tocha.distributed.init_process_group)
+  if tocha.distributed.get_rank() > 0 then _G.print = function() end end
+end
+
+--- For "cuda" or for no device: the GPU of this rank, or the current one. With none it is what was asked, or the CPU.
+local function default_device(asked)
+  if not tocha.cuda.is_available() then return asked or "cpu" end
+  if not tocha.distributed.is_initialized() then return "cuda" end
+  return "cuda:" .. tocha.distributed.get_local_rank() % tocha.cuda.device_count()
+end
+
 local function whole_from(min)
   return function(text)
     local value = math.tointeger(tonumber(text) or 0.5)
@@ -111,7 +124,7 @@ function program.options(name, flags, words, operands)
   for _, operand in ipairs(operands) do
     options[operand[1]] = operand.default or program.stop(operand[1]:upper() .. " is missing\n" .. usage)
   end
-  local device = options.device or tocha.cuda.is_available() and "cuda" or "cpu"
+  local device = options.device ~= "cuda" and options.device or default_device(options.device)
   options.device = program.try("", tocha.empty, 1, { device = device }).device
   return options
 end

@@ -6,6 +6,7 @@ local slips = require "tocha.support.slips"
 
 local SECONDS_BETWEEN_DRAWS = 0.1
 local BAR_WIDTH = 20
+local LAUNCHERS, MAX_ANCESTORS = { mpiexec = true, mpirun = true, orterun = true, prterun = true }, 5
 local ERASE, BACK_UP = "\r\27[J", "\r\27[A"
 
 local Bar = { __name = "progress" }
@@ -50,6 +51,25 @@ local function line_of(self, elapsed, fields, width)
   return line:sub(1, (utf8.offset(line, width) or #line + 1) - 1)
 end
 
+--- The width of the terminal to which the nearest launcher above this process passes stderr on.
+local function launchers_width()
+  local process = "self"
+  for _ = 1, MAX_ANCESTORS do
+    local file <close> = io.open(("/proc/%s/stat"):format(process))
+    local name, parent = (file and file:read("a") or ""):match("%((.*)%) %S (%d+)")
+    if not name then return nil end
+    if LAUNCHERS[name:match("^%a*")] then return core.terminal_width(("/proc/%s/fd/2"):format(process)) end
+    process = parent
+  end
+end
+
+--- Nothing where no bar is drawn. Of several processes, only rank 0 draws.
+local function width_for_bar()
+  local dist = core.tocha.distributed
+  if not dist.is_initialized() then return core.terminal_width() end
+  return dist.get_rank() == 0 and (core.terminal_width() or launchers_width()) or nil
+end
+
 --- Counts one step. `fields` are shown by name; a tensor among them is read only when the bar is drawn.
 ---@param fields? table<string, any>
 function Bar:step(fields)
@@ -62,7 +82,7 @@ function Bar:step(fields)
   local now, is_last = core.seconds(), self.done == self.total
   if now < self.next_draw and not is_last then return end
   self.next_draw = now + SECONDS_BETWEEN_DRAWS
-  local width = core.terminal_width()
+  local width = width_for_bar()
   if not width then return end
   local line = line_of(self, now - self.start, fields or {}, width)
   io.stderr:write(is_last and ERASE .. line .. "\n" or ERASE .. "\n" .. line .. BACK_UP)

@@ -8,6 +8,7 @@ local HEADERS = [[
 #include <cudnn.h>
 #include <cufftXt.h>
 #include <cusolverDn.h>
+#include <nccl.h>
 #include <nvrtc.h>
 _Static_assert(CUDA_VERSION >= 12080, "too old");
 ]]

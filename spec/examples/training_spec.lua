@@ -1,5 +1,6 @@
 local examples = require "spec.support.examples"
 local helpers = require "spec.support.helpers"
+local launch = require "spec.distributed.launch"
 
 helpers.each_device("the example", function(device)
   local scratch = require("spec.support.scratch")()
@@ -54,6 +55,22 @@ helpers.each_device("the example", function(device)
       run("resnet", "--data SCRATCH --epochs 1 --batch 4" .. (device == helpers.gpus[1] and " --amp" or ""))
     assert.matches(
       "Epoch 1/1 | batch   1/1 | loss %d%.%d+\nEpoch 1/1 | test accuracy %d+%.00%%.*\nloss\n.* batch\n$",
+      output
+    )
+  end)
+end)
+
+launch.describe("resnet.lua under mpiexec", function()
+  local scratch = require("spec.support.scratch")()
+
+  it("shares out each batch and the test set, and reports once", function()
+    examples.write_set(scratch, "train", "\255\0\0\255\250\9\9\250", "\0\9\0\9")
+    examples.write_set(scratch, "t10k", "\240\0", "\0")
+    local program = "examples/resnet.lua --device cpu --epochs 1 --batch 4 --data " .. helpers.quote(scratch.folder)
+    local output, status = launch.run(launch.MPICH, 2, program)
+    assert(status == 0, output)
+    assert.matches(
+      "^Training[^\n]*\nEpoch 1/1 | batch   1/1 [^\n]*\nEpoch 1/1 | test accuracy 1?0?0%.00%%[^\n]*\nloss\n",
       output
     )
   end)

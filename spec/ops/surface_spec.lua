@@ -27,6 +27,11 @@ local COVERED_ELSEWHERE = {
   ["spec/autograd/engine_spec.lua"] = "backward requires_grad_ retain_grad autograd.grad",
   ["spec/binding/devices_spec.lua"] = [[device get_default_device set_default_device get_default_dtype
     set_default_dtype cuda.current_device cuda.device cuda.device_count cuda.set_device]],
+  ["spec/distributed/group_spec.lua"] = [[distributed.init_process_group distributed.destroy_process_group
+    distributed.is_initialized distributed.get_rank distributed.get_local_rank distributed.get_world_size
+    distributed.barrier distributed.all_reduce distributed.broadcast distributed.all_gather_into_tensor
+    distributed.reduce_scatter_tensor distributed.send distributed.recv data.DistributedSampler
+    nn.parallel.DistributedDataParallel]],
   ["spec/binding/guards_spec.lua"] = "enable_grad is_grad_enabled no_grad set_grad_enabled",
   ["spec/binding/memory_spec.lua"] = "empty_cache free memory_allocated",
   ["spec/binding/tables_spec.lua"] = "frombuffer is_tensor tobytes totable",

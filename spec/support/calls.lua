@@ -171,6 +171,7 @@ local function argument_lists(device)
     function() return { a = result().T, b = flags() }, scratch_file(".npz"), { compress = true } end,
     function() return "__global__ void f(float *) {}", "f" end,
     function() return device end,
+    function() return reals(), 2, 1 end,
     function() return "float64" end,
     function() return "int8" end,
     function() return "high" end,
@@ -211,6 +212,8 @@ local function public_functions(with_cuda)
   local found, seen = {}, {}
   -- A model is millions of random numbers, and takes only two counts. The hub would take any string to the network.
   local left_out = { [tocha.models] = true, [tocha.hub] = true, [tocha.text] = true, [tocha.cuda] = not with_cuda }
+  -- A process group outlasts the call that makes it, and the other calls need one.
+  left_out[tocha.distributed] = true
   local function add(prefix, holder)
     for name, value in pairs(holder) do
       if type(value) == "function" then

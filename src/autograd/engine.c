@@ -1,6 +1,7 @@
 /* A backward pass: the order of its nodes, and the sums of the gradients that reach each. */
 #include "autograd/engine.h"
 
+#include "autograd/listener.h"
 #include "backend/fusion.h"
 #include "core/layout.h"
 #include "core/observer.h"
@@ -28,6 +29,7 @@ typedef struct task {
   struct task *next_partial;
   tc_tensor *gradient, *whole;
   bool is_target, runs; /* it runs when a wanted gradient lies beyond it */
+  bool has_had_turn;
 } task;
 
 typedef struct engine {
@@ -38,7 +40,8 @@ typedef struct engine {
   int64_t *table;        /* open addressing from node to task; twice `capacity` long */
   tc_tensor **gradients; /* owned sums, one for each output of each task */
   int64_t gradient_count;
-  bool defers; /* some gradient may be deferred */
+  bool defers;                      /* some gradient may be deferred */
+  const tc_pass_listener *listener; /* or NULL */
   /* Leaves and their gradients, both owned, that wait to be cast together. */
   int cast_count;
   tc_tensor **cast_sinks, **cast_gradients;
@@ -518,6 +521,8 @@ static bool run(engine *e) {
     if (!tc_may_go_on(e->c)) return false;
     task *t = &e->tasks[at];
     if ((e->defers && !continues_chain(t) && !compute_gradients(e, t)) || !run_task(e, t)) return false;
+    t->has_had_turn = true;
+    if (e->listener && !e->listener->after_node(e->c, e)) return false;
   }
   if (!store_cast_grads(e)) return false;
   for (int i = 0; i < pass->target_count; i++) {
@@ -526,6 +531,31 @@ static bool run(engine *e) {
     if (!check_used(e, i, pass->results[i])) return false;
   }
   return !e->c->failed;
+}
+
+const tc_pass_listener *_Atomic tc_listener_of_passes;
+
+bool tc_pass_awaits(const engine *e, const tc_tensor *leaf) {
+  const task *t = find(e, tc_edge_of(leaf).node);
+  return t && !t->has_had_turn;
+}
+
+bool tc_store_waiting_grads(engine *e) { return store_cast_grads(e); }
+
+uint64_t tc_oldest_operation(const engine *e) {
+  uint64_t oldest = UINT64_MAX;
+  for (int64_t i = 0; i < e->count; i++) {
+    const tc_node *node = e->tasks[i].node;
+    if (node->input_count && !node->casts_leaf && node->serial < oldest) oldest = node->serial;
+  }
+  return oldest;
+}
+
+static bool run_with_listener(engine *e) {
+  const tc_pass_listener *listener = e->pass->target_count ? NULL : tc_listener_of_passes;
+  if (!listener || !listener->begin(e->c, e)) return !e->c->failed && run(e);
+  e->listener = listener;
+  return listener->end(e->c, e, run(e));
 }
 
 static void release_tasks(engine *e) {
@@ -543,7 +573,7 @@ bool tc_run_pass(tc_call *c, const tc_pass *pass) {
   engine e = {.c = c, .pass = pass, .first = NONE, .cast_sinks = cast_sinks, .cast_gradients = cast_gradients};
   bool grad_enabled = c->grad_enabled;
   c->grad_enabled = pass->create_graph;
-  bool done = plan(&e) && run(&e);
+  bool done = plan(&e) && run_with_listener(&e);
   c->grad_enabled = grad_enabled;
   release_cast_grads(&e);
   for (int64_t i = 0; e.gradients && i < e.gradient_count; i++) tc_release(e.gradients[i]);

@@ -2,7 +2,7 @@
 local lazy = require "tocha.support.lazy"
 
 local data = lazy.functions("tocha.data.datasets", { "Subset", "TensorDataset", "random_split" })
-for _, kind in ipairs { "Batch", "Random", "Sequential", "SubsetRandom", "WeightedRandom" } do
+for _, kind in ipairs { "Batch", "Distributed", "Random", "Sequential", "SubsetRandom", "WeightedRandom" } do
   data[kind .. "Sampler"] = lazy.fn("tocha.data.samplers", kind .. "Sampler")
 end
 data.DataLoader = lazy.fn "tocha.data.loader"

@@ -114,6 +114,7 @@ local function define(name, settings, length, draw)
   local Class, new = samplers.class(name, settings)
   samplers[name], Class.__len = new, length
   function Class:draw() return call_as(name, draw, self, { generator = self.generator, device = "cpu" }) end
+  return Class, new
 end
 
 local function source_length(self) return self.num_samples or #self.data_source end
@@ -182,5 +183,48 @@ define(
     return batches
   end
 )
+
+local DISTRIBUTED = {
+  { "dataset", SOURCE[2] },
+  { "num_replicas", arguments.COUNT, optional = true },
+  { "rank", arguments.SIZE, optional = true },
+  { "shuffle", arguments.FLAG, true },
+  { "seed", arguments.INTEGER, 0 },
+  { "drop_last", arguments.FLAG, false },
+  { "pad", arguments.FLAG, true },
+  { "epoch", arguments.INTEGER, 0 },
+}
+
+local function share_length(self)
+  local count, ranks, rank = #self.dataset, self.num_replicas, self.rank
+  if rank >= ranks then fail("DistributedSampler", "rank is %d, but the ranks are 0 to %d", rank, ranks - 1) end
+  return samplers.batch_count((self.pad or self.drop_last) and count or count - rank, ranks, self.drop_last)
+end
+
+-- The ranks deal one order out among themselves, like cards. Padding goes round to its start.
+local Distributed, new_distributed = define("DistributedSampler", DISTRIBUTED, share_length, function(self, options)
+  local count = #self.dataset
+  local places = tocha.arange(#self, { device = "cpu" }) * self.num_replicas + self.rank
+  if #places == 0 then return places end
+  places, options.generator = places % count + 1, tocha.Generator(self.seed + self.epoch)
+  return self.shuffle and tocha.randperm(count, options)[places] or places
+end)
+
+--- What `set_epoch` was last given. Ranks that train together must agree on it.
+samplers.epoch = 0
+
+function Distributed:set_epoch(epoch)
+  class.check_self(self, "set_epoch", "a sampler", "sampler")
+  self.epoch = arguments.check("set_epoch", "epoch", arguments.INTEGER, epoch)
+  samplers.epoch = self.epoch
+end
+
+function samplers.DistributedSampler(...)
+  local self = new_distributed(...)
+  self.num_replicas = self.num_replicas or call_as("DistributedSampler", tocha.distributed.get_world_size)
+  self.rank = self.rank or call_as("DistributedSampler", tocha.distributed.get_rank)
+  share_length(self)
+  return self
+end
 
 return samplers

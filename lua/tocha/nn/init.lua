@@ -27,6 +27,8 @@ end
 
 nn.Module = require "tocha.nn.module"
 nn.quantize = lazy.fn("tocha.nn.quantized", "quantize")
+nn.parallel = {}
+lazy.classes(nn.parallel, { "tocha.nn.parallel" })
 nn.init = require "tocha.nn.initializers"
 nn.utils = lazy.functions("tocha.nn.clipping", { "clip_grad_norm_", "clip_grad_value_" })
 nn.utils.parameters_to_vector = lazy.fn("tocha.nn.joining", "parameters_to_vector")

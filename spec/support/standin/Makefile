@@ -19,6 +19,9 @@ LIBRARIES := $(DRIVER) $(OUT)/libcublas.so.13 $(OUT)/libcusolver.so.12 $(OUT)/li
 CUDNN := $(if $(wildcard $(CUDA)/include/cudnn.h),$(firstword $(wildcard $(CUDA)/lib*/libcudnn_graph.so.9)))
 LIBRARIES += $(if $(CUDNN),$(OUT)/libcudnn.so.9)
 
+# So is NCCL.
+LIBRARIES += $(if $(wildcard $(CUDA)/include/nccl.h),$(OUT)/libnccl.so.2)
+
 # The same libraries answer to their names in CUDA 12, to go with its NVRTC.
 OLDER_NAMES := $(OUT)/libcublas.so.12 $(OUT)/libcusolver.so.11 $(OUT)/libcufft.so.11
 
@@ -36,6 +39,7 @@ $(OUT)/libcusolver.so.12: $(call objects,libraries/cusolver.c) $(DENSE) $(DRIVER
 $(OUT)/libcufft.so.12: $(call objects,libraries/cufft.c) $(DRIVER)
 $(OUT)/libcudnn.so.9: $(call objects,libraries/cudnn.c libraries/convolution.c libraries/product.c) $(DRIVER) $(CUDNN)
 $(OUT)/libcudnn.so.9: private FLAGS += -Wl,-rpath,$(dir $(CUDNN))
+$(OUT)/libnccl.so.2: $(call objects,libraries/nccl.c) $(DRIVER)
 $(OUT)/lua/standin.so: $(call objects,lua/standin.c) $(DRIVER)
 $(OUT)/lua/standin_foreign.so: $(call objects,lua/foreign.c)
 

@@ -97,6 +97,7 @@ typedef enum {
   SI_BLAS,
   SI_DNN,
   SI_SOLVER,
+  SI_COMMUNICATOR,
   SI_SYEVJ_SETTINGS,
   SI_GESVDJ_SETTINGS
 } si_kind;
@@ -154,6 +155,8 @@ CUresult si_resolve_stream(CUstream *stream);
 void *si_enqueue(CUstream stream, si_job job, size_t size);
 /* Later work on `stream` follows all that `other` holds at this moment. */
 void si_order_after(CUstream stream, CUstream other);
+/* Runs the next job, if there is one, as a GPU would by itself: the host has waited for nothing. */
+bool si_run_one(CUstream stream);
 CUresult si_wait_stream(CUstream stream);
 CUresult si_wait_context(CUcontext context);
 int64_t si_pending(CUcontext context);

@@ -40,5 +40,5 @@ typedef void tc_opener(lua_State *L, tc_module *module, const tc_tables *tables)
   tc_open_autocast, tc_open_autograd, tc_open_callbacks, tc_open_complex, tc_open_cuda, tc_open_events, tc_open_fft,   \
       tc_open_fuse, tc_open_generator, tc_open_graphs, tc_open_handle, tc_open_hub, tc_open_images, tc_open_json,      \
       tc_open_modules, tc_open_copies, tc_open_elementwise, tc_open_operators, tc_open_profile, tc_open_repl,          \
-      tc_open_settings, tc_open_special, tc_open_tokenizers, tc_open_updates, tc_open_host
+      tc_open_settings, tc_open_special, tc_open_tokenizers, tc_open_updates, tc_open_host, tc_open_distributed
 tc_opener TC_OPENERS;

@@ -9,6 +9,7 @@
 #include "ops/grad/record.h"
 #include "ops/shape/hidden_layout.h"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -151,13 +152,16 @@ static int seconds(lua_State *L) {
   return 1;
 }
 
-/* Of a file descriptor, by default stderr's; nothing unless that is a terminal. */
+/* Of a file descriptor, by default stderr's, or of a path; nothing unless that is a terminal. */
 static int terminal_width(lua_State *L) {
   struct winsize size = {0};
-  int descriptor = (int)luaL_optinteger(L, 1, STDERR_FILENO);
-  if (!isatty(descriptor)) return 0;
-  lua_pushinteger(L, ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80);
-  return 1;
+  const char *path = lua_type(L, 1) == LUA_TSTRING ? lua_tostring(L, 1) : NULL;
+  int descriptor =
+      path ? open(path, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC) : (int)luaL_optinteger(L, 1, STDERR_FILENO);
+  bool is_terminal = descriptor >= 0 && isatty(descriptor);
+  if (is_terminal) lua_pushinteger(L, ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80);
+  if (path && descriptor >= 0) close(descriptor);
+  return is_terminal;
 }
 
 void tc_open_modules(lua_State *L, tc_module *module, const tc_tables *tables) {

@@ -24,6 +24,7 @@ local PREFIXES = {
   Generator = "generator:",
   Event = "event:",
   functional = "tocha.nn.functional.",
+  parallel = "tocha.nn.parallel.",
   init = "tocha.nn.init.",
   utils = "tocha.nn.utils.",
   Module = "module:",

@@ -138,6 +138,12 @@ void *si_enqueue(CUstream stream, si_job job, size_t size) {
   return append(stream, job, size);
 }
 
+bool si_run_one(CUstream stream) {
+  if (stream->started == stream->queued) return false;
+  run_until((point){stream, stream->started + 1});
+  return true;
+}
+
 CUresult si_wait_stream(CUstream stream) {
   SI_TRY(si_refuse_captured(stream, "cannot wait for a stream that is being captured"));
   if (stream == stream->handle.context->streams) order_implicitly(stream);
