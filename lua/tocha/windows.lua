@@ -17,7 +17,7 @@ local PLACEMENT = {
 }
 
 --- A formula gets each sample's distance from the middle in float64, the window's width, and the arguments.
----@alias tocha.WindowFormula fun(x: tocha.Tensor, width: integer, o: table<string, any>): tocha.Tensor
+---@alias tocha.WindowFormula fun(x: any, width: integer, o: table<string, any>): any
 
 local function cosines(x, width, a)
   if #x == 1 then return tocha.ones_like(x) end
