@@ -93,6 +93,8 @@ TC_DEFINE_PICK(double, , int64_t)
 /* From the nearer end, for a and b whose difference is finite. */
 #define TC_FINITE_LERP(a, b, c) ((fabs(c) < (T)0.5 ? (a) : (b)) + ((c)-TC_PICK(fabs(c) < (T)0.5, 0, 1)) * ((b) - (a)))
 
+#define TC_HARD_SIGMOID(a) (TC_PICK((a) < -3, 0, (a) > 3 ? 6 : (a) + 3) / 6)
+
 /* Beyond 1000 the sigmoid is 0 or 1, and must not meet an infinity. */
 #define TC_SILU_SLOPE(a, sigmoid) ((sigmoid) * (1 + TC_CLAMP(a, -1000, 1000) * (1 - (sigmoid))))
 

@@ -53,10 +53,10 @@ typedef struct tc_gamma_sum {
 enum { TC_MOST_TERMS = 2000 };
 
 /* For x below a + 1, a times the lower function: the sum of x^n / ((a + 1) ... (a + n)). */
-TC_INLINE tc_gamma_sum tc_lower_gamma_sum(double a, double x) {
+TC_INLINE tc_gamma_sum tc_lower_gamma_sum(double a, double x, double tolerance) {
   tc_gamma_sum sum = {1, 0};
   double term = 1, harmonic = 0;
-  TC_ROLLED for (int n = 1; n < TC_MOST_TERMS && term > 0x1p-56 * sum.value; n++) {
+  TC_ROLLED for (int n = 1; n < TC_MOST_TERMS && term > tolerance / 32 * sum.value; n++) {
     double r = 1 / (a + n);
     term *= x * r;
     harmonic += r;
@@ -68,7 +68,7 @@ TC_INLINE tc_gamma_sum tc_lower_gamma_sum(double a, double x) {
 
 /* For any other x, the upper function: Legendre's continued fraction, by Lentz's method. c and d are the ratios of
    successive numerators and denominators, and dc and dd the derivatives of their logarithms. */
-TC_INLINE tc_gamma_sum tc_upper_gamma_sum(double a, double x) {
+TC_INLINE tc_gamma_sum tc_upper_gamma_sum(double a, double x, double tolerance) {
   double b = x - a + 1, c = TC_INFINITY, d = 1 / b, dc = 0, dd = d, value = d, slope = dd;
   TC_ROLLED for (int n = 1; n < TC_MOST_TERMS; n++) {
     double top = n * (a - n), over_c = 1 / c, last_d = d;
@@ -79,7 +79,7 @@ TC_INLINE tc_gamma_sum tc_upper_gamma_sum(double a, double x) {
     dd = (1 - (n + top * dd) * last_d) * d;
     value *= c * d;
     slope += dc + dd;
-    if (!(fabs(c * d - 1) + fabs(dc + dd) > 0x1p-51)) break;
+    if (!(fabs(c * d - 1) + fabs(dc + dd) > tolerance)) break;
   }
   tc_gamma_sum sum = {value, value * slope};
   return sum;
@@ -113,14 +113,15 @@ TC_INLINE double tc_small_upper_gamma(double a, double x) {
 }
 
 /* The share of the gamma distribution of shape a that lies below x, or above. */
-TC_OUTLINE double tc_incomplete_gamma(double a, double x, bool upper) {
+TC_OUTLINE double tc_incomplete_gamma(double a, double x, bool upper, bool precise) {
   if (!(a >= 0 && x >= 0) || (a == x && (a == 0 || a == TC_INFINITY))) return TC_NAN;
   if (a == 0 || x == TC_INFINITY) return !upper;
   if (x == 0 || a == TC_INFINITY) return upper;
   if (tc_is_near_peak(a, x)) return tc_gamma_near_peak(a, x, upper);
   bool sums_upper = x - a >= 1;
   if (upper && !sums_upper && a < 0.5) return tc_small_upper_gamma(a, x);
-  double sum = sums_upper ? tc_upper_gamma_sum(a, x).value : tc_lower_gamma_sum(a, x).value / a;
+  double tolerance = precise ? 0x1p-51 : 0x1p-26;
+  double sum = sums_upper ? tc_upper_gamma_sum(a, x, tolerance).value : tc_lower_gamma_sum(a, x, tolerance).value / a;
   double share = exp(tc_log_gamma_weight(a, x)) * sum;
   return upper == sums_upper ? share : 1 - share;
 }
@@ -131,7 +132,7 @@ TC_OUTLINE double tc_gamma_quantile_slope(double a, double log_x) {
   double x = exp(log_x), m = (x - a) / a;
   if (tc_is_near_peak(a, x)) return (m == 0 ? 1 : log1p(m) / m) / a + (2 + m) / (12 * a * x);
   bool upper = x - a >= 1;
-  tc_gamma_sum sum = upper ? tc_upper_gamma_sum(a, x) : tc_lower_gamma_sum(a, x);
+  tc_gamma_sum sum = upper ? tc_upper_gamma_sum(a, x, 0x1p-51) : tc_lower_gamma_sum(a, x, 0x1p-51);
   return (sum.value * (log_x - tc_digamma(upper ? a : a + 1)) + sum.slope) / (upper ? 1 : -a);
 }
 

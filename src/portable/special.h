@@ -88,7 +88,7 @@ TC_INLINE double tc_bessel(double x, int order, bool scaled, bool precise) {
 
 /* A GPU's own functions are much the faster in float32. */
 #ifdef __CUDACC_RTC__
-#define tc_erfinv erfinv
+#define TC_ERFINV(x) erfinv(x)
 #define tc_ndtri normcdfinv
 #define tc_erfcx erfcx
 #else
@@ -119,10 +119,24 @@ TC_POLYNOMIAL(tc_erfinv_far, -7.834061401635713e-13, 2.0733463735108634e-12, -1.
 TC_INLINE double tc_inverse_erf(double x, double rest) {
   double w = -tc_logarithm(fabs(rest)), root = sqrt(w);
   double tail = tc_erfinv_tail((root - 4.25) * (1 / 1.75)), far = tc_erfinv_far((1 / sqrt(root) - 0.3) * (1 / 0.11));
-  return rest < 0 ? NAN : x * (w < 6.25 ? tc_erfinv_centre(w * 0.32 - 1) : root * (w < 36 ? tail : far));
+  return rest < 0 ? TC_NAN : x * (w < 6.25 ? tc_erfinv_centre(w * 0.32 - 1) : root * (w < 36 ? tail : far));
 }
 
-TC_INLINE double tc_erfinv(double x) { return tc_inverse_erf(x, (1 - x) * (1 + x)); }
+/* The same ratio for a float32 x, whose w is at most 16: at (sqrt(w + 4) - 3.25) / 1.25. */
+TC_POLYNOMIAL(tc_erfinv_rough, -0.000589474338925391, -0.00025938595841656963, 0.004118970800718109,
+              -0.00021394652125611855, -0.012055658670016397, 0.00707190146484016, 0.016131556520971584,
+              -0.023333682210237145, 0.0019936969997265148, 0.028583071467873707, -0.04151176646914889,
+              0.015529343928619925, 0.042064356565126464, -0.08818881097629985, 0.08015731114542228,
+              -0.010775927207385036, -0.10830654314822666, 1.564078661931136, 2.396715703661388)
+
+TC_INLINE double tc_erfinv(double x, bool precise) {
+  double rest = (1 - x) * (1 + x);
+  if (precise) return tc_inverse_erf(x, rest);
+  double ratio = tc_erfinv_rough(sqrt(4 - tc_logarithm(fabs(rest))) * 0.8 - 2.6);
+  return x * (rest > 0 ? ratio : rest == 0 ? TC_INFINITY : TC_NAN);
+}
+#define TC_ERFINV(x) tc_erfinv(x, sizeof(x) == 8)
+
 TC_INLINE double tc_ndtri(double p) { return 1.4142135623730951 * tc_inverse_erf(2 * p - 1, 4 * p * (1 - p)); }
 
 /* (x + 1/2) erfcx(x), at (x - 4) / (x + 4). */
