@@ -5,9 +5,9 @@
 
 #include "portable/portable.h"
 
-/* TC_OUTLINE and TC_ROLLED are for functions and loops that are too long to repeat. */
+/* TC_OUTLINE and TC_ROLLED are for functions and loops that are too long to repeat. A call would make a GPU spill. */
 #ifdef __CUDACC_RTC__
-#define TC_OUTLINE static __device__ __noinline__
+#define TC_OUTLINE TC_INLINE
 #define TC_UNROLL _Pragma("unroll")
 #define TC_ROLLED _Pragma("unroll 1")
 #define TC_INFINITY __longlong_as_double(0x7ff0000000000000)

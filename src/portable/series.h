@@ -41,7 +41,7 @@ TC_INLINE double tc_log_excess(double a, double x) {
 
 /* log(x^a e^-x / gamma(a)). For a large a, Stirling's series takes out the parts that would cancel. */
 TC_OUTLINE double tc_log_gamma_weight(double a, double x) {
-  if (a < TC_FAR) return a * log(x) - x - tc_lgamma(a);
+  if (a < TC_FAR) return a * log(x) - x - TC_LGAMMA(a);
   return 0.5 * log(a / (2 * TC_PI)) - tc_lgamma_series(1 / (a * a)) / a - a * tc_log_excess(a, x);
 }
 
