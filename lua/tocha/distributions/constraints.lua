@@ -5,7 +5,7 @@ local constraints = {}
 
 ---@class tocha.distributions.Constraint
 ---@field wanted string what an error asks for
----@field holds fun(t: tocha.Tensor): tocha.Tensor a bool for each element, or for each vector or matrix
+---@field holds fun(t: any): any a bool for each element, or for each vector or matrix
 
 ---@return tocha.distributions.Constraint
 function constraints.new(wanted, holds) return { wanted = wanted, holds = holds } end

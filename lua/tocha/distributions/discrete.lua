@@ -26,11 +26,11 @@ local function surprise(logits, outcomes)
   return F.binary_cross_entropy_with_logits(logits, outcomes, { reduction = "none" })
 end
 
-function Bernoulli.get:probs() return self.logits:sigmoid() end
-function Bernoulli.get:logits() return self.probs:logit(eps_of(self.probs)) end
-function Bernoulli.get:mean() return self.probs end
-function Bernoulli.get:variance() return self.probs * (1 - self.probs) end
-function Bernoulli.get:mode() return self.probs:round():masked_fill(self.probs:eq(0.5), tocha.nan) end
+function Bernoulli.get.probs(d) return d.logits:sigmoid() end
+function Bernoulli.get.logits(d) return d.probs:logit(eps_of(d.probs)) end
+function Bernoulli.get.mean(d) return d.probs end
+function Bernoulli.get.variance(d) return d.probs * (1 - d.probs) end
+function Bernoulli.get.mode(d) return d.probs:round():masked_fill(d.probs:eq(0.5), tocha.nan) end
 function Bernoulli:entropy() return surprise(self.logits, self.probs) end
 
 function Bernoulli:sample(...)
@@ -76,10 +76,10 @@ function Categorical:init(...)
   end
 end
 
-function Categorical.get:probs() return self.logits:exp() end
-function Categorical.get:logits() return self.probs:clamp_min(eps_of(self.probs)):log() end
-function Categorical.get:mode() return self.probs:argmax(-1) end
-function Categorical.get:mean() return tocha.full_like(self.probs:select(-1, 1), tocha.nan) end
+function Categorical.get.probs(d) return d.logits:exp() end
+function Categorical.get.logits(d) return d.probs:clamp_min(eps_of(d.probs)):log() end
+function Categorical.get.mode(d) return d.probs:argmax(-1) end
+function Categorical.get.mean(d) return tocha.full_like(d.probs:select(-1, 1), tocha.nan) end
 Categorical.get.variance = Categorical.get.mean
 
 --- A logit of -inf meets a probability of 0, and adds nothing.

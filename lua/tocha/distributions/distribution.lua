@@ -10,6 +10,7 @@ local validates_by_default = true
 
 --- `get` holds the functions behind computed fields, such as `mean`. `parameters` lists the constructor's tensors as
 --- `{name, constraint, how many of its last dimensions belong to one distribution}`.
+---@type any
 local Distribution = { __name = "Distribution", get = {}, parameters = {}, has_rsample = false }
 
 local function construct(class, ...)
@@ -25,6 +26,7 @@ end
 
 --- Makes a subclass, which is called to make a distribution.
 ---@param name string
+---@return any class
 function Distribution:extend(name)
   arguments.check("extend", "name", arguments.STRING, name)
   local class = { __name = name, __tostring = text_of, super = self, get = setmetatable({}, { __index = self.get }) }
@@ -129,7 +131,7 @@ function Distribution:set_validation(flag)
 end
 
 --- Reads the parameters, and keeps each as a field that has the whole batch's shape.
----@return table<string, tocha.Tensor> parameters before they were broadcast
+---@return table<string, any> parameters before they were broadcast
 function Distribution:init(...)
   local name, keys = self.__name, arguments.names(self.parameters)
   keys[#keys + 1] = "validate_args"
@@ -173,9 +175,9 @@ end
 
 --- The argument of `log_prob` and its kin as a tensor, checked against `support` if there is one.
 ---@param method string
----@param like tocha.Tensor a parameter, whose dtype and device a number takes
+---@param like any a parameter, whose dtype and device a number takes
 ---@param support? tocha.distributions.Constraint
----@return tocha.Tensor
+---@return any value a tensor
 function Distribution:read_value(method, value, like, support)
   local name = self.__name .. ":" .. method
   if not tocha.is_tensor(value) then
@@ -196,7 +198,7 @@ function Distribution:sample(...)
 end
 
 for _, method in ipairs { "rsample", "log_prob", "cdf", "icdf", "entropy" } do
-  Distribution[method] = function(self) fail(self.__name, "this distribution has no %s", method) end
+  rawset(Distribution, method, function(self) fail(self.__name, "this distribution has no %s", method) end)
 end
 
 function Distribution.get:stddev() return self.variance:sqrt() end

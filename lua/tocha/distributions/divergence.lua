@@ -19,7 +19,7 @@ local CLASS = arguments.satisfying(
 )
 
 --- Adds the formula for two classes and their subclasses.
----@param formula fun(p: table, q: table): tocha.Tensor
+---@param formula fun(p: table, q: table): any
 function divergence.register_kl(p_class, q_class, formula)
   arguments.check("register_kl", "p_class", CLASS, p_class)
   arguments.check("register_kl", "q_class", CLASS, q_class)
@@ -37,7 +37,7 @@ local function formula_for(p_class, q_class)
   return row[class] or formula_for(p_class.super, q_class)
 end
 
----@return tocha.Tensor
+---@return any
 function divergence.kl_divergence(p, q)
   arguments.check("kl_divergence", "p", Distribution.INSTANCE, p)
   arguments.check("kl_divergence", "q", Distribution.INSTANCE, q)

@@ -39,7 +39,7 @@ static tc_tensor *parts_of(tc_call *c, tc_tensor *t) {
 /* A half gets no more bits than it holds, or it could round up to 1. */
 tc_tensor *tc_draw_uniform(tc_call *c, tc_generator *generator, tc_tensor *t, double low, double high) {
   if (t && tc_is_complex(t->dtype)) return tc_draw_uniform(c, generator, parts_of(c, t), low, high) ? t : NULL;
-  if (!check_real(c, t)) return NULL;
+  if (!t || !check_real(c, t)) return NULL;
   tc_generate_kind kind = t->dtype == TC_FLOAT64 ? TC_UNIFORM64 : TC_UNIFORM32;
   return draw(c, generator, t,
               (tc_generate_params){.kind = kind, .bits = tc_dtypes[t->dtype].digits, .a = low, .b = high});
@@ -49,7 +49,7 @@ tc_tensor *tc_draw_normal(tc_call *c, tc_generator *generator, tc_tensor *t, dou
   /* Each part has half of the variance. */
   if (t && tc_is_complex(t->dtype))
     return tc_draw_normal(c, generator, parts_of(c, t), mean, deviation * sqrt(0.5)) ? t : NULL;
-  if (!check_real(c, t)) return NULL;
+  if (!t || !check_real(c, t)) return NULL;
   tc_generate_kind kind = t->dtype == TC_FLOAT64 ? TC_NORMAL64 : TC_NORMAL32;
   return draw(c, generator, t, (tc_generate_params){.kind = kind, .bits = 24, .a = mean, .b = deviation});
 }

@@ -60,7 +60,7 @@ layers.PReLU = layer.define("PReLU", {
   forward = function(self, x) return F.prelu(x, self.weight) end,
 })
 
-function layers.PReLU:extra_repr() return tostring(self.num_parameters) end
+rawset(layers.PReLU, "extra_repr", function(self) return tostring(self.num_parameters) end)
 
 layers.CosineSimilarity = layer.define("CosineSimilarity", {
   { "dim", arguments.INTEGER, 2 },

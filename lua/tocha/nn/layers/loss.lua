@@ -18,7 +18,7 @@ loss.REDUCE = { "reduce", arguments.FLAG, optional = true, kept = false }
 --- Makes a loss's class.
 ---@param name string
 ---@param operation string the function's name
----@param definition tocha.nn.Definition the settings alone
+---@param definition any its settings, as in a `tocha.nn.Definition`
 ---@param three? string what a loss of three tensors takes, in words
 function loss.define(name, operation, definition, three)
   function definition.build(self, o)
