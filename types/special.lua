@@ -1,6 +1,7 @@
 ---@meta
 -- # Special functions
 -- Each works on one element at a time, and is NaN outside its domain. Integers and booleans give the default float dtype.
+-- Of PyTorch's, the other Bessel functions, the Airy function and the orthogonal polynomials are left out.
 
 ---@diagnostic disable: missing-return
 
