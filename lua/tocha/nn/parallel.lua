@@ -27,16 +27,18 @@ local SETTINGS = {
 
 local Parallel = Module:extend(NAME)
 
---- For each wrapper: the `id` by which C knows it, and how many `no_sync` guards are `open`.
+--- For each wrapped module: the `id` by which C knows it, and how many `no_sync` guards are `open`. A wrapper may be
+--- collected between its forward pass and the backward one, so it is not the key.
 local replicas, count = setmetatable({}, { __mode = "k" }), 0
 local Replica = { __gc = function(replica) core.forget_replica(replica.id) end }
 
 local function replica_of(wrapper)
-  if not replicas[wrapper] then
+  local module = wrapper.module
+  if not replicas[module] then
     count = count + 1
-    replicas[wrapper] = setmetatable({ id = count, open = 0 }, Replica)
+    replicas[module] = setmetatable({ id = count, open = 0 }, Replica)
   end
-  return replicas[wrapper]
+  return replicas[module]
 end
 
 --- The parameters and the buffers as they are now, each once.

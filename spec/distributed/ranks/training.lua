@@ -115,10 +115,12 @@ do -- Two wrappers in one pass; gradients large enough to be reduced where they 
   assert(front.module[2].running_mean:ne(0):any())
 end
 
-do -- A forward pass may record nothing.
+do -- A forward pass may record nothing, and its wrapper may be gone by the backward pass.
   local bare = nn.Linear(1, 1):to(device)
   function bare:forward() return self.bias end
-  (Parallel(bare)() * rank):sum():backward()
+  local loss = (Parallel(bare)() * rank):sum()
+  collectgarbage()
+  loss:backward()
   same({ (size - 1) / 2 }, bare.bias.grad, "the gradient of a parameter that is the output", 1e-6)
 end
 
