@@ -38,13 +38,21 @@ helpers.each_device("an optimizer's precision", function(device)
   end
 
   it("gives float32 the steps of float64 where they are divided by the gradient's size, whatever that is", function()
-    -- Adagrad keeps a sum, which has no bound.
     for _, case in ipairs { table.unpack(runs.optimizers, 3, 6) } do
       for _, gradients in ipairs { { 2e19, 1 }, { 1e30, 1e25, -1e33, 1 }, { 3e38, 3e38, -3e38 }, { 1e4, 1e-30 } } do
         local expected = stepped(case[1], case[2], "float64", gradients):totable()
         close(expected, stepped(case[1], case[2], "float32", gradients), nil, case.label)
       end
     end
+  end)
+
+  it("takes Adagrad's steps when its sum is beyond its dtype", function()
+    for _, gradients in ipairs { { 2e19, 1 }, { 1.5e19, 1.5e19, 1e19 }, { 1e30, -1e33, 1e33 }, { 3e38, -1e38 } } do
+      local expected = stepped("Adagrad", {}, "float64", gradients):float()
+      close(expected, stepped("Adagrad", {}, "float32", gradients))
+    end
+    close({ 1 - 0.01 * (1 + 0.8) }, stepped("Adagrad", {}, "float64", { 3e200, 4e200 }))
+    assert.is_true(stepped("Adagrad", {}, "float32", repeated(3e38, 4)):isfinite():item())
   end)
 
   it("keeps steps that are too small for a half", function()

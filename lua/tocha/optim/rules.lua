@@ -252,26 +252,31 @@ rules.Adagrad = {
     { "eps", FINITE, 1e-10 },
     { "maximize", FLAG, false },
   },
-  state_names = { master_weight = "plain", sum = "plain" },
+  state_names = { master_weight = "plain", sum = "squares" },
   required = { "step", "sum" },
   counts_steps = true,
 }
 
+--- The sum is twice a mean of its old value and the square, and is stored as such means are. It stops growing when its
+--- root is the largest float.
 function rules.Adagrad.plan(group, dtype, count)
   local step = plan(
     dtype,
     not count,
     "sum",
-    count and "rate eps decay initial" or "rate eps decay initial lr_decay",
+    count and "rate eps decay initial largest top" or "rate eps decay initial largest top lr_decay",
     not count and "rate = rate / (1 + (step - 1) * lr_decay); initial = where(step == 1, initial, 0)",
     maximize(group),
     l2_penalty(group),
-    "sum = sum + initial + g * g",
-    "p = p - rate * (g / (sqrt(sum) + eps))"
+    "half = mean_square(sum + initial, g, 0.5)",
+    "sum = where(half >= top, -half / top, maximum(half + half, -largest))",
+    "p = p - rate * (g / (root_of_mean(sum) + eps))"
   )
   local rate = group.lr / (1 + ((count or 1) - 1) * group.lr_decay)
   local initial = (count or 1) == 1 and group.initial_accumulator_value or 0
-  return step, { rate, safe_eps(group.eps, dtype), group.weight_decay, initial, group.lr_decay }
+  local top = dtype == "float64" and 2 ^ 1023 or 2 ^ 127
+  local largest = dtype == "float64" and LARGEST_FLOAT or (2 - 2 ^ -23) * top
+  return step, { rate, safe_eps(group.eps, dtype), group.weight_decay, initial, largest, top, group.lr_decay }
 end
 
 return rules
