@@ -207,7 +207,7 @@ function Module:set_submodule(target, module, strict, options) end
 function Module:register_forward_hook(hook, prepend, options) end
 
 --- Calls `hook(module, args)` before each call of the module. What it returns, as values or as a sequence, replaces the
---- arguments.
+--- arguments. A last table of options stays if it returns fewer.
 ---
 --- ```lua
 --- local layer = tocha.nn.ReLU()

@@ -117,6 +117,11 @@ helpers.each_device("a distribution", function(device)
     helpers.same(INF, D.kl_divergence(D.Categorical(T { 1, 1 }), D.Categorical(T { 1, 0 })))
   end)
 
+  it("of Uniform never draws its upper end, which a draw may round to", function()
+    local p = D.Uniform(T(2 ^ 23):float(), 2 ^ 23 + 2)
+    helpers.close(-math.log(2), p:log_prob(p:sample { 200 }):amin())
+  end)
+
   it("has an icdf that undoes its cdf", function()
     for _, p in ipairs { D.Normal(T(1), 3), D.Uniform(T(-1), 3) } do
       helpers.close({ 0.001, 0.5, 0.9 }, p:cdf(p:icdf(T { 0.001, 0.5, 0.9 })), 1e-12)

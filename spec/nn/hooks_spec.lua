@@ -32,6 +32,14 @@ helpers.each_device("a module's hook", function(device)
     fails(function() module:register_forward_hook(1) end, "register_forward_hook", "a function")
   end)
 
+  it("leaves a call its options when it replaces the inputs", function()
+    local module = nn.TransformerEncoderLayer(4, 2, 8, 0, { device = device })
+    local x = tocha.randn(3, 4, { device = device })
+    local expected = module(-x, { is_causal = true })
+    module:register_forward_pre_hook(function(_, args) return -args[1] end)
+    helpers.same(expected, module(x, { is_causal = true }))
+  end)
+
   it("gets the gradients of the inputs and the outputs in their places, and may replace the first", function()
     local module, a, b, seen = Product(), T(2):requires_grad_(), T(3):requires_grad_(), nil
     module:register_full_backward_hook(function(_, grad_input, grad_output)

@@ -26,18 +26,14 @@ function Normal.get:stddev() return self.scale end
 function Normal.get:variance() return self.scale:square() end
 function Normal:entropy() return self.scale:log() + (0.5 + LOG_ROOT_TWO_PI) end
 
-function Normal:rsample(...)
-  return self.loc:addcmul(self.scale, tocha.randn(self:shape_of_sample(...), like(self.loc)))
-end
+function Normal:rsample(...) return self.loc:addcmul(self.scale, tocha.randn(self:shape_of_sample(...), like(self.loc))) end
 
 function Normal:log_prob(value)
   local z = (self:read_value("log_prob", value, self.loc, REAL) - self.loc) / self.scale
   return (-LOG_ROOT_TWO_PI - self.scale:log()):addcmul(z, z, { value = -0.5 })
 end
 
-function Normal:cdf(value)
-  return special.ndtr((self:read_value("cdf", value, self.loc, REAL) - self.loc) / self.scale)
-end
+function Normal:cdf(value) return special.ndtr((self:read_value("cdf", value, self.loc, REAL) - self.loc) / self.scale) end
 
 function Normal:icdf(value) return self.loc + self.scale * special.ndtri(self:read_value("icdf", value, self.loc)) end
 
@@ -52,8 +48,13 @@ function Uniform.get:mean() return self.low:lerp(self.high, 0.5) end
 function Uniform.get:mode() return self.high * tocha.nan end
 function Uniform.get:variance() return (self.high - self.low):square() / 12 end
 function Uniform:entropy() return (self.high - self.low):log() end
-function Uniform:rsample(...) return self:icdf(tocha.rand(self:shape_of_sample(...), like(self.low))) end
 function Uniform:icdf(value) return self.low:lerp(self.high, self:read_value("icdf", value, self.low)) end
+
+--- A draw can round up to `high`, where the density is 0.
+function Uniform:rsample(...)
+  local x = self:icdf(tocha.rand(self:shape_of_sample(...), like(self.low)))
+  return tocha.where(x:eq(self.high), self.low, x)
+end
 
 local function range_of(self)
   return constraints.new("from low to high", function(t) return t:ge(self.low) & t:le(self.high) end)

@@ -78,12 +78,21 @@ local function watch_gradients(hooks, module, inputs)
   end
 end
 
+--- A hook's new arguments. As PyTorch keeps keyword arguments, a last table of options that they leave out stays.
+local function with_options(replaced, inputs)
+  local last = inputs[inputs.n]
+  if replaced.n < inputs.n and tree.is_plain(last) and last[1] == nil then
+    replaced[replaced.n + 1], replaced.n = last, replaced.n + 1
+  end
+  return replaced
+end
+
 function Hooks:call(module, ...)
   local inputs = pack(...)
   for _, hook in ipairs(self.before) do
     local replaced = pack(hook.fn(module, { unpack(inputs, 1, inputs.n) }))
     local is_list = replaced.n == 1 and tree.is_plain(replaced[1]) and replaced[1][1] ~= nil
-    if replaced[1] ~= nil then inputs = is_list and pack(unpack(replaced[1])) or replaced end
+    if replaced[1] ~= nil then inputs = with_options(is_list and pack(unpack(replaced[1])) or replaced, inputs) end
   end
   local listener = self.backward[1] and tocha.is_grad_enabled() and watch_gradients(self.backward, module, inputs)
   local outputs = pack(module:forward(unpack(inputs, 1, inputs.n)))
