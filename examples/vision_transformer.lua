@@ -77,6 +77,8 @@ for epoch = 1, options.epochs do
     bar:step { loss = loss }
   end
   local accuracy = fashion_mnist.accuracy(averaged, test_set, 1000)
-  print(("Epoch %d/%d | loss %.4f | test accuracy %.2f%%"):format(epoch, options.epochs, losses[#losses]:item(), accuracy))
+  print(
+    ("Epoch %d/%d | loss %.4f | test accuracy %.2f%%"):format(epoch, options.epochs, losses[#losses]:item(), accuracy)
+  )
 end
 tocha.plot.line(losses, { ylabel = "loss", xlabel = "step" })

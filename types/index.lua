@@ -208,21 +208,6 @@ operations.triu_ = operations.tril
 function operations.scatter_reduce(input, dim, index, src, reduce, options) end
 operations.scatter_reduce_ = operations.scatter_reduce
 
---- `scatter_reduce` of whole slices, which `index` places as in `index_add`.
----
---- ```lua
---- tensor{{2, 2}}:index_reduce(1, tensor{1, 1}, tensor{{1, 2}, {3, 4}}, "prod") --> tensor({{6, 16}})
---- ```
----@param input tocha.Tensor
----@param dim integer
----@param index tocha.Tensor
----@param source tocha.Tensor
----@param reduce "sum"|"prod"|"mean"|"amax"|"amin"
----@param options? {include_self?: boolean}
----@return tocha.Tensor
-function operations.index_reduce(input, dim, index, source, reduce, options) end
-operations.index_reduce_ = operations.index_reduce
-
 --- Fills the slices along `dim` that the vector `index` names.
 ---
 --- ```lua

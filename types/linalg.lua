@@ -44,6 +44,7 @@ function linalg.solve_triangular(A, B, options) end
 ---@param A tocha.Tensor
 ---@return tocha.Tensor
 function linalg.inv(A) end
+operations.inverse = linalg.inv
 
 --- The determinant. A singular matrix has a gradient, but no second derivative.
 ---
@@ -53,6 +54,7 @@ function linalg.inv(A) end
 ---@param A tocha.Tensor
 ---@return tocha.Tensor
 function linalg.det(A) end
+operations.det = linalg.det
 
 --- The determinant's sign and the logarithm of its absolute value, which overflows far later.
 ---
@@ -63,6 +65,7 @@ function linalg.det(A) end
 ---@return tocha.Tensor sign
 ---@return tocha.Tensor logabsdet
 function linalg.slogdet(A) end
+operations.slogdet = linalg.slogdet
 
 --- The Cholesky decomposition: the lower triangular `L` with `L L.mT = A`, from the lower triangle of `A`; with
 --- `upper`, its transpose, from the upper triangle. A matrix that is not positive definite is an error.

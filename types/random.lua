@@ -122,6 +122,30 @@ function operations.uniform_(input, from, to, options) end
 ---@return tocha.Tensor
 function operations.normal_(input, mean, std, options) end
 
+--- Fills floats with values of the exponential distribution of rate `lambd` (1), whose mean is `1 / lambd`.
+---
+--- ```lua
+--- tocha.empty(9):exponential_(2):gt(0):all() --> true
+--- ```
+---@param input tocha.Tensor
+---@param lambd? number
+---@param options? {lambd?: number, generator?: tocha.Generator}
+---@return tocha.Tensor
+function operations.exponential_(input, lambd, options) end
+
+--- Fills with the integers of `randint`: `random_(to)` draws from 0 up to but not including `to`, and
+--- `random_(from, to)` from `from`. So labels of `n` classes are `random_(1, n + 1)`.
+---
+--- ```lua
+--- tocha.empty(2):random_(3, 4) --> tensor({3.0, 3.0})
+--- ```
+---@param input tocha.Tensor
+---@param from? integer
+---@param to? integer
+---@param options? {from?: integer, to?: integer, generator?: tocha.Generator}
+---@return tocha.Tensor
+function operations.random_(input, from, to, options) end
+
 --- Samples the Bernoulli distribution: ones with probability `p`, and otherwise zeros, in the input's shape and dtype.
 --- Without `p`, `bernoulli` takes the input as the probabilities, and `bernoulli_` takes 0.5. Checking probabilities
 --- that are on a GPU waits for it.

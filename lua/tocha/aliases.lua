@@ -1,4 +1,4 @@
--- PyTorch's other names for elementwise functions. Each is the function itself, so errors give its first name.
+-- PyTorch's other names for functions. Each is the function itself, so errors give its first name.
 local core = require "tocha.core"
 
 local tocha, methods = core.tocha, core.methods
@@ -30,6 +30,10 @@ local OPERATIONS = {
 for alias, name in pairs(OPERATIONS) do
   tocha[alias], methods[alias] = tocha[name], methods[name]
   tocha[alias .. "_"], methods[alias .. "_"] = tocha[name .. "_"], methods[name .. "_"]
+end
+
+for alias, name in pairs { det = "det", inverse = "inv", slogdet = "slogdet" } do
+  tocha[alias], methods[alias] = tocha.linalg[name], tocha.linalg[name]
 end
 
 local SPECIAL = {

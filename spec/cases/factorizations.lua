@@ -126,4 +126,8 @@ case("norm", some { 3, 2 }, "nuc")
 case("norm", some { 2, 2, 3 }, "nuc", { 3, 1 }, true)
 case("norm", some { 2, 2, 3 }, "nuc"):raises("2 dimensions, not 3")
 
+for _, alias in ipairs { "det", "inverse", "slogdet" } do
+  case(alias, given { { 1.0, 2.0 }, { 3.0, -4.0 } })
+end
+
 return cases

@@ -16,6 +16,8 @@ for _, call in ipairs {
   case(name, given { 0 / 0 }, some(a), some(b), { beta = 0 }):skip("in-place")
   case(name, some {}, some(a), some(b)):skip("in-place")
   case(name, some(addend, "int64"), some(a, "int64"), some(b, "int64"), { beta = 2, alpha = 3 })
+  case(name, some(addend, "int64"), some(a, "int64"), some(b, "int64"), { beta = 0.5 }):raises("0.5", "int64")
+  case(name, some(addend, "int64"), some(a, "int64"), some(b, "int64"), { alpha = 1.5 }):raises("1.5", "int64")
   case(name, some(addend, "float16"), some(a, "float16"), some(b, "float16"), { alpha = 0.5 }):tolerance(1e-2)
   case(name, some { 7 }, some(a), some(b)):raises("{7} does not broadcast")
   case(name, some(addend), some { 1, 1, 1, 1 }, some(b)):raises("{1, 1, 1, 1}")

@@ -1,4 +1,4 @@
--- Ranks, modes, runs, membership and histograms.
+-- Ranks, runs, membership and histograms.
 local compare = require "spec.support.compare"
 local inputs = require "spec.support.inputs"
 
@@ -10,24 +10,7 @@ local NAN, INF = 0 / 0, math.huge
 local matrix = some { 4, 7 }
 local GAPS = given { { 3.0, NAN, 1.0, 2.0, 7.0 }, { NAN, NAN, NAN, NAN, NAN }, { NAN, 5.0, NAN, NAN, 4.0 } }
 
-case("msort", matrix)
-case("msort", some {})
-for _, k in ipairs { 2, 1, 4 } do
-  case("kthvalue", matrix, k)
-  case("kthvalue", matrix, k, 1, true)
-end
-case("kthvalue", some {}, 1)
-case("kthvalue", given { 2.0, NAN, -INF, 1.0 }, 4)
-case("kthvalue", matrix, 0):raises("k must be from 1 to 7")
-case("kthvalue", matrix, 8):raises("k must be from 1 to 7")
-
-case("mode", matrix)
-case("mode", matrix, 1, true)
-case("mode", given { { 0.0, 2.0, 2.0, 0.0, 1.0 }, { 3.0, 1.0, 3.0, 3.0, 1.0 } })
-case("mode", some {})
-case("mode", some { 2, 0 })
 for _, dtype in ipairs(compare.dtypes) do
-  case("mode", some({ 3, 12 }, dtype))
   if dtype ~= "bool" then case("isin", some({ 3, 12 }, dtype), some({ 30 }, dtype)) end
 end
 

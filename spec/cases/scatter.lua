@@ -31,7 +31,6 @@ for _, reduce in ipairs { "amax", "prod", "mean", "sum", "amin" } do
       reduce,
       options
     ):skip("gradients")
-    if reduce ~= "sum" then case("index_reduce", matrix, 1, rows, source, reduce, options) end
   end
   for _, dtype in ipairs(compare.dtypes) do
     if dtype ~= "bool" or reduce ~= "mean" then
@@ -42,18 +41,16 @@ for _, reduce in ipairs { "amax", "prod", "mean", "sum", "amin" } do
     end
   end
   local near_one = some({ 301, 37 }, "float64", 0.9, 1.1)
-  if reduce ~= "sum" then
-    case("index_reduce", some({ 5, 37 }, "float64"), 1, some({ 301 }, "int64", 1, 4), near_one, reduce):tolerance(1e-10)
-  end
+  local crowded = some({ 301, 37 }, "int64", 1, 4)
+  case("scatter_reduce", some({ 5, 37 }, "float64"), 1, crowded, near_one, reduce):tolerance(1e-10)
 end
 case("scatter_reduce", matrix, 1, index, source, "max"):raises('"amax"')
 case("scatter_reduce", matrix, 1, given { { 5 } }, source, "amax"):raises("5")
 case("scatter_reduce", matrix, 1, index, some({ 5, 3 }, "float64"), "amax"):raises("dtypes")
-case("index_reduce", matrix, 2, given { 3, 3 }, some { 4, 2 }, "amin")
-case("index_reduce", matrix, 1, rows, matrix, "amin"):raises("the source must have shape")
 for _, reduce in ipairs { "add", "multiply" } do
   case("scatter", matrix, 1, index, source, { reduce = reduce })
   case("scatter", matrix, 1, index, 2.5, { reduce = reduce })
+  case("scatter", some({ 4, 3 }, "int64"), 1, index, 2.5, { reduce = reduce }):raises("2.5", "int64")
 end
 
 case("index_fill", matrix, 1, given { 3, 1, 3 }, 1.5)

@@ -135,10 +135,11 @@ local function run_families()
   check("atomics", gradient_of_rows, x:double(), rows)
   tocha.use_deterministic_algorithms(true)
   check("ordered scatter", gradient_of_rows, x, rows:repeat_interleave(50))
-  local function products(t, at) return t:index_reduce(1, at, t[at]:sign(), "prod") end
+  local function reduced(t, at, src, how) return t:scatter_reduce(1, at:view(-1, 1):expand_as(src), src, how) end
+  local function products(t, at) return reduced(t, at, t[at]:sign(), "prod") end
   check("ordered products", products, x[{ {}, { 1, 2 } }], rows:repeat_interleave(50))
   tocha.use_deterministic_algorithms(false)
-  check("swaps", function(t, at) return t:index_reduce(1, at, t[at] * 2, "amax") end, x:double(), rows)
+  check("swaps", function(t, at) return reduced(t, at, t[at] * 2, "amax") end, x:double(), rows)
   check("running extremes", function(t) return (t:cummax(2)) end, x[{ { 1, 3 } }])
   check("running logsumexp", function(t) return t:logcumsumexp(2) end, x[{ { 1, 3 } }])
   check("compact", tocha.nonzero, x)

@@ -18,7 +18,7 @@ local function plain(fn) return fn end
 return function(device)
   io.stdout:setvbuf("no")
   local compared = 0
-  for _, entry in ipairs(calls.all(device)) do
+  for entry in calls.each(device) do
     io.write(entry.name, " ")
     for _, call in ipairs(is_unrepeatable(entry.name) and {} or { plain, tocha.fuse }) do
       local list = entry.lists[1]

@@ -7,7 +7,7 @@ local function lend(t) return embedder.from_dlpack(embedder.to_dlpack(t:detach()
 describe("read-only memory", function()
   it("is changed by no public function, and refused only by those that write", function()
     local refusals = 0
-    for _, entry in ipairs(calls.all("cpu")) do
+    for entry in calls.each("cpu") do
       for _, list in ipairs(entry.lists) do
         local arguments, owners = table.pack(list()), { n = 0 }
         for i = 1, arguments.n do

@@ -112,7 +112,7 @@ tocha.sum(input: Tensor, dim?: Dims, keepdim?: boolean, options?) -> Tensor
       ["mean squared error"] = "tocha.nn.MSELoss",
       ["Kronecker product"] = "tocha.kron",
       ["inverse of a matrix"] = "tocha.linalg.inv",
-      ["torch.concat"] = "tocha.cat",
+      ["torch.concatenates"] = "tocha.cat",
       ["loss"] = "tocha.nn.functional.cross_entropy",
       ["nested Lua tables"] = "tocha.totable",
     } do

@@ -158,6 +158,24 @@ helpers.each_device("sampling", function(device)
     end)
   end
 
+  it("exponential_ has the tails of its rate", function()
+    local values = zeros({ COUNT }, "float32"):exponential_(2):totable()
+    for _, bound in ipairs { 0, 0.1, 1, 2 } do
+      assert_share(values, math.exp(-2 * bound), function(x) return x > bound end)
+    end
+    helpers.fails(function() zeros({ 2 }, "float32"):exponential_(0) end, "exponential_", "above 0")
+    helpers.fails(function() zeros({ 2 }, "int64"):exponential_() end, "floating-point", "int64")
+  end)
+
+  it("random_ writes what randint draws, in row-major order", function()
+    local function seeded() return { generator = tocha.Generator(5) } end
+    local expected = tocha.randint(0, 7, { 3, 4 }, seeded()):totable()
+    helpers.same(expected, zeros({ 4, 3 }, "int64").T:random_(7, seeded()):totable())
+    helpers.same(expected, (zeros({ 3, 4 }, "int32"):random_(2, 9, seeded()) - 2):totable())
+    helpers.fails(function() zeros({ 2 }, "uint8"):random_(300) end, "random_", "uint8")
+    helpers.fails(function() zeros({ 2 }, "uint8"):random_() end, "to is missing")
+  end)
+
   it("uniform_ and normal_ write a view in row-major order, and nothing beside it", function()
     for fill, factory in pairs { uniform_ = tocha.rand, normal_ = tocha.randn } do
       local base = zeros { 3, 3 }

@@ -94,7 +94,7 @@ local COVERED_ELSEWHERE = {
   ["spec/ops/generator_spec.lua"] = "Generator get_rng_state set_rng_state",
   ["spec/ops/random_spec.lua"] = "manual_seed rand randn randint rand_like randn_like randint_like",
   ["spec/ops/sampling_spec.lua"] = [[randperm multinomial bernoulli bernoulli_ uniform_ normal_ normal poisson
-    nn.functional.gumbel_softmax]],
+    exponential_ random_ nn.functional.gumbel_softmax]],
 }
 
 local function public_names()

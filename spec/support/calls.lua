@@ -73,7 +73,6 @@ local function argument_lists(device)
     function() return result(), 2, integers(), reals() end,
     function() return result(), 2, on { 2, 1 }, reals() end,
     function() return result(), 2, integers(), reals(), "prod" end,
-    function() return result(), 2, on { 2, 1 }, result(), "amax" end,
     function() return result(), 2, integers(), result(), "mean", { include_self = false } end,
     function() return result(), 2, on { 2 }, 0.5 end,
     function() return result(), { on { 2, 2 } }, reals(), true end,
@@ -143,6 +142,7 @@ local function argument_lists(device)
     function() return { 2, 2 }, 7, placed() end,
     function() return 2, 2, placed() end,
     function() return "12345678", { dtype = "int32", shape = { 2 } } end,
+    function() return tocha.nn.Linear(32, 2, { device = device }), 4, 32 end,
     function() return "text ", reals() end,
     function() return tocha.data.TensorDataset(reals()), { 1, 1 } end,
     function() return tocha.data.TensorDataset(reals()), 2, true end,
@@ -227,7 +227,9 @@ local function public_functions(with_cuda)
   add("tocha.nn.functional.", tocha.nn.functional)
   add("Tensor:", core.methods)
   add("Tensor.", core.metatable)
-  table.sort(found, function(a, b) return a.name < b.name end)
+  -- Help keeps the whole reference on Lua's heap, so it comes last.
+  local function key(entry) return entry.fn == tocha.help and "~" or entry.name end
+  table.sort(found, function(a, b) return key(a) < key(b) end)
 
   local distinct = {}
   for _, entry in ipairs(found) do
@@ -253,11 +255,16 @@ local function is_in_scratch(entry, list)
   return entry.fn ~= tocha.io.write_csv or select(2, list()) == scratch_file(".csv")
 end
 
---- A sequence of {name =, fn =, lists =}: `lists` holds functions that each make valid arguments.
-function calls.all(device)
+--- An iterator of {name =, fn =, lists =}: `lists` holds functions that each make valid arguments. A function is first
+--- called when its turn comes, since that may load modules, and the trials' time is in proportion to Lua's heap.
+function calls.each(device)
   local lists, most = argument_lists(device), device == "cpu" and 8 or 2
-  local entries, untried = public_functions(device ~= "cpu"), {}
-  for _, entry in ipairs(entries) do
+  local entries, untried, at = public_functions(device ~= "cpu"), {}, 0
+  return function()
+    at = at + 1
+    local entry = entries[at]
+    assert(entry or #untried == 0, "spec/support/calls.lua has no arguments for " .. table.concat(untried, ", "))
+    if not entry then return nil end
     entry.lists = {}
     -- A picture or a page of help takes a thousand allocations, each of which is refused in turn.
     local wanted = (entry.name:find("^tocha%.plot%.") or entry.name == "tocha.help") and 1 or most
@@ -270,9 +277,8 @@ function calls.all(device)
     local cannot_work = (entry.name == "Tensor:cuda" or entry.name == "Tensor:pin_memory")
       and not tocha.cuda.is_available()
     if #entry.lists == 0 and not cannot_work then untried[#untried + 1] = entry.name end
+    return entry
   end
-  assert(#untried == 0, "spec/support/calls.lua has no arguments for " .. table.concat(untried, ", "))
-  return entries
 end
 
 local function text_of(value, depth)

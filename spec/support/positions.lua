@@ -152,7 +152,6 @@ row("select_scatter", { matrix, given { 0, 0 }, last, at("index", 1, -3) }, { { 
 row("slice_scatter", { matrix, pair, last, at("start", 2, -2) }, { { 1, 10, 20 }, { 4, 30, 40 } })
 
 row("scatter_reduce", { matrix, last, corners, pair, "prod" }, { { 10, 6, 3 }, { 4, 2, 150 } })
-row("index_reduce", { matrix, last, ends, pair, "amax" }, { { 20, 6, 10 }, { 40, 2, 30 } })
 row("index_fill", { matrix, last, ends, 0 }, { { 0, 6, 0 }, { 0, 2, 0 } })
 row("index_put", { matrix, at("indices", { given { 2 } }, { given { -1 } }), given(0) }, { { 1, 6, 3 }, { 0, 0, 0 } })
 local fourth = at("index", given { 4 }, given { -3 })
@@ -162,8 +161,6 @@ row("unravel_index", { fourth, { 2, 3, 1 } }, returned { 2 }, returned { 1 }, re
 row("argwhere", { mask }, returned { { 1, 1 }, { 1, 3 }, { 2, 1 } })
 row("nonzero_static", { mask, { size = 2 } }, returned { { 1, 1 }, { 1, 3 } })
 
-row("kthvalue", { matrix, 2, last }, { 3, 4 }, returned { 3, 1 })
-row("mode", { given { { 7, 5, 7 } }, last }, { 7 }, returned { 3 })
 row("nanmedian", { matrix, last }, { 3, 4 }, returned { 3, 1 })
 row("nanquantile", { level, 0.5, first }, { 2, 2 })
 row("unique_consecutive", { given { { 7, 7, 5 } }, true, false, last }, { { 7, 5 } }, returned { 1, 1, 2 })

@@ -120,7 +120,9 @@ end
 
 --- The dtype that `tensor` would give to the text of t's elements.
 local function implied_dtype(t)
-  if t:numel() > 0 and t:is_complex() then return tocha.get_default_dtype() == "float64" and "complex128" or "complex64" end
+  if t:numel() > 0 and t:is_complex() then
+    return tocha.get_default_dtype() == "float64" and "complex128" or "complex64"
+  end
   if t:numel() == 0 or t.dtype:find("float") then return tocha.get_default_dtype() end
   return t.dtype == "bool" and "bool" or "int64"
 end

@@ -65,7 +65,7 @@ return function(device, kind)
   collectgarbage("incremental")
   first_use(refusers[kind], device)
   local refusals = 0
-  for _, entry in ipairs(calls.all(device)) do
+  for entry in calls.each(device) do
     io.write(entry.name, " ")
     local before = holdings(device)
     for _, list in ipairs(entry.lists) do

@@ -22,17 +22,17 @@ end
 
 return function(device)
   io.stdout:setvbuf("no")
-  local entries, interruptions, computed = calls.all(device), 0, 0
+  local interruptions, computed = 0, 0
   -- With no pause and the largest steps, each allocation of Lua's runs a whole cycle.
   collectgarbage("incremental", 1, 1000, 40)
   for name, value in pairs(_VERSION == "Lua 5.4" and {} or { pause = 0, stepmul = 1000, stepsize = 0 }) do
     collectgarbage("param", name, value)
   end
-  for _, entry in ipairs(entries) do
+  collectgarbage("stop") -- those cycles are dear, and only the calls need them
+  for entry in calls.each(device) do
     io.write(entry.name, " ")
     for _, list in ipairs(entry.lists) do
       for steps = 0, 3 do
-        collectgarbage("stop") -- those cycles are dear, and only the call needs them
         local arguments, inside = table.pack(list()), false
         local function interrupt()
           if not inside then return end
@@ -46,6 +46,7 @@ return function(device)
           collectgarbage("restart")
           return entry.fn(table.unpack(arguments, 1, arguments.n))
         end)
+        collectgarbage("stop")
         inside = false
         assert(ok or type(message) == "string", entry.name)
       end

@@ -78,7 +78,7 @@ return function(device, seed)
   math.randomseed(seed)
   io.stdout:setvbuf("no")
   local count, faults = 0, {}
-  for _, entry in ipairs(calls.all(device)) do
+  for entry in calls.each(device) do
     io.write(entry.name, " ")
     local values, fault = hostile_values(device), nil
     local function try(arguments)

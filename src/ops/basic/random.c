@@ -128,6 +128,14 @@ static tc_tensor *draw_uniform(tc_call *c, tc_generator *generator, const tc_int
   return tc_draw_uniform(c, generator, tc_empty(c, shape->count, shape->at, dtype, device), low, 1);
 }
 
+tc_tensor *tc_exponential_(tc_call *c, tc_generator *generator, tc_tensor *t, double rate) {
+  if (!check_real(c, t)) return NULL;
+  if (!(rate > 0)) return tc_fail(c, "lambd must be above 0, not %s", tc_scalar_text(tc_real(rate)).s);
+  tc_ints shape = tc_shape_of(t);
+  tc_tensor *draws = draw_uniform(c, generator, &shape, TC_FLOAT64, t->device, DBL_MIN);
+  return tc_copy_(c, t, TC_APPLY_(c, div, TC_APPLY_(c, log, draws), tc_float(c, -rate)));
+}
+
 /* A graph cannot wait, so there the checks of this file are deferred, and cannot name the value at fault. */
 static bool defers_check(const tc_call *c, const tc_tensor *t) { return c->state->recording && t->device != TC_CPU; }
 

@@ -12,6 +12,7 @@ tc_tensor *tc_draw_integers(tc_call *c, tc_generator *generator, tc_tensor *t, i
 /* These write to any tensor, in row-major order. */
 tc_tensor *tc_uniform_(tc_call *c, tc_generator *generator, tc_tensor *t, double low, double high);
 tc_tensor *tc_normal_(tc_call *c, tc_generator *generator, tc_tensor *t, double mean, double deviation);
+tc_tensor *tc_exponential_(tc_call *c, tc_generator *generator, tc_tensor *t, double rate);
 
 /* The positions 1 to n, shuffled. */
 tc_tensor *tc_randperm(tc_call *c, tc_generator *generator, int64_t n, tc_dtype dtype, tc_device device);

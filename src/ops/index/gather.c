@@ -225,14 +225,6 @@ tc_tensor *tc_index_fill(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *index
   return slices_along(c, view, dim, index, by_dim) >= 0 && tc_put_(c, view, by_dim, value, false) ? t : NULL;
 }
 
-tc_tensor *tc_index_for_elements(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *index, const tc_tensor *source) {
-  tc_tensor *by_dim[TC_MAX_DIMS] = {0};
-  int d = source ? slices_along(c, t, dim, index, by_dim) : -1;
-  if (d < 0 || !check_slices(c, t, d, index, source)) return NULL;
-  tc_ints shape = tc_shape_of(source), slice = tc_kept_shape(source->ndim, source->shape, ~(1 << d));
-  return tc_expand(c, tc_reshape(c, tc_positions_on(c, index, t->device, tc_size_along(t, d)), &slice), &shape);
-}
-
 /* Fails with 0. */
 static int64_t count_classes(tc_call *c, tc_tensor *labels) {
   tc_scalar largest;

@@ -23,8 +23,6 @@ tc_tensor *tc_index_copy(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *index
 tc_tensor *tc_index_add(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *index, tc_tensor *source, tc_tensor *alpha,
                         bool in_place);
 tc_tensor *tc_index_fill(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *index, tc_tensor *value, bool in_place);
-/* The index with which a scatter moves the slices of `source` as those functions do. */
-tc_tensor *tc_index_for_elements(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *index, const tc_tensor *source);
 
 /* An int64 tensor with a last dimension of `classes`, which has a 1 at each label. With -1, the largest label says how
    many there are, and a GPU is waited for. */

@@ -1,4 +1,4 @@
-/* median, quantile, kthvalue and mode, from a few ranks of the sorted order of each row. */
+/* median and quantile, from a few ranks of the sorted order of each row. */
 #include "ops/reduce/quantile.h"
 
 #include "backend/compute.h"
@@ -13,12 +13,8 @@
 #include "ops/index/gather.h"
 #include "ops/index/sort.h"
 #include "ops/reduce/reduce.h"
-#include "ops/reduce/scan.h"
 #include "ops/shape/dimension_views.h"
-#include "ops/shape/pad.h"
 #include "ops/shape/views.h"
-
-#include <inttypes.h>
 
 static void *fail_empty(tc_call *c, const tc_tensor *t) {
   return tc_fail(c, "there are no elements to choose from in shape %s", tc_shape_text(t).s);
@@ -92,39 +88,11 @@ static tc_tensor *shaped(tc_call *c, tc_tensor *t, const tc_ints *shape) {
   return tc_clone(c, tc_reshape(c, t, shape));
 }
 
-/* The element that a column of positions chooses from each row, and those positions, both in that shape. */
-static tc_tensor *chosen(tc_call *c, tc_tensor *rows, tc_tensor *column, const tc_ints *shape, tc_tensor **positions) {
-  if (!column || !(*positions = shaped(c, column, shape))) return NULL;
-  return shaped(c, tc_gather(c, rows, 1, column), shape);
-}
-
 tc_tensor *tc_median_at(tc_call *c, tc_tensor *t, int64_t dim, bool keepdim, bool skips_nan, tc_tensor **positions) {
   tc_ints shape;
-  tc_tensor *rows = as_rows(c, t, &dim, keepdim, &shape);
-  return chosen(c, rows, middle_of(c, rows, skips_nan), &shape, positions);
-}
-
-tc_tensor *tc_kthvalue(tc_call *c, tc_tensor *t, int64_t k, int64_t dim, bool keepdim, tc_tensor **positions) {
-  tc_ints shape;
-  tc_tensor *rows = as_rows(c, t, &dim, keepdim, &shape);
-  if (!rows) return NULL;
-  if (k < 1 || k > rows->shape[1])
-    return tc_fail(c, "k must be from 1 to %" PRId64 ", the size of the dimension, not %" PRId64, rows->shape[1], k);
-  return chosen(c, rows, tc_select_ranks(c, rows, k - 1, 1), &shape, positions);
-}
-
-/* In a sorted row, the element that is furthest from the start of its run of equals ends the longest run. */
-tc_tensor *tc_commonest(tc_call *c, tc_tensor *t, int64_t dim, bool keepdim, tc_tensor **positions) {
-  tc_ints shape;
-  tc_tensor *order, *unused, *end = NULL, *rows = as_rows(c, t, &dim, keepdim, &shape);
-  tc_tensor *sorted = rows ? tc_sort(c, tc_alias(c, rows), 1, false, &order) : NULL;
-  if (!sorted) return NULL;
-  tc_tensor *starts = TC_APPLY(c, ne, sorted, tc_pad(c, sorted, 2, (int64_t[]){1, -1}, TC_PAD_CONSTANT, tc_integer(0)));
-  tc_tensor *places =
-      tc_arange(c, tc_integer(0), tc_integer(rows->shape[1]), tc_integer(1), false, TC_INT64, t->device);
-  tc_tensor *firsts = tc_cumulative_extreme(c, TC_MAX, TC_APPLY(c, mul, starts, places), 1, &unused);
-  if (!tc_extreme_at(c, TC_MAX, TC_APPLY(c, sub, places, firsts), 1 << 1, true, &end)) return NULL;
-  return chosen(c, rows, tc_gather(c, order, 1, end), &shape, positions);
+  tc_tensor *rows = as_rows(c, t, &dim, keepdim, &shape), *column = middle_of(c, rows, skips_nan);
+  if (!column || !(*positions = shaped(c, column, &shape))) return NULL;
+  return shaped(c, tc_gather(c, rows, 1, column), &shape);
 }
 
 static tc_tensor *median_gradient(tc_call *c, const tc_node *node, tc_tensor *const *g, int input) {

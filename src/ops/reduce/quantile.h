@@ -8,10 +8,6 @@
 tc_tensor *tc_median(tc_call *c, tc_tensor *t, bool skips_nan);
 /* The same along a dimension, with its position, which alone gets the gradient. */
 tc_tensor *tc_median_at(tc_call *c, tc_tensor *t, int64_t dim, bool keepdim, bool skips_nan, tc_tensor **positions);
-/* Element k of the sorted order, counted from 1. */
-tc_tensor *tc_kthvalue(tc_call *c, tc_tensor *t, int64_t k, int64_t dim, bool keepdim, tc_tensor **positions);
-/* The least of the commonest values, with its last position. */
-tc_tensor *tc_commonest(tc_call *c, tc_tensor *t, int64_t dim, bool keepdim, tc_tensor **positions);
 
 typedef enum tc_interpolation { TC_LINEAR, TC_LOWER, TC_HIGHER, TC_MIDPOINT, TC_NEAREST } tc_interpolation;
 

@@ -14,8 +14,6 @@
 #include "ops/shape/hidden_layout.h"
 #include "ops/shape/views.h"
 
-#include <math.h>
-
 /* The variant says whether whole slices are picked. */
 static int pick(tc_frame *f) {
   const tc_argument *a = f->arg;
@@ -54,9 +52,9 @@ static int return_or_write(tc_frame *f, tc_tensor *result) {
   return return_changed(f, f->in_place ? tc_copy_(&f->call, f->arg[0].tensor, result) : result);
 }
 
-static int reduce_source(tc_frame *f, tc_tensor *index, tc_tensor *source, tc_merging how, bool include_self) {
+static int reduce_source(tc_frame *f, tc_tensor *source, tc_merging how, bool include_self) {
   return return_or_write(
-      f, tc_scatter_reduce(&f->call, input_to_keep(f), f->arg[1].integer, index, source, how, include_self));
+      f, tc_scatter_reduce(&f->call, input_to_keep(f), f->arg[1].integer, f->arg[2].tensor, source, how, include_self));
 }
 
 static int scatter(tc_frame *f) {
@@ -66,20 +64,12 @@ static int scatter(tc_frame *f) {
   int how = tc_choice(f, 5, "reduce", (const char *const[]){"add", "multiply", NULL});
   if (tc_is_complex(f->arg[0].tensor->dtype) || (source && tc_is_complex(source->dtype)))
     return tc_return(f, tc_fail(&f->call, "reduce is not defined for complex numbers; scatter_add takes them"));
-  /* As in PyTorch, this form truncates a fraction for integers. */
-  if (source && source->is_number && tc_is_float(source->dtype) && !tc_is_float(f->arg[0].tensor->dtype))
-    source = tc_number(&f->call, tc_real(trunc(tc_value_of(source).real)));
-  return how < 0 ? 0 : reduce_source(f, f->arg[2].tensor, source, (tc_merging)how, true);
+  return how < 0 ? 0 : reduce_source(f, source, (tc_merging)how, true);
 }
 
-/* The variant says whether whole slices move. */
 static int scatter_reduce(tc_frame *f) {
-  const tc_argument *a = f->arg;
   int how = tc_choice(f, 4, "reduce", (const char *const[]){"sum", "prod", "mean", "amax", "amin", NULL});
-  if (how < 0) return 0;
-  tc_tensor *index = a[2].tensor;
-  if (f->variant) index = tc_index_for_elements(&f->call, a[0].tensor, a[1].integer, index, a[3].tensor);
-  return reduce_source(f, index, a[3].tensor, (tc_merging)how, tc_flag_or(f, 5, true));
+  return how < 0 ? 0 : reduce_source(f, f->arg[3].tensor, (tc_merging)how, tc_flag_or(f, 5, true));
 }
 
 static int index_fill(tc_frame *f) {
@@ -222,10 +212,7 @@ static const tc_function operations[] = {
     TC_WITH_IN_PLACE("scatter_add", ALONG " src:tensor @promote @complex", place, SCATTER_ADD),
     TC_WITH_IN_PLACE("index_copy", ALONG " source:tensor @promote @complex", place, INDEX_COPY),
     TC_WITH_IN_PLACE("index_add", ALONG " source:tensor | alpha:number? @complex", index_add, 0),
-    TC_WITH_IN_PLACE("scatter_reduce", ALONG " src:tensor reduce:string | include_self:boolean?", scatter_reduce,
-                     false),
-    TC_WITH_IN_PLACE("index_reduce", ALONG " source:tensor reduce:string | include_self:boolean?", scatter_reduce,
-                     true),
+    TC_WITH_IN_PLACE("scatter_reduce", ALONG " src:tensor reduce:string | include_self:boolean?", scatter_reduce, 0),
     TC_WITH_IN_PLACE("index_fill", ALONG " value @complex", index_fill, 0),
     TC_WITH_IN_PLACE("index_put", "input:tensor indices:tensors values accumulate:boolean? @complex", index_put, 0),
     {"take", "input:tensor index:tensor @complex", take, 0},

@@ -10,8 +10,6 @@
 #include "ops/linalg/products.h"
 #include "ops/shape/diagonal.h"
 
-#include <math.h>
-
 static int matmul(tc_frame *f) { return tc_return(f, tc_matmul(&f->call, f->arg[0].tensor, f->arg[1].tensor)); }
 static int bmm(tc_frame *f) { return tc_return(f, tc_bmm(&f->call, f->arg[0].tensor, f->arg[1].tensor)); }
 static int outer(tc_frame *f) { return tc_return(f, tc_outer(&f->call, f->arg[0].tensor, f->arg[1].tensor)); }
@@ -26,12 +24,7 @@ static int plain_product(tc_frame *f) {
 
 enum { ADDMM, ADDR, ADDMV, BADDBMM, ADDBMM };
 
-/* As in PyTorch, the last three truncate a fraction for integers. */
-static tc_scalar factor(const tc_frame *f, int i) {
-  tc_scalar value = tc_given(f, i) ? f->arg[i].number : tc_integer(1);
-  bool truncates = f->variant >= ADDMV && tc_dtype_kind(f->arg[0].tensor->dtype) == TC_KIND_INTEGER;
-  return truncates && value.kind == TC_KIND_FLOAT ? tc_real(trunc(value.real)) : value;
-}
+static tc_scalar factor(const tc_frame *f, int i) { return tc_given(f, i) ? f->arg[i].number : tc_integer(1); }
 
 static int add_product(tc_frame *f) {
   static tc_added_product *const ways[] = {tc_addmm, tc_addr, tc_addmv, tc_baddbmm, tc_addbmm};

@@ -3,6 +3,7 @@
 #include "binding/api/api.h"
 #include "binding/api/ops/factory.h"
 #include "core/hidden_layout.h"
+#include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/operands.h"
 
@@ -43,6 +44,19 @@ DRAWING(like, 4) { return standard(f, generator, unhidden(tc_factory_empty_like(
 DRAWING(refill, 3) {
   return tc_return(f, (f->variant == NORMAL ? tc_normal_ : tc_uniform_)(&f->call, generator, f->arg[0].tensor,
                                                                         tc_real_or(f, 1, 0), tc_real_or(f, 2, 1)));
+}
+
+DRAWING(exponential, 2) {
+  return tc_return(f, tc_exponential_(&f->call, generator, f->arg[0].tensor, tc_real_or(f, 1, 1)));
+}
+
+DRAWING(refill_integers, 3) {
+  tc_call *c = &f->call;
+  tc_tensor *t = f->arg[0].tensor;
+  if (!tc_given(f, 1) && !tc_given(f, 2)) return tc_return(f, tc_fail(c, "to is missing: write random_(to)"));
+  int64_t low = tc_given(f, 2) ? f->arg[1].integer : 0, high = f->arg[1 + tc_given(f, 2)].integer;
+  tc_tensor *drawn = tc_draw_integers(c, generator, tc_empty(c, t->ndim, t->shape, t->dtype, t->device), low, high);
+  return tc_return(f, tc_copy_(c, t, drawn));
 }
 
 /* `ends` are two arguments: high alone, or low and high. */
@@ -122,6 +136,8 @@ static const tc_function operations[] = {
     {"randint_like", "input:tensor low:integer? high:integer?" OPTIONS, randint_like, 0},
     {"uniform_", "input:tensor from:number? to:number? |" GENERATOR, refill, UNIFORM},
     {"normal_", "input:tensor mean:number? std:number? |" GENERATOR, refill, NORMAL},
+    {"exponential_", "input:tensor lambd:number? |" GENERATOR, exponential, 0},
+    {"random_", "input:tensor from:integer? to:integer? |" GENERATOR, refill_integers, 0},
     TC_WITH_IN_PLACE("bernoulli", "input:tensor p? |" GENERATOR, bernoulli, 0),
     {"multinomial", "input:tensor num_samples:integer replacement:boolean? |" GENERATOR, multinomial, 0},
     {0},

@@ -41,24 +41,6 @@ static int quantile(tc_frame *f) {
                                   (tc_interpolation)how, f->variant));
 }
 
-static int msort(tc_frame *f) {
-  tc_tensor *at;
-  return tc_return(f, tc_sort(&f->call, f->arg[0].tensor, 0, false, &at));
-}
-
-static int kthvalue(tc_frame *f) {
-  tc_tensor *at = NULL;
-  tc_tensor *values =
-      tc_kthvalue(&f->call, f->arg[0].tensor, f->arg[1].integer, tc_integer_or(f, 2, -1), f->arg[3].flag, &at);
-  return tc_return_with_positions(f, values, at);
-}
-
-static int mode(tc_frame *f) {
-  tc_tensor *at = NULL,
-            *values = tc_commonest(&f->call, f->arg[0].tensor, tc_integer_or(f, 1, -1), f->arg[2].flag, &at);
-  return tc_return_with_positions(f, values, at);
-}
-
 /* The variant says whether only neighbours are compared. Then there is no `sorted` before the other parameters. */
 static int unique(tc_frame *f) {
   int first = f->variant ? 1 : 2;
@@ -145,9 +127,6 @@ static const tc_function operations[] = {
     {"sort", SORT, sort, 0},
     {"argsort", SORT, argsort, 0},
     {"topk", "input:tensor k:integer dim:position? largest:boolean? sorted:boolean?", topk, 0},
-    {"msort", "input:tensor", msort, 0},
-    {"kthvalue", "input:tensor k:integer dim:position? keepdim:boolean?", kthvalue, 0},
-    {"mode", MEDIAN, mode, 0},
     {"median", MEDIAN, median, false},
     {"nanmedian", MEDIAN, median, true},
     {"quantile", QUANTILE, quantile, false},
