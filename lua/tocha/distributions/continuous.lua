@@ -26,14 +26,20 @@ function Normal.get:stddev() return self.scale end
 function Normal.get:variance() return self.scale:square() end
 function Normal:entropy() return self.scale:log() + (0.5 + LOG_ROOT_TWO_PI) end
 
-function Normal:rsample(...) return self.loc:addcmul(self.scale, tocha.randn(self:shape_of_sample(...), like(self.loc))) end
+function Normal:rsample(...)
+  local noise = tocha.randn(self:shape_of_sample(...), like(self.loc))
+  return self.loc:addcmul(self.scale, noise)
+end
 
 function Normal:log_prob(value)
   local z = (self:read_value("log_prob", value, self.loc, REAL) - self.loc) / self.scale
   return (-LOG_ROOT_TWO_PI - self.scale:log()):addcmul(z, z, { value = -0.5 })
 end
 
-function Normal:cdf(value) return special.ndtr((self:read_value("cdf", value, self.loc, REAL) - self.loc) / self.scale) end
+function Normal:cdf(value)
+  local x = self:read_value("cdf", value, self.loc, REAL)
+  return special.ndtr((x - self.loc) / self.scale)
+end
 
 function Normal:icdf(value) return self.loc + self.scale * special.ndtri(self:read_value("icdf", value, self.loc)) end
 
