@@ -10,8 +10,9 @@ local translate = require "spec.support.translate"
 local SIZES = { { name = "small", elements = 1 << 16, n = 1 }, { name = "large", elements = 2400000, n = 6 } }
 local MAX_FORMS = 3
 
---- Uninitialised memory has no values to compare, and these read their elements from Lua.
-local LEFT_OUT = { empty_like = true, tensor = true, as_tensor = true, item = true }
+--- Uninitialised memory has no values to compare, and these read their elements from Lua. polygamma_ has no
+--- steady input: repeated, it runs to huge negative values, at which PyTorch never returns.
+local LEFT_OUT = { empty_like = true, tensor = true, as_tensor = true, item = true, polygamma_ = true }
 
 --- Large random matrices are too ill-conditioned for these families, and a transform's time depends on the factors of
 --- its length. Their rows are in shapes.lua.
