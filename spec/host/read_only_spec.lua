@@ -4,6 +4,14 @@ local tocha = require "tocha"
 
 local function lend(t) return embedder.from_dlpack(embedder.to_dlpack(t:detach(), false, embedder.READ_ONLY)) end
 
+--- These take `inplace` third.
+local ACTIVATIONS = { celu = true, elu = true, leaky_relu = true }
+
+local function is_meant_to_write(name, arguments)
+  local is_asked = ACTIVATIONS[name:match("[%w_]*$")] and arguments[3] == true
+  return is_asked or name:find("_$") or name:find("newindex") or name:find("_norm$")
+end
+
 describe("read-only memory", function()
   it("is changed by no public function, and refused only by those that write", function()
     local refusals = 0
@@ -21,7 +29,7 @@ describe("read-only memory", function()
         assert(calls.fingerprint(owners) == before, entry.name .. " wrote to read-only memory")
         if not ok and message:find("read-only", 1, true) then
           refusals = refusals + 1
-          assert(entry.name:find("_$") or entry.name:find("newindex") or entry.name:find("_norm$"), message)
+          assert(is_meant_to_write(entry.name, arguments), message)
         end
       end
     end
