@@ -81,8 +81,10 @@ end
 --- A function that gives the batch of `count` samples from the `first` in `order`, by calling `get` for each.
 ---@param get? fun(k: integer): ... stands in for the dataset's, and counts along `order`
 local function by_samples(pass, order, get)
-  local positions = not get and order:totable()
-  get = get or function(k) return pass.dataset:get(positions[k]) end
+  if not get then
+    local positions = order:totable()
+    get = function(k) return pass.dataset:get(positions[k]) end
+  end
   return function(first, count)
     local samples = {}
     for i = 1, count do

@@ -48,13 +48,13 @@ end
 --- The positions of one pass, as a vector on the CPU.
 ---@param name string the public function
 ---@param last? integer the dataset's length
----@return tocha.Tensor
+---@return any tensor
 function samplers.positions(name, sampler, last) return as_vector(name, items_of(name, sampler), last) end
 
 --- The same for a batch sampler, and where each batch ends among them. The "batch" 0 ends at 0.
 ---@param name string the public function
 ---@param last integer the dataset's length
----@return tocha.Tensor, integer[]
+---@return any positions, integer[] ends
 function samplers.batches(name, batch_sampler, last)
   local all, ends, batches = {}, { [0] = 0 }, items_of(name, batch_sampler)
   for i, batch in ipairs(tocha.is_tensor(batches) and batches:totable() or batches) do

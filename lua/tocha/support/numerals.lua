@@ -48,7 +48,7 @@ local function source_for(values, precision)
 end
 
 --- An expression for each value, all right-aligned to one width.
----@param values (number|boolean|tocha.Complex)[] all of one type
+---@param values (number|boolean|table)[] all of one type
 ---@param precision integer digits after the point
 ---@return string[]
 function numerals.aligned(values, precision)
@@ -64,7 +64,7 @@ function numerals.aligned(values, precision)
 end
 
 --- A value as Lua writes it, without the digits that only widening it to a Lua float has added.
----@param value number|boolean|tocha.Complex
+---@param value number|boolean|table
 ---@param dtype string
 ---@return string
 function numerals.bare(value, dtype)

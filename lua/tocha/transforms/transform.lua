@@ -50,7 +50,8 @@ transform.CHANNELS = transform.numbers("a number, or one for each channel", -mat
 ---@return number[]
 function transform.uniform(count, range)
   local numbers = tocha.rand({ count }, ON_HOST):totable()
-  for i = 1, range and count or 0 do
+  if not range then return numbers end
+  for i = 1, count do
     numbers[i] = range[1] + numbers[i] * (range[2] - range[1])
   end
   return numbers
@@ -65,21 +66,21 @@ function transform.round(x) return x % 2 == 0.5 and math.floor(x) or math.floor(
 function transform.float_dtype(images) return images.dtype == "float64" and "float64" or "float32" end
 
 --- Computed values in the dtype of `images`.
----@return tocha.Tensor
+---@return any tensor
 function transform.rounded_like(values, images)
   return (images:is_floating_point() and values or values:round()):to(images.dtype)
 end
 
 --- A number for each image, as a tensor that broadcasts over them.
 ---@param numbers number[]
----@return tocha.Tensor
+---@return any tensor
 function transform.per_image(numbers, images)
   local options = { dtype = transform.float_dtype(images), device = images.device }
   return tocha.tensor(numbers, options):view(-1, 1, 1, 1)
 end
 
 --- A transform's setting `key`, with a number for each channel or one for all, likewise.
----@return tocha.Tensor
+---@return any tensor
 function transform.per_channel(self, key, images, dtype)
   local numbers, channels = self[key], images:size(2)
   if #numbers ~= 1 and #numbers ~= channels then
@@ -100,7 +101,7 @@ end
 
 --- The batch, with `fn` of the images at these positions, which grow, in their place.
 ---@param positions integer[]
----@return tocha.Tensor
+---@return any tensor
 function transform.at(self, images, positions, fn)
   if #positions == 0 then return images end
   if #positions == #images then return fn(images) end
@@ -114,7 +115,7 @@ function transform.at(self, images, positions, fn)
 end
 
 --- Joins `fn(image, i)` of each image, which is a batch of one.
----@return tocha.Tensor
+---@return any tensor
 function transform.each(images, fn)
   if #images == 1 then return fn(images, 1) end
   local results = {}
@@ -125,7 +126,7 @@ function transform.each(images, fn)
 end
 
 --- Gives `fn` an image, or batches of them, as one batch that is not empty. Its result gets the same form.
----@return tocha.Tensor
+---@return any tensor
 function transform.as_batch(self, input, fn)
   layer.check_input(self, "the image", input, 3, math.maxinteger, SHAPES)
   local shape = { table.unpack(input.shape) }
