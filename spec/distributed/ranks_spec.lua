@@ -38,6 +38,12 @@ helpers.with_gpus(2, "several GPUs", function()
   launch.describe("in processes of their own", function()
     it("have the collectives, by NCCL", function() launch.passes(MPICH, 2, "collectives.lua cuda nccl") end)
     it("train by NCCL", function() launch.passes(OPEN_MPI, 2, "training.lua cuda", { STANDIN_SCHEDULE = "1" }) end)
+    it(
+      "train by NCCL with tensors that share the allocator's segments",
+      function()
+        launch.passes(MPICH, 2, "training.lua cuda", { TOCHA_CUDA_ALLOCATOR = false, TOCHA_COMPILE_THREADS = false })
+      end
+    )
     it("train with no NCCL", function() launch.passes(MPICH, 2, "training.lua cuda", { TOCHA_NCCL = "0" }) end)
     it(
       "go through the host when two share a GPU",

@@ -75,9 +75,11 @@ bool tc_run_collective(tc_call *c, tc_group *group, tc_collective job, bool by_n
   by_nccl = by_nccl && nccl_can_do(job);
   tc_device device = by_nccl ? group->gpu : TC_CPU;
   tc_collective staged = job;
-  if (job.input) staged.input = stage(c, job.input, device, true);
-  if (job.output) staged.output = job.kind == TC_ALL_REDUCE ? staged.input : stage(c, job.output, device, false);
-  if (c->failed) return false;
+  if (job.input && !(staged.input = stage(c, job.input, device, true))) return false;
+  if (job.output) {
+    staged.output = job.output == job.input ? staged.input : stage(c, job.output, device, false);
+    if (!staged.output) return false;
+  }
   bool done = by_nccl ? tc_queue_collective(c, group, staged) && tc_gpu_join_collectives(c, group->peers.communicator)
                       : run_on_host(c, &group->calls, staged);
   return done && (staged.output == job.output || tc_copy_elements(c, job.output, staged.output));
@@ -88,9 +90,8 @@ bool tc_check_not_recorded(tc_call *c, tc_device device) {
          tc_fail(c, "a CUDA graph cannot repeat what ranks do together; keep this outside cuda.graphed");
 }
 
-/* A world of one only copies. `what` goes before the tensor in the ranks' agreement. */
-static bool run(tc_call *c, tc_group *group, tc_collective job, const char *what) {
-  const tc_tensor *t = job.input ? job.input : job.output;
+/* A world of one only copies. The ranks agree on `what` is done to the job's tensor t. */
+static bool run(tc_call *c, tc_group *group, tc_collective job, const char *what, const tc_tensor *t) {
   if (job.output && !tc_check_writable(c, job.output)) return false;
   bool by_nccl, is_pairwise = job.kind == TC_SEND || job.kind == TC_RECEIVE;
   if (job.input && job.output && (job.kind == TC_ALL_GATHER || job.kind == TC_REDUCE_SCATTER)) {
@@ -105,7 +106,7 @@ static bool run(tc_call *c, tc_group *group, tc_collective job, const char *what
   if (reduces(job) && t->dtype == TC_BOOL)
     job.op = job.op == TC_COMBINE_SUM ? TC_COMBINE_MAX : job.op == TC_COMBINE_PRODUCT ? TC_COMBINE_MIN : job.op;
   if (group->peers.size > 1) return tc_conclude(c, group, tc_run_collective(c, group, job, by_nccl));
-  if (!job.output || job.output == job.input) return true;
+  if (!job.input || !job.output || job.output == job.input) return true;
   tc_tensor *dense = stage(c, job.input, t->device, true);
   tc_tensor *shaped = dense ? tc_unallocated(c, job.output->ndim, job.output->shape, NULL, t->dtype, t->device) : NULL;
   shaped = shaped ? tc_alias_as(c, dense, shaped->ndim, shaped->shape, shaped->stride, dense->offset) : NULL;
@@ -145,7 +146,7 @@ bool tc_barrier(tc_call *c) {
 static bool reduce(tc_call *c, tc_group *group, tc_collective job) {
   char what[64];
   snprintf(what, sizeof what, "%s (%s)", c->op, tc_combine_op_names[job.op]);
-  return check_op(c, job.input, job.op) && run(c, group, job, what);
+  return check_op(c, job.input, job.op) && run(c, group, job, what, job.input);
 }
 
 bool tc_all_reduce(tc_call *c, tc_tensor *t, tc_combine_op op) {
@@ -162,7 +163,7 @@ bool tc_reduce_scatter(tc_call *c, tc_tensor *out, tc_tensor *t, tc_combine_op o
 bool tc_all_gather(tc_call *c, tc_tensor *out, tc_tensor *t) {
   tc_group *group = tc_need_group(c);
   return group && check_blocks(c, group, out, t) &&
-         run(c, group, (tc_collective){.kind = TC_ALL_GATHER, .input = t, .output = out}, c->op);
+         run(c, group, (tc_collective){.kind = TC_ALL_GATHER, .input = t, .output = out}, c->op, t);
 }
 
 bool tc_broadcast_from(tc_call *c, tc_tensor *t, int64_t source) {
@@ -172,20 +173,21 @@ bool tc_broadcast_from(tc_call *c, tc_tensor *t, int64_t source) {
   *(source == group->peers.rank ? &job.input : &job.output) = t;
   char what[64];
   snprintf(what, sizeof what, "broadcast from rank %d", job.peer);
-  return run(c, group, job, what);
+  return run(c, group, job, what, t);
 }
 
 static bool transfer(tc_call *c, tc_collective job, int64_t peer) {
   tc_group *group = tc_need_group(c);
-  const char *name = job.input ? "dst" : "src";
+  bool sends = job.kind == TC_SEND;
+  const char *name = sends ? "dst" : "src";
   if (!group || !check_rank(c, group, name, peer)) return false;
   int rank = group->peers.rank;
   if (peer == rank) return tc_fail(c, "%s is %d, which is this rank itself", name, rank);
   job.peer = (int)peer;
   char what[80];
-  snprintf(what, sizeof what, "the send and recv from rank %d to rank %d", job.input ? rank : job.peer,
-           job.input ? job.peer : rank);
-  return run(c, group, job, what);
+  snprintf(what, sizeof what, "the send and recv from rank %d to rank %d", sends ? rank : job.peer,
+           sends ? job.peer : rank);
+  return run(c, group, job, what, sends ? job.input : job.output);
 }
 
 bool tc_send(tc_call *c, tc_tensor *t, int64_t target) {

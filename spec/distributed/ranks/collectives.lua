@@ -106,6 +106,12 @@ end
 if size == 2 then this.fails("from rank 1 to rank 0", dist.send, own("float32", { 2 }), 1 - rank) end
 
 if arg[2] then
+  local graphed = tocha.cuda.graphed(function(t) dist.all_reduce(t + 1) end)
+  this.fails("keep this outside cuda.graphed", function()
+    for _ = 1, 5 do
+      graphed(own("float32", { 2 }))
+    end
+  end)
   local maps <close> = assert(io.open("/proc/self/maps"))
   assert(arg[2] ~= "nccl" or maps:read("a"):find("libnccl"), "NCCL was not found")
 end

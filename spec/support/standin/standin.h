@@ -190,6 +190,7 @@ typedef struct {
   unsigned slot;
   bool writes;
   size_t begin, end;
+  uint8_t *granules; /* a flag for each 256 bytes of the allocation: a span may have other tensors in its gaps */
 } si_touch;
 
 typedef struct si_allocation {

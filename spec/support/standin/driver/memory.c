@@ -65,6 +65,7 @@ static void free_device(si_allocation *allocation) {
 }
 
 void si_free(si_allocation *allocation) {
+  for (unsigned i = 0; i < SI_TOUCHES; i++) free(allocation->touches[i].granules);
   (allocation->host ? free_host : free_device)(allocation);
   free(allocation);
 }

@@ -3,6 +3,10 @@
  */
 #include "standin.h"
 
+#include <string.h>
+
+enum { GRANULE = 256 };
+
 static const si_clock *running;
 static unsigned running_slot;
 static bool raced;
@@ -23,9 +27,13 @@ CUresult si_end_job(void) {
   return raced ? CUDA_ERROR_ILLEGAL_STATE : CUDA_SUCCESS;
 }
 
+/* How many granules some bytes lie in, from that of `begin`. */
+static size_t granules_of(size_t begin, size_t end) { return (end + GRANULE - 1) / GRANULE - begin / GRANULE; }
+
 static void check(const si_touch *old, size_t begin, size_t end, bool writes) {
   if (old->job <= running->latest[old->slot] || old->end <= begin || end <= old->begin || !(writes || old->writes))
     return;
+  if (!memchr(old->granules + begin / GRANULE, true, granules_of(begin, end))) return;
   if (!raced)
     si_report(CUDA_ERROR_ILLEGAL_STATE, "two streams race for the bytes at offset %zu: no wait or event orders them",
               begin > old->begin ? begin : old->begin);
@@ -40,11 +48,14 @@ void si_note_touch(si_allocation *allocation, CUdeviceptr address, size_t size, 
   if (last->job != job || last->writes != writes) {
     allocation->last_touch = (allocation->last_touch + 1) % SI_TOUCHES;
     last = &allocation->touches[allocation->last_touch];
-    *last = (si_touch){job, running_slot, writes, begin, end};
+    uint8_t *granules = last->granules ? last->granules : si_calloc(allocation->size / GRANULE + 1);
+    memset(granules + last->begin / GRANULE, false, granules_of(last->begin, last->end));
+    *last = (si_touch){job, running_slot, writes, begin, end, granules};
     allocation->contested = false;
     for (const si_touch *t = allocation->touches; t < allocation->touches + SI_TOUCHES; t++)
       allocation->contested |= t->job > running->latest[t->slot];
   }
+  for (size_t at = begin / GRANULE; at * GRANULE < end; at++) last->granules[at] = true;
   if (begin < last->begin) last->begin = begin;
   if (end > last->end) last->end = end;
   for (unsigned i = 0; allocation->contested && i < SI_TOUCHES; i++) check(&allocation->touches[i], begin, end, writes);
