@@ -6,6 +6,44 @@
 ---@class tocha.nn
 local nn = {}
 
+--- Multi-head attention, as in a transformer: projects the query, key and value, applies scaled dot-product attention
+--- to each head, and projects the concatenated heads. A call is `output, weights = layer(query, key, value)`, and also
+--- takes `key_padding_mask`, `need_weights`, `attn_mask`, `average_attn_weights` and `is_causal`. True in a mask hides
+--- a key. `is_causal` needs no mask beside it. A query that sees no key has weights of 0.
+---
+--- ```lua
+--- local x = tocha.ones(2, 4)
+--- select(2, tocha.nn.MultiheadAttention(4, 2)(x, x, x, {is_causal = true})):detach() --> tensor({{1.0000, 0.0000}, {0.5000, 0.5000}})
+--- ```
+---@param embed_dim integer
+---@param num_heads integer
+---@param dropout? number
+---@param bias? boolean
+---@param add_bias_kv? boolean
+---@param add_zero_attn? boolean
+---@param kdim? integer
+---@param vdim? integer
+---@param batch_first? boolean
+---@param device? tocha.Device
+---@param dtype? tocha.Dtype
+---@param options? {embed_dim?: integer, num_heads?: integer, dropout?: number, bias?: boolean, add_bias_kv?: boolean, add_zero_attn?: boolean, kdim?: integer, vdim?: integer, batch_first?: boolean, device?: tocha.Device, dtype?: tocha.Dtype}
+---@return tocha.Module
+function nn.MultiheadAttention(
+  embed_dim,
+  num_heads,
+  dropout,
+  bias,
+  add_bias_kv,
+  add_zero_attn,
+  kdim,
+  vdim,
+  batch_first,
+  device,
+  dtype,
+  options
+)
+end
+
 --- A transformer block: self-attention, then a feed-forward network of width `dim_feedforward` (2048). `dropout` is
 --- 0.1, and `activation` is `"relu"`, `"gelu"` or a function. A call is `layer(src [, src_mask, src_key_padding_mask,
 --- is_causal])`. For each of the two parts `f`:
