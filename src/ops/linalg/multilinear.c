@@ -52,7 +52,7 @@ static void find_groupings(const chain *s) {
 }
 
 static tc_tensor *product_of(tc_call *c, const chain *s, int first, int last) {
-  if (first == last) return s->factors[first];
+  if (first == last) return s->count > 2 ? tc_widen(c, s->factors[first]) : s->factors[first];
   tc_scope scope = tc_scope_open(c);
   int split = best_of(s, first, last)->split;
   return tc_scope_close(c, scope, tc_matmul(c, product_of(c, s, first, split), product_of(c, s, split + 1, last)));
@@ -69,11 +69,12 @@ tc_tensor *tc_multi_dot(tc_call *c, int count, tc_tensor *const *factors) {
     if (before && before->shape[before->ndim - 1] != t->shape[0])
       return tc_fail(c, "the shapes of tensors %d and %d, %s and %s, do not fit", i, i + 1, tc_shape_text(before).s,
                      tc_shape_text(t).s);
+    if (!tc_check_same_dtype(c, factors[0]->dtype, t->dtype)) return NULL;
   }
   chain s = {count, factors, tc_workspace(c, TC_CPU, (size_t)count * (size_t)count * sizeof(grouping))};
   if (!s.best) return NULL;
   find_groupings(&s);
-  return product_of(c, &s, 0, count - 1);
+  return tc_cast(c, product_of(c, &s, 0, count - 1), factors[0]->dtype);
 }
 
 /* a as a matrix whose rows are its first `split` dimensions. */

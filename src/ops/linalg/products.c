@@ -86,9 +86,11 @@ tc_tensor *tc_tensordot(tc_call *c, tc_tensor *a, tc_tensor *b, const tc_ints *a
                      right + 1, tc_shape_text(b).s);
   }
   if (c->failed || !tc_check_ndim(c, a->ndim + b->ndim - 2 * a_dims->count)) return NULL;
-  tc_tensor *rows = as_matrix(c, tc_expand(c, a, &a_shape), a_dims, a_mask, &shape);
-  tc_tensor *columns = as_matrix(c, tc_expand(c, b, &b_shape), b_dims, b_mask, &shape);
-  return tc_reshape(c, tc_matmul(c, rows, tc_mT(c, columns)), &shape);
+  /* The gradient of a dimension that broadcasts is a second sum, before which no half is rounded. */
+  bool broadcasts = !tc_has_shape(a, a->ndim, a_shape.at) || !tc_has_shape(b, b->ndim, b_shape.at);
+  tc_tensor *rows = as_matrix(c, tc_expand(c, broadcasts ? tc_widen(c, a) : a, &a_shape), a_dims, a_mask, &shape);
+  tc_tensor *columns = as_matrix(c, tc_expand(c, broadcasts ? tc_widen(c, b) : b, &b_shape), b_dims, b_mask, &shape);
+  return tc_cast(c, tc_reshape(c, tc_matmul(c, rows, tc_mT(c, columns)), &shape), a->dtype);
 }
 
 /* One product in which the dimensions of a and b alternate, those of size 1 aside. */

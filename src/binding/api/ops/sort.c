@@ -93,12 +93,13 @@ static int histc(tc_frame *f) {
 enum { INPUT, BINS, RANGE, WEIGHT, DENSITY };
 
 /* The edges that `bins` gives, or those of that many bins over the range. */
-static tc_tensor *edges_of(tc_frame *f) {
+static tc_tensor *edges_of(tc_frame *f, tc_tensor *values) {
   tc_call *c = &f->call;
   tc_argument bins = {.integer = 100}, end;
   int range = f->arg[RANGE].index;
   if (tc_given(f, BINS) && !f->arg[BINS].tensor->is_number)
-    return range ? tc_fail(c, "takes a range only with a number of bins") : tc_clone(c, f->arg[BINS].tensor);
+    return range ? tc_fail(c, "takes a range only with a number of bins")
+                 : tc_clone(c, tc_widen(c, f->arg[BINS].tensor));
   if (tc_given(f, BINS) && !tc_read_integer(f, f->arg[BINS].index, "bins", &bins)) return NULL;
   if (range && (!lua_istable(f->L, range) || tc_sequence_length(f, range, "range") != 2))
     return tc_fail_type(f, range, "range", "{min, max}");
@@ -107,14 +108,16 @@ static tc_tensor *edges_of(tc_frame *f) {
     if (!tc_read_item(f, range, i + 1, "range", tc_read_number, &end)) return NULL;
     ends[i] = tc_scalar_real(end.number);
   }
-  return tc_even_edges(c, f->arg[INPUT].tensor, bins.integer, range ? ends : NULL);
+  return tc_even_edges(c, values, bins.integer, range ? ends : NULL);
 }
 
 static int histogram(tc_frame *f) {
-  f->call.grad_enabled = false;
-  tc_tensor *edges = edges_of(f);
-  tc_tensor *counts = tc_histogram(&f->call, f->arg[INPUT].tensor, edges, f->arg[WEIGHT].tensor, f->arg[DENSITY].flag);
-  return tc_return(f, counts) ? 1 + tc_return(f, edges) : 0;
+  tc_call *c = &f->call;
+  c->grad_enabled = false;
+  tc_dtype dtype = f->arg[INPUT].tensor->dtype;
+  tc_tensor *values = tc_widen(c, f->arg[INPUT].tensor), *edges = edges_of(f, values);
+  tc_tensor *counts = tc_histogram(c, values, edges, f->arg[WEIGHT].tensor, f->arg[DENSITY].flag);
+  return tc_return(f, tc_cast(c, counts, dtype)) ? 1 + tc_return(f, tc_cast(c, edges, dtype)) : 0;
 }
 
 /* `stable` and `sorted` permit an order that is looser than the one that is always given. */

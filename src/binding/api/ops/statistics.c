@@ -2,6 +2,7 @@
 #include "ops/reduce/statistics.h"
 #include "binding/api/api.h"
 #include "ops/basic/copy.h"
+#include "ops/grad/record.h"
 #include "ops/linalg/linalg.h"
 #include "ops/reduce/reduce.h"
 
@@ -25,10 +26,14 @@ static int spread(tc_frame *f) {
   int dims = dim->index == f->arg[UNBIASED].index ? TC_ALL_DIMS : tc_reduced_dims(f, INPUT, DIM);
   if (dims < 0) return 0;
   double correction = tc_real_or(f, CORRECTION, tc_flag_or(f, UNBIASED, true));
-  tc_tensor *t = f->arg[INPUT].tensor;
-  int count = tc_return(f, (f->variant & STD ? tc_std : tc_var)(&f->call, t, dims, f->arg[KEEPDIM].flag, correction));
-  if (f->call.failed || !(f->variant & WITH_MEAN)) return count;
-  return count + tc_return(f, tc_mean(&f->call, t, dims, f->arg[KEEPDIM].flag, TC_NO_DTYPE));
+  tc_call *c = &f->call;
+  bool keepdim = f->arg[KEEPDIM].flag, with_mean = f->variant & WITH_MEAN;
+  /* The gradients of two results are added before they are rounded. */
+  tc_tensor *input = f->arg[INPUT].tensor, *t = with_mean && tc_is_recorded(c, input) ? tc_widen(c, input) : input;
+  int count =
+      tc_return(f, tc_cast(c, (f->variant & STD ? tc_std : tc_var)(c, t, dims, keepdim, correction), input->dtype));
+  if (c->failed || !with_mean) return count;
+  return count + tc_return(f, tc_cast(c, tc_mean(c, t, dims, keepdim, TC_NO_DTYPE), input->dtype));
 }
 
 static int aminmax(tc_frame *f) {
