@@ -196,6 +196,22 @@ helpers.each_device("a complex tensor", function(device)
     end
   end)
 
+  it("keeps both parts of one value where a position repeats", function()
+    local n = 3000
+    local at, parts = tocha.arange(n, { device = device }) % 3 + 1, tocha.arange(n + 1, { device = device }):double()
+    local more = C(parts, -parts)
+    local values = more:narrow(1, 1, n)
+    for _, write in ipairs {
+      function(t) return t:scatter(1, at, more) end,
+      function(t) return t:index_copy(1, at, values) end,
+      function(t) return t:put(at, values) end,
+    } do
+      local z = write(more:new_zeros(3))
+      helpers.same(z.real, -z.imag)
+      helpers.same({ 1, 2, 3 }, at[z.real:long() - parts:long()[1] + 1])
+    end
+  end)
+
   it("multiplies as matrices do", function()
     local SHAPES = { { { 5, 3 }, { 3, 2 } }, { { 2, 3 }, { 3, 5 } }, { { 2, 1, 2, 3 }, { 4, 3, 3 } }, { { 3 }, { 3 } } }
     table.move({ { { 2, 0 }, { 0, 3 } }, { { 0, 2 }, { 2, 3 } }, { { 3 }, { 2, 3, 4 } } }, 1, 3, 5, SHAPES)

@@ -124,11 +124,16 @@ static bool put_gradients(tc_call *c, const tc_node *node, tc_tensor *const *g, 
   return !c->failed;
 }
 
+bool tc_chooses_among_repeats(const tc_call *c, const tc_tensor *t, tc_tensor *values) {
+  return (tc_is_recorded(c, values) && tc_is_inexact(t->dtype)) ||
+         (t->dtype == TC_COMPLEX128 && t->device != TC_CPU && values->numel > 1);
+}
+
 tc_tensor *tc_kept_ordinals(tc_call *c, tc_tensor *found, int64_t count) {
   return TC_APPLY(c, clamp, found, tc_int(c, 1), tc_int(c, count));
 }
 
-/* Where a position is repeated, one value wins, and only that one must get the gradient. A trial write of the values'
+/* Where a position is repeated, one value wins. A trial write of the values'
    ordinals picks the winner. The losers become constants that equal it, since a GPU may let any of them win. */
 static tc_tensor *resolve_repeats(tc_call *c, const tc_tensor *t, tc_tensor *const *by_dim, const tc_selection *s,
                                   tc_tensor *values) {
@@ -159,7 +164,7 @@ tc_tensor *tc_put_(tc_call *c, tc_tensor *t, tc_tensor *const *by_dim, tc_tensor
   if (!tc_broadcasts_to(values, s.first->ndim, s.first->shape))
     return tc_fail(c, "shape %s does not broadcast to the target's %s", tc_shape_text(values).s,
                    tc_shape_text(s.first).s);
-  if (!accumulate && s.positions->numel > 1 && s.first->numel && tc_is_recorded(c, values) && tc_is_inexact(t->dtype))
+  if (!accumulate && s.positions->numel > 1 && s.first->numel && tc_chooses_among_repeats(c, t, values))
     values = resolve_repeats(c, t, by_dim, &s, values);
   tc_recipe recipe = {
       .gradients = put_gradients, TC_INPUTS(t, values), .saved_count = t->ndim, .saved = by_dim, TC_DATA(accumulate)};

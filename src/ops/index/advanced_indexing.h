@@ -13,6 +13,9 @@ tc_tensor *tc_put_(tc_call *c, tc_tensor *t, tc_tensor *const *by_dim, tc_tensor
 /* The gradient of any node that has an add_to: zeros, with g added by that. */
 tc_gradient_fn tc_selection_gradient;
 
+/* Whether a write to t must first choose among the values for a repeated position: so that one alone gets the gradient,
+   or because a GPU writes the parts of a complex128 apart, and might keep those of two. */
+bool tc_chooses_among_repeats(const tc_call *c, const tc_tensor *t, tc_tensor *values);
 /* Ordinals from 1 to `count` that were scattered and gathered again. After a bad position on a GPU they could be any
    numbers, so this keeps them from causing a second error. */
 tc_tensor *tc_kept_ordinals(tc_call *c, tc_tensor *found, int64_t count);

@@ -90,7 +90,7 @@ static bool check_source(tc_call *c, const tc_tensor *t, const tc_tensor *source
 static tc_tensor *moved_part(tc_call *c, const tc_tensor *t, tc_tensor *source, const tc_tensor *index) {
   if (source->is_number) return tc_filled(c, tc_empty(c, 0, NULL, t->dtype, t->device), tc_value_of(source));
   if (!check_source(c, t, source) || !check_covers(c, source, "source", index, -1)) return NULL;
-  if (tc_is_recorded(c, source) && !tc_same_shape(source, index)) {
+  if (tc_chooses_among_repeats(c, t, source) && !tc_same_shape(source, index)) {
     tc_box box;
     tc_whole_box(&box, source);
     for (int d = 0; d < source->ndim; d++) box.dim[d].length = index->numel ? tc_size_along(index, d) : 0;
@@ -118,7 +118,8 @@ static tc_tensor *scatter_(tc_call *c, tc_tensor *t, int64_t dim, tc_tensor *ind
   tc_selection s;
   scattering how = {source ? select_along(c, t, dim, index, &s) : -1, accumulate};
   source = how.dim < 0 ? NULL : moved_part(c, t, source, index);
-  if (source && !accumulate && tc_is_recorded(c, source) && index->numel && tc_size_along(index, how.dim) > 1)
+  if (source && !accumulate && tc_chooses_among_repeats(c, t, source) && index->numel &&
+      tc_size_along(index, how.dim) > 1)
     source = resolve_repeats(c, t, how.dim, s.positions, source);
   if (!source) return NULL;
   tc_recipe recipe = {.gradients = scatter_gradients, TC_INPUTS(t, source), TC_SAVE(s.positions), TC_DATA(how)};
