@@ -79,6 +79,27 @@ helpers.each_device("near the ends of a dtype's range", function(device)
     helpers.same({ INF, 0 / 0, 2 }, T({ { INF, 1 }, { INF, -INF }, { 1, 3 } }):mean(2))
   end)
 
+  it("a long window or bag loses no digits, nor does the gradient of a long stretch", function()
+    local n, tight = 70001, { rtol = 1e-5, atol = 0 }
+    local x = T({ { { 0.1 } } }):tile(1, 1, 2 * n)
+    helpers.close({ { { 0.1, 0.1 } } }, F.avg_pool1d(x, n), tight)
+    helpers.close({ { { { 0.1 }, { 0.1 } } } }, F.adaptive_avg_pool2d(x:unsqueeze(-1), { 2, 1 }), tight)
+    helpers.close({ { { 1 } } }, gradient(function(t) return F.interpolate(t, n):mean() end, T { { { 1 } } }), tight)
+
+    local rows, ids = T { { 0.1, 0.3 }, { INF, 5 } }, T({ { 1, 1, 2 } }, "int64"):tile(1, n)
+    helpers.close({ { 0.1, 0.3 } }, F.embedding_bag(ids, rows, { padding_idx = 2 }), { rtol = 2e-5, atol = 0 })
+    local wide, weights = rows:tile(1, 150), T({ { 1, 3, 0 } }):tile(1, 500)
+    local sums = F.embedding_bag(ids:narrow(2, 1, 1500), wide, { mode = "sum", per_sample_weights = weights })
+    helpers.close(wide[1] * 2000, sums[1], { rtol = 2e-5 })
+  end)
+
+  it(
+    "power-average pooling is right though its powers leave float32",
+    function()
+      helpers.close({ { 200, 1e-3 } }, F.lp_pool1d(T { { 200, 1, 1e-3, 0 } }, 20, 2), { rtol = 1e-6, atol = 0 })
+    end
+  )
+
   it("a variance or a mean loss is finite though a square or the sum is not", function()
     for dtype, large in pairs { float32 = 2e19, float64 = 2e154 } do
       local x = F.pad(T({ large, -large }, dtype), { 0, 7 })

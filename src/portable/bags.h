@@ -18,6 +18,9 @@ typedef struct tc_bags_job {
   bool doubles, has_end;
 } tc_bags_job;
 
+/* The most rows that are added one after another in float32. */
+enum { TC_BAG_PIECE = 1024 };
+
 /* Counted from 0, and among the ids whatever `starts` holds, since a GPU reports a bad position only later. */
 TC_INLINE tc_range tc_bag_at(const tc_bags_job *job, int64_t bag) {
   int64_t first = job->starts[bag], end = bag + 1 < job->bags || job->has_end ? job->starts[bag + 1] : INT64_MAX;

@@ -3,7 +3,7 @@
 
 #include "cpu/kernels/isa.h"
 
-enum { ROWS_AHEAD = 8, FETCHED_BYTES = 128 };
+enum { ROWS_AHEAD = 8, FETCHED_BYTES = 128, COLUMNS = 256 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): T is a type. */
 #define BAG(T)                                                                                                         \
@@ -23,6 +23,24 @@ enum { ROWS_AHEAD = 8, FETCHED_BYTES = 128 };
     }                                                                                                                  \
   }                                                                                                                    \
                                                                                                                        \
+  /* A long bag, summed in float64, a few columns at a time. Gives the number of its rows. */                          \
+  static int64_t add_many_##T(const tc_bags_job *job, tc_range range, T *out) {                                        \
+    int64_t count = 0;                                                                                                 \
+    for (int64_t first = 0; first < job->width; first += COLUMNS) {                                                    \
+      int64_t n = tc_int_min(COLUMNS, job->width - first);                                                             \
+      double sums[COLUMNS] = {0};                                                                                      \
+      for (int64_t i = range.first; i < range.end; i++) {                                                              \
+        if (!tc_names_row(job, job->ids[i])) continue;                                                                 \
+        count += first == 0;                                                                                           \
+        const T *row = (const T *)job->table + (job->ids[i] - 1) * job->width + first;                                 \
+        double scale = job->scales ? ((const T *)job->scales)[i] : 1;                                                  \
+        FOR_EACH(j, scale != 0 ? n : 0) sums[j] += scale * row[j];                                                     \
+      }                                                                                                                \
+      FOR_EACH(j, n) out[first + j] = (T)sums[j];                                                                      \
+    }                                                                                                                  \
+    return count;                                                                                                      \
+  }                                                                                                                    \
+                                                                                                                       \
   static void bag_##T(const tc_bags_job *job, int64_t bag) {                                                           \
     int64_t n = job->width, count = 0, *winners = job->winners ? job->winners + bag * n : NULL;                        \
     T *out = (T *)job->out + bag * n, scales[4];                                                                       \
@@ -31,7 +49,9 @@ enum { ROWS_AHEAD = 8, FETCHED_BYTES = 128 };
     tc_range range = tc_bag_at(job, bag);                                                                              \
     memset(out, 0, (size_t)n * sizeof(T));                                                                             \
     if (winners) memset(winners, 0, (size_t)n * sizeof *winners);                                                      \
-    for (int64_t i = range.first; i < range.end; i++) {                                                                \
+    bool is_long = !winners && range.end - range.first > TC_BAG_PIECE;                                                 \
+    if (is_long) count = add_many_##T(job, range, out);                                                                \
+    for (int64_t i = range.first; !is_long && i < range.end; i++) {                                                    \
       int64_t id = job->ids[i], later = job->ids[tc_int_min(i + ROWS_AHEAD, job->id_count - 1)];                       \
       if (tc_names_row(job, later)) fetch(job->table, (later - 1) * n * (int64_t)sizeof(T), FETCHED_BYTES);            \
       if (!tc_names_row(job, id)) continue;                                                                            \

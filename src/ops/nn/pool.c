@@ -91,7 +91,8 @@ tc_tensor *tc_adaptive_avg_pool(tc_call *c, tc_tensor *input, const tc_ints *siz
   return tc_mean(c, input, ((1 << dims) - 1) << (input->ndim - dims), true, TC_NO_DTYPE);
 }
 
-/* As in PyTorch, a window that ceil_mode cuts short is scaled up to a whole one, and a sum of 0 has no gradient. */
+/* As in PyTorch, a window that ceil_mode cuts short is scaled up to a whole one, and a sum of 0 has no gradient.
+   High powers of ordinary numbers would leave float32's range. */
 tc_tensor *tc_lp_pool(tc_call *c, tc_tensor *input, double p, const tc_window_options *o) {
   tc_conv_axis axes[TC_MAX_SPATIAL];
   if (!input || !tc_plan_pooling(c, input, o, axes) || !tc_check_float(c, input)) return NULL;
@@ -100,7 +101,8 @@ tc_tensor *tc_lp_pool(tc_call *c, tc_tensor *input, double p, const tc_window_op
   if (isinf(p)) return tc_max_pool(c, TC_APPLY(c, abs, input), o, NULL);
   double taps = 1;
   for (int d = 0; d < o->dims; d++) taps *= (double)axes[d].taps;
-  tc_tensor *means = tc_avg_pool(c, tc_pow(c, tc_widen(c, input), tc_float(c, p), false), o, true, 0);
+  tc_tensor *x = fabs(p) > 2 ? tc_cast(c, input, TC_FLOAT64) : tc_widen(c, input);
+  tc_tensor *means = tc_avg_pool(c, tc_pow(c, x, tc_float(c, p), false), o, true, 0);
   tc_tensor *sums = TC_APPLY(c, dropout, means, TC_APPLY(c, ne, means, tc_int(c, 0)), tc_float(c, taps));
   return tc_cast(c, tc_pow(c, sums, tc_float(c, 1 / p), false), input->dtype);
 }

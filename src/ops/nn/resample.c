@@ -71,6 +71,17 @@ typedef struct mapping {
 
 static tc_gradient_fn resample_gradient;
 
+/* A kernel adds the terms along an axis one by one, and in float32 the error would grow with their number. */
+static bool has_long_sums(const tc_resample_job *job) {
+  enum { MOST_FLOAT32_TERMS = 4096 };
+  for (int d = 0; d < 2; d++) {
+    const tc_filter *f = &job->filter[d];
+    double uses = job->transposed ? (double)f->axis.output / (double)f->axis.image : 1;
+    if (!f->is_identity && uses * ((double)f->reach + 1) > MOST_FLOAT32_TERMS) return true;
+  }
+  return false;
+}
+
 static tc_tensor *apply(tc_call *c, tc_tensor *x, mapping m, tc_dtype dtype) {
   tc_resample_job job = m.job;
   int64_t shape[] = {x->shape[0], x->shape[1], 0, 0};
@@ -79,6 +90,10 @@ static tc_tensor *apply(tc_call *c, tc_tensor *x, mapping m, tc_dtype dtype) {
   job.in = x;
   job.out = tc_new_images(c, shape, dtype, x->device, m.layout);
   if (job.out && job.filter[0].is_identity && job.filter[1].is_identity) return tc_copy_(c, job.out, x);
+  if (job.out && tc_compute_dtype(dtype) == TC_FLOAT32 && has_long_sums(&job)) {
+    tc_tensor *wide = tc_cast(c, x, TC_FLOAT64);
+    return wide ? tc_copy_(c, job.out, apply(c, wide, m, TC_FLOAT64)) : NULL;
+  }
   tc_tensor *y = job.out && (job.out->numel == 0 || tc_launch_resample(c, x->device, &job)) ? job.out : NULL;
   return tc_scope_close(c, scope, tc_record(c, y, &(tc_recipe){resample_gradient, TC_INPUTS(x), TC_DATA(m)}));
 }
