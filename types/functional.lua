@@ -239,8 +239,8 @@ end
 ---@return tocha.Tensor
 function functional.nll_loss(input, target, weight, size_average, ignore_index, reduce, reduction, options) end
 
---- The mean squared error (L2) loss: `(input - target)^2`. One of the two may broadcast to the other, but `{n, 1}`
---- against `{n}` is an error.
+--- The mean squared error (L2) loss: `weight * (input - target)^2`, whose mean is divided by that of the weights. Input
+--- or target may broadcast to the other, but `{n, 1}` against `{n}` is an error.
 ---
 --- ```lua
 --- tocha.nn.functional.mse_loss(tensor{1.0, 2.0}, tensor{1.0, 5.0}) --> tensor(4.5000)
@@ -250,11 +250,12 @@ function functional.nll_loss(input, target, weight, size_average, ignore_index, 
 ---@param size_average? boolean
 ---@param reduce? boolean
 ---@param reduction? "mean"|"sum"|"none"
----@param options? {size_average?: boolean, reduce?: boolean, reduction?: "mean"|"sum"|"none"}
+---@param weight? tocha.Tensor
+---@param options? {size_average?: boolean, reduce?: boolean, reduction?: "mean"|"sum"|"none", weight?: tocha.Tensor}
 ---@return tocha.Tensor
-function functional.mse_loss(input, target, size_average, reduce, reduction, options) end
+function functional.mse_loss(input, target, size_average, reduce, reduction, weight, options) end
 
---- The mean absolute error (L1) loss: `abs(input - target)`.
+--- The mean absolute error (L1) loss: `weight * abs(input - target)`, whose mean is divided by that of the weights.
 ---
 --- ```lua
 --- tocha.nn.functional.l1_loss(tensor{1.0, 2.0}, tensor{1.0, 5.0}) --> tensor(1.5000)
@@ -264,9 +265,10 @@ function functional.mse_loss(input, target, size_average, reduce, reduction, opt
 ---@param size_average? boolean
 ---@param reduce? boolean
 ---@param reduction? "mean"|"sum"|"none"
----@param options? {size_average?: boolean, reduce?: boolean, reduction?: "mean"|"sum"|"none"}
+---@param weight? tocha.Tensor
+---@param options? {size_average?: boolean, reduce?: boolean, reduction?: "mean"|"sum"|"none", weight?: tocha.Tensor}
 ---@return tocha.Tensor
-function functional.l1_loss(input, target, size_average, reduce, reduction, options) end
+function functional.l1_loss(input, target, size_average, reduce, reduction, weight, options) end
 
 --- The smooth L1 loss: quadratic for errors below `beta` (1), and linear beyond. It is the Huber loss divided by
 --- `beta`.

@@ -38,6 +38,11 @@ for _, reduction in ipairs { "mean", "sum", "none" } do
 end
 
 F("huber_loss", some { 4 }, some { 4 }, { weight = positive { 4 } })
+for _, name in ipairs { "mse_loss", "l1_loss" } do
+  for _, reduction in ipairs { "mean", "sum", "none" } do
+    F(name, some { 4 }, some { 4 }, { weight = positive { 4 }, reduction = reduction })
+  end
+end
 F("huber_loss", some { 4 }, some { 4 }, { delta = 0 }):raises("delta")
 F("huber_loss", some { 4, 1 }, some { 4 }):raises("{4, 1}", "{4}")
 

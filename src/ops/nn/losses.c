@@ -126,8 +126,21 @@ static tc_tensor *weighted(tc_call *c, tc_tensor *losses, tc_tensor *weight) {
   return losses && weight ? TC_APPLY(c, strong_mul, losses, tc_cast(c, weight, losses->dtype)) : losses;
 }
 
+/* As in PyTorch, a mean is divided by the sum of the weights, which broadcast. */
+static tc_tensor *weighted_errors(tc_call *c, tc_op_id op, tc_tensor *t, tc_tensor *target, tc_tensor *weight,
+                                  tc_reduction reduction) {
+  if (!tc_check_regression(c, t, target)) return NULL;
+  tc_tensor *errors = tc_apply_wide(c, op, (tc_tensor *[]){t, target, tc_float(c, 1)});
+  if (!errors || !check_weight(c, "weight", weight, errors)) return NULL;
+  weight = tc_cast(c, weight, errors->dtype);
+  tc_tensor *loss = tc_reduce_losses(c, TC_APPLY(c, strong_mul, errors, weight), reduction);
+  if (reduction == TC_MEAN_OF_LOSSES) loss = TC_APPLY(c, div, loss, tc_reduce_losses(c, weight, reduction));
+  return rounded(c, loss, t, target);
+}
+
 /* For a mean, the squares are scaled by a power of two, so that none overflows unless the mean does. */
-tc_tensor *tc_mse_loss(tc_call *c, tc_tensor *t, tc_tensor *target, tc_reduction reduction) {
+tc_tensor *tc_mse_loss(tc_call *c, tc_tensor *t, tc_tensor *target, tc_tensor *weight, tc_reduction reduction) {
+  if (weight) return weighted_errors(c, TC_OP_squared_error, t, target, weight, reduction);
   if (!tc_check_regression(c, t, target)) return NULL;
   double scale = 1, count = (double)(t->numel > target->numel ? t->numel : target->numel);
   while (reduction == TC_MEAN_OF_LOSSES && scale < count) scale *= 2;
@@ -147,6 +160,11 @@ static tc_tensor *times_smooth_l1(tc_call *c, tc_tensor *t, tc_tensor *target, d
   tc_tensor *loss = tc_reduce_losses(c, losses, reduction);
   if (halves) factor *= 2;
   return rounded(c, factor == 1 ? loss : TC_APPLY(c, mul, loss, tc_float(c, factor)), t, target);
+}
+
+tc_tensor *tc_l1_loss(tc_call *c, tc_tensor *t, tc_tensor *target, tc_tensor *weight, tc_reduction reduction) {
+  if (weight) return weighted_errors(c, TC_OP_absolute_error, t, target, weight, reduction);
+  return times_smooth_l1(c, t, target, 1, 0, reduction);
 }
 
 tc_tensor *tc_smooth_l1_loss(tc_call *c, tc_tensor *t, tc_tensor *target, double beta, tc_reduction reduction) {

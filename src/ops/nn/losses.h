@@ -14,8 +14,8 @@ tc_tensor *tc_nll_loss(tc_call *c, tc_tensor *t, tc_tensor *target, const tc_cla
 /* Here the target may also have a probability for each class. */
 tc_tensor *tc_cross_entropy(tc_call *c, tc_tensor *logits, tc_tensor *target, const tc_class_loss *options);
 
-tc_tensor *tc_mse_loss(tc_call *c, tc_tensor *t, tc_tensor *target, tc_reduction reduction);
-/* With a beta of 0 this is the L1 loss. */
+tc_tensor *tc_mse_loss(tc_call *c, tc_tensor *t, tc_tensor *target, tc_tensor *weight, tc_reduction reduction);
+tc_tensor *tc_l1_loss(tc_call *c, tc_tensor *t, tc_tensor *target, tc_tensor *weight, tc_reduction reduction);
 tc_tensor *tc_smooth_l1_loss(tc_call *c, tc_tensor *t, tc_tensor *target, double beta, tc_reduction reduction);
 tc_tensor *tc_huber_loss(tc_call *c, tc_tensor *t, tc_tensor *target, double delta, tc_tensor *weight,
                          tc_reduction reduction);

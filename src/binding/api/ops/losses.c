@@ -35,11 +35,13 @@ static int over_classes(tc_frame *f) {
   return tc_return(f, (f->variant ? tc_cross_entropy : tc_nll_loss)(FIRST_TWO, &options));
 }
 
-static int mse_loss(tc_frame *f) { return tc_return(f, tc_mse_loss(FIRST_TWO, reduction_of(f, 2, 3))); }
+/* The variant says whether the errors are squared. */
+static int error_loss(tc_frame *f) {
+  return tc_return(f, (f->variant ? tc_mse_loss : tc_l1_loss)(FIRST_TWO, f->arg[5].tensor, reduction_of(f, 2, 3)));
+}
 
-/* The variant says whether it is the smooth one. */
-static int l1_loss(tc_frame *f) {
-  return tc_return(f, tc_smooth_l1_loss(FIRST_TWO, f->variant ? tc_real_or(f, 5, 1) : 0, reduction_of(f, 2, 3)));
+static int smooth_l1_loss(tc_frame *f) {
+  return tc_return(f, tc_smooth_l1_loss(FIRST_TWO, tc_real_or(f, 5, 1), reduction_of(f, 2, 3)));
 }
 
 static int binary(tc_frame *f) {
@@ -117,9 +119,9 @@ static int triplet_margin_loss(tc_frame *f) {
 static const tc_function functions[] = {
     {"cross_entropy", CLASSES " label_smoothing:number?", over_classes, true},
     {"nll_loss", CLASSES, over_classes, false},
-    {"mse_loss", PAIR REDUCTION " @float32", mse_loss, 0},
-    {"l1_loss", PAIR REDUCTION " @float32", l1_loss, false},
-    {"smooth_l1_loss", PAIR REDUCTION " beta:number? @float32", l1_loss, true},
+    {"mse_loss", PAIR REDUCTION " weight:tensor? @float32", error_loss, true},
+    {"l1_loss", PAIR REDUCTION " weight:tensor? @float32", error_loss, false},
+    {"smooth_l1_loss", PAIR REDUCTION " beta:number? @float32", smooth_l1_loss, 0},
     {"binary_cross_entropy", PAIR "weight:tensor? " REDUCTION " @float32", binary, 0},
     {"binary_cross_entropy_with_logits", PAIR "weight:tensor? " REDUCTION " pos_weight:tensor? @float32",
      binary_with_logits, 0},
