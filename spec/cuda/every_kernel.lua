@@ -81,7 +81,6 @@ local CALLS = {
   sinc_slope = derivative_of(function(a) return (a / 4):sinc() end, 1),
   erfinv = function(a) return (a / 8):erfinv() end,
   ndtri = function(a) return tocha.special.ndtri(a / 8) end,
-  times_two_to = tocha.ldexp,
   binary_exponent = function(a) return select(2, a:frexp()) end,
   next_after = tocha.nextafter,
   log_gamma_draw = function(a) return core.draw_log_gamma(a / 2, tocha.Generator(1)) end,

@@ -83,6 +83,62 @@ helpers.each_device("a special function", function(device)
   end)
 end)
 
+describe("a long run of a special function", function()
+  local COUNT, RARE = 701, { 0, -0.0, 1, -1, -2.5, 0.9999, 1e-40, 0.25, 140, -160.5, 2e4, INF, -INF, 0 / 0 }
+  --- The range of each operand.
+  local FUNCTIONS = {
+    { "erfinv", tocha.erfinv, { -0.99, 0.99 } },
+    { "i0", tocha.i0, { -80, 80 } },
+    { "i1e", special.i1e, { -30, 30 } },
+    { "ldexp", tocha.ldexp, { -9, 9 }, { -100, 100 } },
+    { "igamma", tocha.igamma, { 0, 25 }, { 0, 25 } },
+    { "igammac", tocha.igammac, { 0, 25 }, { 0, 25 } },
+    { "zeta", special.zeta, { 1, 9 }, { 0.1, 30 } },
+    { "polygamma", function(x) return x:polygamma(3) end, { -3, 30 } },
+  }
+
+  --- Rare values come late, so that quick loops run first.
+  local function operand(range, spacing, dtype)
+    if not range then return nil end
+    local x = tocha.empty({ COUNT }, { dtype = dtype }):uniform_(range[1], range[2])
+    for i, value in ipairs(RARE) do
+      x[300 + spacing * i] = value
+    end
+    return x
+  end
+
+  for _, row in ipairs(FUNCTIONS) do
+    local name, fn = row[1], row[2]
+
+    it("gives each element of " .. name .. " what it gets alone", function()
+      tocha.manual_seed(1)
+      for _, dtype in ipairs { "float32", "float64" } do
+        local a, b = operand(row[3], 10, dtype), operand(row[4], 20, dtype)
+        local alone = {}
+        for i = 1, COUNT do
+          alone[i] = fn(a:narrow(1, i, 1), b and b:narrow(1, i, 1))
+        end
+        helpers.same(tocha.cat(alone), fn(a, b))
+      end
+    end)
+
+    it("has " .. name .. " in float32 within two units in the last place of float64's", function()
+      tocha.manual_seed(2)
+      local a, b = operand(row[3], 10, "float32"), operand(row[4], 20, "float32")
+      helpers.close(fn(a:double(), b and b:double()):float(), fn(a, b), { rtol = 2 ^ -22, atol = 2 ^ -149 })
+    end)
+  end
+
+  it("copies the signs of halves as it does those of float32", function()
+    for _, dtype in ipairs { "float16", "bfloat16" } do
+      local a, b = operand({ -9, 9 }, 10, dtype), operand({ -9, 9 }, 20, dtype)
+      local expected, actual = a:float():copysign(b:float()):to(dtype), a:copysign(b)
+      helpers.same(expected, actual)
+      helpers.same(expected:signbit(), actual:signbit())
+    end
+  end)
+end)
+
 helpers.each_device("the gradient of a broadcast divisor", function(device)
   it("is the limit where that is 0 or tiny, and 0 where nothing uses the quotients", function()
     for _, dtype in ipairs { "float32", "bfloat16" } do

@@ -203,7 +203,7 @@ static inline double tc_float_at(tc_dtype dtype, const void *array, int64_t i) {
 /* Each file of kernels/ has one function for each instruction set, which enters its loops in the table. */
 /* clang-format off */
 #define TC_KERNEL_FILES(X, isa) \
-  X(elementwise, isa) X(narrow, isa) X(lookup, isa) \
+  X(elementwise, isa) X(series, isa) X(narrow, isa) X(lookup, isa) \
   X(casts, isa) X(copy, isa) X(mask, isa) X(reduce, isa) X(scan, isa) X(statistics, isa) X(sort, isa) \
   X(planar, isa) X(depthwise, isa) X(grid_sample, isa) X(bags, isa) X(fft32, isa) X(fft64, isa) X(quantized, isa) \
   X(matmul, isa) X(indirect_gemm, isa) X(winograd, isa) X(distances, isa) X(generate, isa) X(normalize, isa) X(pool, isa) \

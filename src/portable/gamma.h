@@ -24,8 +24,10 @@
 
 #if defined(__FMA__) || defined(FP_FAST_FMA) || defined(__CUDACC_RTC__)
 #define TC_MULTIPLY_ADD fma
+#define TC_MULTIPLY_ADDF fmaf
 #else
 #define TC_MULTIPLY_ADD(a, b, c) ((a) * (b) + (c))
+#define TC_MULTIPLY_ADDF TC_MULTIPLY_ADD
 #endif
 
 /* From TC_FAR on, the asymptotic series below are good to the last place. */
@@ -62,18 +64,24 @@ TC_POLYNOMIAL(tc_trigamma_series, -3617.0 / 510, 7.0 / 6, -691.0 / 2730, 5.0 / 6
 /* sin(pi z) / pi, for |z| up to 1/2. */
 TC_INLINE double tc_sine_over_pi(double z) { return z * tc_sinc_of_square(z * z); }
 
-/* For x that is not negative: x is 2^k m with m near 1, and log(m) is 2 atanh((m - 1) / (m + 1)). */
-TC_INLINE double tc_logarithm(double x) {
+/* A normal x above 0 is 2^k m with m near 1, and log(m) is 2 atanh(s). Gives s, and sets k. */
+TC_INLINE double tc_reduce_for_log(double x, double *k) {
   const uint64_t root_half = 0x3fe6a09e667f3bcd, one = 0x3ff0000000000000, two_to_52 = 0x4330000000000000;
-  double normal = x < 0x1p-1000 ? x * 0x1p64 : x, k, m;
+  double m;
   uint64_t bits;
-  memcpy(&bits, &normal, sizeof bits);
+  memcpy(&bits, &x, sizeof bits);
   bits += one - root_half;
   uint64_t exponent = bits >> 52 | two_to_52, fraction = (bits << 12 >> 12) + root_half;
-  memcpy(&k, &exponent, sizeof k);
+  memcpy(k, &exponent, sizeof *k);
   memcpy(&m, &fraction, sizeof m);
-  k -= x < 0x1p-1000 ? 0x1p52 + 1023 + 64 : 0x1p52 + 1023;
-  double s = (m - 1) / (m + 1), result = k * 0.6931471805599453 + 2 * (s + s * (s * s) * tc_atanh_tail(s * s));
+  *k -= 0x1p52 + 1023;
+  return (m - 1) / (m + 1);
+}
+
+/* For x that is not negative. */
+TC_INLINE double tc_logarithm(double x) {
+  double k, s = tc_reduce_for_log(x < 0x1p-1000 ? x * 0x1p64 : x, &k);
+  double result = (x < 0x1p-1000 ? k - 64 : k) * 0.6931471805599453 + 2 * (s + s * (s * s) * tc_atanh_tail(s * s));
   return x == 0 ? -1 / x : x * 0 == 0 ? result : x;
 }
 

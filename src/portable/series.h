@@ -4,16 +4,20 @@
 
 #include "portable/special.h"
 
-/* For q above 0: TC_FAR terms, and the rest by the formula of Euler and Maclaurin. The factors are the ratios of
-   neighbouring B(2k) / (2k)!, where B are the Bernoulli numbers. */
-TC_OUTLINE double tc_positive_zeta(double s, double q) {
+/* The terms of zeta from the base `far` on, by the formula of Euler and Maclaurin, given far^(1 - s). The factors are
+   the ratios of neighbouring B(2k) / (2k)!, where B are the Bernoulli numbers. */
+TC_INLINE double tc_zeta_tail(double s, double far, double power) {
   const double ratio[] = {-1.0 / 60, -1.0 / 42, -1.0 / 40, -5.0 / 198, -691.0 / 27300, -35.0 / 1382, -3617.0 / 142800};
-  double sum = 0, far = q + TC_FAR, series = 1;
-  TC_ROLLED for (int k = 0; k < TC_FAR; k++) sum += pow(q + k, -s);
+  double series = 1, r = 1 / far;
   TC_UNROLL for (int k = 7; k > 0; k--) series =
-      1 + series * ratio[k - 1] * ((s + 2 * k - 1) / far) * ((s + 2 * k) / far);
-  double integral = pow(far, 1 - s);
-  return integral == 0 ? sum : sum + integral * (1 / (s - 1) + (0.5 + s / (12 * far) * series) / far);
+      1 + series * (ratio[k - 1] * ((s + 2 * k - 1) * r) * ((s + 2 * k) * r));
+  return power == 0 ? 0 : power * (1 / (s - 1) + (0.5 + s / (12 * far) * series) / far);
+}
+
+TC_OUTLINE double tc_positive_zeta(double s, double q) {
+  double sum = 0;
+  TC_ROLLED for (int k = 0; k < TC_FAR; k++) sum += pow(q + k, -s);
+  return sum + tc_zeta_tail(s, q + TC_FAR, pow(q + TC_FAR, 1 - s));
 }
 
 /* Hurwitz's zeta function, the sum of (q + k)^-s. Its terms with a negative base are a difference of two such sums. */
@@ -26,23 +30,28 @@ TC_INLINE double tc_zeta(double s, double q) {
          sign * tc_positive_zeta(s, 1 - q);
 }
 
-/* The nth derivative of digamma, for a whole n from 1. */
-TC_INLINE double tc_polygamma(double x, double n) {
-  double result = -tc_alternating(n) * tc_zeta(n + 1, x);
+/* The nth derivative of digamma at x, for a whole n from 1, given zeta(n + 1, x). */
+TC_INLINE double tc_polygamma_of_zeta(double zeta, double n) {
+  double result = -tc_alternating(n) * zeta;
   TC_ROLLED for (int k = 2; k <= n && k < 400; k++) result *= k;
   return result;
 }
+TC_INLINE double tc_polygamma(double x, double n) { return tc_polygamma_of_zeta(tc_zeta(n + 1, x), n); }
 
-/* m - log(1 + m), where 1 + m = x / a. Near 0 the two would cancel. */
-TC_INLINE double tc_log_excess(double a, double x) {
-  double m = (x - a) / a, s = m / (2 + m);
-  return s * s < 0.0295 ? s * (m - 2 * s * s * tc_atanh_tail(s * s)) : m - log(x / a);
+/* m - log(1 + m), where 1 + m = x / a, given that logarithm. Near 0 the two would cancel. */
+TC_INLINE double tc_excess_over(double a, double x, double logarithm) {
+  double m = (x - a) / a, s = m / (2 + m), near = s * (m - 2 * s * s * tc_atanh_tail(s * s));
+  return s * s < 0.0295 ? near : m - logarithm;
 }
+TC_INLINE double tc_log_excess(double a, double x) { return tc_excess_over(a, x, log(x / a)); }
 
 /* log(x^a e^-x / gamma(a)). For a large a, Stirling's series takes out the parts that would cancel. */
+TC_INLINE double tc_stirling_weight(double a, double log_of_a_over_two_pi, double excess) {
+  return 0.5 * log_of_a_over_two_pi - tc_lgamma_series(1 / (a * a)) / a - a * excess;
+}
 TC_OUTLINE double tc_log_gamma_weight(double a, double x) {
   if (a < TC_FAR) return a * log(x) - x - TC_LGAMMA(a);
-  return 0.5 * log(a / (2 * TC_PI)) - tc_lgamma_series(1 / (a * a)) / a - a * tc_log_excess(a, x);
+  return tc_stirling_weight(a, log(a / (2 * TC_PI)), tc_log_excess(a, x));
 }
 
 /* An incomplete gamma function over that weight, and its derivative by a. */
@@ -50,7 +59,8 @@ typedef struct tc_gamma_sum {
   double value, slope;
 } tc_gamma_sum;
 
-enum { TC_MOST_TERMS = 2000 };
+enum { TC_MOST_TERMS = 2000, TC_SHARP_SHAPE = 10000 };
+#define TC_GAMMA_TOLERANCE(precise) ((precise) ? 0x1p-51 : 0x1p-26)
 
 /* For x below a + 1, a times the lower function: the sum of x^n / ((a + 1) ... (a + n)). */
 TC_INLINE tc_gamma_sum tc_lower_gamma_sum(double a, double x, double tolerance) {
@@ -86,7 +96,7 @@ TC_INLINE tc_gamma_sum tc_upper_gamma_sum(double a, double x, double tolerance) 
 }
 
 /* Both sums are slow where a is large and x is near it. */
-TC_INLINE bool tc_is_near_peak(double a, double x) { return a > 1e4 && tc_log_excess(a, x) < 1.0 / 98; }
+TC_INLINE bool tc_is_near_peak(double a, double x) { return a > TC_SHARP_SHAPE && tc_log_excess(a, x) < 1.0 / 98; }
 
 /* The first two coefficients of Temme's expansion (1979) for that case, at 7 eta, where eta^2 / 2 is tc_log_excess. */
 TC_POLYNOMIAL(tc_temme_first, 2.056913267896006e-14, -3.231781595959893e-13, -2.6537241545512096e-12,
@@ -120,7 +130,7 @@ TC_OUTLINE double tc_incomplete_gamma(double a, double x, bool upper, bool preci
   if (tc_is_near_peak(a, x)) return tc_gamma_near_peak(a, x, upper);
   bool sums_upper = x - a >= 1;
   if (upper && !sums_upper && a < 0.5) return tc_small_upper_gamma(a, x);
-  double tolerance = precise ? 0x1p-51 : 0x1p-26;
+  double tolerance = TC_GAMMA_TOLERANCE(precise);
   double sum = sums_upper ? tc_upper_gamma_sum(a, x, tolerance).value : tc_lower_gamma_sum(a, x, tolerance).value / a;
   double share = exp(tc_log_gamma_weight(a, x)) * sum;
   return upper == sums_upper ? share : 1 - share;

@@ -15,10 +15,11 @@ TC_INLINE double tc_two_to(double n) {
   return result;
 }
 
-/* x 2^n for any whole n, by three factors that neither overflow nor underflow. */
-TC_INLINE double tc_times_two_to(double x, double n) {
-  double bounded = n < -2200 ? -2200 : n > 2200 ? 2200 : n, third = trunc(bounded * (1.0 / 3));
-  return n != n ? n : x * tc_two_to(third) * tc_two_to(third) * tc_two_to(bounded - 2 * third);
+/* x 2^n factor, rounded once, for any whole n and a factor near 1. No step overflows or underflows before the last. */
+TC_INLINE double tc_scaled(double x, double n, double factor) {
+  double bounded = n < -2200 ? -2200 : n > 2200 ? 2200 : n, last = n < -1000 ? -1000 : n > 1000 ? 1000 : n;
+  double half = rint(0.5 * (bounded - last));
+  return x * tc_two_to(half) * tc_two_to(bounded - last - half) * (tc_two_to(last) * factor);
 }
 
 /* The n for which |x| / 2^n is from 1/2 up to 1; 0 where there is none. */
@@ -51,7 +52,25 @@ TC_POLYNOMIAL(tc_exp_series, 1.0 / 6227020800, 1.0 / 479001600, 1.0 / 39916800, 
 /* factor e^x, which overflows only if the product does. log(2) has two parts, whose first multiplies exactly. */
 TC_INLINE double tc_times_exp(double factor, double x) {
   double bounded = x < -1500 ? -1500 : x > 1500 ? 1500 : x, n = rint(bounded * 1.4426950408889634);
-  return tc_times_two_to(factor * tc_exp_series(bounded - n * 0x1.62e42feep-1 - n * 0x1.a39ef35793c76p-33), n);
+  return tc_scaled(factor, n, tc_exp_series(bounded - n * 0x1.62e42feep-1 - n * 0x1.a39ef35793c76p-33));
+}
+
+/* 2^r, for |r| up to 1/2. */
+TC_INLINE double tc_small_exp2(double r) { return tc_exp_series(r * 0.6931471805599453); }
+TC_INLINE float tc_small_exp2f(float r) {
+  const float coefficient[] = {0.0013390867f, 0.009618057f, 0.05550357f, 0.2402265f, 0.6931472f, 1};
+  float sum = 0.00015461448f;
+  TC_UNROLL for (int i = 0; i < 6; i++) sum = TC_MULTIPLY_ADDF(sum, r, coefficient[i]);
+  return sum;
+}
+
+/* x 2^y, which is exact for a whole y. */
+TC_INLINE double tc_ldexp(double x, double y) {
+  return tc_scaled(x, rint(y), tc_small_exp2(fabs(y) > 2200 ? 0 : y - rint(y)));
+}
+TC_INLINE float tc_ldexpf(float x, float y) {
+  float bounded = y < -300 ? -300 : y > 300 ? 300 : y, n = rintf(bounded);
+  return (float)((double)x * tc_small_exp2f(bounded - n) * tc_two_to(n));
 }
 
 /* (-1)^n */
@@ -71,18 +90,32 @@ TC_INLINE double tc_sinc_slope(double x) {
   return u * u < 0.25 ? -TC_PI * u * tc_sinc_slope_series(u * u) : (cosine - tc_sinc(x)) / x;
 }
 
-/* The modified Bessel function I of order 0 or 1, times e^-|x| if `scaled`: by its power series for a small x, and by
-   its asymptotic one for a large. Results that are not `precise` are for float32, and take under half the terms. */
+/* I0(x) e^-x sqrt(x + 4) and I1(x) e^-x (x + 4)^1.5 / x, at (x - 4) / (x + 4), for float32. */
+TC_POLYNOMIAL(tc_i0_rough, -0.000124265470682, 0.0029742518346, 0.00148519835411, -0.0175711576125, -0.00806406897124,
+              0.0459299024703, 0.0254866346627, -0.0699564971104, -0.0535665867946, 0.0684383396678, 0.0837350623489,
+              -0.0446368989345, -0.111104222986, 0.0261693304823, 0.146498518996, -0.0682210785621, -0.18122943261,
+              0.340847501287, -0.357141591165, 0.330007599922, -0.34650410696, 0.585489848297)
+TC_POLYNOMIAL(tc_i1_rough, 0.00282418911308, -0.00334797037769, -0.0176531030501, 0.0180777661815, 0.0513608267981,
+              -0.0407566772613, -0.0940253541999, 0.0459183899542, 0.124033575541, -0.0138876227224, -0.129291163982,
+              -0.0439608445243, 0.119653362303, 0.106019136754, -0.129476599337, -0.16577212064, 0.248669966392,
+              0.145633510216, -0.727203992536, 1.1403801234, -1.2494205646, 1.01116744662)
+
+/* The modified Bessel function I of order 0 or 1, times e^-|x| if `scaled`. A `precise` result comes from its power
+   series for a small x, and from its asymptotic one for a large. */
 TC_INLINE double tc_bessel(double x, int order, bool scaled, bool precise) {
-  double y = fabs(x) > 1e308 && !scaled ? 1e308 : fabs(x), quarter_square = 0.25 * y * y, r = 1 / y, small = 1,
-         large = 1;
-  TC_UNROLL for (int k = precise ? 34 : 15; k > 0; k--) small =
-      TC_MULTIPLY_ADD(small, quarter_square * (1.0 / (k * (k + order))), 1.0);
-  TC_UNROLL for (int k = precise ? 24 : 10; k > 0; k--) large =
-      TC_MULTIPLY_ADD(large, r * (((2 * k - 1) * (2 * k - 1) - 4 * order) / (8.0 * k)), 1.0);
-  bool is_small = y < (precise ? 20 : 9);
-  double factor = is_small ? (order ? 0.5 * y : 1) * small : large * sqrt(r) * 0.3989422804014327;
-  double result = tc_times_exp(factor, is_small ? (scaled ? -y : 0) : (scaled ? 0 : y));
+  double y = fabs(x) > 1e308 && !scaled ? 1e308 : fabs(x), r = 1 / (precise ? y : y + 4), result;
+  if (precise) {
+    double quarter_square = 0.25 * y * y, small = 1, large = 1;
+    TC_UNROLL for (int k = 34; k > 0; k--) small =
+        TC_MULTIPLY_ADD(small, quarter_square * (1.0 / (k * (k + order))), 1.0);
+    TC_UNROLL for (int k = 24; k > 0; k--) large =
+        TC_MULTIPLY_ADD(large, r * (((2 * k - 1) * (2 * k - 1) - 4 * order) / (8.0 * k)), 1.0);
+    double factor = y < 20 ? (order ? 0.5 * y : 1) * small : large * sqrt(r) * 0.3989422804014327;
+    result = tc_times_exp(factor, y < 20 ? (scaled ? -y : 0) : (scaled ? 0 : y));
+  } else {
+    result = sqrt(r) * (order ? tc_i1_rough(1 - 8 * r) * (y < 1e30 ? y * r : 1) : tc_i0_rough(1 - 8 * r));
+    if (!scaled) result = tc_times_exp(result, y);
+  }
   return order ? copysign(result, x) : result;
 }
 
@@ -122,20 +155,27 @@ TC_INLINE double tc_inverse_erf(double x, double rest) {
   return rest < 0 ? TC_NAN : x * (w < 6.25 ? tc_erfinv_centre(w * 0.32 - 1) : root * (w < 36 ? tail : far));
 }
 
-/* The same ratio for a float32 x, whose w is at most 16: at (sqrt(w + 4) - 3.25) / 1.25. */
-TC_POLYNOMIAL(tc_erfinv_rough, -0.000589474338925391, -0.00025938595841656963, 0.004118970800718109,
-              -0.00021394652125611855, -0.012055658670016397, 0.00707190146484016, 0.016131556520971584,
-              -0.023333682210237145, 0.0019936969997265148, 0.028583071467873707, -0.04151176646914889,
-              0.015529343928619925, 0.042064356565126464, -0.08818881097629985, 0.08015731114542228,
-              -0.010775927207385036, -0.10830654314822666, 1.564078661931136, 2.396715703661388)
-
-TC_INLINE double tc_erfinv(double x, bool precise) {
-  double rest = (1 - x) * (1 + x);
-  if (precise) return tc_inverse_erf(x, rest);
-  double ratio = tc_erfinv_rough(sqrt(4 - tc_logarithm(fabs(rest))) * 0.8 - 2.6);
-  return x * (rest > 0 ? ratio : rest == 0 ? TC_INFINITY : TC_NAN);
+/* The same where 1 - x^2 is above TC_ERFINV_CENTRE. */
+#define TC_ERFINV_CENTRE 0.002
+TC_INLINE double tc_central_inverse_erf(double x, double rest) {
+  return x * tc_erfinv_centre(-tc_logarithm(rest) * 0.32 - 1);
 }
-#define TC_ERFINV(x) tc_erfinv(x, sizeof(x) == 8)
+
+/* For a float32 x, whose w is at most 16, these are within 1e-9: the same ratio as a fraction in w, and 2 atanh(s) / s
+   at s^2. */
+TC_POLYNOMIAL(tc_erfinv_above, -5.8969536487745e-07, 1.5706557540023e-05, 0.00051308110155254, 0.0066891346259827,
+              0.053627181600897, 0.28734926017185, 0.88622692573233)
+TC_POLYNOMIAL(tc_erfinv_below, -3.4888091915596e-08, -2.3404170817262e-06, 0.00016308272050972, 0.0012185596020795,
+              0.031133060540008, 0.062439542293505, 1.0)
+TC_POLYNOMIAL(tc_atanh_rough, 0.2992843944698526, 0.3997469364598232, 0.6666681682706268, 1.9999999986109624)
+
+TC_INLINE float tc_erfinvf(float x) {
+  double k, s = tc_reduce_for_log(1 - (double)x * x, &k);
+  double w = TC_MULTIPLY_ADD(k, -0.6931471805599453, -s * tc_atanh_rough(s * s));
+  float inside = (float)(x * tc_erfinv_above(w) / tc_erfinv_below(w));
+  return fabsf(x) < 1 ? inside : x * (fabsf(x) == 1 ? INFINITY : NAN);
+}
+#define TC_ERFINV(x) (sizeof(x) == 4 ? (T)tc_erfinvf((float)(x)) : (T)tc_inverse_erf(x, (1 - (x)) * (1 + (x))))
 
 TC_INLINE double tc_ndtri(double p) { return 1.4142135623730951 * tc_inverse_erf(2 * p - 1, 4 * p * (1 - p)); }
 

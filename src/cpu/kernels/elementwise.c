@@ -179,12 +179,12 @@ TC_INLINE bool any_bit(const void *vector) {
 /* Takes a plain formula, four vectors at a time, until some element is rare. That spares nearly every tile the
    operation's full expression. A block waits in registers until it is known to be right, since out may be an operand.
  */
-#define QUICK_KERNEL(name, type, suffix, Mask, is_rare, plain, fetches)                                                \
+#define QUICK_KERNEL(name, arity, type, suffix, Mask, is_rare, plain, fetches)                                         \
   static void quick_##name##_##suffix(int64_t n, void *out, const void *first, const void *second,                     \
                                       const void *third) {                                                             \
     typedef type T;                                                                                                    \
     enum { LANES = LANES_##type, BLOCK = 4 * LANES };                                                                  \
-    const T *x = first, *y = second, *z = third;                                                                       \
+    const T *x = first, *y = (arity) > 1 ? second : first, *z = (arity) > 2 ? third : first;                           \
     int64_t i = 0;                                                                                                     \
     for (; i + BLOCK <= n; i += BLOCK) {                                                                               \
       _Alignas(VECTOR_BYTES) T result[BLOCK];                                                                          \
@@ -193,7 +193,7 @@ TC_INLINE bool any_bit(const void *vector) {
       if (fetches) fetch(x + i + n, 0, sizeof result);                                                                 \
       UNROLLED for (int at = 0; at < BLOCK; at += LANES) {                                                             \
         FOR_EACH_LANE(j, LANES) {                                                                                      \
-          T a = x[i + at + j], b = y[i + at + j], c = z[i + at + j];                                                   \
+          T a = x[i + at + j], b __attribute__((unused)) = y[i + at + j], c __attribute__((unused)) = z[i + at + j];   \
           rare[j] |= -(Mask)(is_rare);                                                                                 \
           result[at + j] = (plain);                                                                                    \
         }                                                                                                              \
@@ -206,10 +206,25 @@ TC_INLINE bool any_bit(const void *vector) {
   }
 /* In an optimizer's step, nothing else has asked for the next tile's means. */
 #define QUICK_KERNELS(T, type, Mask, huge)                                                                             \
-  QUICK_KERNEL(mean_square, T, type, Mask, (a < 0) | (fabs(b) > (huge)), a - c * a + c * (b * b), true)                \
-  QUICK_KERNEL(lerp, T, type, Mask, (b - a) * 0 != 0, TC_FINITE_LERP(a, b, c), false)
+  QUICK_KERNEL(mean_square, 3, T, type, Mask, (a < 0) | (fabs(b) > (huge)), a - c * a + c * (b * b), true)             \
+  QUICK_KERNEL(lerp, 3, T, type, Mask, (b - a) * 0 != 0, TC_FINITE_LERP(a, b, c), false)
 QUICK_KERNELS(float, float32, int32_t, 0x1p63f)
 QUICK_KERNELS(double, float64, int64_t, 0x1p511)
+
+/* 2^y, where that is a normal number. */
+TC_INLINE float normal_exp2f(float y) {
+  union {
+    float value;
+    uint32_t bits;
+  } power = {rint(y) + (0x1p23f + 127)};
+  power.bits <<= 23;
+  return power.value * tc_small_exp2f(y - rint(y));
+}
+QUICK_KERNEL(ldexp, 2, float, float32, int32_t, !(fabs(b) <= 125), a *normal_exp2f(b), false)
+QUICK_KERNEL(ldexp, 2, double, float64, int64_t, !(fabs(b) <= 1000),
+             a *(tc_two_to(rint(b)) * tc_small_exp2(b - rint(b))), false)
+QUICK_KERNEL(erfinv, 1, double, float64, int64_t, !((1 - a) * (1 + a) > TC_ERFINV_CENTRE),
+             tc_central_inverse_erf(a, (1 - a) * (1 + a)), false)
 
 #define REAL_ENTRIES(name) [TC_FLOAT32] = name##_float32, [TC_FLOAT64] = name##_float64
 #define INTEGER_ENTRIES(name) [TC_UINT8] = name##_uint8, [TC_INT32] = name##_int32, [TC_INT64] = name##_int64
@@ -228,6 +243,9 @@ void INSTALL(elementwise)(tc_kernels *k) {
   k->op[TC_OP_mean_square][TC_FLOAT64] = quick_mean_square_float64;
   k->op[TC_OP_lerp][TC_FLOAT32] = quick_lerp_float32;
   k->op[TC_OP_lerp][TC_FLOAT64] = quick_lerp_float64;
+  k->op[TC_OP_ldexp][TC_FLOAT32] = quick_ldexp_float32;
+  k->op[TC_OP_ldexp][TC_FLOAT64] = quick_ldexp_float64;
+  k->op[TC_OP_erfinv][TC_FLOAT64] = quick_erfinv_float64;
   ENTER_ACTIVATION(sigmoid);
   ENTER_ACTIVATION(silu);
   ENTER_ACTIVATION(silu_slope);

@@ -82,13 +82,15 @@ __attribute__((noinline)) static void finish_halves(tc_op_kernel *kernel, int ar
     if (n % LANES16) finish_halves(kernel, arity, n, out, (const void *[]){first, second, third});                     \
   }
 
-/* abs and neg only change the sign bit. A NaN ends as a conversion would leave it. */
+/* abs, neg and copysign only change the sign bit. A NaN ends as a conversion would leave it. */
 #define FLOAT16_OF(bits) ((a & 0x7fff) > 0x7c00 ? ((bits)&INT16_MIN) | 0x7e00 : (bits))
 #define BFLOAT16_OF(bits) ((a & 0x7fff) > 0x7f80 ? 0x7fc0 : (bits))
 PLAIN_KERNEL(clear_sign_float16, int16_t, int16_t, 1, FLOAT16_OF(a & 0x7fff))
 PLAIN_KERNEL(flip_sign_float16, int16_t, int16_t, 1, FLOAT16_OF(a ^ INT16_MIN))
 PLAIN_KERNEL(clear_sign_bfloat16, int16_t, int16_t, 1, BFLOAT16_OF(a & 0x7fff))
 PLAIN_KERNEL(flip_sign_bfloat16, int16_t, int16_t, 1, BFLOAT16_OF(a ^ INT16_MIN))
+PLAIN_KERNEL(copy_sign_float16, int16_t, int16_t, 2, FLOAT16_OF((a & 0x7fff) | (b & INT16_MIN)))
+PLAIN_KERNEL(copy_sign_bfloat16, int16_t, int16_t, 2, BFLOAT16_OF((a & 0x7fff) | (b & INT16_MIN)))
 
 /* Shifts each field of `bits` bits by the low bits of its own count, with zeros coming in. AVX2 has no such shift for
    lanes narrower than a word. */
@@ -177,6 +179,8 @@ void INSTALL(narrow)(tc_kernels *k) {
   k->op[TC_OP_neg][TC_FLOAT16] = flip_sign_float16;
   k->op[TC_OP_abs][TC_BFLOAT16] = clear_sign_bfloat16;
   k->op[TC_OP_neg][TC_BFLOAT16] = flip_sign_bfloat16;
+  k->op[TC_OP_copysign][TC_FLOAT16] = copy_sign_float16;
+  k->op[TC_OP_copysign][TC_BFLOAT16] = copy_sign_bfloat16;
   k->op[TC_OP_bitwise_left_shift][TC_UINT8] = k->op[TC_OP_bitwise_left_shift][TC_INT8] = shift_left_8;
   k->op[TC_OP_bitwise_left_shift][TC_INT16] = shift_left_16;
   k->op[TC_OP_bitwise_right_shift][TC_UINT8] = shift_right_uint8;
