@@ -3,6 +3,8 @@
 -- Inputs hold floats. Beside an input of float16 or bfloat16, the other tensors may also be float32. `eps` is added to the variance,
 -- which is the biased one, and is 1e-5 unless said otherwise.
 
+---@diagnostic disable: missing-return
+
 ---@class tocha.nn.functional
 local functional = {}
 

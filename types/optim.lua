@@ -9,6 +9,8 @@
 --
 -- In the formulas, `p` is a parameter and `grad` its gradient, which `maximize` negates. Moving averages start at 0.
 
+---@diagnostic disable: missing-return
+
 ---@class tocha.Optimizer
 ---@field param_groups table[]
 ---@field defaults table

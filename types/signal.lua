@@ -3,6 +3,8 @@
 -- [Signals](topics/signals.md) introduces them. In a window's formula, `x` goes evenly from -1 to 1. A periodic window,
 -- which suits `stft`, is the symmetric one that is a sample longer, without its last.
 
+---@diagnostic disable: missing-return
+
 ---@class tocha.Operations
 local operations = {}
 

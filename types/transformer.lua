@@ -3,6 +3,8 @@
 -- Sequences are `{length, batch, d_model}` unless `batch_first`. The masks are those of `MultiheadAttention`: true hides
 -- a key, and floats are added to the scores. `is_causal` and its kin need no mask beside them.
 
+---@diagnostic disable: missing-return
+
 ---@class tocha.nn
 local nn = {}
 

@@ -41,11 +41,11 @@ tc_tensor *tc_new_view(tc_call *c, tc_tensor *t, int ndim, const int64_t *shape,
   return view;
 }
 
-tc_tensor *tc_new_view_as(tc_call *c, tc_tensor *t, const tc_window *w) {
-  tc_tensor *view = tc_new_view(c, t, w->shape.count, w->shape.at, w->stride, w->offset);
-  if (!view || w->is_complex == tc_is_complex(t->dtype)) return view;
-  view->dtype = (w->is_complex ? tc_complex_dtype : tc_real_dtype)(t->dtype);
-  if (view->numel == 0) view->offset = w->is_complex ? t->offset / 2 : 2 * t->offset;
+tc_tensor *tc_new_view_as(tc_call *c, tc_tensor *t, const tc_window *geometry) {
+  tc_tensor *view = tc_new_view(c, t, geometry->shape.count, geometry->shape.at, geometry->stride, geometry->offset);
+  if (!view || geometry->is_complex == tc_is_complex(t->dtype)) return view;
+  view->dtype = (geometry->is_complex ? tc_complex_dtype : tc_real_dtype)(t->dtype);
+  if (view->numel == 0) view->offset = geometry->is_complex ? t->offset / 2 : 2 * t->offset;
   return view;
 }
 
