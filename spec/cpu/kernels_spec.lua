@@ -55,6 +55,19 @@ describe("the CPU's kernels", function()
     end
   end)
 
+  it("take numbers as they take tensors of them, in long rows with gaps and in place", function()
+    for _, dtype in ipairs { "int8", "int64", "bfloat16", "float32" } do
+      for _, shape in ipairs { { 1, 70001 }, { 37, 1031 }, { 2, 3, 9001 } } do
+        local whole = small_integers(dtype, table.unpack(shape))
+        local x, edge = whole:narrow(-1, 2, shape[#shape] - 1), whole:select(-1, 1):clone()
+        local low, high = tocha.full_like(x, -1), tocha.full_like(x, 2)
+        assert.is_true(high - x == 2 - x)
+        local expected = x:clamp(low, high)
+        assert.is_true(expected == x:clamp(-1, 2) and expected == x:clamp_(-1, 2) and edge == whole:select(-1, 1))
+      end
+    end
+  end)
+
   it("give GELU and its slope to float32's precision, far into the tail", function()
     local x = tocha.linspace(-12, 12, 20001):requires_grad_()
     local wide = x:detach():double():requires_grad_()

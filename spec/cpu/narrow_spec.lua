@@ -54,8 +54,8 @@ local function methods(into, arity, names)
   end
   return into
 end
-methods(ANY, 1, "sign isnan isinf isfinite logical_not")
-methods(ANY, 2, "add mul maximum minimum eq ne lt le gt ge logical_and logical_or logical_xor")
+methods(ANY, 1, "sign isnan isinf isposinf isneginf isfinite logical_not")
+methods(ANY, 2, "add mul maximum minimum fmax fmin copysign eq ne lt le gt ge logical_and logical_or logical_xor")
 methods(NOT_BOOL, 1, "neg abs floor ceil trunc round relu square sqrt rsqrt reciprocal")
 methods(NOT_BOOL, 2, "sub div")
 local BITS = methods(methods({}, 1, "bitwise_not"), 2, "bitwise_and bitwise_or bitwise_xor")

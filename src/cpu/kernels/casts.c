@@ -42,6 +42,17 @@ TC_INLINE void convert(int64_t n, void *out, tc_dtype to, const void *in, tc_dty
   FOR_EACH(j, n - first) store_float(to, out, first + j, load_float(from, in, first + j));
 }
 
+/* The same as by way of float32, in registers. */
+TC_INLINE void int32_to_half(int64_t n, void *out, tc_dtype to, const int32_t *in) {
+  typedef int32_t integers VECTOR(VECTOR_BYTES);
+  int64_t i = 0;
+  for (; i + LANES32 <= n; i += LANES32) {
+    fetch(out, 2 * i + WRITE_AHEAD, 1);
+    store_floats(to, out, i, __builtin_convertvector(*(const integers *)(in + i), floats));
+  }
+  for (; i < n; i++) store_float(to, out, i, (float)in[i]);
+}
+
 /* A half meets every other dtype through float32. */
 static void cast_through_float32(int64_t n, char *out, tc_dtype to, const char *in, tc_dtype from) {
   enum { CHUNK = 1024 };
@@ -125,6 +136,8 @@ TC_INLINE int64_t truncate_blocks(int64_t n, char *out, int size, const void *in
       FOR_EACH_RESULT(i, n, (T *)out) ((T *)out)[i] = (T)(((const uint8_t *)in)[i] * write(1, false));                 \
     } else if (TC_##FROM == TC_FLOAT32 || TC_##TO == TC_FLOAT32) {                                                     \
       convert(n, out, TC_##TO, in, TC_##FROM);                                                                         \
+    } else if (TC_##FROM == TC_INT32) {                                                                                \
+      int32_to_half(n, out, TC_##TO, in);                                                                              \
     } else {                                                                                                           \
       cast_through_float32(n, out, TC_##TO, in, TC_##FROM);                                                            \
     }                                                                                                                  \

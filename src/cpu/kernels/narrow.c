@@ -153,7 +153,9 @@ SHIFT_KERNEL(shift_right_int16, int16_t, false)
 
 /* The rows of REAL that are worth loops for halves. */
 TC_INLINE bool is_cheap(tc_op_id op) {
-  return op == TC_OP_div || op == TC_OP_sqrt || op == TC_OP_rsqrt || op == TC_OP_add_quotient || op == TC_OP_to_finite;
+  return op == TC_OP_div || op == TC_OP_sqrt || op == TC_OP_rsqrt || op == TC_OP_add_quotient ||
+         op == TC_OP_to_finite || op == TC_OP_beyond || op == TC_OP_softshrink || op == TC_OP_hardsigmoid ||
+         op == TC_OP_hardswish;
 }
 
 /* Follows INSTALL(elementwise), which clears the entries of these dtypes. */

@@ -10,6 +10,7 @@
 enum {
   REGISTER_BYTES = 32 << 10, /* for all the registers of a program */
   SMALL = 256,               /* elements that map_small takes */
+  PIECE_BYTES = 2048,        /* of a number's buffer in a single step */
   COPY_RUN = 16384,          /* elements in a tile that is copied with no buffer */
   COPY_SIDE = 64,            /* of a square that is transposed with no buffer */
   LINE = 16                  /* rows in a transposed tile: a cache line of float32 */
@@ -291,15 +292,18 @@ static void copy(tc_call *c, const tc_iter *iter) {
   tc_parallel(c->state, iter->numel, tiling.count, copy_tiles, &tiling);
 }
 
+static bool is_one_step(const tc_program *program) {
+  return program->step_count == 1 && program->constant_count == 0 && program->output_count == 1 &&
+         program->output[0] == TC_FIRST_STEP && program->input_count <= 3;
+}
+
 /* One step on a short run, where planning would cost more than the work. False if the job is any other. */
 static bool map_small(const tc_map_job *job) {
   const tc_program *program = job->program;
   const tc_iter *iter = &job->iter;
   const tc_operand *out = &iter->operand[0];
   int64_t n = iter->numel;
-  if (n > SMALL || iter->ndim > 1 || program->step_count != 1 || program->constant_count > 0 ||
-      program->output_count > 1 || program->output[0] != TC_FIRST_STEP || program->input_count > 3)
-    return false;
+  if (n > SMALL || iter->ndim > 1 || !is_one_step(program)) return false;
   _Alignas(64) tc_element buffer[4][SMALL];
   const void *value[3] = {NULL, NULL, NULL};
   for (int i = 0; i < program->input_count; i++) {
@@ -311,6 +315,57 @@ static bool map_small(const tc_map_job *job) {
   run_step(tc_cpu_kernels.op[s->op][job->compute], s, value, n, direct ? out->data : (char *)buffer[3]);
   if (!direct) tc_unpack(&(tc_plane){out->data, out->stride[0], 0}, out->dtype, buffer[3], job->compute, n, 1);
   return true;
+}
+
+/* Whether the job is one step on numbers and on long, dense rows, of which none needs a cast. */
+static bool is_step_with_numbers(const tc_map_job *job) {
+  const tc_iter *iter = &job->iter;
+  if (!is_one_step(job->program) || iter->size[0] * (int64_t)tc_dtype_size(job->compute) < PIECE_BYTES / 2)
+    return false;
+  bool has_number = false;
+  for (int i = 0; i < iter->count; i++) {
+    const tc_operand *o = &iter->operand[i];
+    if (o->dtype != job->compute || (o->data && o->stride[0] != 1)) return false;
+    has_number |= !o->data;
+  }
+  return has_number;
+}
+
+/* Each number fills one short buffer, which serves every piece of a row. The tensors would push buffers as long as a
+   tile out of the cache. */
+static void run_step_with_numbers(void *context, int64_t begin, int64_t end) {
+  const mapping *m = context;
+  const tc_map_job *job = m->job;
+  const tc_step *s = job->program->step;
+  const tc_operand *inputs = job->iter.operand + 1;
+  int64_t size = (int64_t)tc_dtype_size(job->compute), piece = tc_int_min(PIECE_BYTES / size, m->tiling.columns);
+  int count = job->program->input_count;
+  _Alignas(64) char buffer[3][PIECE_BYTES];
+  const void *value[3] = {buffer[0], buffer[1], buffer[2]};
+  for (int i = 0; i < count; i++)
+    if (!inputs[i].data) tc_fill(buffer[i], job->compute, piece, &inputs[i].value);
+  tc_tile tile;
+  TC_FOR_TILES(&m->tiling, &tile, begin, end) {
+    tc_plane plane[4];
+    for (int i = 0; i <= count; i++) plane[i] = tc_tile_plane(&m->tiling, &tile, i);
+    for (int64_t row = 0; row < tile.rows; row++) {
+      for (int64_t at = 0; at < tile.columns; at += piece) {
+        for (int i = 0; i < count; i++)
+          if (inputs[i].data) value[i] = tc_plane_at(plane[1 + i], (size_t)size, at, row).data;
+        run_step(tc_cpu_kernels.op[s->op][job->compute], s, value, tc_int_min(piece, tile.columns - at),
+                 tc_plane_at(plane[0], (size_t)size, at, row).data);
+      }
+    }
+  }
+}
+
+static void map_with_numbers(tc_call *c, const tc_map_job *job) {
+  const tc_iter *iter = &job->iter;
+  int64_t run = COPY_RUN / 2 / cost_of(job);
+  mapping m;
+  m.job = job;
+  m.tiling = tc_tile_as(iter, run, iter->ndim > 1, tc_int_max(1, run / iter->size[0]));
+  tc_parallel(c->state, iter->numel * cost_of(job), m.tiling.count, run_step_with_numbers, &m);
 }
 
 static bool has_kernels(tc_call *c, const tc_map_job *job) {
@@ -331,6 +386,8 @@ bool tc_cpu_map(tc_call *c, tc_device device, const tc_map_job *job) {
   }
   if (is_copy(job))
     copy(c, &job->iter);
+  else if (job->iter.numel > SMALL && is_step_with_numbers(job))
+    map_with_numbers(c, job);
   else if (!map_small(job))
     run_program(c, job);
   return true;
