@@ -29,7 +29,7 @@ TC_INLINE double tc_binary_exponent(double x) {
   memcpy(&bits, &normal, sizeof bits);
   bits = bits >> 52 | 0x4330000000000000;
   memcpy(&n, &bits, sizeof n);
-  return (x == 0) | (x * 0 != 0) ? 0 : n - (fabs(x) < 0x1p-1000 ? 0x1p52 + 1022 + 64 : 0x1p52 + 1022);
+  return ((x == 0) | (x * 0 != 0)) ? 0 : n - (fabs(x) < 0x1p-1000 ? 0x1p52 + 1022 + 64 : 0x1p52 + 1022);
 }
 
 /* The floats of one sign are in the order of their bits. */
@@ -38,9 +38,9 @@ TC_INLINE double tc_binary_exponent(double x) {
     T start = from == 0 ? copysign##f((T)0, to) : from, next;                                                          \
     Bits bits;                                                                                                         \
     memcpy(&bits, &start, sizeof bits);                                                                                \
-    bits += (from == 0) | ((from < to) == (from > 0)) ? 1 : -1;                                                        \
+    bits += ((from == 0) | ((from < to) == (from > 0))) ? 1 : -1;                                                      \
     memcpy(&next, &bits, sizeof next);                                                                                 \
-    return from == to ? to : (from < to) | (from > to) ? next : from + to;                                             \
+    return from == to ? to : ((from < to) | (from > to)) ? next : from + to;                                           \
   }
 TC_DEFINE_NEXT_AFTER(float, f, int32_t)
 TC_DEFINE_NEXT_AFTER(double, , int64_t)

@@ -94,7 +94,7 @@ static void upper_sums(double *sum, const double *a, const double *x, double tol
 
 static void incomplete_gamma(int64_t n, double *out, const double *a, const double *x, bool upper, bool precise) {
   gamma_weights(n, out, a, x, precise);
-  int at[2][CHUNK], count[2] = {0, 0}; /* of the elements that take each sum */
+  int at[2][CHUNK] = {{0}}, count[2] = {0, 0}; /* of the elements that take each sum */
   for (int i = 0; i < n; i++) {
     bool sums_upper = x[i] - a[i] >= 1;
     if ((a[i] > 0) & (a[i] <= TC_SHARP_SHAPE) & (x[i] > 0) & (x[i] < TC_INFINITY) &
