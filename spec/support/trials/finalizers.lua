@@ -2,7 +2,9 @@
 local calls = require "spec.support.calls"
 local tocha = require "tocha"
 
+--- A class is left whole, since later calls need it.
 local function free_all(value)
+  if type(value) == "table" and rawget(value, "__name") then return end
   if tocha.is_tensor(value) then return value:free() end
   for key, item in pairs(type(value) == "table" and value or {}) do
     free_all(item)
