@@ -18,6 +18,15 @@ local LEFT_OUT = { empty_like = true, tensor = true, as_tensor = true, item = tr
 --- its length. Their rows are in shapes.lua.
 local NOT_ENLARGED = { factorizations = true, matrix_functions = true, fft = true }
 
+--- Patterns of the dtypes in which PyTorch 2.10 gives wrong results. It counts in the half itself, which stops growing,
+--- and takes differences in uint8, which wrap around.
+local WRONG_DTYPES = {
+  histc = "float16",
+  ["nn.functional.pairwise_distance"] = "uint8",
+  ["nn.functional.triplet_margin_loss"] = "uint8",
+  ["nn.functional.margin_ranking_loss"] = "uint8",
+}
+
 ---@class Row
 ---@field family string
 ---@field name string
@@ -70,8 +79,7 @@ local function add_variants(add, case, is_first_form)
   if not main then return add("", in_dtype(case)) end
   local usual = inputs.is_float(main) and "float32" or main
   for _, dtype in ipairs(is_first_form and compare.dtypes or { usual }) do
-    -- PyTorch 2.10 counts in the half itself, which stops growing.
-    if not (case.operation == "histc" and dtype:find("float16")) then add(dtype, in_dtype(case, dtype)) end
+    if not dtype:find(WRONG_DTYPES[case.operation] or "^$") then add(dtype, in_dtype(case, dtype)) end
   end
   for _, layout in ipairs(is_first_form and { "transposed", "broadcast" } or {}) do
     add(usual .. " " .. layout, in_layout(case, usual, layout))
