@@ -26,7 +26,7 @@ tc_tensor tc_bits_header(const tc_tensor *t) {
   return header;
 }
 
-/* Whether the pairs of all the complex operands form runs, and the real operands are numbers. */
+/* Whether the pairs of all the complex operands form runs, along which the real operands are constant. */
 static bool run_as_pairs(int count, tc_tensor *const *operands) {
   const tc_tensor *out = operands[0];
   if (!tc_is_complex(out->dtype) || out->ndim == 0 || out->ndim == TC_MAX_DIMS) return false;
@@ -35,8 +35,8 @@ static bool run_as_pairs(int count, tc_tensor *const *operands) {
   for (int k = 0; k < count; k++) {
     const tc_tensor *t = operands[k];
     int d = order[0] + t->ndim - out->ndim;
-    if (tc_is_complex(t->dtype) ? d < 0 || t->shape[d] != out->shape[order[0]] || t->stride[d] != 1 : t->ndim > 0)
-      return false;
+    bool is_run = d >= 0 && t->shape[d] == out->shape[order[0]] && t->stride[d] == 1;
+    if (tc_is_complex(t->dtype) ? !is_run : d >= 0 && t->shape[d] > 1) return false;
   }
   return true;
 }
@@ -51,7 +51,10 @@ bool tc_split_map(tc_real_map *map, const tc_program *program, tc_tensor *const 
     const tc_tensor *t = operands[k];
     for (int part = 0; part < (tc_is_complex(t->dtype) && !as_pairs ? 2 : 1); part++, used++) {
       map->headers[used] = !tc_is_complex(t->dtype) ? *t : as_pairs ? tc_pairs_header(t) : tc_part_header(t, part);
-      map->operands[used] = &map->headers[used];
+      tc_tensor *header = &map->headers[used];
+      if (as_pairs && !tc_is_complex(t->dtype) && t->ndim)
+        header->shape[t->ndim] = 1, header->stride[header->ndim++] = 0;
+      map->operands[used] = header;
     }
   }
   tc_dtype result = operands[0]->dtype;

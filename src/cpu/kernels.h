@@ -148,6 +148,8 @@ typedef struct tc_kernels {
   tc_fused_kernel *fused_arithmetic[TC_DTYPE_COUNT];    /* for float32 and float64 */
   tc_cast_kernel *cast[TC_DTYPE_COUNT][TC_DTYPE_COUNT]; /* from, to */
   tc_op_kernel *predicate[TC_OP_COUNT][TC_DTYPE_COUNT]; /* as `op`, but they store bools; may be NULL */
+  /* A commutative operation on contiguous rows of x, each with one element of v; may be NULL. */
+  void (*by_rows[TC_OP_COUNT][TC_DTYPE_COUNT])(tc_plane out, tc_plane x, tc_plane v, int64_t columns, int64_t rows);
   tc_move_kernel *move[sizeof(tc_element) + 1];         /* by the size of an element */
   tc_reduce_kernels reduce[TC_MAX + 1][TC_DTYPE_COUNT]; /* by reducer and compute type */
   tc_reduce_kernels nan_sum[TC_DTYPE_COUNT];            /* sums that skip NaN, of what computes in float32 */
@@ -166,13 +168,17 @@ typedef struct tc_kernels {
   tc_order_kernels order[sizeof(tc_element) + 1]; /* by the size of an element */
   tc_item_kernels items;
   tc_quantized_kernels quantized;
-  tc_vector_kernels vectors[TC_DTYPE_COUNT];                                      /* for all but bool */
-  tc_interleaved_kernel *multiply_interleaved[TC_DTYPE_COUNT];                    /* for the compute types but uint8 */
+  tc_vector_kernels vectors[TC_DTYPE_COUNT];                   /* for all but bool */
+  tc_interleaved_kernel *multiply_interleaved[TC_DTYPE_COUNT]; /* for the compute types but uint8 */
+  /* Adds a^T b to `totals`, where a and b are n by 2, and all are row-major. For float32 and float64. */
+  void (*pair_products[TC_DTYPE_COUNT])(int64_t n, double totals[4], const void *a, const void *b);
   void (*recurrent[TC_DTYPE_COUNT])(const tc_recurrent_job *job, int64_t sample); /* for float32 and float64 */
   const struct tc_fft_kernels *fft[2];                                            /* for float32, then float64 */
   void (*small_linalg)(const tc_linalg_job *job);
   /* One row of a job, counted through the batch. */
   void (*distances[TC_DTYPE_COUNT])(const tc_distance_job *job, int64_t row);
+  /* Up to TC_MANHATTAN_ROWS rows of one matrix, from `row` on, which is counted likewise. */
+  void (*manhattan[TC_DTYPE_COUNT])(const tc_manhattan_job *job, int64_t row, int64_t count);
   tc_layer_kernels layers[2]; /* for float32, then float64 */
   /* As `resample_across`, for uint8 and any `inner`. */
   void (*resample_bytes)(const tc_resample_pass *job, int64_t begin, int64_t end);
@@ -203,7 +209,7 @@ static inline double tc_float_at(tc_dtype dtype, const void *array, int64_t i) {
 /* Each file of kernels/ has one function for each instruction set, which enters its loops in the table. */
 /* clang-format off */
 #define TC_KERNEL_FILES(X, isa) \
-  X(elementwise, isa) X(series, isa) X(narrow, isa) X(lookup, isa) \
+  X(elementwise, isa) X(series, isa) X(narrow, isa) X(lookup, isa) X(by_rows, isa) X(manhattan, isa) X(pair_products, isa) \
   X(casts, isa) X(copy, isa) X(mask, isa) X(reduce, isa) X(scan, isa) X(statistics, isa) X(sort, isa) \
   X(planar, isa) X(depthwise, isa) X(grid_sample, isa) X(bags, isa) X(fft32, isa) X(fft64, isa) X(quantized, isa) \
   X(matmul, isa) X(indirect_gemm, isa) X(winograd, isa) X(distances, isa) X(generate, isa) X(normalize, isa) X(pool, isa) \

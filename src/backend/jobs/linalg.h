@@ -66,3 +66,16 @@ typedef struct tc_distance_job {
 /* A squared distance is the two squared lengths less twice the dot product. Where that leaves less than one part in so
    many of the lengths, too many bits have cancelled, and it is summed from the differences instead. */
 enum { TC_MAX_CANCELLATION = 16 };
+
+/* Distances of order 0 or 1, or the gradient of the second. As in a product of matrices, out[i, j] is a sum over d:
+   of whether a[i, d] - b[d, j] is not 0; of its magnitude; or of a[i, d] times the sign of x[i, j] - b[d, j].
+   Arrays are contiguous and row-major. */
+typedef struct tc_manhattan_job {
+  enum { TC_MISMATCHES, TC_MAGNITUDES, TC_WEIGHED_SIGNS } term;
+  tc_dtype dtype;
+  int64_t batch, m, n, k;
+  const void *a, *b, *x; /* m by k, k by n, m by n */
+  void *out;             /* m by n */
+} tc_manhattan_job;
+
+enum { TC_MANHATTAN_ROWS = 8 }; /* that share a pass over b */

@@ -65,3 +65,39 @@ bool tc_multiply_pairs(tc_call *c, const tc_matmul_job *job) {
   tc_parallel(c->state, tc_batch_work(job, (double)job->k / 2 + SHORTEST), job->batch, dot_pairs, &p);
   return tc_copy_matrices(c, &out, &p.sums);
 }
+
+bool tc_is_complex_dot(const tc_matmul_job *job) {
+  return job->batch == 1 && job->m == 2 && job->n == 2 && job->k >= SHORTEST && !job->accumulate &&
+         job->a.row_stride == 1 && job->a.column_stride == 2 && job->b.row_stride == 2 && job->b.column_stride == 1 &&
+         tc_cpu_kernels.pair_products[job->dtype];
+}
+
+typedef struct complex_plan {
+  const tc_matmul_job *job;
+  int64_t piece;
+  double partial[MAX_PIECES][4];
+} complex_plan;
+
+static void complex_pieces(void *context, int64_t begin, int64_t end) {
+  complex_plan *p = context;
+  const tc_matmul_job *job = p->job;
+  for (int64_t i = begin; i < end; i++) {
+    int64_t first = i * p->piece, offset = 2 * first * (int64_t)tc_dtype_size(job->dtype);
+    double totals[4] = {0};
+    tc_cpu_kernels.pair_products[job->dtype](tc_int_min(p->piece, job->k - first), totals, job->a.data + offset,
+                                             job->b.data + offset);
+    memcpy(p->partial[i], totals, sizeof totals);
+  }
+}
+
+bool tc_multiply_complex_dot(tc_call *c, const tc_matmul_job *job) {
+  complex_plan p;
+  p.job = job;
+  p.piece = tc_round_up(tc_ceil_div(job->k, MAX_PIECES), SHORTEST_PIECE);
+  int64_t pieces = tc_ceil_div(job->k, p.piece);
+  tc_parallel(c->state, job->k, pieces, complex_pieces, &p);
+  for (int64_t i = 1; i < pieces; i++)
+    for (int j = 0; j < 4; j++) p.partial[0][j] += p.partial[i][j];
+  tc_cpu_kernels.cast[TC_FLOAT64][job->dtype](4, job->out, p.partial[0]);
+  return true;
+}

@@ -188,6 +188,7 @@ static bool multiply_widened(tc_call *c, const tc_matmul_job *job) {
 
 static bool multiply_by_shape(tc_call *c, const tc_matmul_job *job) {
   if (tc_are_dot_products(job)) return tc_multiply_pairs(c, job);
+  if (tc_is_complex_dot(job)) return tc_multiply_complex_dot(c, job);
   if (tc_are_small_products(job)) return tc_multiply_small(c, job);
   if (tc_is_thin_product(job)) return tc_multiply_thin(c, job);
   return tc_cpu_kernels.multiply[job->dtype] ? multiply(c, job, job->dtype) : multiply_widened(c, job);

@@ -7,6 +7,9 @@
 /* Each result is one number: dots.c. */
 bool tc_are_dot_products(const tc_matmul_job *job);
 bool tc_multiply_pairs(tc_call *c, const tc_matmul_job *job);
+/* Or one complex number, as two rows whose elements alternate, times two such columns. */
+bool tc_is_complex_dot(const tc_matmul_job *job);
+bool tc_multiply_complex_dot(tc_call *c, const tc_matmul_job *job);
 
 /* A batch of tiny matrices: small_products.c. */
 bool tc_are_small_products(const tc_matmul_job *job);

@@ -102,11 +102,17 @@ typedef struct indexing {
   tc_tiling tiling;
 } indexing;
 
+/* What reduces one row into another, or NULL. A sum of bools is their maximum. */
+static tc_op_kernel *row_kernel(const indexing *x) {
+  if (x->dtype == TC_BOOL) return tc_cpu_kernels.op[TC_OP_maximum][TC_UINT8];
+  return tc_cpu_kernels.op[row_ops[x->job->reducer]][x->dtype];
+}
+
 /* Whether a line has one position, and a kernel that takes it whole. */
 static bool moves_rows(const indexing *x) {
   const tc_operand *o = x->job->iter.operand;
   if (o[POSITIONS].stride[0] != 0 || o[INDEXED].stride[0] != 1) return false;
-  if (x->mode == REDUCE && !tc_cpu_kernels.op[row_ops[x->job->reducer]][x->dtype]) return false;
+  if (x->mode == REDUCE && !row_kernel(x)) return false;
   return o[DENSE].stride[0] == 1 || x->mode == SCATTER;
 }
 
@@ -116,7 +122,7 @@ static void move_row(const indexing *x, const line *l) {
   if (x->mode == GATHER)
     memcpy(l->dense, indexed, (size_t)l->n * size);
   else if (x->mode == REDUCE)
-    tc_cpu_kernels.op[row_ops[x->job->reducer]][x->dtype](l->n, indexed, indexed, l->dense, NULL);
+    row_kernel(x)(l->n, indexed, indexed, l->dense, NULL);
   else if (l->dense_stride == 1)
     memmove(indexed, l->dense, (size_t)l->n * size);
   else

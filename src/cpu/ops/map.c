@@ -13,6 +13,7 @@ enum {
   PIECE_BYTES = 2048,        /* of a number's buffer in a single step */
   COPY_RUN = 16384,          /* elements in a tile that is copied with no buffer */
   COPY_SIDE = 64,            /* of a square that is transposed with no buffer */
+  LONG_ROW = 128,            /* bytes, which repay a loop of their own */
   LINE = 16                  /* rows in a transposed tile: a cache line of float32 */
 };
 
@@ -297,6 +298,42 @@ static bool is_one_step(const tc_program *program) {
          program->output[0] == TC_FIRST_STEP && program->input_count <= 3;
 }
 
+typedef struct row_mapping {
+  tc_tiling tiling;
+  tc_op_id op;
+  int rows, column; /* which operand each is */
+} row_mapping;
+
+static void run_rows(void *context, int64_t begin, int64_t end) {
+  const row_mapping *m = context;
+  const tc_tiling *t = &m->tiling;
+  tc_tile tile;
+  TC_FOR_TILES(t, &tile, begin, end) {
+    tc_cpu_kernels.by_rows[m->op][t->iter->operand[0].dtype](
+        tc_tile_plane(t, &tile, 0), tc_tile_plane(t, &tile, m->rows), tc_tile_plane(t, &tile, m->column), tile.columns,
+        tile.rows);
+  }
+}
+
+/* One step between long rows and a broadcast column, which need not be spread over a tile. False for any other job. */
+static bool map_by_rows(tc_call *c, const tc_map_job *job) {
+  const tc_program *program = job->program;
+  const tc_iter *iter = &job->iter;
+  const tc_operand *o = iter->operand;
+  const tc_step *s = program->step;
+  if (iter->ndim < 2 || !is_one_step(program) || program->input_count != 2 || s->operand[0] + s->operand[1] != 1)
+    return false;
+  tc_dtype dtype = o[0].dtype;
+  int column = o[1].stride[0] ? 2 : 1, rows = 3 - column;
+  if (!tc_cpu_kernels.by_rows[s->op][dtype] || o[1].dtype != dtype || o[2].dtype != dtype ||
+      job->compute != tc_compute_dtype(dtype) || iter->size[0] * (int64_t)tc_dtype_size(dtype) < LONG_ROW ||
+      o[0].stride[0] != 1 || o[rows].stride[0] != 1 || o[column].stride[0] != 0)
+    return false;
+  row_mapping m = {tc_tile_as(iter, COPY_RUN, 1, tc_ceil_div(COPY_RUN, iter->size[0])), s->op, rows, column};
+  tc_parallel(c->state, iter->numel, m.tiling.count, run_rows, &m);
+  return true;
+}
+
 /* One step on a short run, where planning would cost more than the work. False if the job is any other. */
 static bool map_small(const tc_map_job *job) {
   const tc_program *program = job->program;
@@ -381,6 +418,7 @@ bool tc_cpu_map(tc_call *c, tc_device device, const tc_map_job *job) {
   if (!has_kernels(c, job) || (job->guard && !tc_cpu_check(c, device, job->guard))) return false;
   tc_map_job narrowed;
   if (job->iter.numel > SMALL) {
+    if (map_by_rows(c, job)) return true;
     if (cost_of(job) > TC_LOOKUP_COST && tc_map_by_lookup(c, job)) return true;
     if (tc_narrow_job(&narrowed, job)) job = &narrowed;
   }

@@ -44,6 +44,11 @@ static void write_elements(void *context, int64_t begin, int64_t end) {
    reciprocal is exact for fewer than 2^50 elements. */
 static void unravel(int64_t *out, const tc_tensor *mask, int64_t first, const uint32_t *offsets, int64_t count) {
   int ndim = mask->ndim;
+  if (ndim == 1) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++) out[i] = first + offsets[i] + 1;
+    return;
+  }
   for (int64_t i = 0; i < count; i++) out[i * ndim] = first + offsets[i] + 1;
   for (int d = ndim - 1; d > 0; d--) {
     int64_t size = mask->shape[d];

@@ -95,18 +95,23 @@ static void reduce_runs(const reduction *r, const tc_plane *kept, const totals *
   }
 }
 
+static bool joins_rows(int64_t n, int64_t stride) { return stride == n && n <= WIDE_ROW / 16; }
+
 /* Short rows with no gaps between them are reduced several to a vector, and the groups then into one another. */
 static void merge_rows(const reduction *r, int64_t n, void *part, const char *in, int64_t rows, int64_t stride) {
-  int64_t group = stride == n && n < SHORT_RUN && rows >= DEPTH ? WIDE_ROW / n / 16 * 16 : 0, done = 0;
-  if (group > 0 && rows >= 4 * group) {
-    _Alignas(64) tc_element wide[WIDE_ROW];
-    tc_fill(wide, r->loaded, group * n, &r->kernels->identity);
-    r->kernels->across(group * n, wide, in, rows / group, group * n);
-    r->kernels->across(n, part, wide, group, n);
-    done = rows - rows % group;
+  enum { FEW_ROWS = 4 }; /* that the groups come down to */
+  int64_t group = joins_rows(n, stride) ? tc_int_min(WIDE_ROW / n, rows / 4) / 16 * 16 : 0;
+  if (group == 0) {
+    r->kernels->across(n, part, in, rows, stride);
+    return;
   }
-  if (done < rows)
-    r->kernels->across(n, part, in + done * stride * (int64_t)tc_dtype_size(r->loaded), rows - done, stride);
+  int64_t pitch = n * (int64_t)tc_dtype_size(r->loaded), rest = rows % group;
+  _Alignas(64) char wide[WIDE_ROW * sizeof(tc_element)];
+  memcpy(wide, in, (size_t)(group * pitch));
+  r->kernels->across(group * n, wide, in + group * pitch, rows / group - 1, group * n);
+  if (rest) r->kernels->across(rest * n, wide, in + (rows - rest) * pitch, 1, 0);
+  r->kernels->across(FEW_ROWS * n, wide, wide + FEW_ROWS * pitch, group / FEW_ROWS - 1, FEW_ROWS * n);
+  r->kernels->across(n, part, wide, FEW_ROWS, n);
 }
 
 /* Reduces the rows of a plane, whose columns belong to the totals, into `part`. */
@@ -405,7 +410,10 @@ static void tile_side_by_side(reduction *r) {
   /* Short rows of results share a tile, until that is worth its upkeep. */
   int64_t rows = kept->ndim > 1 ? tc_int_min(columns, DIRECT_RUN / reduced->numel) / kept->size[0] : 0;
   r->kept = tc_tile_as(kept, columns, rows > 1, rows);
-  r->reduced = tc_tile_as(reduced, r->kept.columns < SHORT_RUN ? DEPTH * 8 : DEPTH, 0, 1);
+  bool joins =
+      neighbours && !is_buffered(r) && !r->positions && joins_rows(kept->size[0], reduced->operand[0].stride[0]);
+  int64_t depth = joins ? DIRECT_RUN / kept->size[0] : r->kept.columns < SHORT_RUN ? DEPTH * 8 : DEPTH;
+  r->reduced = tc_tile_as(reduced, depth, 0, 1);
 }
 
 static void tile_runs(reduction *r) {

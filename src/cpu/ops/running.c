@@ -56,13 +56,13 @@ typedef void block_kernel(const tc_scan_job *job, int64_t at, int64_t width);
   BLOCK_KERNEL(log_sum_##T)
 
 /* clang-format off */
-EXTREMES(min, int64_t, <=) EXTREMES(min, float, <=) EXTREMES(min, double, <=)
-EXTREMES(max, int64_t, >=) EXTREMES(max, float, >=) EXTREMES(max, double, >=)
+EXTREMES(min, int32_t, <=) EXTREMES(min, int64_t, <=) EXTREMES(min, float, <=) EXTREMES(min, double, <=)
+EXTREMES(max, int32_t, >=) EXTREMES(max, int64_t, >=) EXTREMES(max, float, >=) EXTREMES(max, double, >=)
 LOG_SUMS(float) LOG_SUMS(double)
 
 static block_kernel *const kernels[][TC_DTYPE_COUNT] = {
-  [TC_MIN] = {[TC_INT64] = min_int64_t, [TC_FLOAT32] = min_float, [TC_FLOAT64] = min_double},
-  [TC_MAX] = {[TC_INT64] = max_int64_t, [TC_FLOAT32] = max_float, [TC_FLOAT64] = max_double},
+  [TC_MIN] = {[TC_INT32] = min_int32_t, [TC_INT64] = min_int64_t, [TC_FLOAT32] = min_float, [TC_FLOAT64] = min_double},
+  [TC_MAX] = {[TC_INT32] = max_int32_t, [TC_INT64] = max_int64_t, [TC_FLOAT32] = max_float, [TC_FLOAT64] = max_double},
   [TC_LOG_SUM] = {[TC_FLOAT32] = log_sum_float, [TC_FLOAT64] = log_sum_double}};
 /* clang-format on */
 

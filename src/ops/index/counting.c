@@ -143,12 +143,11 @@ tc_tensor *tc_unique_consecutive(tc_call *c, tc_tensor *t, const int64_t *dim, t
   if (along < 0) return NULL;
   tc_ints shape = dim ? (tc_ints){1, {t->shape[along]}} : tc_shape_of(t);
   if (!dim && !(t = tc_flatten(c, t, 0, -1))) return NULL;
-  tc_tensor *starts = run_starts(c, t, along), *edges = tc_flat_nonzero(c, starts);
-  if (!edges) return NULL;
-  if (counts && !(*counts = tc_diff(c, edges, 1, 0, NULL, NULL))) return NULL;
-  if (inverse &&
-      !(*inverse = tc_view(c, tc_cumsum(c, tc_narrow(c, starts, 0, 0, t->shape[along]), 0, TC_INT64), &shape)))
-    return NULL;
+  tc_tensor *starts = run_starts(c, t, along), *is_first = tc_narrow(c, starts, 0, 0, t->shape[along]);
+  if (inverse && !(*inverse = tc_view(c, tc_cumsum(c, is_first, 0, TC_INT64), &shape))) return NULL;
+  if (t->ndim == 1 && !counts) return tc_masked_select(c, t, is_first);
+  tc_tensor *edges = tc_flat_nonzero(c, starts);
+  if (!edges || (counts && !(*counts = tc_diff(c, edges, 1, 0, NULL, NULL)))) return NULL;
   return tc_index_select(c, t, along, tc_narrow(c, edges, 0, 0, edges->numel - 1));
 }
 

@@ -65,21 +65,24 @@ tc_tensor *tc_nonzero_static(tc_call *c, tc_tensor *t, int64_t count, int64_t fi
   return TC_APPLY(c, where, exists, tc_stack(c, t->ndim, by_dim, 1), rows);
 }
 
-/* The running count of the mask is the position in the source. A GPU checks that as it gathers, with no wait. */
+/* The CPU writes to the mask's positions. On a GPU, where counting those would be a wait, the running count of the mask
+   is the position in the source, and is checked as it is read. */
 tc_tensor *tc_masked_scatter(tc_call *c, tc_tensor *t, tc_tensor *mask, tc_tensor *source) {
   if (!t || !mask || !source || !tc_check_mask(c, t, mask) || !tc_check_same_dtype(c, t->dtype, source->dtype) ||
       !tc_check_same_device(c, t->device, source->device))
     return NULL;
   tc_tensor *pair[] = {t, tc_to(c, mask, t->device, TC_BOOL)};
   if (!pair[1] || !tc_broadcast_tensors(c, 2, pair)) return NULL;
+  if (t->device == TC_CPU || source->numel == 0) {
+    tc_tensor *places = tc_flat_nonzero(c, pair[1]);
+    if (!places) return NULL;
+    if (places->numel > source->numel)
+      return tc_fail(c, "the mask has %" PRId64 " true elements, but the source has only %" PRId64, places->numel,
+                     source->numel);
+    return tc_put_flat(c, pair[0], places, tc_narrow(c, tc_flatten(c, source, 0, -1), 0, 0, places->numel), false,
+                       false);
+  }
   tc_tensor *counts = tc_cumsum(c, tc_flatten(c, pair[1], 0, -1), 0, TC_INT64);
-  tc_scalar needed = tc_integer(0);
-  bool reads_count = counts && counts->numel && (t->device == TC_CPU || source->numel == 0);
-  if (!counts || (reads_count && !tc_read_element(c, counts, counts->numel - 1, &needed))) return NULL;
-  if (needed.integer > source->numel)
-    return tc_fail(c, "the mask has %" PRId64 " true elements, but the source has only %" PRId64, needed.integer,
-                   source->numel);
-  if (source->numel == 0) return tc_contiguous_copy(c, pair[0]);
   tc_ints shape = tc_shape_of(pair[0]);
   tc_tensor *positions = tc_view(c, TC_APPLY_(c, maximum, counts, tc_int(c, 1)), &shape);
   return positions ? TC_APPLY(c, where, pair[1], tc_take(c, tc_flatten(c, source, 0, -1), &positions), pair[0]) : NULL;

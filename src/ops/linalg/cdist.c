@@ -1,4 +1,4 @@
-/* Pairwise distances: norms of differences in blocks, or for p = 2 a matrix product. */
+/* Pairwise distances: norms of differences in blocks; for p = 2 a matrix product; for 0 and 1 the CPU's own loop. */
 #include "ops/linalg/cdist.h"
 
 #include "core/integers.h"
@@ -18,7 +18,7 @@
 /* Differences are formed so many at a time: few enough for a CPU's cache, and enough to fill a GPU. */
 enum { CPU_BLOCK = 1 << 18, GPU_BLOCK = 1 << 24 };
 
-enum { SHORT_POINT = 64 };
+enum { SHORT_POINT = 64, FULL_VECTORS = 16 };
 
 typedef struct metric {
   double p;
@@ -96,6 +96,17 @@ static tc_tensor *euclidean(tc_call *c, tc_tensor *x, tc_tensor *y) {
   return tc_launch_distances(c, x->device, &job) ? out : NULL;
 }
 
+/* See tc_manhattan_job. */
+static tc_tensor *manhattan(tc_call *c, tc_manhattan_job job, tc_tensor *a, tc_tensor *b, tc_tensor *x) {
+  a = tc_contiguous(c, a), b = tc_contiguous(c, b), x = tc_contiguous(c, x);
+  if (c->failed) return NULL;
+  job.dtype = a->dtype, job.batch = a->shape[0], job.m = tc_height(a), job.n = tc_width(b), job.k = tc_width(a);
+  tc_tensor *out = tc_empty(c, 3, (int64_t[]){job.batch, job.m, job.n}, a->dtype, a->device);
+  if (!out) return NULL;
+  job.a = tc_data(a), job.b = tc_data(b), job.x = tc_data_or_null(x), job.out = tc_data(out);
+  return tc_launch_manhattan(c, a->device, &job) == TC_DONE ? out : NULL;
+}
+
 static tc_tensor *is_zero(tc_call *c, tc_tensor *t) { return TC_APPLY(c, eq, t, tc_int(c, 0)); }
 static tc_tensor *one_for_zero(tc_call *c, tc_tensor *t) { return tc_where(c, is_zero(c, t), tc_int(c, 1), t); }
 
@@ -135,6 +146,8 @@ static tc_tensor *cdist_gradient(tc_call *c, const tc_node *node, tc_tensor *con
   s.distances = input ? tc_mT(c, tc_saved_tensor(c, node, 2)) : tc_saved_tensor(c, node, 2);
   if (c->failed) return NULL;
   if (s.metric.p == 0 || s.x->numel == 0 || s.y->numel == 0) return tc_zeros_for(c, tc_input_slot(node, input));
+  if (s.metric.p == 1 && !c->grad_enabled && tc_offers_manhattan(s.x->device) && tc_width(s.x) >= FULL_VECTORS)
+    return manhattan(c, (tc_manhattan_job){.term = TC_WEIGHED_SIGNS}, s.g, s.y, s.x);
   bool is_small = (double)s.x->numel * (double)tc_height(s.y) <= CPU_BLOCK;
   return s.metric.by_product && !is_small ? gradient_by_product(c, &s) : by_blocks(c, &s, tc_width(s.x), gradient_of_x);
 }
@@ -146,6 +159,8 @@ static tc_tensor *distances(tc_call *c, tc_tensor *x, tc_tensor *y, metric m) {
   tc_tensor *out;
   if (x->numel == 0 || y->numel == 0)
     out = tc_zeros(c, 3, (int64_t[]){x->shape[0], tc_height(x), tc_height(y)}, x->dtype, x->device);
+  else if ((m.p == 0 || m.p == 1) && tc_offers_manhattan(x->device) && tc_height(x) > 2 && tc_height(y) >= FULL_VECTORS)
+    out = manhattan(c, (tc_manhattan_job){.term = m.p == 0 ? TC_MISMATCHES : TC_MAGNITUDES}, s.x, tc_mT(c, s.y), NULL);
   else
     out = m.by_product ? euclidean(c, s.x, s.y) : tc_alias(c, by_blocks(c, &s, tc_height(y), norms));
   return tc_record(c, out, &(tc_recipe){.gradient = cdist_gradient, TC_INPUTS(x, y), TC_SAVE(x, y, out), TC_DATA(m)});

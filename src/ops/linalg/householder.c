@@ -1,6 +1,7 @@
 /* Q as LAPACK stores it: a product of reflectors I - scale v v^T, whose v are the columns of a unit lower triangle V.
    That product is I - V T V^T, where T is (I + diag(scales) N)^-1 diag(scales), and N the part of V^T V above its
    diagonal (Joffrain and others, 2006). So it is applied by a few products of matrices, which have gradients. */
+#include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
@@ -50,6 +51,10 @@ tc_tensor *tc_householder_product(tc_call *c, tc_tensor *a, tc_tensor *scales) {
   if (!check_reflectors(c, a, scales)) return NULL;
   if (tc_height(a) < tc_width(a))
     return tc_fail(c, "needs at least as many rows as columns, not shape %s", tc_shape_text(a).s);
+  if (!tc_is_recorded(c, a) && !tc_is_recorded(c, scales) && scales->shape[scales->ndim - 1] == tc_width(a)) {
+    tc_linalg_operands with = {.a = a, .values = tc_contiguous(c, scales)};
+    return with.values ? tc_qr_basis(c, with, tc_width(a)) : NULL;
+  }
   return reflected(c, a, scales, tc_eye(c, tc_height(a), tc_width(a), a->dtype, a->device), false);
 }
 

@@ -39,6 +39,8 @@ typedef struct tc_linalg_operands {
 tc_tensor *tc_run_linalg(tc_call *c, tc_linalg_job job, tc_linalg_operands with);
 /* Runs a routine that solves, with a, its pivots and b broadcast, and gives the solution. `a` is column-major. */
 tc_tensor *tc_run_solver(tc_call *c, tc_linalg_job job, tc_tensor *a, tc_tensor *pivots, tc_tensor *b);
+/* The first columns of Q, from what TC_QR left. Where there are no reflectors it is the identity. */
+tc_tensor *tc_qr_basis(tc_call *c, tc_linalg_operands with, int64_t columns);
 
 static inline double tc_epsilon(tc_dtype dtype) { return dtype == TC_FLOAT32 ? FLT_EPSILON : DBL_EPSILON; }
 /* The masks for a reduction over each row, and over each matrix. */

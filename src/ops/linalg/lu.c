@@ -36,14 +36,29 @@ static tc_tensor *every_other_row(tc_call *c, tc_tensor *t, int64_t first, int64
   return tc_slice(c, t, &box);
 }
 
-/* Which row of the matrix each row of L U is, as a column. Each exchange is written out as a permutation, and
+/* `orders` has a column of rows for each vector of pivots. Both are on the host. */
+static tc_tensor *exchanged(tc_tensor *orders, const tc_tensor *pivots) {
+  if (!orders || !pivots) return NULL;
+  int64_t *rows = (int64_t *)tc_data(orders), depth = pivots->shape[pivots->ndim - 1];
+  for (const int *p = (const int *)tc_data(pivots), *end = p + pivots->numel; p < end; rows += tc_height(orders))
+    for (int64_t i = 0; i < depth; i++, p++) {
+      int64_t row = rows[i];
+      rows[i] = rows[*p - 1];
+      rows[*p - 1] = row;
+    }
+  return orders;
+}
+
+/* Which row of the matrix each row of L U is, as a column. On a GPU each exchange is written out as a permutation, and
    neighbours are composed until one is left, so the number of launches grows only as a logarithm. */
 static tc_tensor *row_order(tc_call *c, tc_tensor *pivots, int64_t height) {
   if (!pivots) return NULL;
   tc_tensor *rows = tc_positions(c, height, pivots->device), *from = tc_unsqueeze(c, pivots, -1);
   if (c->failed) return NULL;
   tc_ints shape = tc_with_matrix(tc_batch_of(from), height, 1);
-  if (pivots->numel == 0) return tc_expand(c, tc_unsqueeze(c, rows, -1), &shape);
+  tc_tensor *unmoved = tc_expand(c, tc_unsqueeze(c, rows, -1), &shape);
+  if (pivots->numel == 0) return unmoved;
+  if (pivots->device == TC_CPU) return exchanged(tc_contiguous_copy(c, unmoved), tc_contiguous(c, pivots));
   tc_tensor *to = tc_unsqueeze(c, tc_narrow(c, rows, 0, 0, tc_height(from)), -1);
   tc_tensor *orders = tc_where(c, TC_APPLY(c, eq, rows, to), from, tc_where(c, TC_APPLY(c, eq, rows, from), to, rows));
   while (orders && tc_height(orders) > 1) {
@@ -116,8 +131,9 @@ bool tc_lu_factor(tc_call *c, tc_tensor *a, tc_tensor *results[2], tc_tensor **i
 
 static tc_tensor *permutation(tc_call *c, const tc_tensor *lu, tc_tensor *pivots) {
   tc_tensor *order = row_order(c, checked_pivots(c, lu, pivots), tc_height(lu));
-  tc_tensor *rows = tc_unsqueeze(c, tc_positions(c, tc_height(lu), lu->device), -1);
-  return tc_cast(c, TC_APPLY(c, eq, rows, tc_mT(c, order)), lu->dtype);
+  tc_ints shape = tc_with_matrix(tc_batch_of(lu), tc_height(lu), tc_height(lu));
+  tc_tensor *zeros = tc_zeros(c, shape.count, shape.at, lu->dtype, lu->device);
+  return tc_scatter(c, zeros, -2, tc_mT(c, order), tc_int(c, 1), true);
 }
 
 bool tc_lu_unpack(tc_call *c, tc_tensor *lu, tc_tensor *pivots, bool wants_factors, bool wants_permutation,

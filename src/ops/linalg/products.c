@@ -70,27 +70,35 @@ static tc_tensor *as_matrix(tc_call *c, tc_tensor *t, const tc_ints *dims, int m
   return tc_reshape(c, tc_permute(c, t, &order), &matrix);
 }
 
+static tc_tensor *summed(tc_call *c, tc_tensor *t, int dims) {
+  return t && dims ? tc_sum(c, t, dims, true, t->dtype) : t;
+}
+
 tc_tensor *tc_tensordot(tc_call *c, tc_tensor *a, tc_tensor *b, const tc_ints *a_dims, const tc_ints *b_dims) {
   if (!a || !b || !tc_check_same_dtype(c, a->dtype, b->dtype)) return NULL;
   if (a_dims->count != b_dims->count)
     return tc_fail(c, "dims names %d dimensions of one tensor, but %d of the other", a_dims->count, b_dims->count);
   int a_mask = tc_wrap_dims(c, a_dims, a->ndim), b_mask = tc_wrap_dims(c, b_dims, b->ndim);
-  tc_ints a_shape = tc_shape_of(a), b_shape = tc_shape_of(b), shape = {0};
+  int a_alone = 0, b_alone = 0; /* dimensions that meet a size of 1, and so can be summed first */
   for (int i = 0; i < a_dims->count && !c->failed; i++) {
     int left = tc_existing_dim(c, a, a_dims->at[i]), right = tc_existing_dim(c, b, b_dims->at[i]);
     if (left < 0 || right < 0) return NULL;
-    if (a->shape[left] == 1) a_shape.at[left] = b->shape[right];
-    if (b->shape[right] == 1) b_shape.at[right] = a->shape[left];
-    if (a_shape.at[left] != b_shape.at[right])
+    if (a->shape[left] == b->shape[right]) continue;
+    if (b->shape[right] == 1)
+      a_alone |= 1 << left;
+    else if (a->shape[left] == 1)
+      b_alone |= 1 << right;
+    else
       return tc_fail(c, "dimension %d of shape %s and dimension %d of shape %s differ", left + 1, tc_shape_text(a).s,
                      right + 1, tc_shape_text(b).s);
   }
   if (c->failed || !tc_check_ndim(c, a->ndim + b->ndim - 2 * a_dims->count)) return NULL;
-  /* The gradient of a dimension that broadcasts is a second sum, before which no half is rounded. */
-  bool broadcasts = !tc_has_shape(a, a->ndim, a_shape.at) || !tc_has_shape(b, b->ndim, b_shape.at);
-  tc_tensor *rows = as_matrix(c, tc_expand(c, broadcasts ? tc_widen(c, a) : a, &a_shape), a_dims, a_mask, &shape);
-  tc_tensor *columns = as_matrix(c, tc_expand(c, broadcasts ? tc_widen(c, b) : b, &b_shape), b_dims, b_mask, &shape);
-  return tc_cast(c, tc_reshape(c, tc_matmul(c, rows, tc_mT(c, columns)), &shape), a->dtype);
+  tc_ints shape = {0};
+  tc_dtype dtype = a->dtype;
+  if (a_alone || b_alone) a = tc_widen(c, a), b = tc_widen(c, b); /* so that halves are rounded once */
+  tc_tensor *rows = as_matrix(c, summed(c, a, a_alone), a_dims, a_mask, &shape);
+  tc_tensor *columns = as_matrix(c, summed(c, b, b_alone), b_dims, b_mask, &shape);
+  return tc_cast(c, tc_reshape(c, tc_matmul(c, rows, tc_mT(c, columns)), &shape), dtype);
 }
 
 /* One product in which the dimensions of a and b alternate, those of size 1 aside. */

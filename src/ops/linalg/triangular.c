@@ -154,8 +154,7 @@ static tc_tensor *qr_gradient(tc_call *c, const tc_node *node, tc_tensor *const 
   return TC_APPLY(c, add, through_q, tc_matmul(c, q, gr));
 }
 
-/* The first columns of Q. Where there are no reflectors it is the identity. */
-static tc_tensor *basis(tc_call *c, tc_linalg_operands with, int64_t columns) {
+tc_tensor *tc_qr_basis(tc_call *c, tc_linalg_operands with, int64_t columns) {
   int64_t rows = tc_height(with.a), depth = with.values->shape[with.values->ndim - 1];
   tc_tensor *q = with.b = tc_new_matrices(c, with.a, rows, columns);
   if (!q || q->numel == 0) return q;
@@ -171,7 +170,7 @@ bool tc_qr(tc_call *c, tc_tensor *a, tc_qr_mode mode, tc_tensor *results[2]) {
   int64_t inner = mode == TC_QR_COMPLETE ? tc_height(a) : depth;
   tc_linalg_operands with = {.a = tc_by_columns(c, a), .values = tc_new_vectors(c, a, depth, a->dtype)};
   if (!tc_run_linalg(c, (tc_linalg_job){.routine = TC_QR}, with)) return false;
-  tc_tensor *q = mode == TC_QR_R_ONLY ? NULL : basis(c, with, inner);
+  tc_tensor *q = mode == TC_QR_R_ONLY ? NULL : tc_qr_basis(c, with, inner);
   results[0] = q ? q : tc_empty(c, 1, &(int64_t){0}, a->dtype, a->device);
   results[1] = tc_triu(c, tc_narrow(c, with.a, -2, 0, inner), 0, false);
   return tc_record_many(c, 2, results, &(tc_recipe){.gradient = qr_gradient, TC_INPUTS(a), TC_SAVE(q, results[1])});

@@ -6,6 +6,7 @@
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
 #include "ops/index/gather.h"
+#include "ops/index/mask.h"
 #include "ops/index/sort.h"
 #include "ops/linalg/cdist.h"
 #include "ops/linalg/matmul.h"
@@ -59,19 +60,22 @@ tc_tensor *tc_pairwise_distance(tc_call *c, tc_tensor *a, tc_tensor *b, double p
   return tc_cast(c, tc_norm(c, differences, p, differences->ndim ? 1 << (differences->ndim - 1) : 1, keepdim), dtype);
 }
 
-/* Pair k is in the first row i whose pairs, with those before it, number k or more. The triangle that the result
-   leaves out has 1 + ... + i elements by then. */
+/* A mask would make a GPU wait. There pair k is in the first row i whose pairs, with those before it, number k or more.
+   The triangle that the result leaves out has 1 + ... + i elements by then. */
 tc_tensor *tc_pdist(tc_call *c, tc_tensor *t, double p) {
   if (!t) return NULL;
   if (t->ndim != 2) return tc_fail(c, "needs a matrix with a point in each row, not shape %s", tc_shape_text(t).s);
-  tc_tensor *x = tc_widen(c, t), *all = tc_flatten(c, tc_cdist(c, x, x, p, true), 0, 1);
+  tc_tensor *x = tc_widen(c, t), *all = tc_cdist(c, x, x, p, true);
   if (!all) return NULL;
   int64_t n = t->shape[0];
-  tc_tensor *rows = tc_positions(c, n, t->device), *pairs = tc_positions(c, n * (n - 1) / 2, t->device);
+  tc_tensor *rows = tc_positions(c, n, t->device);
+  if (t->device == TC_CPU)
+    return tc_cast(c, tc_masked_select(c, all, TC_APPLY(c, lt, tc_unsqueeze(c, rows, 1), rows)), t->dtype);
+  tc_tensor *pairs = tc_positions(c, n * (n - 1) / 2, t->device);
   tc_tensor *row =
       tc_searchsorted(c, tc_cumsum(c, TC_APPLY(c, sub, tc_int(c, n), rows), 0, TC_INT64), pairs, false, NULL);
   tc_tensor *skipped = tc_index_select(c, tc_cumsum(c, rows, 0, TC_INT64), 0, row);
-  return tc_cast(c, tc_index_select(c, all, 0, TC_APPLY(c, add, pairs, skipped)), t->dtype);
+  return tc_cast(c, tc_index_select(c, tc_flatten(c, all, 0, 1), 0, TC_APPLY(c, add, pairs, skipped)), t->dtype);
 }
 
 static bool check_bilinear(tc_call *c, const tc_tensor *a, const tc_tensor *b, const tc_tensor *weight,

@@ -103,6 +103,7 @@ tc_tensor *tc_cumprod(tc_call *c, tc_tensor *t, int64_t dim, tc_dtype dtype) {
 /* The CPU finds the positions as it goes. A GPU scans the places at which an element is the extreme so far. */
 static tc_tensor *running_extremes(tc_call *c, tc_reducer which, tc_tensor *t, int dim, tc_tensor **positions) {
   tc_dtype dtype = tc_is_float(t->dtype) ? tc_compute_dtype(t->dtype) : TC_INT64;
+  if (t->device == TC_CPU && dtype == TC_INT64 && t->dtype != TC_INT64) dtype = TC_INT32;
   tc_tensor *x = tc_packed(c, tc_alias(c, t), dtype, t->device);
   if (t->device != TC_CPU && t->numel) {
     tc_ints slice = tc_kept_shape(t->ndim, t->shape, ~(1 << dim));

@@ -10,6 +10,7 @@
 #include "ops/grad/in_place.h"
 #include "ops/index/mask.h"
 #include "ops/reduce/reduce.h"
+#include "ops/shape/dimension_views.h"
 #include "ops/shape/views.h"
 
 typedef struct diagonal {
@@ -53,17 +54,20 @@ tc_tensor *tc_diagonal(tc_call *c, tc_tensor *t, int64_t offset, int64_t dim1, i
                    &(tc_recipe){.gradient = tc_view_gradient, .view_of = diagonal_of, TC_INPUTS(t), TC_DATA(d)});
 }
 
-tc_tensor *tc_diag_embed(tc_call *c, tc_tensor *t, int64_t offset) {
+tc_tensor *tc_diag_embed_at(tc_call *c, tc_tensor *t, int64_t offset, int64_t dim1, int64_t dim2) {
   if (!t || !tc_check_ndim(c, t->ndim + 1)) return NULL;
   if (t->ndim == 0) return tc_fail(c, "a 0-d tensor has no dimensions");
-  tc_ints shape = tc_shape_of(t);
-  int64_t *side = &shape.at[t->ndim - 1];
-  if (offset < 0 ? __builtin_sub_overflow(*side, offset, side) : __builtin_add_overflow(*side, offset, side))
+  int square = tc_wrap_dims(c, &(tc_ints){2, {dim1, dim2}}, t->ndim + 1);
+  if (c->failed) return NULL;
+  int64_t shape[TC_MAX_DIMS], side = t->shape[t->ndim - 1];
+  if (offset < 0 ? __builtin_sub_overflow(side, offset, &side) : __builtin_add_overflow(side, offset, &side))
     return tc_fail(c, "the result is too large for any memory");
-  side[1] = side[0];
-  tc_tensor *zeros = tc_zeros(c, t->ndim + 1, shape.at, t->dtype, t->device);
-  return tc_copy_(c, tc_diagonal(c, zeros, offset, -2, -1), t) ? zeros : NULL;
+  for (int d = 0, own = 0; d <= t->ndim; d++) shape[d] = square >> d & 1 ? side : t->shape[own++];
+  tc_tensor *zeros = tc_zeros(c, t->ndim + 1, shape, t->dtype, t->device);
+  return tc_copy_(c, tc_diagonal(c, zeros, offset, dim1, dim2), t) ? zeros : NULL;
 }
+
+tc_tensor *tc_diag_embed(tc_call *c, tc_tensor *t, int64_t offset) { return tc_diag_embed_at(c, t, offset, -2, -1); }
 
 tc_tensor *tc_diag(tc_call *c, tc_tensor *t, int64_t offset) {
   if (!t) return NULL;
@@ -133,13 +137,13 @@ tc_tensor *tc_fill_diagonal_(tc_call *c, tc_tensor *t, tc_scalar value, bool wra
     if (t->shape[d] != t->shape[0])
       return tc_fail(c, "shape %s is no matrix, so its sizes must all be equal", tc_shape_text(t).s);
   int64_t rows = t->shape[0], period = t->shape[1] + 1;
-  if (wraps && rows > period && t->numel) {
-    tc_tensor *row = tc_arange(c, tc_integer(0), tc_integer(rows), tc_integer(1), false, TC_INT64, t->device);
-    tc_tensor *column = tc_unsqueeze(c, TC_APPLY(c, remainder, row, tc_int(c, period)), 1);
-    return tc_masked_fill(c, t, TC_APPLY(c, eq, column, tc_narrow(c, row, 0, 0, period - 1)), tc_number(c, value),
-                          true);
-  }
   tc_tensor *part = t;
+  if (wraps && rows > period && t->numel) {
+    int64_t whole = rows - rows % period;
+    tc_tensor *blocks = tc_unflatten(c, tc_narrow(c, t, 0, 0, whole), 0, &(tc_ints){2, {whole / period, period}});
+    if (!tc_fill_(c, tc_diagonal(c, blocks, 0, 1, 2), value)) return NULL;
+    part = tc_narrow(c, t, 0, whole, rows - whole);
+  }
   while (part && part->ndim > 1) part = tc_diagonal(c, part, 0, 0, 1);
   return tc_fill_(c, part, value) ? t : NULL;
 }

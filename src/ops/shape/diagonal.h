@@ -7,6 +7,8 @@
 tc_tensor *tc_diagonal(tc_call *c, tc_tensor *t, int64_t offset, int64_t dim1, int64_t dim2);
 /* Square matrices of zeros, with t's last dimension along a diagonal. */
 tc_tensor *tc_diag_embed(tc_call *c, tc_tensor *t, int64_t offset);
+/* The same, with the matrices' rows and columns along two dimensions of the result. */
+tc_tensor *tc_diag_embed_at(tc_call *c, tc_tensor *t, int64_t offset, int64_t dim1, int64_t dim2);
 /* The matrix for a vector, or a copy of a matrix's diagonal. */
 tc_tensor *tc_diag(tc_call *c, tc_tensor *t, int64_t offset);
 

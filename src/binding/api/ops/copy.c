@@ -122,8 +122,11 @@ static int zero(tc_frame *f) { return tc_return(f, tc_fill_(&f->call, f->arg[0].
 static int fill(tc_frame *f) {
   if (f->arg[1].tensor->ndim)
     return tc_return(f, tc_fail_type(f, f->arg[1].index, "value", "a number or a 0-d tensor"));
+  tc_call *c = &f->call;
   tc_tensor *t = f->arg[0].tensor;
-  return tc_return(f, tc_copy_(&f->call, f->in_place ? t : tc_clone(&f->call, t), f->arg[1].tensor));
+  /* A clone passes a gradient of zeros on. */
+  if (!f->in_place) t = tc_is_recorded(c, t) ? tc_clone(c, t) : tc_empty_like(c, t, t->dtype, t->device);
+  return tc_return(f, tc_copy_(c, t, f->arg[1].tensor));
 }
 
 static const tc_function operations[] = {

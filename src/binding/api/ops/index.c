@@ -146,10 +146,8 @@ static int diagonal(tc_frame *f) {
 static int diag(tc_frame *f) { return tc_return(f, tc_diag(&f->call, f->arg[0].tensor, f->arg[1].integer)); }
 
 static int diag_embed(tc_frame *f) {
-  tc_call *c = &f->call;
-  tc_ints dims = {2, {tc_integer_or(f, 2, -2), tc_integer_or(f, 3, -1)}};
-  tc_tensor *matrices = tc_diag_embed(c, f->arg[0].tensor, f->arg[1].integer);
-  return tc_return(f, tc_contiguous(c, tc_movedim(c, matrices, &(tc_ints){2, {-2, -1}}, &dims)));
+  int64_t dim1 = tc_integer_or(f, 2, -2), dim2 = tc_integer_or(f, 3, -1);
+  return tc_return(f, tc_diag_embed_at(&f->call, f->arg[0].tensor, f->arg[1].integer, dim1, dim2));
 }
 
 static int fill_diagonal(tc_frame *f) {
