@@ -141,7 +141,8 @@ return function(n)
   row(nil, "linalg.solve_triangular", triangle, some { side, side }, { upper = true })
   local slight = some({ side, side }, "float32", -0.1, 0.1)
   row(nil, "linalg.matrix_power", slight, 5)
-  row(nil, "linalg.householder_product", slight, some({ side }, "float32", 0, 1))
+  -- PyTorch 2.10 divides by 1 - scale |v|^2 for the gradient, which larger scales bring too near 0 for float32.
+  row(nil, "linalg.householder_product", slight, some({ side }, "float32", 0, 0.1))
   row(nil, "linalg.multi_dot", { slight, slight, some { side, 8 } })
   row(nil, "linalg.vecdot", some { side, 4 * side }, some { side, 4 * side })
 
