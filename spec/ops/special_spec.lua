@@ -157,3 +157,11 @@ helpers.each_device("the gradient of a broadcast divisor", function(device)
     end
   end)
 end)
+
+helpers.each_device("the Bessel function i1", function(device)
+  it("has its second derivative near 0", function()
+    local x = tocha.tensor({ 1e-30, -1e-7, 1e-4 }, { device = device })
+    helpers.close(x * 3 / 8, derivative(special.i1, x, 2), { rtol = 1e-5, atol = 0 })
+    helpers.close(-x:sign(), derivative(special.i1e, x, 2), 1e-3)
+  end)
+end)

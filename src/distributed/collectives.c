@@ -92,7 +92,7 @@ bool tc_check_not_recorded(tc_call *c, tc_device device) {
 
 /* A world of one only copies. The ranks agree on `what` is done to the job's tensor t. */
 static bool run(tc_call *c, tc_group *group, tc_collective job, const char *what, const tc_tensor *t) {
-  if (job.output && !tc_check_writable(c, job.output)) return false;
+  if (!t || (job.output && !tc_check_writable(c, job.output))) return false;
   bool by_nccl, is_pairwise = job.kind == TC_SEND || job.kind == TC_RECEIVE;
   if (job.input && job.output && (job.kind == TC_ALL_GATHER || job.kind == TC_REDUCE_SCATTER)) {
     job.input = tc_apart_from(c, job.input, job.output);

@@ -42,7 +42,7 @@ static tc_tensor *run(tc_call *c, tc_grid_job job, tc_tensor *source, tc_tensor 
   if (grid->stride[0] == 0)
     grid = tc_alias_as(c, grid, grid->ndim - 1, grid->shape + 1, grid->stride + 1, grid->offset);
   grid = grid ? tc_packed(c, grid, grid->dtype, grid->device) : NULL;
-  if (c->failed) return NULL;
+  if (!source || !grid) return NULL;
   const tc_tensor *image = job.transposed ? result : source, *samples = job.transposed ? source : result;
   job.image = tc_data(image);
   job.samples = tc_data(samples);

@@ -318,7 +318,7 @@ tc_tensor *tc_group_norm(tc_call *c, tc_tensor *input, int64_t groups, tc_affine
   if (is_fused(input))
     return tc_fused_norm(c, input, (tc_norm_slicing){TC_BY_GROUP, input->shape[1] / groups, true}, affine, NULL);
   settings s = {.job = {.groups = groups, .group_size = input->shape[1] / groups, .centers = true}};
-  if (input->numel && input->numel / input->shape[0] / input->shape[1] >= LONG_CHANNEL)
+  if (input->numel && input->numel >= input->shape[0] * input->shape[1] * LONG_CHANNEL)
     return normalize_rows_at_once(c, input, input->shape[0] * groups, affine, s);
   affine.weight = tc_by_channel(c, affine.weight, input->ndim);
   affine.bias = tc_by_channel(c, affine.bias, input->ndim);

@@ -47,7 +47,7 @@ int64_t tc_window_option(tc_call *c, const char *name, const tc_ints *list, int 
 }
 
 bool tc_plan_windows(tc_call *c, const tc_window_options *o, int d, int64_t length, bool tiles, tc_conv_axis *a) {
-  a->image = length;
+  *a = (tc_conv_axis){.image = length};
   a->taps = tc_window_option(c, "kernel_size", &o->kernel_size, o->dims, d, 1, 0);
   a->stride = tc_window_option(c, "stride", &o->stride, o->dims, d, 1, tiles ? a->taps : 1);
   a->padding = tc_window_option(c, "padding", &o->padding, o->dims, d, 0, 0);
@@ -77,7 +77,7 @@ static int64_t padding_after(const tc_conv_axis *a) { return tc_int_max(tc_conv_
 
 static tc_tensor *strided_windows(tc_call *c, const tc_tensor *padded, int dims, const tc_conv_axis *axes) {
   if (!padded) return NULL;
-  int64_t shape[TC_MAX_DIMS], stride[TC_MAX_DIMS];
+  int64_t shape[TC_MAX_DIMS], stride[TC_MAX_DIMS] = {0};
   for (int d = 0; d < padded->ndim; d++) {
     shape[d < 2 ? d : d + dims] = padded->shape[d];
     stride[d < 2 ? d : d + dims] = padded->stride[d];
@@ -169,7 +169,7 @@ tc_tensor *tc_columns_to_image(tc_call *c, tc_tensor *input, const tc_ints *size
   int64_t taps = axes[0].taps * axes[1].taps;
   int64_t windows = tc_count_elements(c, 2, (int64_t[]){axes[0].output, axes[1].output});
   int rows = input->ndim - 2;
-  if ((rows != 0 && rows != 1) || input->shape[rows] % taps != 0 || input->shape[rows + 1] != windows)
+  if ((rows != 0 && rows != 1) || taps < 1 || input->shape[rows] % taps != 0 || input->shape[rows + 1] != windows)
     return tc_fail(c,
                    "the input must have the shape {batch, channels * %" PRId64 ", %" PRId64
                    "}, or that with no batch, for a column for each window; not %s",

@@ -164,7 +164,7 @@ static void move_part(const job *j, const uint8_t *input, uint8_t *output, size_
   ncclComm_t comm = j->comm;
   size_t size = size_of(j->is.type), block = (size_t)j->is.count * size;
   size_t input_step = j->is.kind == REDUCE_SCATTER ? block : 0, output_step = j->is.kind == ALL_GATHER ? block : 0;
-  bool reduces = j->is.kind == ALL_REDUCE || j->is.kind == REDUCE_SCATTER;
+  bool reduces = size > 0 && (j->is.kind == ALL_REDUCE || j->is.kind == REDUCE_SCATTER);
   for (int rank = 0; input && rank < comm->size; rank++)
     if (is_partner(j, rank)) put(comm, rank, input + (size_t)rank * input_step + at, bytes);
   for (int rank = 0; output && rank < comm->size; rank++) {

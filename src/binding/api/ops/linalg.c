@@ -253,7 +253,7 @@ static int norm(tc_frame *f) {
   if (f->variant && t && (t->ndim < 2 || f->arg[DIM].ints.count != 2))
     return tc_return(f, tc_fail(c, "needs 2 dimensions, not %d", t->ndim < 2 ? t->ndim : f->arg[DIM].ints.count));
   int kind = read_order(f, ORD), mask = tc_reduced_dims(f, 0, DIM);
-  if (c->failed || !tc_check_float(c, t)) return 0;
+  if (!t || c->failed || !tc_check_float(c, t)) return 0;
   tc_ints dims = tc_given(f, DIM) ? f->arg[DIM].ints : (tc_ints){t->ndim, {0, 1}};
   bool keepdim = f->arg[KEEPDIM].flag, is_whole = kind == UNSTATED && !tc_given(f, DIM);
   if (!is_whole && dims.count != 2 && (dims.count != 1 || kind < NUMBERED))
