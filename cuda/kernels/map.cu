@@ -5,6 +5,7 @@
    COMPUTE                        the dtype of the program's registers
    WIDTH                          how many neighbouring elements a thread takes at a time
    FLAT                           whether the shape has one dimension
+   MANY_REGISTERS                 defined for a program that needs them
    EACH_INPUT(X), EACH_OUTPUT(X)  X(operand, its dtype or TC_NO_DTYPE, its tc_gpu_access) for each
    PROGRAM(OPERAND)               statements that read the inputs and set the outputs, as OPERAND(operand) */
 #include "cuda/kernels/include/fault.cuh"
@@ -56,7 +57,14 @@ template <int Width> TC_INLINE void apply(const tc_map_arguments &job, offsets<T
   EACH_OUTPUT(WRITE)
 }
 
-extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_map(const tc_map_arguments job) {
+/* Left to itself, ptxas would spill around the calls of such a program, to make room for more blocks. */
+#ifdef MANY_REGISTERS
+#define BOUNDS __launch_bounds__(TC_BLOCK, 2)
+#else
+#define BOUNDS __launch_bounds__(TC_BLOCK)
+#endif
+
+extern "C" __global__ void BOUNDS tc_map(const tc_map_arguments job) {
   if (has_failed(job.guard)) return;
   GRID_LOOP(i, job.shape.count) apply<WIDTH>(job, locate<TC_MAP_OPERANDS, FLAT>(job.shape, job.operand, i));
 #if FLAT && WIDTH > 1

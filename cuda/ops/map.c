@@ -44,12 +44,19 @@ void tc_gpu_write_program(FILE *out, const tc_program *p, tc_dtype compute) {
   fputc('\n', out);
 }
 
+static bool sums_powers(const tc_program *p) {
+  for (int i = 0; i < p->step_count; i++)
+    if (p->step[i].op == TC_OP_zeta || p->step[i].op == TC_OP_polygamma) return true;
+  return false;
+}
+
 static void write_program(FILE *out, const tc_kernel *kernel) {
   const tc_program *p = kernel->program;
   fprintf(out, "#define TC_MAP_OPERANDS %d\n", p->output_count + p->input_count);
   write_operands(out, "EACH_OUTPUT", kernel, 0, p->output_count);
   write_operands(out, "EACH_INPUT", kernel, p->output_count, p->input_count);
   tc_gpu_write_program(out, p, kernel->setting[COMPUTE]);
+  if (sums_powers(p)) fputs("#define MANY_REGISTERS\n", out);
 }
 
 static const tc_kernel_family map_family = {"map", {"COMPUTE", "WIDTH", "FLAT"}, write_program};

@@ -15,19 +15,24 @@ TC_INLINE double tc_zeta_tail(double s, double far, double power) {
 }
 
 TC_OUTLINE double tc_positive_zeta(double s, double q) {
-  double sum = 0;
-  TC_ROLLED for (int k = 0; k < TC_FAR; k++) sum += pow(q + k, -s);
-  return sum + tc_zeta_tail(s, q + TC_FAR, pow(q + TC_FAR, 1 - s));
+  double sum = 0, power = 0;
+  TC_ROLLED for (int k = 0; k <= TC_FAR; k++) {
+    sum += power;
+    power = pow(q + k, (k == TC_FAR) - s);
+  }
+  return sum + tc_zeta_tail(s, q + TC_FAR, power);
 }
 
 /* Hurwitz's zeta function, the sum of (q + k)^-s. Its terms with a negative base are a difference of two such sums. */
 TC_INLINE double tc_zeta(double s, double q) {
   if (s == 1 || (s > 1 && q <= 0 && q == floor(q))) return TC_INFINITY;
   if (!(s > 1) || (q < 0 && s != floor(s))) return TC_NAN;
-  if (!(q < 0)) return tc_positive_zeta(s, q);
-  double sign = tc_alternating(s);
-  return tc_positive_zeta(s, q - floor(q)) + sign * tc_positive_zeta(s, ceil(q) - q) -
-         sign * tc_positive_zeta(s, 1 - q);
+  double sum = 0;
+  TC_ROLLED for (int part = 0; part < (q < 0 ? 3 : 1); part++) {
+    double zeta = tc_positive_zeta(s, !(q < 0) ? q : part == 0 ? q - floor(q) : part == 1 ? ceil(q) - q : 1 - q);
+    sum += part == 0 ? zeta : tc_alternating(s) * (part == 1 ? zeta : -zeta);
+  }
+  return sum;
 }
 
 /* The nth derivative of digamma at x, for a whole n from 1, given zeta(n + 1, x). */

@@ -13,8 +13,7 @@ static void apply(tc_op_id op, int64_t n, double *out, const double *a, const do
   tc_cpu_kernels.op[op][TC_FLOAT64](n, out, a, b, NULL);
 }
 
-static void zeta(int64_t n, double *out, const double *s, const double *q, bool precise) {
-  (void)precise;
+static void positive_zeta(int64_t n, double *out, const double *s, const double *q) {
   double base[CHUNK] = {0}, exponent[CHUNK] = {0}, power[CHUNK];
   FOR_EACH(i, n) out[i] = 0;
   for (int k = 0; k <= TC_FAR; k++) {
@@ -27,6 +26,13 @@ static void zeta(int64_t n, double *out, const double *s, const double *q, bool 
       FOR_EACH(i, n) out[i] += power[i];
   }
   FOR_EACH(i, n) out[i] += tc_zeta_tail(s[i], base[i], power[i]);
+}
+
+static void zeta(int64_t n, double *out, const double *s, const double *q, bool precise) {
+  (void)precise;
+  int64_t first = 0;
+  while (first < n && !(s[first] > 1 && q[first] > 0)) first++;
+  if (first < n) positive_zeta(n - first, out + first, s + first, q + first);
   for (int64_t i = 0; i < n; i++)
     if (!(s[i] > 1 && q[i] > 0)) out[i] = tc_zeta(s[i], q[i]);
 }
