@@ -9,7 +9,7 @@ TC_INLINE double arrival(const tc_ctc_lattice &l, int64_t frame, int64_t state) 
   return log(exp(stay - shift) + exp(step - shift) + exp(skip - shift)) + shift;
 }
 
-extern "C" __global__ void __launch_bounds__(TC_BLOCK) tc_ctc(const tc_ctc_job a) {
+extern "C" __global__ void __launch_bounds__(TC_BLOCK, 2) tc_ctc(const tc_ctc_job a) {
 #pragma unroll 1
   for (int64_t sample = blockIdx.x; sample < a.batch; sample += gridDim.x) {
     tc_ctc_lattice l = tc_ctc_lattice_of(&a, sample);
