@@ -23,6 +23,7 @@ launch.describe("several processes", function()
     { "Ctrl-C in a wait", MPICH, "INT", "interrupted!" },
     { "a rank that ends early", MPICH, "leave", "rank 2 is at its end" },
     { "a rank that never joins", MPICH, "absent", "some rank has not called it" },
+    { "an error before init_process_group", MPICH, "early", "a failure before joining" },
     { "a rank that hangs", MPICH, "hang", "is still waiting for rank 2;" },
   } do
     it("all end after " .. case[1] .. ", and say why", function()

@@ -9,7 +9,7 @@ local ACTIVATIONS = { celu = true, elu = true, leaky_relu = true }
 
 local function is_meant_to_write(name, arguments)
   local is_asked = ACTIVATIONS[name:match("[%w_]*$")] and arguments[3] == true
-  return is_asked or name:find("_$") or name:find("newindex") or name:find("_norm$")
+  return is_asked or name:find("_$") or name:find("newindex") or name:find("_norm$") or name:find("distributed")
 end
 
 describe("read-only memory", function()

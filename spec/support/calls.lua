@@ -119,6 +119,7 @@ local function argument_lists(device)
     function() return result(), on { 2, 1 } end,
     function() return result(), 1, 2 end,
     function() return result(), 1 end,
+    function() return reals(), 0 end,
     function() return result(), 4 end,
     function() return result(), "cpu", "float64" end,
     function() return result(), "shape" end,
@@ -212,8 +213,10 @@ local function public_functions(with_cuda)
   local found, seen = {}, {}
   -- A model is millions of random numbers, and takes only two counts. The hub would take any string to the network.
   local left_out = { [tocha.models] = true, [tocha.hub] = true, [tocha.text] = true, [tocha.cuda] = not with_cuda }
-  -- A process group outlasts the call that makes it, and the other calls need one.
-  left_out[tocha.distributed] = true
+  -- The collectives run in a world of one, which these would end, or in which they have no valid call.
+  for _, name in ipairs { "init_process_group", "destroy_process_group", "send", "recv" } do
+    seen[tocha.distributed[name]] = true
+  end
   local function add(prefix, holder)
     for name, value in pairs(holder) do
       if type(value) == "function" then
@@ -260,11 +263,14 @@ end
 function calls.each(device)
   local lists, most = argument_lists(device), device == "cpu" and 8 or 2
   local entries, untried, at = public_functions(device ~= "cpu"), {}, 0
+  local dist = tocha.distributed
   return function()
+    if dist.is_initialized() then dist.destroy_process_group() end
     at = at + 1
     local entry = entries[at]
     assert(entry or #untried == 0, "spec/support/calls.lua has no arguments for " .. table.concat(untried, ", "))
     if not entry then return nil end
+    if entry.name:find("^tocha%.distributed%.") then dist.init_process_group() end
     entry.lists = {}
     -- A picture or a page of help takes a thousand allocations, each of which is refused in turn.
     local wanted = (entry.name:find("^tocha%.plot%.") or entry.name == "tocha.help") and 1 or most

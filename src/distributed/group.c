@@ -224,3 +224,15 @@ static void at_exit(int status, void *unused) {
   let_output_drain();
   tc_mpi_abort(status ? status : EXIT_FAILURE);
 }
+
+static void at_early_exit(int status, void *unused) {
+  (void)unused;
+  if (status == 0 || !tc_mpi_is_awaited()) return;
+  (void)fflush(NULL);
+  let_output_drain();
+  tc_mpi_abort_unstarted(status);
+}
+
+void tc_watch_for_early_failure(void) {
+  if (tc_mpi_is_awaited()) on_exit(at_early_exit, NULL);
+}

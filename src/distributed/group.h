@@ -20,6 +20,8 @@ typedef struct tc_group {
   tc_device gpu; /* of the communicator; TC_NO_DEVICE until one is tried, and TC_CPU if none can be had */
 } tc_group;
 
+/* From now on, a failing exit before the group has started ends the other ranks too. */
+void tc_watch_for_early_failure(void);
 bool tc_start_group(tc_call *c, double timeout);
 bool tc_end_group(tc_call *c);
 /* The state's group. With none, the first gives NULL, and the second fails. */

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 /* A handle is an int in MPICH and a pointer in Open MPI. A register holds either. */
@@ -145,6 +146,19 @@ void tc_mpi_finish(void) {
 }
 
 void tc_mpi_abort(int status) { mpi.Abort(mpi.world, status); }
+
+/* Of the launchers that give a rank a socket in PMI_FD, only MPICH's sets MPI_LOCALRANKID. A program that the rank runs
+   inherits both, but its parent is not the process at the socket's other end. */
+bool tc_mpi_is_awaited(void) {
+  struct ucred launcher;
+  socklen_t size = sizeof launcher;
+  return !mpi.is_loaded && getenv("MPI_LOCALRANKID") && getenv("PMI_FD") &&
+         getsockopt((int)number_in("PMI_FD"), SOL_SOCKET, SO_PEERCRED, &launcher, &size) == 0 &&
+         launcher.pid == getppid();
+}
+
+/* This is the line of the PMI protocol that MPI_Abort sends. */
+void tc_mpi_abort_unstarted(int status) { dprintf((int)number_in("PMI_FD"), "cmd=abort exitcode=%d\n", status); }
 
 tc_request tc_mpi_send(const void *data, size_t bytes, int peer, int tag) {
   tc_request request = 0;

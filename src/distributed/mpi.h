@@ -14,6 +14,10 @@ bool tc_mpi_is_running(void);
 void tc_mpi_finish(void);
 /* Asks the launcher to end every rank, with that status. */
 void tc_mpi_abort(int status);
+/* MPICH's launcher overlooks the failure of a rank that has not started MPI, and leaves the others waiting for it. The
+   first says whether this is such a rank, and the second is its tc_mpi_abort. */
+bool tc_mpi_is_awaited(void);
+void tc_mpi_abort_unstarted(int status);
 
 /* MPI counts in an int, so longer data goes in several messages. */
 enum { TC_MAX_MESSAGE_BYTES = 1 << 30 };

@@ -23,6 +23,7 @@ typedef struct replica {
   int64_t id, bucket_bytes, epoch;
   uint64_t end_of_forward; /* a serial number of nodes */
   bool is_averaged;        /* since that forward pass */
+  bool is_before_no_sync;  /* a forward pass under no_sync has followed that one */
   bool takes_part;         /* in the pass that is starting */
   int parameter_count, buffer_count;
   tc_tensor *tensors[]; /* owned: the parameters that require grad, and then the buffers */
@@ -39,6 +40,8 @@ typedef struct bucket {
 static struct {
   tc_group *group; /* NULL with no such pass */
   bool by_nccl;
+  tc_inventory inventory; /* of the replicas, their buckets and their buffers */
+  int64_t epoch;
   int parameter_count, buffer_count, bucket_count;
   int ready, started; /* parameters that the pass has finished with, and buckets, from the first */
   tc_tensor **parameters, **buffers, **gradients;
@@ -65,7 +68,7 @@ bool tc_equalize_replicas(tc_call *c, tc_replica_tensors given) {
   tc_add_to_inventory(&inventory, count, tensors);
   bool by_nccl;
   if (!tc_agree(c, group, TC_EVERY_PEER, inventory.gpu, &by_nccl,
-                "DistributedDataParallel of %d tensors with %" PRId64 " elements (layout %016" PRIx64 ")", count,
+                "DistributedDataParallel of %d tensors with %" PRId64 " elements (fingerprint %016" PRIx64 ")", count,
                 inventory.elements, inventory.hash))
     return false;
   for (int i = 0; i < count; i++) tensors[i]->storage->version++;
@@ -89,18 +92,31 @@ static void unlink_replica(replica **link) {
   free(r);
 }
 
+static replica *find_replica(const tc_state *state, int64_t id) {
+  replica *r = tc_find_group(state) ? *place_of(id) : NULL;
+  return r && r->id == id ? r : NULL;
+}
+
 void tc_forget_replica(const tc_state *state, int64_t id) {
-  replica **link = tc_find_group(state) ? place_of(id) : NULL;
-  if (link && *link && (*link)->id == id) unlink_replica(link);
+  if (find_replica(state, id)) unlink_replica(place_of(id));
+}
+
+void tc_keep_gradients_local(const tc_state *state, int64_t id) {
+  replica *r = find_replica(state, id);
+  if (r && r->is_averaged)
+    tc_forget_replica(state, id);
+  else if (r)
+    r->is_before_no_sync = true;
 }
 
 void tc_forget_replicas(void) {
   while (replicas) unlink_replica(&replicas);
 }
 
-/* After the first, a pass counts only if it has nodes of a forward pass. One of the inner module alone has none. */
+/* The backward pass right after a forward pass counts. A later one must have nodes at least as old as that forward
+   pass, which one of the inner module alone, or of a forward pass under no_sync, has not. */
 static bool is_reached(const replica *r, const tc_engine *engine, uint64_t oldest) {
-  if (r->is_averaged && oldest >= r->end_of_forward) return false;
+  if ((r->is_averaged || r->is_before_no_sync) && oldest >= r->end_of_forward) return false;
   for (int i = 0; i < r->parameter_count; i++)
     if (tc_pass_awaits(engine, r->tensors[i])) return true;
   return false;
@@ -114,12 +130,16 @@ static void add_to_pass(const replica *r) {
   for (int first = end - r->parameter_count, count; first < end; first += count) {
     count = tc_bucket_length(end - first, pass.parameters + first, r->bucket_bytes);
     pass.buckets[pass.bucket_count++] = (bucket){.first = first, .count = count};
+    tc_add_to_inventory(&pass.inventory, count, pass.parameters + first);
   }
+  tc_add_to_inventory(&pass.inventory, r->buffer_count, r->tensors + r->parameter_count);
+  pass.inventory.hash += (uint64_t)r->id; /* two models may have one layout */
+  pass.epoch = r->epoch;
 }
 
 /* Runs no finalizer, which could free a replica. */
-static bool plan_pass(tc_call *c, tc_group *group, size_t tensors, int64_t *epoch) {
-  pass = (__typeof__(pass)){0};
+static bool plan_pass(tc_call *c, tc_group *group, size_t tensors) {
+  pass = (__typeof__(pass)){.inventory = {.gpu = TC_CPU}};
   pass.parameters = calloc(tensors, 3 * sizeof(tc_tensor *) + sizeof(bucket));
   if (!pass.parameters) return tc_fail_as(c, TC_OUT_OF_MEMORY, "not enough memory");
   pass.group = group;
@@ -130,7 +150,6 @@ static bool plan_pass(tc_call *c, tc_group *group, size_t tensors, int64_t *epoc
     if (!r->takes_part) continue;
     r->is_averaged = true;
     add_to_pass(r);
-    *epoch = r->epoch;
   }
   return true;
 }
@@ -152,17 +171,14 @@ static void release_pass(void) {
   pass.group = NULL;
 }
 
-static bool agree_on_pass(tc_call *c, int64_t epoch) {
-  tc_inventory inventory = {.hash = (uint64_t)pass.bucket_count, .gpu = TC_CPU};
-  tc_add_to_inventory(&inventory, pass.parameter_count, pass.parameters);
-  tc_add_to_inventory(&inventory, pass.buffer_count, pass.buffers);
+static bool agree_on_pass(tc_call *c) {
   tc_tensor *used = tc_empty(c, 1, (int64_t[]){pass.parameter_count}, TC_BOOL, TC_CPU);
   if (!used) return false;
   pass.used = tc_retain(used);
-  return tc_check_not_recorded(c, inventory.gpu) &&
-         tc_agree(c, pass.group, TC_EVERY_PEER, inventory.gpu, &pass.by_nccl,
-                  "backward in epoch %" PRId64 ", for %d parameters and %d buffers (layout %016" PRIx64 ")", epoch,
-                  pass.parameter_count, pass.buffer_count, inventory.hash);
+  return tc_check_not_recorded(c, pass.inventory.gpu) &&
+         tc_agree(c, pass.group, TC_EVERY_PEER, pass.inventory.gpu, &pass.by_nccl,
+                  "backward in epoch %" PRId64 ", for %d parameters and %d buffers (fingerprint %016" PRIx64 ")",
+                  pass.epoch, pass.parameter_count, pass.buffer_count, pass.inventory.hash);
 }
 
 static bool begin(tc_call *c, tc_engine *engine) {
@@ -174,12 +190,15 @@ static bool begin(tc_call *c, tc_engine *engine) {
     r->takes_part = is_reached(r, engine, oldest);
     if (r->takes_part) tensors += (size_t)(r->parameter_count + r->buffer_count);
   }
-  if (tensors && pass.group)
+  if (!tensors) return false;
+  if (pass.group)
     return tc_fail(c, "a backward pass inside another has reached the parameters of a DistributedDataParallel; to "
                       "compute a part again, use tocha.utils.checkpoint");
-  int64_t epoch = 0;
-  if (!tensors || !plan_pass(c, group, tensors, &epoch)) return false;
-  if (agree_on_pass(c, epoch)) return true;
+  if (c->grad_enabled)
+    return tc_fail(c, "a DistributedDataParallel's average has no graph, so create_graph cannot work; take such "
+                      "gradients with tocha.autograd.grad");
+  if (!plan_pass(c, group, tensors)) return false;
+  if (agree_on_pass(c)) return true;
   release_pass();
   return false;
 }

@@ -4,6 +4,7 @@ local Module = require "tocha.nn.module"
 local arguments = require "tocha.support.arguments"
 local assignment = require "tocha.nn.assignment"
 local core = require "tocha.core"
+local quantized = require "tocha.nn.quantized"
 local replay = require "tocha.support.replay"
 local samplers = require "tocha.data.samplers"
 local slips = require "tocha.support.slips"
@@ -41,11 +42,17 @@ local function replica_of(wrapper)
   return replicas[module]
 end
 
+--- A quantized layer's weight is a buffer, but counts as a frozen parameter: it is sent once, and not at every step.
+local function is_quantized_weight(member)
+  local key = member.role ~= "module" and member.name:match("[^.]*$")
+  return key == quantized.KEYS[8] or key == quantized.KEYS[4]
+end
+
 --- The parameters and the buffers as they are now, each once.
 local function tensors_of(self)
   local parameters, buffers = {}, {}
   for _, member in ipairs(assignment.check_unseen(tree.descendants(self.module))) do
-    if member.role == "parameter" then
+    if member.role == "parameter" or is_quantized_weight(member) then
       parameters[#parameters + 1] = member.value
     elseif member.role ~= "module" and self.broadcast_buffers then
       buffers[#buffers + 1] = member.value
@@ -87,7 +94,7 @@ end
 local function after_forward(self, ...)
   local replica = replica_of(self)
   if replica.open > 0 then
-    core.forget_replica(replica.id)
+    core.keep_gradients_local(replica.id)
   else
     local parameters, buffers = tensors_of(self)
     local bucket_bytes = math.floor((self.bucket_cap_mb or 0) * 2 ^ 20)

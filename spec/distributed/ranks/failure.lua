@@ -3,6 +3,11 @@ local tocha = require "tocha"
 
 local dist, how = tocha.distributed, arg[1]
 if how == "absent" and os.getenv("PMI_RANK") == "2" then return end
+if how == "early" then
+  -- The failure of a program that a rank runs is not the rank's.
+  assert(not os.execute(arg[-1] .. " -l tocha -e 'os.exit(1)'"))
+  assert(os.getenv("PMI_RANK") ~= "2", "a failure before joining")
+end
 dist.init_process_group { timeout = how == "absent" and 1 or nil }
 if how == "hang" then
   dist.destroy_process_group()

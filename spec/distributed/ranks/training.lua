@@ -82,6 +82,14 @@ do -- Accumulation. Under no_sync nothing is sent, so ranks may differ in their 
   (whole_loss(alone, 1) + whole_loss(alone, 2) + whole_loss(alone, 3)):backward()
   same_gradients(alone, model, "accumulation")
 
+  -- A forward pass under no_sync does not undo an earlier one.
+  local earlier = loss_of(model, rank, 4);
+  (earlier + model:no_sync(loss_of, model, rank, 5)):backward();
+  (whole_loss(alone, 4) + whole_loss(alone, 5)):backward()
+  same_gradients(alone, model, "a pass that is partly under no_sync")
+  loss_of(model, rank, 6)
+  if rank == 0 then model:no_sync(run, 9) end
+
   -- Neither is anything sent for the inner module by itself, or for autograd.grad.
   if rank == 0 then
     loss_of(model.module, rank, 1):backward()
@@ -136,6 +144,19 @@ if size > 1 then
   tocha.set_rng_state(state)
   same(mask, model(ones):narrow(1, 1, 200), "a mask after a resume")
 
+  -- A quantized weight is sent at the start, and not at a step.
+  local base = nn.Linear(32, 2)
+  nn.init.constant_(base.weight, rank)
+  model = Parallel(nn.quantize(base):to(device), { broadcast_buffers = false })
+  same_everywhere(base.weight_int8, "a quantized weight")
+  model.broadcast_buffers = true
+  base.weight_int8:fill_(rank)
+  model(tocha.ones(32, { device = device })):sum():backward()
+  assert(base.weight_int8:eq(rank):all(), "a step has sent a quantized weight")
+
+  local twins = { Parallel(Net(0):to(device)), Parallel(Net(1):to(device)) }
+  this.fails("the ranks disagree", function() loss_of(twins[rank == 0 and 1 or 2], rank, 1):backward() end)
+  this.fails("has no graph", function() loss_of(twins[1], rank, 1):backward { create_graph = true } end)
   this.fails("the ranks disagree", Parallel, nn.Linear(2, 2 + rank):to(device))
   model = Parallel(Net(0):to(device))
   local function step() loss_of(model, rank, 1):backward() end

@@ -56,8 +56,8 @@ static int all_gather(tc_frame *f) {
 }
 
 static int with_peer(tc_frame *f) {
-  bool (*const run[])(tc_call *, tc_tensor *,
-                      int64_t) = {[TC_BROADCAST] = tc_broadcast_from, [TC_SEND] = tc_send, [TC_RECEIVE] = tc_receive};
+  typedef bool transfer(tc_call *, tc_tensor *, int64_t);
+  transfer *const run[] = {[TC_BROADCAST] = tc_broadcast_from, [TC_SEND] = tc_send, [TC_RECEIVE] = tc_receive};
   run[f->variant](&f->call, f->arg[0].tensor, f->arg[1].integer);
   return 0;
 }
@@ -74,6 +74,11 @@ static int equalize_replicas(tc_frame *f) {
 
 static int expect_gradients(tc_frame *f) {
   tc_expect_gradients(&f->call, f->arg[2].integer, replica_tensors(f), f->arg[3].integer, f->arg[4].integer);
+  return 0;
+}
+
+static int keep_gradients_local(tc_frame *f) {
+  tc_keep_gradients_local(f->call.state, f->arg[0].integer);
   return 0;
 }
 
@@ -104,11 +109,13 @@ static const tc_function in_core[] = {
     {"expect_gradients",
      "parameters:tensors buffers:tensors _id:integer _bucket_bytes:integer _epoch:integer @complex -> nothing",
      expect_gradients, 0},
+    {"keep_gradients_local", "_id:integer -> nothing", keep_gradients_local, 0},
     {"forget_replica", "_id:integer -> nothing", forget_replica, 0},
     {0},
 };
 
 void tc_open_distributed(lua_State *L, tc_module *module, const tc_tables *tables) {
+  tc_watch_for_early_failure();
   tc_register(L, module, in_core, tables->core, 0);
   lua_newtable(L);
   tc_register(L, module, functions, lua_gettop(L), 0);
