@@ -15,6 +15,7 @@ launch.describe("several processes", function()
   it("have the collectives of one, under Open MPI", function() launch.passes(OPEN_MPI, 3, "collectives.lua") end)
   it("train as one does, under MPICH", function() launch.passes(MPICH, 3, "training.lua") end)
   it("train as one does, under Open MPI", function() launch.passes(OPEN_MPI, 2, "training.lua") end)
+  it("may have a collective in a hook", function() launch.passes(MPICH, 2, "hook.lua") end)
 
   for _, case in ipairs {
     { "a Lua error", MPICH, "error", "the last rank's own message" },
@@ -45,6 +46,11 @@ helpers.with_gpus(2, "several GPUs", function()
         launch.passes(MPICH, 2, "training.lua cuda", { TOCHA_CUDA_ALLOCATOR = false, TOCHA_COMPILE_THREADS = false })
       end
     )
+    it("refuse a collective that NCCL would pair with a bucket", function()
+      local output, status = launch.run(MPICH, 2, "spec/distributed/ranks/hook.lua cuda", { STANDIN_SCHEDULE = "1" })
+      assert.matches("have averaged different gradients", output, 1, true)
+      assert.is_true(status ~= 0 and status ~= 124, output)
+    end)
     it("train with no NCCL", function() launch.passes(MPICH, 2, "training.lua cuda", { TOCHA_NCCL = "0" }) end)
     it(
       "go through the host when two share a GPU",

@@ -62,6 +62,7 @@ bool tc_queue_collective(tc_call *c, tc_group *group, tc_collective job) {
                            .count = bytes_of(counted) / tc_dtype_size(dtype),
                            .input = tc_data(job.input ? job.input : job.output),
                            .output = tc_data(job.output ? job.output : job.input)};
+  group->queued += job.kind != TC_SEND && job.kind != TC_RECEIVE;
   return tc_gpu_queue_collective(c, group->peers.communicator, &raw);
 }
 

@@ -85,6 +85,17 @@ static bool compare_intents(tc_call *c, tc_group *group, int first, int last, bo
                  rank, intents[rank].text, other, intents[other].text);
 }
 
+/* NCCL pairs calls by their order, and inside a backward pass one rank may have queued more buckets than another. */
+static bool check_queues(tc_call *c, const tc_group *group, int first, int last) {
+  for (int peer = first; peer <= last; peer++)
+    if (group->intents[peer].queued != group->queued)
+      return tc_fail(c,
+                     "rank %d and rank %d have averaged different gradients so far; a collective on a GPU inside "
+                     "backward needs all ranks to use the same parameters",
+                     group->peers.rank, peer);
+  return true;
+}
+
 bool tc_agree(tc_call *c, tc_group *group, int peer, tc_device device, bool *by_nccl, const char *format, ...) {
   tc_peers *peers = &group->peers;
   if (by_nccl) *by_nccl = false;
@@ -92,6 +103,7 @@ bool tc_agree(tc_call *c, tc_group *group, int peer, tc_device device, bool *by_
   if (peers->are_out_of_step)
     return tc_fail(c, "an earlier failure has left the ranks out of step, so the program can only end");
   tc_intent *own = &group->intents[peers->rank];
+  own->queued = group->queued;
   own->is_pairwise = peer != TC_EVERY_PEER;
   /* Making a communicator takes every rank. */
   own->suits_nccl = device >= 0 && (device == group->gpu || (group->gpu == TC_NO_DEVICE && !own->is_pairwise));
@@ -107,6 +119,7 @@ bool tc_agree(tc_call *c, tc_group *group, int peer, tc_device device, bool *by_
   }
   bool all_suit_nccl;
   if (!tc_wait(c, &group->calls) || !compare_intents(c, group, first, last, &all_suit_nccl)) return false;
+  if (device != TC_CPU && !check_queues(c, group, first, last)) return false;
   if (!by_nccl || !all_suit_nccl) return true;
   if (group->gpu == TC_NO_DEVICE && !tc_conclude(c, group, start_communicator(c, group, device))) return false;
   *by_nccl = peers->communicator;

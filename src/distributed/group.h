@@ -5,6 +5,7 @@
 
 /* What a rank is about to do, in words. Ranks compare these before any data moves. */
 typedef struct tc_intent {
+  uint32_t queued; /* as in its group */
   bool is_pairwise;
   bool suits_nccl; /* the data is on a GPU that the communicator has, or could be made for */
   char text[246];
@@ -17,6 +18,7 @@ typedef struct tc_group {
   tc_channel calls, background; /* for collectives that are waited for, and for gradients */
   tc_intent *intents;           /* of each rank */
   int threads;                  /* that it has given the state, or 0 */
+  uint32_t queued;              /* how many collectives of all ranks it has given the communicator */
   tc_device gpu; /* of the communicator; TC_NO_DEVICE until one is tried, and TC_CPU if none can be had */
 } tc_group;
 
