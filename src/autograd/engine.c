@@ -1,7 +1,7 @@
-/* A backward pass: the order of its nodes, and the sums of the gradients that reach each. */
+/* A backward pass: the order of its nodes, and the running of each. */
 #include "autograd/engine.h"
 
-#include "autograd/listener.h"
+#include "autograd/sums.h"
 #include "backend/fusion.h"
 #include "core/layout.h"
 #include "core/observer.h"
@@ -9,54 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { NONE = -1 };
-
 /* How many tasks are looked at for deferred gradients that can be computed together. */
 enum { LOOKAHEAD = 128 };
-
-/* A node's part in one pass. */
-typedef struct task {
-  tc_node *node;
-  int64_t parent, next; /* the task that the search reached it from; the task that runs after it */
-  int64_t first_gradient;
-  const struct task *behind; /* it cannot run ahead of that task, since a gradient is still to come */
-  int inputs_seen;
-  int64_t sources, awaited; /* how many gradients may reach it, and how many of those have not yet */
-  /* The partial gradients that wait to be added to its own, and how many elements they have: see add_partials. */
-  struct task *partials;
-  int64_t partial_elements;
-  /* While it waits as a partial itself: its gradient, and the tensor that this is added to. It owns both. */
-  struct task *next_partial;
-  tc_tensor *gradient, *whole;
-  bool is_target, runs; /* it runs when a wanted gradient lies beyond it */
-  bool has_had_turn;
-} task;
-
-typedef struct engine {
-  tc_call *c;
-  const tc_pass *pass;
-  task *tasks; /* each owns a reference to its node */
-  int64_t count, capacity, first;
-  int64_t *table;        /* open addressing from node to task; twice `capacity` long */
-  tc_tensor **gradients; /* owned sums, one for each output of each task */
-  int64_t gradient_count;
-  bool defers;                      /* some gradient may be deferred */
-  const tc_pass_listener *listener; /* or NULL */
-  /* Leaves and their gradients, both owned, that wait to be cast together. */
-  int cast_count;
-  tc_tensor **cast_sinks, **cast_gradients;
-} engine;
-
-static int64_t *table_entry(const engine *e, const tc_node *node) {
-  uint64_t mask = 2 * (uint64_t)e->capacity - 1, i = (uintptr_t)node * 0x9e3779b97f4a7c15 >> 24 & mask;
-  while (e->table[i] != NONE && e->tasks[e->table[i]].node != node) i = (i + 1) & mask;
-  return &e->table[i];
-}
-
-static task *find(const engine *e, const tc_node *node) {
-  int64_t index = node && e->table ? *table_entry(e, node) : NONE;
-  return index == NONE ? NULL : &e->tasks[index];
-}
 
 static bool grow(engine *e) {
   size_t capacity = e->capacity ? 4 * (size_t)e->capacity : 32;
@@ -65,9 +19,9 @@ static bool grow(engine *e) {
   e->tasks = tasks;
   int64_t *table = tc_realloc(e->c, e->table, 2 * capacity * sizeof *table);
   if (!table) return false;
-  e->table = memset(table, NONE, 2 * capacity * sizeof *table);
+  e->table = memset(table, TC_NO_TASK, 2 * capacity * sizeof *table);
   e->capacity = (int64_t)capacity;
-  for (int64_t i = 0; i < e->count; i++) *table_entry(e, e->tasks[i].node) = i;
+  for (int64_t i = 0; i < e->count; i++) *tc_task_entry(e, e->tasks[i].node) = i;
   return true;
 }
 
@@ -80,13 +34,13 @@ static bool add_task(engine *e, tc_node *node, int64_t parent) {
   e->tasks[e->count] =
       (task){.node = node, .parent = parent, .first_gradient = e->gradient_count, .sources = 1, .awaited = 1};
   e->gradient_count += node->output_count;
-  *table_entry(e, node) = e->count++;
+  *tc_task_entry(e, node) = e->count++;
   return true;
 }
 
 /* Counts one more source for the node's task, if it has one. */
 static bool meet_again(const engine *e, const tc_node *node) {
-  task *t = find(e, node);
+  task *t = tc_task_of(e, node);
   if (t) t->awaited = ++t->sources;
   return t;
 }
@@ -100,8 +54,8 @@ static int inputs_followed(const engine *e, const tc_node *node) {
 /* Depth first. Each task goes to the front when it is left, so it runs before all that it feeds. */
 static bool explore(engine *e, tc_node *root) {
   if (!root || meet_again(e, root)) return true;
-  if (!add_task(e, root, NONE)) return false;
-  for (int64_t at = e->count - 1; at != NONE;) {
+  if (!add_task(e, root, TC_NO_TASK)) return false;
+  for (int64_t at = e->count - 1; at != TC_NO_TASK;) {
     task *t = &e->tasks[at];
     if (t->inputs_seen == inputs_followed(e, t->node)) {
       t->next = e->first;
@@ -119,13 +73,13 @@ static bool explore(engine *e, tc_node *root) {
 
 static bool wanted(const engine *e, const tc_node *node) {
   if (!node || !e->pass->target_count) return node != NULL;
-  const task *t = find(e, node);
+  const task *t = tc_task_of(e, node);
   return t->is_target || t->runs;
 }
 
 static void reverse_order(engine *e) {
-  int64_t reversed = NONE;
-  while (e->first != NONE) {
+  int64_t reversed = TC_NO_TASK;
+  while (e->first != TC_NO_TASK) {
     int64_t at = e->first;
     e->first = e->tasks[at].next;
     e->tasks[at].next = reversed;
@@ -146,12 +100,12 @@ static bool plan(engine *e) {
   for (int i = 0; i < pass->root_count; i++)
     if (!explore(e, tc_edge_of(pass->roots[i]).node)) return false;
   for (int i = 0; i < pass->target_count; i++) {
-    task *t = find(e, tc_edge_of(pass->targets[i]).node);
+    task *t = tc_task_of(e, tc_edge_of(pass->targets[i]).node);
     if (t) t->is_target = true;
     if (!check_used(e, i, t)) return false;
   }
   reverse_order(e);
-  for (int64_t at = e->first; at != NONE; at = e->tasks[at].next) {
+  for (int64_t at = e->first; at != TC_NO_TASK; at = e->tasks[at].next) {
     task *t = &e->tasks[at];
     /* A hook may be newer than the nodes that lead to it. */
     tc_follow_proxies(e->c, t->node);
@@ -167,174 +121,11 @@ static bool plan(engine *e) {
   return e->gradients && memset(e->gradients, 0, bytes);
 }
 
-static tc_tensor **gradient_of(const engine *e, tc_edge edge) {
-  const task *t = find(e, edge.node);
-  return t ? &e->gradients[t->first_gradient + edge.output] : NULL;
-}
-
-/* Makes `place` own g, unless that is NULL after a failure. */
-static bool store(tc_tensor **place, tc_tensor *g) {
-  if (!g) return false;
-  tc_retain(g);
-  tc_release(*place);
-  *place = g;
-  return true;
-}
-
-/* Whether the program never sees the gradient of a task that has one output. */
-static bool is_unobserved(const task *t) {
-  return !t->node->has_callbacks && !t->is_target && !t->node->outputs[0].sink;
-}
-
-static bool takes_wide_gradient(const task *t) { return t->node->sums && is_unobserved(t); }
-
-/* Halves are summed in float32, and rounded when the last term has come. */
-static tc_tensor *add_halves(engine *e, const task *t, const tc_slot *slot, tc_tensor *sum, tc_tensor *g) {
-  const tc_gradient_math *math = e->pass->math;
-  bool stays_wide = t->awaited > 0 || t->partials || takes_wide_gradient(t);
-  bool fits = g->dtype == slot->dtype && tc_has_shape(g, slot->ndim, slot->shape);
-  g = math->conform(e->c, g, slot, !fits && (sum || stays_wide) ? TC_FLOAT32 : slot->dtype);
-  return g && sum ? math->add(e->c, sum, g, stays_wide ? TC_FLOAT32 : slot->dtype) : g;
-}
-
-static bool send(engine *e, tc_edge edge, tc_tensor *g) {
-  task *t = find(e, edge.node);
-  if (!g || !t) return !e->c->failed;
-  t->awaited--;
-  tc_tensor **sum = &e->gradients[t->first_gradient + edge.output];
-  const tc_slot *slot = &edge.node->outputs[edge.output];
-  if (tc_compute_dtype(slot->dtype) != slot->dtype) return store(sum, add_halves(e, t, slot, *sum, g));
-  g = e->pass->math->conform(e->c, g, slot, slot->dtype);
-  return store(sum, g && *sum ? e->pass->math->add(e->c, *sum, g, slot->dtype) : g);
-}
-
-/* Partial gradients. Were the gradient of x[i] a tensor of zeros as large as x with one row filled in, a loop over n
-   rows would take n^2 work. So the task of a view or a selection does not run. It waits in a list on its input's task,
-   and its gradient is added in place once the full-sized gradients are in. A view that gets nothing but partials, as
-   x.T does in x.T[i], waits too, with its partials below it. */
-
-static int64_t elements_of(const tc_slot *slot) {
-  int64_t count = 1;
-  for (int d = 0; d < slot->ndim; d++) count *= slot->shape[d];
-  return count;
-}
-
-static task *push(task *stack, task *t) {
-  t->next_partial = stack;
-  return t;
-}
-
-static void finish_partial(const engine *e, task *partial) {
-  tc_release(partial->gradient);
-  tc_release(partial->whole);
-  partial->gradient = partial->whole = NULL;
-  if (!e->pass->retain_graph) tc_free_saved(partial->node);
-}
-
-/* Adds a partial's gradient to its `whole`. Gives the stack, with the partials below it on top. If they need a view
-   that `whole` does not allow, they are summed in a new tensor, and this partial comes again after them. */
-static task *add_partial(engine *e, task *partial, task *stack) {
-  tc_call *c = e->c;
-  const tc_gradient_math *math = e->pass->math;
-  tc_node *node = partial->node;
-  tc_tensor *view = node->view_of ? node->view_of(c, node, partial->whole) : NULL;
-  if (c->failed) return NULL;
-  bool comes_again = !view && partial->partials;
-  if (comes_again) {
-    view = math->writable(c, NULL, &node->outputs[0], partial->whole->dtype);
-    if (!store(&partial->gradient, view)) return NULL;
-    stack = push(stack, partial);
-  } else if (node->add_to) {
-    node->add_to(c, node, partial->whole, partial->gradient);
-  } else if (partial->gradient) {
-    math->add_in_place(c, view ? view : partial->whole,
-                       view ? partial->gradient : node->gradient(c, node, &partial->gradient, 0));
-  }
-  for (task *below = partial->partials; below; below = partial->partials) {
-    partial->partials = below->next_partial;
-    store(&below->whole, view);
-    stack = push(stack, below);
-  }
-  if (!comes_again && !c->failed) finish_partial(e, partial);
-  return stack;
-}
-
-/* Halves are widened for a sum of several terms, unless that would cost far more than the terms do. */
-static tc_dtype dtype_of_sum(const task *t, const tc_slot *slot, const tc_tensor *sum) {
-  if (sum && t->partial_elements < elements_of(slot) / 8) return sum->dtype;
-  return t->sources > 1 || t->partials->partials ? tc_compute_dtype(slot->dtype) : slot->dtype;
-}
-
-static bool add_partials(engine *e, task *t) {
-  tc_call *c = e->c;
-  const char *op = c->op;
-  while (t->partials && !c->failed) {
-    task *partial = t->partials;
-    tc_tensor **sum = gradient_of(e, partial->node->inputs[0]);
-    const tc_slot *slot = tc_input_slot(partial->node, 0);
-    tc_dtype dtype = dtype_of_sum(t, slot, *sum);
-    t->partials = partial->next_partial;
-    for (task *stack = push(NULL, partial), *top; stack && !c->failed;) {
-      top = stack;
-      tc_scope scope = tc_scope_open(c);
-      c->op = top->node->name;
-      TC_OBSERVE(c->state, enter, c, c->op, true);
-      if (top->whole || (store(sum, e->pass->math->writable(c, *sum, slot, dtype)) && store(&top->whole, *sum)))
-        stack = add_partial(e, top, top->next_partial);
-      TC_OBSERVE(c->state, leave, c);
-      tc_scope_close(c, scope, NULL);
-    }
-  }
-  c->op = op;
-  t->partial_elements = 0;
-  return !c->failed;
-}
-
-/* A few partials that cover their input once, as those of qkv[1], qkv[2] and qkv[3] do, need no zeros and no sums. */
-static bool join_partials(engine *e, task *t, tc_tensor **sum) {
-  const tc_slot *slot = &t->node->outputs[0];
-  if (*sum || t->node->output_count > 1 || t->partial_elements != elements_of(slot)) return true;
-  tc_node *views[TC_MAX_JOINED];
-  tc_tensor *gradients[TC_MAX_JOINED];
-  int count = 0;
-  for (const task *p = t->partials; p; p = p->next_partial) {
-    if (count == TC_MAX_JOINED || p->partials || !p->gradient || p->gradient->dtype != slot->dtype) return true;
-    views[count] = p->node;
-    gradients[count++] = p->gradient;
-  }
-  tc_call *c = e->c;
-  const char *op = c->op;
-  tc_scope scope = tc_scope_open(c);
-  c->op = t->partials->node->name;
-  TC_OBSERVE(c->state, enter, c, c->op, true);
-  if (store(sum, e->pass->math->join(c, count, views, gradients))) {
-    for (; t->partials; t->partials = t->partials->next_partial) finish_partial(e, t->partials);
-    t->partial_elements = 0;
-  }
-  TC_OBSERVE(c->state, leave, c);
-  c->op = op;
-  tc_scope_close(c, scope, NULL);
-  return !c->failed;
-}
-
-/* Partials wait only until they are larger than the whole, which bounds their memory. */
-static bool wait_as_partial(engine *e, task *t, tc_tensor *g) {
-  task *input = find(e, t->node->inputs[0].node);
-  input->awaited--;
-  input->partials = push(input->partials, t);
-  input->partial_elements += store(&t->gradient, g) ? g->numel : t->partial_elements;
-  return input->partial_elements <= elements_of(tc_input_slot(t->node, 0)) || add_partials(e, input);
-}
-
-static bool is_partial(const tc_node *node, const tc_tensor *g) {
-  return (node->view_of || node->add_to) && g->numel < elements_of(tc_input_slot(node, 0));
-}
-
 static void differentiate_each(engine *e, const tc_node *node, tc_tensor *const *g) {
   for (int i = 0; i < node->input_count && !e->c->failed; i++) {
     if (!wanted(e, node->inputs[i].node)) continue;
     tc_scope scope = tc_scope_open(e->c);
-    send(e, node->inputs[i], node->gradient(e->c, node, g, i));
+    tc_send_gradient(e, node->inputs[i], node->gradient(e->c, node, g, i));
     tc_scope_close(e->c, scope, NULL);
   }
 }
@@ -350,7 +141,7 @@ static void differentiate_together(engine *e, const tc_node *node, tc_tensor *co
   }
   node->gradients(e->c, node, g, is_wanted, results);
   for (int i = 0; i < node->input_count && !e->c->failed; i++)
-    if (is_wanted[i]) send(e, node->inputs[i], results[i]);
+    if (is_wanted[i]) tc_send_gradient(e, node->inputs[i], results[i]);
   tc_scope_close(e->c, scope, NULL);
 }
 
@@ -404,9 +195,9 @@ static bool store_cast_grads(engine *e) {
 static tc_tensor *sink_of_cast(const engine *e, const task *t, const tc_tensor *g) {
   const tc_node *leaf = t->node->inputs[0].node;
   tc_tensor *sink = leaf->outputs[0].sink;
-  bool is_plain = !e->pass->target_count && !e->pass->create_graph && is_unobserved(t) && !leaf->has_callbacks;
+  bool is_plain = !e->pass->target_count && !e->pass->create_graph && tc_is_unobserved(t) && !leaf->has_callbacks;
   bool fits = sink && !sink->frozen && sink->device == g->device && sink->dtype == TC_FLOAT32 && tc_same_shape(sink, g);
-  return is_plain && fits && find(e, leaf)->sources == 1 && !tc_is_deferred(g) ? sink : NULL;
+  return is_plain && fits && tc_task_of(e, leaf)->sources == 1 && !tc_is_deferred(g) ? sink : NULL;
 }
 
 static bool wait_for_cast(engine *e, tc_tensor *sink, tc_tensor *g) {
@@ -421,13 +212,13 @@ static bool wait_for_cast(engine *e, tc_tensor *sink, tc_tensor *g) {
 static bool pass_on(engine *e, task *t, tc_tensor *const *g) {
   tc_tensor *sink = t->node->casts_leaf ? sink_of_cast(e, t, g[0]) : NULL;
   if (sink) return wait_for_cast(e, sink, g[0]);
-  return is_partial(t->node, g[0]) ? wait_as_partial(e, t, g[0]) : differentiate(e, t, g);
+  return tc_is_partial(t->node, g[0]) ? tc_wait_as_partial(e, t, g[0]) : differentiate(e, t, g);
 }
 
 static bool run_hooks(engine *e, const tc_node *node, int output, tc_tensor **g) {
   tc_scope scope = tc_scope_open(e->c);
   tc_tensor *replaced = node->proxies->run_hooks(e->c, node, output, *g);
-  bool done = store(g, replaced);
+  bool done = tc_own_gradient(g, replaced);
   tc_scope_close(e->c, scope, NULL);
   return done;
 }
@@ -435,7 +226,7 @@ static bool run_hooks(engine *e, const tc_node *node, int output, tc_tensor **g)
 /* Rounds a sum of halves that was left wide, for terms that did not come. */
 static bool round_sum(engine *e, const tc_slot *slot, tc_tensor **g) {
   tc_scope scope = tc_scope_open(e->c);
-  bool done = store(g, e->pass->math->conform(e->c, *g, slot, slot->dtype));
+  bool done = tc_own_gradient(g, e->pass->math->conform(e->c, *g, slot, slot->dtype));
   tc_scope_close(e->c, scope, NULL);
   return done;
 }
@@ -443,16 +234,16 @@ static bool round_sum(engine *e, const tc_slot *slot, tc_tensor **g) {
 static bool run_task(engine *e, task *t) {
   tc_node *node = t->node;
   tc_tensor **g = &e->gradients[t->first_gradient];
-  if (t->partials && !join_partials(e, t, g)) return false;
-  if (t->partials && !g[0] && node->view_of && is_unobserved(t)) return wait_as_partial(e, t, NULL);
-  if (t->partials && !add_partials(e, t)) return false;
+  if (t->partials && !tc_join_partials(e, t, g)) return false;
+  if (t->partials && !g[0] && node->view_of && tc_is_unobserved(t)) return tc_wait_as_partial(e, t, NULL);
+  if (t->partials && !tc_add_partials(e, t)) return false;
   /* The program's code may look at any .grad. */
   if (node->has_callbacks && !store_cast_grads(e)) return false;
   bool reached = false;
   for (int k = 0; k < node->output_count; k++) {
     if (!g[k]) continue;
     reached = true;
-    if (g[k]->dtype != node->outputs[k].dtype && !takes_wide_gradient(t) && !round_sum(e, &node->outputs[k], &g[k]))
+    if (g[k]->dtype != node->outputs[k].dtype && !tc_takes_wide_gradient(t) && !round_sum(e, &node->outputs[k], &g[k]))
       return false;
     if (node->has_callbacks && !precedes_segment(e, node) && !run_hooks(e, node, k, &g[k])) return false;
   }
@@ -466,7 +257,7 @@ static bool run_task(engine *e, task *t) {
 }
 
 /* Whether a task only hands its gradient on, so that it may take a deferred one. */
-static bool continues_chain(const task *t) { return t->node->defers && is_unobserved(t); }
+static bool continues_chain(const task *t) { return t->node->defers && tc_is_unobserved(t); }
 
 static int list_deferred(const engine *e, const task *t, tc_tensor **list, int count) {
   for (int k = 0; k < t->node->output_count && count < LOOKAHEAD; k++) {
@@ -478,13 +269,13 @@ static int list_deferred(const engine *e, const task *t, tc_tensor **list, int c
 
 static void hold_back_inputs(const engine *e, const task *t, const task *due) {
   for (int i = 0; t->runs && i < t->node->input_count; i++)
-    if (t->node->inputs[i].node) find(e, t->node->inputs[i].node)->behind = due;
+    if (t->node->inputs[i].node) tc_task_of(e, t->node->inputs[i].node)->behind = due;
 }
 
 /* Each sum must get its terms in the usual order, or it would round differently. */
 static bool can_run_early(const engine *e, const task *t, const task *due) {
   for (int i = 0; i < t->node->input_count; i++)
-    if (t->node->inputs[i].node && find(e, t->node->inputs[i].node)->behind == due) return false;
+    if (t->node->inputs[i].node && tc_task_of(e, t->node->inputs[i].node)->behind == due) return false;
   return t->behind != due;
 }
 
@@ -496,7 +287,7 @@ static bool compute_gradients(engine *e, task *due) {
   if (count == 0) return true;
   hold_back_inputs(e, due, due);
   task *last = due;
-  for (int seen = 0; seen < LOOKAHEAD && last->next != NONE && !last->node->has_callbacks; seen++) {
+  for (int seen = 0; seen < LOOKAHEAD && last->next != TC_NO_TASK && !last->node->has_callbacks; seen++) {
     task *t = &e->tasks[last->next];
     if (continues_chain(t) && can_run_early(e, t, due)) {
       last->next = t->next;
@@ -514,8 +305,8 @@ static bool compute_gradients(engine *e, task *due) {
 static bool run(engine *e) {
   const tc_pass *pass = e->pass;
   for (int i = 0; i < pass->root_count; i++)
-    if (!send(e, tc_edge_of(pass->roots[i]), pass->seeds[i])) return false;
-  for (int64_t at = e->first; at != NONE; at = e->tasks[at].next) {
+    if (!tc_send_gradient(e, tc_edge_of(pass->roots[i]), pass->seeds[i])) return false;
+  for (int64_t at = e->first; at != TC_NO_TASK; at = e->tasks[at].next) {
     /* The forward pass's dead handles pin tensors that the graph lets go of here. */
     e->c->state->collect(e->c, TC_COLLECT_IF_DUE);
     if (!tc_may_go_on(e->c)) return false;
@@ -526,7 +317,7 @@ static bool run(engine *e) {
   }
   if (!store_cast_grads(e)) return false;
   for (int i = 0; i < pass->target_count; i++) {
-    tc_tensor **g = gradient_of(e, tc_edge_of(pass->targets[i]));
+    tc_tensor **g = tc_sum_at(e, tc_edge_of(pass->targets[i]));
     pass->results[i] = g && *g ? tc_hold(e->c, tc_retain(*g)) : NULL;
     if (!check_used(e, i, pass->results[i])) return false;
   }
@@ -536,7 +327,7 @@ static bool run(engine *e) {
 const tc_pass_listener *_Atomic tc_listener_of_passes;
 
 bool tc_pass_awaits(const engine *e, const tc_tensor *leaf) {
-  const task *t = find(e, tc_edge_of(leaf).node);
+  const task *t = tc_task_of(e, tc_edge_of(leaf).node);
   return t && !t->has_had_turn;
 }
 
@@ -570,7 +361,7 @@ static void release_tasks(engine *e) {
 
 bool tc_run_pass(tc_call *c, const tc_pass *pass) {
   tc_tensor *cast_sinks[TC_MAX_CAST_GRADS], *cast_gradients[TC_MAX_CAST_GRADS];
-  engine e = {.c = c, .pass = pass, .first = NONE, .cast_sinks = cast_sinks, .cast_gradients = cast_gradients};
+  engine e = {.c = c, .pass = pass, .first = TC_NO_TASK, .cast_sinks = cast_sinks, .cast_gradients = cast_gradients};
   bool grad_enabled = c->grad_enabled;
   c->grad_enabled = pass->create_graph;
   bool done = plan(&e) && run_with_listener(&e);
@@ -584,7 +375,7 @@ bool tc_run_pass(tc_call *c, const tc_pass *pass) {
 
 tc_tensor **tc_segment_inputs(tc_call *c, const tc_pass *pass, tc_tensor *(*stand_in)(tc_call *c, tc_edge edge),
                               int *count) {
-  engine e = {.c = c, .pass = pass, .first = NONE};
+  engine e = {.c = c, .pass = pass, .first = TC_NO_TASK};
   for (int i = 0; i < pass->root_count && !c->failed; i++) explore(&e, tc_edge_of(pass->roots[i]).node);
   tc_tensor **inputs = c->failed ? NULL : tc_workspace(c, TC_CPU, (size_t)(e.gradient_count + 1) * sizeof(tc_tensor *));
   *count = 0;

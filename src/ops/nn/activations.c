@@ -7,7 +7,7 @@
 #include "ops/basic/operands.h"
 #include "ops/basic/random.h"
 #include "ops/index/gather.h"
-#include "ops/nn/fused_cross_entropy.h"
+#include "ops/loss/fused_cross_entropy.h"
 #include "ops/reduce/reduce.h"
 #include "ops/reduce/softmax.h"
 #include "ops/shape/split.h"

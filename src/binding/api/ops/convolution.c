@@ -1,5 +1,5 @@
 /* The convolutions of nn.functional. */
-#include "ops/nn/convolution.h"
+#include "ops/spatial/convolution.h"
 #include "binding/api/api.h"
 #include "binding/autocast.h"
 

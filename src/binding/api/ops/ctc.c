@@ -1,5 +1,5 @@
 /* nn.functional.ctc_loss. */
-#include "ops/nn/ctc.h"
+#include "ops/loss/ctc.h"
 #include "binding/api/api.h"
 
 /* A tensor, an integer, or a sequence of those of any length. */

@@ -1,7 +1,7 @@
 /* The dropouts of nn.functional. */
 #include "ops/nn/dropout.h"
 #include "binding/api/api.h"
-#include "ops/nn/windows.h"
+#include "ops/spatial/windows.h"
 
 /* As in PyTorch, the alpha kinds are off unless `training` is true. */
 static int drop(tc_frame *f, int shared_dims, bool alpha) {

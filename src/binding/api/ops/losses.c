@@ -1,9 +1,9 @@
 /* The losses of nn.functional. PyTorch's old size_average and reduce are kept, because they hold places among the
    positional arguments. */
-#include "ops/nn/losses.h"
+#include "ops/loss/losses.h"
 #include "binding/api/api.h"
 #include "binding/autocast.h"
-#include "ops/nn/margin_losses.h"
+#include "ops/loss/margin_losses.h"
 
 /* How the arguments of each loss begin. */
 #define FIRST_TWO &f->call, f->arg[0].tensor, f->arg[1].tensor

@@ -1,9 +1,9 @@
 /* The pooling and interpolation of nn.functional. */
-#include "ops/nn/pool.h"
+#include "ops/spatial/pool.h"
 #include "binding/api/api.h"
 #include "binding/autocast.h"
-#include "ops/nn/interpolate.h"
 #include "ops/shape/hidden_layout.h"
+#include "ops/spatial/interpolate.h"
 
 /* As in PyTorch, only images keep their channels last. The variant of each pooling is its number of lengths. */
 static tc_tensor *laid_out(tc_frame *f, tc_tensor *y, int dims) {

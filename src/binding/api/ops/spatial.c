@@ -1,8 +1,8 @@
 /* The functions of nn.functional that sample images, or rearrange their elements. */
 #include "binding/api/api.h"
-#include "ops/nn/grid_sample.h"
-#include "ops/nn/shuffle.h"
-#include "ops/nn/windows.h"
+#include "ops/spatial/grid_sample.h"
+#include "ops/spatial/shuffle.h"
+#include "ops/spatial/windows.h"
 
 static int grid_sample(tc_frame *f) {
   int mode = tc_choice(f, 2, "mode", (const char *const[]){"bilinear", "nearest", "bicubic", NULL});

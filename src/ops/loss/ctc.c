@@ -1,6 +1,6 @@
 /* Gathers the log-probability of each state's label, and leaves the sum over alignments to the backend, in float64.
    The gradient runs that recursion backwards too, which gives how likely each state is at each frame. */
-#include "ops/nn/ctc.h"
+#include "ops/loss/ctc.h"
 
 #include "backend/compute.h"
 #include "core/integers.h"

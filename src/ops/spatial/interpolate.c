@@ -1,8 +1,8 @@
 /* Checks a request to resize, and chooses its filters. */
-#include "ops/nn/interpolate.h"
+#include "ops/spatial/interpolate.h"
 
 #include "ops/basic/operands.h"
-#include "ops/nn/resample.h"
+#include "ops/spatial/resample.h"
 
 #include <inttypes.h>
 

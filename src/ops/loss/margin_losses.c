@@ -1,5 +1,5 @@
 /* The margin losses, composed from elementwise operations and reductions, in float32 for halves. */
-#include "ops/nn/margin_losses.h"
+#include "ops/loss/margin_losses.h"
 
 #include "backend/compute.h"
 #include "core/layout.h"

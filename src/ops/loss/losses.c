@@ -1,5 +1,5 @@
 /* The losses, composed from elementwise operations and reductions, in float32 for halves. */
-#include "ops/nn/losses.h"
+#include "ops/loss/losses.h"
 
 #include "backend/compute.h"
 #include "core/layout.h"

@@ -1,5 +1,5 @@
 /* The windows of pooling, and the kinds that are made of averages, which are a resampling filter. */
-#include "ops/nn/pool.h"
+#include "ops/spatial/pool.h"
 
 #include "backend/compute.h"
 #include "core/layout.h"
@@ -8,9 +8,9 @@
 #include "ops/basic/elementwise.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/record.h"
-#include "ops/nn/resample.h"
 #include "ops/reduce/reduce.h"
 #include "ops/shape/views.h"
+#include "ops/spatial/resample.h"
 #include "portable/pool.h"
 
 #include <inttypes.h>

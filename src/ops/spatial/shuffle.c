@@ -1,5 +1,5 @@
 /* Each shuffle splits dimensions, copies them in another order, and joins them again. */
-#include "ops/nn/shuffle.h"
+#include "ops/spatial/shuffle.h"
 
 #include "core/layout.h"
 #include "ops/basic/copy.h"

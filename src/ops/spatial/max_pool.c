@@ -1,6 +1,6 @@
 /* Max pooling of planes is a job of the backend. A length is a plane of one row, a volume is pooled by planes and then
    along its depth, and adaptive windows are first made equal. */
-#include "ops/nn/pool.h"
+#include "ops/spatial/pool.h"
 
 #include "backend/compute.h"
 #include "backend/jobs/pool.h"
@@ -13,10 +13,10 @@
 #include "ops/grad/record.h"
 #include "ops/index/advanced_indexing.h"
 #include "ops/index/gather.h"
-#include "ops/nn/resample.h"
 #include "ops/reduce/reduce.h"
 #include "ops/shape/pad.h"
 #include "ops/shape/views.h"
+#include "ops/spatial/resample.h"
 
 #include <inttypes.h>
 

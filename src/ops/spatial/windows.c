@@ -1,6 +1,6 @@
 /* Windows are a strided view of the padded input. Their transpose adds into the same view of zeros, in passes whose
    taps do not collide. */
-#include "ops/nn/windows.h"
+#include "ops/spatial/windows.h"
 
 #include "backend/compute.h"
 #include "backend/conv/convolution.h"

@@ -2,7 +2,7 @@
    and gradients keep the input's layout. */
 #pragma once
 
-#include "ops/nn/windows.h"
+#include "ops/spatial/windows.h"
 
 /* Checks the input's shape, and gives an axis for each of its lengths. */
 bool tc_plan_pooling(tc_call *c, const tc_tensor *input, const tc_window_options *o, tc_conv_axis *axes);

@@ -1,5 +1,5 @@
 /* Makes the filters of average pooling and interpolation, and applies them. */
-#include "ops/nn/resample.h"
+#include "ops/spatial/resample.h"
 
 #include "backend/backend.h"
 #include "backend/jobs/pool.h"
@@ -7,8 +7,8 @@
 #include "ops/basic/copy.h"
 #include "ops/basic/elementwise.h"
 #include "ops/grad/record.h"
-#include "ops/nn/windows.h"
 #include "ops/shape/views.h"
+#include "ops/spatial/windows.h"
 
 tc_image_layout tc_nearest_layout(const tc_tensor *t) {
   int across = t->shape[3] > 1 ? 3 : 2;

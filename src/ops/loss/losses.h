@@ -1,7 +1,7 @@
 /* Losses. Weights may be NULL. */
 #pragma once
 
-#include "ops/nn/fused_cross_entropy.h"
+#include "ops/loss/fused_cross_entropy.h"
 
 tc_tensor *tc_reduce_losses(tc_call *c, tc_tensor *losses, tc_reduction reduction);
 /* One of the two holds floats, and one broadcasts to the other. {n, 1} against {n} would compare every sample with

@@ -2,7 +2,7 @@
    opposite. Weights may be NULL. */
 #pragma once
 
-#include "ops/nn/losses.h"
+#include "ops/loss/losses.h"
 
 tc_tensor *tc_soft_margin_loss(tc_call *c, tc_tensor *t, tc_tensor *target, tc_reduction reduction);
 tc_tensor *tc_hinge_embedding_loss(tc_call *c, tc_tensor *t, tc_tensor *target, double margin, tc_reduction reduction);

@@ -1,5 +1,5 @@
 /* Makes the jobs of `cross_entropy`, forward and backward. */
-#include "ops/nn/fused_cross_entropy.h"
+#include "ops/loss/fused_cross_entropy.h"
 
 #include "backend/compute.h"
 #include "backend/jobs/along_dimension.h"

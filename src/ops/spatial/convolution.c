@@ -1,5 +1,5 @@
 /* Checks a convolution and works out its shape. It, its transpose and their gradients are one kind of job. */
-#include "ops/nn/convolution.h"
+#include "ops/spatial/convolution.h"
 
 #include "backend/compute.h"
 #include "backend/conv/convolution.h"
@@ -10,10 +10,10 @@
 #include "ops/basic/operands.h"
 #include "ops/grad/record.h"
 #include "ops/linalg/matmul.h"
-#include "ops/nn/windows.h"
 #include "ops/reduce/reduce.h"
 #include "ops/shape/dimension_views.h"
 #include "ops/shape/views.h"
+#include "ops/spatial/windows.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* Grid sampling is linear in the image, and its derivative along an axis is sampling with other weights. So it, its
    transpose and their gradients of every order are one kind of job. */
-#include "ops/nn/grid_sample.h"
+#include "ops/spatial/grid_sample.h"
 
 #include "backend/compute.h"
 #include "core/layout.h"
@@ -9,10 +9,10 @@
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
 #include "ops/grad/record.h"
-#include "ops/nn/windows.h"
 #include "ops/reduce/reduce.h"
 #include "ops/shape/join.h"
 #include "ops/shape/views.h"
+#include "ops/spatial/windows.h"
 
 enum { SOURCE, GRID };
 

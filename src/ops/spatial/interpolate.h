@@ -1,7 +1,7 @@
 /* Resizing of {batch, channels} and one, two or three lengths. The result keeps the input's layout. */
 #pragma once
 
-#include "ops/nn/windows.h"
+#include "ops/spatial/windows.h"
 
 typedef struct tc_resizing {
   const char *mode;
