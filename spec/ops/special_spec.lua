@@ -165,3 +165,14 @@ helpers.each_device("the Bessel function i1", function(device)
     helpers.close(-x:sign(), derivative(special.i1e, x, 2), 1e-3)
   end)
 end)
+
+describe("multilabel_margin_loss", function()
+  it("forms no pairs of classes, and passes on a NaN", function()
+    local classes = 200000
+    local scores, labels = tocha.zeros(classes), tocha.arange(1, classes + 1)
+    labels[classes // 2 + 1] = -1
+    helpers.same(classes / 4, F.multilabel_margin_loss(scores, labels):item())
+    scores[-1] = 0 / 0
+    helpers.same(0 / 0, F.multilabel_margin_loss(scores, labels):item())
+  end)
+end)

@@ -8,6 +8,7 @@
 #include "ops/basic/factories.h"
 #include "ops/basic/operands.h"
 #include "ops/index/gather.h"
+#include "ops/index/sort.h"
 #include "ops/nn/similarity.h"
 #include "ops/reduce/reduce.h"
 #include "ops/reduce/scan.h"
@@ -122,7 +123,8 @@ tc_tensor *tc_multi_margin_loss(tc_call *c, tc_tensor *t, tc_tensor *target, int
   return finished(c, losses, reduction, t->dtype);
 }
 
-/* Each listed label's score meets each score that is not listed, in {batch, listed, classes}. */
+/* A label's rivals are the other classes whose negated scores lie under its bar. Sorted, they come first, so their
+   terms add up from a running sum, and no pair is formed. */
 tc_tensor *tc_multilabel_margin_loss(tc_call *c, tc_tensor *t, tc_tensor *target, tc_reduction reduction) {
   tc_tensor *x = score_rows(c, t, target);
   if (!x) return NULL;
@@ -135,10 +137,16 @@ tc_tensor *tc_multilabel_margin_loss(tc_call *c, tc_tensor *t, tc_tensor *target
   labels = TC_APPLY(c, where, listed, labels, tc_int(c, 1));
   if (!labels || !tc_check(c, labels, TC_LABEL, shape.at[1])) return NULL;
   tc_tensor *counts = tc_scatter_add(c, tc_zeros(c, 2, shape.at, TC_INT64, x->device), 1, labels, listed, true);
-  tc_tensor *bars = TC_APPLY(c, sub, tc_gather(c, x, 1, labels), tc_int(c, 1));
-  tc_tensor *terms =
-      TC_APPLY(c, excess_where, tc_unsqueeze(c, x, 1), tc_unsqueeze(c, bars, 2),
-               tc_unsqueeze(c, TC_APPLY(c, logical_not, counts), 1), tc_unsqueeze(c, tc_cast(c, listed, TC_BOOL), 2));
-  tc_tensor *losses = TC_APPLY(c, div, tc_sum(c, terms, 1 << 1 | 1 << 2, false, TC_NO_DTYPE), tc_int(c, shape.at[1]));
+  x = tc_cast(c, x, TC_FLOAT64);
+  tc_tensor *bars = TC_APPLY(c, sub, tc_int(c, 1), tc_gather(c, x, 1, labels)), *positions;
+  tc_tensor *others = TC_APPLY(c, where, tc_cast(c, counts, TC_BOOL), tc_float(c, INFINITY), TC_APPLY(c, neg, x));
+  others = tc_sort(c, others, 1, false, &positions);
+  tc_tensor *rivals = c->failed ? NULL : TC_APPLY(c, sub, tc_searchsorted(c, others, bars, false, NULL), tc_int(c, 1));
+  tc_tensor *totals = tc_gather(c, tc_cumsum(c, others, 1, TC_NO_DTYPE), 1, TC_APPLY(c, maximum, rivals, tc_int(c, 1)));
+  /* A NaN is sorted past every bar, and so is passed on by itself. */
+  tc_tensor *terms = TC_APPLY(c, where, TC_APPLY(c, logical_and, listed, rivals),
+                              TC_APPLY(c, sub, TC_APPLY(c, mul, rivals, bars), totals), tc_int(c, 0));
+  terms = TC_APPLY(c, where, TC_APPLY(c, isnan, x), x, terms);
+  tc_tensor *losses = TC_APPLY(c, div, tc_sum(c, terms, 1 << 1, false, TC_NO_DTYPE), tc_int(c, shape.at[1]));
   return finished(c, losses, t->ndim < 2 ? TC_SUM_OF_LOSSES : reduction, t->dtype);
 }
