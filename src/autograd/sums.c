@@ -110,7 +110,7 @@ bool tc_add_partials(engine *e, task *t) {
 /* A few partials that cover their input once, as those of qkv[1], qkv[2] and qkv[3] do, need no zeros and no sums. */
 bool tc_join_partials(engine *e, task *t, tc_tensor **sum) {
   const tc_slot *slot = &t->node->outputs[0];
-  if (*sum || t->node->output_count > 1 || t->partial_elements != elements_of(slot)) return true;
+  if (!t->partials || *sum || t->node->output_count > 1 || t->partial_elements != elements_of(slot)) return true;
   tc_node *views[TC_MAX_JOINED];
   tc_tensor *gradients[TC_MAX_JOINED];
   int count = 0;
