@@ -13,7 +13,7 @@ local tocha = core.tocha
 local NAME, FLAG, STRING = "SentenceEncoder", arguments.FLAG, arguments.STRING
 
 --- The tokens of a batch, padding included. The CPU gains nothing from more, and would pad more.
-local BATCH_TOKENS = { cpu = 512, cuda = 16384 }
+local BATCH_TOKENS = { cpu = 1024, cuda = 16384 }
 
 local function sum(x, weights) return (x * weights:unsqueeze(3)):sum(2), weights:sum(2, true):clamp(1) end
 

@@ -58,6 +58,7 @@ TC_INLINE void project_tile(const tc_quantized_job *job, const tc_rounded_input 
   const uint32_t *block[STREAMS] = {tc_block_at(job, panel, 0), tc_block_at(job, other, 0)};
   const int16_t *values[TILE_ROWS];
   const float *scales[TILE_ROWS];
+  int pairs = 16 / bits; /* in a word */
   floats total[TILE_SUMS] = {0};
   EACH(r, rows) {
     values[r] = x->values + tc_int_min(row + r, end - 1) * groups * group;
@@ -65,9 +66,9 @@ TC_INLINE void project_tile(const tc_quantized_job *job, const tc_rounded_input 
   }
   for (int64_t g = 0, column = 0; g < groups; g++) {
     ints sum[TILE_SUMS] = {0};
-    for (int64_t line = TC_SCALE_WORDS; line < words; line += TC_PANEL_ROWS, column += 32 / bits) {
+    for (int64_t line = TC_SCALE_WORDS; line < words; line += TC_PANEL_ROWS, column += 2 * pairs) {
       EACH(s, streams) __builtin_prefetch((const char *)(block[s] + line) + READ_AHEAD);
-      EACH(j, 16 / bits) EACH(s, streams) {
+      EACH(j, pairs) EACH(s, streams) {
         shorts w[PANEL_VECTORS];
         EACH(v, PANEL_VECTORS) {
           unsigned_shorts fields = *(const unsigned_shorts *)(block[s] + line + v * LANES32);
@@ -160,14 +161,15 @@ TC_INLINE void quantize_with(int bits, int group, uint32_t *block, const float *
     }
   }
   uint16_t *scales = (uint16_t *)block;
+  int fields = 32 / bits;
   FOR_EACH(r, TC_PANEL_ROWS) inverse[r] = tc_inverse_scale(scales[r] = tc_group_scale(min[r], max[r], zero[r], bits));
   for (uint32_t *line = block + TC_SCALE_WORDS; line < block + tc_block_words(bits, group); line += TC_PANEL_ROWS) {
     FOR_EACH(r, TC_PANEL_ROWS) {
       uint32_t word = 0;
-      EACH(i, 32 / bits) word |= tc_to_field(weights[i * TC_PANEL_ROWS + r] * inverse[r], bits, i);
+      EACH(i, fields) word |= tc_to_field(weights[i * TC_PANEL_ROWS + r] * inverse[r], bits, i);
       line[r] = word;
     }
-    weights += 32 / bits * TC_PANEL_ROWS;
+    weights += fields * TC_PANEL_ROWS;
   }
 }
 
