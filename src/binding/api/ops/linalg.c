@@ -249,7 +249,10 @@ static int norm(tc_frame *f) {
   enum { ORD = 1, DIM, KEEPDIM, DTYPE };
   tc_call *c = &f->call;
   tc_tensor *t = tc_cast(c, f->arg[0].tensor, f->arg[DTYPE].dtype);
-  if (f->variant && !tc_given(f, DIM)) f->arg[DIM] = (tc_argument){.index = f->arg[0].index, .ints = {2, {-2, -1}}};
+  if (f->variant && !tc_given(f, DIM)) {
+    f->arg[DIM].index = f->arg[0].index;
+    f->arg[DIM].ints = (tc_ints){2, {-2, -1}};
+  }
   if (f->variant && t && (t->ndim < 2 || f->arg[DIM].ints.count != 2))
     return tc_return(f, tc_fail(c, "needs 2 dimensions, not %d", t->ndim < 2 ? t->ndim : f->arg[DIM].ints.count));
   int kind = read_order(f, ORD), mask = tc_reduced_dims(f, 0, DIM);
