@@ -28,7 +28,8 @@ describe("a loader's workers", function()
   local scratch = require("spec.support.scratch")()
 
   it("decode for two states at once, past a damaged file, and end with a loop or a state", function()
-    assert(os.execute(("mkdir %s/a && cp spec/io/images/*/* %s/a"):format(scratch.folder, scratch.folder)))
+    -- cp leaks when it has many sources, and would fail under a sanitizer.
+    assert(os.execute(("mkdir %s/a && LD_PRELOAD= cp spec/io/images/*/* %s/a"):format(scratch.folder, scratch.folder)))
     scratch.write("a/broken.jpg", "\255\216\255")
     local work = ([[
       local folder = tocha.data.ImageFolder(%q, tocha.transforms.Resize { 4, 4 })
